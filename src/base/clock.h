@@ -1,0 +1,33 @@
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND INT64_C(1000000)
+#define SECOND      INT64_C(1000000000)
+
+static inline int64_t clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+static inline int64_t monotonic_ns(void)
+{
+    return clock_ns(CLOCK_MONOTONIC);
+}
+
+static inline double seconds_of(int64_t ns)
+{
+    return (double)ns / (double)SECOND;
+}
+
+static inline struct timespec timespec_of(int64_t ns)
+{
+    return (struct timespec){.tv_sec = ns / SECOND, .tv_nsec = ns % SECOND};
+}
+
+/* Sleeps until a monotonic time, through any signal handlers. */
+void sleep_until(int64_t time_ns);

@@ -1,0 +1,13 @@
+/* Large libraries that few commands need are loaded on demand, to keep start-up short. */
+#pragma once
+
+#include <stddef.h>
+
+struct library_symbol {
+    const char *name;
+    void *address; /* of the function pointer to fill */
+};
+
+/* Loads `soname` for good. The error names the Debian package that holds it. */
+int shared_library_load(const char *soname, const char *package,
+                        const struct library_symbol *symbols, size_t count);
