@@ -1,0 +1,10 @@
+/* What the rest of Prony needs of a board, beyond the public calls. */
+#pragma once
+
+#include "board/meter.h"
+#include "board/section_writer.h"
+
+/* A board of just this writer's section, which must outlive it. */
+int board_open_writer(const struct section_writer *writer, struct prony_board **board);
+
+size_t board_meter_count(const struct prony_board *board);

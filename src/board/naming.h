@@ -1,0 +1,35 @@
+/* A meter is SCOPE.NAME_UNIT. */
+#pragma once
+
+#include "board/format.h"
+
+#include <stdbool.h>
+
+struct scope {
+    enum scope_kind kind;
+    unsigned index; /* for the kinds that are numbered */
+};
+
+#define SCOPE(kind, number) ((struct scope){SCOPE_##kind, (unsigned)(number)})
+#define THE_SYSTEM          SCOPE(SYSTEM, 0)
+
+const char *scope_name(enum scope_kind kind);
+bool scope_is_numbered(enum scope_kind kind);
+
+const char *kind_name(enum prony_kind kind);
+const char *quality_name(enum prony_quality quality);
+
+/* "cpu3.clock_mhz" from its parts. False if it is too long. */
+bool meter_name(char name[METER_NAME_SIZE], struct scope scope, const char *quantity);
+
+/* "clock_mhz" of "cpu3.clock_mhz". */
+const char *meter_quantity(const char *name);
+
+/* "MHz" for a name that ends in _mhz; empty for a plain count. */
+const char *unit_of_name(const char *name);
+
+/* Whether `text` is not empty and has only letters, digits, '_', '-' and those in `extra`. */
+bool is_plain_name(const char *text, const char *extra);
+
+/* Starts the record of a measured gauge, with its name, scope and unit. */
+bool meter_record_init(struct meter_record *record, struct scope scope, const char *quantity);

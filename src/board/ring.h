@@ -1,0 +1,75 @@
+/* The ring's protocol. A frame carries its own sequence number, which is 0 while it is being
+ * written. The writer never touches the newest frame, so one that dies leaves that frame whole. */
+#pragma once
+
+#include "board/format.h"
+
+#include <stdbool.h>
+
+struct ring {
+    struct ring_data *data;
+    uint64_t mask;  /* capacity - 1 */
+    size_t columns; /* meters in a frame */
+};
+
+static inline struct ring ring_at(void *section, const struct ring_record *record)
+{
+    return (struct ring){
+        .data = (struct ring_data *)((char *)section + record->offset),
+        .mask = record->capacity - 1,
+        .columns = record->meter_count,
+    };
+}
+
+static inline _Atomic uint64_t *ring_frame(const struct ring *ring, uint64_t sequence)
+{
+    return ring->data->words + (sequence & ring->mask) * (FRAME_VALUES + ring->columns);
+}
+
+static inline uint64_t ring_newest(const struct ring *ring)
+{
+    /* Acquire: the frame that this names is read after it. */
+    return atomic_load_explicit(&ring->data->newest, memory_order_acquire);
+}
+
+/* The oldest frame that the writer's next one will not overwrite. */
+static inline uint64_t ring_oldest(const struct ring *ring, uint64_t newest)
+{
+    return newest >= ring->mask ? newest - ring->mask + 1 : 1;
+}
+
+static inline void ring_write(const struct ring *ring, int64_t time_ns, const uint64_t *words)
+{
+    uint64_t sequence = atomic_load_explicit(&ring->data->newest, memory_order_relaxed) + 1;
+    _Atomic uint64_t *frame = ring_frame(ring, sequence);
+
+    atomic_store_explicit(&frame[FRAME_SEQUENCE], 0, memory_order_relaxed);
+    /* Whoever sees one of the new words also sees that the old frame is gone. */
+    atomic_thread_fence(memory_order_release);
+    atomic_store_explicit(&frame[FRAME_TIME], (uint64_t)time_ns, memory_order_relaxed);
+    for (size_t i = 0; i < ring->columns; i++)
+        atomic_store_explicit(&frame[FRAME_VALUES + i], words[i], memory_order_relaxed);
+
+    /* Release: the words are in place before either number announces them. */
+    atomic_store_explicit(&frame[FRAME_SEQUENCE], sequence, memory_order_release);
+    atomic_store_explicit(&ring->data->newest, sequence, memory_order_release);
+}
+
+/* Copies `count` words from column `first` of a frame. False if the ring does not hold it whole. */
+static inline bool ring_read(const struct ring *ring, uint64_t sequence, size_t first, size_t count,
+                             int64_t *time_ns, uint64_t *words)
+{
+    _Atomic uint64_t *frame = ring_frame(ring, sequence);
+
+    /* Acquire: the words are read after the number that announced them. */
+    if (!sequence || atomic_load_explicit(&frame[FRAME_SEQUENCE], memory_order_acquire) != sequence)
+        return false;
+    *time_ns = (int64_t)atomic_load_explicit(&frame[FRAME_TIME], memory_order_relaxed);
+    for (size_t i = 0; i < count; i++)
+        words[i] = atomic_load_explicit(&frame[FRAME_VALUES + first + i], memory_order_relaxed);
+
+    /* The words are read before the number is checked again. */
+    atomic_thread_fence(memory_order_acquire);
+    return *time_ns >= 0 &&
+           atomic_load_explicit(&frame[FRAME_SEQUENCE], memory_order_relaxed) == sequence;
+}
