@@ -1,0 +1,56 @@
+#include "arch/arch.h"
+
+#include "base/clock.h"
+
+#include <assert.h>
+
+/* The empty assembly hides both values from the compiler, which must then keep every step. */
+#define STEP(operation)                                                                            \
+    value = value operation operand;                                                               \
+    __asm__ volatile("" : "+r"(value), "+r"(operand));
+
+#define FOUR(step) step step step step
+
+#define CHAIN(operation, turns)                                                                    \
+    unsigned long value = 1, operand = 3;                                                          \
+    while ((turns)-- > 0) {                                                                        \
+        FOUR(FOUR(FOUR(STEP(operation))))                                                          \
+    }
+
+static_assert(CHAIN_STEPS == 4 * 4 * 4, "a turn has as many steps as callers think");
+
+void arch_simple_chain(uint64_t turns)
+{
+    CHAIN(+, turns)
+}
+
+void arch_multiply_chain(uint64_t turns)
+{
+    CHAIN(*, turns)
+}
+
+bool arch_can_flush(void)
+{
+    return false;
+}
+
+void arch_flush(const void *line)
+{
+    (void)line;
+}
+
+void arch_wait_for_flushes(void)
+{
+}
+
+uint64_t arch_ticks(void)
+{
+    return (uint64_t)monotonic_ns();
+}
+
+uint64_t arch_time_load(const void *line)
+{
+    uint64_t start = arch_ticks();
+    (void)*(const volatile char *)line;
+    return arch_ticks() - start;
+}

@@ -1,0 +1,56 @@
+#include "arch/arch.h"
+
+#include <x86intrin.h>
+
+#define CHAIN(instruction, turns)                                                                  \
+    uint64_t value = 1, operand = 3;                                                               \
+    __asm__ volatile(".p2align 6\n"                                                                \
+                     "1: .rept %c3\n" instruction " %2, %0\n"                                      \
+                     ".endr\n"                                                                     \
+                     "dec %1\n"                                                                    \
+                     "jnz 1b\n"                                                                    \
+                     "lfence"                                                                      \
+                     : "+&r"(value), "+&r"(turns)                                                  \
+                     : "r"(operand), "i"(CHAIN_STEPS)                                              \
+                     : "cc")
+
+void arch_simple_chain(uint64_t turns)
+{
+    CHAIN("add", turns);
+}
+
+void arch_multiply_chain(uint64_t turns)
+{
+    CHAIN("imul", turns);
+}
+
+bool arch_can_flush(void)
+{
+    return true;
+}
+
+void arch_flush(const void *line)
+{
+    _mm_clflush(line);
+}
+
+void arch_wait_for_flushes(void)
+{
+    _mm_mfence();
+}
+
+uint64_t arch_ticks(void)
+{
+    /* The fences keep earlier and later instructions from passing the reading. */
+    _mm_lfence();
+    uint64_t ticks = __rdtsc();
+    _mm_lfence();
+    return ticks;
+}
+
+uint64_t arch_time_load(const void *line)
+{
+    uint64_t start = arch_ticks();
+    (void)*(const volatile char *)line;
+    return arch_ticks() - start;
+}

@@ -1,0 +1,54 @@
+#include "machine/clock_chains.h"
+
+#include "arch/arch.h"
+#include "base/clock.h"
+
+#include <math.h>
+
+/* Each slice is some 5 us: long against the timer's step, and short enough to escape preemption. */
+enum { SIMPLE_TURNS = 240, MULTIPLY_TURNS = 80, SLICES = 2, ATTEMPTS = 2 };
+
+enum { SLOWEST_MULTIPLY_CYCLES = 8 };
+#define TOLERANCE 0.05
+
+static int64_t time_chain(void (*chain)(uint64_t turns), uint64_t turns)
+{
+    int64_t start_ns = monotonic_ns();
+    chain(turns);
+    return monotonic_ns() - start_ns;
+}
+
+/* Disturbance only ever adds time, so the fastest slice is the true one. A run of a single turn
+ * has the same overhead, which the difference cancels. */
+static double step_ns(void (*chain)(uint64_t turns), uint64_t turns)
+{
+    int64_t shortest_ns = INT64_MAX, overhead_ns = INT64_MAX;
+    time_chain(chain, 1);
+    for (int slice = 0; slice < SLICES; slice++) {
+        int64_t ns = time_chain(chain, 1 + turns);
+        shortest_ns = ns < shortest_ns ? ns : shortest_ns;
+        ns = time_chain(chain, 1);
+        overhead_ns = ns < overhead_ns ? ns : overhead_ns;
+    }
+    return (double)(shortest_ns - overhead_ns) / (double)(turns * CHAIN_STEPS);
+}
+
+double clock_from_steps(double simple_ns, double multiply_ns)
+{
+    if (!(simple_ns > 0 && multiply_ns > 0))
+        return NAN;
+    double ratio = multiply_ns / simple_ns, cycles = round(ratio);
+    if (cycles < 1 || cycles > SLOWEST_MULTIPLY_CYCLES || fabs(ratio / cycles - 1) > TOLERANCE)
+        return NAN;
+    return 1e3 / fmin(simple_ns, multiply_ns / cycles);
+}
+
+double time_clock_chains(void)
+{
+    double mhz = NAN;
+    for (int attempt = 0; attempt < ATTEMPTS && isnan(mhz); attempt++) {
+        double simple_ns = step_ns(arch_simple_chain, SIMPLE_TURNS);
+        mhz = clock_from_steps(simple_ns, step_ns(arch_multiply_chain, MULTIPLY_TURNS));
+    }
+    return mhz;
+}

@@ -1,0 +1,259 @@
+#include "machine/events.h"
+
+#include "base/array.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "machine/event_tables.h"
+
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EVENT_TEXT_SIZE = 256, FIRST_LISTED_GROUP = 100 };
+
+static void add_part(struct event *event, struct event_code code, const char *cpus)
+{
+    struct event_part *part = &event->parts[event->part_count++];
+    *part = (struct event_part){.code = code, .weight = 1};
+    text_copy(part->cpus, sizeof part->cpus, cpus);
+}
+
+/* Keeps letters and digits, in lower case, with one underscore for whatever lies between. */
+static void set_name(struct event *event, const char *text, size_t length)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < length && used + 1 < sizeof event->name; i++) {
+        char c = text[i] >= 'A' && text[i] <= 'Z' ? (char)(text[i] - 'A' + 'a') : text[i];
+        if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'))
+            event->name[used++] = c;
+        else if (used > 0 && event->name[used - 1] != '_')
+            event->name[used++] = '_';
+    }
+    event->name[used - (used > 0 && event->name[used - 1] == '_')] = '\0';
+}
+
+static int add_pmu_part(struct event *event, const struct pmu *pmu, const char *terms)
+{
+    struct event_code code;
+    int status = pmu_encode(pmu, terms, &code);
+    if (status < 0)
+        return status;
+    add_part(event, code, pmu->cpus);
+    event->is_shared = pmu->is_shared;
+    event->one_core_type = event->part_count == 1 && starts_with(pmu->name, "cpu_");
+    return 0;
+}
+
+int event_on_pmu(struct event *event, const struct pmu *pmu, const char *terms)
+{
+    *event = (struct event){0};
+    set_name(event, terms, strlen(terms));
+    return add_pmu_part(event, pmu, terms);
+}
+
+/* A hybrid processor has a PMU for each kind of core: Intel's by these names, Arm's by its own. */
+static size_t hybrid_pmus(const struct machine *machine, struct pmu pmus[EVENT_MAX_PARTS])
+{
+    static const char *const intel[] = {"cpu_core", "cpu_atom", "cpu_lowpower"};
+    size_t count = 0;
+    if (machine->identity.vendor == VENDOR_ARM) {
+        struct pmu *found = pmu_list("armv[89]*", &count);
+        count = count < EVENT_MAX_PARTS ? count : EVENT_MAX_PARTS;
+        for (size_t i = 0; i < count; i++)
+            pmus[i] = found[i];
+        free(found);
+    } else {
+        for (size_t i = 0; i < LENGTH(intel); i++)
+            count += pmu_find(intel[i], &pmus[count]) == 0;
+    }
+    return count > 1 ? count : 0;
+}
+
+/* For a generic or raw event: one part, or one for each kind of core. */
+static void add_core_parts(struct event *event, struct event_code code,
+                           const struct machine *machine)
+{
+    struct pmu pmus[EVENT_MAX_PARTS];
+    bool generic = code.type == PERF_TYPE_HARDWARE || code.type == PERF_TYPE_HW_CACHE;
+    size_t count = generic || code.type == PERF_TYPE_RAW ? hybrid_pmus(machine, pmus) : 0;
+    if (count == 0)
+        add_part(event, code, "");
+
+    event->by_core_type = count > 0;
+    for (size_t i = 0; i < count; i++) {
+        struct event_code own = code;
+        if (generic)
+            own.config[0] |= (uint64_t)pmus[i].type << 32;
+        else
+            own.type = pmus[i].type;
+        add_part(event, own, pmus[i].cpus);
+    }
+}
+
+/* PMU/TERMS/ */
+static int parse_pmu_event(struct event *event, char *text)
+{
+    const char *label = strstr(text, "name=");
+    if (label)
+        set_name(event, label + strlen("name="), strcspn(label + strlen("name="), ",/"));
+
+    char *terms = text, *name = strsep(&terms, "/");
+    if (!terms || !ends_with(terms, "/"))
+        return fail(-EINVAL, "write it as PMU/TERMS/, with both slashes");
+    terms[strlen(terms) - 1] = '\0';
+
+    struct pmu pmu;
+    int status = pmu_find(name, &pmu);
+    return status < 0 ? status : add_pmu_part(event, &pmu, terms);
+}
+
+static int parse_sysfs_name(struct event *event, const char *name)
+{
+    size_t count;
+    struct pmu *pmus = pmu_list("*", &count);
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < count; i++) {
+        if (!pmu_has_event(&pmus[i], name))
+            continue;
+        if (event->part_count == EVENT_MAX_PARTS)
+            status = fail(-E2BIG, "many PMUs have it; name one, as in %s/%s/", pmus[i].name, name);
+        else
+            status = add_pmu_part(event, &pmus[i], name);
+    }
+    free(pmus);
+    event->by_core_type = event->part_count > 1 && !event->is_shared;
+    return status;
+}
+
+static bool parse_raw(const char *text, struct event_code *code)
+{
+    char number[EVENT_TEXT_SIZE];
+    *code = (struct event_code){.type = PERF_TYPE_RAW};
+    text_format(number, sizeof number, "%s%s", starts_with(text, "r0x") ? "" : "0x", text + 1);
+    return text[0] == 'r' && parse_u64(number, &code->config[0]);
+}
+
+static int parse_without_modifier(struct event *event, char *text, const struct machine *machine)
+{
+    struct event_code code;
+    const char *generic = generic_event(text, &code);
+    const char *name = generic ? generic : text;
+    set_name(event, name, strlen(name));
+
+    if (generic || parse_raw(text, &code)) {
+        add_core_parts(event, code, machine);
+        return 0;
+    }
+    if (strcmp(text, "flops") == 0)
+        return flops_event(event, machine);
+    if (strchr(text, '/'))
+        return parse_pmu_event(event, text);
+
+    int status = parse_sysfs_name(event, text);
+    if (status < 0 || event->part_count > 0)
+        return status;
+    if (libpfm_event(text, &code) < 0)
+        return fail(-ENOENT, "the kernel does not list it, and %s", error_text());
+    add_part(event, code, "");
+    return 0;
+}
+
+/* Takes :u or :k from the end, or the u or k after PMU/TERMS/. */
+static void take_modifier(struct event *event, char *text)
+{
+    event->user_only = ends_with(text, ":u") || ends_with(text, "/u");
+    event->kernel_only = ends_with(text, ":k") || ends_with(text, "/k");
+    if (event->user_only || event->kernel_only) {
+        char *mark = text + strlen(text) - 2;
+        mark[*mark == '/'] = '\0';
+    }
+}
+
+int event_parse(struct event *event, const char *text, const struct machine *machine)
+{
+    char copy[EVENT_TEXT_SIZE];
+    *event = (struct event){0};
+    if (!*text || !text_copy(copy, sizeof copy, text))
+        return fail(-EINVAL, "an event's name has 1 to %d characters", EVENT_TEXT_SIZE - 1);
+
+    take_modifier(event, copy);
+    int status = *copy ? parse_without_modifier(event, copy, machine) : fail(-EINVAL, "no name");
+    if (status == 0 && !*event->name)
+        status = fail(-EINVAL, "its name has no letter or digit");
+    if (status < 0)
+        return fail(status, "event '%s': %s", text, error_text());
+
+    if (event->user_only || event->kernel_only) {
+        text_format(copy, sizeof copy, "%s_%s", event->user_only ? "user" : "kernel", event->name);
+        set_name(event, copy, strlen(copy));
+    }
+    return 0;
+}
+
+static int add_event(struct event_list *list, const char *text, unsigned group,
+                     const struct machine *machine)
+{
+    struct event event;
+    int status = event_parse(&event, text, machine);
+    if (status < 0)
+        return status;
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->events[i].name, event.name) == 0)
+            return 0;
+    if (list->count == MAX_EVENTS)
+        return fail(-E2BIG, "at most %d events can be counted", MAX_EVENTS);
+
+    struct event *place = APPEND(list->events, list->count);
+    if (!place)
+        return fail_no_memory();
+    *place = event;
+    place->group = group;
+    return 0;
+}
+
+/* Up to the next comma or brace that is not between a PMU's slashes. */
+static size_t event_length(const char *text)
+{
+    size_t length = 0;
+    for (bool in_terms = false; text[length] && (in_terms || !strchr(",{}", text[length]));)
+        in_terms ^= text[length++] == '/';
+    return length;
+}
+
+int event_list_add(struct event_list *list, const char *text, const struct machine *machine)
+{
+    unsigned group = 0;
+    for (const char *rest = text;; rest++) {
+        if (*rest == '{' && !group) {
+            group = FIRST_LISTED_GROUP + (unsigned)list->count;
+            rest++;
+        }
+        char name[EVENT_TEXT_SIZE + 1];
+        size_t length = event_length(rest);
+        text_format(name, sizeof name, "%.*s", (int)length, rest);
+        int status = add_event(list, text_trim(name), group, machine);
+        if (status < 0)
+            return status;
+
+        rest += length;
+        if (*rest == '}' && group) {
+            group = 0;
+            rest++;
+        }
+        if (!*rest && !group)
+            return 0;
+        if (*rest != ',')
+            return fail(-EINVAL, "the braces in '%s' do not match", text);
+    }
+}
+
+void event_list_free(struct event_list *list)
+{
+    free(list->events);
+    *list = (struct event_list){0};
+}
+
+bool event_is_software(const struct event *event)
+{
+    return event->parts[0].code.type == PERF_TYPE_SOFTWARE;
+}

@@ -1,0 +1,90 @@
+#include "machine/identity.h"
+
+#include "base/number.h"
+#include "base/sysroot.h"
+#include "base/text.h"
+
+#include <string.h>
+
+struct first_cpu {
+    struct identity *identity;
+    double bogomips;
+};
+
+static unsigned number_or_zero(const char *text)
+{
+    uint64_t number;
+    return parse_u64(text, &number) ? (unsigned)number : 0;
+}
+
+static enum vendor x86_vendor(const char *name)
+{
+    if (strcmp(name, "GenuineIntel") == 0)
+        return VENDOR_INTEL;
+    if (strcmp(name, "AuthenticAMD") == 0)
+        return VENDOR_AMD;
+    return strcmp(name, "HygonGenuine") == 0 ? VENDOR_HYGON : VENDOR_OTHER;
+}
+
+static void take_field(struct first_cpu *cpu, const char *key, const char *value)
+{
+    struct identity *identity = cpu->identity;
+    if (strcmp(key, "vendor_id") == 0) {
+        identity->vendor = x86_vendor(value);
+    } else if (strcmp(key, "CPU implementer") == 0) {
+        identity->vendor = VENDOR_ARM;
+        identity->family = number_or_zero(value);
+    } else if (strcmp(key, "cpu family") == 0) {
+        identity->family = number_or_zero(value);
+    } else if (strcmp(key, "model") == 0 || strcmp(key, "CPU part") == 0) {
+        identity->model = number_or_zero(value);
+    } else if (strcmp(key, "stepping") == 0 || strcmp(key, "CPU revision") == 0) {
+        identity->stepping = number_or_zero(value);
+    } else if (strcmp(key, "model name") == 0 || strcmp(key, "cpu") == 0) {
+        text_copy(identity->model_name, sizeof identity->model_name, value);
+    } else if (strcmp(key, "flags") == 0 || strcmp(key, "Features") == 0) {
+        text_copy(identity->flags, sizeof identity->flags, value);
+    } else if (strcmp(key, "bogomips") == 0) {
+        scan_double(&value, &cpu->bogomips);
+    } else if (strcmp(key, "clock") == 0 || strcmp(key, "cpu MHz") == 0) {
+        scan_double(&value, &identity->stated_mhz);
+    }
+}
+
+void identity_read(struct identity *identity)
+{
+    /* Room for the first processor only: the kernel then does not describe the others. */
+    char text[2 * sizeof identity->flags];
+    struct first_cpu cpu = {.identity = identity};
+    *identity = (struct identity){0};
+    sysroot_text(text, sizeof text, "/proc/cpuinfo");
+
+    bool started = false;
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        char *value = line, *key = text_trim(strsep(&value, ":"));
+        if (!value)
+            continue;
+        if (strcmp(key, "processor") == 0) {
+            if (started)
+                break;
+            started = true;
+        }
+        take_field(&cpu, key, text_trim(value));
+    }
+
+    /* Where the kernel can tell the clock, "cpu MHz" is a passing value. BogoMIPS on x86 are twice
+     * the time-stamp counter's rate. */
+    if (identity_has_flag(identity, "aperfmperf") ||
+        (identity_has_flag(identity, "tsc") && !identity_is_guest(identity)))
+        identity->stated_mhz = cpu.bogomips / 2;
+}
+
+bool identity_has_flag(const struct identity *identity, const char *flag)
+{
+    return has_word(identity->flags, flag);
+}
+
+bool identity_is_guest(const struct identity *identity)
+{
+    return identity_has_flag(identity, "hypervisor");
+}

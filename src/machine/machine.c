@@ -1,0 +1,76 @@
+#include "machine/machine.h"
+
+#include "base/sysroot.h"
+#include "base/text.h"
+#include "machine/cpu_list.h"
+#include "machine/topology.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+static int compare_ids(const void *a, const void *b)
+{
+    return (int)((const struct cpu *)a)->id - (int)((const struct cpu *)b)->id;
+}
+
+static void mark_allowed(struct machine *machine)
+{
+    cpu_set_t set[MAX_CPUS / CPU_SETSIZE];
+    char status[8192];
+    const char *list = NULL;
+    bool have_set = sysroot_is_live() && sched_getaffinity(0, sizeof set, set) == 0;
+    if (!have_set && sysroot_text(status, sizeof status, "/proc/self/status") == 0)
+        list = text_field(status, "Cpus_allowed_list");
+
+    for (size_t i = 0; i < machine->cpu_count; i++) {
+        struct cpu *cpu = &machine->cpus[i];
+        cpu->allowed = have_set ? CPU_ISSET_S(cpu->id, sizeof set, set) != 0
+                                : !list || cpu_list_has(list, cpu->id);
+    }
+}
+
+void machine_identify(struct machine *machine)
+{
+    identity_read(&machine->identity);
+    machine->model = model_of(&machine->identity);
+}
+
+int machine_open(struct machine *machine)
+{
+    *machine = (struct machine){0};
+    int status = topology_from_hwloc(machine);
+    if (status == -ENODATA || (status == 0 && machine->cpu_count == 0))
+        status = topology_from_labels(machine);
+    if (status < 0) {
+        machine_close(machine);
+        return status;
+    }
+
+    qsort(machine->cpus, machine->cpu_count, sizeof *machine->cpus, compare_ids);
+    mark_allowed(machine);
+    machine_identify(machine);
+    return 0;
+}
+
+void machine_close(struct machine *machine)
+{
+    free(machine->cpus);
+    machine->cpus = NULL;
+    machine->cpu_count = 0;
+}
+
+const struct cpu *machine_cpu(const struct machine *machine, unsigned id)
+{
+    if (id < machine->cpu_count && machine->cpus[id].id == id)
+        return &machine->cpus[id];
+    if (id >= MAX_CPUS)
+        return NULL;
+    return bsearch(&(struct cpu){.id = id}, machine->cpus, machine->cpu_count,
+                   sizeof *machine->cpus, compare_ids);
+}
+
+const char *machine_name(const struct machine *machine)
+{
+    const char *name = machine->identity.model_name;
+    return *name ? name : machine->model->microarchitecture;
+}

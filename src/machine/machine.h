@@ -1,0 +1,38 @@
+/* The processor and its online CPUs, as they were when we looked. */
+#pragma once
+
+#include "machine/models.h"
+
+#include <stddef.h>
+
+#define CPU_DIRECTORY "/sys/devices/system/cpu"
+
+enum { NOWHERE = -1 };
+
+struct cpu {
+    unsigned id;                     /* the kernel's number */
+    int core, l3cache, die, package; /* from 0 in topology order; l3cache may be NOWHERE */
+    int numa;                        /* the kernel's number, or NOWHERE */
+    int core_id, package_id;         /* the kernel's labels: sparse, and never an index */
+    bool allowed;                    /* this process may run there */
+};
+
+struct machine {
+    struct identity identity;
+    const struct cpu_model *model;
+    struct cpu *cpus; /* by rising id; there is at least one */
+    size_t cpu_count, core_count, l3cache_count, die_count, package_count, numa_count;
+};
+
+/* Briefly changes the environment, for hwloc: no other thread may be using it. */
+int machine_open(struct machine *machine);
+void machine_close(struct machine *machine);
+
+/* Fills only the identity and the model, which is quick and needs no closing. */
+void machine_identify(struct machine *machine);
+
+/* NULL for a CPU that is not online. */
+const struct cpu *machine_cpu(const struct machine *machine, unsigned id);
+
+/* The model's name, or the nearest thing to one. NULL where nothing is known. */
+const char *machine_name(const struct machine *machine);

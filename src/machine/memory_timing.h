@@ -1,0 +1,32 @@
+/* Times single loads that must go to memory. */
+#pragma once
+
+#include "machine/machine.h"
+
+#include <stdint.h>
+
+/* Nanoseconds for one load, without the timer's own. */
+struct load_times {
+    double mean_ns;  /* without the slowest twentieth, which interrupts spoil */
+    double floor_ns; /* the mean of the fastest quarter: loads that did not queue */
+};
+
+struct memory_timer {
+    const struct machine *machine;
+    char *pages; /* a set for each NUMA node, which is first touched from that node */
+    bool *touched;
+    size_t node_count;
+    uint64_t origin_ticks;
+    int64_t origin_ns;
+};
+
+/* -ENOTSUP where a program cannot flush a line. Close it even after a failure. */
+int memory_timer_open(struct memory_timer *timer, const struct machine *machine);
+void memory_timer_close(struct memory_timer *timer);
+
+/* One round, on the CPU that we are on; some 35 us. */
+struct load_times memory_timer_round(struct memory_timer *timer);
+
+/* How long a load would have taken with no contention: as the round's floor suggests, or as
+ * `quiet_ns` (if not 0) remembers. Never more than it did take. */
+double uncontended_ns(struct load_times times, double quiet_ns);

@@ -1,0 +1,64 @@
+/* Everything that Prony knows about particular processors. An unknown one loses only detail. */
+#pragma once
+
+#include "machine/identity.h"
+
+/* Whole-server wall power for each hardware thread. */
+struct watts {
+    double idle, full;
+};
+
+enum flop_events {
+    FLOPS_NONE,
+    FLOPS_SANDY_BRIDGE, /* FP_COMP_OPS_EXE and SIMD_FP_256 */
+    FLOPS_INTEL_256,    /* FP_ARITH_INST_RETIRED, up to 256 bits */
+    FLOPS_INTEL_512,
+    FLOPS_ZEN,      /* RETIRED_SSE_AVX_FLOPS, with four mask bits */
+    FLOPS_ZEN_WIDE, /* the same with all eight */
+    FLOPS_ZEN4,     /* with bfloat16 too */
+    FLOPS_ARM_128,  /* FP_FIXED_OPS_SPEC and FP_SCALE_OPS_SPEC, with 128-bit SVE */
+    FLOPS_ARM_256,
+};
+
+/* How registers 0x1AD to 0x1AF hold the turbo ratios. */
+enum turbo_layout {
+    TURBO_UP_TO_8,
+    TURBO_UP_TO_15,
+    TURBO_UP_TO_16,
+    TURBO_UP_TO_18,
+    TURBO_GROUPS,
+    TURBO_SILVERMONT,
+    TURBO_XEON_PHI,
+    TURBO_NONE,
+};
+
+enum bus_clock { BUS_100_MHZ, BUS_133_MHZ, BUS_SILVERMONT, BUS_AIRMONT };
+
+/* Departures from the energy unit register, which matter only to raw register reads. */
+enum rapl_units {
+    RAPL_PLAIN,
+    RAPL_FIXED_DRAM,  /* DRAM ticks are 2^-16 J */
+    RAPL_JOULE_PSYS,  /* platform ticks are 1 J */
+    RAPL_MICROJOULES, /* the exponent multiplies, and counts microjoules */
+    RAPL_NO_REGISTERS,
+};
+
+struct cpu_model {
+    enum vendor vendor;
+    unsigned family;
+    const char *models; /* hexadecimal numbers and ranges, as in "3c 45-46" */
+    unsigned first_stepping;
+
+    const char *microarchitecture;
+    struct watts watts; /* zero where nothing is published */
+    enum flop_events flops;
+    enum turbo_layout turbo;
+    enum bus_clock bus;
+    enum rapl_units rapl;
+};
+
+/* Never NULL: an unknown processor gets a row with no microarchitecture. */
+const struct cpu_model *model_of(const struct identity *identity);
+
+/* For processors with no published figure. */
+#define UNKNOWN_CPU_WATTS ((struct watts){0.74, 3.50})

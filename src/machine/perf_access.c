@@ -1,0 +1,71 @@
+#include "machine/perf_access.h"
+
+#include "base/text.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int perf_open(struct perf_event_attr *attributes, pid_t pid, int cpu, int group_fd,
+              unsigned long flags)
+{
+    attributes->size = sizeof *attributes;
+    long fd =
+        syscall(SYS_perf_event_open, attributes, pid, cpu, group_fd, flags | PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? negative_errno() : (int)fd;
+}
+
+static struct refusal refusal_of(const char *reason, const char *remedy)
+{
+    struct refusal refusal;
+    text_copy(refusal.reason, sizeof refusal.reason, reason);
+    text_copy(refusal.remedy, sizeof refusal.remedy, remedy);
+    return refusal;
+}
+
+static struct refusal explain_denial(int code, bool machine_wide)
+{
+    int64_t level, needed = machine_wide ? 0 : 2;
+    if (code == -EACCES && sysroot_number(&level, "/proc/sys/kernel/perf_event_paranoid") == 0 &&
+        level > needed) {
+        struct refusal refusal;
+        text_format(refusal.reason, sizeof refusal.reason,
+                    "kernel.perf_event_paranoid is %d, which forbids counting %s", (int)level,
+                    machine_wide ? "on whole CPUs" : "even your own processes");
+        text_format(refusal.remedy, sizeof refusal.remedy,
+                    "sudo sysctl kernel.perf_event_paranoid=%d, or run as root", (int)needed);
+        return refusal;
+    }
+    if (code == -EACCES)
+        return refusal_of("permission to count was denied: the process is another user's, or a "
+                          "security module forbids it",
+                          "run as root, or with CAP_PERFMON");
+    return refusal_of("perf_event_open is blocked, as in a container with a seccomp filter",
+                      "start the container with --cap-add PERFMON");
+}
+
+struct refusal perf_explain(int code, bool machine_wide, const struct machine *machine)
+{
+    switch (-code) {
+    case EACCES:
+    case EPERM:
+    case ENOSYS:
+        return explain_denial(code, machine_wide);
+    case ENOENT:
+    case ENODEV:
+    case EOPNOTSUPP:
+        if (identity_is_guest(&machine->identity))
+            return refusal_of("this virtual machine has no such hardware counter",
+                              "use an instance type that exposes the PMU (with QEMU: -cpu host)");
+        return refusal_of("this processor or kernel has no such hardware counter",
+                          "see 'dmesg | grep -i pmu'; a newer kernel may know this processor");
+    case EMFILE:
+    case ENFILE:
+        return refusal_of("too many files are open", "raise the limit with ulimit -n");
+    case ENODATA:
+        return refusal_of("the kernel counts this event, and we may count only user space",
+                          "sudo sysctl kernel.perf_event_paranoid=1, or run as root");
+    default:
+        return refusal_of(strerror(-code), "check the event against 'perf list'");
+    }
+}

@@ -1,0 +1,17 @@
+/* The perf_event_open call, and its refusals in plain words. */
+#pragma once
+
+#include "machine/events.h"
+
+#include <linux/perf_event.h>
+
+/* Gives a descriptor or a negative errno. */
+int perf_open(struct perf_event_attr *attributes, pid_t pid, int cpu, int group_fd,
+              unsigned long flags);
+
+struct refusal {
+    char reason[192], remedy[256];
+};
+
+/* `machine_wide`: the event was for a CPU or a cgroup, and not for a process. */
+struct refusal perf_explain(int code, bool machine_wide, const struct machine *machine);
