@@ -1,0 +1,68 @@
+#include "sampler/explain.h"
+
+#include "base/text.h"
+
+#include <fnmatch.h>
+
+static bool supplies(const struct source *source, const char *name)
+{
+    char globs[512];
+    text_copy(globs, sizeof globs, source->supplies ? source->supplies : "");
+    for (char *rest = globs, *glob; (glob = strsep(&rest, " "));)
+        if (fnmatch(glob, name, 0) == 0)
+            return true;
+    return false;
+}
+
+/* A denial is the most useful thing to hear: the sensor is there, and can be had. */
+static int interest(const struct feed *feed)
+{
+    if (feed->status == -EACCES || feed->status == -EPERM)
+        return 3;
+    return feed->status == -ENOENT || feed->status == -ENOTSUP ? 1 : 2;
+}
+
+static const struct feed *most_telling(const struct open_source *sources, size_t count,
+                                       const char *name)
+{
+    const struct feed *best = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const struct feed *feed = &sources[i].feed;
+        if (feed->status < 0 && supplies(feed->source, name) &&
+            (!best || interest(feed) > interest(best)))
+            best = feed;
+    }
+    return best;
+}
+
+static void explain_silence(const struct slot *slot, char *text, size_t size)
+{
+    const struct slot *origin = slot;
+    while (origin->input_count > 0 && !origin->feed->source->silence)
+        origin = origin->inputs[0];
+    const char *why = origin->feed->source->silence;
+    text_format(text, size, "%s gave no value%s%s", slot->record.source, why ? ": " : "",
+                why ? why : "");
+}
+
+void explain_absence(const struct catalog *catalog, const struct open_source *sources, size_t count,
+                     const char *name, char *text, size_t size)
+{
+    const struct slot *slot = catalog_find(catalog, name);
+    if (slot) {
+        explain_silence(slot, text, size);
+        return;
+    }
+    for (size_t i = 0; i < catalog->absence_count; i++) {
+        if (strcmp(catalog->absences[i].name, name) == 0) {
+            text_copy(text, size, catalog->absences[i].reason);
+            return;
+        }
+    }
+
+    const struct feed *feed = most_telling(sources, count, name);
+    if (feed)
+        text_format(text, size, "%s%s%s", feed->reason, *feed->remedy ? "; " : "", feed->remedy);
+    else
+        text_copy(text, size, "no source on this machine supplies it");
+}

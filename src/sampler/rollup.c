@@ -1,0 +1,170 @@
+#include "sampler/rollup.h"
+
+#include "base/text.h"
+#include "source/source.h"
+
+/* Summed over many CPUs, these would overflow 64 bits within a machine's uptime. */
+#define VAST_QUANTITIES "clock_cycles clock_time_s cycles instructions flops"
+enum { FEW_CPUS = 8, COARSER = 1000 };
+
+const struct source rollup_source = {.name = "sum"};
+
+static bool is_part(const struct slot *slot)
+{
+    return scope_is_numbered(slot->record.scope);
+}
+
+static const char *quantity_of(const struct slot *slot)
+{
+    return meter_quantity(slot->record.name);
+}
+
+/* A total is as good as its worst part. */
+static void include(struct slot *total, struct slot *part)
+{
+    struct meter_record *record = &total->record;
+    if (total->input_count == 0 || part->record.quality > record->quality) {
+        record->quality = part->record.quality;
+        memcpy(record->source, part->record.source, sizeof record->source);
+    }
+    if (*part->record.note)
+        slot_note(total, part->record.note);
+    slot_depend(total, part);
+}
+
+/* Dies lie within packages, and so on: a sum takes only the widest parts that have the meter. */
+static void include_parts(struct slot *total, const struct catalog *catalog, const char *quantity)
+{
+    uint8_t widest = SCOPE_KINDS;
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct slot *slot = catalog->slots[i];
+        if (is_part(slot) && slot->record.scope < widest &&
+            strcmp(quantity_of(slot), quantity) == 0)
+            widest = slot->record.scope;
+    }
+    for (size_t i = 0; i < catalog->count; i++) {
+        struct slot *slot = catalog->slots[i];
+        if (is_part(slot) && strcmp(quantity_of(slot), quantity) == 0 &&
+            (slot->record.scope == widest || total->record.kind == PRONY_GAUGE))
+            include(total, slot);
+    }
+}
+
+static bool every_package_has(const struct feed *feed, const char *quantity)
+{
+    for (size_t i = 0; i < feed->machine->package_count; i++)
+        if (!feed_find(feed, SCOPE(PACKAGE, i), quantity))
+            return false;
+    return true;
+}
+
+static void declare_sum(struct feed *feed, const struct slot *part)
+{
+    const char *quantity = quantity_of(part);
+    if (part->record.scope == SCOPE_PACKAGE && !every_package_has(feed, quantity))
+        return;
+    struct slot *total = feed_counter(feed, THE_SYSTEM, quantity, part->record.scale);
+    if (!total)
+        return;
+
+    include_parts(total, feed->catalog, quantity);
+    if (strcmp(quantity, "energy_j") == 0) /* memory is outside the package's own figure */
+        include_parts(total, feed->catalog, "dram_energy_j");
+    if (total->input_count > FEW_CPUS && has_word(VAST_QUANTITIES, quantity))
+        total->record.scale *= COARSER;
+}
+
+static struct slot *sum_of(const struct feed *feed, const struct slot *part)
+{
+    struct slot *total = feed_find(feed, THE_SYSTEM, quantity_of(part));
+    return total && total->feed == feed ? total : NULL;
+}
+
+static void declare_ratio(struct feed *feed, const struct slot *part)
+{
+    struct slot *above = sum_of(feed, part->numerator);
+    struct slot *below = part->denominator ? sum_of(feed, part->denominator) : NULL;
+    if (!above || (part->denominator && !below))
+        return;
+    struct slot *ratio =
+        feed_ratio(feed, THE_SYSTEM, quantity_of(part), above, below, part->record.factor);
+    if (ratio) {
+        ratio->record.quality = above->record.quality;
+        memcpy(ratio->record.source, above->record.source, sizeof ratio->record.source);
+        slot_note(ratio, above->record.note);
+    }
+}
+
+static void declare_level(struct feed *feed, const struct slot *part)
+{
+    if (!has_word("temp_c clock_mhz", quantity_of(part)))
+        return;
+    struct slot *level = feed_gauge(feed, THE_SYSTEM, quantity_of(part));
+    if (level)
+        include_parts(level, feed->catalog, quantity_of(part));
+}
+
+void rollups_declare(struct feed *feed)
+{
+    const struct catalog *catalog = feed->catalog;
+    size_t count = catalog->count;
+    for (size_t i = 0; i < count; i++) {
+        const struct slot *part = catalog->slots[i];
+        if (!is_part(part) || feed_find(feed, THE_SYSTEM, quantity_of(part)))
+            continue;
+        if (part->record.kind == PRONY_COUNTER)
+            declare_sum(feed, part);
+        else if (part->numerator)
+            declare_ratio(feed, part);
+        else
+            declare_level(feed, part);
+    }
+}
+
+/* A CPU that is offline adds nothing. A package that is silent leaves a hole in the total. */
+static void update_sum(struct slot *total)
+{
+    uint64_t sum = 0, remainders = 0, divisor = 1;
+    bool any = false, holed = false;
+    for (size_t i = 0; i < total->input_count; i++) {
+        const struct slot *part = total->inputs[i];
+        uint64_t word = atomic_load_explicit(&part->last, memory_order_relaxed);
+        bool known = atomic_load_explicit(&part->was_known, memory_order_relaxed);
+        if (word == WORD_UNKNOWN)
+            continue;
+        any |= known;
+        holed |= !known && word > 0 && part->record.scope == SCOPE_PACKAGE;
+        if (total->record.scale > part->record.scale) {
+            divisor = COARSER;
+            remainders += word % COARSER;
+            word /= COARSER;
+        }
+        sum += word;
+    }
+    total->word = sum + remainders / divisor;
+    total->known = any && !holed;
+}
+
+static void update_level(struct slot *level)
+{
+    double sum = 0, count = 0, most = -INFINITY;
+    for (size_t i = 0; i < level->input_count; i++) {
+        const struct slot *part = level->inputs[i];
+        if (!atomic_load_explicit(&part->was_known, memory_order_relaxed))
+            continue;
+        double value = gauge_value(atomic_load_explicit(&part->last, memory_order_relaxed));
+        sum += value;
+        count++;
+        most = fmax(most, value);
+    }
+    if (count > 0)
+        slot_set(level, strcmp(level->record.unit, "C") == 0 ? most : sum / count);
+}
+
+void rollup_update(struct slot *slot)
+{
+    if (slot->record.kind == PRONY_COUNTER)
+        update_sum(slot);
+    else
+        update_level(slot);
+}

@@ -1,0 +1,43 @@
+/* Opens the best source for each meter, samples each at its own rate, and writes a section. */
+#pragma once
+
+#include "base/clock.h"
+#include "board/section_writer.h"
+#include "source/source.h"
+
+#define DEFAULT_INTERVAL  (100 * MILLISECOND)
+#define SHORTEST_INTERVAL (10 * MICROSECOND)
+#define LONGEST_INTERVAL  (3600 * SECOND)
+
+struct sampler_options {
+    int64_t interval_ns;
+    struct source_options sources;
+    struct section_place place;         /* zeroed: a board for this process alone */
+    const struct source *const *choice; /* NULL for all_sources */
+};
+
+struct sampler;
+
+int check_interval(int64_t interval_ns);
+
+/* Opens the sources and makes the section, but samples nothing and starts no thread. The machine,
+ * and whatever the options point to, must outlive the sampler. */
+int sampler_open(const struct machine *machine, const struct sampler_options *options,
+                 struct sampler **sampler);
+
+/* Each takes one frame of every meter before it returns, the quick sources nearest to the time
+ * between the two calls. Between them, threads that block every signal keep sampling. */
+int sampler_start(struct sampler *sampler);
+void sampler_stop(struct sampler *sampler);
+
+void sampler_close(struct sampler *sampler);
+
+/* It holds the wanted meters, and those that they are made from. */
+struct prony_board *sampler_board(const struct sampler *sampler);
+
+/* How each source fared, best first; NULL past the last. */
+const struct feed *sampler_feed(const struct sampler *sampler, size_t index);
+size_t sampler_meters_from(const struct sampler *sampler, const struct feed *feed);
+
+/* Why a meter is missing or has no value, and what would help. */
+void sampler_explain(const struct sampler *sampler, const char *name, char *text, size_t size);

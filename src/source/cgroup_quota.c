@@ -1,0 +1,82 @@
+/* Throttling by a CPU quota: ours, or that of the process or group being measured. */
+#include "base/clock.h"
+#include "base/number.h"
+#include "machine/cgroup.h"
+#include "source/source.h"
+
+struct cgroup_quota {
+    struct kernel_file file;
+    double cpus;
+    struct slot *quota;
+    struct follower periods, throttled_periods, throttled_time;
+};
+
+static int cgroup_quota_open(struct feed *feed, void *state)
+{
+    struct cgroup_quota *self = state;
+    const struct source_options *options = feed->options;
+    struct cgroup group;
+    int status = options->subject == SUBJECT_CGROUP
+                     ? cgroup_by_path(options->cgroup, "cpu", &group)
+                     : cgroup_of_process(options->subject == SUBJECT_PROCESS ? options->pid : 0,
+                                         "cpu", &group);
+    if (status < 0)
+        return feed_unavailable(feed, status, "mount the cgroup file system at " CGROUP_ROOT, "%s",
+                                error_text());
+
+    /* Throttling is recorded in the group that has the quota, which may be an ancestor. */
+    self->cpus = cgroup_find_quota(&group);
+    char text[1024];
+    uint64_t periods;
+    if (kernel_file_open(&self->file, "%s/cpu.stat", group.directory) < 0 ||
+        kernel_file_text(&self->file, text, sizeof text) < 0 ||
+        !field_u64(text, "nr_periods", &periods))
+        return feed_unavailable(feed, -ENOENT, "none is needed: nothing can be throttled",
+                                "the cgroup has no CPU controller");
+
+    struct scope scope = SCOPE(CGROUP, 0);
+    if (self->cpus > 0)
+        self->quota = feed_gauge(feed, scope, "quota_cpus");
+    self->periods.slot = feed_counter(feed, scope, "periods", 1);
+    self->throttled_periods.slot = feed_counter(feed, scope, "throttled_periods", 1);
+    self->throttled_time.slot = feed_counter(feed, scope, "throttled_s", 1e-6);
+    feed_ratio(feed, scope, "throttled_pct", self->throttled_periods.slot, self->periods.slot, 100);
+    return 0;
+}
+
+static void cgroup_quota_sample(struct feed *feed, void *state)
+{
+    (void)feed;
+    struct cgroup_quota *self = state;
+    char text[1024];
+    uint64_t total;
+    if (kernel_file_text(&self->file, text, sizeof text) < 0)
+        return;
+
+    slot_set(self->quota, self->cpus);
+    if (field_u64(text, "nr_periods", &total))
+        follow(&self->periods, total);
+    if (field_u64(text, "nr_throttled", &total))
+        follow(&self->throttled_periods, total);
+    if (field_u64(text, "throttled_usec", &total))
+        follow(&self->throttled_time, total);
+    else if (field_u64(text, "throttled_time", &total)) /* version 1, in nanoseconds */
+        follow(&self->throttled_time, total / 1000);
+}
+
+static void cgroup_quota_close(void *state)
+{
+    kernel_file_close(&((struct cgroup_quota *)state)->file);
+}
+
+const struct source cgroup_quota_source = {
+    .name = "cgroup-quota",
+    .summary = "throttling by a container's CPU quota",
+    .supplies = "cgroup.*",
+    .silence = "no quota was in force",
+    .shortest_period_ns = 500 * MILLISECOND,
+    .state_size = sizeof(struct cgroup_quota),
+    .open = cgroup_quota_open,
+    .sample = cgroup_quota_sample,
+    .close = cgroup_quota_close,
+};

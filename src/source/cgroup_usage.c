@@ -1,0 +1,119 @@
+/* What the processes of a cgroup use, for `stat --cgroup`. */
+#include "base/clock.h"
+#include "base/number.h"
+#include "machine/cgroup.h"
+#include "source/source.h"
+
+#include <unistd.h>
+
+struct cgroup_usage {
+    struct kernel_file times, total_v1, memory;
+    bool memory_is_v1;
+    struct follower cpu, user, system, faults;
+    struct slot *peak;
+    uint64_t peak_bytes;
+};
+
+static void open_memory(struct feed *feed, struct cgroup_usage *self)
+{
+    struct cgroup group;
+    struct scope scope = SCOPE(CMD, 0);
+    if (cgroup_by_path(feed->options->cgroup, "memory", &group) < 0 ||
+        kernel_file_open(&self->memory, "%s/memory.stat", group.directory) < 0) {
+        feed_absent(feed, scope, "peak_rss_bytes", "the cgroup has no memory controller");
+        feed_absent(feed, scope, "page_faults", "the cgroup has no memory controller");
+        return;
+    }
+    self->memory_is_v1 = group.is_v1;
+    self->faults.slot = feed_counter(feed, scope, "page_faults", 1);
+    self->peak = feed_gauge(feed, scope, "peak_rss_bytes");
+    slot_note(self->peak, "sampled");
+}
+
+static int cgroup_usage_open(struct feed *feed, void *state)
+{
+    struct cgroup_usage *self = state;
+    if (feed->options->subject != SUBJECT_CGROUP)
+        return 0;
+
+    struct cgroup group;
+    int status = cgroup_by_path(feed->options->cgroup, "cpuacct", &group);
+    if (status == 0)
+        status = kernel_file_open(&self->times, "%s/%s", group.directory,
+                                  group.is_v1 ? "cpuacct.stat" : "cpu.stat");
+    if (status == 0 && group.is_v1)
+        status = kernel_file_open(&self->total_v1, "%s/cpuacct.usage", group.directory);
+    if (status < 0)
+        return status;
+
+    self->cpu.slot = feed_counter(feed, SCOPE(CMD, 0), "cpu_s", 1e-6);
+    self->user.slot = feed_counter(feed, SCOPE(CMD, 0), "user_s", 1e-6);
+    self->system.slot = feed_counter(feed, SCOPE(CMD, 0), "system_s", 1e-6);
+    open_memory(feed, self);
+    return 0;
+}
+
+static void sample_times(struct cgroup_usage *self)
+{
+    char text[1024];
+    uint64_t total, tick_us = 1000000 / (uint64_t)sysconf(_SC_CLK_TCK);
+    int64_t total_ns;
+    if (kernel_file_text(&self->times, text, sizeof text) < 0)
+        return;
+
+    if (field_u64(text, "usage_usec", &total))
+        follow(&self->cpu, total);
+    else if (kernel_file_number(&self->total_v1, &total_ns) == 0)
+        follow(&self->cpu, (uint64_t)total_ns / 1000);
+    if (field_u64(text, "user_usec", &total))
+        follow(&self->user, total);
+    else if (field_u64(text, "user", &total))
+        follow(&self->user, total * tick_us);
+    if (field_u64(text, "system_usec", &total))
+        follow(&self->system, total);
+    else if (field_u64(text, "system", &total))
+        follow(&self->system, total * tick_us);
+}
+
+static void sample_memory(struct cgroup_usage *self)
+{
+    char text[8192];
+    uint64_t faults, anonymous, mapped;
+    bool v1 = self->memory_is_v1;
+    if (kernel_file_text(&self->memory, text, sizeof text) < 0)
+        return;
+
+    if (field_u64(text, v1 ? "total_pgfault" : "pgfault", &faults))
+        follow(&self->faults, faults);
+    if (field_u64(text, v1 ? "total_rss" : "anon", &anonymous) &&
+        field_u64(text, v1 ? "total_mapped_file" : "file_mapped", &mapped)) {
+        self->peak_bytes += rise(self->peak_bytes, anonymous + mapped);
+        slot_set(self->peak, (double)self->peak_bytes);
+    }
+}
+
+static void cgroup_usage_sample(struct feed *feed, void *state)
+{
+    (void)feed;
+    sample_times(state);
+    sample_memory(state);
+}
+
+static void cgroup_usage_close(void *state)
+{
+    struct cgroup_usage *self = state;
+    kernel_file_close(&self->times);
+    kernel_file_close(&self->total_v1);
+    kernel_file_close(&self->memory);
+}
+
+const struct source cgroup_usage_source = {
+    .name = "cgroup-usage",
+    .summary = "a cgroup's time and memory, for stat --cgroup",
+    .supplies = "cmd.cpu_s cmd.user_s cmd.system_s cmd.peak_rss_bytes",
+    .shortest_period_ns = 100 * MILLISECOND,
+    .state_size = sizeof(struct cgroup_usage),
+    .open = cgroup_usage_open,
+    .sample = cgroup_usage_sample,
+    .close = cgroup_usage_close,
+};

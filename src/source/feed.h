@@ -1,0 +1,102 @@
+/* A source's view of the sampler: the machine, the user's wishes, and the meters so far. */
+#pragma once
+
+#include "base/error.h"
+#include "board/naming.h"
+#include "machine/machine.h"
+#include "source/slot.h"
+
+#include <sys/types.h>
+
+/* What cmd.* is about. */
+enum subject { SUBJECT_NONE, SUBJECT_COMMAND, SUBJECT_PROCESS, SUBJECT_CGROUP };
+
+struct source_options {
+    const char *const *globs;  /* the meters wanted; NULL-terminated, and NULL for all */
+    const char *const *events; /* as given to -e; NULL-terminated, or NULL */
+    enum subject subject;
+    pid_t pid; /* of a command that has yet to exec, or of a running process */
+    const char *cgroup;
+    struct watts watts;   /* the user's own figures for the energy model, or zero */
+    bool probe_idle_cpus; /* the user asked about these CPUs, busy or not */
+};
+
+struct absence {
+    char name[METER_NAME_SIZE];
+    char reason[ERROR_TEXT_SIZE];
+};
+
+/* Every meter that has been declared. */
+struct catalog {
+    struct slot **slots; /* in the order of declaration */
+    size_t count;
+    void *by_name; /* a search tree */
+    struct absence *absences;
+    size_t absence_count;
+    int status; /* the first failure to allocate, which ends the sampler's opening */
+};
+
+void catalog_free(struct catalog *catalog);
+
+/* Keeps only the first `count` slots, so that a failed source leaves its meters to the next. */
+void catalog_withdraw(struct catalog *catalog, size_t count);
+
+struct slot *catalog_find(const struct catalog *catalog, const char *name);
+
+/* The first and last samples are taken by the sampler's owner, on its own thread, at the exact
+ * ends of a measurement. Probes must not move that thread or keep it long. */
+enum edge { EDGE_NONE, EDGE_FIRST, EDGE_LAST };
+
+struct feed {
+    const struct source *source;
+    const struct machine *machine;
+    const struct source_options *options;
+    struct catalog *catalog;
+
+    /* Preset from the descriptor; open() may change them. */
+    int64_t shortest_period_ns, longest_period_ns;
+
+    /* During sample(). */
+    int64_t now_ns;
+    enum edge edge;
+
+    int status; /* of open() */
+    char reason[ERROR_TEXT_SIZE], remedy[ERROR_TEXT_SIZE];
+};
+
+/* `return feed_unavailable(feed, -ENOENT, "the remedy", "the reason")`. An open() that fails in
+ * any other way gets error_text() for its reason. */
+#define feed_unavailable(feed, code, remedy, ...)                                                  \
+    (feed_remedy(feed, remedy), fail(code, __VA_ARGS__))
+void feed_remedy(struct feed *feed, const char *remedy);
+
+/* For a source that needs the real machine: fails under a sysroot. */
+int feed_require_live(struct feed *feed);
+
+/* Why a source that works lacks this one meter. */
+void feed_absent(struct feed *feed, struct scope scope, const char *quantity, const char *reason);
+
+/* These declare a meter, with the unit that its name ends in, or give NULL where a better source
+ * has it. A counter's value is its steps times `scale`. A ratio is worked out by the sampler, from
+ * counters of the same source; with no denominator it is a rate for each second. */
+struct slot *feed_gauge(struct feed *feed, struct scope scope, const char *quantity);
+struct slot *feed_counter(struct feed *feed, struct scope scope, const char *quantity,
+                          double scale);
+struct slot *feed_ratio(struct feed *feed, struct scope scope, const char *quantity,
+                        struct slot *numerator, struct slot *denominator, double factor);
+
+/* A counter of microjoules, named with "energy" and "_j", and the matching "power" and "_w". */
+struct slot *feed_energy(struct feed *feed, struct scope scope, const char *quantity);
+
+/* A CPU's clock_mhz and the counters under it: the cycles it ran, and the nanoseconds they took. */
+struct clock_slots {
+    struct slot *cycles, *time;
+};
+struct clock_slots feed_clock(struct feed *feed, const struct cpu *cpu);
+
+/* A meter that a better source has declared, or NULL. */
+struct slot *feed_find(const struct feed *feed, struct scope scope, const char *quantity);
+
+/* Whether a meter is still free, and is wanted itself or for the system's total. Unwanted meters
+ * are dropped anyway: this is for those that cost something to open. */
+bool feed_wants(const struct feed *feed, struct scope scope, const char *quantity);

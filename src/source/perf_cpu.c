@@ -1,0 +1,126 @@
+/* perf_event counts for each CPU. */
+#include "base/text.h"
+#include "source/perf_common.h"
+#include "source/source.h"
+
+#include <stdlib.h>
+
+enum { HARDWARE_GROUP = 1, SOFTWARE_GROUP };
+
+struct cpu_counts {
+    struct counters *counters;
+    struct slot **slots; /* one for each event */
+};
+
+struct perf_cpu {
+    struct event_list list;
+    struct cpu_counts *cpus;
+    size_t cpu_count;
+};
+
+static bool is_wanted_anywhere(const struct feed *feed, const struct event *event)
+{
+    for (size_t i = 0; i < feed->machine->cpu_count; i++)
+        if (feed_wants(feed, SCOPE(CPU, feed->machine->cpus[i].id), event->name))
+            return true;
+    return false;
+}
+
+static int choose_events(struct feed *feed, struct event_list *list)
+{
+    int status;
+    if ((status = add_standard_events(list, feed, THE_SYSTEM)) < 0 ||
+        (status = event_list_add(list, "context-switches,page-faults,cpu-migrations",
+                                 feed->machine)) < 0)
+        return status;
+    size_t standard = list->count, kept = 0;
+    if ((status = add_named_events(list, feed)) < 0)
+        return status;
+
+    /* Each read of another CPU's group interrupts it, so the groups are few. Unwanted events are
+     * left out, since they would take turns on the PMU from a command's own. */
+    for (size_t i = 0; i < list->count; i++) {
+        struct event *event = &list->events[i];
+        if (!event->group && event_is_software(event))
+            event->group = SOFTWARE_GROUP;
+        else if (i < standard && strcmp(event->name, "flops") != 0)
+            event->group = HARDWARE_GROUP;
+        if (is_wanted_anywhere(feed, event))
+            list->events[kept++] = *event;
+    }
+    list->count = kept;
+    return 0;
+}
+
+static int open_cpu(struct feed *feed, struct perf_cpu *self, size_t index, bool explain)
+{
+    struct cpu_counts *cpu = &self->cpus[index];
+    struct counter_target target = {COUNT_CPU, .cpu = feed->machine->cpus[index].id};
+    if (!(cpu->slots = calloc(self->list.count, sizeof *cpu->slots)))
+        return -ENOMEM;
+    int status = counters_open(self->list.events, self->list.count, target, &cpu->counters);
+
+    for (size_t i = 0; status == 0 && i < self->list.count; i++) {
+        const char *name = self->list.events[i].name;
+        int own = counters_counts(cpu->counters)[i].status;
+        if (own == 0) {
+            cpu->slots[i] = feed_counter(feed, SCOPE(CPU, target.cpu), name, 1);
+        } else if (explain && own != NOT_ON_THIS_CPU) {
+            perf_absent(feed, SCOPE(CPU, target.cpu), name, own, true);
+            perf_absent(feed, THE_SYSTEM, name, own, true);
+        }
+    }
+    return status;
+}
+
+static int perf_cpu_open(struct feed *feed, void *state)
+{
+    struct perf_cpu *self = state;
+    int status;
+    if ((status = feed_require_live(feed)) < 0 || (status = choose_events(feed, &self->list)) < 0 ||
+        self->list.count == 0)
+        return status;
+    if (!(self->cpus = calloc(feed->machine->cpu_count, sizeof *self->cpus)))
+        return fail_no_memory();
+    self->cpu_count = feed->machine->cpu_count;
+
+    bool any = false;
+    for (size_t i = 0; i < self->cpu_count && status != -EACCES; i++) {
+        status = open_cpu(feed, self, i, !any);
+        any |= status == 0;
+    }
+    return any ? 0 : perf_unavailable(feed, status, true);
+}
+
+static void perf_cpu_sample(struct feed *feed, void *state)
+{
+    struct perf_cpu *self = state;
+    for (struct cpu_counts *cpu = self->cpus; cpu < self->cpus + self->cpu_count; cpu++) {
+        const struct count *counts = cpu->counters ? counters_read(cpu->counters) : NULL;
+        for (size_t i = 0; counts && i < self->list.count; i++)
+            if (counts[i].known)
+                slot_add(cpu->slots[i], feed->edge == EDGE_FIRST ? 0 : counts[i].rise);
+    }
+}
+
+static void perf_cpu_close(void *state)
+{
+    struct perf_cpu *self = state;
+    for (size_t i = 0; i < self->cpu_count; i++) {
+        counters_close(self->cpus[i].counters);
+        free(self->cpus[i].slots);
+    }
+    free(self->cpus);
+    event_list_free(&self->list);
+}
+
+const struct source perf_cpu_source = {
+    .name = "perf-cpu",
+    .summary = "each CPU's counters and software events",
+    .supplies = "*.cycles *.instructions *_misses *.flops *.cpu_migrations cpu*.context_switches "
+                "cpu*.page_faults",
+    .state_size = sizeof(struct perf_cpu),
+    .open = perf_cpu_open,
+    .sample = perf_cpu_sample,
+    .close = perf_cpu_close,
+};

@@ -1,0 +1,53 @@
+#include "source/source.h"
+
+/* Best first. A source may use the meters of those above it. */
+#define SOURCES(X)                                                                                 \
+    X(proc_stat_source)                                                                            \
+    X(vmstat_source)                                                                               \
+    X(pressure_source)                                                                             \
+    X(cgroup_quota_source)                                                                         \
+    X(cgroup_usage_source)                                                                         \
+    X(process_source)                                                                              \
+    X(perf_command_source)                                                                         \
+    X(perf_cpu_source)                                                                             \
+    /* the clock */                                                                                \
+    X(perf_aperf_source)                                                                           \
+    X(msr_clock_source)                                                                            \
+    X(cppc_source)                                                                                 \
+    X(perf_cycles_source)                                                                          \
+    X(clock_probe_source)                                                                          \
+    X(cpufreq_source)                                                                              \
+    /* energy */                                                                                   \
+    X(perf_power_source)                                                                           \
+    X(powercap_source)                                                                             \
+    X(msr_rapl_source)                                                                             \
+    X(power_meter_source)                                                                          \
+    /* temperature and throttling */                                                               \
+    X(msr_thermal_source)                                                                          \
+    X(hwmon_temp_source)                                                                           \
+    X(thermal_zone_source)                                                                         \
+    X(throttle_count_source)                                                                       \
+    /* memory and caches */                                                                        \
+    X(uncore_source)                                                                               \
+    X(resctrl_source)                                                                              \
+    X(memory_probe_source)                                                                         \
+    /* what we may not read ourselves, and what nothing measures */                                \
+    X(daemon_source)                                                                               \
+    X(energy_model_source)
+
+#define DECLARE(name) extern const struct source name __attribute__((weak));
+#define ADDRESS(name) &(name),
+
+SOURCES(DECLARE)
+
+const struct source *all_sources[] = {SOURCES(ADDRESS) NULL};
+
+/* A listed source that is not part of this build is left out. */
+__attribute__((constructor)) static void drop_absent_sources(void)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sizeof all_sources / sizeof *all_sources; i++)
+        if (all_sources[i])
+            all_sources[kept++] = all_sources[i];
+    all_sources[kept] = NULL;
+}
