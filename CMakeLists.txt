@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.18)
+project(prony VERSION 0.1.0 LANGUAGES C)
+
+option(PRONY_WERROR "Treat compiler warnings as errors" OFF)
+option(PRONY_TESTS "Build the tests and the benchmarks, where cmocka is found" ON)
+set(PRONY_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+set(PRONY_ARCH "${CMAKE_SYSTEM_PROCESSOR}" CACHE STRING "The folder of src/arch to build")
+
+include(GNUInstallDirs)
+include(cmake/compiler.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+add_subdirectory(src)
+add_subdirectory(tools)
+add_subdirectory(cli)
+add_subdirectory(examples)
+
+if(PRONY_TESTS AND NOT CMAKE_CROSSCOMPILING)
+    pkg_check_modules(cmocka IMPORTED_TARGET cmocka)
+    if(cmocka_FOUND)
+        enable_testing()
+        add_subdirectory(tests)
+        add_subdirectory(bench)
+    endif()
+endif()
+
+file(RELATIVE_PATH PC_TO_PREFIX "/prefix/${CMAKE_INSTALL_LIBDIR}/pkgconfig" "/prefix")
+configure_file(packaging/prony.pc.in prony.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/prony.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(DIRECTORY include/prony DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS prony libprony)

@@ -1,0 +1,5 @@
+prony_sources(files .)
+add_executable(prony ${files})
+target_link_libraries(prony PRIVATE tools)
+target_compile_definitions(prony PRIVATE PRONY_VERSION="${PROJECT_VERSION}")
+set_target_properties(prony PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

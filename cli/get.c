@@ -1,0 +1,80 @@
+#include "base/text.h"
+#include "sampling_options.h"
+#include "watch/snapshot.h"
+
+/* Long enough for two turns of each probe. */
+#define DEFAULT_SPAN (300 * MILLISECOND)
+
+static struct {
+    bool json;
+    int64_t interval_ns;
+    struct sampling_options sampling;
+} given;
+
+static const struct command_option options[] = {
+    {"interval", 'i', "TIME", "average over this long (300ms)", .duration_ns = &given.interval_ns},
+    SAMPLING_OPTIONS(given.sampling),
+    {"json", 0, NULL, "print JSON", .flag = &given.json},
+    {0},
+};
+
+static bool has_match(const struct figures *figures, const char *glob)
+{
+    for (size_t i = 0; i < figures->count; i++)
+        if (matches_globs((const char *[]){glob, NULL}, figures->items[i].record.name))
+            return true;
+    return false;
+}
+
+static void explain_misses(const struct watch *watch, const struct figures *figures, char **globs)
+{
+    for (; *globs; globs++) {
+        if (has_match(figures, *globs))
+            continue;
+        char *reason = explain_no_match(watch, *globs);
+        error_set("%s", reason);
+        failure();
+        free(reason);
+    }
+}
+
+static int run_get(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    const char *const *globs = (const char *const *)operands;
+    struct watch_request request = {
+        .interval_ns = given.interval_ns,
+        .sources = {.globs = globs, .probe_idle_cpus = true},
+    };
+    if (read_sampling_options(&given.sampling, &request.sources))
+        return EXIT_USAGE;
+    if (given.interval_ns && check_interval(given.interval_ns) < 0)
+        return usage_error("--interval: %s", error_text());
+
+    struct watch watch;
+    struct figures figures = {0};
+    if (watch_open(&watch, &request) < 0)
+        return failure();
+    take_snapshot(&watch, globs, given.interval_ns ? given.interval_ns : DEFAULT_SPAN, &figures);
+    if (given.json)
+        json_print(stdout, figures_to_json(&figures));
+    else
+        figures_print(stdout, &figures);
+    explain_misses(&watch, &figures, operands);
+
+    int status = figures.count > 0 || !*globs ? EXIT_SUCCESS : EXIT_FAILURE;
+    figures_free(&figures);
+    watch_close(&watch);
+    return status;
+}
+
+const struct command get_command = {
+    .name = "get",
+    .summary = "print meters once",
+    .usage = "[OPTION...] [GLOB...]",
+    .details = "Reads a running daemon's board, or else samples for the interval. Counters are "
+               "totals since sampling began. Fails if globs are given and none has a value.",
+    .example = "prony get 'cpu*.clock_mhz' 'system.*'",
+    .options = options,
+    .run = run_get,
+};

@@ -1,0 +1,85 @@
+#include "base/array.h"
+#include "command.h"
+#include "common/file_limit.h"
+#include "common/output.h"
+
+#include <string.h>
+
+/* In the order of the help. */
+#define COMMANDS(X)                                                                                \
+    /* measuring a run */                                                                          \
+    X(stat_command)                                                                                \
+    X(compare_command)                                                                             \
+    X(job_command)                                                                                 \
+    /* looking at the machine */                                                                   \
+    X(info_command)                                                                                \
+    X(get_command)                                                                                 \
+    X(boost_command)                                                                               \
+    X(temp_command)                                                                                \
+    X(hot_command)                                                                                 \
+    X(msr_command)                                                                                 \
+    X(capture_command)                                                                             \
+    /* watching over time */                                                                       \
+    X(top_command)                                                                                 \
+    X(daemon_command)                                                                              \
+    X(log_command)                                                                                 \
+    X(view_command)                                                                                \
+    X(serve_command)
+
+#define DECLARE(name) extern const struct command name __attribute__((weak));
+#define ADDRESS(name) &(name),
+
+COMMANDS(DECLARE)
+
+static const struct command *const commands[] = {COMMANDS(ADDRESS)};
+
+static void print_overview(FILE *stream)
+{
+    fputs("Usage: prony COMMAND [OPTION...]\n\n"
+          "Tells what a CPU is really doing: clock, heat, energy and memory contention.\n\n"
+          "Commands:\n",
+          stream);
+    for (size_t i = 0; i < LENGTH(commands); i++)
+        if (commands[i])
+            fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n'prony COMMAND --help' describes one, and 'prony --version' gives the version.\n",
+          stream);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    const char *name = argv[1];
+    if (strcmp(name, "help") == 0 && argc > 2)
+        return dispatch(3, (char *[]){argv[0], argv[2], "--help", NULL});
+    if (strcmp(name, "help") == 0 || strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
+        print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(name, "--version") == 0) {
+        puts("prony " PRONY_VERSION);
+        return EXIT_SUCCESS;
+    }
+
+    for (size_t i = 0; i < LENGTH(commands); i++)
+        if (commands[i] && strcmp(name, commands[i]->name) == 0)
+            return command_main(commands[i], argc - 1, argv + 1);
+    if (name[0] == '-')
+        return usage_error("options follow the command's name, as in 'prony stat %s ...'", name);
+    return usage_error("there is no command '%s'", name);
+}
+
+int main(int argc, char **argv)
+{
+    /* A report is then a few writes, and other processes' lines do not cut into its own. */
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    raise_file_limit();
+    int status = dispatch(argc, argv);
+
+    struct output output;
+    output_open(&output, NULL, stdout);
+    return status == EXIT_SUCCESS && output_close(&output) < 0 ? failure() : status;
+}

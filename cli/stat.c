@@ -1,0 +1,112 @@
+#include "common/memory.h"
+#include "common/output.h"
+#include "run/child.h"
+#include "run/measure.h"
+#include "run/run_text.h"
+#include "sampling_options.h"
+
+enum { MOST_RUNS = 10000 };
+
+static struct {
+    bool json;
+    const char *output, *cgroup;
+    uint64_t runs, pid;
+    int64_t duration_ns;
+    struct sampling_options sampling;
+} given = {.runs = 1};
+
+static const struct command_option options[] = {
+    {"repeat", 'r', "N", "run the command N times, and give means", .count = &given.runs},
+    {"pid", 'p', "PID", "measure a running process and its descendants", .count = &given.pid},
+    {"cgroup", 0, "PATH", "measure a cgroup", .text = &given.cgroup},
+    {"duration", 0, "TIME", "with --pid or --cgroup, stop after this long",
+     .duration_ns = &given.duration_ns},
+    SAMPLING_OPTIONS(given.sampling),
+    {"json", 0, NULL, "report in JSON", .flag = &given.json},
+    {"output", 'o', "FILE", "report to FILE, not to standard error", .text = &given.output},
+    {0},
+};
+
+static int check_usage(char **operands)
+{
+    bool attached = given.pid || given.cgroup;
+    if (!*operands && !attached)
+        return usage_error("name a command to measure, as in 'prony stat -- make'");
+    if (given.pid && given.cgroup)
+        return usage_error("give --pid or --cgroup, not both");
+    if (given.pid > INT32_MAX)
+        return usage_error("--pid: no process has so large a number");
+    if (given.duration_ns && *operands)
+        return usage_error("--duration is for --pid or --cgroup with no command");
+    if (given.runs > 1 && !*operands)
+        return usage_error("--repeat needs a command");
+    return given.runs > MOST_RUNS ? usage_error("--repeat: at most %d runs", MOST_RUNS) : 0;
+}
+
+static char *describe(const struct run_request *request)
+{
+    if (given.pid)
+        return text_new("process %d and its descendants", (int)given.pid);
+    return given.cgroup ? text_new("cgroup %s", given.cgroup) : shell_words(request->argv);
+}
+
+static int print_report(struct output *output, const struct run_request *request,
+                        const struct run_report *report)
+{
+    char *subject = describe(request);
+    signal(SIGPIPE, SIG_IGN);
+    if (report->exec_error) {
+        error_set_system(-report->exec_error, "cannot run %s", request->argv[0]);
+        failure();
+    }
+    if (given.json) {
+        json_t *document = run_report_to_json(report);
+        json_object_set_new(document, "command", json_text(subject));
+        json_print(output_begin(output), document);
+    } else if (!report->exec_error) {
+        run_report_print(output_begin(output), subject, report);
+    }
+    free(subject);
+    return output_close(output);
+}
+
+static int run_stat(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    struct run_request request = {
+        .argv = *operands ? operands : NULL,
+        .duration_ns = given.duration_ns,
+        .sources = {.pid = (pid_t)given.pid, .cgroup = given.cgroup},
+    };
+    if (check_usage(operands) || read_sampling_options(&given.sampling, &request.sources))
+        return EXIT_USAGE;
+
+    struct output output;
+    struct run_report report;
+    if (output_open(&output, given.output, stderr) < 0)
+        return failure();
+    if (measure_repeatedly(&request, given.runs, &report) < 0) {
+        output_abandon(&output);
+        return failure();
+    }
+
+    int status = report.exit_code;
+    if (print_report(&output, &request, &report) < 0 && failure() && status == 0)
+        status = EXIT_FAILURE;
+    int signal_number = report.signal;
+    run_report_free(&report);
+    return exit_like(status, signal_number);
+}
+
+const struct command stat_command = {
+    .name = "stat",
+    .summary = "tell what a run really cost, and whether it was disturbed",
+    .usage = "[OPTION...] [--] COMMAND [ARGUMENT...]\n"
+             "[OPTION...] (--pid PID | --cgroup PATH) [-- COMMAND]",
+    .details = "Exits as COMMAND did. With --pid or --cgroup it measures until Ctrl-C, the "
+               "process's end, --duration or the end of COMMAND.",
+    .example = "prony stat -r 5 -- xz -kf big.tar",
+    .options = options,
+    .wraps = true,
+    .run = run_stat,
+};

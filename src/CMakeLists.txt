@@ -1,0 +1,28 @@
+set(arch arch/${PRONY_ARCH})
+if(NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${arch})
+    set(arch arch/generic)
+endif()
+prony_sources(files base ${arch} machine board source sampler)
+
+# The program and the tests link every internal function; libprony exports a few of them.
+add_library(core STATIC ${files})
+target_sources(core INTERFACE $<TARGET_OBJECTS:core>)
+target_include_directories(core PUBLIC . ../include)
+target_link_libraries(core PUBLIC PkgConfig::hwloc Threads::Threads m ${CMAKE_DL_LIBS})
+
+find_path(LIBPFM_HEADERS perfmon/pfmlib_perf_event.h)
+if(LIBPFM_HEADERS)
+    target_compile_definitions(core PRIVATE HAVE_LIBPFM)
+endif()
+
+add_library(libprony SHARED $<TARGET_OBJECTS:core>)
+target_include_directories(libprony INTERFACE ../include)
+target_link_libraries(libprony PRIVATE PkgConfig::hwloc Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_options(libprony PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libprony.map)
+set_target_properties(libprony PROPERTIES
+    OUTPUT_NAME prony
+    VERSION ${PROJECT_VERSION}
+    SOVERSION 0
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libprony.map)

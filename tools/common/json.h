@@ -1,0 +1,13 @@
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* A string from any bytes: those that are not UTF-8 become U+FFFD. NULL gives null. */
+json_t *json_text(const char *text);
+
+/* A whole number where it is one, and null where it is not a number. */
+json_t *json_quantity(double value);
+
+/* Prints the document and releases it. A failure stays in the stream's error flag. */
+void json_print(FILE *stream, json_t *document);

@@ -1,0 +1,51 @@
+#include "common/output.h"
+
+#include "base/error.h"
+#include "common/memory.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+int output_open(struct output *output, const char *path, FILE *otherwise)
+{
+    if (!path || strcmp(path, "-") == 0) {
+        FILE *stream = path ? stdout : otherwise;
+        *output = (struct output){stream, stream == stdout ? "standard output" : "standard error"};
+        return 0;
+    }
+
+    bool existed = access(path, F_OK) == 0;
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+    if (fd < 0)
+        return fail_errno("cannot write %s", path);
+    *output = (struct output){must(fdopen(fd, "w")), path, .is_file = true, .created = !existed};
+    return 0;
+}
+
+FILE *output_begin(struct output *output)
+{
+    /* Pipes and devices refuse this, and need none. */
+    if (output->is_file && ftruncate(fileno(output->stream), 0) < 0)
+        errno = 0;
+    return output->stream;
+}
+
+int output_close(struct output *output)
+{
+    bool failed = fflush(output->stream) != 0 || ferror(output->stream);
+    int code = negative_errno();
+    if (output->is_file && fclose(output->stream) != 0 && !failed) {
+        failed = true;
+        code = negative_errno();
+    }
+    return failed ? as_failure(error_set_system(code, "cannot write %s", output->name)) : 0;
+}
+
+void output_abandon(struct output *output)
+{
+    if (output->is_file)
+        fclose(output->stream);
+    if (output->created)
+        unlink(output->name);
+}

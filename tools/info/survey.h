@@ -1,0 +1,18 @@
+/* The machine, and how each source fares on it. */
+#pragma once
+
+#include "common/json.h"
+#include "sampler/sampler.h"
+
+struct survey {
+    struct machine machine;
+    struct sampler *sampler; /* opened, and never started */
+    double base_mhz;         /* 0 where unknown */
+};
+
+/* The survey must not move while it is open. */
+int survey_open(struct survey *survey);
+void survey_close(struct survey *survey);
+
+json_t *survey_to_json(const struct survey *survey);
+void survey_print(FILE *stream, const struct survey *survey);

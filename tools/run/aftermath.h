@@ -1,0 +1,13 @@
+/* Whose traffic was it? Once the command has ended, whatever still loads memory is a neighbour's.
+ */
+#pragma once
+
+#include "machine/machine.h"
+
+struct aftermath {
+    double contention_pct; /* as system.mem_contention_pct; NAN where it cannot be told */
+    double slowdown_pct;   /* how much longer a load takes beside the busiest CPU; or NAN */
+};
+
+/* Takes 40 ms, and some 100 ms more if a CPU is still busy. */
+struct aftermath inspect_aftermath(const struct machine *machine);

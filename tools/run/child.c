@@ -1,0 +1,164 @@
+#include "run/child.h"
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "common/file_limit.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, SIGNAL_BASE = 128 };
+
+static sigset_t awaited_signals(void)
+{
+    static const int signals[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
+                                  SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < LENGTH(signals); i++)
+        sigaddset(&set, signals[i]);
+    return set;
+}
+
+static void silence(void)
+{
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; null >= 0 && fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    if (null > STDERR_FILENO)
+        close(null);
+}
+
+_Noreturn static void become(char *const *argv, int gate, const sigset_t *mask, bool silent)
+{
+    char go;
+    if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+        _exit(NOT_FOUND);
+    if (silent)
+        silence();
+    restore_file_limit();
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    execvp(argv[0], argv);
+
+    int error = errno;
+    file_write_all(gate, &error, sizeof error);
+    _exit(error == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
+}
+
+int child_prepare(struct child *child, char *const *argv, bool silent)
+{
+    int ends[2];
+    *child = (struct child){0};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return fail_errno("cannot start %s", argv[0]);
+
+    /* Orphans of the command become ours, so that their cost is counted too. With SIGCHLD ignored
+     * the kernel would discard every status. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1UL);
+    signal(SIGCHLD, SIG_DFL);
+    sigset_t awaited = awaited_signals();
+    pthread_sigmask(SIG_BLOCK, &awaited, &child->old_mask);
+
+    if ((child->pid = fork()) == 0) {
+        close(ends[0]);
+        become(argv, ends[1], &child->old_mask, silent);
+    }
+    int status = child->pid < 0 ? fail_errno("cannot start %s", argv[0]) : 0;
+    close(ends[1]);
+    child->gate = ends[0];
+    if (status < 0) {
+        file_close(&child->gate);
+        pthread_sigmask(SIG_SETMASK, &child->old_mask, NULL);
+    }
+    return status;
+}
+
+void child_release(struct child *child)
+{
+    child->start_ns = monotonic_ns();
+    send(child->gate, "", 1, MSG_NOSIGNAL);
+}
+
+void child_abandon(struct child *child)
+{
+    file_close(&child->gate);
+    TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));
+    pthread_sigmask(SIG_SETMASK, &child->old_mask, NULL);
+}
+
+static void add_usage(struct rusage *sum, const struct rusage *part)
+{
+    timeradd(&sum->ru_utime, &part->ru_utime, &sum->ru_utime);
+    timeradd(&sum->ru_stime, &part->ru_stime, &sum->ru_stime);
+    sum->ru_maxrss = part->ru_maxrss > sum->ru_maxrss ? part->ru_maxrss : sum->ru_maxrss;
+    sum->ru_minflt += part->ru_minflt;
+    sum->ru_majflt += part->ru_majflt;
+    sum->ru_nvcsw += part->ru_nvcsw;
+    sum->ru_nivcsw += part->ru_nivcsw;
+}
+
+static bool reap(struct child *child)
+{
+    struct rusage usage;
+    int status;
+    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
+        add_usage(&child->usage, &usage);
+        if (pid == child->pid) {
+            child->end_ns = monotonic_ns();
+            child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+            child->exit_code = child->signal ? SIGNAL_BASE + child->signal : WEXITSTATUS(status);
+        }
+    }
+    return child->end_ns != 0;
+}
+
+static void pass_on(struct child *child, const siginfo_t *info)
+{
+    int number = info->si_signo;
+    if (number != SIGUSR1 && number != SIGUSR2 && number != SIGALRM)
+        child->interruption = number;
+    /* The terminal's keys reach the whole process group, the child too. */
+    bool from_keyboard = info->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
+    if (!child->end_ns && (!from_keyboard || getpgid(child->pid) != getpgrp()))
+        kill(child->pid, number);
+}
+
+bool child_wait(struct child *child, int64_t deadline_ns)
+{
+    sigset_t awaited = awaited_signals();
+    siginfo_t info;
+    while (!reap(child)) {
+        int64_t left_ns = deadline_ns - monotonic_ns();
+        if (left_ns <= 0)
+            return false;
+        struct timespec left = timespec_of(left_ns);
+        if (sigtimedwait(&awaited, &info, &left) > 0 && info.si_signo != SIGCHLD)
+            pass_on(child, &info);
+    }
+
+    /* A signal that came with the child's own must not end us before the report. */
+    while (sigtimedwait(&awaited, &info, &(struct timespec){0}) > 0)
+        if (info.si_signo != SIGCHLD)
+            pass_on(child, &info);
+    recv(child->gate, &child->exec_error, sizeof child->exec_error, MSG_DONTWAIT);
+    file_close(&child->gate);
+    pthread_sigmask(SIG_SETMASK, &child->old_mask, NULL);
+    return true;
+}
+
+int exit_like(int exit_code, int signal_number)
+{
+    if (signal_number == SIGINT) {
+        fflush(NULL);
+        signal(SIGINT, SIG_DFL);
+        raise(SIGINT);
+    }
+    return exit_code;
+}

@@ -1,0 +1,19 @@
+/* Measures one run of a command, or a stretch in the life of a process or a cgroup. */
+#pragma once
+
+#include "run/run_report.h"
+#include "source/feed.h"
+
+struct run_request {
+    char *const *argv;   /* the command; beside a pid or a cgroup, it only says when to stop */
+    int64_t duration_ns; /* with no command: 0 means until a signal, or the process's end */
+    bool silent;         /* the command gets /dev/null for its input and output */
+    struct source_options sources; /* its pid, cgroup, events and watts */
+};
+
+/* A command that fails, or cannot be run, is still a report. */
+int measure(const struct machine *machine, const struct run_request *request,
+            struct run_report *report);
+
+/* The mean of so many runs, or of those until one fails or the user interrupts. */
+int measure_repeatedly(const struct run_request *request, size_t runs, struct run_report *report);

@@ -1,0 +1,73 @@
+#include "watch/watch.h"
+
+#include "board/place.h"
+
+#include <stdio.h>
+
+static bool daemon_serves(const struct prony_board *board, const struct watch_request *request)
+{
+    const struct source_options *sources = &request->sources;
+    if ((sources->events && *sources->events) || sources->watts.full > 0)
+        return false;
+
+    const struct prony_meter *meter;
+    for (size_t i = 0; (meter = prony_board_meter(board, i)); i++) {
+        struct prony_reading reading;
+        prony_meter_read(meter, &reading);
+        if (meter->record.scope != SCOPE_APP && !(reading.flags & PRONY_STALE) &&
+            (!request->interval_ns || meter->period_ns <= request->interval_ns))
+            return true;
+    }
+    return false;
+}
+
+static int open_shared(struct prony_board **board)
+{
+    int status = prony_board_open(NULL, board);
+    /* Neither a daemon that has yet to start nor one that is closed to us is a fault. */
+    if (status < 0)
+        return board_named(NULL) && status != -ENOENT && status != -EACCES ? status : 0;
+
+    const char *problem;
+    for (size_t i = 0; board_named(NULL) && (problem = prony_board_problem(*board, i)); i++)
+        fprintf(stderr, "prony: left out %s\n", problem);
+    return 0;
+}
+
+static int start_sampler(struct watch *watch, const struct watch_request *request)
+{
+    struct sampler_options options = {
+        .interval_ns = request->interval_ns ? request->interval_ns : DEFAULT_INTERVAL,
+        .sources = request->sources,
+    };
+    int status;
+    if ((status = machine_open(&watch->machine)) < 0 ||
+        (status = sampler_open(&watch->machine, &options, &watch->sampler)) < 0)
+        return status;
+    watch->board = sampler_board(watch->sampler);
+    return sampler_start(watch->sampler);
+}
+
+int watch_open(struct watch *watch, const struct watch_request *request)
+{
+    *watch = (struct watch){0};
+    int status = open_shared(&watch->apps);
+    if (status == 0 && watch->apps && daemon_serves(watch->apps, request)) {
+        *watch = (struct watch){.board = watch->apps};
+        return 0;
+    }
+    if (status < 0 || (status = start_sampler(watch, request)) < 0)
+        watch_close(watch);
+    return status;
+}
+
+void watch_close(struct watch *watch)
+{
+    if (watch->sampler)
+        sampler_close(watch->sampler);
+    else
+        prony_board_close(watch->board);
+    prony_board_close(watch->apps);
+    machine_close(&watch->machine);
+    *watch = (struct watch){0};
+}

@@ -1,0 +1,22 @@
+/* A live board to read: a daemon's if one serves, or else that of a sampler of our own. */
+#pragma once
+
+#include "sampler/sampler.h"
+
+struct watch_request {
+    int64_t interval_ns; /* 0 for whatever a daemon has, or else the default */
+    struct source_options sources;
+};
+
+struct watch {
+    struct prony_board *board;
+    struct sampler *sampler;  /* NULL when attached to a daemon */
+    struct prony_board *apps; /* beside our own sampler, the shared board; it may be NULL */
+    struct machine machine;   /* open only beside our own sampler */
+};
+
+/* A daemon serves if it is alive, at least as fast as asked, and no events or watts are named.
+ * A board that the user named must be sound. Our own sampler is started. The watch must not move
+ * while it is open. */
+int watch_open(struct watch *watch, const struct watch_request *request);
+void watch_close(struct watch *watch);
