@@ -1,0 +1,1 @@
+prony_programs(programs tools)

@@ -1,0 +1,44 @@
+# unit/: cmocka tests of internal functions. programs/: workloads that tests run.
+# preload/: libraries that stand in for the kernel. cli/: pytest, through the real binary.
+add_compile_options(-Wno-missing-prototypes -Wno-unused-parameter -Wno-unused-result -UNDEBUG)
+
+prony_sources(support_files support)
+add_library(test_support STATIC ${support_files})
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC TESTS_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC tools PkgConfig::cmocka)
+
+prony_programs(unit test_support)
+prony_programs(programs core)
+
+prony_sources(preload_files preload)
+foreach(file ${preload_files})
+    get_filename_component(name ${file} NAME_WE)
+    add_library(${name} MODULE ${file})
+    target_link_libraries(${name} PRIVATE m ${CMAKE_DL_LIBS})
+    target_compile_options(${name} PRIVATE -fno-sanitize=all)
+    target_link_options(${name} PRIVATE -fno-sanitize=all)
+    set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY preload)
+endforeach()
+
+function(prony_test name)
+    add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT
+        "PRONY_BUILD=${PROJECT_BINARY_DIR};PRONY_SANITIZE=${PRONY_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
+endfunction()
+
+prony_sources(unit_files unit)
+foreach(file ${unit_files})
+    get_filename_component(name ${file} NAME_WE)
+    string(REGEX REPLACE "^test_" "unit." label ${name})
+    prony_test(${label} ${name})
+endforeach()
+
+# The distribution's Python first: it is the one that has the distribution's pytest.
+find_program(PYTHON python3 HINTS /usr/bin)
+file(GLOB cli_files CONFIGURE_DEPENDS cli/test_*.py)
+foreach(file ${cli_files})
+    get_filename_component(name ${file} NAME_WE)
+    string(REGEX REPLACE "^test_" "cli." label ${name})
+    prony_test(${label} ${PYTHON} -m pytest -q -rs ${file})
+endforeach()
