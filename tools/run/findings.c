@@ -2,21 +2,16 @@
 
 #include "base/text.h"
 #include "common/memory.h"
+#include "report/thresholds.h"
 #include "run/aftermath.h"
 
 /* The kernel counts busy and steal time in ticks, which say little about a shorter run. */
 #define SHORTEST_JUDGED_S 0.2
 
-#define CLOCK_SHIFT_SHARE 0.10
-#define STEAL_SHARE       0.05
-#define LEAST_STEAL_S     0.05
-#define STALL_PCT         5.0
-#define OTHERS_CPUS       0.3
-#define OTHERS_SHARE      0.05
-
-/* docs/benchmarks.md has the alarm rates at these two. */
-#define CONTENDED_PCT 30.0
-#define SLOWDOWN_PCT  5.0
+#define LEAST_STEAL_S 0.05
+#define OTHERS_CPUS   0.3
+#define OTHERS_SHARE  0.05 /* of all the CPUs */
+#define SLOWDOWN_PCT  5.0  /* of a load, beside a neighbour */
 
 static void check_clock(const struct run *run, struct run_report *report)
 {
@@ -102,7 +97,8 @@ static char *judge_memory(const struct run *run, const struct figures *figures, 
     if (isnan(during_pct) || (!contended && !others))
         return NULL;
 
-    struct aftermath after = run->usage ? inspect_aftermath(run->machine) : (struct aftermath){0};
+    struct aftermath after =
+        run->usage && !run->brief ? inspect_aftermath(run->machine) : (struct aftermath){0};
     bool command_idle = figures_value(figures, "cmd.cpu_s") < 0.1 * seconds_of(run->wall_ns);
     if (others && after.slowdown_pct >= SLOWDOWN_PCT)
         return text_new("a neighbour was contending for memory: loads take %.0f%% longer beside "

@@ -107,7 +107,7 @@ int measure(const struct machine *machine, const struct run_request *request,
         return status;
 
     struct sampler_options options = options_for(request, child ? child->pid : 0);
-    struct run run = {.machine = machine, .options = &options.sources};
+    struct run run = {.machine = machine, .options = &options.sources, .brief = request->brief};
     if ((status = sampler_open(machine, &options, &run.sampler)) == 0 &&
         (status = span_open(&run.span, sampler_board(run.sampler))) == 0)
         status = sample_run(&run, request, child);

@@ -8,6 +8,7 @@ struct run_request {
     char *const *argv;   /* the command; beside a pid or a cgroup, it only says when to stop */
     int64_t duration_ns; /* with no command: 0 means until a signal, or the process's end */
     bool silent;         /* the command gets /dev/null for its input and output */
+    bool brief;          /* take no time afterwards to find whose memory traffic it was */
     struct source_options sources; /* its pid, cgroup, events and watts */
 };
 

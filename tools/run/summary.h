@@ -14,6 +14,7 @@ struct run {
     struct sampler *sampler;
     struct span span;
     int64_t wall_ns;
+    bool brief;
     const struct rusage *usage; /* NULL unless the subject was our own child */
 };
 
