@@ -1,0 +1,260 @@
+#include "machine/msr.h"
+
+#include "base/array.h"
+#include "base/file.h"
+#include "base/sysroot.h"
+#include "base/text.h"
+#include "machine/cpu_list.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_CAPTURED = 65536 };
+
+struct captured_register {
+    uint32_t address;
+    uint64_t value;
+};
+
+static void path_of(char path[PATH_SIZE], unsigned cpu, enum msr_route route)
+{
+    if (route == MSR_CAPTURE)
+        text_format(path, PATH_SIZE, MSR_CAPTURE_PATH, cpu);
+    else
+        text_format(path, PATH_SIZE, "/dev/cpu/%u/msr%s", cpu, route == MSR_DEVICE ? "" : "_safe");
+}
+
+static int open_route(unsigned cpu, enum msr_route route)
+{
+    char path[PATH_SIZE];
+    path_of(path, cpu, route);
+    return sysroot_open(path);
+}
+
+/* With or without 0x, as rdmsr prints it. */
+static bool scan_hex(char **text, uint64_t *value)
+{
+    *text += strspn(*text, " \t=:,");
+    if (!isxdigit((unsigned char)**text))
+        return false;
+    errno = 0;
+    *value = strtoull(*text, text, 16);
+    return errno == 0 && strchr(" \t=:,", **text);
+}
+
+/* A line that is not a register and a value costs only itself. */
+static int take_line(struct msr_file *file, char *line)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (starts_with(line, byte_order_mark))
+        line += strlen(byte_order_mark);
+    line[strcspn(line, "#\r\n")] = '\0';
+
+    uint64_t address, value;
+    if (!scan_hex(&line, &address) || !scan_hex(&line, &value) || *text_trim(line) ||
+        address > UINT32_MAX)
+        return 0;
+    struct captured_register *place = APPEND(file->captured, file->captured_count);
+    if (!place)
+        return -ENOMEM;
+    *place = (struct captured_register){(uint32_t)address, value};
+    return 0;
+}
+
+/* Takes over the descriptor. */
+static int load_capture(struct msr_file *file, int fd)
+{
+    FILE *stream = fdopen(fd, "r");
+    if (!stream) {
+        close(fd);
+        return -ENOMEM;
+    }
+    int status = 0;
+    char line[1024];
+    for (size_t count = 0; status == 0 && fgets(line, sizeof line, stream); count++)
+        status = count < MOST_CAPTURED ? take_line(file, line) : -EFBIG;
+    if (status == 0 && ferror(stream))
+        status = negative_errno();
+    fclose(stream);
+    return status < 0 || file->captured_count > 0 ? status : -EBADMSG;
+}
+
+static int open_capture(struct msr_file *file)
+{
+    int fd = open_route(file->cpu, MSR_CAPTURE);
+    if (fd < 0)
+        return fd;
+    int status = load_capture(file, fd);
+    if (status == 0) {
+        file->route = MSR_CAPTURE;
+        return 0;
+    }
+    msr_close(file);
+    if (status == -EFBIG)
+        return fail(status, MSR_CAPTURE_PATH " has more than %d lines", file->cpu, MOST_CAPTURED);
+    if (status == -EBADMSG)
+        return fail(status, MSR_CAPTURE_PATH " has no line like '0x1a2 0x640000'", file->cpu);
+    return as_failure(error_set_system(status, "cannot read " MSR_CAPTURE_PATH, file->cpu));
+}
+
+int msr_open(struct msr_file *file, unsigned cpu)
+{
+    *file = (struct msr_file){.cpu = cpu, .fd = -1};
+    int status = -ENOENT;
+    char failed[PATH_SIZE];
+    path_of(failed, cpu, MSR_DEVICE);
+    for (enum msr_route route = MSR_DEVICE; route <= MSR_SAFE_DEVICE; route++) {
+        int fd = open_route(cpu, route);
+        if (fd >= 0) {
+            file->fd = fd;
+            file->route = route;
+            return 0;
+        }
+        if (fd != -ENOENT) {
+            status = fd;
+            path_of(failed, cpu, route);
+        }
+    }
+    if (!sysroot_is_live() && sysroot_exists(MSR_CAPTURE_PATH, cpu))
+        return open_capture(file);
+    return as_failure(error_set_system(status, "cannot open %s", failed));
+}
+
+void msr_close(struct msr_file *file)
+{
+    if (file->route != MSR_CLOSED)
+        file_close(&file->fd);
+    free(file->captured);
+    *file = (struct msr_file){.cpu = file->cpu};
+}
+
+static int read_captured(const struct msr_file *file, uint32_t address, uint64_t *value)
+{
+    for (size_t i = file->captured_count; i-- > 0;)
+        if (file->captured[i].address == address) {
+            *value = file->captured[i].value;
+            return 0;
+        }
+    return -EIO;
+}
+
+static int read_device(int fd, uint32_t address, uint64_t *value)
+{
+    ssize_t got = TEMP_FAILURE_RETRY(pread(fd, value, sizeof *value, (off_t)address));
+    if (got < 0)
+        return negative_errno();
+    return got == sizeof *value ? 0 : -EIO;
+}
+
+int msr_read(struct msr_file *file, uint32_t address, uint64_t *value)
+{
+    if (file->route == MSR_CLOSED)
+        return -EBADF;
+    if (file->route == MSR_CAPTURE)
+        return read_captured(file, address, value);
+
+    int status = read_device(file->fd, address, value);
+    if (status != -ENXIO && status != -ENODEV && status != -ENOENT && status != -ESTALE)
+        return status;
+
+    /* The device goes with its CPU, and a new one comes back. Until that opens we keep the old
+     * descriptor, which the kernel revives: privilege dropped since may not allow a second open. */
+    int fd = open_route(file->cpu, file->route);
+    if (fd < 0)
+        return -ENXIO;
+    close(file->fd);
+    file->fd = fd;
+    return read_device(fd, address, value);
+}
+
+static bool is_offline(unsigned cpu)
+{
+    char online[4096];
+    return sysroot_text(online, sizeof online, CPU_DIRECTORY "/online") == 0 &&
+           !cpu_list_has(online, cpu);
+}
+
+static void explain_offline(struct refusal *refusal, unsigned cpu)
+{
+    bool exists = sysroot_exists(CPU_DIRECTORY "/cpu%u", cpu);
+    text_format(refusal->reason, sizeof refusal->reason,
+                exists ? "CPU %u is offline" : "there is no CPU %u", cpu);
+    text_format(refusal->remedy, sizeof refusal->remedy,
+                exists ? "echo 1 | sudo tee " CPU_DIRECTORY "/cpu%u/online"
+                       : "'lscpu -e' lists the CPUs; choose one other than %u",
+                cpu);
+}
+
+static const char *remedy_for_absence(void)
+{
+    if (!sysroot_is_live())
+        return "on that machine: sudo modprobe msr && sudo prony capture FILE.tar.gz";
+    if (sysroot_exists("/sys/class/msr"))
+        return "the driver is loaded, so this may be a container: start it with "
+               "--device /dev/cpu --cap-add SYS_RAWIO";
+    return "sudo modprobe msr";
+}
+
+static const char *remedy_for_open(int code, unsigned cpu)
+{
+    switch (-code) {
+    case ENOENT:
+        return remedy_for_absence();
+    case EACCES:
+        if (sysroot_exists("/dev/cpu/%u/msr_safe", cpu))
+            return "run as root, or join the group that may read /dev/cpu/*/msr_safe";
+        return "run as root, or let root run 'prony daemon'";
+    case EPERM:
+        return "opening it takes CAP_SYS_RAWIO, whatever its mode: run as root, and start a "
+               "container with --cap-add SYS_RAWIO";
+    case EIO:
+        return "none: the kernel finds no model-specific registers on this CPU";
+    case EMFILE:
+    case ENFILE:
+        return "raise the limit with ulimit -n";
+    default:
+        return sysroot_is_live() ? "see 'dmesg | grep -i msr'" : "capture that machine again";
+    }
+}
+
+struct refusal msr_explain_open(int code, unsigned cpu, const struct machine *machine)
+{
+    struct refusal refusal;
+    text_copy(refusal.reason, sizeof refusal.reason, error_text());
+    text_copy(refusal.remedy, sizeof refusal.remedy, remedy_for_open(code, cpu));
+    if (machine->identity.vendor == VENDOR_ARM)
+        return (struct refusal){"only x86 processors have these registers", "none is needed"};
+    if (code == -ENXIO || (code == -ENOENT && is_offline(cpu)))
+        explain_offline(&refusal, cpu);
+    return refusal;
+}
+
+struct refusal msr_explain_read(int code, const struct msr_file *file, uint32_t address,
+                                const struct machine *machine)
+{
+    const char *cause = strerror(-code), *remedy = "see 'dmesg | grep -i msr'";
+    if (file->route == MSR_CAPTURE) {
+        cause = "it is not in the capture";
+        remedy = "read it on that machine itself";
+    } else if (file->route == MSR_SAFE_DEVICE && code == -EACCES) {
+        cause = "msr-safe does not allow it";
+        remedy = "add it to /dev/cpu/msr_allowlist, with a write mask of 0";
+    } else if (code == -EIO && identity_is_guest(&machine->identity)) {
+        cause = "the hypervisor hides it, or this processor has none";
+        remedy = "use bare metal, or an instance type that passes it through";
+    } else if (code == -EIO) {
+        cause = "this processor has no such register";
+        remedy = "none: see the vendor's manual for this model";
+    }
+
+    struct refusal refusal;
+    text_format(refusal.reason, sizeof refusal.reason, "cannot read register 0x%x of CPU %u: %s",
+                address, file->cpu, cause);
+    text_copy(refusal.remedy, sizeof refusal.remedy, remedy);
+    if (code == -ENXIO)
+        explain_offline(&refusal, file->cpu);
+    return refusal;
+}
