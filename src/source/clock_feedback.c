@@ -1,0 +1,42 @@
+#include "source/clock_feedback.h"
+
+void clock_feedback_declare(struct clock_feedback *clock, struct feed *feed, const struct cpu *cpu,
+                            double reference_mhz)
+{
+    *clock = (struct clock_feedback){
+        .slots = feed_clock(feed, cpu),
+        .reference_mhz = reference_mhz,
+    };
+}
+
+void clock_feedback_add(struct clock_feedback *clock, const struct feed *feed, struct feedback gain)
+{
+    if (feed->edge == EDGE_FIRST || gain.delivered == 0 || gain.reference == 0)
+        gain = (struct feedback){0};
+    clock->moved |= gain.reference > 0;
+    if (!clock->moved && feed->edge != EDGE_FIRST)
+        return;
+
+    double time_ns = clock->fraction_ns + (double)gain.reference * 1e3 / clock->reference_mhz;
+    double whole_ns = floor(time_ns);
+    clock->fraction_ns = time_ns - whole_ns;
+    slot_add(clock->slots.cycles, gain.delivered);
+    slot_add(clock->slots.time, (uint64_t)whole_ns);
+}
+
+void clock_feedback_follow(struct clock_feedback *clock, const struct feed *feed,
+                           const struct feedback *totals)
+{
+    struct feedback last = clock->last;
+    bool had_last = clock->has_last;
+    clock->has_last = totals != NULL;
+    if (!totals)
+        return;
+
+    clock->last = *totals;
+    struct feedback gain = {0};
+    if (had_last && totals->delivered >= last.delivered && totals->reference >= last.reference)
+        gain = (struct feedback){totals->delivered - last.delivered,
+                                 totals->reference - last.reference};
+    clock_feedback_add(clock, feed, gain);
+}

@@ -1,0 +1,215 @@
+#include "source/energy_counter.h"
+
+#include "base/array.h"
+#include "base/clock.h"
+
+#include <stdlib.h>
+
+/* More than any package draws: a counter cannot wrap sooner than it would at this power. */
+enum { MOST_WATTS = 1000, READS_PER_WRAP = 4 };
+#define LONGEST_PERIOD  (10 * SECOND)
+#define SHORTEST_PERIOD MILLISECOND
+
+/* Two counters that seemed to be one are parted after differing in this many samples running. */
+enum { DISAGREEMENTS_TO_PART = 2 };
+
+struct energy_counter {
+    struct energy_sensor sensor;
+    struct slot *own, *sum;
+    struct energy_counter *first;    /* of those in the same sum */
+    struct energy_counter *original; /* that this one seems to mirror, or NULL */
+    unsigned disagreements;
+
+    uint64_t steps;
+    int64_t read_at_ns; /* 0 until there is a reading to count from */
+    uint64_t total_uj, summed_uj;
+    double fraction_uj;
+    bool moved, known;
+};
+
+static const char *const quantities[ENERGY_DOMAINS] = {
+    [ENERGY_PACKAGE] = "energy_j",           [ENERGY_CORES] = "core_energy_j",
+    [ENERGY_GPU] = "gpu_energy_j",           [ENERGY_DRAM] = "dram_energy_j",
+    [ENERGY_PLATFORM] = "platform_energy_j",
+};
+
+static bool read_steps(const struct energy_counters *counters, const struct energy_sensor *sensor,
+                       uint64_t *steps)
+{
+    return counters->read(counters->source, sensor->key, steps);
+}
+
+/* False where the counter fell, and we cannot tell from how high. */
+static bool distance(const struct energy_sensor *sensor, uint64_t from, uint64_t to,
+                     uint64_t *steps)
+{
+    *steps = to >= from ? to - from : sensor->modulus - from + to;
+    return to >= from || from < sensor->modulus;
+}
+
+static double wrap_ns(const struct energy_sensor *sensor)
+{
+    /* With no modulus a wrap shows only as a fall, so assume the smallest of real hardware. */
+    const double smallest_range_uj = 65e9;
+    double range_uj =
+        sensor->modulus ? (double)sensor->modulus * sensor->step_uj : smallest_range_uj;
+    return sensor->is_total ? INFINITY : range_uj * 1e3 / MOST_WATTS;
+}
+
+static struct energy_counter *first_in_sum(const struct energy_counters *counters,
+                                           const struct energy_sensor *sensor)
+{
+    for (size_t i = 0; i < counters->count; i++) {
+        const struct energy_sensor *other = &counters->items[i].sensor;
+        if (other->domain == sensor->domain &&
+            (sensor->domain == ENERGY_PLATFORM || other->package == sensor->package))
+            return &counters->items[i];
+    }
+    return NULL;
+}
+
+int energy_counters_add(struct energy_counters *counters, struct energy_sensor sensor)
+{
+    uint64_t steps = 0;
+    if (!sensor.is_total && (!read_steps(counters, &sensor, &steps) || steps == 0))
+        return -ENODATA;
+    if (sensor.domain == ENERGY_PLATFORM && first_in_sum(counters, &sensor))
+        return 0;
+    struct energy_counter *counter = APPEND(counters->items, counters->count);
+    if (!counter)
+        return fail_no_memory();
+    counter->sensor = sensor;
+    return 0;
+}
+
+/* One counter under two names: read between two reads of the other, it lies between them. */
+static bool is_mirror(const struct energy_counters *counters, const struct energy_sensor *sensor,
+                      const struct energy_sensor *original)
+{
+    uint64_t before, between, after, part, whole;
+    return read_steps(counters, original, &before) && read_steps(counters, sensor, &between) &&
+           read_steps(counters, original, &after) && distance(original, before, between, &part) &&
+           distance(original, before, after, &whole) && part <= whole;
+}
+
+static void find_mirrors(struct energy_counters *counters)
+{
+    for (size_t i = 0; i < counters->count; i++) {
+        struct energy_counter *counter = &counters->items[i];
+        const struct energy_sensor *sensor = &counter->sensor;
+        counter->first = first_in_sum(counters, sensor);
+        if (counter->first != counter && sensor->part.kind != SCOPE_CORE && !sensor->is_total &&
+            is_mirror(counters, sensor, &counter->first->sensor)) {
+            counter->original = counter->first;
+            counter->sensor.is_part = counter->first->sensor.is_part = false;
+        }
+    }
+}
+
+void energy_counters_declare(struct energy_counters *counters, struct feed *feed)
+{
+    find_mirrors(counters);
+    double period_ns = INFINITY;
+    for (size_t i = 0; i < counters->count; i++) {
+        struct energy_counter *counter = &counters->items[i];
+        const struct energy_sensor *sensor = &counter->sensor;
+        const char *quantity = quantities[sensor->domain];
+        struct scope whole =
+            sensor->domain == ENERGY_PLATFORM ? THE_SYSTEM : SCOPE(PACKAGE, sensor->package);
+        counter->sum =
+            counter->first == counter ? feed_energy(feed, whole, quantity) : counter->first->sum;
+        if (counter->sum && sensor->is_part && sensor->part.index != UNNAMED_PART)
+            counter->own = feed_energy(feed, sensor->part, quantity);
+        if (counter->sum)
+            period_ns = fmin(period_ns, wrap_ns(sensor) / READS_PER_WRAP);
+    }
+    if (isfinite(period_ns))
+        feed->longest_period_ns =
+            (int64_t)fmax((double)SHORTEST_PERIOD, fmin(period_ns, (double)LONGEST_PERIOD));
+}
+
+static void credit(struct energy_counter *counter, uint64_t steps)
+{
+    double microjoules = counter->fraction_uj + (double)steps * counter->sensor.step_uj;
+    double whole = floor(microjoules);
+    counter->total_uj += (uint64_t)whole;
+    counter->fraction_uj = microjoules - whole;
+}
+
+/* Gives whether the counter has changed since its last read. */
+static bool advance(struct energy_counters *counters, struct energy_counter *counter,
+                    const struct feed *feed)
+{
+    const struct energy_sensor *sensor = &counter->sensor;
+    uint64_t steps, gain;
+    counter->known = false;
+    if (!read_steps(counters, sensor, &steps))
+        return false;
+
+    /* The frame's time may be long past, if this thread was stopped in between. */
+    int64_t now_ns = monotonic_ns();
+    bool changed = counter->read_at_ns && steps != counter->steps;
+    counter->moved |= changed;
+    counters->any_moved |= changed;
+    if (feed->edge == EDGE_FIRST) {
+        counter->known = true;
+    } else if (counter->read_at_ns && distance(sensor, counter->steps, steps, &gain)) {
+        /* After a long gap the gain is still the least that was used. An idle GPU does rest. */
+        credit(counter, gain);
+        counter->known = (double)(now_ns - counter->read_at_ns) < wrap_ns(sensor) &&
+                         (sensor->domain == ENERGY_GPU ? counters->any_moved : counter->moved);
+    }
+    counter->steps = steps;
+    counter->read_at_ns = now_ns;
+    return changed;
+}
+
+static void check_mirror(const struct energy_counters *counters, struct energy_counter *counter,
+                         const struct feed *feed)
+{
+    if (counter->steps == counter->original->steps ||
+        is_mirror(counters, &counter->sensor, &counter->original->sensor))
+        counter->disagreements = 0;
+    else if (++counter->disagreements == DISAGREEMENTS_TO_PART || feed->edge == EDGE_LAST)
+        counter->original = NULL;
+}
+
+/* A suspend may reset the counters, and the monotonic clock does not show it. */
+static void restart_after_suspend(struct energy_counters *counters)
+{
+    int64_t before_ns = monotonic_ns(), boot_ns = clock_ns(CLOCK_BOOTTIME);
+    if (boot_ns - monotonic_ns() > counters->slept_ns + 100 * MILLISECOND)
+        for (size_t i = 0; i < counters->count; i++)
+            counters->items[i].read_at_ns = 0;
+    counters->slept_ns = boot_ns - before_ns;
+}
+
+void energy_counters_sample(struct energy_counters *counters, const struct feed *feed)
+{
+    struct energy_counter *end = counters->items + counters->count;
+    restart_after_suspend(counters);
+    for (struct energy_counter *counter = counters->items; counter < end; counter++) {
+        if (!counter->sum)
+            continue;
+        bool changed = advance(counters, counter, feed);
+        if (counter->original && (changed || counter->disagreements > 0))
+            check_mirror(counters, counter, feed);
+        if (counter->original || !counter->known)
+            continue;
+        slot_add(counter->own, counter->total_uj - counter->summed_uj);
+        slot_add(counter->sum, counter->total_uj - counter->summed_uj);
+        counter->summed_uj = counter->total_uj;
+    }
+
+    /* A silent die leaves a hole in its package's sum. A silent core is offline, and adds nothing.
+     */
+    for (struct energy_counter *counter = counters->items; counter < end; counter++)
+        if (counter->sum && !counter->known && !counter->original &&
+            counter->sensor.part.kind != SCOPE_CORE)
+            counter->sum->known = false;
+}
+
+void energy_counters_free(struct energy_counters *counters)
+{
+    free(counters->items);
+}
