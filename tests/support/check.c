@@ -77,3 +77,9 @@ uint64_t next_random(void)
     state ^= state >> 7;
     return state ^= state << 17;
 }
+
+bool under_sanitizer(void)
+{
+    const char *sanitizers = getenv("PRONY_SANITIZE");
+    return sanitizers && *sanitizers;
+}

@@ -11,6 +11,7 @@
 #include <cmocka.h>
 
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
 #define assert_ok(call)                                                                            \
@@ -55,3 +56,6 @@ void put_file(const char *name, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Seeded, so that every run is the same. */
 uint64_t next_random(void);
+
+/* Long stress runs are cut short then. */
+bool under_sanitizer(void);

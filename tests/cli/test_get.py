@@ -1,0 +1,46 @@
+import os
+import re
+
+import pytest
+from support import PRONY, prony, prony_json, run, values
+
+
+def test_readings_name_their_source_and_quality():
+    meters = prony_json("get")
+    assert meters["system.busy_pct"]["source"] == "proc-stat"
+    for name, reading in meters.items():
+        assert re.fullmatch(r"[a-z0-9]+\.[a-z0-9_]+", name)
+        assert reading["quality"] in ("measured", "probed", "estimated") and reading["source"]
+        assert not name.endswith("_pct") or 0 <= reading["value"] <= 101
+
+
+def test_busy_time_follows_a_busy_cpu(start):
+    cpu = max(os.sched_getaffinity(0))
+    start("sh", "-c", "while :; do :; done", preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
+    meters = values(prony_json("get", "-i", "600ms", f"cpu{cpu}.*_pct", f"cpu{cpu}.clock_mhz"))
+    assert meters[f"cpu{cpu}.busy_pct"] + meters[f"cpu{cpu}.steal_pct"] > 80
+    assert 400 < meters[f"cpu{cpu}.clock_mhz"] < 7000
+    assert len(meters) == 3
+
+
+def test_an_estimate_is_marked_in_text():
+    done = prony("get", "-i", "20ms", "*estimate*", status=None)
+    if not done.stdout:
+        pytest.skip("energy is measured here")
+    assert all("~" in line and " to " in line for line in done.stdout.splitlines())
+
+
+def test_a_meter_that_is_missing_is_explained():
+    assert "no.such: no source" in prony("get", "no.such", status=1).stderr
+
+
+def test_a_full_output_is_an_error():
+    assert "standard output" in run("sh", "-c", f"{PRONY} get -i 1ms > /dev/full", status=1).stderr
+
+
+def test_every_command_has_help_with_an_example():
+    commands = re.findall(r"^  (\w+) ", prony("--help").stdout, re.MULTILINE)
+    assert {"stat", "info", "get"} <= set(commands)
+    for command in commands:
+        assert f"prony {command}" in prony(command, "--help").stdout.split("Example:")[1]
+    assert "no command 'sat'" in prony("sat", status=2).stderr

@@ -1,0 +1,140 @@
+"""The real binary, built for AArch64, on QEMU's emulated PMU: it counts every instruction."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import debian
+import pytest
+from support import BUILD, ROOT, run, values
+
+pytestmark = pytest.mark.heavy
+
+LIBRARIES = "libhwloc-dev libhwloc15 libudev1 libjansson-dev libjansson4 libzstd-dev libzstd1"
+TURNS = 20_000_000
+MANY = ",".join(f"armv8_pmuv3/event=8,name=copy{i}/" for i in range(12))
+
+SCRIPT = f"""
+echo nobody:x:65534:65534::/:/bin/sh > /etc/passwd
+pmu=$(ls /sys/bus/event_source/devices | grep armv8)
+case_() {{ echo "@$1"; su $2 -c "prony $3" 2>&1; echo "@end"; }}
+case_ small root "stat --json -e cycles:u,instructions:u workload loop 1000"
+case_ large root "stat --json -e cycles:u,instructions:u workload loop {TURNS + 1000}"
+case_ tree root "stat --json -e instructions:u workload tree {TURNS}"
+case_ many root "stat --json -e $(echo {MANY} | sed s/armv8_pmuv3/$pmu/g) workload loop {10 * TURNS}"
+case_ named root "stat --json -e inst_retired,r8 workload loop {TURNS}"
+case_ text root "stat workload loop {TURNS}"
+case_ refused nobody "stat --json workload loop {TURNS}"
+echo 2 > /proc/sys/kernel/perf_event_paranoid
+case_ user nobody "stat --json workload loop {TURNS}"
+workload spin 1 &
+case_ cpus root "get --json cpu0.*"
+"""
+
+
+def cross_build(libraries):
+    directory, folder = BUILD / "aarch64", libraries / "usr/lib/aarch64-linux-gnu"
+    settings = {
+        "CMAKE_SYSTEM_NAME": "Linux",
+        "CMAKE_SYSTEM_PROCESSOR": "aarch64",
+        "CMAKE_C_COMPILER": "aarch64-linux-gnu-gcc",
+        "CMAKE_FIND_ROOT_PATH": libraries,
+        "CMAKE_FIND_ROOT_PATH_MODE_INCLUDE": "ONLY",
+        "CMAKE_C_FLAGS": f"-I{libraries}/usr/include -I{libraries}/usr/include/aarch64-linux-gnu",
+        "CMAKE_EXE_LINKER_FLAGS": f"-L{folder} -Wl,-rpath-link,{folder}",
+        "PRONY_WERROR": "ON",
+    }
+    where = {"PKG_CONFIG_LIBDIR": f"{folder}/pkgconfig", "PKG_CONFIG_SYSROOT_DIR": str(libraries)}
+    options = [f"-D{name}={value}" for name, value in settings.items()]
+    run("cmake", "-S", ROOT, "-B", directory, "-GNinja", *options, env=where)
+    done = run("cmake", "--build", directory, "--target", "prony", timeout=500, status=None)
+    assert done.returncode == 0, done.stdout
+    return directory / "prony"
+
+
+@pytest.fixture(scope="module")
+def guest(tmp_path_factory):
+    try:
+        libraries = debian.unpacked(*LIBRARIES.split(), architecture="arm64")
+        image, _ = debian.kernel("arm64")
+    except debian.NotAvailable as lack:
+        pytest.skip(str(lack))
+
+    root = tmp_path_factory.mktemp("arm") / "root"
+    for directory in ("bin", "lib", "etc"):
+        (root / directory).mkdir(parents=True)
+    root.chmod(0o755)
+    shutil.copy(cross_build(libraries), root / "bin")
+    flags = ["-O2", "-static", "-w", "-D_GNU_SOURCE", f"-I{ROOT}/src"]
+    source = ROOT / "tests/programs/workload.c"
+    run("aarch64-linux-gnu-gcc", *flags, source, "-o", root / "bin/workload")
+    system = Path("/usr/aarch64-linux-gnu/lib")
+    for name in ("ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6"):
+        shutil.copy(system / name, root / "lib")
+    for library in libraries.glob("**/aarch64-linux-gnu/*.so.*"):
+        shutil.copy(library, root / "lib")
+
+    # Two cycles an instruction, so that the two counts cannot be swapped unnoticed.
+    console = run(
+        *"qemu-system-aarch64 -M virt -accel tcg -nic none -m 512 -nographic -no-reboot".split(),
+        *"-cpu neoverse-n1 -icount shift=1,sleep=off".split(),
+        *["-kernel", image, "-initrd", debian.initramfs(root, "arm64", SCRIPT)],
+        *["-append", "console=ttyAMA0 quiet panic=-1"],
+        input="",
+        timeout=400,
+    ).stdout
+    cases = dict(re.findall(r"@(\w+)\n(.*?)@end", console, re.DOTALL))
+    assert len(cases) == SCRIPT.count("\ncase_ "), console
+    return cases
+
+
+def meters_of(guest, case):
+    return values(json.loads(guest[case])["meters"])
+
+
+def test_instructions_and_cycles_are_right(guest):
+    small, large = meters_of(guest, "small"), meters_of(guest, "large")
+    for name, each_turn in ("cmd.user_instructions", 2), ("cmd.user_cycles", 4):
+        assert large[name] - small[name] == pytest.approx(each_turn * TURNS, rel=1e-4)
+    assert large["cmd.instructions"] == pytest.approx(2 * TURNS, rel=0.1)
+    assert large["cmd.instructions_per_cycle"] == pytest.approx(0.5, rel=1e-3)
+
+
+def test_threads_children_and_orphans_are_counted(guest):
+    assert meters_of(guest, "tree")["cmd.user_instructions"] == pytest.approx(6 * TURNS, rel=1e-3)
+
+
+def test_multiplexed_counts_are_scaled(guest):
+    meters = meters_of(guest, "many")
+    assert meters["cmd.counted_pct"] < 60
+    for i in range(12):
+        assert meters[f"cmd.copy{i}"] == pytest.approx(20 * TURNS, rel=0.02)
+
+
+def test_events_by_sysfs_name_and_raw_code(guest):
+    meters = meters_of(guest, "named")
+    assert meters["cmd.inst_retired"] == pytest.approx(meters["cmd.instructions"], rel=1e-3)
+    assert meters["cmd.r8"] == pytest.approx(meters["cmd.instructions"], rel=1e-3)
+
+
+def test_the_clock_comes_from_cycles(guest):
+    """An instruction takes 2 ns, and a cycle 1 ns."""
+    assert meters_of(guest, "large")["cmd.clock_mhz"] == pytest.approx(1000, rel=0.01)
+    assert re.search(r"real clock +(1,00\d|99\d) MHz +measured", guest["text"])
+    clock = json.loads(guest["cpus"])["cpu0.clock_mhz"]
+    assert clock["source"] == "perf-cycles" and clock["value"] == pytest.approx(1000, rel=0.05)
+
+
+def test_each_paranoid_level(guest):
+    refused, user = json.loads(guest["refused"]), json.loads(guest["user"])
+    assert "perf_event_paranoid is 3" in refused["unavailable"]["cmd.instructions"]
+    assert user["meters"]["cmd.instructions"]["note"] == "user space only"
+    assert user["meters"]["cmd.instructions"]["value"] == pytest.approx(2 * TURNS, rel=1e-3)
+
+
+def test_the_probe_times_its_chains(guest):
+    """Emulation runs a step in 2 ns, with two more instructions for each 64 of them."""
+    clock = json.loads(guest["refused"])["meters"]["system.clock_mhz"]
+    assert clock["quality"] == "probed"
+    assert clock["value"] == pytest.approx(500 * 64 / 66, rel=0.01)

@@ -1,0 +1,212 @@
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import (
+    PRONY,
+    SANITIZERS,
+    as_nobody,
+    needs_root,
+    program,
+    prony,
+    put,
+    run,
+    stat_json,
+    values,
+    wait_for,
+)
+
+WORKLOAD = program("workload")
+
+
+def test_as_nobody_counts_agree_with_getrusage(public):
+    workload = shutil.copy(WORKLOAD, public)
+    argv = ["--json", workload, "sleep", 1000, "touch", 5000, "report"]
+    done = prony("stat", *argv, binary=public / "prony", **as_nobody())
+    switches, faults = map(int, done.stdout.split())
+    meters = values(json.loads(done.stderr)["meters"])
+
+    # The program reads its own counts just before it prints them and exits.
+    slack = 3000 if SANITIZERS else 30
+    assert 900 <= switches <= meters["cmd.context_switches"] <= switches + slack
+    assert 5000 <= faults <= meters["cmd.page_faults"] <= faults + slack
+    assert meters["cmd.peak_rss_bytes"] >= 5000 * resource.getpagesize()
+
+
+def test_it_works_where_perf_event_is_refused():
+    done = run(program("refuse_perf"), PRONY, "stat", "--json", WORKLOAD, "spin", 0.4)
+    report = json.loads(done.stderr)
+    meters = values(report["meters"])
+    assert "seccomp" in report["unavailable"]["cmd.cycles"]
+    assert 0.4 <= meters["cmd.cpu_s"] <= meters["cmd.wall_s"] + 0.01
+    assert meters["cmd.cpu_s"] == pytest.approx(meters["cmd.user_s"] + meters["cmd.system_s"])
+    assert 400 < meters["system.clock_mhz"] < 7000
+    assert meters["cmd.page_faults"] > 0 and meters["cmd.peak_rss_bytes"] > 0
+    assert "cmd.context_switches" in meters
+
+
+def test_nothing_is_both_given_and_unavailable():
+    report = stat_json("true")
+    for name in ("cmd.cycles", "system.energy_j", "system.temp_c", "system.mem_latency_ns"):
+        assert (name in report["meters"]) != (name in report["unavailable"])
+    for name, reading in report["meters"].items():
+        assert (reading["quality"] == "estimated") == ("estimate" in name) == ("low" in reading)
+
+
+def test_orphans_are_counted():
+    script = f"({WORKLOAD} spin 0.3 &) | cat; sleep 0.2"
+    assert values(stat_json("sh", "-c", script)["meters"])["cmd.cpu_s"] >= 0.3
+
+
+def test_software_events_count_the_whole_tree():
+    report = stat_json("-e", "page-faults", "sh", "-c", f"{WORKLOAD} touch 3000; " * 2)
+    faults = report["meters"]["cmd.page_faults"]
+    if faults["source"] != "perf":
+        pytest.skip("perf_event is refused here")
+    reference = stat_json("sh", "-c", f"{WORKLOAD} touch 3000; " * 2)["meters"]["cmd.page_faults"]
+    assert 6000 <= faults["value"] == pytest.approx(reference["value"], rel=0.1)
+
+
+def test_the_energy_estimate_follows_the_users_watts(tmp_path):
+    put(tmp_path, {"proc/cpuinfo": "vendor_id: AuthenticAMD\ncpu family: 25\nmodel: 1"})
+    for options, watts, spread in ([], 1.96, 2), (["--watts", "1:10"], 10, 1.25):
+        meters = stat_json("--sysroot", tmp_path, *options, WORKLOAD, "spin", 0.05)["meters"]
+        energy = meters["cmd.wall_energy_estimate_j"]
+        assert energy["value"] == pytest.approx(watts * meters["cmd.cpu_s"]["value"])
+        assert energy["high"] == pytest.approx(spread * energy["value"])
+    assert "IDLE:FULL" in prony("stat", "true", env={"PRONY_WATTS": "5"}, status=2).stderr
+
+
+def test_the_command_keeps_its_input_output_and_environment():
+    done = prony("stat", "sh", "-c", "cat; echo oops >&2", input="text")
+    assert done.stdout == "text" and done.stderr.startswith("oops\n")
+    assert "wall time" in done.stderr and "\x1b" not in done.stderr
+
+    for probe in (["env"], ["ls", "/proc/self/fd"], ["grep", "^Sig[BI]", "/proc/self/status"]):
+        assert prony("stat", *probe).stdout == run(*probe).stdout
+    limited = run("sh", "-c", f"ulimit -Sn 100; {PRONY} stat sh -c 'ulimit -Sn'")
+    assert limited.stdout == "100\n"
+
+
+def test_it_exits_as_the_command_did(tmp_path):
+    assert stat_json("sh", "-c", "exit 42", status=42)["exit_code"] == 42
+    assert "Killed" in prony("stat", "sh", "-c", "kill -9 $$", status=137).stderr
+    assert "cannot run nowhere" in prony("stat", "nowhere", status=127).stderr
+    assert "Permission denied" in prony("stat", tmp_path, status=126).stderr
+
+
+@pytest.mark.parametrize("number, status", [(signal.SIGTERM, 143), (signal.SIGINT, -signal.SIGINT)])
+def test_signals_are_passed_on(start, number, status):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    pipes["preexec_fn"] = lambda: signal.signal(number, signal.SIG_DFL)
+    process = start(PRONY, "stat", "--json", "-r", 3, "sh", "-c", "echo; exec sleep 60", **pipes)
+    process.stdout.readline()
+    process.send_signal(number)
+    report = json.loads(process.communicate(timeout=30)[1])
+    assert (process.returncode, report["exit_code"], report["runs"]) == (status, 128 + number, 1)
+
+
+def test_a_failed_write_names_the_file(tmp_path):
+    ran = tmp_path / "ran"
+    assert "/none/x" in prony("stat", "-o", "/none/x", "touch", ran, status=1).stderr
+    assert not ran.exists()
+    assert "/dev/full: No space" in prony("stat", "-o", "/dev/full", "true", status=1).stderr
+
+
+def test_a_failure_leaves_an_earlier_report(tmp_path):
+    put(tmp_path, {"report": "precious"})
+    prony("stat", "-o", tmp_path / "report", "--cgroup", "/no/such/group", status=1)
+    assert (tmp_path / "report").read_text() == "precious\n"
+
+
+def test_repeats_give_means(tmp_path):
+    report = stat_json("-r", 3, "sh", "-c", f"echo >> {tmp_path}/runs; {WORKLOAD} spin 0.1")
+    assert (tmp_path / "runs").read_text() == "\n" * 3 and report["runs"] == 3
+    cpu = report["meters"]["cmd.cpu_s"]
+    assert 0.1 <= cpu["value"] < 0.3 and cpu["stddev"] >= 0
+
+
+@pytest.mark.parametrize(
+    "argv, words",
+    [
+        ([], "name a command"),
+        (["-r", "0", "true"], "more than 0"),
+        (["-r", "many", "true"], "'many' is not"),
+        (["-e", "no-such-event", "true"], "no-such-event"),
+        (["--jsno", "true"], "no option --jsno"),
+        (["--pid", "1", "--cgroup", "/"], "not both"),
+        (["--pid", "1", "--duration", "5"], "such as 250us"),
+        (["-o"], "needs a value"),
+    ],
+)
+def test_wrong_usage(argv, words):
+    assert words in prony("stat", *argv, status=2).stderr
+
+
+def test_a_running_process_and_its_children(start, tmp_path):
+    os.mkfifo(tmp_path / "go")
+    os.mkfifo(tmp_path / "done")
+    work = f"{WORKLOAD} spin 0.3 touch 2000"
+    target = start(
+        "sh",
+        "-c",
+        f"{work}; echo; read x < go; {work}; echo > done; read x < go",
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+    )
+    target.stdout.readline()
+    report = stat_json("--pid", target.pid, "sh", "-c", "echo > go; read x < done", cwd=tmp_path)
+    meters = values(report["meters"])
+    assert 0.27 <= meters["cmd.cpu_s"] < 0.59, "only the second run is counted"
+    assert meters["cmd.page_faults"] >= 2000
+
+
+def test_pid_ends_with_the_process_or_the_duration(start):
+    sleeper = start("sleep", 60)
+    meters = values(stat_json("--pid", sleeper.pid, "--duration", "100ms")["meters"])
+    assert meters["cmd.wall_s"] >= 0.1
+
+    watcher = start(PRONY, "stat", "--pid", sleeper.pid, stderr=subprocess.PIPE, text=True)
+    wait_for(lambda: len(os.listdir(f"/proc/{watcher.pid}/task")) > 2)
+    sleeper.kill()
+    assert f"process {sleeper.pid}" in watcher.communicate(timeout=30)[1]
+    sleeper.wait()
+    assert "no process" in prony("stat", "--pid", sleeper.pid, status=1).stderr
+
+
+@pytest.fixture
+def limited_cgroup():
+    """The directories of a real cgroup that may use a fifth of a CPU."""
+    root, name = Path("/sys/fs/cgroup"), f"prony-test-{os.getpid()}"
+    v2 = (root / "cgroup.controllers").exists()
+    mounts = [root] if v2 else {(root / each).resolve() for each in ("cpu", "cpuacct")}
+    groups = []
+    try:
+        for mount in mounts:
+            (mount / name).mkdir()
+            groups.append(mount / name)
+        quota = root / name / "cpu.max" if v2 else root / "cpu" / name / "cpu.cfs_quota_us"
+        quota.write_text("20000")
+    except OSError as error:
+        pytest.skip(f"cannot make a cgroup: {error.strerror}")
+    else:
+        yield groups
+    finally:
+        for group in groups:
+            group.rmdir()
+
+
+@needs_root
+def test_a_real_cgroup_and_its_quota(limited_cgroup):
+    enter = "; ".join(f"echo $$ > {group}/cgroup.procs" for group in limited_cgroup)
+    script = f"{enter}; exec {WORKLOAD} spin 0.15"
+    report = stat_json("--cgroup", limited_cgroup[0], "sh", "-c", script)
+    meters = values(report["meters"])
+    assert 0.13 <= meters["cmd.cpu_s"] < 0.45
+    assert meters["cgroup.quota_cpus"] == 0.2 and meters["cgroup.throttled_periods"] > 0
+    assert any("quota throttled" in warning for warning in report["warnings"])
