@@ -16,7 +16,8 @@ TURNS = 20_000_000
 MANY = ",".join(f"armv8_pmuv3/event=8,name=copy{i}/" for i in range(12))
 
 SCRIPT = f"""
-echo nobody:x:65534:65534::/:/bin/sh > /etc/passwd
+echo root:x:0:0::/:/bin/sh > /etc/passwd
+echo nobody:x:65534:65534::/:/bin/sh >> /etc/passwd
 pmu=$(ls /sys/bus/event_source/devices | grep armv8)
 case_() {{ echo "@$1"; su $2 -c "prony $3" 2>&1; echo "@end"; }}
 case_ small root "stat --json -e cycles:u,instructions:u workload loop 1000"
