@@ -1,0 +1,38 @@
+#include "sampling_options.h"
+#include "serve/server.h"
+
+static struct {
+    const char *listen;
+    struct sampling_options sampling;
+} given = {.listen = DEFAULT_ADDRESS};
+
+static const struct command_option options[] = {
+    {"listen", 0, "ADDRESS", "where to listen (" DEFAULT_ADDRESS "); port 0 takes any free one",
+     .text = &given.listen},
+    SAMPLING_OPTIONS(given.sampling),
+    {0},
+};
+
+static int run_serve(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    struct source_options sources = {.globs = (const char *const *)operands};
+    union address address;
+    if (parse_address(given.listen, &address) < 0)
+        return usage_error("--listen: %s", error_text());
+    if (read_sampling_options(&given.sampling, &sources))
+        return EXIT_USAGE;
+    return serve(address, &sources) < 0 ? failure() : EXIT_SUCCESS;
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .summary = "offer meters to Prometheus, and live charts to a browser",
+    .usage = "[OPTION...] [GLOB...]",
+    .details = "Serves /metrics, and the charts at /. Reads a running daemon's board, or else "
+               "samples for itself. Anyone who can reach the address may read, so every value "
+               "covers a second or more.",
+    .example = "prony serve --listen 127.0.0.1:9000 'system.*' 'package*'",
+    .options = options,
+    .run = run_serve,
+};

@@ -1,0 +1,34 @@
+#include "top/top.h"
+#include "sampling_options.h"
+
+static int64_t interval_ns = SECOND;
+
+static const struct command_option options[] = {
+    {"interval", 'i', "TIME", "time between updates (1s)", .duration_ns = &interval_ns},
+    {0},
+};
+
+static int run_top(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    struct source_options sources = {.probe_idle_cpus = true};
+    if (*operands)
+        return usage_error("it takes no operand, but was given '%s'", *operands);
+    if (interval_ns < TOP_SHORTEST_INTERVAL || interval_ns > TOP_LONGEST_INTERVAL)
+        return usage_error("--interval: it must be between 100ms and 60s");
+    if (read_sampling_options(&(struct sampling_options){0}, &sources))
+        return EXIT_USAGE;
+    return run_top_screen(&sources, interval_ns) < 0 ? failure() : EXIT_SUCCESS;
+}
+
+const struct command top_command = {
+    .name = "top",
+    .summary = "watch packages, cores and CPUs on the terminal",
+    .usage = "[OPTION...]",
+    .details = "Reads a running daemon's board, or else samples for itself. Keys: v changes the "
+               "view, m the meter in the histories and the grid, s sorts by that meter, the arrows "
+               "scroll, and q quits.",
+    .example = "prony top -i 500ms",
+    .options = options,
+    .run = run_top,
+};

@@ -1,0 +1,23 @@
+/* A read-only web server on the caller's thread, through libmicrohttpd. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct reply {
+    const char *type; /* NULL where there is no such path */
+    const char *body; /* it is copied before the next request is answered */
+    size_t size;
+};
+
+/* `since` is the query's parameter of that name, or NULL. */
+typedef struct reply http_responder(void *context, const char *path, const char *since);
+
+struct http;
+
+/* Takes the socket, even if it fails. */
+int http_open(int listener, http_responder *responder, void *context, struct http **http);
+void http_close(struct http *http);
+
+/* Answers requests until the monotonic deadline, or until `stop_fd` can be read. */
+void http_serve(struct http *http, int64_t deadline_ns, int stop_fd);

@@ -1,0 +1,133 @@
+#include "serve/metrics.h"
+
+#include "board/naming.h"
+#include "common/memory.h"
+#include "machine/base_clock.h"
+#include "serve/series.h"
+
+#include <stdlib.h>
+
+struct metric_line {
+    const struct digest_meter *meter;
+    struct series series;
+};
+
+static int compare_lines(const void *a, const void *b)
+{
+    const struct metric_line *left = a, *right = b;
+    int order = strcmp(left->series.family, right->series.family);
+    order = order ? order : strverscmp(left->series.labels, right->series.labels);
+    return order ? order : (left->meter > right->meter) - (left->meter < right->meter);
+}
+
+/* Two events may differ only in what a family's name cannot hold. The first keeps the name. */
+static bool is_impostor(const struct metric_line *line, const struct metric_line *before)
+{
+    const struct meter_record *ours = &line->meter->record, *theirs = &before->meter->record;
+    if (strcmp(line->series.family, before->series.family) != 0)
+        return false;
+    return strcmp(line->series.labels, before->series.labels) == 0 ||
+           (ours->scope != SCOPE_APP &&
+            strcmp(meter_quantity(ours->name), meter_quantity(theirs->name)) != 0);
+}
+
+static void plan_lines(struct metrics *metrics, const struct digest *digest)
+{
+    struct metric_line *lines = must(calloc(digest->count + 1, sizeof *lines));
+    for (size_t i = 0; i < digest->count; i++) {
+        lines[i].meter = &digest->meters[i];
+        series_describe(&lines[i].series, &digest->meters[i].record);
+    }
+    qsort(lines, digest->count, sizeof *lines, compare_lines);
+
+    size_t kept = 0;
+    for (size_t i = 0; i < digest->count; i++)
+        if (kept == 0 || !is_impostor(&lines[i], &lines[kept - 1]))
+            lines[kept++] = lines[i];
+    free(metrics->lines);
+    metrics->lines = lines;
+    metrics->line_count = kept;
+}
+
+static void introduce_gauge(FILE *stream, const char *family, const char *help)
+{
+    fprintf(stream, "# HELP %s %s\n# TYPE %s gauge\n", family, help, family);
+}
+
+static char *describe_machine(const struct machine *machine)
+{
+    const struct cpu *end = machine->cpus + machine->cpu_count;
+    char *text;
+    size_t size;
+    FILE *stream = must(open_memstream(&text, &size));
+    introduce_gauge(stream, "prony_cpu_info", "Always 1. Its labels tell where each CPU is.");
+    for (const struct cpu *cpu = machine->cpus; cpu < end; cpu++) {
+        fprintf(stream, "prony_cpu_info{cpu=\"%u\",core=\"%d\",die=\"%d\",package=\"%d\"", cpu->id,
+                cpu->core, cpu->die, cpu->package);
+        if (cpu->l3cache != NOWHERE)
+            fprintf(stream, ",l3cache=\"%d\"", cpu->l3cache);
+        if (cpu->numa != NOWHERE)
+            fprintf(stream, ",numa=\"%d\"", cpu->numa);
+        fputs("} 1\n", stream);
+    }
+
+    size_t known = 0;
+    for (const struct cpu *cpu = machine->cpus; cpu < end; cpu++) {
+        double mhz = base_clock_mhz(machine, cpu);
+        if (mhz > 0 && known++ == 0)
+            introduce_gauge(stream, "prony_cpu_base_clock_hertz", "The clock that it is sold at.");
+        if (mhz > 0)
+            fprintf(stream, "prony_cpu_base_clock_hertz{cpu=\"%u\"} %.0f\n", cpu->id, mhz * 1e6);
+    }
+    fclose(stream);
+    return must(text);
+}
+
+static void write_text(struct metrics *metrics, const struct digest *digest)
+{
+    free(metrics->text);
+    FILE *stream = must(open_memstream(&metrics->text, &metrics->size));
+    introduce_gauge(
+        stream, "prony_up",
+        "1 while the sampler that the label names is publishing, and 0 while it is not.");
+    fprintf(stream, "prony_up{sampler=\"%s\"} %d\n%s",
+            digest->origin == ORIGIN_OWN_SAMPLER ? "own" : "daemon",
+            digest->origin != ORIGIN_SILENT_DAEMON, metrics->fixed);
+
+    const char *family = "";
+    for (size_t i = 0; i < metrics->line_count; i++) {
+        const struct series *series = &metrics->lines[i].series;
+        const struct digest_meter *meter = metrics->lines[i].meter;
+        double value = meter->value * series->to_base_unit;
+        if (!isfinite(value))
+            continue;
+        if (strcmp(series->family, family) != 0)
+            series_introduce(stream, series, &meter->record);
+        family = series->family;
+        fprintf(stream, "%s{%s} %.15g\n", family, series->labels, value);
+    }
+    fclose(stream);
+    must(metrics->text);
+}
+
+struct reply metrics_reply(struct metrics *metrics, const struct digest *digest)
+{
+    bool relisted = metrics->list_version != digest->list_version;
+    if (relisted) {
+        plan_lines(metrics, digest);
+        free(metrics->fixed);
+        metrics->fixed = describe_machine(digest->machine);
+    }
+    if (relisted || metrics->value_version != digest->value_version)
+        write_text(metrics, digest);
+    metrics->list_version = digest->list_version;
+    metrics->value_version = digest->value_version;
+    return (struct reply){"text/plain; version=0.0.4; charset=utf-8", metrics->text, metrics->size};
+}
+
+void metrics_free(struct metrics *metrics)
+{
+    free(metrics->lines);
+    free(metrics->fixed);
+    free(metrics->text);
+}

@@ -1,0 +1,126 @@
+#include "serve/series.h"
+
+#include "base/array.h"
+#include "base/text.h"
+#include "board/naming.h"
+
+#include <ctype.h>
+
+struct base_unit {
+    const char *ours, *ending;
+    double factor;
+};
+
+/* NULL for a unit that only an application knows. */
+static const struct base_unit *base_unit_of(const char *unit)
+{
+    static const struct base_unit units[] = {
+        {"", "", 1},          {"MHz", "_hertz", 1e6},   {"%", "_ratio", 0.01},
+        {"C", "_celsius", 1}, {"J", "_joules", 1},      {"W", "_watts", 1},
+        {"s", "_seconds", 1}, {"ns", "_seconds", 1e-9}, {"B", "_bytes", 1},
+    };
+    for (size_t i = 0; i < LENGTH(units); i++)
+        if (strcmp(unit, units[i].ours) == 0)
+            return &units[i];
+    return NULL;
+}
+
+static const char *meaning_of(const char *quantity)
+{
+    static const char *const meanings[][2] = {
+        {"busy_s", "Time spent running anything"},
+        {"busy_pct", "Share of the time spent running anything"},
+        {"steal_s", "Time that the hypervisor took"},
+        {"steal_pct", "Share of the time that the hypervisor took"},
+        {"online_s", "Time online, busy or not"},
+        {"clock_mhz", "The real clock while busy"},
+        {"clock_cycles", "Cycles run; divide by the clock time for the mean clock"},
+        {"clock_time_s", "Time that the clock's cycles took"},
+        {"temp_c", "Temperature; of the system, the hottest"},
+        {"energy_j", "Energy used; of the system, by all packages and their DRAM"},
+        {"power_w", "Power; of the system, by all packages and their DRAM"},
+        {"dram_energy_j", "Energy used by memory"},
+        {"dram_power_w", "Power of memory"},
+        {"platform_energy_j", "Energy used by the whole platform, packages included"},
+        {"platform_power_w", "Power of the whole platform, packages included"},
+        {"wall_energy_estimate_j", "These CPUs' part of the energy drawn at the wall, by a model"},
+        {"wall_power_estimate_w", "These CPUs' part of the power drawn at the wall, by a model"},
+        {"mem_latency_ns", "Time for one load from memory"},
+        {"mem_contention_pct", "Share of a load's time beyond what a quiet memory needs"},
+    };
+    for (size_t i = 0; i < LENGTH(meanings); i++)
+        if (strcmp(quantity, meanings[i][0]) == 0)
+            return meanings[i][1];
+    return NULL;
+}
+
+/* A board's texts are printable ASCII, which leaves two characters to escape. */
+static void add_label(struct series *series, const char *name, size_t length, const char *value)
+{
+    char escaped[2 * METER_NAME_SIZE], *end = escaped;
+    for (const char *c = value; c < value + length; *end++ = *c++)
+        if (*c == '"' || *c == '\\')
+            *end++ = '\\';
+    size_t used = strlen(series->labels);
+    text_format(series->labels + used, sizeof series->labels - used, "%s%s=\"%.*s\"",
+                used ? "," : "", name, (int)(end - escaped), escaped);
+}
+
+static void label_app(struct series *series, const struct meter_record *record)
+{
+    const char *app = meter_quantity(record->name), *meter = meter_quantity(app);
+    add_label(series, "app", meter == app ? 0 : (size_t)(meter - app - 1), app);
+    add_label(series, "meter", strlen(meter), meter);
+    if (!base_unit_of(record->unit))
+        add_label(series, "unit", strlen(record->unit), record->unit);
+}
+
+static void label_part(struct series *series, const struct meter_record *record)
+{
+    char number[16];
+    text_format(number, sizeof number, "%u", record->scope_index);
+    if (scope_is_numbered(record->scope))
+        add_label(series, scope_name(record->scope), strlen(number), number);
+    add_label(series, "source", strlen(record->source), record->source);
+}
+
+void series_describe(struct series *series, const struct meter_record *record)
+{
+    const struct base_unit *unit = base_unit_of(record->unit);
+    const char *quality = quality_name(record->quality);
+    bool is_counter = record->kind == PRONY_COUNTER;
+    char stem[METER_NAME_SIZE];
+    *series = (struct series){.to_base_unit = unit ? unit->factor : 1};
+
+    if (record->scope == SCOPE_APP) {
+        text_copy(stem, sizeof stem, is_counter ? "amount" : "level");
+        label_app(series, record);
+    } else {
+        text_copy(stem, sizeof stem, meter_quantity(record->name));
+        if (*unit_of_name(stem))
+            *strrchr(stem, '_') = '\0';
+        label_part(series, record);
+    }
+    add_label(series, "quality", strlen(quality), quality);
+
+    bool unmarked = record->quality == PRONY_ESTIMATED && !strstr(stem, "estimate");
+    text_format(series->family, sizeof series->family, "prony_%s_%s%s%s%s",
+                scope_name(record->scope), stem, unmarked ? "_estimate" : "",
+                unit ? unit->ending : "", is_counter ? "_total" : "");
+    for (char *c = series->family; *c; c++)
+        *c = isalnum((unsigned char)*c) ? (char)tolower(*c) : '_';
+}
+
+void series_introduce(FILE *stream, const struct series *series, const struct meter_record *record)
+{
+    const char *quantity = meter_quantity(record->name), *meaning = meaning_of(quantity);
+    fprintf(stream, "# HELP %s ", series->family);
+    if (record->scope == SCOPE_APP)
+        fprintf(stream, "The %ss that applications publish.", kind_name(record->kind));
+    else
+        fprintf(stream, "%s%sProny's meter %s%s.%s.", meaning ? meaning : "", meaning ? ". " : "",
+                scope_name(record->scope), scope_is_numbered(record->scope) ? "N" : "", quantity);
+    if (record->high > 0)
+        fprintf(stream, " The truth may be %g to %g times this.", record->low, record->high);
+    fprintf(stream, "\n# TYPE %s %s\n", series->family, kind_name(record->kind));
+}

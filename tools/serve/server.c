@@ -1,0 +1,93 @@
+#include "serve/server.h"
+
+#include "run/vigil.h"
+#include "serve/metrics.h"
+
+#include <stdio.h>
+
+/* Anyone may ask, and fast energy readings are a side channel (CVE-2020-8694). Values change on
+ * our own ticks alone, so a client cannot even choose where a second begins. */
+#define GRAIN SECOND
+#define TICK  (250 * MILLISECOND)
+
+#define LONGEST_WARM_UP (2 * SECOND)
+
+struct server {
+    struct digest digest;
+    struct metrics metrics;
+    struct vigil vigil;
+    struct http *http;
+};
+
+static struct reply respond(void *context, const char *path, const char *since)
+{
+    struct server *server = context;
+    (void)since;
+    if (strcmp(path, "/metrics") == 0)
+        return metrics_reply(&server->metrics, &server->digest);
+    return (struct reply){0};
+}
+
+static void announce(const union address *address)
+{
+    struct address_text where = format_address(address);
+    printf("Serving http://%s/ and http://%s/metrics\n", where.text, where.text);
+    fflush(stdout);
+}
+
+static void tell_origin(enum digest_origin origin)
+{
+    static const char *const news[] = {
+        [ORIGIN_OWN_SAMPLER] = "sampling in this process",
+        [ORIGIN_DAEMON] = "reading the daemon's board",
+        [ORIGIN_SILENT_DAEMON] = "the daemon has stopped; waiting for it to come back",
+    };
+    fprintf(stderr, "prony serve: %s\n", news[origin]);
+}
+
+static int keep_serving(struct server *server, const union address *address)
+{
+    struct digest *digest = &server->digest;
+    int64_t start_ns = monotonic_ns();
+    bool warm = false;
+    tell_origin(digest->origin);
+    for (;;) {
+        if (!warm &&
+            (warm = digest_is_ready(digest) || monotonic_ns() - start_ns > LONGEST_WARM_UP))
+            announce(address);
+        int64_t due_ns = monotonic_ns() + TICK;
+        if (warm)
+            http_serve(server->http, due_ns, server->vigil.signal_fd);
+        if (vigil_wait(&server->vigil, due_ns))
+            return 0;
+
+        enum digest_origin before = digest->origin;
+        int status = digest_update(digest);
+        if (status < 0)
+            return status;
+        if (digest->origin != before)
+            tell_origin(digest->origin);
+    }
+}
+
+int serve(union address address, const struct source_options *sources)
+{
+    struct server server = {0};
+    int listener = listen_on(&address);
+    int status = listener < 0 ? listener : http_open(listener, respond, &server, &server.http);
+    if (status < 0)
+        return status;
+
+    signal(SIGPIPE, SIG_IGN); /* whoever read the address may be gone */
+    if ((status = vigil_open(&server.vigil, 0)) == 0) {
+        status = digest_open(&server.digest, &(struct watch_request){.sources = *sources}, GRAIN);
+        if (status == 0) {
+            status = keep_serving(&server, &address);
+            digest_close(&server.digest);
+        }
+        vigil_close(&server.vigil);
+    }
+    metrics_free(&server.metrics);
+    http_close(server.http);
+    return status;
+}

@@ -1,0 +1,202 @@
+#include "top/terminal.h"
+
+#ifdef HAVE_NCURSES
+
+#include "base/array.h"
+#include "base/shared_library.h"
+#include "common/style.h"
+
+#define NCURSES_NOMACROS
+#include <curses.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* clang-format off */
+#define FUNCTIONS(X)                                                                               \
+    X(newterm) X(endwin) X(tigetstr) X(cbreak) X(noecho) X(keypad) X(nodelay) X(curs_set)          \
+    X(has_colors) X(start_color) X(use_default_colors) X(init_pair) X(getmaxx) X(getmaxy)          \
+    X(werase) X(wattrset) X(mvwaddnstr) X(wrefresh) X(clearok) X(wgetch)
+/* clang-format on */
+
+#define POINTER(name) __typeof__(name) *(name);
+#define SYMBOL(name)  {#name, &curses.name},
+
+enum { CONTROL_L = 'L' - '@', LONGEST_TEXT = 1024 };
+
+static struct {
+    FUNCTIONS(POINTER)
+    WINDOW **stdscr;
+} curses;
+
+static WINDOW *window; /* NULL while the terminal is as we found it */
+static bool in_colour;
+
+void terminal_close(void)
+{
+    if (window)
+        curses.endwin();
+    window = NULL;
+}
+
+/* Not safe in a handler, strictly; but the process is about to end either way. */
+static void close_and_die(int number)
+{
+    terminal_close();
+    raise(number);
+}
+
+static void close_on_any_exit(void)
+{
+    static const int fatal[] = {SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,  SIGUSR1,
+                                SIGSEGV, SIGUSR2, SIGPIPE, SIGALRM, SIGXCPU, SIGXFSZ, SIGSYS};
+    struct sigaction action = {.sa_handler = close_and_die, .sa_flags = (int)SA_RESETHAND}, old;
+    for (size_t i = 0; i < LENGTH(fatal); i++)
+        if (sigaction(fatal[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+            sigaction(fatal[i], &action, NULL);
+    atexit(terminal_close);
+}
+
+static void choose_colours(void)
+{
+    in_colour = *palette_for(stdout)->reset && curses.has_colors() && curses.start_color() == OK &&
+                curses.use_default_colors() == OK;
+    if (in_colour) {
+        curses.init_pair(INK_CALM, COLOR_GREEN, -1);
+        curses.init_pair(INK_WARM, COLOR_YELLOW, -1);
+        curses.init_pair(INK_HOT, COLOR_RED, -1);
+    }
+}
+
+int terminal_open(void)
+{
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+        return fail(-ENOTTY,
+                    "standard %s is not a terminal; for text, use 'prony get' or 'prony log'",
+                    isatty(STDOUT_FILENO) ? "input" : "output");
+    const struct library_symbol symbols[] = {FUNCTIONS(SYMBOL){"stdscr", &curses.stdscr}};
+    int status = shared_library_load("libncursesw.so.6", "libncursesw6", symbols, LENGTH(symbols));
+    if (status < 0)
+        return status;
+
+    setlocale(LC_CTYPE, "");
+    const char *type = getenv("TERM");
+    if (type && *type && curses.newterm(type, stdout, stdin))
+        window = *curses.stdscr;
+    if (!window || !curses.tigetstr("cup")) {
+        terminal_close();
+        return fail(-ENOTSUP, "cannot draw on a terminal of the type '%s'; try TERM=xterm",
+                    type ? type : "");
+    }
+    close_on_any_exit();
+    curses.cbreak();
+    curses.noecho();
+    curses.curs_set(0);
+    curses.keypad(window, true);
+    curses.nodelay(window, true);
+    choose_colours();
+    return 0;
+}
+
+bool terminal_has_utf8(void)
+{
+    return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+}
+
+int terminal_key(void)
+{
+    static const struct {
+        int theirs, ours;
+    } keys[] = {
+        {ERR, PRESS_NONE},          {KEY_UP, PRESS_UP},           {KEY_DOWN, PRESS_DOWN},
+        {KEY_PPAGE, PRESS_PAGE_UP}, {KEY_NPAGE, PRESS_PAGE_DOWN}, {KEY_HOME, PRESS_HOME},
+        {KEY_END, PRESS_END},
+    };
+    int key = curses.wgetch(window);
+    if (key == CONTROL_L)
+        curses.clearok(window, true);
+    for (size_t i = 0; i < LENGTH(keys); i++)
+        if (key == keys[i].theirs)
+            return keys[i].ours;
+    return key < KEY_MIN ? key : PRESS_OTHER;
+}
+
+struct screen_size terminal_begin(void)
+{
+    curses.werase(window);
+    return (struct screen_size){curses.getmaxy(window), curses.getmaxx(window)};
+}
+
+void terminal_show(void)
+{
+    curses.wrefresh(window);
+}
+
+static int attributes_of(enum ink ink)
+{
+    static const attr_t plain[] = {[INK_BOLD] = A_BOLD, [INK_FAINT] = A_DIM, [INK_BAR] = A_REVERSE};
+    if (ink < INK_CALM)
+        return (int)plain[ink];
+    return (int)(in_colour ? NCURSES_BITS(ink, 0) : ink == INK_HOT ? A_BOLD : A_NORMAL);
+}
+
+int terminal_put(int row, int column, enum ink ink, const char *format, ...)
+{
+    char text[LONGEST_TEXT];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    /* Each character that we draw is one column wide. ncurses spells out any control character. */
+    int start = column, edge = curses.getmaxx(window);
+    size_t length = 0;
+    for (size_t step; text[length] && column < edge; column++, length += step ? step : 1)
+        step = utf8_length(text + length);
+    if (length > 0) {
+        curses.wattrset(window, attributes_of(ink));
+        curses.mvwaddnstr(window, row, start, text, (int)length);
+    }
+    return column;
+}
+
+#else
+
+int terminal_open(void)
+{
+    return fail(-ENOTSUP, "this Prony was built without ncurses (libncurses-dev)");
+}
+
+void terminal_close(void)
+{
+}
+
+bool terminal_has_utf8(void)
+{
+    return false;
+}
+
+int terminal_key(void)
+{
+    return PRESS_NONE;
+}
+
+struct screen_size terminal_begin(void)
+{
+    return (struct screen_size){0};
+}
+
+void terminal_show(void)
+{
+}
+
+int terminal_put(int row, int column, enum ink ink, const char *format, ...)
+{
+    (void)row, (void)ink, (void)format;
+    return column;
+}
+
+#endif
