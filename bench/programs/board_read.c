@@ -1,4 +1,4 @@
-/* Prints the nanoseconds for one read: board_read METERS, or board_read perf. */
+/* Prints the nanoseconds for one read: board_read value|reading METERS, or board_read perf. */
 #include "base/clock.h"
 #include "base/text.h"
 #include "machine/perf_access.h"
@@ -42,7 +42,7 @@ static struct prony_writer *publish(int meters)
     return writer;
 }
 
-static double time_board(int meters)
+static double time_board(int meters, bool whole)
 {
     enum { READS = 5000000 };
     struct prony_writer *writer = publish(meters);
@@ -54,7 +54,7 @@ static double time_board(int meters)
 
     int64_t start_ns = monotonic_ns();
     for (int i = 0; i < READS; i++)
-        if (prony_meter_read(meter, &reading) < 0)
+        if (whole ? prony_meter_read(meter, &reading) < 0 : prony_meter_value(meter) != 1)
             exit(EXIT_FAILURE);
     double ns = (double)(monotonic_ns() - start_ns) / READS;
     prony_board_close(board);
@@ -64,9 +64,9 @@ static double time_board(int meters)
 
 int main(int argc, char **argv)
 {
-    if (argc != 2)
-        return EXIT_FAILURE;
-    printf("%f\n",
-           strcmp(argv[1], "perf") == 0 ? time_perf() : time_board((int)strtol(argv[1], NULL, 10)));
+    if (argc < 3)
+        printf("%f\n", time_perf());
+    else
+        printf("%f\n", time_board((int)strtol(argv[2], NULL, 10), strcmp(argv[1], "reading") == 0));
     return EXIT_SUCCESS;
 }

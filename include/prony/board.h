@@ -92,6 +92,12 @@ int prony_meter_average(const struct prony_meter *meter, int64_t span_ns,
                         struct prony_reading *reading);
 
 /*
+ * The quickest read, for inner loops: the newest value, or NAN where it is unknown or the writer
+ * has ended. It does not look at the clock, so it learns of a killed writer only from a refresh.
+ */
+double prony_meter_value(const struct prony_meter *meter);
+
+/*
  * A cursor copies every frame of the ring that holds `meter`, in order, from the newest one now.
  * Meters of one writer that share a period share a ring, so their values are of one moment.
  * A cursor belongs to one thread at a time.

@@ -39,11 +39,15 @@ int64_t prony_meter_period_ns(const struct prony_meter *meter)
     return meter->period_ns;
 }
 
+static inline bool has_ended(const struct section *section)
+{
+    return !section || section->dead ||
+           atomic_load_explicit(&section->header->closed, memory_order_relaxed);
+}
+
 uint64_t meter_staleness(const struct prony_meter *meter, int64_t time_ns)
 {
-    const struct section *section = meter->section;
-    if (!section || section->dead ||
-        atomic_load_explicit(&section->header->closed, memory_order_relaxed))
+    if (has_ended(meter->section))
         return PRONY_STALE;
     if (meter->period_ns == 0 || time_ns == 0)
         return 0;
@@ -52,20 +56,27 @@ uint64_t meter_staleness(const struct prony_meter *meter, int64_t time_ns)
     return age_ns > OVERDUE_PERIODS * meter->period_ns + OVERDUE_GRACE ? PRONY_STALE : 0;
 }
 
-int prony_meter_read(const struct prony_meter *meter, struct prony_reading *reading)
+static inline struct prony_reading read_newest(const struct prony_meter *meter)
 {
     for (int attempt = 0; meter->section && attempt < READ_ATTEMPTS; attempt++) {
         uint64_t sequence = ring_newest(&meter->ring), word;
         int64_t time_ns;
-        if (!ring_read(&meter->ring, sequence, meter->column, 1, &time_ns, &word))
-            continue;
-        double value = word_value(&meter->record, word);
-        *reading =
-            (struct prony_reading){value, time_ns, sequence, meter_staleness(meter, time_ns)};
-        return isnan(value) ? -ENODATA : 0;
+        if (ring_read(&meter->ring, sequence, meter->column, 1, &time_ns, &word))
+            return (struct prony_reading){word_value(&meter->record, word), time_ns, sequence};
     }
-    *reading = (struct prony_reading){.value = NAN, .flags = meter_staleness(meter, 0)};
-    return -ENODATA;
+    return (struct prony_reading){.value = NAN};
+}
+
+double prony_meter_value(const struct prony_meter *meter)
+{
+    return has_ended(meter->section) ? NAN : read_newest(meter).value;
+}
+
+int prony_meter_read(const struct prony_meter *meter, struct prony_reading *reading)
+{
+    *reading = read_newest(meter);
+    reading->flags = meter_staleness(meter, reading->time_ns);
+    return isnan(reading->value) ? -ENODATA : 0;
 }
 
 static bool is_known_point(struct ratio_point point)

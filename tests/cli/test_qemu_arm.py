@@ -25,6 +25,7 @@ case_ large root "stat --json -e cycles:u,instructions:u workload loop {TURNS + 
 case_ tree root "stat --json -e instructions:u workload tree {TURNS}"
 case_ many root "stat --json -e $(echo {MANY} | sed s/armv8_pmuv3/$pmu/g) workload loop {10 * TURNS}"
 case_ named root "stat --json -e inst_retired,r8 workload loop {TURNS}"
+export NO_COLOR=1
 case_ text root "stat workload loop {TURNS}"
 case_ refused nobody "stat --json workload loop {TURNS}"
 echo 2 > /proc/sys/kernel/perf_event_paranoid

@@ -42,7 +42,10 @@ static void a_reader_sees_what_was_committed(void **state)
     assert_int_equal(prony_meter_read(meter_named(board, "app.db.queue"), &reading), -ENODATA);
     assert_true(isnan(reading.value));
 
+    assert_near(prony_meter_value(meter), 1.234, 1e-12);
+
     prony_writer_close(writer);
+    assert_true(isnan(prony_meter_value(meter)));
     assert_ok(prony_meter_read(meter, &reading));
     assert_int_equal(reading.flags, PRONY_STALE);
     prony_board_close(board);
