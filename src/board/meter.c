@@ -74,9 +74,12 @@ double prony_meter_value(const struct prony_meter *meter)
 
 int prony_meter_read(const struct prony_meter *meter, struct prony_reading *reading)
 {
-    *reading = read_newest(meter);
-    reading->flags = meter_staleness(meter, reading->time_ns);
-    return isnan(reading->value) ? -ENODATA : 0;
+    struct prony_reading newest = read_newest(meter);
+    reading->value = newest.value;
+    reading->time_ns = newest.time_ns;
+    reading->sequence = newest.sequence;
+    reading->flags = meter_staleness(meter, newest.time_ns);
+    return isnan(newest.value) ? -ENODATA : 0;
 }
 
 static bool is_known_point(struct ratio_point point)
