@@ -1,0 +1,67 @@
+#include "daemon/daemon.h"
+#include "common/style.h"
+#include "sampling_options.h"
+
+static struct {
+    bool is_public;
+    int64_t interval_ns;
+    struct sampling_options sampling;
+} given = {.interval_ns = DEFAULT_INTERVAL};
+
+static const struct command_option options[] = {
+    {"interval", 'i', "TIME", "sample this often (100ms)", .duration_ns = &given.interval_ns},
+    {"public", 0, NULL, "also give every user the meters, averaged over a second",
+     .flag = &given.is_public},
+    SAMPLING_OPTIONS(given.sampling),
+    {0},
+};
+
+static void announce(const struct daemon *daemon)
+{
+    if (daemon->audience == AUDIENCE_NO_GROUP)
+        fputs("prony daemon: there is no group '" DAEMON_GROUP "'; to share the meters, run "
+              "'groupadd --system " DAEMON_GROUP "' and restart\n",
+              stderr);
+    fprintf(stderr, "prony daemon: publishing %zu meters every %s in ",
+            board_meter_count(sampler_board(daemon->sampler)),
+            format_amount(seconds_of(given.interval_ns), "s").text);
+    print_inert(stderr, daemon->directory);
+    fprintf(stderr, ", for %s%s\n",
+            daemon->audience == AUDIENCE_GROUP ? "the group " DAEMON_GROUP : "this user",
+            given.is_public ? ", and averages for everyone" : " alone");
+}
+
+static int run_daemon(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    struct daemon_request request = {
+        .interval_ns = given.interval_ns,
+        .sources = {.globs = (const char *const *)operands},
+        .is_public = given.is_public,
+    };
+    if (read_sampling_options(&given.sampling, &request.sources))
+        return EXIT_USAGE;
+    if (check_interval(given.interval_ns) < 0)
+        return usage_error("--interval: %s", error_text());
+
+    struct daemon daemon;
+    signal(SIGPIPE, SIG_IGN);
+    if (daemon_start(&daemon, &request) < 0)
+        return failure();
+    announce(&daemon);
+    daemon_serve(&daemon);
+    daemon_stop(&daemon);
+    return EXIT_SUCCESS;
+}
+
+const struct command daemon_command = {
+    .name = "daemon",
+    .summary = "publish meters for every program and user",
+    .usage = "[OPTION...] [GLOB...]",
+    .details = "Runs in the foreground until it is interrupted. Root's board is /run/prony, which "
+               "members of the group 'prony' may read; anyone else's is private. Globs choose the "
+               "meters.",
+    .example = "sudo prony daemon --public",
+    .options = options,
+    .run = run_daemon,
+};

@@ -1,0 +1,123 @@
+#include "daemon/daemon.h"
+
+#include "base/text.h"
+#include "base/user_directory.h"
+#include "board/place.h"
+#include "common/memory.h"
+#include "daemon/privileges.h"
+
+#include <grp.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define PUBLIC_TURN (250 * MILLISECOND)
+
+static int choose_directory(struct daemon *daemon)
+{
+    if ((daemon->directory = board_named(NULL)))
+        return 0;
+    if (!sysroot_is_live())
+        return fail(-EINVAL, "another machine's meters need a board of their own: add --board DIR");
+    if (geteuid() == 0) {
+        daemon->directory = SYSTEM_BOARD;
+        return 0;
+    }
+    daemon->directory = daemon->own_directory;
+    return user_directory(daemon->own_directory, sizeof daemon->own_directory, true);
+}
+
+static struct section_place choose_place(struct daemon *daemon)
+{
+    struct section_place place = {.directory = daemon->directory, .name = "daemon", .mode = 0600};
+    const struct group *group = getgrnam(DAEMON_GROUP);
+    if (!group) {
+        daemon->audience = geteuid() == 0 ? AUDIENCE_NO_GROUP : AUDIENCE_OWNER;
+    } else if (daemon->directory != daemon->own_directory &&
+               (geteuid() == 0 || getegid() == group->gr_gid || group_member(group->gr_gid))) {
+        daemon->audience = AUDIENCE_GROUP;
+        place.mode = 0640;
+        place.group = group->gr_gid;
+    }
+    return place;
+}
+
+/* A daemon that read a board could pass off its predecessor's figures, or its own, as new. */
+static const struct source **first_hand_sources(void)
+{
+    const struct source **sources = NULL;
+    size_t count = 0;
+    for (const struct source *const *source = all_sources; *source; source++)
+        if (strcmp((*source)->name, "daemon") != 0)
+            *PUSH(sources, count) = *source;
+    *PUSH(sources, count) = NULL;
+    return sources;
+}
+
+static int open_sampler(struct daemon *daemon, const struct daemon_request *request)
+{
+    struct sampler_options options = {
+        .interval_ns = request->interval_ns,
+        .sources = request->sources,
+        .place = choose_place(daemon),
+        .choice = daemon->sources = first_hand_sources(),
+    };
+    int status = sampler_open(&daemon->machine, &options, &daemon->sampler);
+    if (status == -EBUSY)
+        return fail(status, "another daemon is already running on the board %s", daemon->directory);
+    if (status < 0 || board_meter_count(sampler_board(daemon->sampler)) > 0)
+        return status;
+
+    char reason[ERROR_TEXT_SIZE];
+    const char *const *globs = request->sources.globs;
+    const char *glob = globs && *globs ? *globs : "*";
+    sampler_explain(daemon->sampler, glob, reason, sizeof reason);
+    return fail(-ENOENT, "nothing to publish: %s: %s", glob, reason);
+}
+
+static int settle_public_section(struct daemon *daemon, bool wanted)
+{
+    if (wanted)
+        return public_section_open(sampler_board(daemon->sampler), daemon->directory,
+                                   &daemon->public_section);
+    /* One that a crash left behind. No daemon is writing it, since the board is ours. */
+    char *path = text_new("%s/" PUBLIC_SECTION SECTION_SUFFIX, daemon->directory);
+    unlink(path);
+    free(path);
+    return 0;
+}
+
+int daemon_start(struct daemon *daemon, const struct daemon_request *request)
+{
+    *daemon = (struct daemon){0};
+    int status = vigil_open(&daemon->vigil, 0);
+    if (status < 0)
+        return status;
+
+    umask(S_IWGRP | S_IWOTH); /* readers must be able to enter a board that we create */
+    if ((status = choose_directory(daemon)) < 0 || (status = machine_open(&daemon->machine)) < 0 ||
+        (status = open_sampler(daemon, request)) < 0 ||
+        (status = settle_public_section(daemon, request->is_public)) < 0 ||
+        (status = drop_privileges(daemon->sampler, &daemon->machine)) < 0 ||
+        (status = sampler_start(daemon->sampler)) < 0)
+        daemon_stop(daemon);
+    else if (daemon->public_section)
+        public_section_update(daemon->public_section);
+    return status;
+}
+
+void daemon_serve(struct daemon *daemon)
+{
+    int64_t turn_ns = daemon->public_section ? PUBLIC_TURN : LONGEST_INTERVAL;
+    while (!vigil_wait(&daemon->vigil, monotonic_ns() + turn_ns))
+        if (daemon->public_section)
+            public_section_update(daemon->public_section);
+}
+
+void daemon_stop(struct daemon *daemon)
+{
+    public_section_close(daemon->public_section);
+    sampler_close(daemon->sampler);
+    free(daemon->sources);
+    machine_close(&daemon->machine);
+    vigil_close(&daemon->vigil);
+}

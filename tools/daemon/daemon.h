@@ -1,0 +1,41 @@
+/* Samples the machine for other processes to read. */
+#pragma once
+
+#include "base/sysroot.h"
+#include "daemon/public_section.h"
+#include "run/vigil.h"
+#include "sampler/sampler.h"
+
+#define DAEMON_GROUP "prony"
+
+struct daemon_request {
+    int64_t interval_ns;
+    struct source_options sources;
+    bool is_public;
+};
+
+enum audience {
+    AUDIENCE_OWNER,
+    AUDIENCE_GROUP,
+    AUDIENCE_NO_GROUP, /* the owner alone, though it was meant for the group */
+};
+
+struct daemon {
+    const char *directory;
+    enum audience audience;
+    struct sampler *sampler;
+
+    char own_directory[PATH_SIZE];
+    struct machine machine;
+    const struct source **sources;
+    struct public_section *public_section;
+    struct vigil vigil;
+};
+
+/* On success the meters are on the board, and the privileges are gone. It must not move. */
+int daemon_start(struct daemon *daemon, const struct daemon_request *request);
+
+/* Returns when a signal asks us to stop. */
+void daemon_serve(struct daemon *daemon);
+
+void daemon_stop(struct daemon *daemon);

@@ -1,0 +1,78 @@
+#include "daemon/privileges.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "machine/perf_access.h"
+
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifndef CAP_PERFMON /* since Linux 5.8 */
+#define CAP_PERFMON 38
+#endif
+
+#define CAPABILITY(number) (UINT64_C(1) << (number))
+
+static uint64_t permitted_now(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct halves[2] = {0};
+    syscall(SYS_capget, &header, halves);
+    return (uint64_t)halves[1].permitted << 32 | halves[0].permitted;
+}
+
+/* With nothing inheritable, the kernel clears the ambient set too. */
+static int set_capabilities(uint64_t effective, uint64_t permitted)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct halves[2] = {
+        {.effective = (uint32_t)effective, .permitted = (uint32_t)permitted},
+        {.effective = (uint32_t)(effective >> 32), .permitted = (uint32_t)(permitted >> 32)},
+    };
+    return syscall(SYS_capset, &header, halves) < 0 ? fail_errno("cannot drop capabilities") : 0;
+}
+
+static bool uses_source(const struct sampler *sampler, const char *prefix)
+{
+    const struct feed *feed;
+    for (size_t i = 0; (feed = sampler_feed(sampler, i)); i++)
+        if (starts_with(feed->source->name, prefix) && sampler_meters_from(sampler, feed) > 0)
+            return true;
+    return false;
+}
+
+static bool may_count_on(const struct cpu *cpu)
+{
+    struct perf_event_attr nothing = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+    int fd = perf_open(&nothing, -1, (int)cpu->id, -1, 0);
+    bool denied = fd == -EACCES || fd == -EPERM;
+    file_close(&fd);
+    return !denied;
+}
+
+/* Older kernels, and some distributions' paranoid levels, accept only CAP_SYS_ADMIN. So we try. */
+static uint64_t least_for_perf(uint64_t permitted, const struct machine *machine)
+{
+    uint64_t perfmon = permitted & CAPABILITY(CAP_PERFMON);
+    if (set_capabilities(perfmon, permitted) == 0 && may_count_on(&machine->cpus[0]))
+        return perfmon;
+    return CAPABILITY(CAP_SYS_ADMIN);
+}
+
+int drop_privileges(const struct sampler *sampler, const struct machine *machine)
+{
+    uint64_t permitted = permitted_now(), kept = 0;
+    if (geteuid() != 0) /* the sensors' files are root's */
+        kept |= CAPABILITY(CAP_DAC_READ_SEARCH);
+    if (uses_source(sampler, "msr"))
+        kept |= CAPABILITY(CAP_SYS_RAWIO);
+    if (uses_source(sampler, "perf") || uses_source(sampler, "uncore"))
+        kept |= least_for_perf(permitted, machine);
+
+    /* Or root would get everything back by running a program. */
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0)
+        return fail_errno("cannot drop capabilities");
+    return set_capabilities(kept & permitted, kept & permitted);
+}

@@ -1,0 +1,90 @@
+#include "daemon/public_section.h"
+
+#include "base/clock.h"
+#include "board/cursor.h"
+#include "common/memory.h"
+#include "watch/fold.h"
+
+#include <stdlib.h>
+
+struct public_ring {
+    struct prony_cursor *cursor;
+    struct fold fold;
+    int64_t written_ns; /* 0 before the first frame */
+};
+
+struct public_section {
+    struct section_writer *writer;
+    struct public_ring rings[SECTION_MAX_RINGS];
+    size_t ring_count;
+};
+
+int public_section_open(const struct prony_board *board, const char *directory,
+                        struct public_section **result)
+{
+    const struct section *original = prony_board_meter(board, 0)->section;
+    const struct meter_record *records = original->meters;
+    struct public_section *section = must(calloc(1, sizeof *section));
+    struct ring_plan plans[SECTION_MAX_RINGS];
+
+    section->ring_count = original->copy->ring_count;
+    for (size_t i = 0; i < section->ring_count; i++) {
+        const struct prony_meter *first = prony_board_find(board, records->name);
+        if (prony_cursor_open(first, &section->rings[i].cursor) < 0)
+            out_of_memory();
+        fold_open(&section->rings[i].fold, first);
+        plans[i] = (struct ring_plan){first->period_ns > SECOND ? first->period_ns : SECOND,
+                                      first->ring.columns};
+        records += first->ring.columns;
+    }
+
+    struct section_plan plan = {
+        .place = {.directory = directory, .name = PUBLIC_SECTION, .mode = 0644},
+        .rings = plans,
+        .ring_count = section->ring_count,
+        .meters = original->meters,
+    };
+    int status = section_writer_create(&plan, &section->writer);
+    if (status < 0)
+        public_section_close(section);
+    else
+        *result = section;
+    return status;
+}
+
+void public_section_close(struct public_section *section)
+{
+    if (!section)
+        return;
+    section_writer_close(section->writer);
+    for (size_t i = 0; i < section->ring_count; i++) {
+        prony_cursor_close(section->rings[i].cursor);
+        fold_close(&section->rings[i].fold);
+    }
+    free(section);
+}
+
+static void publish(struct public_ring *ring, const struct ring *destination)
+{
+    struct fold *fold = &ring->fold;
+    fold_take(fold);
+    /* The first frame only starts the counters: its gauges are of an instant. */
+    for (size_t i = 0; !ring->written_ns && i < fold->count; i++)
+        if (fold->records[i].kind == PRONY_GAUGE)
+            fold->words[i] = WORD_UNKNOWN;
+    ring_write(destination, fold->time_ns, fold->words);
+    ring->written_ns = fold->time_ns;
+}
+
+void public_section_update(struct public_section *section)
+{
+    for (size_t i = 0; i < section->ring_count; i++) {
+        struct public_ring *ring = &section->rings[i];
+        struct prony_reading frame;
+        while (prony_cursor_next(ring->cursor, &frame) > 0) {
+            fold_add(&ring->fold, ring->cursor->words, frame.time_ns);
+            if (!ring->written_ns || frame.time_ns - ring->written_ns >= SECOND)
+                publish(ring, section_writer_ring(section->writer, i));
+        }
+    }
+}
