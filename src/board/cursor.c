@@ -21,16 +21,15 @@ static bool is_on_ring_of(const struct prony_cursor *cursor, const struct prony_
 static int move_to_ring(struct prony_cursor *cursor)
 {
     const struct prony_meter *meter = cursor->meter;
-    free(cursor->words);
-    free(cursor->spare);
-    *cursor = (struct prony_cursor){
-        .meter = meter,
-        .restarted = cursor->ring_offset != 0,
-        .words = calloc(meter->ring.columns, sizeof *cursor->words),
-        .spare = calloc(meter->ring.columns, sizeof *cursor->spare),
-    };
-    if (!cursor->words || !cursor->spare)
+    uint64_t *room = calloc(2 * meter->ring.columns, sizeof *room);
+    if (!room)
         return fail_no_memory();
+    free(cursor->room);
+    cursor->room = cursor->words = room;
+    cursor->spare = room + meter->ring.columns;
+    cursor->restarted = cursor->ring_offset != 0;
+    cursor->has_frame = false;
+    cursor->next = 0;
     cursor->generation = meter->section->copy->generation;
     cursor->ring_offset = ring_offset(meter);
     return 0;
@@ -58,8 +57,7 @@ void prony_cursor_close(struct prony_cursor *cursor)
 {
     if (!cursor)
         return;
-    free(cursor->words);
-    free(cursor->spare);
+    free(cursor->room);
     free(cursor);
 }
 

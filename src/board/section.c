@@ -74,9 +74,11 @@ static int check_namespace(const struct section *section)
 {
     if (!starts_with(section->name, "app."))
         return 0;
-    size_t length = strlen(section->name) - strlen(SECTION_SUFFIX) + 1;
+    char prefix[sizeof section->name];
+    text_copy(prefix, sizeof prefix, section->name);
+    strrchr(prefix, '.')[1] = '\0';
     for (size_t i = 0; i < section->copy->meter_count; i++)
-        if (strncmp(section->meters[i].name, section->name, length) != 0)
+        if (!starts_with(section->meters[i].name, prefix))
             return fail(-EPERM, "not trusted: an application may not publish %s",
                         section->meters[i].name);
     return 0;
