@@ -156,7 +156,7 @@ int command_main(const struct command *command, int argc, char **argv)
     bool options_ended = false;
     current = command;
     for (char **word = argv + 1; word < argv + argc; word++) {
-        if (options_ended || (*word)[0] != '-' || !(*word)[1]) {
+        if (options_ended || !starts_with(*word, "-") || strcmp(*word, "-") == 0) {
             *operand++ = *word;
             options_ended |= command->wraps;
         } else if (strcmp(*word, "--") == 0) {

@@ -2,7 +2,7 @@ import os
 import re
 
 import pytest
-from support import PRONY, prony, prony_json, run, values
+from support import PRONY, SANITIZERS, preload, prony, prony_json, run, values
 
 
 def test_readings_name_their_source_and_quality():
@@ -44,3 +44,9 @@ def test_every_command_has_help_with_an_example():
     for command in commands:
         assert f"prony {command}" in prony(command, "--help").stdout.split("Example:")[1]
     assert "no command 'sat'" in prony("sat", status=2).stderr
+
+
+@pytest.mark.skipif(bool(SANITIZERS), reason="the sanitizer has its own malloc")
+def test_a_sample_allocates_nothing():
+    assert "system.busy_s" in prony_json("get", "-i", "600ms", env=preload("forbid_malloc"))
+    prony("stat", "--pid", os.getpid(), "--duration", "600ms", env=preload("forbid_malloc"))

@@ -85,14 +85,14 @@ static void print_clock(const struct page *page)
 }
 
 static void print_estimate(const struct page *page, const char *label, const char *name,
-                           const char *what)
+                           const char *covers)
 {
     const struct figure *figure = figure_of(page, name);
     char remark[REMARK_SIZE];
     if (!figure)
         return;
-    text_format(remark, sizeof remark, "%s to %s; %s%s", format_amount(figure->low, "J").text,
-                format_amount(figure->high, "J").text, what, figure->record.note);
+    text_format(remark, sizeof remark, "%s to %s; %s", format_amount(figure->low, "J").text,
+                format_amount(figure->high, "J").text, covers);
     row(page, label, name, remark);
 }
 
@@ -105,9 +105,9 @@ static void print_energy(const struct page *page)
     text_format(remark, sizeof remark, "%s; the whole platform",
                 amount_of(page, "system.platform_power_w").text);
     row(page, "platform energy", "system.platform_energy_j", remark);
-    print_estimate(page, "its energy", "cmd.energy_estimate_j", "");
+    print_estimate(page, "its energy", "cmd.energy_estimate_j", "by its share of the busy time");
     print_estimate(page, "energy", "cmd.wall_energy_estimate_j",
-                   "its CPU time's part of the server's wall power, at ");
+                   "its part of the wall power, by model");
     row(page, "temperature", "system.temp_c", "peak");
 }
 
