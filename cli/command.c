@@ -148,15 +148,15 @@ static int take_option(char ***words)
     return 0;
 }
 
-int command_main(const struct command *command, int argc, char **argv)
+int command_main(const struct command *command, char **argv)
 {
     /* Not getopt: it accepts abbreviations, which each new option could break, and hides where the
      * -- stood. Operands are gathered at the front of argv. */
     char **operand = argv, **after_dashes = NULL;
     bool options_ended = false;
     current = command;
-    for (char **word = argv + 1; word < argv + argc; word++) {
-        if (options_ended || !starts_with(*word, "-") || strcmp(*word, "-") == 0) {
+    for (char **word = argv + 1; *word; word++) {
+        if (options_ended || (*word)[0] != '-' || !(*word)[1]) {
             *operand++ = *word;
             options_ended |= command->wraps;
         } else if (strcmp(*word, "--") == 0) {

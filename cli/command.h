@@ -46,7 +46,7 @@ struct command {
 };
 
 /* Reads the options and runs the command. argv[0] is its name. */
-int command_main(const struct command *command, int argc, char **argv);
+int command_main(const struct command *command, char **argv);
 
 /* These print a message and give the exit status. The second prints the library's last error. */
 int usage_error(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -66,7 +66,7 @@ static int dispatch(int argc, char **argv)
 
     for (size_t i = 0; i < LENGTH(commands); i++)
         if (commands[i] && strcmp(name, commands[i]->name) == 0)
-            return command_main(commands[i], argc - 1, argv + 1);
+            return command_main(commands[i], argv + 1);
     if (name[0] == '-')
         return usage_error("options follow the command's name, as in 'prony stat %s ...'", name);
     return usage_error("there is no command '%s'", name);

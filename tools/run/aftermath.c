@@ -10,10 +10,11 @@
 #include <math.h>
 #include <pthread.h>
 
-enum { LEVEL_ROUNDS = 20, PAIRS = 32 };
+enum { LEVEL_ROUNDS = 20, PAIRS = 32, ATTEMPTS = 3 };
 
 #define ROUND_GAP          (2 * MILLISECOND)
-#define PAIRS_TAKE_AT_MOST (400 * MILLISECOND)
+#define PAIRS_TAKE_AT_MOST (300 * MILLISECOND)
+#define STAYED_APART       0.6 /* in their busy shares */
 
 struct inspection {
     const struct machine *machine;
@@ -34,10 +35,13 @@ static double contention_now(struct memory_timer *timer)
     return needed_ns > 0 ? 100 * (1 - needed_ns / took_ns) : NAN;
 }
 
+/* Stolen time was wanted too. */
 static double busy_share(const struct cpu_times *times, const struct cpu *cpu)
 {
     const struct cpu_time *time = &times->cpus[cpu - times->machine->cpus];
-    return time->known && time->total_us ? (double)time->busy_us / (double)time->total_us : NAN;
+    if (!time->known || time->total_us == 0)
+        return NAN;
+    return (double)(time->busy_us + time->steal_us) / (double)time->total_us;
 }
 
 /* The busiest CPU, and an idle one with the same memory. Either may lie outside our affinity, as
@@ -91,13 +95,38 @@ static double slowdown_beside(struct memory_timer *timer, const struct cpu *busy
     return quantile(slowdowns, count, 0.5);
 }
 
+static bool any_is_busy(const struct cpu_times *times)
+{
+    for (size_t i = 0; i < times->machine->cpu_count; i++)
+        if (busy_share(times, &times->machine->cpus[i]) >= 0.5)
+            return true;
+    return false;
+}
+
+/* Our visits may drive the neighbour to the idle CPU, which spoils the pairs. */
+static double slowdown_beside_busiest(struct inspection *self)
+{
+    struct cpu_times *times = &self->times;
+    cpu_times_read(times);
+    for (int attempt = 0; attempt < ATTEMPTS && any_is_busy(times); attempt++) {
+        const struct cpu *busy, *idle;
+        double slowdown = NAN;
+        if (choose_cpus(times, &busy, &idle))
+            slowdown = slowdown_beside(&self->timer, busy, idle);
+        else
+            sleep_until(monotonic_ns() + LEVEL_ROUNDS * ROUND_GAP);
+        cpu_times_read(times);
+        if (!isnan(slowdown) && busy_share(times, busy) - busy_share(times, idle) >= STAYED_APART)
+            return slowdown;
+    }
+    return NAN;
+}
+
 static void *inspect(void *argument)
 {
     struct inspection *self = argument;
-    const struct cpu *busy, *idle;
     self->result.contention_pct = contention_now(&self->timer);
-    if (cpu_times_read(&self->times) == 0 && choose_cpus(&self->times, &busy, &idle))
-        self->result.slowdown_pct = slowdown_beside(&self->timer, busy, idle);
+    self->result.slowdown_pct = slowdown_beside_busiest(self);
     return NULL;
 }
 
