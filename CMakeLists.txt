@@ -15,10 +15,19 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
+# What users run, without the tests and the benchmarks.
+add_custom_target(product)
+add_dependencies(product prony libprony)
+
 add_subdirectory(src)
 add_subdirectory(tools)
 add_subdirectory(cli)
 add_subdirectory(examples)
+foreach(folder openmp bindings/java)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+        add_subdirectory(${folder})
+    endif()
+endforeach()
 
 if(PRONY_TESTS AND NOT CMAKE_CROSSCOMPILING)
     pkg_check_modules(cmocka IMPORTED_TARGET cmocka)

@@ -13,10 +13,13 @@ LIBRARY = {
     "board": {"base"},
     "source": {"base", "machine", "board"},
     "sampler": {"base", "machine", "board", "source"},
+    "load": {"base", "arch", "machine", "board", "source", "sampler"},
+    "region": {"base", "arch", "machine", "board", "source", "sampler"},
+    "tasks": {"base", "arch", "machine", "board", "source", "sampler"},
 }
 
 # Tools that any later one may use; the rest serve one command each.
-SHARED_TOOLS = ["common", "report", "record", "run", "watch", "view"]
+SHARED_TOOLS = ["common", "report", "record", "run", "watch", "view", "trigger"]
 
 
 def allowed_for(top: str, folder: str) -> set[str]:

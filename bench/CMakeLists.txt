@@ -1,1 +1,2 @@
 prony_programs(programs tools)
+prony_subdirectories()

@@ -43,6 +43,12 @@ def program(name: str) -> Path:
     return BUILD / "bench" / "programs" / name
 
 
+def need(*packages: str) -> None:
+    """Installs the peers that only one benchmark uses."""
+    if subprocess.run([ROOT / "dev", "need", *packages]).returncode != 0:
+        raise Unavailable(f"could not install {' '.join(packages)}")
+
+
 def words(argv: Sequence[Word]) -> list[str]:
     return [str(word) for word in argv]
 

@@ -24,7 +24,14 @@
     X(daemon_command)                                                                              \
     X(log_command)                                                                                 \
     X(view_command)                                                                                \
-    X(serve_command)
+    X(serve_command)                                                                               \
+    /* inside a program */                                                                         \
+    X(profile_command)                                                                             \
+    X(throttle_command)                                                                            \
+    /* putting a load on the machine */                                                            \
+    X(trigger_command)                                                                             \
+    X(clone_command)                                                                               \
+    X(replay_command)
 
 #define DECLARE(name) extern const struct command name __attribute__((weak));
 #define ADDRESS(name) &(name),

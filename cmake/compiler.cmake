@@ -43,3 +43,12 @@ function(prony_programs folder)
             RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
     endforeach()
 endfunction()
+
+# Adds each folder below this one that has build rules of its own.
+function(prony_subdirectories)
+    file(GLOB rules CONFIGURE_DEPENDS */CMakeLists.txt)
+    foreach(file ${rules})
+        get_filename_component(folder ${file} DIRECTORY)
+        add_subdirectory(${folder})
+    endforeach()
+endfunction()

@@ -1,1 +1,2 @@
 prony_programs(. libprony)
+prony_subdirectories()

@@ -2,13 +2,13 @@ set(arch arch/${PRONY_ARCH})
 if(NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${arch})
     set(arch arch/generic)
 endif()
-prony_sources(files base ${arch} machine board source sampler)
+prony_sources(files base ${arch} machine board source sampler load load/* region tasks)
 
 # The program and the tests link every internal function; libprony exports a few of them.
 add_library(core STATIC ${files})
 target_sources(core INTERFACE $<TARGET_OBJECTS:core>)
 target_include_directories(core PUBLIC . ../include)
-target_link_libraries(core PUBLIC PkgConfig::hwloc Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(core PUBLIC PkgConfig::hwloc PkgConfig::jansson Threads::Threads m ${CMAKE_DL_LIBS})
 
 find_path(LIBPFM_HEADERS perfmon/pfmlib_perf_event.h)
 if(LIBPFM_HEADERS)
@@ -17,7 +17,8 @@ endif()
 
 add_library(libprony SHARED $<TARGET_OBJECTS:core>)
 target_include_directories(libprony INTERFACE ../include)
-target_link_libraries(libprony PRIVATE PkgConfig::hwloc Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(libprony PRIVATE
+    PkgConfig::hwloc PkgConfig::jansson Threads::Threads m ${CMAKE_DL_LIBS})
 target_link_options(libprony PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libprony.map)
 set_target_properties(libprony PROPERTIES
