@@ -1,6 +1,22 @@
+/* The clock that a CPU is rated for, before turbo and before saving power. */
 #pragma once
 
-#include "machine/machine.h"
+#include "machine/msr.h"
 
-/* The rate that a CPU is sold at, and that MPERF counts at; 0 where nothing tells. */
+struct base_clock {
+    double mhz;         /* 0 where nothing tells */
+    const char *source; /* "msr", "cpufreq", "cppc" or "cpuinfo"; else NULL */
+};
+
+struct base_clock base_clock_of(const struct machine *machine, const struct cpu *cpu);
 double base_clock_mhz(const struct machine *machine, const struct cpu *cpu);
+
+/* The rate that MPERF counts at. It is the base clock, except where the maker of a machine has set
+ * the processor to a power other than the one that it is rated at. 0 where nothing tells. */
+double mperf_mhz(const struct machine *machine, const struct cpu *cpu);
+
+/* What Intel's ratios multiply; 0 where it is unknown. */
+double bus_clock_mhz(const struct machine *machine, struct msr_file *file);
+
+/* The clock in one of AMD's P-state registers; 0 where it is unused, or its format is unknown. */
+double pstate_mhz(const struct machine *machine, uint64_t pstate);

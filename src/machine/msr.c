@@ -170,6 +170,12 @@ int msr_read(struct msr_file *file, uint32_t address, uint64_t *value)
     return read_device(fd, address, value);
 }
 
+uint64_t msr_value(struct msr_file *file, uint32_t address)
+{
+    uint64_t value;
+    return msr_read(file, address, &value) == 0 ? value : 0;
+}
+
 static bool is_offline(unsigned cpu)
 {
     char online[4096];
@@ -244,7 +250,7 @@ struct refusal msr_explain_read(int code, const struct msr_file *file, uint32_t 
         remedy = "add it to /dev/cpu/msr_allowlist, with a write mask of 0";
     } else if (code == -EIO && identity_is_guest(&machine->identity)) {
         cause = "the hypervisor hides it, or this processor has none";
-        remedy = "use bare metal, or an instance type that passes it through";
+        remedy = MSR_GUEST_REMEDY;
     } else if (code == -EIO) {
         cause = "this processor has no such register";
         remedy = "none: see the vendor's manual for this model";

@@ -9,6 +9,8 @@
 /* What a capture has in place of the device: a line of "0xREGISTER 0xVALUE" for each register. */
 #define MSR_CAPTURE_PATH "/dev/cpu/%u/msr.regs"
 
+#define MSR_GUEST_REMEDY "use bare metal, or an instance type that passes the register through"
+
 enum msr_route { MSR_CLOSED, MSR_DEVICE, MSR_SAFE_DEVICE, MSR_CAPTURE };
 
 /* One CPU's registers. A zeroed one may be read (which fails) and closed. */
@@ -28,6 +30,9 @@ void msr_close(struct msr_file *file);
  * on msr-safe's list) are about this register alone. A CPU that is offline gives -ENXIO, and reads
  * again when it is back. A read interrupts that CPU, and allocates nothing. */
 int msr_read(struct msr_file *file, uint32_t address, uint64_t *value);
+
+/* For the registers in which 0 tells nothing, as in a guest: 0 also where the read fails. */
+uint64_t msr_value(struct msr_file *file, uint32_t address);
 
 /* Why msr_open() has just failed with `code`. Of the machine it needs only the identity. */
 struct refusal msr_explain_open(int code, unsigned cpu, const struct machine *machine);

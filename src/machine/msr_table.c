@@ -93,6 +93,7 @@ const struct known_msr known_msrs[] = {
     {INTEL(PP0_ENERGY_STATUS), "the energy of a package's cores", energy_fields},
     {INTEL(PP1_ENERGY_STATUS), "the integrated GPU's energy", energy_fields},
     {INTEL(PLATFORM_ENERGY_STATUS), "the whole platform's energy", energy_fields},
+    {INTEL(SECONDARY_TURBO_RATIO_LIMIT), "the turbo ratios of a hybrid's efficient cores", NULL},
     {INTEL(ATOM_CORE_RATIOS), "Silvermont's base clock", FIELDS(
         {"base_ratio", 21, 16, "times the bus clock"})},
     {INTEL(ATOM_TURBO_RATIOS), "Silvermont's turbo ratios", NULL},

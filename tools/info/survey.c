@@ -4,12 +4,11 @@
 #include "base/text.h"
 #include "common/memory.h"
 #include "common/style.h"
-#include "machine/base_clock.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { NAME_WIDTH = 15, TEXT_COLUMN = 2 + NAME_WIDTH + 1 + 6 };
+enum { NAME_WIDTH = 15, VALUE_COLUMN = 2 + NAME_WIDTH + 1, TEXT_COLUMN = VALUE_COLUMN + 6 };
 
 int survey_open(struct survey *survey)
 {
@@ -24,7 +23,8 @@ int survey_open(struct survey *survey)
         survey_close(survey);
         return status;
     }
-    survey->base_mhz = base_clock_mhz(&survey->machine, &survey->machine.cpus[0]);
+    survey->base = base_clock_of(&survey->machine, &survey->machine.cpus[0]);
+    survey->turbo = turbo_of(&survey->machine, &survey->machine.cpus[0]);
     return 0;
 }
 
@@ -53,6 +53,26 @@ static json_t *source_to_json(const struct survey *survey, const struct feed *fe
                           (json_int_t)sampler_meters_from(survey->sampler, feed)));
 }
 
+static json_t *cpu_to_json(const struct survey *survey)
+{
+    const struct machine *machine = &survey->machine;
+    const struct turbo *turbo = &survey->turbo;
+    json_t *steps = must(json_array());
+    for (const struct turbo_step *step = turbo->steps; step < turbo->steps + turbo->step_count;
+         step++)
+        json_array_append_new(steps,
+                              json_pack("{s:i, s:o}", "active_cores", (int)step->active_cores,
+                                        "mhz", json_quantity(step->mhz)));
+    json_t *enabled =
+        turbo->state == TURBO_UNKNOWN ? json_null() : json_boolean(turbo->state == TURBO_ON);
+    return json_pack("{s:o, s:o, s:o, s:s?, s:o, s:o, s:b}", "model_name",
+                     json_text(machine_name(machine)), "microarchitecture",
+                     json_text(machine->model->microarchitecture), "base_mhz",
+                     json_quantity(survey->base.source ? survey->base.mhz : NAN), "base_source",
+                     survey->base.source, "turbo_enabled", enabled, "turbo", steps, "virtual",
+                     identity_is_guest(&machine->identity));
+}
+
 json_t *survey_to_json(const struct survey *survey)
 {
     const struct machine *machine = &survey->machine;
@@ -61,11 +81,7 @@ json_t *survey_to_json(const struct survey *survey)
     for (size_t i = 0; (feed = sampler_feed(survey->sampler, i)); i++)
         json_array_append_new(sources, source_to_json(survey, feed));
 
-    json_t *cpu =
-        json_pack("{s:o, s:o, s:o, s:[], s:b}", "model_name", json_text(machine_name(machine)),
-                  "microarchitecture", json_text(machine->model->microarchitecture), "base_mhz",
-                  json_quantity(survey->base_mhz > 0 ? survey->base_mhz : NAN), "turbo", "virtual",
-                  identity_is_guest(&machine->identity));
+    json_t *cpu = cpu_to_json(survey);
     json_t *topology =
         json_pack("{s:i, s:i, s:i, s:i, s:i, s:i, s:i}", "cpus", (int)machine->cpu_count,
                   "allowed_cpus", (int)allowed_cpus(machine), "cores", (int)machine->core_count,
@@ -84,6 +100,32 @@ static void print_count(FILE *stream, size_t count, const char *noun, const char
     fprintf(stream, "%zu %s%s%s", count, noun, count == 1 ? "" : "s", after);
 }
 
+static void print_turbo(FILE *stream, const struct turbo *turbo)
+{
+    static const char *const states[] = {
+        [TURBO_UNKNOWN] = "unknown", [TURBO_OFF] = "off", [TURBO_ON] = "on"};
+    print_label(stream, "turbo");
+    fprintf(stream, "%s\n", states[turbo->state]);
+
+    print_label(stream, "turbo table");
+    if (turbo->step_count == 0) {
+        const struct refusal *refusal = &turbo->refusal;
+        char *text = must(text_new("unknown: %s%s%s", refusal->reason, *refusal->remedy ? "; " : "",
+                                   refusal->remedy));
+        print_wrapped(stream, VALUE_COLUMN, text);
+        free(text);
+    }
+    for (size_t i = 0, indent = 0; i < turbo->step_count; i++) {
+        if (!turbo_step_is_last_of_its_clock(turbo, i))
+            continue;
+        unsigned cores = turbo->steps[i].active_cores;
+        fprintf(stream, "%*s%s with %s", (int)indent, "",
+                format_amount(turbo->steps[i].mhz, "MHz").text, cores > 1 ? "up to " : "");
+        print_count(stream, cores, "core", " active\n");
+        indent = VALUE_COLUMN;
+    }
+}
+
 static void print_machine(FILE *stream, const struct survey *survey)
 {
     const struct machine *machine = &survey->machine;
@@ -95,8 +137,12 @@ static void print_machine(FILE *stream, const struct survey *survey)
     fprintf(stream, "%s\n", identity_is_guest(&machine->identity) ? ", in a virtual machine" : "");
 
     print_label(stream, "base clock");
-    fprintf(stream, "%s\n",
-            survey->base_mhz > 0 ? format_amount(survey->base_mhz, "MHz").text : "unknown");
+    if (survey->base.source)
+        fprintf(stream, "%s (from %s)\n", format_amount(survey->base.mhz, "MHz").text,
+                survey->base.source);
+    else
+        fputs("unknown\n", stream);
+    print_turbo(stream, &survey->turbo);
 
     print_label(stream, "topology");
     print_count(stream, machine->cpu_count, "CPU", "");

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "common/json.h"
+#include "machine/base_clock.h"
+#include "machine/turbo.h"
 #include "sampler/sampler.h"
 
 struct survey {
     struct machine machine;
     struct sampler *sampler; /* opened, and never started */
-    double base_mhz;         /* 0 where unknown */
+    struct base_clock base;  /* this and the next are the first CPU's */
+    struct turbo turbo;
 };
 
 /* The survey must not move while it is open. */

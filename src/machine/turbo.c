@@ -1,0 +1,187 @@
+#include "machine/turbo.h"
+
+#include "base/number.h"
+#include "base/sysroot.h"
+#include "machine/base_clock.h"
+#include "machine/cpu_list.h"
+#include "machine/msr_table.h"
+
+struct table {
+    struct turbo *turbo;
+    struct msr_file *file;
+    double bus_mhz;
+};
+
+static unsigned byte_of(uint64_t value, unsigned index)
+{
+    return (unsigned)bit_field(value, 8 * index + 7, 8 * index);
+}
+
+/* Unused places hold 0, or repeat the last count. */
+static void add_step(struct table *table, unsigned cores, unsigned ratio)
+{
+    struct turbo *turbo = table->turbo;
+    unsigned covered = turbo->step_count ? turbo->steps[turbo->step_count - 1].active_cores : 0;
+    if (ratio > 0 && cores > covered)
+        turbo->steps[turbo->step_count++] = (struct turbo_step){cores, ratio * table->bus_mhz};
+}
+
+/* A byte for each count of cores, running on from one register into the next. */
+static void read_list(struct table *table, uint32_t address, unsigned most_cores, unsigned mask)
+{
+    uint64_t ratios = 0;
+    for (unsigned i = 0; i < most_cores; i++) {
+        if (i % 8 == 0)
+            ratios = msr_value(table->file, address + i / 8);
+        add_step(table, i + 1, byte_of(ratios, i % 8) & mask);
+    }
+}
+
+static void read_groups(struct table *table)
+{
+    uint64_t ratios = msr_value(table->file, MSR_TURBO_RATIO_LIMIT);
+    uint64_t counts = msr_value(table->file, MSR_TURBO_RATIO_LIMIT1);
+    for (unsigned i = 0; i < 8; i++)
+        add_step(table, byte_of(counts, i), byte_of(ratios, i));
+}
+
+/* A first group; then for each further one, the cores that it adds and how far the ratio falls. */
+static void read_differences(struct table *table)
+{
+    uint64_t value = msr_value(table->file, MSR_TURBO_RATIO_LIMIT);
+    unsigned cores = byte_of(value, 0) >> 1, ratio = byte_of(value, 1);
+    add_step(table, cores, ratio);
+    for (unsigned i = 2; i < 8; i++) {
+        cores += byte_of(value, i) & 0x1f;
+        ratio = (unsigned)rise(byte_of(value, i) >> 5, ratio);
+        add_step(table, cores, ratio);
+    }
+}
+
+static bool is_efficient_core(const struct cpu *cpu)
+{
+    char list[4096];
+    return sysroot_text(list, sizeof list, "/sys/devices/cpu_atom/cpus") == 0 &&
+           cpu_list_has(list, cpu->id);
+}
+
+static void read_table(struct table *table, enum turbo_layout layout, bool second)
+{
+    switch (layout) {
+    case TURBO_UP_TO_8:
+        read_list(table, second ? MSR_SECONDARY_TURBO_RATIO_LIMIT : MSR_TURBO_RATIO_LIMIT, 8, 0xff);
+        break;
+    case TURBO_UP_TO_15:
+        read_list(table, MSR_TURBO_RATIO_LIMIT, 15, 0xff);
+        break;
+    case TURBO_UP_TO_16:
+        read_list(table, MSR_TURBO_RATIO_LIMIT, 16, 0x7f); /* the very last bit is a flag */
+        break;
+    case TURBO_UP_TO_18:
+        read_list(table, MSR_TURBO_RATIO_LIMIT, 18, 0xff);
+        break;
+    case TURBO_SILVERMONT:
+        read_list(table, MSR_ATOM_TURBO_RATIOS, 4, 0x3f);
+        break;
+    case TURBO_GROUPS:
+        read_groups(table);
+        break;
+    case TURBO_XEON_PHI:
+        read_differences(table);
+        break;
+    case TURBO_NONE:
+        break;
+    }
+}
+
+static enum turbo_state state_from_kernel(const struct cpu *cpu)
+{
+    int64_t value;
+    if (sysroot_number(&value, CPU_DIRECTORY "/intel_pstate/no_turbo") == 0)
+        return value ? TURBO_OFF : TURBO_ON;
+    if (sysroot_number(&value, CPU_DIRECTORY "/cpu%u/cpufreq/boost", cpu->id) == 0 ||
+        sysroot_number(&value, CPU_DIRECTORY "/cpufreq/boost") == 0)
+        return value ? TURBO_ON : TURBO_OFF;
+    return TURBO_UNKNOWN;
+}
+
+static enum turbo_state state_from_registers(const struct identity *identity, struct msr_file *file,
+                                             bool has_steps)
+{
+    uint64_t value;
+    bool off, capable;
+    if (identity->vendor == VENDOR_INTEL && msr_read(file, MSR_MISC_ENABLE, &value) == 0) {
+        off = bit_field(value, 38, 38);
+        capable = has_steps || identity_has_flag(identity, "ida");
+    } else if (identity_has_flag(identity, "cpb") && msr_read(file, MSR_AMD_HWCR, &value) == 0) {
+        off = bit_field(value, 25, 25);
+        capable = true;
+    } else {
+        return TURBO_UNKNOWN;
+    }
+    if (off)
+        return TURBO_OFF;
+    /* A hypervisor makes these registers up, with the switch clear whatever the host does. */
+    return capable && !identity_is_guest(identity) ? TURBO_ON : TURBO_UNKNOWN;
+}
+
+static struct refusal explain_no_steps(const struct machine *machine, struct msr_file *file)
+{
+    uint32_t address =
+        machine->model->turbo == TURBO_SILVERMONT ? MSR_ATOM_TURBO_RATIOS : MSR_TURBO_RATIO_LIMIT;
+    uint64_t value;
+    int status = msr_read(file, address, &value);
+    if (status < 0)
+        return msr_explain_read(status, file, address, machine);
+    if (identity_is_guest(&machine->identity))
+        return (struct refusal){"the hypervisor leaves the table empty", MSR_GUEST_REMEDY};
+    return (struct refusal){"the processor's table is empty", ""};
+}
+
+static bool has_table(const struct machine *machine)
+{
+    return machine->identity.vendor == VENDOR_INTEL && machine->model->microarchitecture &&
+           machine->model->turbo != TURBO_NONE;
+}
+
+struct turbo turbo_table_read(const struct machine *machine, struct msr_file *file, bool second)
+{
+    struct turbo turbo = {0};
+    if (!has_table(machine))
+        return turbo;
+    struct table table = {&turbo, file, bus_clock_mhz(machine, file)};
+    if (table.bus_mhz > 0)
+        read_table(&table, machine->model->turbo, second);
+    if (turbo.step_count == 0)
+        turbo.refusal = explain_no_steps(machine, file);
+    return turbo;
+}
+
+struct turbo turbo_of(const struct machine *machine, const struct cpu *cpu)
+{
+    struct turbo turbo = {0};
+    struct msr_file file;
+    int status = msr_open(&file, cpu->id);
+    if (status < 0) {
+        turbo.refusal = msr_explain_open(status, cpu->id, machine);
+    } else {
+        turbo = turbo_table_read(machine, &file, is_efficient_core(cpu));
+        turbo.state = state_from_registers(&machine->identity, &file, turbo.step_count > 0);
+        msr_close(&file);
+    }
+
+    /* Either switch turns it off. */
+    enum turbo_state kernels = state_from_kernel(cpu);
+    if (turbo.state != TURBO_OFF && kernels != TURBO_UNKNOWN)
+        turbo.state = kernels;
+    if (machine->identity.vendor == VENDOR_INTEL && !machine->model->microarchitecture)
+        turbo.refusal = (struct refusal){"the layout of this model's table is not known", ""};
+    else if (!has_table(machine))
+        turbo.refusal = (struct refusal){"this processor publishes no table", ""};
+    return turbo;
+}
+
+bool turbo_step_is_last_of_its_clock(const struct turbo *turbo, size_t index)
+{
+    return index + 1 == turbo->step_count || turbo->steps[index + 1].mhz != turbo->steps[index].mhz;
+}
