@@ -1,0 +1,95 @@
+#include "source/msr_common.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { MOST_REFUSALS = 2 };
+
+int msr_files_open(struct msr_files *files, struct feed *feed)
+{
+    const struct machine *machine = feed->machine;
+    *files = (struct msr_files){machine, calloc(machine->cpu_count, sizeof *files->cpus)};
+    if (!files->cpus)
+        return fail_no_memory();
+
+    /* Most users have no device or no privilege, and need not be refused by every CPU. A container
+     * may have the devices of only the CPUs that it is allowed, so those are tried apart. */
+    unsigned refusals[2] = {0};
+    struct refusal refusal = {0};
+    int first_status = 0;
+    for (size_t i = 0; i < machine->cpu_count; i++) {
+        const struct cpu *cpu = &machine->cpus[i];
+        if (!files->first_open && refusals[cpu->allowed]++ >= MOST_REFUSALS)
+            continue;
+        int status = msr_open(&files->cpus[i], cpu->id);
+        if (status == 0 && !files->first_open)
+            files->first_open = &files->cpus[i];
+        if (status < 0 && i == 0) {
+            first_status = status;
+            refusal = msr_explain_open(status, cpu->id, machine);
+        }
+    }
+    if (files->first_open)
+        return 0;
+    return feed_unavailable(feed, first_status, refusal.remedy, "%s", refusal.reason);
+}
+
+void msr_files_close(struct msr_files *files)
+{
+    for (size_t i = 0; files->cpus && i < files->machine->cpu_count; i++)
+        msr_close(&files->cpus[i]);
+    free(files->cpus);
+}
+
+static bool shares(const struct msr_files *files, size_t index, size_t leader, enum scope_kind kind)
+{
+    const struct cpu *a = &files->machine->cpus[index], *b = &files->machine->cpus[leader];
+    if (files->cpus[index].route == MSR_CLOSED)
+        return false;
+    if (kind == SCOPE_CPU || kind == SCOPE_CORE)
+        return kind == SCOPE_CPU ? a == b : a->core == b->core;
+    return a->package == b->package && (kind == SCOPE_PACKAGE || a->die == b->die);
+}
+
+bool msr_files_leads(const struct msr_files *files, size_t index, enum scope_kind kind)
+{
+    for (size_t i = 0; i <= index; i++)
+        if (shares(files, i, index, kind))
+            return i == index;
+    return false;
+}
+
+int msr_files_read_shared(struct msr_files *files, size_t leader, enum scope_kind kind,
+                          uint32_t address, uint64_t *value)
+{
+    int status = -ENXIO;
+    for (size_t i = leader; status == -ENXIO && i < files->machine->cpu_count; i++)
+        if (shares(files, i, leader, kind))
+            status = msr_read(&files->cpus[i], address, value);
+    return status;
+}
+
+int msr_require_device(struct feed *feed, const struct msr_files *files)
+{
+    if (files->first_open->route != MSR_CAPTURE)
+        return 0;
+    return feed_unavailable(feed, -ENOTSUP, "run on that machine itself, with no --sysroot",
+                            "a capture's counters stand still");
+}
+
+int msr_unavailable(struct feed *feed, struct msr_files *files, uint32_t address)
+{
+    uint64_t value;
+    int status = msr_read(files->first_open, address, &value);
+    if (status < 0) {
+        struct refusal refusal =
+            msr_explain_read(status, files->first_open, address, feed->machine);
+        return feed_unavailable(feed, status, refusal.remedy, "%s", refusal.reason);
+    }
+
+    bool guest = identity_is_guest(&feed->machine->identity);
+    return feed_unavailable(feed, -ENODATA,
+                            guest ? MSR_GUEST_REMEDY : "see whether the firmware has turned it off",
+                            "register 0x%x holds no reading, only 0x%" PRIx64 "%s", address, value,
+                            guest ? ": the hypervisor makes it up" : "");
+}
