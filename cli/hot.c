@@ -1,0 +1,33 @@
+#include "registers/hot.h"
+#include "command.h"
+
+static bool json;
+
+static const struct command_option options[] = {
+    {"json", 0, NULL, "print JSON", .flag = &json},
+    {0},
+};
+
+static int run_hot(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    if (*operands)
+        return usage_error("unexpected argument '%s'", *operands);
+    struct machine machine;
+    if (machine_open(&machine) < 0)
+        return failure();
+    int status = show_hot(stdout, &machine, json);
+    machine_close(&machine);
+    return status < 0 ? failure() : EXIT_SUCCESS;
+}
+
+const struct command hot_command = {
+    .name = "hot",
+    .summary = "show whether any CPU is throttled for heat",
+    .usage = "[OPTION...]",
+    .details = "PROCHOT is the temperature at which throttling starts. Flags is the sum, in hex, "
+               "of what holds now: 1 too hot, 4 slowed by another device, 10 critical.",
+    .example = "sudo prony hot",
+    .options = options,
+    .run = run_hot,
+};

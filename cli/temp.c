@@ -1,0 +1,35 @@
+#include "registers/temp.h"
+#include "command.h"
+
+static struct temp_request given = {.rhythm = {.interval_ns = SECOND, .count = 1}};
+
+static const struct command_option options[] = {
+    {"average", 'a', NULL, "show only the average of the CPUs", .flag = &given.average},
+    {"util", 'u', NULL, "also show how busy the CPUs were", .flag = &given.util},
+    {"json", 0, NULL, "print a line of JSON for each row", .flag = &given.json},
+    {0},
+};
+
+static int run_temp(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    if (rhythm_parse(operands, &given.rhythm) < 0)
+        return usage_error("%s", error_text());
+    struct machine machine;
+    if (machine_open(&machine) < 0)
+        return failure();
+    int status = show_temp(stdout, &machine, &given);
+    machine_close(&machine);
+    return status < 0 ? failure() : EXIT_SUCCESS;
+}
+
+const struct command temp_command = {
+    .name = "temp",
+    .summary = "show each CPU's temperature",
+    .usage = "[-a] [-u] [INTERVAL [COUNT]]",
+    .details = "Prints one row, in degrees Celsius; or one each INTERVAL (seconds; 0.5 and 250ms "
+               "work too), COUNT times or for ever.",
+    .example = "prony temp -au 5",
+    .options = options,
+    .run = run_temp,
+};
