@@ -1,0 +1,91 @@
+#include "base/text.h"
+#include "command.h"
+#include "common/output.h"
+#include "common/style.h"
+#include "view/document.h"
+#include "view/load.h"
+#include "view/page.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct {
+    const char *output;
+    bool json;
+    struct reader_options reading;
+} given;
+
+static const struct command_option options[] = {
+    {"output", 'o', "FILE", "write here, not to standard output", .text = &given.output},
+    {"json", 0, NULL, "write the summary as JSON, in place of the page", .flag = &given.json},
+    {"time", 0, "COLUMN", "a CSV's time column, where its name does not tell",
+     .text = &given.reading.time_column},
+    {"interval", 'i', "TIME", "turbostat's interval, where it printed no times (5s)",
+     .duration_ns = &given.reading.interval_ns},
+    {0},
+};
+
+/* As with 'view -o *.csv', where the shell makes the first recording the output. */
+static bool would_lose_recording(const char *output, char **inputs)
+{
+    struct stat target, input;
+    if (stat(output, &target) < 0 || !S_ISREG(target.st_mode))
+        return false;
+    for (; *inputs; inputs++)
+        if (stat(*inputs, &input) == 0 && input.st_dev == target.st_dev &&
+            input.st_ino == target.st_ino)
+            return true;
+    return ends_with(output, ".csv") || ends_with(output, ".zst");
+}
+
+static void print_warnings(const struct recordings *recordings)
+{
+    for (size_t i = 0; i < recordings->count; i++) {
+        const json_t *warnings = recordings->items[i]->warnings;
+        for (size_t j = 0; j < json_array_size(warnings); j++) {
+            fputs("prony view: ", stderr);
+            print_inert(stderr, json_string_value(json_array_get(warnings, j)));
+            fputc('\n', stderr);
+        }
+    }
+}
+
+static int run_view(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    if (!*operands)
+        return usage_error("name a recording, such as one from 'prony log -f run.csv'");
+    if (!given.output && !given.json && isatty(STDOUT_FILENO))
+        return usage_error("say where the page goes, as in '-o page.html'");
+    if (given.output && would_lose_recording(given.output, operands))
+        return usage_error("-o would overwrite the recording %s", given.output);
+
+    struct output output;
+    if ((!given.json && page_check() < 0) || output_open(&output, given.output, stdout) < 0)
+        return failure();
+
+    struct recordings recordings = {0};
+    int result = recordings_load(&recordings, operands, &given.reading);
+    if (result < 0) {
+        output_abandon(&output);
+    } else {
+        print_warnings(&recordings);
+        json_t *document = document_of(recordings.items, recordings.count, !given.json);
+        (given.json ? json_print : page_write)(output_begin(&output), document);
+        result = output_close(&output);
+    }
+    recordings_free(&recordings);
+    return result < 0 ? failure() : EXIT_SUCCESS;
+}
+
+const struct command view_command = {
+    .name = "view",
+    .summary = "draw recordings as one web page that works offline",
+    .usage = "[OPTION...] FILE... -o PAGE.html",
+    .details = "Reads the recordings of 'prony log', the output of turbostat and of 'perf stat -I "
+               "-x,', and any CSV with a time column; plain or zstd, and '-' for standard input. "
+               "Several are overlaid, and a recording's numbered files are joined.",
+    .example = "prony view before.csv after.csv -o page.html",
+    .options = options,
+    .run = run_view,
+};

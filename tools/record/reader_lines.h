@@ -1,0 +1,28 @@
+/* The lines of a text file: plain or zstd, UTF-8 or UTF-16, with any system's line ends. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct lines {
+    const char *name;
+    size_t number;  /* of the last line given, from 1 */
+    bool unended;   /* that line had no line end */
+    bool cut_short; /* the compressed stream stopped within a frame */
+
+    struct decoder *decoder;
+    char *buffer;
+    size_t start, end; /* what the buffer holds that has not been given */
+    bool drained;
+};
+
+/* "-" is standard input. Close it even where this fails. */
+int lines_open(struct lines *lines, const char *path);
+void lines_close(struct lines *lines);
+
+/* Gives 1 and a line that may be changed until the next call, 0 at the end, or a negative errno.
+ * A quoted cell may hold line ends. */
+int lines_next(struct lines *lines, char **line);
+
+/* Some of the text that follows, without taking it. */
+const char *lines_ahead(const struct lines *lines);

@@ -1,0 +1,25 @@
+/* Dates and times of day in text. */
+#pragma once
+
+#include <stdbool.h>
+#include <time.h>
+
+struct timestamp {
+    enum {
+        STAMP_UTC,
+        STAMP_LOCAL,
+        STAMP_UNDATED,
+        STAMP_EITHER_ORDER, /* 01/02/2026 */
+    } form;
+    time_t days[2]; /* since 1970, read day first and month first; -1 where that is no date */
+    double seconds; /* from that day's start */
+};
+
+/* 2026-01-02T03:04:05.6+01:00, 2026/01/02 03:04, 02.01.2026 03:04, 1/2/2026 3:04 PM, 03:04:05. */
+bool timestamp_parse(const char *text, struct timestamp *stamp);
+
+/* Seconds since 1970 in UTC, taking local time as this machine's; NAN without a certain date. */
+double timestamp_utc_s(const struct timestamp *stamp);
+
+/* Seconds from one row to the next. NAN where the order of day and month would decide it. */
+double timestamp_step_s(const struct timestamp *from, const struct timestamp *to);

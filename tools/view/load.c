@@ -1,0 +1,191 @@
+#include "view/load.h"
+
+#include "base/text.h"
+#include "common/memory.h"
+
+#include <unistd.h>
+
+/* run.2.csv.zst is part 2 of the family run.csv.zst. */
+struct part {
+    const char *path;
+    char *family;
+    size_t stem_length;
+    unsigned long number;
+    size_t rank; /* of the family's first mention */
+};
+
+static struct part part_of(const char *path)
+{
+    const char *name = basename(path), *end = strchr(name, '\0');
+    end -= ends_with(name, ".zst") ? strlen(".zst") : 0;
+    const char *dot = memrchr(name, '.', (size_t)(end - name));
+    if (dot && dot + 1 + strspn(dot + 1, "0123456789") < end)
+        end = dot;
+
+    const char *stem_end = memrchr(name, '.', (size_t)(end - name));
+    if (!stem_end || stem_end + 1 + strspn(stem_end + 1, "0123456789") != end)
+        stem_end = end;
+    return (struct part){
+        .path = path,
+        .family = text_new("%.*s%s", (int)(stem_end - path), path, end),
+        .stem_length = (size_t)(stem_end - path),
+        .number = stem_end < end ? strtoul(stem_end + 1, NULL, 10) : 0,
+    };
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+    const struct part *a = left, *b = right;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+/* Names alone do not tell: trial.1.csv and trial.2.csv may be two runs. */
+static bool continues(const struct timeline *timeline, const struct reader *reader)
+{
+    const struct provenance *ours = &timeline->provenance, *theirs = &reader->provenance;
+    bool same_origin = isnan(ours->origin_s) ? isnan(theirs->origin_s)
+                                             : ours->origin_s == theirs->origin_s;
+    return strcmp(ours->format, "prony") == 0 && strcmp(theirs->format, "prony") == 0 &&
+           same_origin && reader->time_s >= timeline->to_s;
+}
+
+static int read_rows(struct timeline *timeline, struct reader *reader)
+{
+    int *tracks = must(malloc(READER_MAX_METERS * sizeof *tracks)), result;
+    size_t known = 0;
+    do {
+        for (; known < reader->meter_count; known++) {
+            if ((tracks[known] = result = timeline_track(timeline, &reader->meters[known])) < 0) {
+                free(tracks);
+                return result;
+            }
+        }
+        timeline->rows += reader->time_s > timeline->to_s;
+        timeline->provenance.cpu_count = reader->provenance.cpu_count;
+        for (size_t i = 0; i < reader->sample_count; i++) {
+            const struct sample *sample = &reader->samples[i];
+            timeline_put(timeline, (size_t)tracks[sample->meter], sample->time_s, sample->value);
+        }
+        timeline->from_s = fmin(timeline->from_s, reader->time_s);
+        timeline->to_s = fmax(timeline->to_s, reader->time_s);
+    } while ((result = reader_next(reader)) > 0);
+
+    /* Later rows may have told more of a meter, such as its unit. */
+    for (size_t i = 0; i < known; i++)
+        timeline->tracks[tracks[i]].series.record = reader->meters[i];
+    free(tracks);
+    return result;
+}
+
+static void warn(struct timeline *timeline, const char *file, const char *sentence)
+{
+    char *text = text_new("%s%s%s", file, *file ? ": " : "", sentence);
+    json_array_append_new(timeline->warnings, json_text(text));
+    free(text);
+}
+
+/* A page gets passed around, so it names files without their directories. */
+static int take_file(struct timeline *timeline, struct reader *reader)
+{
+    const char *name = basename(reader->lines.name);
+    timeline->provenance = reader->provenance;
+    json_array_append_new(timeline->files, json_text(name));
+    int result = read_rows(timeline, reader);
+    for (size_t i = 0; i < json_array_size(reader->warnings); i++)
+        warn(timeline, name, json_string_value(json_array_get(reader->warnings, i)));
+    return result;
+}
+
+static int load_part(struct recordings *recordings, const struct part *part, bool has_elder,
+                     const struct reader_options *options)
+{
+    struct timeline *elder = has_elder ? recordings->items[recordings->count - 1] : NULL;
+    struct reader reader;
+    int result = reader_open(&reader, part->path, options);
+    if (result == -ENODATA && elder) {
+        /* The logger was killed just after it began this file. */
+        warn(elder, basename(part->path), "it has no whole row");
+        result = 0;
+    } else if (result == 0 && elder && continues(elder, &reader)) {
+        result = take_file(elder, &reader);
+    } else if (result == 0 && recordings->count == MAX_RECORDINGS) {
+        result = fail(-E2BIG, "more recordings than the limit of %d", MAX_RECORDINGS);
+    } else if (result == 0) {
+        result = take_file(recordings->items[recordings->count++] = timeline_new(), &reader);
+    }
+    reader_close(&reader);
+    return result;
+}
+
+static int load_sequels(struct timeline *timeline, const struct part *first,
+                        const struct reader_options *options)
+{
+    int result = 0;
+    bool more = strcmp(timeline->provenance.format, "prony") == 0;
+    for (unsigned number = 1; more && result == 0; number++) {
+        char *path = text_new("%.*s.%u%s", (int)first->stem_length, first->family, number,
+                              first->family + first->stem_length);
+        if ((more = access(path, F_OK) == 0)) {
+            struct reader reader;
+            if (reader_open(&reader, path, options) < 0) {
+                warn(timeline, basename(path), "it has no row that can be read, and was left out");
+                more = false;
+            } else if ((more = continues(timeline, &reader))) {
+                result = take_file(timeline, &reader);
+            }
+            reader_close(&reader);
+        }
+        free(path);
+    }
+    return result;
+}
+
+static int finish(struct timeline *timeline)
+{
+    disturbances_judge(&timeline->disturbances, timeline->provenance.cpu_count);
+    for (size_t i = 0; i < timeline->track_count; i++)
+        if (timeline->tracks[i].series.count > 0)
+            return 0;
+    return fail(-ENODATA, "%s has times, but nothing to plot: no number, or one row of counters",
+                json_string_value(json_array_get(timeline->files, 0)));
+}
+
+int recordings_load(struct recordings *recordings, char *const *paths,
+                    const struct reader_options *options)
+{
+    struct part *parts = NULL;
+    size_t count = 0;
+    json_t *families = NULL;
+    for (; *paths; paths++) {
+        struct part *part = PUSH(parts, count);
+        *part = part_of(*paths);
+        part->rank = ordinal_of(&families, part->family);
+    }
+    json_decref(families);
+    if (count > 1)
+        qsort(parts, count, sizeof *parts, compare_parts);
+
+    int result = 0;
+    for (size_t i = 0; i < count && result == 0; i++) {
+        bool has_elder = i > 0 && parts[i - 1].rank == parts[i].rank;
+        bool is_alone = !has_elder && (i + 1 == count || parts[i + 1].rank != parts[i].rank);
+        result = load_part(recordings, &parts[i], has_elder, options);
+        if (result == 0 && is_alone && parts[i].number == 0)
+            result = load_sequels(recordings->items[recordings->count - 1], &parts[i], options);
+    }
+    for (size_t i = 0; i < recordings->count && result == 0; i++)
+        result = finish(recordings->items[i]);
+
+    for (size_t i = 0; i < count; i++)
+        free(parts[i].family);
+    free(parts);
+    return result;
+}
+
+void recordings_free(struct recordings *recordings)
+{
+    while (recordings->count > 0)
+        timeline_free(recordings->items[--recordings->count]);
+}
