@@ -54,7 +54,7 @@ static double time_unit_of(const char *name)
         const char *words;
         double seconds;
     } units[] = {
-        {"s sec seconds", 1},     {"ms msec millis", 1e-3}, {"us µs usec micros", 1e-6},
+        {"s sec seconds", 1},    {"ms msec millis", 1e-3}, {"us µs usec micros", 1e-6},
         {"ns nsec nanos", 1e-9}, {"min minutes", 60},      {"h hours", 3600},
     };
     char unit[16];
@@ -224,8 +224,10 @@ static int read_time(struct reader *reader, struct table *table)
         reader->provenance.origin_s = timestamp_utc_s(&stamp);
     double step_s = table->started ? timestamp_step_s(&table->stamp, &stamp) : 0;
     if (isnan(step_s))
-        return fail_at_line(reader, "'%s' may have its day or its month first; write dates as "
-                                    "2026-01-31", text_trim(dated));
+        return fail_at_line(reader,
+                            "'%s' may have its day or its month first; write dates as "
+                            "2026-01-31",
+                            text_trim(dated));
     reader->time_s = table->started ? reader->time_s + step_s : 0;
     table->stamp = stamp;
     return 1;
@@ -251,7 +253,8 @@ static int read_cell(struct reader *reader, struct table *table, size_t index)
     if (rest && (!*rest || take_unit(meter, column, rest))) {
         if (meter->kind == PRONY_COUNTER && rest - cell > 4 && rest[-4] == 'E' && rest[-3] == '+' &&
             !table->warned_of_rounding) {
-            reader_warn(reader, "a spreadsheet may have rounded counters, which makes rates coarse");
+            reader_warn(reader,
+                        "a spreadsheet may have rounded counters, which makes rates coarse");
             table->warned_of_rounding = true;
         }
         column->has_numbers = true;

@@ -57,7 +57,8 @@ static bool take_header(struct turbostat *self, const char *line)
         return false;
     bool known = false;
     for (size_t i = 0; i < LENGTH(translations); i++)
-        known |= has_word(line, translations[i].column) && strcmp(translations[i].column, "IPC") != 0;
+        known |=
+            has_word(line, translations[i].column) && strcmp(translations[i].column, "IPC") != 0;
     if (!known)
         return false;
 
@@ -135,8 +136,8 @@ static void find_scopes(struct reader *reader, struct turbostat *self, size_t in
     text_format(core, sizeof core, "%s %s %s", package, cell_named(reader, self, "Die"),
                 cell_named(reader, self, "Core"));
     indices[SCOPE_PACKAGE] = ordinal_of(&self->packages, package);
-    indices[SCOPE_CORE] = *cell_named(reader, self, "Core") ? ordinal_of(&self->cores, core)
-                                                            : indices[SCOPE_CPU];
+    indices[SCOPE_CORE] =
+        *cell_named(reader, self, "Core") ? ordinal_of(&self->cores, core) : indices[SCOPE_CPU];
     ordinal_of(&self->cpus, cell_named(reader, self, "CPU"));
     reader->provenance.cpu_count = json_object_size(self->cpus);
 }

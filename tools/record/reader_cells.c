@@ -152,9 +152,8 @@ const char *cell_number(const char *cell, char decimal_mark, double *value)
 
 bool cell_is_unknown(const char *cell)
 {
-    static const char *const words[] = {"",     "-",     "--",   "NA",   "N/A",
-                                        "#N/A", "[N/A]", "NaN",  "-NaN", "null",
-                                        "None", "inf",   "-inf", "?"};
+    static const char *const words[] = {"",    "-",    "--",   "NA",   "N/A", "#N/A", "[N/A]",
+                                        "NaN", "-NaN", "null", "None", "inf", "-inf", "?"};
     for (size_t i = 0; i < LENGTH(words); i++)
         if (strcasecmp(cell, words[i]) == 0)
             return true;

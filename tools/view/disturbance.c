@@ -70,7 +70,8 @@ void disturbances_judge(struct disturbances *self, size_t cpu_count)
     for (enum sign sign = SIGN_BUSY; sign < SIGNS; sign++) {
         const struct evidence *evidence = &self->evidence[sign];
         bool is_event = sign == SIGN_QUOTA || sign == SIGN_HEAT;
-        bool tells = evidence->count && (is_event || evidence->to_s - evidence->from_s >= SHORTEST_S);
+        bool tells =
+            evidence->count && (is_event || evidence->to_s - evidence->from_s >= SHORTEST_S);
         mean[sign] = tells ? evidence->sum / (double)evidence->count : NAN;
     }
 

@@ -88,11 +88,10 @@ static json_t *add_reading(json_t *meters, const struct series *series)
     json_object_update_new(meters, figures_to_json(&(struct figures){&figure, 1}));
 
     json_t *reading = json_object_get(meters, record->name);
-    json_object_update_new(reading, json_pack("{ss so so so sI}", "kind", kind_name(record->kind),
-                                              "mean", json_quantity(mean), "min",
-                                              json_quantity(whole.least), "max",
-                                              json_quantity(whole.most), "samples",
-                                              (json_int_t)whole.samples));
+    json_object_update_new(
+        reading, json_pack("{ss so so so sI}", "kind", kind_name(record->kind), "mean",
+                           json_quantity(mean), "min", json_quantity(whole.least), "max",
+                           json_quantity(whole.most), "samples", (json_int_t)whole.samples));
     return reading;
 }
 

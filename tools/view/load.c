@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "common/memory.h"
+#include "record/import.h"
 
 #include <unistd.h>
 
@@ -45,8 +46,8 @@ static int compare_parts(const void *left, const void *right)
 static bool continues(const struct timeline *timeline, const struct reader *reader)
 {
     const struct provenance *ours = &timeline->provenance, *theirs = &reader->provenance;
-    bool same_origin = isnan(ours->origin_s) ? isnan(theirs->origin_s)
-                                             : ours->origin_s == theirs->origin_s;
+    bool same_origin =
+        isnan(ours->origin_s) ? isnan(theirs->origin_s) : ours->origin_s == theirs->origin_s;
     return strcmp(ours->format, "prony") == 0 && strcmp(theirs->format, "prony") == 0 &&
            same_origin && reader->time_s >= timeline->to_s;
 }

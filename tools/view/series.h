@@ -18,7 +18,8 @@ struct series {
     struct meter_record record;
     struct point *points;
     size_t count, capacity;
-    double width_s, end_s; /* of a point's stretch, 0 while each has one sample; the last one's end */
+    double width_s,
+        end_s; /* of a point's stretch, 0 while each has one sample; the last one's end */
 
     double previous_s, previous; /* the last sample; NAN before the first */
     bool broken;                 /* said to be unknown since then */
