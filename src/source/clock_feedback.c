@@ -1,5 +1,7 @@
 #include "source/clock_feedback.h"
 
+#include "source/sensor_common.h"
+
 void clock_feedback_declare(struct clock_feedback *clock, struct feed *feed, const struct cpu *cpu,
                             double reference_mhz)
 {
@@ -17,11 +19,9 @@ void clock_feedback_add(struct clock_feedback *clock, const struct feed *feed, s
     if (!clock->moved && feed->edge != EDGE_FIRST)
         return;
 
-    double time_ns = clock->fraction_ns + (double)gain.reference * 1e3 / clock->reference_mhz;
-    double whole_ns = floor(time_ns);
-    clock->fraction_ns = time_ns - whole_ns;
+    double time_ns = (double)gain.reference * 1e3 / clock->reference_mhz;
     slot_add(clock->slots.cycles, gain.delivered);
-    slot_add(clock->slots.time, (uint64_t)whole_ns);
+    slot_add(clock->slots.time, take_whole(&clock->fraction_ns, time_ns));
 }
 
 void clock_feedback_follow(struct clock_feedback *clock, const struct feed *feed,

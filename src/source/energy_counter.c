@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "source/sensor_common.h"
 
 #include <stdlib.h>
 
@@ -27,11 +28,28 @@ struct energy_counter {
     bool moved, known;
 };
 
-static const char *const quantities[ENERGY_DOMAINS] = {
-    [ENERGY_PACKAGE] = "energy_j",           [ENERGY_CORES] = "core_energy_j",
-    [ENERGY_GPU] = "gpu_energy_j",           [ENERGY_DRAM] = "dram_energy_j",
-    [ENERGY_PLATFORM] = "platform_energy_j",
-};
+const char *energy_quantity(enum energy_domain domain)
+{
+    static const char *const quantities[ENERGY_DOMAINS] = {
+        [ENERGY_PACKAGE] = "energy_j",           [ENERGY_CORES] = "core_energy_j",
+        [ENERGY_GPU] = "gpu_energy_j",           [ENERGY_DRAM] = "dram_energy_j",
+        [ENERGY_PLATFORM] = "platform_energy_j",
+    };
+    return quantities[domain];
+}
+
+bool core_energy_is_wanted(const struct feed *feed)
+{
+    for (size_t i = 0; i < feed->machine->cpu_count; i++) {
+        const struct cpu *cpu = &feed->machine->cpus[i];
+        struct scope scopes[] = {SCOPE(CORE, cpu->core), SCOPE(PACKAGE, cpu->package)};
+        for (size_t k = 0; k < LENGTH(scopes); k++)
+            if (feed_wants(feed, scopes[k], "core_energy_j") ||
+                feed_wants(feed, scopes[k], "core_power_w"))
+                return true;
+    }
+    return false;
+}
 
 static bool read_steps(const struct energy_counters *counters, const struct energy_sensor *sensor,
                        uint64_t *steps)
@@ -44,7 +62,7 @@ static bool distance(const struct energy_sensor *sensor, uint64_t from, uint64_t
                      uint64_t *steps)
 {
     *steps = to >= from ? to - from : sensor->modulus - from + to;
-    return to >= from || from < sensor->modulus;
+    return to >= from || from <= sensor->modulus;
 }
 
 static double wrap_ns(const struct energy_sensor *sensor)
@@ -71,7 +89,8 @@ static struct energy_counter *first_in_sum(const struct energy_counters *counter
 int energy_counters_add(struct energy_counters *counters, struct energy_sensor sensor)
 {
     uint64_t steps = 0;
-    if (!sensor.is_total && (!read_steps(counters, &sensor, &steps) || steps == 0))
+    if (!sensor.is_total &&
+        (!read_steps(counters, &sensor, &steps) || (steps == 0 && !sensor.may_be_zero)))
         return -ENODATA;
     if (sensor.domain == ENERGY_PLATFORM && first_in_sum(counters, &sensor))
         return 0;
@@ -113,7 +132,7 @@ void energy_counters_declare(struct energy_counters *counters, struct feed *feed
     for (size_t i = 0; i < counters->count; i++) {
         struct energy_counter *counter = &counters->items[i];
         const struct energy_sensor *sensor = &counter->sensor;
-        const char *quantity = quantities[sensor->domain];
+        const char *quantity = energy_quantity(sensor->domain);
         struct scope whole =
             sensor->domain == ENERGY_PLATFORM ? THE_SYSTEM : SCOPE(PACKAGE, sensor->package);
         counter->sum =
@@ -126,14 +145,6 @@ void energy_counters_declare(struct energy_counters *counters, struct feed *feed
     if (isfinite(period_ns))
         feed->longest_period_ns =
             (int64_t)fmax((double)SHORTEST_PERIOD, fmin(period_ns, (double)LONGEST_PERIOD));
-}
-
-static void credit(struct energy_counter *counter, uint64_t steps)
-{
-    double microjoules = counter->fraction_uj + (double)steps * counter->sensor.step_uj;
-    double whole = floor(microjoules);
-    counter->total_uj += (uint64_t)whole;
-    counter->fraction_uj = microjoules - whole;
 }
 
 /* Gives whether the counter has changed since its last read. */
@@ -155,7 +166,7 @@ static bool advance(struct energy_counters *counters, struct energy_counter *cou
         counter->known = true;
     } else if (counter->read_at_ns && distance(sensor, counter->steps, steps, &gain)) {
         /* After a long gap the gain is still the least that was used. An idle GPU does rest. */
-        credit(counter, gain);
+        counter->total_uj += take_whole(&counter->fraction_uj, (double)gain * sensor->step_uj);
         counter->known = (double)(now_ns - counter->read_at_ns) < wrap_ns(sensor) &&
                          (sensor->domain == ENERGY_GPU ? counters->any_moved : counter->moved);
     }
@@ -201,8 +212,7 @@ void energy_counters_sample(struct energy_counters *counters, const struct feed 
         counter->summed_uj = counter->total_uj;
     }
 
-    /* A silent die leaves a hole in its package's sum. A silent core is offline, and adds nothing.
-     */
+    /* A silent die leaves a hole in its package's sum. A silent core is only offline. */
     for (struct energy_counter *counter = counters->items; counter < end; counter++)
         if (counter->sum && !counter->known && !counter->original &&
             counter->sensor.part.kind != SCOPE_CORE)

@@ -13,6 +13,12 @@ enum energy_domain {
     ENERGY_DOMAINS
 };
 
+/* Such as "dram_energy_j". */
+const char *energy_quantity(enum energy_domain domain);
+
+/* To read every core's own counter is to wake every core, so it is done only on request. */
+bool core_energy_is_wanted(const struct feed *feed);
+
 struct energy_sensor {
     enum energy_domain domain;
     int package; /* ignored for the platform */
@@ -25,6 +31,7 @@ struct energy_sensor {
     double step_uj;
     uint64_t modulus; /* in steps; 0 where it is not known */
     bool is_total;    /* the kernel's own sum, which starts at 0 and never wraps */
+    bool may_be_zero; /* the kernel has vouched for it, so 0 is a reading like any other */
     size_t key;       /* for read() */
 };
 

@@ -1,0 +1,53 @@
+/* The clock as cpufreq reports it: a glimpse, and often only of what was asked for. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "source/level_files.h"
+#include "source/sensor_common.h"
+#include "source/source.h"
+
+static bool find_file(const struct cpu *cpu, char path[PATH_SIZE])
+{
+    static const char *const names[] = {"scaling_cur_freq", "cpuinfo_cur_freq", NULL};
+    for (const char *const *name = names; *name; name++)
+        if (text_format(path, PATH_SIZE, CPU_DIRECTORY "/cpu%u/cpufreq/%s", cpu->id, *name) &&
+            sysroot_exists("%s", path))
+            return true;
+    return false;
+}
+
+static int cpufreq_open(struct feed *feed, void *state)
+{
+    struct level_files *files = state;
+    const struct machine *machine = feed->machine;
+    bool any = false;
+    int status = 0;
+    for (const struct cpu *cpu = machine->cpus; cpu < machine->cpus + machine->cpu_count; cpu++) {
+        char path[PATH_SIZE];
+        bool wanted = feed_wants(feed, SCOPE(CPU, cpu->id), "clock_mhz");
+        if ((any && !wanted) || !find_file(cpu, path))
+            continue;
+        any = true;
+        if (wanted)
+            status = level_files_add(files, feed, SCOPE(CPU, cpu->id), "clock_mhz",
+                                     "a snapshot, not an average over the interval", path);
+    }
+    if (!any)
+        return sensor_missing(feed, "cpufreq driver", CPU_DIRECTORY,
+                              "let the operating system control the clock, in the firmware's "
+                              "settings");
+    return files->count > 0 ? 0 : status;
+}
+
+const struct source cpufreq_source = {
+    .name = "cpufreq",
+    .summary = "snapshots of the clock, from the kernel's governor",
+    .supplies = "*.clock_mhz",
+    .silence = "the driver reports no frequency, or the CPU is offline",
+    /* Some drivers ask the firmware, and some kernels sleep while they time the CPU. */
+    .pace = PACE_SLOW,
+    .shortest_period_ns = 10 * MILLISECOND,
+    .state_size = sizeof(struct level_files),
+    .open = cpufreq_open,
+    .sample = level_files_sample,
+    .close = level_files_close,
+};

@@ -1,0 +1,47 @@
+/* The processor's temperature from the kernel's thermal zones. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "machine/thermal.h"
+#include "source/level_files.h"
+#include "source/sensor_common.h"
+#include "source/source.h"
+
+static int thermal_zone_open(struct feed *feed, void *state)
+{
+    struct level_files *files = state;
+    const struct machine *machine = feed->machine;
+    bool by_package;
+    struct path_list zones = thermal_zones_of_processor(&by_package);
+
+    int status = 0;
+    if (zones.count == 0)
+        status = sensor_missing(feed, "thermal zone of the processor", THERMAL_DIRECTORY,
+                                "on Intel: sudo modprobe x86_pkg_temp_thermal");
+    for (size_t i = 0; i < zones.count; i++) {
+        /* Zones that cannot be told to a package still say how hot the system is. */
+        const struct cpu *cpu = by_package || machine->package_count == 1
+                                    ? cpu_of_device(machine, i, zones.count)
+                                    : NULL;
+        char path[PATH_SIZE];
+        text_format(path, sizeof path, "%s/temp", zones.paths[i]);
+        if (cpu || !feed_find(feed, SCOPE(PACKAGE, 0), "temp_c"))
+            status = level_files_add(files, feed, cpu ? SCOPE(PACKAGE, cpu->package) : THE_SYSTEM,
+                                     "temp_c", "", path);
+    }
+    path_list_free(&zones);
+    return files->count > 0 ? 0 : status;
+}
+
+const struct source thermal_zone_source = {
+    .name = "thermal-zone",
+    .summary = "the processor's temperature, from its thermal zones",
+    .supplies = "package*.temp_c system.temp_c",
+    .silence = "the zone could not be read",
+    /* A read may run firmware. */
+    .pace = PACE_SLOW,
+    .shortest_period_ns = 100 * MILLISECOND,
+    .state_size = sizeof(struct level_files),
+    .open = thermal_zone_open,
+    .sample = level_files_sample,
+    .close = level_files_close,
+};
