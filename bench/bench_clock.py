@@ -37,7 +37,7 @@ def run() -> None:
     allowed, pmu = sorted(os.sched_getaffinity(0)), has_pmu()
     peer, limit = ("cycles over time", 2) if pmu else ("the timing loop", 3)
     for name, cpus in ("one CPU busy", allowed[-1:]), ("every CPU busy", allowed):
-        pairs = [trial(cpus, pmu) for _ in range(11)]
+        pairs = [trial(cpus, pmu) for _ in range(21)]
         errors = [100 * (probed / reference - 1) for probed, reference in pairs]
         judge(f"{name}: error against {peer}, %", median(errors), at_least=-limit, at_most=limit)
         probed, reference = (statistics.median(each) for each in zip(*pairs))

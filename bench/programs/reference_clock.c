@@ -1,11 +1,13 @@
 /* Keeps a CPU busy for some seconds, and prints its clock in MHz. It shares nothing with the probe:
- * a chain of exclusive-ors and rotations in C, slices four times as long, and their median. */
+ * a chain of exclusive-ors and rotations in C, slices four times as long, and their mean. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 enum { TURNS = 2000, CYCLES_PER_TURN = 32, MOST_SLICES = 1 << 20 };
+
+#define INTERRUPTED 1.15 /* times the median slice */
 
 #define TWO_CYCLES                                                                                 \
     state ^= key;                                                                                  \
@@ -41,6 +43,12 @@ int main(int argc, char **argv)
         before = after;
     }
     qsort(slices, count, sizeof *slices, compare);
-    printf("%f\n", TURNS * CYCLES_PER_TURN / slices[count / 2] / 1e6);
+
+    /* Not the median: a boosted clock spends most of its time low, with excursions. */
+    size_t kept = 0;
+    double seconds = 0;
+    while (kept < count && slices[kept] <= INTERRUPTED * slices[count / 2])
+        seconds += slices[kept++];
+    printf("%f\n", (double)kept * TURNS * CYCLES_PER_TURN / seconds / 1e6);
     return EXIT_SUCCESS;
 }
