@@ -19,7 +19,9 @@ static int interest(const struct feed *feed)
 {
     if (feed->status == -EACCES || feed->status == -EPERM)
         return 3;
-    return feed->status == -ENOENT || feed->status == -ENOTSUP ? 1 : 2;
+    if (feed->status == -ENOTSUP)
+        return 0;
+    return feed->status == -ENOENT ? 1 : 2;
 }
 
 static const struct feed *most_telling(const struct open_source *sources, size_t count,

@@ -5,16 +5,17 @@
 #include "machine/cpu_list.h"
 #include "machine/cpu_times.h"
 #include "machine/memory_timing.h"
+#include "report/thresholds.h"
 #include "source/quiet_level.h"
 
 #include <math.h>
 #include <pthread.h>
 
-enum { LEVEL_ROUNDS = 20, PAIRS = 32, ATTEMPTS = 3 };
+enum { LEVEL_ROUNDS = 20, BATCH = 32, MOST_BATCHES = 6 };
 
-#define ROUND_GAP          (2 * MILLISECOND)
-#define PAIRS_TAKE_AT_MOST (300 * MILLISECOND)
-#define STAYED_APART       0.6 /* in their busy shares */
+#define ROUND_GAP           (2 * MILLISECOND)
+#define BATCH_TAKES_AT_MOST (150 * MILLISECOND)
+#define STAYED_APART        0.6 /* in their busy shares */
 
 struct inspection {
     const struct machine *machine;
@@ -73,26 +74,37 @@ static bool choose_cpus(const struct cpu_times *times, const struct cpu **busy,
 
 /* A round on the busy CPU pauses what runs there; a round on the idle one runs beside it. Taken in
  * pairs, they cancel the rest of the host's traffic, which may be far larger. */
-static double slowdown_beside(struct memory_timer *timer, const struct cpu *busy,
-                              const struct cpu *idle)
+static size_t take_pairs(struct memory_timer *timer, const struct cpu *busy, const struct cpu *idle,
+                         double slowdowns[BATCH])
 {
-    double slowdowns[PAIRS];
     size_t count = 0;
-    for (int64_t end_ns = monotonic_ns() + PAIRS_TAKE_AT_MOST;
-         count < PAIRS && monotonic_ns() < end_ns; count++) {
+    for (int64_t end_ns = monotonic_ns() + BATCH_TAKES_AT_MOST;
+         count < BATCH && monotonic_ns() < end_ns; count++) {
         if (pin_thread(busy->id) < 0)
-            return NAN;
+            return 0;
         struct load_times paused = memory_timer_round(timer);
         if (pin_thread(idle->id) < 0 || paused.floor_ns <= 0)
-            return NAN;
+            return 0;
         sleep_until(monotonic_ns() + 200 * MICROSECOND); /* for it to get up to speed again */
         struct load_times beside = memory_timer_round(timer);
         slowdowns[count] = 100 * (beside.mean_ns / paused.mean_ns - 1);
     }
-    if (count < PAIRS / 2)
-        return NAN;
-    sort_doubles(slowdowns, count);
-    return quantile(slowdowns, count, 0.5);
+    return count;
+}
+
+/* Gives the number of pairs. Our visits may drive the neighbour to the idle CPU, which spoils them.
+ */
+static size_t take_batch(struct inspection *self, double slowdowns[BATCH])
+{
+    struct cpu_times *times = &self->times;
+    const struct cpu *busy, *idle;
+    size_t count = 0;
+    if (choose_cpus(times, &busy, &idle))
+        count = take_pairs(&self->timer, busy, idle, slowdowns);
+    else
+        sleep_until(monotonic_ns() + LEVEL_ROUNDS * ROUND_GAP);
+    cpu_times_read(times);
+    return count && busy_share(times, busy) - busy_share(times, idle) >= STAYED_APART ? count : 0;
 }
 
 static bool any_is_busy(const struct cpu_times *times)
@@ -103,23 +115,25 @@ static bool any_is_busy(const struct cpu_times *times)
     return false;
 }
 
-/* Our visits may drive the neighbour to the idle CPU, which spoils the pairs. */
+/* Takes batches until the median's confidence interval tells. A neighbour on the same die may
+ * double a load's time, which one batch shows; from another die it adds a few percent. */
 static double slowdown_beside_busiest(struct inspection *self)
 {
-    struct cpu_times *times = &self->times;
-    cpu_times_read(times);
-    for (int attempt = 0; attempt < ATTEMPTS && any_is_busy(times); attempt++) {
-        const struct cpu *busy, *idle;
-        double slowdown = NAN;
-        if (choose_cpus(times, &busy, &idle))
-            slowdown = slowdown_beside(&self->timer, busy, idle);
-        else
-            sleep_until(monotonic_ns() + LEVEL_ROUNDS * ROUND_GAP);
-        cpu_times_read(times);
-        if (!isnan(slowdown) && busy_share(times, busy) - busy_share(times, idle) >= STAYED_APART)
-            return slowdown;
+    double slowdowns[MOST_BATCHES * BATCH], median = NAN;
+    size_t count = 0;
+    cpu_times_read(&self->times);
+    for (int batch = 0; batch < MOST_BATCHES && any_is_busy(&self->times); batch++) {
+        count += take_batch(self, slowdowns + count);
+        if (count < BATCH / 2)
+            continue;
+        sort_doubles(slowdowns, count);
+        double margin = 1 / sqrt((double)count); /* two standard errors of the median's rank */
+        double low = quantile(slowdowns, count, 0.5 - margin);
+        median = low > 0 ? quantile(slowdowns, count, 0.5) : NAN;
+        if (low >= SLOWDOWN_PCT || quantile(slowdowns, count, 0.5 + margin / 2) < SLOWDOWN_PCT)
+            break;
     }
-    return NAN;
+    return median;
 }
 
 static void *inspect(void *argument)

@@ -9,5 +9,5 @@ struct aftermath {
     double slowdown_pct;   /* how much longer a load takes beside the busiest CPU; or NAN */
 };
 
-/* Takes 40 ms, and some 100 ms more if a CPU is still busy. */
+/* Takes 40 ms, and up to 0.9 s more if a CPU is still busy. */
 struct aftermath inspect_aftermath(const struct machine *machine);

@@ -11,7 +11,6 @@
 #define LEAST_STEAL_S 0.05
 #define OTHERS_CPUS   0.3
 #define OTHERS_SHARE  0.05 /* of all the CPUs */
-#define SLOWDOWN_PCT  5.0  /* of a load, beside a neighbour */
 
 static void check_clock(const struct run *run, struct run_report *report)
 {
