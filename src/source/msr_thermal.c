@@ -57,6 +57,7 @@ static int add_thermometers(struct feed *feed, struct msr_thermal *self, enum sc
         struct scope scope = kind == SCOPE_DIE ? package : SCOPE(CORE, cpu->core);
         meter.temp = shared_gauge(feed, scope, "temp_c");
         meter.throttle = shared_gauge(feed, scope, "thermal_throttle_pct");
+        slot_note(meter.throttle, "a snapshot");
         meter.limit = shared_gauge(feed, package, "temp_limit_c");
         if (kind == SCOPE_CPU)
             meter.cpu_temp = feed_gauge(feed, SCOPE(CPU, cpu->id), "temp_c");

@@ -37,16 +37,40 @@ int rhythm_parse(char **operands, struct rhythm *rhythm)
     return operands[2] ? fail(-E2BIG, "unexpected argument '%s'", operands[2]) : 0;
 }
 
+/* Some sources must be read more often than was asked. Rows are then of equal length only if their
+ * period divides the interval. */
+static int64_t dividing_period(const struct prony_board *board, int64_t interval_ns)
+{
+    const struct prony_meter *meter;
+    for (size_t i = 0; (meter = prony_board_meter(board, i)); i++)
+        if (meter->period_ns < interval_ns && interval_ns % meter->period_ns != 0)
+            return interval_ns / (interval_ns / meter->period_ns + 1);
+    return interval_ns;
+}
+
+static int open_sampler(struct ticker *ticker, const struct machine *machine,
+                        const char *const *globs)
+{
+    struct sampler_options options = {
+        .interval_ns = ticker->interval_ns,
+        .sources = {.globs = globs, .probe_idle_cpus = true},
+    };
+    int status = sampler_open(machine, &options, &ticker->sampler);
+    if (status < 0)
+        return status;
+    options.interval_ns = dividing_period(sampler_board(ticker->sampler), ticker->interval_ns);
+    if (options.interval_ns == ticker->interval_ns)
+        return 0;
+    ticker_close(ticker);
+    return sampler_open(machine, &options, &ticker->sampler);
+}
+
 int ticker_open(struct ticker *ticker, const struct machine *machine, const char *const *globs,
                 int64_t interval_ns)
 {
     *ticker = (struct ticker){.interval_ns = interval_ns};
-    struct sampler_options options = {
-        .interval_ns = interval_ns,
-        .sources = {.globs = globs, .probe_idle_cpus = true},
-    };
     int status;
-    if ((status = sampler_open(machine, &options, &ticker->sampler)) < 0 ||
+    if ((status = open_sampler(ticker, machine, globs)) < 0 ||
         (status = span_open(&ticker->span, sampler_board(ticker->sampler))) < 0 ||
         (status = sampler_start(ticker->sampler)) < 0) {
         ticker_close(ticker);
