@@ -226,12 +226,19 @@ static const char *remedy_for_open(int code, unsigned cpu)
     }
 }
 
+static bool is_x86(const struct identity *identity)
+{
+    if (identity->vendor == VENDOR_OTHER)
+        return identity_has_flag(identity, "msr");
+    return identity->vendor != VENDOR_ARM;
+}
+
 struct refusal msr_explain_open(int code, unsigned cpu, const struct machine *machine)
 {
     struct refusal refusal;
     text_copy(refusal.reason, sizeof refusal.reason, error_text());
     text_copy(refusal.remedy, sizeof refusal.remedy, remedy_for_open(code, cpu));
-    if (machine->identity.vendor == VENDOR_ARM)
+    if (code == -ENOENT && !is_x86(&machine->identity))
         return (struct refusal){"only x86 processors have these registers", "none is needed"};
     if (code == -ENXIO || (code == -ENOENT && is_offline(cpu)))
         explain_offline(&refusal, cpu);

@@ -44,27 +44,13 @@ static bool read_ticks(void *source, size_t key, uint64_t *ticks)
     return true;
 }
 
-/* Reading every core wakes every core. */
-static bool cores_are_wanted(const struct feed *feed)
-{
-    for (size_t i = 0; i < feed->machine->cpu_count; i++) {
-        const struct cpu *cpu = &feed->machine->cpus[i];
-        struct scope scopes[] = {SCOPE(CORE, cpu->core), SCOPE(PACKAGE, cpu->package)};
-        for (size_t k = 0; k < LENGTH(scopes); k++)
-            if (feed_wants(feed, scopes[k], "core_energy_j") ||
-                feed_wants(feed, scopes[k], "core_power_w"))
-                return true;
-    }
-    return false;
-}
-
 static int add_register(struct feed *feed, struct msr_rapl *self, size_t number)
 {
     const struct machine *machine = feed->machine;
     const struct rapl_register *which = &registers[number];
     bool of_core = which->scope == SCOPE_CORE;
     bool of_die = which->scope == SCOPE_DIE && machine->die_count > machine->package_count;
-    if (of_core && !cores_are_wanted(feed))
+    if (of_core && !core_energy_is_wanted(feed))
         return 0;
 
     for (size_t i = 0; i < machine->cpu_count; i++) {

@@ -8,7 +8,7 @@ from subprocess import PIPE
 
 import pytest
 from formula import TIME, formula, integral
-from simulator import Machine, amd, intel
+from simulator import Machine, amd, arm, intel
 from support import PRONY, prony, prony_json, stat_json, values, wait_for
 
 SENSED = re.compile("clock|temp|energy|power")
@@ -27,40 +27,35 @@ def reason_of(machine, name):
     return f"{source['reason']}; {source['remedy']}"
 
 
-class Burn:
-    """Runs stat over a stretch in which each register, and nothing else, counts a known power."""
+def write_counters(machine, counters, seconds_at_power, device):
+    """Each starts just short of a wrap, under an upper half that is no part of the count."""
+    for register, (watts, tick_j, owner) in counters.items():
+        for cpu in machine.cpus:
+            ticks = seconds_at_power * (watts / (1 + owner(cpu)) / tick_j)
+            value = (ticks + (2**32 - 9 - 2 * owner(cpu))).floor() % 2**32 + (5 << 32)
+            machine.registers({register: value}, cpus=[cpu.id], device=device)
 
-    def __init__(self, machine, start):
-        self.machine, self.start = machine, start
 
-    def write(self, counters, seconds_at_power, device):
-        for register, (watts, tick_j, owner) in counters.items():
+@pytest.fixture
+def burn(start):
+    """Runs stat around a stretch at known powers, and gives each meter over the stretch's length.
+    `counters` is {register: (watts, joules in a tick, owner)}, where owner N draws watts / (N+1).
+    """
 
-            def value(cpu, watts=watts, tick_j=tick_j, owner=owner):
-                # It starts just short of a wrap, and the upper half is not part of the count.
-                joules = seconds_at_power * (watts / (1 + owner(cpu)))
-                return (joules / tick_j + (2**32 - 9 - 2 * owner(cpu))).floor() % 2**32 + (
-                    5 << 32
-                )
-
-            self.machine.registers({register: value}, device=device)
-
-    def run(self, counters, seconds, device="msr", during=None):
-        """`counters` is {register: (watts, joules in a tick, owner)}. Owner N draws watts / (N+1)."""
-        self.write(counters, formula(0), device)
+    def run(machine, counters, seconds, device="msr", during=lambda: None):
+        write_counters(machine, counters, formula(0), device)
         command = PRONY, "stat", "--json", "sh", "-c", "echo; read line; true"
-        stat = self.start(
-            *command, env=self.machine.sysroot(), stdin=PIPE, stdout=PIPE, stderr=PIPE
-        )
+        stat = start(*command, env=machine.sysroot(), stdin=PIPE, stdout=PIPE, stderr=PIPE)
         stat.stdout.readline()
-        began = self.machine.now()
-        self.write(counters, integral(0, (began, 1), (began + seconds, 0)), device)
-        if during:
-            during()
-        time.sleep(max(0, began + seconds - self.machine.now()))
-        report = json.loads(stat.communicate()[1])
-        assert report["meters"]["system.energy_j"]["source"] == "msr-rapl"
-        return {name: value / seconds for name, value in values(report["meters"]).items()}
+        began = machine.now()
+        write_counters(machine, counters, integral(0, (began, 1), (began + seconds, 0)), device)
+        during()
+        time.sleep(max(0, began + seconds - machine.now()))
+        meters = json.loads(stat.communicate()[1])["meters"]
+        assert meters["system.energy_j"]["source"] == "msr-rapl"
+        return {name: value / seconds for name, value in values(meters).items()}
+
+    return run
 
 
 def package(cpu):
@@ -77,29 +72,25 @@ SMALL_UNITS, SMALL_TICK, WRAPPING_S = 0xA1703, 2**-23, 1.8
 
 
 @pytest.mark.parametrize("device", ["msr", "msr_safe"])
-def test_intel_energy_across_wraps(tmp_path, start, device):
+def test_intel_energy_across_wraps(tmp_path, burn, device):
     machine = Machine(tmp_path / "m", intel(0x3E), packages=2)
     machine.registers({0x606: SMALL_UNITS}, device=device)
     powers = {0x611: 900, 0x639: 700, 0x619: 600}
     counters = {register: (watts, SMALL_TICK, package) for register, watts in powers.items()}
-    mean = Burn(machine, start).run(counters, WRAPPING_S, device)
+    mean = burn(machine, counters, WRAPPING_S, device)
     parts = {"package0.": 900, "package1.": 450, "package0.core_": 700, "package1.dram_": 300}
     assert_watts(mean, {**parts, "system.": 1.5 * (900 + 600)})
 
 
-def test_amd_energy_across_wraps_counts_each_core_once(tmp_path, start):
+def test_amd_energy_across_wraps_counts_each_core_once(tmp_path, burn):
     machine = Machine(tmp_path / "m", amd(0x19, 1), threads=2)
     machine.registers({0xC0010299: SMALL_UNITS})
     counters = {
         0xC001029B: (900, SMALL_TICK, package),
         0xC001029A: (500, SMALL_TICK, lambda cpu: cpu.core),
     }
-    mean = Burn(machine, start).run(counters, WRAPPING_S)
-    assert_watts(mean, {"system.": 900, "package0.": 900})
-    machine.registers({0xC001029A: lambda cpu: TIME * (2**23 * 10 * (1 + cpu.core)) + 1})
-    meters = values(prony_json("get", "-i", "50ms", "*.core_energy_j", env=machine.sysroot()))
-    cores = meters["core0.core_energy_j"], meters["core1.core_energy_j"]
-    assert meters["package0.core_energy_j"] == pytest.approx(sum(cores)) and min(cores) > 0
+    mean = burn(machine, counters, WRAPPING_S)
+    assert_watts(mean, {"system.": 900, "package0.": 900, "package0.core_": 500 + 250})
 
 
 @pytest.mark.parametrize(
@@ -112,28 +103,28 @@ def test_amd_energy_across_wraps_counts_each_core_once(tmp_path, start):
     ],
     ids=["Skylake-SP", "Sapphire Rapids", "Coffee Lake", "Silvermont"],
 )
-def test_each_models_units(tmp_path, start, model, units, ticks):
+def test_each_models_units(tmp_path, burn, model, units, ticks):
     machine = Machine(tmp_path / "m", intel(model), packages=2)
     machine.registers({0x606: units})
     watts = {0x611: 200, 0x619: 40, 0x64D: 20000}  # enough for 0.1% of ticks of a joule
     counters = {register: (watts[register], tick, package) for register, tick in ticks.items()}
     platform = {"system.platform_": 20000} if 0x64D in ticks else {}
-    mean = Burn(machine, start).run(counters, 0.125)
+    mean = burn(machine, counters, 0.125)
     assert_watts(mean, {"package0.": 200, "package0.dram_": 40, "system.": 360, **platform})
 
 
-def test_dies_are_summed(tmp_path, start):
+def test_dies_are_summed(tmp_path, burn):
     machine = Machine(tmp_path / "m", intel(0x55), dies=2, l3caches=2, cores=4)
     machine.registers({0x606: 0xA0E03})
-    mean = Burn(machine, start).run({0x611: (100, 2**-14, lambda cpu: cpu.die)}, 0.125)
+    mean = burn(machine, {0x611: (100, 2**-14, lambda cpu: cpu.die)}, 0.125)
     assert_watts(mean, {"package0.": 150, "system.": 150})
 
 
-def test_a_package_is_read_through_another_cpu_while_its_first_is_offline(tmp_path, start):
+def test_a_package_is_read_through_another_cpu_while_its_first_is_offline(tmp_path, burn):
     machine = Machine(tmp_path / "m", packages=2)
     machine.registers({0x606: 0xA0E03})
     counters = {0x611: (100, 2**-14, package)}
-    mean = Burn(machine, start).run(counters, 0.3, during=lambda: machine.set_online(2, False))
+    mean = burn(machine, counters, 0.3, during=lambda: machine.set_online(2, False))
     assert_watts(mean, {"package1.": 50, "system.": 150})
 
 
@@ -242,3 +233,8 @@ def test_each_refusal_has_its_own_remedy(tmp_path, device, open_error, words):
     machine.registers({}, device=device, open_error=open_error)
     for name in "msr", "msr-rapl", "msr-thermal":
         assert words in reason_of(machine, name)
+
+
+@pytest.mark.parametrize("processor", [arm(0xD0C), {"cpu": "POWER9"}], ids=["Arm", "POWER"])
+def test_other_architectures_are_not_told_to_load_a_driver(tmp_path, processor):
+    assert "only x86" in reason_of(Machine(tmp_path / "m", processor), "msr")

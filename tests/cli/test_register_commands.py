@@ -45,11 +45,11 @@ def test_the_guests_base_and_turbo(xeon):
 
 @pytest.mark.parametrize("mode", ["sysroot", "live"])
 def test_boost_shows_the_guests_row(xeon, mode):
-    done = prony("boost", "-C", "3", "0.3", "3", env=getattr(xeon, mode)())
+    done = prony("boost", "-C", "3", "0.3", "4", env=getattr(xeon, mode)())
     assert "Base CPU MHz : 2500\nTurbo MHz(s) : 2900 (10 active), 3000 (4 active)," in done.stdout
     assert "Turbo Ratios : 116% (10 active), 120% (4 active)," in done.stdout
     assert "msr (measured)\nCPU 3 summary every 0.3 seconds" in done.stdout
-    heading, *rows = rows_of(done)[-4:]
+    heading, *rows = rows_of(done)[-5:]
     assert heading == ["TIME", "C0_MCYC", "C0_ACYC", "UTIL", "RATIO", "MHz"]
     # A row may be a little off where we were preempted between two reads.
     assert ["51%", "116%", "2900"] in [row[3:] for row in rows]

@@ -10,10 +10,18 @@ from support import SHARED, needs_shared, prony, prony_json, put
 RECORDED = SHARED / "data" / "recorded"
 GUEST = "hypervisor"
 
-TURBOSTAT_NAMES = "PLATFORM_INFO TURBO_RATIO_LIMIT SECONDARY_TURBO_RATIO_LIMIT IA32_MISC_ENABLE "
-TURBOSTAT_NAMES += "RAPL_POWER_UNIT PKG_POWER_INFO PKG_POWER_LIMIT IA32_TEMPERATURE_TARGET "
-TURBOSTAT_NAMES += "IA32_PACKAGE_THERM_STATUS RAPL_PWR_UNIT"
-TURBOSTAT_NUMBERS = [0xCE, 0x1AD, 0x650, 0x1A0, 0x606, 0x614, 0x610, 0x1A2, 0x1B1, 0xC0010299]
+TURBOSTAT_NAMES = {
+    "PLATFORM_INFO": 0xCE,
+    "IA32_MISC_ENABLE": 0x1A0,
+    "IA32_TEMPERATURE_TARGET": 0x1A2,
+    "TURBO_RATIO_LIMIT": 0x1AD,
+    "IA32_PACKAGE_THERM_STATUS": 0x1B1,
+    "RAPL_POWER_UNIT": 0x606,
+    "PKG_POWER_LIMIT": 0x610,
+    "PKG_POWER_INFO": 0x614,
+    "SECONDARY_TURBO_RATIO_LIMIT": 0x650,
+    "RAPL_PWR_UNIT": 0xC0010299,
+}
 
 
 def capture(root, processor, registers, files=None):
@@ -62,9 +70,9 @@ GROUPS = {0x1AD: 0x1E1E1F2325, 0x1AE: 0x1C1C000402}
         (0x4C, {0xCD: 8, 0xCE: 0x1000, 0x1AD: 0x18}, 1400, counted(2100)),
         (
             0x57,
-            {0xCE: 0x0E00, 0x1AD: 0x1C1E28 << 16 | 0x1004},
+            {0xCE: 0x0E00, 0x1AD: 0x5C1E281004},
             1400,
-            {2: 1600, 10: 1500, 40: 1500, 68: 1500},
+            {2: 1600, 10: 1500, 40: 1500, 68: 1300},
         ),
         (0xF3, {0xCE: 0x1A00, **LIST}, 2600, {}),
     ],
@@ -179,9 +187,8 @@ def test_recorded_machine_is_sane(tmp_path, row):
 def turbostat(root, name):
     """Gives turbostat's header, and the machine whose registers it lists."""
     header = (RECORDED / "turbostat" / f"{name}.header.txt").read_text()
-    numbers = dict(zip(TURBOSTAT_NAMES.split(), TURBOSTAT_NUMBERS))
     listed = re.findall(r"^cpu0: MSR_(\w+): (0x\w+)", header, re.MULTILINE)
-    registers = {numbers[key]: int(value, 16) for key, value in listed if key in numbers}
+    registers = {TURBOSTAT_NAMES[k]: int(v, 16) for k, v in listed if k in TURBOSTAT_NAMES}
     family, model = map(int, re.search(r"stepping \S+ \((\d+):(\d+):", header).groups())
     vendor = re.search(r"CPUID\(0\): (\w+)", header)[1]
     return header, capture(root, x86(vendor, family, model, name), registers)
