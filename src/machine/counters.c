@@ -108,6 +108,8 @@ static int open_as_allowed(struct counters *counters, const struct member *membe
                            const struct member *leader)
 {
     const struct event *event = &counters->events[member->event];
+    if (event->is_shared && counters->target.subject != COUNT_CPU)
+        return NOT_FOR_A_TASK;
     int fd = open_descriptor(counters, member, leader, event->user_only);
     if (fd != -EACCES || is_on_cpu(counters) || event->user_only || event->kernel_only)
         return fd;
@@ -200,24 +202,44 @@ static bool is_starved(const struct member *member, uint64_t patience_ns)
            member->now.enabled_ns > member->credited.enabled_ns + patience_ns;
 }
 
-/* A command's events cannot be opened again once it runs, so its groups are tried on us first. */
+/* Whether a group gets onto the PMU when it is alone there. On a hybrid processor it is one group
+ * for each kind of core, of which only one can run. */
+static bool group_fits(struct counters *counters, unsigned group)
+{
+    struct member *end = counters->members + counters->member_count;
+    for (struct member *member = counters->members; member < end; member++)
+        if (counters->events[member->event].group == group)
+            open_member(counters, member);
+    read_groups(counters);
+
+    bool any_opened = false, any_ran = false;
+    for (const struct member *member = counters->members; member < end; member++) {
+        any_opened |= member->leader == member;
+        any_ran |= member->was_read && member->now.running_ns > 0;
+    }
+    close_members(counters);
+    return any_ran || !any_opened;
+}
+
+static bool is_first_of_group(const struct event *events, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (events[i].group == events[index].group)
+            return false;
+    return events[index].group != 0;
+}
+
+/* A task's events cannot be opened again without loss, so its groups are tried on us first. */
 static bool groups_fit(struct counters *counters)
 {
     struct counter_target real = counters->target;
     counters->target = (struct counter_target){.subject = COUNT_THREAD};
-    open_members(counters);
-    read_groups(counters);
+    bool fit = true;
+    for (size_t i = 0; fit && i < counters->event_count; i++)
+        if (is_first_of_group(counters->events, i))
+            fit = group_fits(counters, counters->events[i].group);
     counters->target = real;
-
-    bool any_pinned = false, any_ran = false;
-    for (size_t i = 0; i < counters->member_count; i++) {
-        const struct member *member = &counters->members[i];
-        if (member->leader == member && counters->events[member->event].pinned) {
-            any_pinned = true;
-            any_ran |= member->was_read && member->now.running_ns > 0;
-        }
-    }
-    return any_ran || !any_pinned;
+    return fit;
 }
 
 static void list_members(struct counters *counters)
@@ -238,11 +260,8 @@ int counters_open(const struct event *events, size_t count, struct counter_targe
                   struct counters **result)
 {
     size_t parts = 0;
-    bool any_pinned = false;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         parts += events[i].part_count;
-        any_pinned |= events[i].pinned;
-    }
     struct counters *counters = parts ? malloc(sizeof *counters) : NULL;
     if (!counters)
         return parts ? -ENOMEM : -EINVAL;
@@ -258,7 +277,7 @@ int counters_open(const struct event *events, size_t count, struct counter_targe
     int status = -ENOMEM;
     if (counters->counts && counters->pending && counters->members) {
         list_members(counters);
-        counters->ungrouped = any_pinned && !groups_fit(counters);
+        counters->ungrouped = !is_on_cpu(counters) && !groups_fit(counters);
         status = open_members(counters);
     }
     if (status < 0) {

@@ -6,6 +6,7 @@
 #include "machine/event_tables.h"
 
 #include <linux/perf_event.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,31 +52,32 @@ int event_on_pmu(struct event *event, const struct pmu *pmu, const char *terms)
     return add_pmu_part(event, pmu, terms);
 }
 
-/* A hybrid processor has a PMU for each kind of core: Intel's by these names, Arm's by its own. */
-static size_t hybrid_pmus(const struct machine *machine, struct pmu pmus[EVENT_MAX_PARTS])
+/* A hybrid processor has a PMU for each kind of core. They never change, so we look once. */
+static struct pmu core_pmus[EVENT_MAX_PARTS];
+static size_t core_pmu_count;
+
+static void find_core_pmus(void)
 {
-    static const char *const intel[] = {"cpu_core", "cpu_atom", "cpu_lowpower"};
-    size_t count = 0;
-    if (machine->identity.vendor == VENDOR_ARM) {
-        struct pmu *found = pmu_list("armv[89]*", &count);
-        count = count < EVENT_MAX_PARTS ? count : EVENT_MAX_PARTS;
-        for (size_t i = 0; i < count; i++)
-            pmus[i] = found[i];
-        free(found);
-    } else {
-        for (size_t i = 0; i < LENGTH(intel); i++)
-            count += pmu_find(intel[i], &pmus[count]) == 0;
-    }
-    return count > 1 ? count : 0;
+    static const char *const globs[] = {"cpu_*", "armv[89]*", "apple_*_pmu", NULL};
+    struct path_list names = pmu_names();
+    for (size_t i = 0; i < names.count && core_pmu_count < LENGTH(core_pmus); i++)
+        core_pmu_count += matches_globs(globs, names.paths[i]) &&
+                          pmu_find(names.paths[i], &core_pmus[core_pmu_count]) == 0;
+    path_list_free(&names);
+}
+
+static size_t hybrid_pmu_count(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_core_pmus);
+    return core_pmu_count > 1 ? core_pmu_count : 0;
 }
 
 /* For a generic or raw event: one part, or one for each kind of core. */
-static void add_core_parts(struct event *event, struct event_code code,
-                           const struct machine *machine)
+static void add_core_parts(struct event *event, struct event_code code)
 {
-    struct pmu pmus[EVENT_MAX_PARTS];
     bool generic = code.type == PERF_TYPE_HARDWARE || code.type == PERF_TYPE_HW_CACHE;
-    size_t count = generic || code.type == PERF_TYPE_RAW ? hybrid_pmus(machine, pmus) : 0;
+    size_t count = generic || code.type == PERF_TYPE_RAW ? hybrid_pmu_count() : 0;
     if (count == 0)
         add_part(event, code, "");
 
@@ -83,10 +85,10 @@ static void add_core_parts(struct event *event, struct event_code code,
     for (size_t i = 0; i < count; i++) {
         struct event_code own = code;
         if (generic)
-            own.config[0] |= (uint64_t)pmus[i].type << 32;
+            own.config[0] |= (uint64_t)core_pmus[i].type << 32;
         else
-            own.type = pmus[i].type;
-        add_part(event, own, pmus[i].cpus);
+            own.type = core_pmus[i].type;
+        add_part(event, own, core_pmus[i].cpus);
     }
 }
 
@@ -141,7 +143,7 @@ static int parse_without_modifier(struct event *event, char *text, const struct 
     set_name(event, name, strlen(name));
 
     if (generic || parse_raw(text, &code)) {
-        add_core_parts(event, code, machine);
+        add_core_parts(event, code);
         return 0;
     }
     if (strcmp(text, "flops") == 0)
@@ -197,9 +199,13 @@ static int add_event(struct event_list *list, const char *text, unsigned group,
     int status = event_parse(&event, text, machine);
     if (status < 0)
         return status;
-    for (size_t i = 0; i < list->count; i++)
-        if (strcmp(list->events[i].name, event.name) == 0)
+    for (size_t i = 0; i < list->count; i++) {
+        struct event *listed = &list->events[i];
+        if (strcmp(listed->name, event.name) == 0) {
+            listed->group = group ? group : listed->group;
             return 0;
+        }
+    }
     if (list->count == MAX_EVENTS)
         return fail(-E2BIG, "at most %d events can be counted", MAX_EVENTS);
 
@@ -225,7 +231,7 @@ int event_list_add(struct event_list *list, const char *text, const struct machi
     unsigned group = 0;
     for (const char *rest = text;; rest++) {
         if (*rest == '{' && !group) {
-            group = FIRST_LISTED_GROUP + (unsigned)list->count;
+            group = FIRST_LISTED_GROUP + list->group_count++;
             rest++;
         }
         char name[EVENT_TEXT_SIZE + 1];

@@ -27,6 +27,7 @@ struct event {
 struct event_list {
     struct event *events;
     size_t count;
+    unsigned group_count;
 };
 
 /* One event of one PMU, by pmu_encode()'s terms. */
@@ -36,7 +37,8 @@ int event_on_pmu(struct event *event, const struct pmu *pmu, const char *terms);
  * sysfs, or one that libpfm4 knows. -ENOTSUP: a known name that this processor lacks. */
 int event_parse(struct event *event, const char *text, const struct machine *machine);
 
-/* Adds events separated by commas, where braces make a group. A name already listed is skipped. */
+/* Adds events separated by commas, where braces make a group. A name already listed is not added
+ * again, but it does join the group. */
 int event_list_add(struct event_list *list, const char *text, const struct machine *machine);
 void event_list_free(struct event_list *list);
 

@@ -43,6 +43,28 @@ enum rapl_units {
     RAPL_NO_REGISTERS,
 };
 
+/* Processors whose memory controllers, L3 and links take the same events. Each is one bit, so that
+ * a row of uncore_events.c can name several. */
+enum uncore_design {
+    UNCORE_NEHALEM = 1 << 0,
+    UNCORE_NEHALEM_EX = 1 << 1,
+    UNCORE_SANDY_BRIDGE = 1 << 2, /* clients, up to Comet Lake */
+    UNCORE_TIGER_LAKE = 1 << 3,
+    UNCORE_SANDY_BRIDGE_EP = 1 << 4,
+    UNCORE_IVY_BRIDGE_EP = 1 << 5, /* up to Broadwell */
+    UNCORE_XEON_PHI = 1 << 6,
+    UNCORE_SKYLAKE_SP = 1 << 7,
+    UNCORE_ICE_LAKE_SP = 1 << 8,
+    UNCORE_SAPPHIRE_RAPIDS = 1 << 9,
+    UNCORE_GRANITE_RAPIDS = 1 << 10,
+    UNCORE_K10 = 1 << 11,
+    UNCORE_BULLDOZER = 1 << 12,
+    UNCORE_ZEN_2_CHANNELS = 1 << 13, /* up to Zen 3; channels for each data fabric */
+    UNCORE_ZEN_8_CHANNELS = 1 << 14,
+    UNCORE_ZEN4 = 1 << 15,
+    UNCORE_ZEN5 = 1 << 16,
+};
+
 struct cpu_model {
     enum vendor vendor;
     unsigned family;
@@ -55,6 +77,7 @@ struct cpu_model {
     enum turbo_layout turbo;
     enum bus_clock bus;
     enum rapl_units rapl;
+    enum uncore_design uncore; /* 0 leaves only the events that the kernel names */
 };
 
 /* Never NULL: an unknown processor gets a row with no microarchitecture. */

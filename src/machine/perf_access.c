@@ -59,6 +59,9 @@ struct refusal perf_explain(int code, bool machine_wide, const struct machine *m
                               "use an instance type that exposes the PMU (with QEMU: -cpu host)");
         return refusal_of("this processor or kernel has no such hardware counter",
                           "see 'dmesg | grep -i pmu'; a newer kernel may know this processor");
+    case -NOT_FOR_A_TASK:
+        return refusal_of("this event is counted for many CPUs at once, and never for a task",
+                          "read it for the whole machine, with prony get -e");
     case EMFILE:
     case ENFILE:
         return refusal_of("too many files are open", "raise the limit with ulimit -n");

@@ -9,6 +9,9 @@
 int perf_open(struct perf_event_attr *attributes, pid_t pid, int cpu, int group_fd,
               unsigned long flags);
 
+/* The status of an event whose PMU cannot tell one task's or cgroup's part. */
+#define NOT_FOR_A_TASK (-EXDEV)
+
 struct refusal {
     char reason[192], remedy[256];
 };

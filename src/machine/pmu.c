@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,16 +29,27 @@ static int describe(struct pmu *pmu, const char *parent, const char *name)
 int pmu_find(const char *name, struct pmu *pmu)
 {
     /* The entries of PMU_DIRECTORY are links into /sys/devices, which a copy may lack. */
-    return describe(pmu, PMU_DIRECTORY, name) == 0 ? 0 : describe(pmu, "/sys/devices", name);
+    int status = describe(pmu, PMU_DIRECTORY, name);
+    return status == 0 || sysroot_is_live() ? status : describe(pmu, "/sys/devices", name);
+}
+
+struct path_list pmu_names(void)
+{
+    struct path_list list = sysroot_glob(PMU_DIRECTORY "/*");
+    for (size_t i = 0; i < list.count; i++) {
+        const char *name = list.paths[i] + sizeof PMU_DIRECTORY;
+        memmove(list.paths[i], name, strlen(name) + 1);
+    }
+    return list;
 }
 
 struct pmu *pmu_list(const char *glob, size_t *count)
 {
-    struct path_list list = sysroot_glob(PMU_DIRECTORY "/%s", glob);
+    struct path_list list = pmu_names();
     struct pmu *pmus = list.count ? calloc(list.count, sizeof *pmus) : NULL;
     *count = 0;
     for (size_t i = 0; pmus && i < list.count; i++)
-        *count += pmu_find(list.paths[i] + sizeof PMU_DIRECTORY, &pmus[*count]) == 0;
+        *count += fnmatch(glob, list.paths[i], 0) == 0 && pmu_find(list.paths[i], &pmus[*count]) == 0;
     path_list_free(&list);
     return pmus;
 }

@@ -23,6 +23,9 @@ struct pmu {
 
 int pmu_find(const char *name, struct pmu *pmu);
 
+/* The names of all PMUs, in natural order, from one listing of the directory. */
+struct path_list pmu_names(void);
+
 /* The PMUs whose names match a glob, in natural order. Free the result. */
 struct pmu *pmu_list(const char *glob, size_t *count);
 

@@ -41,10 +41,10 @@ static int choose_events(struct feed *feed, struct event_list *list)
         return status;
 
     /* The pair stays on the PMU, and so is exact, unless the user's events need the room. */
-    for (size_t i = CYCLES; i <= INSTRUCTIONS; i++) {
-        list->events[i].group = 1;
-        list->events[i].pinned =
-            list->count == standard && feed->options->subject != SUBJECT_CGROUP;
+    bool has_room = list->count == standard && list->group_count == 0;
+    for (struct event *event = list->events; event <= &list->events[INSTRUCTIONS]; event++) {
+        event->group = event->group ? event->group : 1;
+        event->pinned = has_room && feed->options->subject != SUBJECT_CGROUP;
     }
     if (feed->options->subject == SUBJECT_CGROUP)
         return event_list_add(list, "context-switches", feed->machine);

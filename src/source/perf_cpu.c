@@ -43,7 +43,7 @@ static int choose_events(struct feed *feed, struct event_list *list)
         struct event *event = &list->events[i];
         if (!event->group && event_is_software(event))
             event->group = SOFTWARE_GROUP;
-        else if (i < standard && strcmp(event->name, "flops") != 0)
+        else if (!event->group && i < standard && strcmp(event->name, "flops") != 0)
             event->group = HARDWARE_GROUP;
         if (is_wanted_anywhere(feed, event))
             list->events[kept++] = *event;

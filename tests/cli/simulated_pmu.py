@@ -70,7 +70,8 @@ class Pmu:
 
     def event(self, name, code, count, config1=0, scale=None, unit=None):
         """`code` is terms or a config; a `name` lists it in sysfs. `count` is its total since TIME
-        began, or error(...) for the open to fail. Events that were not added give ENOENT."""
+        began, or error(...) for the open to fail. Events that were not added give ENOENT.
+        A count made from READS, such as sequence(0, 500), is exact however late it is read."""
         if name:
             terms = code if isinstance(code, str) else f"config={code:#x}"
             extras = {f"events/{name}.scale": scale, f"events/{name}.unit": unit}
@@ -93,7 +94,7 @@ class Pmu:
         return self
 
     def encode(self, terms):
-        configs = {"config": 0, "config1": 0}
+        configs = {"config": 0, "config1": 0, "config2": 0}
         for term in terms.split(","):
             name, _, number = term.partition("=")
             field, ranges = self.formats[name].split(":")

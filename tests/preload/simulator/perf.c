@@ -131,9 +131,9 @@ static long double turn_of(const struct fake_event *leader)
     return size > room ? 0 : fminl(1, (long double)room / wanted);
 }
 
-static long double count_at(const struct fake_event *event, long double time)
+static long double count_at(const struct fake_event *event, long double time, unsigned reads)
 {
-    struct evaluation evaluation = {.time = time};
+    struct evaluation evaluation = {.time = time, .reads = reads};
     evaluate(event->formula, &evaluation);
     free(evaluation.text);
     if (event->pmu.software)
@@ -148,7 +148,8 @@ static void advance(struct fake_event *leader)
     if (leader->pid >= 0)
         turn *= leader->pmu.task_share;
     for (struct fake_event *event = leader; event; event = event->sibling) {
-        event->value += turn * (count_at(event, now) - count_at(event, event->since));
+        long double before = count_at(event, event->since, event->reads ? event->reads - 1 : 0);
+        event->value += turn * (count_at(event, now, event->reads++) - before);
         event->running += turn * (now - event->since);
         event->enabled += now - event->since;
         event->since = now;

@@ -28,6 +28,7 @@ struct fake_event {
 
     long double since; /* when it was last brought up to date */
     long double value, enabled, running;
+    unsigned reads;
 };
 
 /* Refuses as the kernel would, or fills in the event's PMU and formula. */
