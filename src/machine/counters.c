@@ -202,46 +202,6 @@ static bool is_starved(const struct member *member, uint64_t patience_ns)
            member->now.enabled_ns > member->credited.enabled_ns + patience_ns;
 }
 
-/* Whether a group gets onto the PMU when it is alone there. On a hybrid processor it is one group
- * for each kind of core, of which only one can run. */
-static bool group_fits(struct counters *counters, unsigned group)
-{
-    struct member *end = counters->members + counters->member_count;
-    for (struct member *member = counters->members; member < end; member++)
-        if (counters->events[member->event].group == group)
-            open_member(counters, member);
-    read_groups(counters);
-
-    bool any_opened = false, any_ran = false;
-    for (const struct member *member = counters->members; member < end; member++) {
-        any_opened |= member->leader == member;
-        any_ran |= member->was_read && member->now.running_ns > 0;
-    }
-    close_members(counters);
-    return any_ran || !any_opened;
-}
-
-static bool is_first_of_group(const struct event *events, size_t index)
-{
-    for (size_t i = 0; i < index; i++)
-        if (events[i].group == events[index].group)
-            return false;
-    return events[index].group != 0;
-}
-
-/* A task's events cannot be opened again without loss, so its groups are tried on us first. */
-static bool groups_fit(struct counters *counters)
-{
-    struct counter_target real = counters->target;
-    counters->target = (struct counter_target){.subject = COUNT_THREAD};
-    bool fit = true;
-    for (size_t i = 0; fit && i < counters->event_count; i++)
-        if (is_first_of_group(counters->events, i))
-            fit = group_fits(counters, counters->events[i].group);
-    counters->target = real;
-    return fit;
-}
-
 static void list_members(struct counters *counters)
 {
     for (size_t i = 0; i < counters->event_count; i++) {
@@ -277,7 +237,6 @@ int counters_open(const struct event *events, size_t count, struct counter_targe
     int status = -ENOMEM;
     if (counters->counts && counters->pending && counters->members) {
         list_members(counters);
-        counters->ungrouped = !is_on_cpu(counters) && !groups_fit(counters);
         status = open_members(counters);
     }
     if (status < 0) {

@@ -33,25 +33,6 @@ static void set_name(struct event *event, const char *text, size_t length)
     event->name[used - (used > 0 && event->name[used - 1] == '_')] = '\0';
 }
 
-static int add_pmu_part(struct event *event, const struct pmu *pmu, const char *terms)
-{
-    struct event_code code;
-    int status = pmu_encode(pmu, terms, &code);
-    if (status < 0)
-        return status;
-    add_part(event, code, pmu->cpus);
-    event->is_shared = pmu->is_shared;
-    event->one_core_type = event->part_count == 1 && starts_with(pmu->name, "cpu_");
-    return 0;
-}
-
-int event_on_pmu(struct event *event, const struct pmu *pmu, const char *terms)
-{
-    *event = (struct event){0};
-    set_name(event, terms, strlen(terms));
-    return add_pmu_part(event, pmu, terms);
-}
-
 /* A hybrid processor has a PMU for each kind of core. They never change, so we look once. */
 static struct pmu core_pmus[EVENT_MAX_PARTS];
 static size_t core_pmu_count;
@@ -71,6 +52,26 @@ static size_t hybrid_pmu_count(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_core_pmus);
     return core_pmu_count > 1 ? core_pmu_count : 0;
+}
+
+static int add_pmu_part(struct event *event, const struct pmu *pmu, const char *terms)
+{
+    struct event_code code;
+    int status = pmu_encode(pmu, terms, &code);
+    if (status < 0)
+        return status;
+    add_part(event, code, pmu->cpus);
+    event->is_shared = pmu->is_shared;
+    event->one_core_type =
+        event->part_count == 1 && !pmu->is_shared && *pmu->cpus && hybrid_pmu_count() > 0;
+    return 0;
+}
+
+int event_on_pmu(struct event *event, const struct pmu *pmu, const char *terms)
+{
+    *event = (struct event){0};
+    set_name(event, terms, strlen(terms));
+    return add_pmu_part(event, pmu, terms);
 }
 
 /* For a generic or raw event: one part, or one for each kind of core. */

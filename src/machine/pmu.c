@@ -49,7 +49,8 @@ struct pmu *pmu_list(const char *glob, size_t *count)
     struct pmu *pmus = list.count ? calloc(list.count, sizeof *pmus) : NULL;
     *count = 0;
     for (size_t i = 0; pmus && i < list.count; i++)
-        *count += fnmatch(glob, list.paths[i], 0) == 0 && pmu_find(list.paths[i], &pmus[*count]) == 0;
+        *count +=
+            fnmatch(glob, list.paths[i], 0) == 0 && pmu_find(list.paths[i], &pmus[*count]) == 0;
     path_list_free(&list);
     return pmus;
 }

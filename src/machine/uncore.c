@@ -136,9 +136,9 @@ int uncore_start(struct uncore *uncore)
         struct uncore_unit *unit = &uncore->units[i];
         for (size_t event = 0; event < unit->event_count; event++)
             unit->events[event].group = unit->event_count <= LARGEST_GROUP;
-        int status =
-            counters_open(unit->events, unit->event_count,
-                          (struct counter_target){COUNT_CPU, .cpu = unit->cpu->id}, &unit->counters);
+        int status = counters_open(unit->events, unit->event_count,
+                                   (struct counter_target){COUNT_CPU, .cpu = unit->cpu->id},
+                                   &unit->counters);
         /* The kernel lists a unit if any package has it, and answers EINVAL for the others. */
         if (status < 0 && status != -EINVAL)
             return status;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "machine/cgroup.h"
+#include "machine/event_groups.h"
 #include "machine/process_tree.h"
 #include "source/perf_common.h"
 #include "source/source.h"
@@ -46,6 +47,7 @@ static int choose_events(struct feed *feed, struct event_list *list)
         event->group = event->group ? event->group : 1;
         event->pinned = has_room && feed->options->subject != SUBJECT_CGROUP;
     }
+    break_up_idle_groups(list);
     if (feed->options->subject == SUBJECT_CGROUP)
         return event_list_add(list, "context-switches", feed->machine);
     return 0;

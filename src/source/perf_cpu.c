@@ -1,5 +1,6 @@
 /* perf_event counts for each CPU. */
 #include "base/text.h"
+#include "machine/event_groups.h"
 #include "source/perf_common.h"
 #include "source/source.h"
 
@@ -49,6 +50,7 @@ static int choose_events(struct feed *feed, struct event_list *list)
             list->events[kept++] = *event;
     }
     list->count = kept;
+    break_up_idle_groups(list);
     return 0;
 }
 
@@ -119,6 +121,7 @@ const struct source perf_cpu_source = {
     .summary = "each CPU's counters and software events",
     .supplies = "*.cycles *.instructions *_misses *.flops *.cpu_migrations cpu*.context_switches "
                 "cpu*.page_faults",
+    .silence = "the CPU is offline, or the event had no turn on the PMU",
     .state_size = sizeof(struct perf_cpu),
     .open = perf_cpu_open,
     .sample = perf_cpu_sample,

@@ -43,8 +43,8 @@ static int add_share(struct cache *cache, const char *group, int64_t id, int sta
         share->last[i] = -1;
         if (statuses[i] < 0)
             continue;
-        int status = kernel_file_open(&share->files[i], "%s/mon_L3_%02d/%s", group, (int)id,
-                                      file_names[i]);
+        int status =
+            kernel_file_open(&share->files[i], "%s/mon_L3_%02d/%s", group, (int)id, file_names[i]);
         if (share == cache->shares)
             statuses[i] = status;
     }

@@ -1,6 +1,6 @@
 /* Memory traffic and concurrency, L3 misses and traffic between packages, from the uncore PMUs. */
-#include "base/clock.h"
 #include "machine/uncore.h"
+#include "base/clock.h"
 #include "source/perf_common.h"
 #include "source/source.h"
 
@@ -142,7 +142,8 @@ static void declare(struct feed *feed, const struct uncore_state *self, unsigned
     if (tally->status < 0)
         perf_absent(feed, scope, is_queue ? meters[quantity].derived : meters[quantity].counter,
                     tally->status, true);
-    if (!is_whole(tally) || quantity == QUEUE_TICKS || (is_queue && !is_whole(&tallies[QUEUE_TICKS])))
+    if (!is_whole(tally) || quantity == QUEUE_TICKS ||
+        (is_queue && !is_whole(&tallies[QUEUE_TICKS])))
         return;
 
     const char *note = self->uncore.recipes[quantity]->note;
@@ -162,9 +163,9 @@ static int explain_no_pmu(struct feed *feed)
     if (identity_is_guest(&feed->machine->identity))
         return feed_unavailable(feed, -ENOENT, "use a bare-metal instance",
                                 "this virtual machine has no uncore PMU");
-    return feed_unavailable(feed, -ENOENT,
-                            "load its module: intel-uncore, amd-uncore, arm-cmn or arm_cspmu_module",
-                            "the kernel lists no uncore PMU that Prony knows");
+    return feed_unavailable(
+        feed, -ENOENT, "load its module: intel-uncore, amd-uncore, arm-cmn or arm_cspmu_module",
+        "the kernel lists no uncore PMU that Prony knows");
 }
 
 static int uncore_open(struct feed *feed, void *state)

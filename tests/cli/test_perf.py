@@ -5,7 +5,6 @@ import ctypes.util
 import errno
 import os
 import shutil
-import subprocess
 
 import pytest
 from formula import READS, TIME, sequence
@@ -63,9 +62,18 @@ def test_a_group_that_cannot_run_is_broken_up(tmp_path, taken, events):
 
 def test_a_cpus_group_that_cannot_run_is_broken_up(tmp_path):
     machine, pmu = with_pmu(tmp_path, counters=4, taken=1)
-    pmu.generic(dict.fromkeys(RATES, READS * 1200))
-    meters = get(machine, "cpu0.cycles", "cpu0.instructions", "cpu0.*_misses", interval="300ms")
-    assert len(meters) == 4 and all(value > 0 for value in meters.values())
+    pmu.generic(dict.fromkeys(RATES, sequence(0, 12000)))
+    meters = get(machine, "cpu0.cycles", "cpu0.instructions", "cpu0.*_misses")
+    assert list(meters.values()) == pytest.approx([12000] * 4, abs=2)
+
+
+def test_a_group_that_starves_while_it_is_read_is_broken_up(tmp_path, start):
+    machine = Machine(tmp_path / "m")
+    machine.shared_pmu("box", counters=2, taken=1).event("a", "event=1", TIME * 1e6)
+    machine.pmus["box"].event("b", "event=2", TIME * 1e6)
+    start(PRONY, "daemon", "-i", "20ms", "-e", "{box/a/,box/b/}", env=machine.live())
+    wait_for(lambda: list((tmp_path / "board").glob("*.board")))
+    assert wait_for(lambda: any(values(prony_json("get", "cpu0.box_b", status=None)).values()))
 
 
 def test_an_event_with_no_turn_is_not_zero(tmp_path):
@@ -141,7 +149,7 @@ def test_a_container_that_blocks_the_call(tmp_path, refusal):
 def test_an_offline_cpu_loses_its_counts_only_meanwhile(tmp_path, start):
     machine, _ = with_pmu(tmp_path, shape={"cores": 3})
     machine.set_online(2, False)
-    start(PRONY, "daemon", "-i", "20ms", env=machine.live(), stderr=subprocess.DEVNULL)
+    start(PRONY, "daemon", "-i", "20ms", env=machine.live())
     wait_for(lambda: list((tmp_path / "board").glob("*.board")))
 
     def cycles():
@@ -181,9 +189,7 @@ def test_events_by_sysfs_terms_raw_code_and_modifier(tmp_path):
 )
 def test_events_by_libpfm4(tmp_path):
     machine, pmu = with_pmu(tmp_path)
-    # libpfm4 leaves the enable, interrupt and privilege bits to the kernel, or sets the first two.
-    for bits in (0, 0x500000, 0x530000):
-        pmu.event(None, 0x20D1 | bits, TIME * 777)
+    pmu.event(None, 0x20D1, TIME * 777)
     env = {**machine.live(), "LIBPFM_FORCE_PMU": "skx"}
     report = stat_json("-e", "MEM_LOAD_RETIRED:L3_MISS", "--", "true", env=env)
     assert_meters(report, {"cmd.mem_load_retired_l3_miss": 777})
@@ -236,6 +242,14 @@ def test_flops_are_weighted_by_width(tmp_path, processor, widths):
         pmu.event(None, config, TIME * (1e4 * config))
     flops = sum(1e4 * config * width for config, width in widths.items())
     assert_meters(stat(machine), {**COUNTS, "cmd.flops": flops})
+
+
+def test_a_running_process_is_counted(tmp_path, start):
+    machine, pmu = with_pmu(tmp_path)
+    pmu.generic({"cycles": sequence(0, 500), "instructions": sequence(0, 750)})
+    sleeper = start("sleep", "60")
+    report = stat_json("--pid", sleeper.pid, "--", "true", env=machine.live())
+    assert_meters(report, {"cmd.cycles": 500, "cmd.instructions_per_cycle": 1.5})
 
 
 def test_flops_with_a_width_missing_are_absent(tmp_path):

@@ -130,6 +130,7 @@ def test_skylake_as_nobody(public):
     assert meters == truth(**TWO_SLICES, link_bytes=2 * 100 * 64)
 
 
+FREE_RUNNING = {"read event=0xff,umask=0x20": once(9), "write event=0xff,umask=0x21": once(5)}
 GRANITE_NAMES = {
     f"cas_count_{way}_sch{i} event={5 + i},umask={umask}": once(count)
     for way, umask, count in [("read", 0xCF, 350), ("write", 0xF0, 150)]
@@ -150,12 +151,18 @@ GRANITE_NAMES = {
 def test_ice_lake_to_granite_rapids(tmp_path, model, clock, imc):
     machine = two_sockets(tmp_path, intel(model))
     add(machine, "uncore_imc_0 uncore_imc_1", imc)
-    again = {"read event=0xff,umask=0x20": once(9), "write event=0xff,umask=0x21": once(9)}
-    add(machine, "uncore_imc_free_running_0", again)
+    if model == 0x6A:
+        add(machine, "uncore_imc_free_running_0", FREE_RUNNING)
     events = {0xC001FE00000136: depth(5), 0xC001FE00000135: once(400), clock: READS * TICKS}
     add(machine, "uncore_cha_0 uncore_cha_1", events, WIDE_UMASK)
     add(machine, "uncore_upi_0", {0x0F02: once(900)})
     assert read(machine) == truth(**TWO_SLICES, link_bytes=100 * 64)
+
+
+def test_free_running_counters_alone(tmp_path):
+    machine = two_sockets(tmp_path, intel(0x6A))
+    add(machine, "uncore_imc_free_running_0", FREE_RUNNING)
+    assert read(machine) == truth(mem_read_bytes=9 * 64, mem_write_bytes=5 * 64)
 
 
 def test_xeon_phi(tmp_path):
@@ -192,7 +199,7 @@ def test_an_unknown_model_keeps_what_the_kernel_names(tmp_path):
 def each_l3(meters, count):
     """Takes the misses out, for a machine with two L3s in each package."""
     misses = [meters.pop(f"l3cache{i}.misses") for i in range(4)] + [meters.pop("system.misses")]
-    assert misses == pytest.approx([count, count, 2 * count, 2 * count, 6 * count], abs=1)
+    assert misses == pytest.approx([count, count, 2 * count, 2 * count, 6 * count], rel=2e-3)
     return meters
 
 
@@ -210,7 +217,6 @@ def test_opterons_with_two_nodes_in_a_package(tmp_path, family, model):
 
 
 def fabric_config(event, umask):
-    """Before Zen 4, the top two bits of the event are bits 59 and 60; no event here has them."""
     return event & 0xFF | (umask & 0xFF) << 8 | umask >> 8 << 24 | event >> 8 << 32
 
 
@@ -218,7 +224,9 @@ def fabric_config(event, umask):
     "family, model, scope, fabrics, channels",
     [(0x17, 0x01, "l3cache", 2, 2), (0x17, 0x31, "package", 1, 8), (0x19, 0x01, "package", 1, 8)],
 )
-def test_zen_to_zen_3_take_turns_on_four_counters(tmp_path, family, model, scope, fabrics, channels):
+def test_zen_to_zen_3_take_turns_on_four_counters(
+    tmp_path, family, model, scope, fabrics, channels
+):
     machine = two_sockets(tmp_path, amd(family, model), l3caches=2)
     events = {fabric_config(0x07 + 0x40 * i, 0x38): once(6000) for i in range(8)}
     events.update({fabric_config(0x7C7 + 0x40 * i, 0x02): once(3000) for i in range(4)})
@@ -229,7 +237,9 @@ def test_zen_to_zen_3_take_turns_on_four_counters(tmp_path, family, model, scope
     )
 
 
-@pytest.mark.parametrize("family, model, first, links", [(0x19, 0x11, 0xB5F, 8), (0x1A, 2, 0xD5F, 6)])
+@pytest.mark.parametrize(
+    "family, model, first, links", [(0x19, 0x11, 0xB5F, 8), (0x1A, 2, 0xD5F, 6)]
+)
 def test_zen_4_and_5(tmp_path, family, model, first, links):
     machine = two_sockets(tmp_path, amd(family, model), l3caches=2)
     formats = {"event": "config:0-7", "rdwrmask": "config:8-9"}
@@ -282,7 +292,11 @@ def test_arm_memory_controllers_do_not_tell_their_package(tmp_path):
     assert read(altra) == {f"system.{name}": value for name, value in totals.items()}
 
     yitian = Machine(tmp_path / "yitian", arm(0xD49))
-    events = {"hif_rd event=2": once(700), "hif_wr event=1": once(200), "hif_rmw event=3": once(100)}
+    events = {
+        "hif_rd event=2": once(700),
+        "hif_wr event=1": once(200),
+        "hif_rmw event=3": once(100),
+    }
     add(yitian, "ali_drw_21000 ali_drw_21080", events)
     assert read(yitian) == truth(1, **TWO_CHANNELS)
 

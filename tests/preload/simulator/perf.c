@@ -49,13 +49,17 @@ static long double time_for(const struct fake_event *leader)
            child.si_pid != 0;
 }
 
+static void advance(struct fake_event *leader, unsigned reads);
+
 static int register_event(struct fake_event *event, struct fake_event *leader)
 {
     int fd = NEXT64(open)("/dev/null", O_RDONLY | O_CLOEXEC);
     if (fd < 0 || fd >= MAX_DESCRIPTORS)
         return -EMFILE;
     event->leader = leader ? leader : event;
-    event->since = time_for(event->leader);
+    if (leader) /* it has been running with the members that it had so far */
+        advance(leader, 0);
+    event->since = leader ? leader->since : time_for(event);
     while (leader && leader->sibling)
         leader = leader->sibling;
     if (leader)
@@ -131,9 +135,9 @@ static long double turn_of(const struct fake_event *leader)
     return size > room ? 0 : fminl(1, (long double)room / wanted);
 }
 
-static long double count_at(const struct fake_event *event, long double time, unsigned reads)
+static long double count_at(const struct fake_event *event, long double time)
 {
-    struct evaluation evaluation = {.time = time, .reads = reads};
+    struct evaluation evaluation = {.time = time, .reads = event->reads ? event->reads - 1 : 0};
     evaluate(event->formula, &evaluation);
     free(evaluation.text);
     if (event->pmu.software)
@@ -142,21 +146,23 @@ static long double count_at(const struct fake_event *event, long double time, un
                                 (event->attributes.exclude_kernel ? 0 : 1 - USER_SHARE));
 }
 
-static void advance(struct fake_event *leader)
+static void advance(struct fake_event *leader, unsigned reads)
 {
     long double now = time_for(leader), turn = turn_of(leader);
     if (leader->pid >= 0)
         turn *= leader->pmu.task_share;
     for (struct fake_event *event = leader; event; event = event->sibling) {
-        long double before = count_at(event, event->since, event->reads ? event->reads - 1 : 0);
-        event->value += turn * (count_at(event, now, event->reads++) - before);
+        long double before = count_at(event, event->since);
+        event->reads += reads;
+        event->value += turn * (count_at(event, now) - before);
         event->running += turn * (now - event->since);
         event->enabled += now - event->since;
         event->since = now;
     }
     char what[32];
     snprintf(what, sizeof what, "perf/%u", leader->pmu.type);
-    tree_log(now, what, (uint64_t)(leader->cpu < 0 ? 0 : leader->cpu));
+    if (reads > 0 && leader->cpu >= 0)
+        tree_log(now, what, (uint64_t)leader->cpu);
 }
 
 static uint64_t whole(long double number)
@@ -171,7 +177,7 @@ static size_t report(struct fake_event *event, uint64_t *words)
     bool stopped =
         event->pid < 0 && !event->pmu.shared && cpu_version(event->cpu) != event->cpu_version;
     if (!stopped)
-        advance(event->leader);
+        advance(event->leader, 1);
     if (format & PERF_FORMAT_GROUP)
         event = event->leader;
 
