@@ -8,6 +8,9 @@
 #define SLOW_SHARE  0.95
 #define WORKING_PCT 50
 
+/* The shortest bar stands for a range of values; this tells next to nothing from a little. */
+#define FAINT_SHARE 0.02
+
 static const struct {
     const char *name, *unit;
     int decimals;
@@ -16,7 +19,7 @@ static const struct {
 } looks[DIALS] = {
     [DIAL_BUSY] = {"busy", "%", 1, {0, 100}, INFINITY, INFINITY},
     [DIAL_CLOCK] = {"clock", "MHz", 0, {0, 0}, INFINITY, INFINITY},
-    [DIAL_STEAL] = {"steal", "%", 1, {0, 25}, 2, 10},
+    [DIAL_STEAL] = {"steal", "%", 1, {0, 25}, 100 * STEAL_SHARE, 400 * STEAL_SHARE},
     [DIAL_TEMP] = {"temp", "C", 0, {20, 100}, 80, 95},
     [DIAL_POWER] = {"power", "W", 1, {0, 0}, INFINITY, INFINITY},
     [DIAL_CONTENTION] = {"memory", "%", 1, {0, 50}, CONTENDED_PCT, 2 * CONTENDED_PCT},
@@ -60,15 +63,19 @@ struct range dial_range(const struct parts *parts, enum scope_kind kind, enum di
     return range;
 }
 
-const char *bar_for(double value, struct range range)
+void draw_bar(int row, int column, enum ink ink, double value, struct range range)
 {
-    static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    static const char *const ascii[] = {"_", ".", ":", "-", "=", "+", "*", "#"};
-    const size_t steps = LENGTH(blocks);
+    /* No full block: those of neighbouring rows would run together. */
+    static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
+    static const char *const ascii[] = {"_", ".", ":", "-", "=", "*", "#"};
+    const size_t tallest = LENGTH(blocks) - 1;
     if (isnan(value))
-        return " ";
-    double step = (value - range.low) / (range.high - range.low) * (double)steps;
-    return (terminal_has_utf8() ? blocks : ascii)[(size_t)fmin(fmax(step, 0), (double)steps - 1)];
+        return;
+    double share = fmin(fmax((value - range.low) / (range.high - range.low), 0), 1);
+    if (ink == INK_PLAIN)
+        ink = share < FAINT_SHARE ? INK_FAINT : INK_CALM;
+    terminal_put(row, column, ink, "%s",
+                 (terminal_has_utf8() ? blocks : ascii)[lround(share * (double)tallest)]);
 }
 
 void draw_history(const struct parts *parts, const struct part *part, enum dial dial, int row,
@@ -77,9 +84,7 @@ void draw_history(const struct parts *parts, const struct part *part, enum dial 
     struct range range = dial_range(parts, part->scope.kind, dial);
     for (int age = 0; age < width; age++) {
         double value = trace_at(parts, &part->traces[dial], (size_t)age);
-        enum ink ink = dial == DIAL_CLOCK ? INK_PLAIN : dial_ink(part, dial, value);
-        if (!isnan(value))
-            terminal_put(row, column + width - 1 - age, ink == INK_PLAIN ? INK_CALM : ink, "%s",
-                         bar_for(value, range));
+        draw_bar(row, column + width - 1 - age,
+                 dial == DIAL_CLOCK ? INK_PLAIN : dial_ink(part, dial, value), value, range);
     }
 }

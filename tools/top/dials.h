@@ -17,7 +17,9 @@ struct range {
 };
 
 struct range dial_range(const struct parts *parts, enum scope_kind kind, enum dial dial);
-const char *bar_for(double value, struct range range);
+
+/* Draws nothing for an unknown value. `ink` is the value's, and shows only if it warns. */
+void draw_bar(int row, int column, enum ink ink, double value, struct range range);
 
 /* The latest turn is at the right, and a turn with no value is blank. */
 void draw_history(const struct parts *parts, const struct part *part, enum dial dial, int row,

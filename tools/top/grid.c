@@ -2,13 +2,14 @@
 #include "base/array.h"
 #include "top/dials.h"
 
-enum { LABEL_WIDTH = 15 };
+enum { LABEL_WIDTH = 15, DIVIDER_WIDTH = 2 };
 
 struct grid {
     const struct scene *scene;
     enum scope_kind kind; /* the finest part that has the dial */
     int cell_width;       /* 1 for bars */
     int core_gap;
+    int edge;   /* the column at which lines end */
     bool draws; /* or only counts lines */
     int line, column;
 };
@@ -63,14 +64,14 @@ static void draw_cell(const struct grid *grid, const struct part *part)
     const struct trace *trace = &part->traces[scene->dial];
     struct range range = dial_range(&scene->parts, grid->kind, scene->dial);
     enum ink ink = dial_ink(part, scene->dial, trace->value);
-    if (ink == INK_PLAIN && (grid->cell_width == 1 || trace->value >= (range.low + range.high) / 2))
+    if (ink == INK_PLAIN && grid->cell_width > 1 && trace->value >= (range.low + range.high) / 2)
         ink = INK_CALM;
 
     if (isnan(trace->value))
         terminal_put(row_of(grid), grid->column, ink, "%*s", grid->cell_width,
-                     grid->cell_width == 1 ? "?" : "-");
+                     grid->cell_width == 1 && !terminal_has_utf8() ? "?" : "-");
     else if (grid->cell_width == 1)
-        terminal_put(row_of(grid), grid->column, ink, "%s", bar_for(trace->value, range));
+        draw_bar(row_of(grid), grid->column, ink, trace->value, range);
     else
         terminal_put(row_of(grid), grid->column, ink, "%*.0f", grid->cell_width, trace->value);
 }
@@ -84,10 +85,9 @@ static int flow(struct grid grid)
         if (part->scope.kind > grid.kind)
             continue;
         bool parted = part->scope.kind == SCOPE_PACKAGE && grid.kind != SCOPE_PACKAGE;
-        int divider = parted ? 2 : 0;
-        if (grid.line < 0 ||
-            (grid.column > LABEL_WIDTH &&
-             grid.column + divider + width_of(&grid, part) > grid.scene->size.columns)) {
+        int divider = parted ? DIVIDER_WIDTH : 0;
+        if (grid.line < 0 || (grid.column > LABEL_WIDTH &&
+                              grid.column + divider + width_of(&grid, part) > grid.edge)) {
             start_line(&grid, part);
         } else if (parted) {
             if (row_of(&grid) >= 0)
@@ -103,6 +103,21 @@ static int flow(struct grid grid)
             grid.column += grid.core_gap;
     }
     return grid.line + 1;
+}
+
+/* Where a line ends if it holds a power of two of packages, or else of cores: it is then easier to
+ * count along, and mostly divides them evenly. */
+static int round_edge(const struct grid *grid)
+{
+    const struct part *package = grid->scene->parts.items + 1;
+    int room = grid->scene->size.columns - LABEL_WIDTH, width = width_of(grid, package);
+    if (width <= room)
+        width += grid->kind == SCOPE_PACKAGE ? 0 : DIVIDER_WIDTH;
+    else
+        width = width_of(grid, package + 1);
+    while (width > 0 && 2 * width <= room)
+        width *= 2;
+    return LABEL_WIDTH + (width < room ? width : room);
 }
 
 static void draw_heading(const struct grid *grid)
@@ -133,6 +148,10 @@ void draw_grid(struct scene *scene)
     for (size_t i = 0; i < LENGTH(shapes); i++) {
         grid.cell_width = shapes[i][0];
         grid.core_gap = shapes[i][1];
+        grid.edge = round_edge(&grid);
+        if (flow(grid) <= scene->body_rows)
+            break;
+        grid.edge = scene->size.columns;
         if (flow(grid) <= scene->body_rows)
             break;
     }

@@ -191,3 +191,9 @@ const struct part *sensed_part(const struct parts *parts, const struct part *par
     bool is_shared = dial >= DIAL_TEMP && parts->peaks[SCOPE_CPU][dial] == 0;
     return part->scope.kind == SCOPE_CPU && is_shared ? part->parent : part;
 }
+
+bool parts_have(const struct parts *parts, enum dial dial)
+{
+    return dial < DIAL_TEMP || parts->peaks[SCOPE_PACKAGE][dial] > 0 ||
+           parts->peaks[SCOPE_CORE][dial] > 0;
+}

@@ -45,3 +45,6 @@ const struct digest_meter *system_power(const struct digest *digest);
 
 /* The part whose sensor speaks for this one: a CPU has the temperature and power of its core. */
 const struct part *sensed_part(const struct parts *parts, const struct part *part, enum dial dial);
+
+/* False for a dial that only the machine as a whole has had, if even that. */
+bool parts_have(const struct parts *parts, enum dial dial);

@@ -32,7 +32,7 @@ static void remark_on(const struct scene *scene, enum dial dial, char *text, siz
     const struct trace *trace = &system->traces[dial];
     const struct digest_meter *other;
     if (trace->quality != PRONY_MEASURED) {
-        text_format(text, size, "%s, ", quality_name(trace->quality));
+        text_format(text, size, "%s: ", quality_name(trace->quality));
         size -= strlen(text);
         text += strlen(text);
     }
@@ -58,7 +58,7 @@ static void remark_on(const struct scene *scene, enum dial dial, char *text, siz
                   : digest_find(digest, "system.dram_power_w") ? "all packages and their DRAM"
                                                                : "all packages");
     } else if ((other = digest_find(digest, "system.mem_latency_ns"))) {
-        text_format(text, size, "contention; %.0f ns a load", other->value);
+        text_format(text, size, "contention (a load takes %.0f ns)", other->value);
     }
 }
 

@@ -15,13 +15,6 @@ static const struct {
     [DIAL_TEMP] = {"TEMP C", 7}, [DIAL_POWER] = {"POWER W", 8},
 };
 
-/* A column that only the whole machine could fill is left to the summary. */
-static bool is_shown(const struct parts *parts, enum dial dial)
-{
-    return dial < DIAL_TEMP || parts->peaks[SCOPE_PACKAGE][dial] > 0 ||
-           parts->peaks[SCOPE_CORE][dial] > 0;
-}
-
 static bool clock_is_probed(const struct parts *parts)
 {
     return parts->items->traces[DIAL_CLOCK].quality == PRONY_PROBED;
@@ -48,7 +41,7 @@ static void draw_heading(const struct scene *scene)
                      NAME_WIDTH - (scene->layout != LAYOUT_PACKAGES), subjects[scene->layout]);
     for (enum dial dial = 0; dial < LENGTH(columns); dial++) {
         bool probed = dial == DIAL_CLOCK && clock_is_probed(parts);
-        if (is_shown(parts, dial))
+        if (parts_have(parts, dial))
             column = terminal_put(row, column, INK_BAR, "%*s", width_of(parts, dial),
                                   probed ? "PROBED MHz" : columns[dial].heading);
         if (dial == DIAL_CLOCK)
@@ -57,7 +50,7 @@ static void draw_heading(const struct scene *scene)
     int width = history_width(scene, column);
     terminal_put(row, column, INK_BAR, "%*s", scene->size.columns - column, "");
     if (width > 0)
-        terminal_put(row, column + GAP, INK_BAR, "%s, last %g s", dial_name(scene->dial),
+        terminal_put(row, column + GAP, INK_BAR, "%s, %g s", dial_name(scene->dial),
                      seconds_of(width * scene->interval_ns));
 }
 
@@ -82,7 +75,7 @@ static void draw_row(const struct scene *scene, const struct part *part, int row
         enum ink ink = dial_ink(part, dial, trace->value);
         if (ink == INK_PLAIN && part->scope.kind == SCOPE_PACKAGE)
             ink = INK_BOLD;
-        if (is_shown(parts, dial))
+        if (parts_have(parts, dial))
             column = terminal_put(row, column, ink, "%*s", width_of(parts, dial),
                                   dial_number(trace, dial).text);
         if (dial != DIAL_CLOCK)

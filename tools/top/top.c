@@ -19,10 +19,9 @@ static void obey(struct scene *scene, int key)
         scene->layout = (scene->layout + 1) % LAYOUTS;
         scene->scroll = 0;
     } else if (key == 'm') {
-        do /* the first three are always on offer */
-            scene->dial = (scene->dial + 1) % DIAL_CONTENTION;
-        while (scene->dial >= DIAL_TEMP && scene->parts.peaks[SCOPE_PACKAGE][scene->dial] == 0 &&
-               scene->parts.peaks[SCOPE_CORE][scene->dial] == 0);
+        do
+            scene->dial = (scene->dial + 1) % DIALS;
+        while (!parts_have(&scene->parts, scene->dial));
     } else if (key == 's') {
         scene->sorted = !scene->sorted;
         scene->scroll = 0;
