@@ -22,8 +22,8 @@ enum { MAX_CLIENTS = 128, BYTES_PER_CLIENT = 16 << 10 };
 /* clang-format off */
 #define FUNCTIONS(X)                                                                               \
     X(start_daemon) X(stop_daemon) X(run) X(get_timeout) X(get_daemon_info)                        \
-    X(get_connection_info) X(lookup_connection_value) X(create_response_from_buffer)               \
-    X(add_response_header) X(queue_response) X(destroy_response)
+    X(get_connection_info) X(create_response_from_buffer) X(add_response_header)                   \
+    X(queue_response) X(destroy_response)
 /* clang-format on */
 
 #define POINTER(name) __typeof__(MHD_##name) *(name);
@@ -102,9 +102,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
         mhd.get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     if (client)
         client->deadline_ns = monotonic_ns() + TIME_ALLOWED;
-    struct reply reply =
-        http->responder(http->context, path,
-                        mhd.lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "since"));
+    struct reply reply = http->responder(http->context, path);
     return reply.type ? send_reply(connection, MHD_HTTP_OK, reply)
                       : refuse(connection, MHD_HTTP_NOT_FOUND, "Not found. Try / or /metrics.\n");
 }

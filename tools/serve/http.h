@@ -10,8 +10,7 @@ struct reply {
     size_t size;
 };
 
-/* `since` is the query's parameter of that name, or NULL. */
-typedef struct reply http_responder(void *context, const char *path, const char *since);
+typedef struct reply http_responder(void *context, const char *path);
 
 struct http;
 

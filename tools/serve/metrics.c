@@ -3,20 +3,20 @@
 #include "board/naming.h"
 #include "common/memory.h"
 #include "machine/base_clock.h"
-#include "serve/series.h"
+#include "serve/metric_name.h"
 
 #include <stdlib.h>
 
 struct metric_line {
     const struct digest_meter *meter;
-    struct series series;
+    struct metric_name metric;
 };
 
 static int compare_lines(const void *a, const void *b)
 {
     const struct metric_line *left = a, *right = b;
-    int order = strcmp(left->series.family, right->series.family);
-    order = order ? order : strverscmp(left->series.labels, right->series.labels);
+    int order = strcmp(left->metric.family, right->metric.family);
+    order = order ? order : strverscmp(left->metric.labels, right->metric.labels);
     return order ? order : (left->meter > right->meter) - (left->meter < right->meter);
 }
 
@@ -24,9 +24,9 @@ static int compare_lines(const void *a, const void *b)
 static bool is_impostor(const struct metric_line *line, const struct metric_line *before)
 {
     const struct meter_record *ours = &line->meter->record, *theirs = &before->meter->record;
-    if (strcmp(line->series.family, before->series.family) != 0)
+    if (strcmp(line->metric.family, before->metric.family) != 0)
         return false;
-    return strcmp(line->series.labels, before->series.labels) == 0 ||
+    return strcmp(line->metric.labels, before->metric.labels) == 0 ||
            (ours->scope != SCOPE_APP &&
             strcmp(meter_quantity(ours->name), meter_quantity(theirs->name)) != 0);
 }
@@ -36,7 +36,7 @@ static void plan_lines(struct metrics *metrics, const struct digest *digest)
     struct metric_line *lines = must(calloc(digest->count + 1, sizeof *lines));
     for (size_t i = 0; i < digest->count; i++) {
         lines[i].meter = &digest->meters[i];
-        series_describe(&lines[i].series, &digest->meters[i].record);
+        metric_name_of(&lines[i].metric, &digest->meters[i].record);
     }
     qsort(lines, digest->count, sizeof *lines, compare_lines);
 
@@ -96,15 +96,15 @@ static void write_text(struct metrics *metrics, const struct digest *digest)
 
     const char *family = "";
     for (size_t i = 0; i < metrics->line_count; i++) {
-        const struct series *series = &metrics->lines[i].series;
+        const struct metric_name *metric = &metrics->lines[i].metric;
         const struct digest_meter *meter = metrics->lines[i].meter;
-        double value = meter->value * series->to_base_unit;
+        double value = meter->value * metric->to_base_unit;
         if (!isfinite(value))
             continue;
-        if (strcmp(series->family, family) != 0)
-            series_introduce(stream, series, &meter->record);
-        family = series->family;
-        fprintf(stream, "%s{%s} %.15g\n", family, series->labels, value);
+        if (strcmp(metric->family, family) != 0)
+            introduce_family(stream, metric, &meter->record);
+        family = metric->family;
+        fprintf(stream, "%s{%s} %.15g\n", family, metric->labels, value);
     }
     fclose(stream);
     must(metrics->text);

@@ -19,10 +19,9 @@ struct server {
     struct http *http;
 };
 
-static struct reply respond(void *context, const char *path, const char *since)
+static struct reply respond(void *context, const char *path)
 {
     struct server *server = context;
-    (void)since;
     if (strcmp(path, "/metrics") == 0)
         return metrics_reply(&server->metrics, &server->digest);
     return (struct reply){0};

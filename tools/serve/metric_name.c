@@ -1,4 +1,4 @@
-#include "serve/series.h"
+#include "serve/metric_name.h"
 
 #include "base/array.h"
 #include "base/text.h"
@@ -55,66 +55,68 @@ static const char *meaning_of(const char *quantity)
 }
 
 /* A board's texts are printable ASCII, which leaves two characters to escape. */
-static void add_label(struct series *series, const char *name, size_t length, const char *value)
+static void add_label(struct metric_name *metric, const char *name, size_t length,
+                      const char *value)
 {
     char escaped[2 * METER_NAME_SIZE], *end = escaped;
     for (const char *c = value; c < value + length; *end++ = *c++)
         if (*c == '"' || *c == '\\')
             *end++ = '\\';
-    size_t used = strlen(series->labels);
-    text_format(series->labels + used, sizeof series->labels - used, "%s%s=\"%.*s\"",
+    size_t used = strlen(metric->labels);
+    text_format(metric->labels + used, sizeof metric->labels - used, "%s%s=\"%.*s\"",
                 used ? "," : "", name, (int)(end - escaped), escaped);
 }
 
-static void label_app(struct series *series, const struct meter_record *record)
+static void label_app(struct metric_name *metric, const struct meter_record *record)
 {
     const char *app = meter_quantity(record->name), *meter = meter_quantity(app);
-    add_label(series, "app", meter == app ? 0 : (size_t)(meter - app - 1), app);
-    add_label(series, "meter", strlen(meter), meter);
+    add_label(metric, "app", meter == app ? 0 : (size_t)(meter - app - 1), app);
+    add_label(metric, "meter", strlen(meter), meter);
     if (!base_unit_of(record->unit))
-        add_label(series, "unit", strlen(record->unit), record->unit);
+        add_label(metric, "unit", strlen(record->unit), record->unit);
 }
 
-static void label_part(struct series *series, const struct meter_record *record)
+static void label_part(struct metric_name *metric, const struct meter_record *record)
 {
     char number[16];
     text_format(number, sizeof number, "%u", record->scope_index);
     if (scope_is_numbered(record->scope))
-        add_label(series, scope_name(record->scope), strlen(number), number);
-    add_label(series, "source", strlen(record->source), record->source);
+        add_label(metric, scope_name(record->scope), strlen(number), number);
+    add_label(metric, "source", strlen(record->source), record->source);
 }
 
-void series_describe(struct series *series, const struct meter_record *record)
+void metric_name_of(struct metric_name *metric, const struct meter_record *record)
 {
     const struct base_unit *unit = base_unit_of(record->unit);
     const char *quality = quality_name(record->quality);
     bool is_counter = record->kind == PRONY_COUNTER;
     char stem[METER_NAME_SIZE];
-    *series = (struct series){.to_base_unit = unit ? unit->factor : 1};
+    *metric = (struct metric_name){.to_base_unit = unit ? unit->factor : 1};
 
     if (record->scope == SCOPE_APP) {
         text_copy(stem, sizeof stem, is_counter ? "amount" : "level");
-        label_app(series, record);
+        label_app(metric, record);
     } else {
         text_copy(stem, sizeof stem, meter_quantity(record->name));
         if (*unit_of_name(stem))
             *strrchr(stem, '_') = '\0';
-        label_part(series, record);
+        label_part(metric, record);
     }
-    add_label(series, "quality", strlen(quality), quality);
+    add_label(metric, "quality", strlen(quality), quality);
 
     bool unmarked = record->quality == PRONY_ESTIMATED && !strstr(stem, "estimate");
-    text_format(series->family, sizeof series->family, "prony_%s_%s%s%s%s",
+    text_format(metric->family, sizeof metric->family, "prony_%s_%s%s%s%s",
                 scope_name(record->scope), stem, unmarked ? "_estimate" : "",
                 unit ? unit->ending : "", is_counter ? "_total" : "");
-    for (char *c = series->family; *c; c++)
+    for (char *c = metric->family; *c; c++)
         *c = isalnum((unsigned char)*c) ? (char)tolower(*c) : '_';
 }
 
-void series_introduce(FILE *stream, const struct series *series, const struct meter_record *record)
+void introduce_family(FILE *stream, const struct metric_name *metric,
+                      const struct meter_record *record)
 {
     const char *quantity = meter_quantity(record->name), *meaning = meaning_of(quantity);
-    fprintf(stream, "# HELP %s ", series->family);
+    fprintf(stream, "# HELP %s ", metric->family);
     if (record->scope == SCOPE_APP)
         fprintf(stream, "The %ss that applications publish.", kind_name(record->kind));
     else
@@ -122,5 +124,5 @@ void series_introduce(FILE *stream, const struct series *series, const struct me
                 scope_name(record->scope), scope_is_numbered(record->scope) ? "N" : "", quantity);
     if (record->high > 0)
         fprintf(stream, " The truth may be %g to %g times this.", record->low, record->high);
-    fprintf(stream, "\n# TYPE %s %s\n", series->family, kind_name(record->kind));
+    fprintf(stream, "\n# TYPE %s %s\n", metric->family, kind_name(record->kind));
 }
