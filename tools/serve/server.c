@@ -1,6 +1,7 @@
 #include "serve/server.h"
 
 #include "run/vigil.h"
+#include "serve/charts.h"
 #include "serve/metrics.h"
 
 #include <stdio.h>
@@ -15,6 +16,7 @@
 struct server {
     struct digest digest;
     struct metrics metrics;
+    struct charts charts;
     struct vigil vigil;
     struct http *http;
 };
@@ -24,7 +26,7 @@ static struct reply respond(void *context, const char *path)
     struct server *server = context;
     if (strcmp(path, "/metrics") == 0)
         return metrics_reply(&server->metrics, &server->digest);
-    return (struct reply){0};
+    return charts_reply(&server->charts, path);
 }
 
 static void announce(const union address *address)
@@ -51,6 +53,7 @@ static int keep_serving(struct server *server, const union address *address)
     bool warm = false;
     tell_origin(digest->origin);
     for (;;) {
+        charts_update(&server->charts, digest);
         if (!warm &&
             (warm = digest_is_ready(digest) || monotonic_ns() - start_ns > LONGEST_WARM_UP))
             announce(address);
@@ -86,6 +89,7 @@ int serve(union address address, const struct source_options *sources)
         }
         vigil_close(&server.vigil);
     }
+    charts_free(&server.charts);
     metrics_free(&server.metrics);
     http_close(server.http);
     return status;

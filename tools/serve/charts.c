@@ -1,0 +1,103 @@
+#include "serve/charts.h"
+
+#include "common/memory.h"
+#include "view/live.h"
+
+#include <stdlib.h>
+
+struct chart_line {
+    int64_t time_ns;        /* of its last point */
+    uint64_t generation;    /* of that point's writer; 0 once the line has ended */
+    uint64_t value_version; /* when it last had a value */
+};
+
+static void find_columns(struct charts *charts, const struct digest *digest)
+{
+    free(charts->columns);
+    charts->columns = must(calloc(digest->count + 1, sizeof *charts->columns));
+    for (size_t i = 0; i < digest->count; i++) {
+        int column = charts->columns[i] = live_column(charts->live, &digest->meters[i].record);
+        while ((int)charts->line_count <= column)
+            PUSH(charts->lines, charts->line_count);
+    }
+    charts->list_version = digest->list_version;
+}
+
+static void end_line(struct charts *charts, int column)
+{
+    struct chart_line *line = &charts->lines[column];
+    if (line->generation)
+        live_put(charts->live, column, ++line->time_ns, NAN);
+    line->generation = 0;
+}
+
+static void extend_line(struct charts *charts, int column, const struct digest_meter *meter)
+{
+    struct chart_line *line = &charts->lines[column];
+    const struct window *window = meter->window;
+    line->value_version = charts->value_version;
+    if (line->generation != window->generation)
+        end_line(charts, column);
+
+    /* With no rhythm, a value is still true now. */
+    bool has_rhythm = window->meter->period_ns > 0;
+    int64_t time_ns = has_rhythm ? window->edge_ns : monotonic_ns();
+    if (time_ns - line->time_ns <= (has_rhythm ? 0 : SECOND))
+        return;
+    live_put(charts->live, column, time_ns, meter->value);
+    line->time_ns = time_ns;
+    line->generation = window->generation;
+}
+
+void charts_update(struct charts *charts, const struct digest *digest)
+{
+    if (!charts->live)
+        charts->live = live_open(digest->machine);
+    if (charts->list_version != digest->list_version)
+        find_columns(charts, digest);
+    if (charts->value_version == digest->value_version)
+        return;
+
+    charts->value_version = digest->value_version;
+    for (size_t i = 0; i < digest->count; i++)
+        if (charts->columns[i] >= 0 && !isnan(digest->meters[i].value))
+            extend_line(charts, charts->columns[i], &digest->meters[i]);
+    for (size_t i = 0; i < charts->line_count; i++)
+        if (charts->lines[i].value_version != charts->value_version)
+            end_line(charts, (int)i);
+}
+
+/* However many ask, each text is made once for each change. */
+static struct reply reply_from(struct charts *charts, struct cached_text *cache, const char *type)
+{
+    if (!cache->text || cache->value_version != charts->value_version) {
+        free(cache->text);
+        FILE *stream = must(open_memstream(&cache->text, &cache->size));
+        if (cache == &charts->data)
+            live_write_data(charts->live, stream);
+        else if (live_write_page(charts->live, stream) < 0)
+            fprintf(stream, "<p>No charts: %s. See <a href=metrics>metrics</a>.\n", error_text());
+        fclose(stream);
+        cache->value_version = charts->value_version;
+    }
+    return (struct reply){type, must(cache->text), cache->size};
+}
+
+struct reply charts_reply(struct charts *charts, const char *path)
+{
+    if (strcmp(path, "/") == 0)
+        return reply_from(charts, &charts->page, "text/html; charset=utf-8");
+    if (strcmp(path, "/" LIVE_DATA_URL) == 0)
+        return reply_from(charts, &charts->data, "application/json");
+    return (struct reply){0};
+}
+
+void charts_free(struct charts *charts)
+{
+    if (charts->live)
+        live_close(charts->live);
+    free(charts->columns);
+    free(charts->lines);
+    free(charts->page.text);
+    free(charts->data.text);
+}
