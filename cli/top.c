@@ -11,12 +11,13 @@ static const struct command_option options[] = {
 static int run_top(char **operands, char **after_dashes)
 {
     (void)after_dashes;
+    const struct sampling_options defaults = {0}; /* `sources` will point into it */
     struct source_options sources = {.probe_idle_cpus = true};
     if (*operands)
         return usage_error("it takes no operand, but was given '%s'", *operands);
     if (interval_ns < TOP_SHORTEST_INTERVAL || interval_ns > TOP_LONGEST_INTERVAL)
         return usage_error("--interval: it must be between 100ms and 60s");
-    if (read_sampling_options(&(struct sampling_options){0}, &sources))
+    if (read_sampling_options(&defaults, &sources))
         return EXIT_USAGE;
     return run_top_screen(&sources, interval_ns) < 0 ? failure() : EXIT_SUCCESS;
 }
