@@ -1,0 +1,186 @@
+#include "common/json_file.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "common/memory.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_MIB = 64 };
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+json_t *json_document(const struct json_format *format)
+{
+    return must(json_pack("{s:s, s:i}", "format", format->name, "version", format->version));
+}
+
+/* An empty file beside the one that it will replace. */
+struct draft {
+    char *path, *target;
+    int fd;
+};
+
+static int draft_open(struct draft *draft, const char *path)
+{
+    char *target = realpath(path, NULL);
+    *draft = (struct draft){.target = target ? target : must(strdup(path)), .fd = -1};
+
+    struct stat old;
+    mode_t mask = umask(0);
+    umask(mask);
+    if (stat(path, &old) < 0)
+        old.st_mode = 0666 & ~mask;
+    else if (!S_ISREG(old.st_mode))
+        return fail(-EINVAL, "cannot write %s: it is not a regular file", path);
+    else if (access(path, W_OK) < 0)
+        return fail_errno("cannot write %s", path);
+
+    char *copy = must(strdup(draft->target));
+    draft->path = text_new("%s/.prony-XXXXXX", dirname(copy));
+    free(copy);
+    if ((draft->fd = mkostemp(draft->path, O_CLOEXEC)) < 0)
+        return fail_errno("cannot write %s", path);
+    fchmod(draft->fd, old.st_mode & 0777); /* some file systems have no modes */
+    return 0;
+}
+
+static void draft_close(struct draft *draft, bool renamed)
+{
+    if (draft->fd >= 0 && !renamed)
+        unlink(draft->path);
+    file_close(&draft->fd);
+    free(draft->path);
+    free(draft->target);
+}
+
+int json_check_destination(const char *path)
+{
+    struct draft draft;
+    int status = *path ? draft_open(&draft, path) : fail(-ENOENT, "a file's name is empty");
+    if (*path)
+        draft_close(&draft, false);
+    return status;
+}
+
+int json_save(const char *path, const json_t *document)
+{
+    struct draft draft;
+    int status = draft_open(&draft, path);
+    if (status == 0) {
+        char *text = must(json_dumps(document, JSON_INDENT(1) | JSON_REAL_PRECISION(14)));
+        size_t length = strlen(text);
+        text[length++] = '\n';
+        status = file_write_all(draft.fd, text, length);
+        if (status == 0 && (fsync(draft.fd) < 0 || rename(draft.path, draft.target) < 0))
+            status = negative_errno();
+        if (status < 0)
+            error_set_system(status, "cannot write %s", path);
+        free(text);
+    }
+    draft_close(&draft, status == 0);
+    return status;
+}
+
+/* Not by its size: it may be a pipe, as in <(git show main:baseline.json). */
+static int read_whole(const char *path, char **text, size_t *size)
+{
+    FILE *copy = must(open_memstream(text, size)), *file = fopen(path, "re");
+    char block[4096];
+    size_t total = 0;
+    for (size_t got;
+         file && total <= MOST_MIB << 20 && (got = fread(block, 1, sizeof block, file));)
+        total += fwrite(block, 1, got, copy);
+
+    int status = !file || ferror(file) ? fail_errno("cannot read %s", path) : 0;
+    if (total > MOST_MIB << 20)
+        status = fail(-EFBIG, "%s is larger than %d MiB", path, MOST_MIB);
+    if (file)
+        fclose(file);
+    fclose(copy);
+    return status;
+}
+
+static int parse(const char *path, const char *text, size_t size, json_t **document)
+{
+    if (size == 0)
+        return fail(-ENODATA, "%s is empty", path);
+    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
+        return fail(-EILSEQ, "%s is in UTF-16; save it as UTF-8", path);
+
+    json_error_t error;
+    size_t mark = starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    *document = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &error);
+    return *document
+               ? 0
+               : fail(-EBADMSG, "%s is not valid JSON: line %d: %s", path, error.line, error.text);
+}
+
+static int check_format(const char *path, const struct json_format *format, const json_t *document)
+{
+    const char *name = json_string_value(json_object_get(document, "format"));
+    if (!name || strcmp(name, format->name) != 0)
+        return fail(-EBADMSG, "%s is not %s: \"format\" must be \"%s\"", path, format->what,
+                    format->name);
+    const json_t *version = json_member(document, "", "version", KIND_COUNT);
+    if (!version)
+        return fail(-EBADMSG, "%s: %s", path, error_text());
+    if (json_number_value(version) < 1 || json_number_value(version) > format->version)
+        return fail(-ENOTSUP, "%s: \"version\" is %.0f, and the latest that this prony reads is %d",
+                    path, json_number_value(version), format->version);
+    return 0;
+}
+
+int json_load(const char *path, const struct json_format *format, json_t **document)
+{
+    char *text;
+    size_t size;
+    *document = NULL;
+    int status = read_whole(path, &text, &size);
+    if (status < 0 || (status = parse(path, text, size, document)) < 0 ||
+        (status = check_format(path, format, *document)) < 0) {
+        json_decref(*document);
+        *document = NULL;
+    }
+    free(text);
+    return status;
+}
+
+static bool is_count(const json_t *value)
+{
+    double number = json_number_value(value);
+    return json_is_number(value) && number >= 0 && number <= INT32_MAX && number == (int)number;
+}
+
+json_t *json_member(const json_t *object, const char *where, const char *key, enum json_kind kind)
+{
+    json_t *member = json_object_get(object, key);
+    const struct {
+        bool fits;
+        const char *words;
+    } kinds[] = {
+        [KIND_OBJECT] = {json_is_object(member), "an object"},
+        [KIND_LIST] = {json_is_array(member), "a list"},
+        [KIND_TEXT] = {json_is_string(member), "a string"},
+        [KIND_NUMBER] = {json_is_number(member), "a number"},
+        [KIND_COUNT] = {is_count(member), "a whole number, 0 or more"},
+        [KIND_FLAG] = {json_is_boolean(member), "true or false"},
+    };
+    if (kinds[kind].fits)
+        return member;
+    error_set("\"%s%s%s\" %s %s", where, *where ? "." : "", key,
+              member ? "must be" : "is missing; it must be", kinds[kind].words);
+    return NULL;
+}
+
+void json_append_text(json_t *list, char *text)
+{
+    json_array_append_new(list, json_text(text));
+    free(text);
+}
