@@ -1,0 +1,162 @@
+#include "base/clock.h"
+#include "base/number.h"
+#include "common/json_file.h"
+#include "common/output.h"
+#include "compare/baseline.h"
+#include "compare/compare_text.h"
+#include "compare/contest.h"
+#include "compare/document.h"
+#include "run/child.h"
+#include "sampling_options.h"
+
+#include <sys/stat.h>
+
+#define DEFAULT_DURATION      (30 * SECOND)
+#define DEFAULT_TOLERANCE_PCT 5
+
+static struct {
+    bool json;
+    const char *output, *warmups, *prepare, *by, *seed, *save, *baseline;
+    uint64_t runs;
+    int64_t duration_ns;
+    double tolerance_pct;
+} given = {.by = "wall", .tolerance_pct = NAN};
+
+static const struct command_option options[] = {
+    {"runs", 'r', "N", "run each command exactly N times", .count = &given.runs},
+    {"duration", 0, "TIME", "start no round after this long, once there are 10 (default 30s)",
+     .duration_ns = &given.duration_ns},
+    {"warmup", 'w', "N", "rounds to discard first (default 3, or a second's worth)",
+     .text = &given.warmups},
+    {"prepare", 0, "COMMAND", "run this before every run, untimed", .text = &given.prepare},
+    {"by", 0, "WHAT", "judge by wall (the default), cpu, cycles or energy", .text = &given.by},
+    {"seed", 0, "N", "repeat an order of runs", .text = &given.seed},
+    {"save", 0, "FILE", "keep the runs as a baseline", .text = &given.save},
+    {"baseline", 0, "FILE", "compare each command with its saved runs", .text = &given.baseline},
+    {"tolerance", 0, "PERCENT", "how much worse than the baseline still passes (default 5%)",
+     .percent = &given.tolerance_pct},
+    {"json", 0, NULL, "report in JSON", .flag = &given.json},
+    {"output", 'o', "FILE", "report to FILE, not to standard output", .text = &given.output},
+    {0},
+};
+
+static bool same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+    return one && other &&
+           (strcmp(one, other) == 0 || (stat(one, &a) == 0 && stat(other, &b) == 0 &&
+                                        a.st_dev == b.st_dev && a.st_ino == b.st_ino));
+}
+
+static int check_usage(char **commands)
+{
+    size_t count = 0;
+    for (; commands[count]; count++)
+        if (!commands[count][strspn(commands[count], " \t\n")])
+            return usage_error("command %zu is empty", count + 1);
+    if (count < (given.save || given.baseline ? 1 : 2))
+        return usage_error("name two commands, each in quotes, or one with --save or --baseline");
+    if (count > MOST_COMMANDS)
+        return usage_error("at most %d commands", MOST_COMMANDS);
+    if (given.runs == 1 || given.runs > MOST_ROUNDS)
+        return usage_error("--runs: from 2 to %d", MOST_ROUNDS);
+    if (given.runs && given.duration_ns)
+        return usage_error("give --runs or --duration, not both");
+    if (!isnan(given.tolerance_pct) && !given.baseline)
+        return usage_error("--tolerance needs --baseline");
+    if (same_file(given.output, given.baseline) || same_file(given.output, given.save))
+        return usage_error("--output would overwrite the baseline %s", given.output);
+    return 0;
+}
+
+static int read_rules(struct contest_rules *rules, struct comparison *comparison)
+{
+    uint64_t warmups = 0;
+    if (given.warmups && (!parse_u64(given.warmups, &warmups) || warmups > MOST_ROUNDS))
+        return usage_error("--warmup: '%s' is not from 0 to %d", given.warmups, MOST_ROUNDS);
+    *rules = (struct contest_rules){
+        .rounds = given.runs,
+        .duration_ns = given.duration_ns ? given.duration_ns : DEFAULT_DURATION,
+        .may_stop_early = !given.runs && !given.save && !given.baseline,
+        .warmups = given.warmups ? (int)warmups : AUTOMATIC,
+        .prepare = given.prepare,
+    };
+
+    comparison->seed = (uint32_t)clock_ns(CLOCK_REALTIME);
+    if (given.seed && (!parse_u64(given.seed, &comparison->seed) || comparison->seed > UINT32_MAX))
+        return usage_error("--seed: '%s' is not from 0 to %u", given.seed, UINT32_MAX);
+    while (strcmp(given.by, aspect_names[comparison->by].option) != 0)
+        if (++comparison->by == ASPECT_CLOCK)
+            return usage_error("--by: '%s' is not wall, cpu, cycles or energy", given.by);
+    comparison->tolerance_pct =
+        isnan(given.tolerance_pct) ? DEFAULT_TOLERANCE_PCT : given.tolerance_pct;
+    return read_sampling_options(&(struct sampling_options){0}, &rules->sources);
+}
+
+static int save(const struct comparison *comparison, const char *objection)
+{
+    if (objection)
+        return fail(-ECANCELED, "%s was not saved, because of the %s", given.save, objection);
+    json_t *document = comparison_to_json(comparison);
+    int status = json_save(given.save, document);
+    json_decref(document);
+    return status;
+}
+
+static int compare(const struct contest_rules *rules, struct comparison *comparison,
+                   int *interruption)
+{
+    struct output output;
+    if (output_open(&output, given.output, stdout) < 0)
+        return failure();
+    int status = contest_run(rules, comparison, interruption);
+    bool regressed = status == 0 && given.baseline && verdict_against_baseline(comparison);
+    if (status < 0 || (given.baseline && baseline_check_verdict(comparison, given.baseline) < 0)) {
+        output_abandon(&output);
+        return failure();
+    }
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    if (given.json)
+        json_print(output_begin(&output), comparison_to_json(comparison));
+    else
+        comparison_print(output_begin(&output), comparison);
+    status = output_close(&output) < 0 ? failure() : regressed;
+
+    const char *objection = *interruption ? "interruption" : regressed ? "regression" : NULL;
+    return given.save && save(comparison, objection) < 0 ? failure() : status;
+}
+
+static int run_compare(char **commands, char **after_dashes)
+{
+    (void)after_dashes;
+    struct contest_rules rules;
+    struct comparison baseline = {0}, comparison = {.baseline = given.baseline ? &baseline : NULL};
+    if (check_usage(commands) || read_rules(&rules, &comparison))
+        return EXIT_USAGE;
+    for (char **command = commands; *command; command++)
+        comparison_add(&comparison, *command, given.runs ? given.runs : DEFAULT_ROUNDS);
+
+    bool ready = (!given.save || json_check_destination(given.save) == 0) &&
+                 (!given.baseline || (comparison_load(given.baseline, &baseline) == 0 &&
+                                      baseline_check_commands(&comparison, given.baseline) == 0));
+    int interruption = 0;
+    int status = ready ? compare(&rules, &comparison, &interruption) : failure();
+    comparison_free(&comparison);
+    comparison_free(&baseline);
+    return exit_like(interruption ? 128 + interruption : status, interruption);
+}
+
+const struct command compare_command = {
+    .name = "compare",
+    .summary = "tell which command is faster, or that the runs do not tell",
+    .usage = "[OPTION...] 'COMMAND' 'COMMAND'...\n"
+             "[OPTION...] (--save FILE | --baseline FILE) 'COMMAND'...",
+    .details = "Runs the commands in turn, in random order and with their output discarded, until "
+               "the verdict is clear or each has run 200 times. Exits with 1 if a command fails, "
+               "or is worse than its baseline beyond the tolerance.",
+    .example = "prony compare 'gzip -c big.tar' 'zstd -c big.tar'",
+    .options = options,
+    .run = run_compare,
+};

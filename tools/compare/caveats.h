@@ -1,0 +1,6 @@
+#pragma once
+
+#include "compare/comparison.h"
+
+/* What a reader of the verdict should also know, as a list of sentences. Release it. */
+json_t *caveats_of(const struct comparison *comparison);

@@ -1,0 +1,11 @@
+/* From a command as typed to the words that run it. */
+#pragma once
+
+#include <stdbool.h>
+
+/* A shell adds a millisecond to a run, so one is used only for what is more than a program's name
+ * and plain arguments. */
+bool needs_shell(const char *command);
+
+/* NULL-terminated. One free() releases it all. */
+char **invocation_of(const char *command, bool shell);
