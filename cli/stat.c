@@ -1,5 +1,6 @@
 #include "common/memory.h"
 #include "common/output.h"
+#include "job/member.h"
 #include "run/child.h"
 #include "run/measure.h"
 #include "run/run_text.h"
@@ -9,7 +10,7 @@ enum { MOST_RUNS = 10000 };
 
 static struct {
     bool json;
-    const char *output, *cgroup;
+    const char *output, *cgroup, *job;
     uint64_t runs, pid;
     int64_t duration_ns;
     struct sampling_options sampling;
@@ -21,6 +22,7 @@ static const struct command_option options[] = {
     {"cgroup", 0, "PATH", "measure a cgroup", .text = &given.cgroup},
     {"duration", 0, "TIME", "with --pid or --cgroup, stop after this long",
      .duration_ns = &given.duration_ns},
+    {"job", 0, "DIR", "under mpirun or srun: report to DIR, for 'prony job'", .text = &given.job},
     SAMPLING_OPTIONS(given.sampling),
     {"json", 0, NULL, "report in JSON", .flag = &given.json},
     {"output", 'o', "FILE", "report to FILE, not to standard error", .text = &given.output},
@@ -34,6 +36,10 @@ static int check_usage(char **operands)
         return usage_error("name a command to measure, as in 'prony stat -- make'");
     if (given.pid && given.cgroup)
         return usage_error("give --pid or --cgroup, not both");
+    if (given.job && (attached || given.runs > 1 || !*given.job))
+        return usage_error("--job needs a directory, and one run of a command");
+    if (given.job && (given.json || given.output))
+        return usage_error("--job prints no report; 'prony job %s' does, afterwards", given.job);
     if (given.pid > INT32_MAX)
         return usage_error("--pid: no process has so large a number");
     if (given.duration_ns && *operands)
@@ -50,15 +56,18 @@ static char *describe(const struct run_request *request)
     return given.cgroup ? text_new("cgroup %s", given.cgroup) : shell_words(request->argv);
 }
 
-static int print_report(struct output *output, const struct run_request *request,
-                        const struct run_report *report)
+static void complain_if_not_run(const struct run_request *request, const struct run_report *report)
 {
-    char *subject = describe(request);
-    signal(SIGPIPE, SIG_IGN);
     if (report->exec_error) {
         error_set_system(-report->exec_error, "cannot run %s", request->argv[0]);
         failure();
     }
+}
+
+static int print_report(struct output *output, const struct run_request *request,
+                        const struct run_report *report)
+{
+    char *subject = describe(request);
     if (given.json) {
         json_t *document = run_report_to_json(report);
         json_object_set_new(document, "command", json_text(subject));
@@ -68,6 +77,32 @@ static int print_report(struct output *output, const struct run_request *request
     }
     free(subject);
     return output_close(output);
+}
+
+static int stat_alone(const struct run_request *request, struct run_report *report)
+{
+    struct output output;
+    if (output_open(&output, given.output, stderr) < 0)
+        return failure();
+    if (measure_repeatedly(request, given.runs, report) < 0) {
+        output_abandon(&output);
+        return failure();
+    }
+    signal(SIGPIPE, SIG_IGN);
+    complain_if_not_run(request, report);
+    return print_report(&output, request, report) < 0 ? failure() : EXIT_SUCCESS;
+}
+
+static int stat_in_job(struct run_request request, struct run_report *report)
+{
+    struct member member;
+    int status = member_join(&member, given.job, &request);
+    if (status == 0 && (status = measure_repeatedly(&request, 1, report)) == 0) {
+        complain_if_not_run(&request, report);
+        status = member_report(&member, report);
+    }
+    member_close(&member);
+    return status < 0 ? failure() : EXIT_SUCCESS;
 }
 
 static int run_stat(char **operands, char **after_dashes)
@@ -81,19 +116,9 @@ static int run_stat(char **operands, char **after_dashes)
     if (check_usage(operands) || read_sampling_options(&given.sampling, &request.sources))
         return EXIT_USAGE;
 
-    struct output output;
-    struct run_report report;
-    if (output_open(&output, given.output, stderr) < 0)
-        return failure();
-    if (measure_repeatedly(&request, given.runs, &report) < 0) {
-        output_abandon(&output);
-        return failure();
-    }
-
-    int status = report.exit_code;
-    if (print_report(&output, &request, &report) < 0 && failure() && status == 0)
-        status = EXIT_FAILURE;
-    int signal_number = report.signal;
+    struct run_report report = {0};
+    int ours = given.job ? stat_in_job(request, &report) : stat_alone(&request, &report);
+    int status = report.exit_code ? report.exit_code : ours, signal_number = report.signal;
     run_report_free(&report);
     return exit_like(status, signal_number);
 }

@@ -58,11 +58,18 @@ static int check_subject(const struct source_options *subject)
     return subject->cgroup ? cgroup_by_path(subject->cgroup, "cpuacct", &group) : 0;
 }
 
-static void follow_child(struct run *run, struct child *child)
+static void drain(struct run *run, const struct run_request *request)
+{
+    span_drain(&run->span);
+    if (request->observe)
+        request->observe(&run->span, request->context);
+}
+
+static void follow_child(struct run *run, const struct run_request *request, struct child *child)
 {
     child_release(child);
     while (!child_wait(child, monotonic_ns() + DRAIN_EVERY))
-        span_drain(&run->span);
+        drain(run, request);
     run->wall_ns = child->end_ns - child->start_ns;
 }
 
@@ -70,7 +77,7 @@ static void keep_vigil(struct run *run, const struct run_request *request, struc
 {
     int64_t start_ns = monotonic_ns();
     int64_t end_ns = request->duration_ns ? start_ns + request->duration_ns : INT64_MAX;
-    for (int64_t next_ns = start_ns; next_ns < end_ns; span_drain(&run->span)) {
+    for (int64_t next_ns = start_ns; next_ns < end_ns; drain(run, request)) {
         next_ns = end_ns - next_ns > DRAIN_EVERY ? next_ns + DRAIN_EVERY : end_ns;
         if (vigil_wait(vigil, next_ns))
             break;
@@ -86,12 +93,12 @@ static int sample_run(struct run *run, const struct run_request *request, struct
         return status;
     if ((status = sampler_start(run->sampler)) == 0) {
         if (child)
-            follow_child(run, child);
+            follow_child(run, request, child);
         else
             keep_vigil(run, request, &vigil);
     }
     sampler_stop(run->sampler);
-    span_drain(&run->span);
+    drain(run, request);
     if (!child)
         vigil_close(&vigil);
     return status;

@@ -1,6 +1,7 @@
 /* Measures one run of a command, or a stretch in the life of a process or a cgroup. */
 #pragma once
 
+#include "board/span.h"
 #include "run/run_report.h"
 #include "source/feed.h"
 
@@ -10,6 +11,10 @@ struct run_request {
     bool silent;         /* the command gets /dev/null for its input and output */
     bool brief;          /* take no time afterwards to find whose memory traffic it was */
     struct source_options sources; /* its pid, cgroup, events and watts */
+
+    /* If set, it is called whenever frames have been taken in, the last ones included. */
+    void (*observe)(const struct span *span, void *context);
+    void *context;
 };
 
 /* A command that fails, or cannot be run, is still a report. */

@@ -1,0 +1,36 @@
+#include "command.h"
+#include "job/job_report.h"
+
+static bool json;
+
+static const struct command_option options[] = {
+    {"json", 0, NULL, "report in JSON", .flag = &json},
+    {0},
+};
+
+static int run_job(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    if (!operands[0] || operands[1])
+        return usage_error("name one directory that 'prony stat --job' has written");
+
+    struct job job;
+    int status = job_load(operands[0], &job);
+    if (status == 0 && json)
+        json_print(stdout, job_to_json(&job));
+    else if (status == 0)
+        job_print(stdout, &job);
+    job_free(&job);
+    return status < 0 ? failure() : EXIT_SUCCESS;
+}
+
+const struct command job_command = {
+    .name = "job",
+    .summary = "sum a job over its nodes, and name the slow, hot or missing ones",
+    .usage = "[OPTION...] DIR",
+    .details = "Reads what 'prony stat --job DIR' left under mpirun or srun. Each node's energy is "
+               "counted once, however many ranks it had.",
+    .example = "mpirun prony stat --job run1 -- ./solver; prony job run1",
+    .options = options,
+    .run = run_job,
+};

@@ -1,0 +1,194 @@
+#include "job/job_report.h"
+
+#include "base/text.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+
+enum { MOST_ROWS = 32, COLUMN_WIDTH = 11 };
+
+static void print_total(FILE *stream, const struct job *job, const char *label, const char *name,
+                        const char *remark)
+{
+    const struct palette *colours = palette_for(stream);
+    const struct figure *figure = figures_find(&job->figures, name);
+    if (!figure)
+        return;
+    fprintf(stream, "  %-16s%s%12s%s  %s", label, colours->bold, figure_amount(figure).text,
+            colours->reset, remark);
+    if (!isnan(figure->low))
+        fprintf(stream, "; %s to %s", format_amount(figure->low, figure->record.unit).text,
+                format_amount(figure->high, figure->record.unit).text);
+    fprintf(stream, "%s%s\n", *figure->record.note ? "; " : "", figure->record.note);
+}
+
+static void print_totals(FILE *stream, const struct job *job)
+{
+    print_total(stream, job, "wall time", "cmd.wall_s", "of the longest node");
+    print_total(stream, job, "CPU time", "cmd.cpu_s", "of all ranks");
+    for (size_t kind = 0; kind < ENERGY_KINDS; kind++) {
+        const struct figure *power = figures_find(&job->figures, energy_kinds[kind].power);
+        if (power)
+            print_total(stream, job, energy_kinds[kind].words, energy_kinds[kind].energy,
+                        figure_amount(power).text);
+    }
+    print_total(stream, job, "real clock", "system.clock_mhz", "mean of the nodes");
+    print_total(stream, job, "temperature", "system.temp_c", "peak");
+}
+
+static void print_cell(FILE *stream, const struct node *node, const char *name)
+{
+    const struct figure *figure = figures_find(&node->figures, name);
+    fprintf(stream, "%*s", COLUMN_WIDTH, figure ? figure_amount(figure).text : "-");
+}
+
+static void print_node(FILE *stream, const struct node *node, int name_width)
+{
+    size_t kind = 0;
+    while (kind + 1 < ENERGY_KINDS && !figures_find(&node->figures, energy_kinds[kind].energy))
+        kind++;
+    fputs("  ", stream);
+    print_inert(stream, node->name);
+    fprintf(stream, "%*s%6zu", name_width - (int)strlen(node->name), "", node->rank_count);
+    print_cell(stream, node, "cmd.wall_s");
+    print_cell(stream, node, "cmd.cpu_s");
+    print_cell(stream, node, energy_kinds[kind].energy);
+    print_cell(stream, node, "system.clock_mhz");
+    print_cell(stream, node, "system.temp_c");
+    fputc('\n', stream);
+}
+
+static bool is_troubled(const struct node *node)
+{
+    return node->troubles[TROUBLE_MISSING] || node->troubles[TROUBLE_SLOW] ||
+           node->troubles[TROUBLE_HOT];
+}
+
+static void print_nodes(FILE *stream, const struct job *job)
+{
+    static const char *const headings[] = {"wall", "CPU", "energy", "clock", "peak"};
+    const struct palette *colours = palette_for(stream);
+    int name_width = (int)strlen("node");
+    for (size_t i = 0; i < job->node_count; i++)
+        name_width = (int)fmax(name_width, strlen(job->nodes[i].name));
+    fprintf(stream, "\n  %s%-*s ranks", colours->dim, name_width, "node");
+    for (size_t i = 0; i < LENGTH(headings); i++)
+        fprintf(stream, "%*s", COLUMN_WIDTH, headings[i]);
+    fprintf(stream, "%s\n", colours->reset);
+
+    size_t left_out = 0;
+    for (size_t i = 0; i < job->node_count; i++) {
+        if (i < MOST_ROWS || is_troubled(&job->nodes[i]))
+            print_node(stream, &job->nodes[i], name_width);
+        else
+            left_out++;
+    }
+    if (left_out)
+        fprintf(stream, "  and %zu more with nothing amiss (--json lists them)\n", left_out);
+    fputc('\n', stream);
+}
+
+static void print_finding(FILE *stream, const char *label, const char *subject, const char *text)
+{
+    const struct palette *colours = palette_for(stream);
+    fprintf(stream, "  %s%s:%s ", colours->warning, label, colours->reset);
+    if (subject) {
+        print_inert(stream, subject);
+        fputs(": ", stream);
+    }
+    print_inert(stream, text);
+    fputc('\n', stream);
+}
+
+static void print_ranks(FILE *stream, const char *label, const struct rank_list *list,
+                        const char *text)
+{
+    char *ranks = rank_list_text(list);
+    if (list->count)
+        print_finding(stream, label, ranks, text);
+    free(ranks);
+}
+
+static void print_findings(FILE *stream, const struct job *job)
+{
+    bool any = job->missing.count > 0;
+    print_ranks(stream, "failed", &job->failed, "exit status not 0");
+    print_ranks(stream, "missing", &job->unheard, "never started, or cannot reach the directory");
+    for (enum trouble trouble = 0; trouble < TROUBLES; trouble++) {
+        for (const struct node *node = job->nodes; node < job->nodes + job->node_count; node++) {
+            if (node->troubles[trouble])
+                print_finding(stream, trouble_names[trouble], node->name, node->troubles[trouble]);
+            any |= node->troubles[trouble] != NULL;
+        }
+    }
+    for (size_t i = 0; i < json_array_size(job->warnings); i++)
+        print_finding(stream, "warning", NULL, json_string_value(json_array_get(job->warnings, i)));
+    if (job->missing.count)
+        fprintf(stream, "  The totals leave out %zu of %zu ranks.\n", job->missing.count,
+                job->size);
+    if (!any)
+        fputs("  No node was found slow, hot or missing.\n", stream);
+}
+
+void job_print(FILE *stream, const struct job *job)
+{
+    const struct palette *colours = palette_for(stream);
+    char *title = job_title(&job->ranks[0].launch);
+    fputs(colours->bold, stream);
+    print_inert(stream, job->ranks[0].command);
+    fprintf(stream, "%s  (", colours->reset);
+    print_inert(stream, title);
+    fprintf(stream, " on %zu node%s)\n\n", job->node_count, job->node_count == 1 ? "" : "s");
+    free(title);
+
+    print_totals(stream, job);
+    print_nodes(stream, job);
+    print_findings(stream, job);
+}
+
+static json_t *ranks_to_json(const struct rank_list *list)
+{
+    json_t *numbers = must(json_array());
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(numbers, json_integer((json_int_t)list->numbers[i]));
+    return numbers;
+}
+
+static json_t *node_to_json(const struct node *node)
+{
+    json_t *ranks = must(json_array()), *findings = must(json_object());
+    for (size_t i = 0; i < node->rank_count; i++)
+        json_array_append_new(ranks, json_integer((json_int_t)node->ranks[i].launch.rank));
+    for (enum trouble trouble = 0; trouble < TROUBLES; trouble++)
+        if (node->troubles[trouble])
+            json_object_set_new(findings, trouble_names[trouble],
+                                json_text(node->troubles[trouble]));
+    return must(json_pack("{s:o, s:o, s:o, s:o}", "name", json_text(node->name), "ranks", ranks,
+                          "findings", findings, "meters", figures_to_json(&node->figures)));
+}
+
+json_t *job_to_json(const struct job *job)
+{
+    const char *id = job->ranks[0].launch.job;
+    json_t *document =
+        must(json_pack("{s:o, s:o, s:i, s:o, s:o}", "job", json_text(*id ? id : NULL), "command",
+                       json_text(job->ranks[0].command), "ranks", (int)job->size, "missing_ranks",
+                       ranks_to_json(&job->missing), "failed_ranks", ranks_to_json(&job->failed)));
+    for (enum trouble trouble = 0; trouble < TROUBLES; trouble++) {
+        char key[32];
+        json_t *names = must(json_array());
+        for (size_t i = 0; i < job->node_count; i++)
+            if (job->nodes[i].troubles[trouble])
+                json_array_append_new(names, json_text(job->nodes[i].name));
+        text_format(key, sizeof key, "%s_nodes", trouble_names[trouble]);
+        json_object_set_new(document, key, names);
+    }
+
+    json_t *nodes = must(json_array());
+    for (size_t i = 0; i < job->node_count; i++)
+        json_array_append_new(nodes, node_to_json(&job->nodes[i]));
+    json_object_set(document, "warnings", job->warnings);
+    json_object_set_new(document, "meters", figures_to_json(&job->figures));
+    json_object_set_new(document, "nodes", nodes);
+    return document;
+}

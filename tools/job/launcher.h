@@ -1,0 +1,14 @@
+/* Which rank of which job we are, from the variables that launchers set. */
+#pragma once
+
+#include <stddef.h>
+
+enum { MOST_RANKS = 200000, JOB_ID_SIZE = 256, HOST_SIZE = 256 };
+
+struct launch {
+    char job[JOB_ID_SIZE]; /* empty where the launcher gives no name */
+    size_t rank, ranks;    /* `ranks` is 0 where it does not say */
+};
+
+/* With no launcher, we are the only rank. */
+int launch_read(struct launch *launch);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "job/job.h"
+
+/* Fills the figures of each node, and of the job. */
+void add_up(struct job *job);
