@@ -5,6 +5,7 @@
 #include "common/memory.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <libgen.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -62,10 +63,11 @@ static void draft_close(struct draft *draft, bool renamed)
 
 int json_check_destination(const char *path)
 {
+    if (!*path)
+        return fail(-ENOENT, "a file's name is empty");
     struct draft draft;
-    int status = *path ? draft_open(&draft, path) : fail(-ENOENT, "a file's name is empty");
-    if (*path)
-        draft_close(&draft, false);
+    int status = draft_open(&draft, path);
+    draft_close(&draft, false);
     return status;
 }
 
@@ -107,12 +109,28 @@ static int read_whole(const char *path, char **text, size_t *size)
     return status;
 }
 
+/* Windows PowerShell's > writes UTF-16, with a byte-order mark. */
+static int convert_utf16(const char *path, char **text, size_t *size)
+{
+    if (!starts_with(*text, "\xff\xfe") && !starts_with(*text, "\xfe\xff"))
+        return 0;
+    size_t room = 2 * *size;
+    char *converted = must(calloc(1, room + 1)), *from = *text, *to = converted;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    bool known = (intptr_t)converter != -1;
+    bool whole = known && iconv(converter, &from, size, &to, &room) != (size_t)-1;
+    if (known)
+        iconv_close(converter);
+    free(*text);
+    *text = converted;
+    *size = (size_t)(to - converted);
+    return whole ? 0 : fail(-EILSEQ, "cannot decode the UTF-16 of %s; save it as UTF-8", path);
+}
+
 static int parse(const char *path, const char *text, size_t size, json_t **document)
 {
     if (size == 0)
         return fail(-ENODATA, "%s is empty", path);
-    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
-        return fail(-EILSEQ, "%s is in UTF-16; save it as UTF-8", path);
 
     json_error_t error;
     size_t mark = starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
@@ -143,7 +161,7 @@ int json_load(const char *path, const struct json_format *format, json_t **docum
     size_t size;
     *document = NULL;
     int status = read_whole(path, &text, &size);
-    if (status < 0 || (status = parse(path, text, size, document)) < 0 ||
+    if (status < 0 || (status = convert_utf16(path, &text, &size)) < 0 || (status = parse(path, text, size, document)) < 0 ||
         (status = check_format(path, format, *document)) < 0) {
         json_decref(*document);
         *document = NULL;

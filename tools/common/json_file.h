@@ -17,7 +17,7 @@ int json_check_destination(const char *path);
 /* Replaces the file whole or not at all, keeping its mode and any symbolic link to it. */
 int json_save(const char *path, const json_t *document);
 
-/* Takes a byte-order mark, and refuses another format, a later version, or more than 64 MiB. */
+/* Takes UTF-8 or marked UTF-16. Refuses another format, a later version, or more than 64 MiB. */
 int json_load(const char *path, const struct json_format *format, json_t **document);
 
 enum json_kind { KIND_OBJECT, KIND_LIST, KIND_TEXT, KIND_NUMBER, KIND_COUNT, KIND_FLAG };

@@ -13,13 +13,19 @@ struct change {
     char text[80];
 };
 
+/* Adding 0 turns -0.0 into 0.0. */
+static double percent_of(double ratio)
+{
+    return round(1000 * (ratio - 1)) / 10 + 0.0;
+}
+
 /* "+10.2% [+8.9%, +11.4%]" */
 static struct change change_of(struct interval ratio)
 {
     struct change change = {""};
     if (!isnan(ratio.low))
         text_format(change.text, sizeof change.text, "%+.1f%% [%+.1f%%, %+.1f%%]",
-                    100 * (ratio.value - 1), 100 * (ratio.low - 1), 100 * (ratio.high - 1));
+                    percent_of(ratio.value), percent_of(ratio.low), percent_of(ratio.high));
     return change;
 }
 
@@ -89,9 +95,8 @@ static char *gap_in_words(const struct comparison *comparison, size_t index)
                         "tell their %s.",
                         leader, other, what);
     if (ratio.low <= 1)
-        return text_new("No difference found between #%zu and #%zu in %s: any lies between %+.1f%% "
-                        "and %+.1f%% (%d%% confidence).",
-                        leader, other, what, 100 * (ratio.low - 1), 100 * (ratio.high - 1),
+        return text_new("No difference found in %s: #%zu is within %+.1f%% to %+.1f%% of #%zu (%d%% confidence).",
+                        what, other, percent_of(ratio.low), percent_of(ratio.high), leader,
                         CONFIDENCE_PCT);
     int digits = ratio.low < 1.05 ? 3 : 2;
     return text_new("#%zu %s #%zu, which takes %.*f times the %s (%.*f to %.*f, %d%% confidence).",
@@ -105,13 +110,13 @@ static char *change_in_words(const struct comparison *comparison, size_t index)
     const struct contender *contender = &comparison->contenders[index];
     struct interval ratio = contender->to_baseline.ratios[comparison->by];
     double tolerated = 1 + comparison->tolerance_pct / 100;
-    const char *finding = contender->regressed         ? "has regressed beyond"
-                          : ratio.high < 1 / tolerated ? "has improved beyond"
-                          : ratio.high <= tolerated    ? "is no worse than"
-                                                       : "is not proved worse than";
-    return text_new("#%zu %s the baseline's %g%% tolerance: %s %s (%d%% confidence).", index + 1,
-                    finding, comparison->tolerance_pct, aspect_names[comparison->by].words,
-                    change_of(ratio).text, CONFIDENCE_PCT);
+    const char *finding = contender->regressed         ? "has regressed"
+                          : ratio.high < 1 / tolerated ? "has improved"
+                          : ratio.high <= tolerated    ? "has not regressed"
+                                                       : "has no proved regression";
+    return text_new("#%zu %s: %s %s (%d%% confidence, %g%% tolerance).", index + 1,
+                    finding, aspect_names[comparison->by].words,
+                    change_of(ratio).text, CONFIDENCE_PCT, comparison->tolerance_pct);
 }
 
 static void print_verdict(FILE *stream, const struct comparison *comparison)

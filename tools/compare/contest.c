@@ -12,6 +12,13 @@
 enum { FEWEST_ROUNDS = 10, MOST_WARMUPS = 3, NOT_FOUND = 127 };
 
 #define WARMUP_TIME SECOND
+#define SHORT_RUN_S 0.1
+
+/* Most disturbances cannot be judged in a short run, and setting up their sources would take as
+ * long as the run itself. */
+static const char *const short_run_meters[] = {
+    "cmd.*", "cgroup.*", "system.*_j", "system.*throttles", "system.clock_mhz", NULL,
+};
 
 struct contest {
     const struct contest_rules *rules;
@@ -20,6 +27,7 @@ struct contest {
     struct progress progress;
     unsigned short random[3];
     int64_t start_ns; /* of the first round that counts; 0 while warming up */
+    bool short_runs; /* in the last round, all were */
 };
 
 static volatile sig_atomic_t stop_signal;
@@ -38,12 +46,17 @@ static void catch_stops(void (*handler)(int))
             signal(stops[i], SIG_IGN);
 }
 
+static int check_stop(void)
+{
+    return stop_signal ? fail(-EINTR, "interrupted before two rounds were complete") : 0;
+}
+
 static int check_ending(const char *command, const struct run_report *report)
 {
     if (report->interruption)
         stop_signal = report->interruption;
     if (stop_signal)
-        return fail(-EINTR, "interrupted before two rounds were complete");
+        return check_stop();
     if (report->exec_error)
         return as_failure(error_set_system(-report->exec_error, "cannot run '%.300s'", command));
     if (report->signal)
@@ -76,12 +89,13 @@ static int prepare(const char *command)
 
 static int run_once(const struct contest *contest, const char *command, struct run_report *report)
 {
-    int status = contest->rules->prepare ? prepare(contest->rules->prepare) : 0;
-    if (status < 0)
+    int status = check_stop();
+    if (status < 0 || (contest->rules->prepare && (status = prepare(contest->rules->prepare)) < 0))
         return status;
     char **argv = invocation_of(command, contest->comparison->shell);
     struct run_request request = {
         .argv = argv, .silent = true, .brief = true, .sources = contest->rules->sources};
+    request.sources.globs = contest->short_runs ? short_run_meters : NULL;
     status = measure(&contest->machine, &request, report);
     free(argv);
     return status < 0 ? status : check_ending(command, report);
@@ -127,7 +141,9 @@ static int run_round(struct contest *contest)
         show_progress(contest, turn);
         status = run_once(contest, contenders[order[turn]].command, &reports[order[turn]]);
     }
+    contest->short_runs = true;
     for (size_t i = 0; i < count; i++) {
+        contest->short_runs &= figures_value(&reports[i].figures, "cmd.wall_s") < SHORT_RUN_S;
         if (status == 0 && contest->start_ns)
             contender_record(&contenders[i], &reports[i]);
         run_report_free(&reports[i]);

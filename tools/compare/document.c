@@ -172,6 +172,8 @@ static int read_comparison(const json_t *document, struct comparison *comparison
     comparison->shell = json_is_true(shell);
     comparison->cpus = (size_t)json_number_value(cpus);
     text_copy(comparison->processor, sizeof comparison->processor, json_string_value(processor));
+    for (char *c = comparison->processor; *c; c++)
+        *c = *c >= ' ' && *c <= '~' ? *c : '?'; /* a warning may show it on a terminal */
     int status = 0;
     for (size_t i = 0; status == 0 && i < json_array_size(commands); i++)
         status = read_contender(json_array_get(commands, i), comparison);

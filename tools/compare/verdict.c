@@ -58,17 +58,18 @@ static struct interval ratio_of(struct pairing pair, enum aspect aspect)
     return (struct interval){exp(shift.value), exp(shift.low), exp(shift.high)};
 }
 
-static struct contrast contrast_of(struct pairing pair)
+static struct contrast contrast_of(struct pairing pair, enum aspect by)
 {
     struct contrast contrast = {0};
     for (enum aspect aspect = 0; aspect < ASPECTS; aspect++)
         contrast.ratios[aspect] = ratio_of(pair, aspect);
 
-    struct interval time = contrast.ratios[ASPECT_WALL], clock = contrast.ratios[ASPECT_CLOCK];
+    enum aspect timed = by == ASPECT_CPU ? ASPECT_CPU : ASPECT_WALL;
+    struct interval time = contrast.ratios[timed], clock = contrast.ratios[ASPECT_CLOCK];
     if (is_real(time) && is_real(clock)) {
         /* The clock stretches only the time that is spent computing. */
         double computing = fmin(1, contender_figure(pair.to, ASPECT_CPU).value /
-                                       contender_figure(pair.to, ASPECT_WALL).value);
+                                       contender_figure(pair.to, timed).value);
         contrast.clock_share = fmin(1, fmax(0, -computing * log(clock.value) / log(time.value)));
     }
     return contrast;
@@ -78,8 +79,8 @@ static struct contrast contrast_of(struct pairing pair)
 static struct pairing with_leader(const struct comparison *comparison, size_t index, double risk)
 {
     size_t pairs = comparison->count * (comparison->count - 1) / 2;
-    return (struct pairing){&comparison->contenders[comparison->leader],
-                            &comparison->contenders[index], true, risk / (double)pairs};
+    return (struct pairing){.from = &comparison->contenders[comparison->leader],
+                            .to = &comparison->contenders[index], .interleaved = true, .risk = risk / (double)pairs,};
 }
 
 static void find_leader(struct comparison *comparison, double risk)
@@ -120,7 +121,7 @@ void verdict_reach(struct comparison *comparison, const struct risk_account *acc
     for (size_t i = 0; i < comparison->count; i++) {
         struct contrast *contrast = &comparison->contenders[i].to_leader;
         if (i != comparison->leader) {
-            *contrast = contrast_of(with_leader(comparison, i, risk));
+            *contrast = contrast_of(with_leader(comparison, i, risk), comparison->by);
             comparison->decided &= contrast->ratios[comparison->by].low > 1;
         }
     }
@@ -141,8 +142,8 @@ bool verdict_against_baseline(struct comparison *comparison)
     bool any = false;
     for (size_t i = 0; i < comparison->count; i++) {
         struct contender *now = &comparison->contenders[i];
-        now->to_baseline = contrast_of((struct pairing){verdict_counterpart(comparison, now), now,
-                                                        false, RISK / (double)comparison->count});
+        struct pairing pair = {.from = verdict_counterpart(comparison, now), .to = now, .risk = RISK / (double)comparison->count};
+        now->to_baseline = contrast_of(pair, comparison->by);
         now->regressed =
             now->to_baseline.ratios[comparison->by].low > 1 + comparison->tolerance_pct / 100;
         any |= now->regressed;

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "common/memory.h"
+#include "job/host_list.h"
 #include "job/stragglers.h"
 #include "job/totals.h"
 
@@ -123,14 +124,28 @@ static void call_roll(struct job *job)
     free(by_number);
 }
 
+static void find_absent_nodes(struct job *job)
+{
+    json_t *expected = host_list_expand(job->ranks[0].node_list, job->size);
+    /* A name that is not listed shows that the list is of other names, and so tells nothing. */
+    bool listed = job->unheard.count > 0;
+    for (size_t i = 0; listed && i < job->node_count; i++)
+        listed = json_object_del(expected, job->nodes[i].name) == 0;
+    for (void *entry = json_object_iter(expected); listed && entry;
+         entry = json_object_iter_next(expected, entry))
+        json_array_append_new(job->absent, json_text(json_object_iter_key(entry)));
+    json_decref(expected);
+}
+
 int job_load(const char *directory, struct job *job)
 {
-    *job = (struct job){.warnings = must(json_array())};
+    *job = (struct job){.absent = must(json_array()), .warnings = must(json_array())};
     int status = load_ranks(directory, job);
     if (status < 0)
         return status;
     group_by_node(job);
     call_roll(job);
+    find_absent_nodes(job);
     add_up(job);
     find_stragglers(job);
     return 0;
@@ -151,6 +166,7 @@ void job_free(struct job *job)
     free(job->unheard.numbers);
     free(job->failed.numbers);
     figures_free(&job->figures);
+    json_decref(job->absent);
     json_decref(job->warnings);
 }
 

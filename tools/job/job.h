@@ -28,6 +28,7 @@ struct job {
     size_t size; /* the launcher's count, or else the least that it can have been */
     struct node *nodes;
     size_t node_count;
+    json_t *absent; /* the names of nodes that Slurm listed, and from which nothing came */
 
     struct figures figures;
     struct rank_list missing, unheard, failed; /* the unheard, of no known node, are missing too */

@@ -114,6 +114,9 @@ static void print_findings(FILE *stream, const struct job *job)
     bool any = job->missing.count > 0;
     print_ranks(stream, "failed", &job->failed, "exit status not 0");
     print_ranks(stream, "missing", &job->unheard, "never started, or cannot reach the directory");
+    for (size_t i = 0; i < json_array_size(job->absent); i++)
+        print_finding(stream, "missing", json_string_value(json_array_get(job->absent, i)),
+                      "nothing came from it");
     for (enum trouble trouble = 0; trouble < TROUBLES; trouble++) {
         for (const struct node *node = job->nodes; node < job->nodes + job->node_count; node++) {
             if (node->troubles[trouble])
@@ -138,7 +141,8 @@ void job_print(FILE *stream, const struct job *job)
     print_inert(stream, job->ranks[0].command);
     fprintf(stream, "%s  (", colours->reset);
     print_inert(stream, title);
-    fprintf(stream, " on %zu node%s)\n\n", job->node_count, job->node_count == 1 ? "" : "s");
+    size_t nodes = job->node_count + json_array_size(job->absent);
+    fprintf(stream, " on %zu node%s)\n\n", nodes, nodes == 1 ? "" : "s");
     free(title);
 
     print_totals(stream, job);
@@ -180,6 +184,8 @@ json_t *job_to_json(const struct job *job)
         for (size_t i = 0; i < job->node_count; i++)
             if (job->nodes[i].troubles[trouble])
                 json_array_append_new(names, json_text(job->nodes[i].name));
+        if (trouble == TROUBLE_MISSING)
+            json_array_extend(names, job->absent);
         text_format(key, sizeof key, "%s_nodes", trouble_names[trouble]);
         json_object_set_new(document, key, names);
     }

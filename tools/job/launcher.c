@@ -75,3 +75,20 @@ int launch_read(struct launch *launch)
     return read_number(launcher->rank, 0, (launch->ranks ? launch->ranks : MOST_RANKS) - 1,
                        &launch->rank);
 }
+
+static bool setting_is(const char *name, size_t number)
+{
+    uint64_t value;
+    return setting(name) && parse_u64(setting(name), &value) && value == number;
+}
+
+struct placement launch_placement(const struct launch *launch)
+{
+    /* What mpirun's ranks inherit from Slurm may describe the node that mpirun ran on. */
+    const struct launcher *launcher = find_launcher();
+    bool by_srun = launcher == &launchers[SLURM] ||
+                   (launcher == &launchers[PMI] && setting_is("SLURM_PROCID", launch->rank) &&
+                    setting_is("SLURM_STEP_NUM_TASKS", launch->ranks));
+    return by_srun ? (struct placement){setting("SLURMD_NODENAME"), setting("SLURM_STEP_NODELIST")}
+                   : (struct placement){0};
+}

@@ -12,3 +12,10 @@ struct launch {
 
 /* With no launcher, we are the only rank. */
 int launch_read(struct launch *launch);
+
+/* Slurm's name for this node, and its list of the step's nodes. NULL unless srun started us. */
+struct placement {
+    const char *node, *nodes;
+};
+
+struct placement launch_placement(const struct launch *launch);

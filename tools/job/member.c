@@ -12,17 +12,30 @@
 
 #define ADVICE "give each job a directory of its own"
 
+/* Every rank of a node samples it, so each does so seldom, and leaves the memory probe off. */
+#define RANK_INTERVAL SECOND
+
+static const char *const rank_meters[] = {
+    "cmd.*", "cgroup.*", "package*.*_j", "system.*_j", "system.temp_c", "system.*throttles",
+    "system.clock_mhz", "system.busy_s", "system.steal_s", "system.memory_stall_pct", NULL,
+};
+
 static int identify_node(struct rank *rank)
 {
-    int status = 0;
-    if (!sysroot_is_live())
-        status = sysroot_text(rank->node, sizeof rank->node, "/proc/sys/kernel/hostname");
-    else if (gethostname(rank->node, sizeof rank->node - 1) < 0)
-        status = fail_errno("gethostname");
-    if (status < 0)
-        return fail(status, "cannot tell which node this is: %s", error_text());
+    struct placement placement = launch_placement(&rank->launch);
+    rank->node_list = must(strdup(placement.nodes ? placement.nodes : ""));
     if (sysroot_text(rank->boot_id, sizeof rank->boot_id, "/proc/sys/kernel/random/boot_id") < 0)
         *rank->boot_id = '\0';
+
+    /* A captured machine has no host name, so its directory stands for one. */
+    if (!sysroot_is_live()) {
+        if (sysroot_text(rank->node, sizeof rank->node, "/proc/sys/kernel/hostname") < 0)
+            text_copy(rank->node, sizeof rank->node, placement.node ? placement.node : sysroot_directory());
+    } else if (placement.node) {
+        text_copy(rank->node, sizeof rank->node, placement.node);
+    } else if (gethostname(rank->node, sizeof rank->node - 1) < 0) {
+        return fail_errno("cannot tell which node this is");
+    }
     return 0;
 }
 
@@ -101,6 +114,8 @@ int member_join(struct member *member, const char *directory, struct run_request
         return status;
 
     request->brief = true;
+    request->interval_ns = RANK_INTERVAL;
+    request->sources.globs = rank_meters;
     request->observe = follow_energy;
     request->context = member;
     member->path = text_new("%s/" RANK_FILE_FORM, directory, rank->launch.rank);
@@ -112,9 +127,7 @@ int member_report(struct member *member, struct run_report *report)
 {
     member->rank.end_s = seconds_of(monotonic_ns());
     member->rank.throttled = report->warnings[DISTURBED_HEAT] != NULL;
-    /* The "neighbours" that these two complain of are the job's own ranks. */
-    run_report_warn(report, DISTURBED_OTHERS, NULL);
-    run_report_warn(report, DISTURBED_MEMORY, NULL);
+    run_report_warn(report, DISTURBED_OTHERS, NULL); /* they are the job's own ranks */
     return rank_save(member->path, &member->rank, report);
 }
 

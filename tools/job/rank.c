@@ -31,9 +31,9 @@ int rank_save(const char *path, const struct rank *rank, const struct run_report
     json_t *document = json_document(&format);
     json_object_update_new(
         document,
-        must(json_pack("{s:o, s:i, s:i, s:o, s:o, s:o, s:b}", "job", json_text(rank->launch.job),
+        must(json_pack("{s:o, s:i, s:i, s:o, s:o, s:o, s:o, s:b}", "job", json_text(rank->launch.job),
                        "rank", (int)rank->launch.rank, "ranks", (int)rank->launch.ranks, "node",
-                       json_text(rank->node), "boot_id", json_text(rank->boot_id), "command",
+                       json_text(rank->node), "node_list", json_text(rank->node_list), "boot_id", json_text(rank->boot_id), "command",
                        json_text(rank->command), "finished", report != NULL)));
     if (report) {
         json_object_set_new(document, "end_s", json_quantity(rank->end_s));
@@ -110,11 +110,12 @@ static int read_ending(const json_t *document, struct rank *rank)
 
 static int read_rank(const json_t *document, struct rank *rank)
 {
-    const json_t *job, *number, *ranks, *node, *boot_id, *command, *finished;
+    const json_t *job, *number, *ranks, *node, *node_list, *boot_id, *command, *finished;
     if (!(job = json_member(document, "", "job", KIND_TEXT)) ||
         !(number = json_member(document, "", "rank", KIND_COUNT)) ||
         !(ranks = json_member(document, "", "ranks", KIND_COUNT)) ||
         !(node = json_member(document, "", "node", KIND_TEXT)) ||
+        !(node_list = json_member(document, "", "node_list", KIND_TEXT)) ||
         !(boot_id = json_member(document, "", "boot_id", KIND_TEXT)) ||
         !(command = json_member(document, "", "command", KIND_TEXT)) ||
         !(finished = json_member(document, "", "finished", KIND_FLAG)))
@@ -129,6 +130,7 @@ static int read_rank(const json_t *document, struct rank *rank)
     text_copy(rank->node, sizeof rank->node, json_string_value(node));
     text_copy(rank->boot_id, sizeof rank->boot_id, json_string_value(boot_id));
     rank->command = must(strdup(json_string_value(command)));
+    rank->node_list = must(strdup(json_string_value(node_list)));
     rank->finished = json_is_true(finished);
     return rank->finished ? read_ending(document, rank) : 0;
 }
@@ -147,6 +149,7 @@ int rank_load(const char *path, struct rank *rank)
 void rank_free(struct rank *rank)
 {
     free(rank->command);
+    free(rank->node_list);
     trail_free(&rank->trail);
     figures_free(&rank->figures);
     json_decref(rank->warnings);

@@ -19,6 +19,7 @@ struct rank {
     struct launch launch;
     char node[HOST_SIZE], boot_id[BOOT_ID_SIZE];
     char *command;
+    char *node_list; /* all of the job's, in Slurm's form; may be empty */
 
     bool finished; /* the rest is for one that has */
     double end_s;  /* by the node's monotonic clock */

@@ -115,9 +115,10 @@ static void add_up_nodes(struct job *job, const char *name, enum rule rule)
     for (size_t i = 0; i < job->node_count; i++)
         pool_add(&pool, &job->nodes[i].figures, name);
     struct figure *figure = pool_give(&pool, rule, &job->figures);
-    if (figure && pool.values.count < job->node_count)
+    size_t all = job->node_count + json_array_size(job->absent);
+    if (figure && pool.values.count < all)
         text_format(figure->record.note, sizeof figure->record.note, "only %zu of %zu nodes",
-                    pool.values.count, job->node_count);
+                    pool.values.count, all);
 }
 
 void add_up(struct job *job)

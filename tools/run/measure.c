@@ -38,7 +38,7 @@ static const char *const wanted[] = {
 static struct sampler_options options_for(const struct run_request *request, pid_t child)
 {
     struct source_options sources = request->sources;
-    sources.globs = wanted;
+    sources.globs = sources.globs ? sources.globs : wanted;
     if (sources.cgroup) {
         sources.subject = SUBJECT_CGROUP;
     } else if (sources.pid) {
@@ -47,7 +47,8 @@ static struct sampler_options options_for(const struct run_request *request, pid
         sources.subject = SUBJECT_COMMAND;
         sources.pid = child;
     }
-    return (struct sampler_options){.interval_ns = RUN_INTERVAL, .sources = sources};
+    return (struct sampler_options){
+ .interval_ns = request->interval_ns ? request->interval_ns : RUN_INTERVAL, .sources = sources};
 }
 
 static int check_subject(const struct source_options *subject)

@@ -10,7 +10,8 @@ struct run_request {
     int64_t duration_ns; /* with no command: 0 means until a signal, or the process's end */
     bool silent;         /* the command gets /dev/null for its input and output */
     bool brief;          /* take no time afterwards to find whose memory traffic it was */
-    struct source_options sources; /* its pid, cgroup, events and watts */
+    int64_t interval_ns; /* between samples; 0 for the usual */
+    struct source_options sources; /* its pid, cgroup, events and watts; globs, for fewer meters */
 
     /* If set, it is called whenever frames have been taken in, the last ones included. */
     void (*observe)(const struct span *span, void *context);
