@@ -78,13 +78,14 @@ json_t *host_list_expand(const char *list, size_t most)
     json_t *all = must(json_object());
     do {
         json_t *names = expand_entry(&list, most);
-        if (!names) {
+        if (!names || json_array_size(names) > most) {
+            json_decref(names);
             json_decref(all);
             return NULL;
         }
         for (size_t i = 0; i < json_array_size(names); i++)
             json_object_set_new(all, json_string_value(json_array_get(names, i)), json_null());
-        most -= json_array_size(names) < most ? json_array_size(names) : most;
+        most -= json_array_size(names);
         json_decref(names);
     } while (*list++ == ',');
     return all;

@@ -12,13 +12,19 @@
 
 #define ADVICE "give each job a directory of its own"
 
-/* Every rank of a node samples it, so each does so seldom, and leaves the memory probe off. */
-#define RANK_INTERVAL SECOND
-
+/* Without the memory probe: a node's ranks would each run one. */
 static const char *const rank_meters[] = {
     "cmd.*", "cgroup.*", "package*.*_j", "system.*_j", "system.temp_c", "system.*throttles",
     "system.clock_mhz", "system.busy_s", "system.steal_s", "system.memory_stall_pct", NULL,
 };
+
+/* Every rank reads every CPU, and there may be a rank for each. So the larger the node, the less
+ * often: a CPU is then disturbed some 40 times a second. */
+static int64_t sampling_interval(void)
+{
+    double interval_ns = (double)sysconf(_SC_NPROCESSORS_ONLN) * 25 * MILLISECOND;
+    return (int64_t)fmin(fmax(interval_ns, 100 * MILLISECOND), 4 * SECOND);
+}
 
 static int identify_node(struct rank *rank)
 {
@@ -114,7 +120,7 @@ int member_join(struct member *member, const char *directory, struct run_request
         return status;
 
     request->brief = true;
-    request->interval_ns = RANK_INTERVAL;
+    request->interval_ns = sampling_interval();
     request->sources.globs = rank_meters;
     request->observe = follow_energy;
     request->context = member;

@@ -1,0 +1,88 @@
+#include "support/check.h"
+
+#include "base/array.h"
+#include "base/text.h"
+#include "job/host_list.h"
+#include "job/trail.h"
+
+/* 200 W, swinging by 100 W every few minutes. */
+static double joules_by(double time_s)
+{
+    return 200 * time_s + 100 * 30 * sin(time_s / 30);
+}
+
+static struct trail watch(double from_s, double to_s)
+{
+    struct trail trail = {0};
+    for (int tick = 0; from_s + tick / 4.0 < to_s; tick++) {
+        double at_s = from_s + tick / 4.0;
+        trail_add(&trail, (struct trail_point){at_s, joules_by(at_s) - joules_by(from_s)});
+    }
+    trail_add(&trail, (struct trail_point){to_s, joules_by(to_s) - joules_by(from_s)});
+    return trail;
+}
+
+static void a_long_trail_keeps_its_ends_and_even_steps(void **state)
+{
+    struct trail trail = watch(5, 86405.1);
+    assert_in_range(trail.count, TRAIL_POINTS / 2, TRAIL_POINTS);
+    assert_near(trail.points[0].time_s, 5, 0);
+    assert_near(trail.points[trail.count - 1].time_s, 86405.1, 0);
+    for (size_t i = 2; i + 1 < trail.count; i++)
+        assert_near(trail.points[i].time_s - 5, (double)i * (trail.points[1].time_s - 5), 1e-6);
+    trail_free(&trail);
+}
+
+static void each_moment_is_counted_once(void **state)
+{
+    /* Chained, nested and identical ranks from 0 to 3000 s, and after a pause one more. */
+    struct trail trails[] = {watch(900, 2100.3), watch(4000, 4000.1), watch(0, 1000.7),
+                             watch(10, 20),      watch(0, 1000.7),    watch(1500.2, 3000)};
+    const struct trail *list[LENGTH(trails)];
+    for (size_t i = 0; i < LENGTH(trails); i++)
+        list[i] = &trails[i];
+
+    struct trail_point total = trails_join(list, LENGTH(list));
+    double truth = joules_by(3000) + joules_by(4000.1) - joules_by(4000);
+    assert_near(total.time_s, 3000.1, 1e-6);
+    assert_near(total.joules, truth, 1e-4 * truth);
+    for (size_t i = 0; i < LENGTH(trails); i++)
+        trail_free(&trails[i]);
+}
+
+static void assert_expands(const char *list, const char *expected)
+{
+    char text[200] = "";
+    json_t *names = host_list_expand(list, 8);
+    require(names);
+    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at))
+        text_format(text + strlen(text), sizeof text - strlen(text), "%s%s", *text ? " " : "",
+                    json_object_iter_key(at));
+    assert_string_equal(text, expected);
+    json_decref(names);
+}
+
+static void host_lists_expand_as_slurm_writes_them(void **state)
+{
+    assert_expands("login", "login");
+    assert_expands("n[8-11]", "n8 n9 n10 n11");
+    assert_expands("a,n[008-010,20],gpu-1.lan", "a n008 n009 n010 n20 gpu-1.lan");
+    assert_expands("r[1-2]n[01-02]x", "r1n01x r1n02x r2n01x r2n02x");
+
+    const char *bad[] = {"",       ",",      "a,",     "n[",     "n[]",     "n[1",      "n[1-]", "n]",
+                         "n[2-1]", "n[1-9]", "n[1,,2]", "n [1]", "n[[1]]", "n[0-99999999999]",
+                         "r[1-3]n[1-3]", "n[1-8],m"};
+    for (size_t i = 0; i < LENGTH(bad); i++)
+        if (host_list_expand(bad[i], 8))
+            stop_test(__FILE__, __LINE__, "'%s' was taken for a list", bad[i]);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_long_trail_keeps_its_ends_and_even_steps),
+        cmocka_unit_test(each_moment_is_counted_once),
+        cmocka_unit_test(host_lists_expand_as_slurm_writes_them),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
