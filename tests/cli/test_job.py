@@ -1,0 +1,273 @@
+"""prony stat --job and prony job, on simulated nodes that are all this machine."""
+
+import json
+import os
+import shutil
+import time
+
+import pytest
+from formula import TIME
+from mangle_json import mangled
+from simulator import CPU, Machine, amd
+from support import PRONY, ROOT, as_nobody, prony, prony_json, run, values, wait_for
+
+GOLDEN = ROOT / "tests/golden/job-v1"
+ZONE = "sys/class/powercap/intel-rapl:0"
+
+
+@pytest.fixture(autouse=True)
+def no_launcher(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("OMPI_", "PMI", "SLURM")):
+            monkeypatch.delenv(name)
+
+
+def node(tmp_path, name, watts=100, celsius=60, mhz=3000):
+    """The environment of a rank on a new node, whose energy counter wraps every 2,000 J."""
+    machine = Machine(tmp_path / name, amd(0x19, 1))
+    machine.put(
+        {
+            "proc/sys/kernel/hostname": name,
+            "proc/sys/kernel/random/boot_id": f"boot-of-{name}",
+            f"{ZONE}/name": "package-0",
+            f"{ZONE}/max_energy_range_uj": 2_000_000_000,
+            f"{ZONE}/energy_uj": (TIME * watts + 1960) * 1e6 % 2e9,
+            "sys/class/hwmon/hwmon0/name": "k10temp",
+            "sys/class/hwmon/hwmon0/temp1_input": celsius * 1000,
+            **{f"{CPU}/cpu{id}/cpufreq/scaling_cur_freq": mhz * 1000 for id in (0, 1)},
+        }
+    )
+    return machine.sysroot()
+
+
+def open_mpi(rank, ranks):
+    return {"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": ranks, "PMIX_NAMESPACE": "77"}
+
+
+def mpich(rank, ranks):
+    return {"PMI_RANK": rank, "PMI_SIZE": ranks}
+
+
+def slurm(rank, ranks):
+    step = {"SLURM_JOB_ID": 812, "SLURM_STEP_ID": 0, "SLURM_STEP_NUM_TASKS": ranks}
+    return {**step, "SLURM_PROCID": rank, "SLURM_NTASKS": 999}
+
+
+def slurm_pmix(rank, ranks):
+    return {**slurm(rank, ranks), "PMIX_RANK": rank, "PMIX_NAMESPACE": "slurm.pmix.812.0"}
+
+
+def slurm_pmi2(rank, ranks):
+    return {**slurm(rank, ranks), **mpich(rank, ranks)}
+
+
+def open_mpi_in_slurm(rank, ranks):
+    return {**slurm(0, 1), "SLURMD_NODENAME": "head", **open_mpi(rank, ranks)}
+
+
+def mpich_in_slurm(rank, ranks):
+    return {**slurm(0, 1), "SLURMD_NODENAME": "head", **mpich(rank, ranks)}
+
+
+def texts(*settings):
+    return {name: str(value) for part in settings for name, value in part.items()}
+
+
+def rank_of(directory, *settings, command=("true",), **options):
+    return prony("stat", "--job", directory, "--", *command, env=texts(*settings), **options)
+
+
+def assert_counted_once(report, watts, least_s, most_s):
+    """`watts` is each node's true power."""
+    nodes = {entry["name"]: values(entry["meters"]) for entry in report["nodes"]}
+    assert nodes.keys() == watts.keys()
+    for name, meters in nodes.items():
+        assert meters["system.power_w"] == pytest.approx(watts[name], rel=0.1)
+        assert 0.95 * least_s <= meters["system.energy_j"] / watts[name] <= most_s
+    total = report["meters"]["system.energy_j"]
+    assert total["value"] == pytest.approx(sum(one["system.energy_j"] for one in nodes.values()))
+    assert total["quality"] == "measured" and "note" not in total
+
+
+def test_each_node_counts_once_and_the_odd_ones_are_named(tmp_path, start):
+    nodes = node(tmp_path, "n1"), node(tmp_path, "n2", 200, mhz=2000), node(tmp_path, "n10", 50, 85)
+    began = time.monotonic()
+    argv = PRONY, "stat", "--job", tmp_path / "new/job", "--", "sleep", 1
+    places = enumerate([0, 1, 0, 2, 0, 0])
+    ranks = [start(*argv, env=texts(nodes[at], slurm(rank, 6))) for rank, at in places]
+    assert [rank.wait(60) for rank in ranks] == [0] * 6
+    elapsed = time.monotonic() - began
+
+    report = prony_json("job", tmp_path / "new/job")
+    assert_counted_once(report, {"n1": 100, "n2": 200, "n10": 50}, 1, elapsed)
+    assert [entry["ranks"] for entry in report["nodes"]] == [[0, 2, 4, 5], [1], [3]]
+    assert (report["job"], report["command"], report["missing_ranks"]) == ("812.0", "sleep 1", [])
+    assert report["hot_nodes"] == ["n10"] and "n2" in report["slow_nodes"]
+    assert report["nodes"][1]["findings"]["slow"].startswith("it ran at 2,000 MHz")
+
+
+@pytest.mark.parametrize(
+    "launcher", [open_mpi, mpich, slurm, slurm_pmix, slurm_pmi2, open_mpi_in_slurm, mpich_in_slurm]
+)
+def test_each_launcher_gives_the_rank_and_the_size(tmp_path, launcher):
+    for rank in 0, 2:
+        rank_of(tmp_path / "j", launcher(rank, 4))
+    report = prony_json("job", tmp_path / "j")
+    assert (report["ranks"], report["missing_ranks"]) == (4, [1, 3])
+    assert [(n["name"], n["ranks"]) for n in report["nodes"]] == [(os.uname().nodename, [0, 2])]
+
+
+@pytest.mark.parametrize("launcher", [slurm, slurm_pmix, slurm_pmi2])
+def test_slurm_names_the_nodes_that_never_reported(tmp_path, launcher):
+    place = {"SLURMD_NODENAME": "n09", "SLURM_STEP_NODELIST": "n[09-11]"}
+    rank_of(tmp_path / "j", launcher(0, 3), place)
+    report = prony_json("job", tmp_path / "j")
+    assert report["missing_nodes"] == ["n10", "n11"]
+    assert report["meters"]["cmd.cpu_s"]["note"] == "only 1 of 3 nodes"
+    assert "missing: n11: nothing came from it" in prony("job", tmp_path / "j").stdout
+
+
+def test_a_killed_rank_leaves_its_node_missing(tmp_path, start):
+    rank_of(tmp_path / "j", node(tmp_path, "n1"), mpich(0, 2))
+    env = texts(node(tmp_path, "n2"), mpich(1, 2))
+    waiter = f"touch {tmp_path}/up; while kill -0 $PPID; do sleep 0.05; done 2>&-"
+    doomed = start(PRONY, "stat", "--job", tmp_path / "j", "--", "sh", "-c", waiter, env=env)
+    wait_for((tmp_path / "up").exists)
+    doomed.kill()
+    doomed.wait()
+    report = prony("job", tmp_path / "j").stdout
+    assert "missing: n2: rank 1 started but never reported" in report
+    assert "only 1 of 2 nodes" in report and "leave out 1 of 2 ranks" in report
+
+
+def test_a_rank_keeps_its_output_and_status_and_needs_no_launcher_or_privilege(public):
+    options = {"binary": public / "prony", **as_nobody()}
+    board = {"PRONY_BOARD": public / "board"}
+    done = rank_of(public / "j", board, command=("sh", "-c", "echo hi; exit 3"), status=3, **options)
+    assert (done.stdout, done.stderr) == ("hi\n", "")
+    report = prony_json("job", public / "j", **options)
+    assert (report["ranks"], report["failed_ranks"]) == (1, [0])
+
+
+def test_measured_and_modelled_energy_are_never_added(tmp_path):
+    rank_of(tmp_path / "j", node(tmp_path, "n1"), mpich(0, 2), command=("sleep", 0.1))
+    bare = Machine(tmp_path / "bare", amd(0x19, 1, flags="hypervisor"))
+    rank_of(tmp_path / "j", bare.sysroot(), mpich(1, 2), command=("sleep", 0.1))
+    report = prony_json("job", tmp_path / "j")
+    assert report["nodes"][0]["name"] == str(bare.root)
+    modelled = report["meters"]["system.wall_energy_estimate_j"]
+    assert modelled["low"] < modelled["value"] < modelled["high"]
+    assert modelled["note"] == report["meters"]["system.energy_j"]["note"] == "only 1 of 2 nodes"
+
+
+def test_a_second_job_is_refused_before_it_runs(tmp_path):
+    rank_of(tmp_path / "j", mpich(0, 1))
+    before = (tmp_path / "j/rank-0.json").read_bytes()
+    for launch in mpich(0, 1), mpich(1, 2):
+        done = rank_of(tmp_path / "j", launch, command=("echo", "ran"), status=1)
+        assert "a directory of its own" in done.stderr and not done.stdout
+    assert [path.read_bytes() for path in (tmp_path / "j").iterdir()] == [before]
+
+
+def test_wrong_use_is_named(tmp_path):
+    assert "PMI_RANK is '4'" in rank_of(tmp_path / "j", mpich(4, 4), status=1).stderr
+    assert "/dev/null/j" in rank_of("/dev/null/j", status=1).stderr
+    for argv in ["-r", 2], ["--json"], ["--pid", 1]:
+        assert "--job" in prony("stat", "--job", tmp_path / "j", *argv, "true", status=2).stderr
+    assert "holds no job" in prony("job", tmp_path, status=1).stderr
+    assert "No such file" in prony("job", tmp_path / "j", status=1).stderr
+    prony("job", status=2)
+
+
+@pytest.fixture
+def golden(tmp_path):
+    return shutil.copytree(GOLDEN, tmp_path / "golden")
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize("encoding, newline", [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+def test_the_golden_job(golden, encoding, newline):
+    for path in golden.iterdir():
+        path.write_text(path.read_text(), encoding=encoding, newline=newline)
+    (golden / "rank-0.json.bak").write_text("other files are left alone")
+    report = prony_json("job", golden)
+    # n1 draws 100 W, for ranks from 1000 to 1010 s and from 1002 to 1012 s; n2 300 W for 20 s.
+    assert [values(n["meters"]).get("system.energy_j") for n in report["nodes"]] == [1200, 6000, None]
+    assert values(report["meters"]) == {
+        "cmd.wall_s": 20,
+        "cmd.cpu_s": 38,
+        "system.clock_mhz": 3000,
+        "system.temp_c": 61,
+        "system.energy_j": 7200,
+        "system.power_w": 400,
+    }
+    found = [report[f"{trouble}_nodes"] for trouble in ("slow", "hot", "missing")]
+    assert found == [["n2"], ["n2"], ["n3", "n4"]]
+    assert (report["missing_ranks"], report["failed_ranks"]) == ([3, 4], [2])
+
+
+def test_todays_file_has_all_that_the_golden_one_has(tmp_path):
+    rank_of(tmp_path / "j", node(tmp_path, "n1"), command=("sleep", 0.05))
+    old, new = (json.loads((at / "rank-0.json").read_text()) for at in (GOLDEN, tmp_path / "j"))
+    assert old.keys() <= new.keys() and new["version"] == 1
+    assert all(old[part].keys() <= new[part].keys() for part in ("meters", "trail"))
+
+
+def test_one_machine_under_two_names_is_told(golden):
+    edit(golden / "rank-2.json", "boot-of-n2", "boot-of-n1")
+    assert "n1 and n2 are one machine" in prony_json("job", golden)["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    "old, new, complaint",
+    [
+        ('"job": "812.0"', '"job": "813.0"', "two jobs are mixed"),
+        ('"rank": 1', '"rank": 2', "unlike the file's name"),
+        ('"version": 1', '"version": 2', '"version" is 2'),
+        ("[0, 500, 1000]", "[0, 500, 400]", '"trail.energy_j[2]" must be a number, and not fall'),
+    ],
+)
+def test_damage_names_the_file(golden, old, new, complaint):
+    edit(golden / "rank-1.json", old, new)
+    stderr = prony("job", golden, status=1).stderr
+    assert complaint in stderr and "rank-1.json" in stderr
+
+
+def test_a_file_that_a_crash_left_empty_is_a_missing_rank(golden):
+    (golden / "rank-1.json").write_text("")
+    assert prony_json("job", golden)["missing_ranks"] == [1, 3, 4]
+
+
+def test_mangled_files_never_crash_it(golden):
+    for number, data in enumerate(mangled(GOLDEN / "rank-0.json", 150)):
+        (golden / "rank-0.json").write_bytes(data)
+        done = prony("job", *["--json"] * (number % 2), golden, status=None)
+        assert done.returncode in (0, 1) and "\033" not in done.stdout + done.stderr
+
+
+@pytest.mark.heavy
+@pytest.mark.skipif(not shutil.which("mpirun.openmpi"), reason="needs Open MPI")
+def test_real_open_mpi(tmp_path):
+    nodes = {
+        "n1": (4, node(tmp_path, "n1", 100), 1.5),
+        "n2": (2, node(tmp_path, "n2", 150, celsius=90), 1.5),
+        "n3": (1, node(tmp_path, "n3", 200), 4),
+    }
+    argv = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--host", "localhost"]
+    argv += ["--mca", "oob_tcp_if_include", "lo", "--mca", "plm", "isolated"]
+    for ranks, env, seconds in nodes.values():
+        argv += ["-n", ranks, "env", *(f"{name}={value}" for name, value in env.items())]
+        argv += [PRONY, "stat", "--job", tmp_path / "j", "--", "sleep", seconds, ":"]
+    began = time.monotonic()
+    run("mpirun.openmpi", *argv[:-1], env={"TMPDIR": str(tmp_path)})
+    elapsed = time.monotonic() - began
+
+    report = prony_json("job", tmp_path / "j")
+    assert_counted_once(report, {"n1": 100, "n2": 150, "n3": 200}, 1.5, elapsed)
+    assert [entry["ranks"] for entry in report["nodes"]] == [[0, 1, 2, 3], [4, 5], [6]]
+    assert report["job"] and (report["ranks"], report["missing_ranks"]) == (7, [])
+    assert "n3" in report["slow_nodes"] and report["hot_nodes"] == ["n2"]
