@@ -1,4 +1,4 @@
-"""how often prony compare is right, and hyperfine, about a command of two milliseconds"""
+"""how often prony compare is right, and hyperfine, about commands of a millisecond or two"""
 
 import json
 import math
@@ -13,9 +13,7 @@ from typing import Callable, Optional
 from harness import PRONY, judge, need, note, output_of, program, rate, words
 
 TRIALS = 100
-TURNS = 1_000_000
 PLAIN, OTHER = 0, 1
-WORK, MORE_WORK = (f"{program('fixed_work')} {turns}" for turns in (TURNS, TURNS * 11 // 10))
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,10 @@ class Verdict:
 
 
 Tool = Callable[[list[str]], Verdict]
+
+
+def work(turns: int) -> str:
+    return f"{program('fixed_work')} {turns}"
 
 
 def prony(commands: list[str]) -> Verdict:
@@ -47,14 +49,14 @@ def hyperfine(runs: int) -> Tool:
     return tool
 
 
-def trials(tool: Tool, other: str) -> list[Verdict]:
+def trials(tool: Tool, plain: str, other: str) -> list[Verdict]:
     """One at a time on each of two CPUs, to be done soon. The commands take turns to be first."""
     cpus = sorted(os.sched_getaffinity(0))[:2]
 
     def trial(number: int) -> Verdict:
         if number % 2 == 0:
-            return tool([WORK, other])
-        verdict = tool([other, WORK])
+            return tool([plain, other])
+        verdict = tool([other, plain])
         return verdict if verdict.winner is None else replace(verdict, winner=1 - verdict.winner)
 
     with ThreadPoolExecutor(
@@ -67,26 +69,37 @@ def count(verdicts: list[Verdict], *winners: int, sure: bool = False) -> int:
     return sum(verdict.winner in winners and (verdict.sure or not sure) for verdict in verdicts)
 
 
-def run() -> None:
-    need("hyperfine")
-    ours = trials(prony, MORE_WORK)
+def find_more_work() -> int:
+    """Gives the median number of runs, which hyperfine is then given too."""
+    commands = work(2_000_000), work(2_200_000)
+    ours = trials(prony, *commands)
     runs = [verdict.runs for verdict in ours]
-    peer = hyperfine(statistics.median_high(runs))
-    theirs = trials(peer, MORE_WORK)
+    usual = statistics.median_high(runs)
     judge("10% more work is found, of 100", rate(count(ours, PLAIN), TRIALS), at_least=85)
+    note(f"the wrong winner in {count(ours, OTHER)}; a median of {usual} runs, {max(runs)} at most")
+
+    theirs = trials(hyperfine(usual), *commands)
     note(
-        f"the wrong winner in {count(ours, OTHER)}; a median of {statistics.median_high(runs)}"
-        f" runs each, and {max(runs)} at most"
-    )
-    note(
-        f"hyperfine, given that median: right in {count(theirs, PLAIN)}, wrong in"
+        f"hyperfine, with {usual} runs: right in {count(theirs, PLAIN)}, wrong in"
         f" {count(theirs, OTHER)}; right with a range that leaves out 1 in"
         f" {count(theirs, PLAIN, sure=True)}"
     )
+    return usual
 
-    ours, theirs = trials(prony, WORK), trials(peer, WORK)
+
+def compare_with_itself(peer_runs: int) -> None:
+    """Nearly every trial takes all 200 rounds, so its command is shorter."""
+    command = work(200_000)
+    ours = trials(prony, command, command)
     judge("a command beats itself, of 100", rate(count(ours, PLAIN, OTHER), TRIALS), at_most=9)
+
+    theirs = trials(hyperfine(peer_runs), command, command)
     note(
-        f"hyperfine names a winner in {count(theirs, PLAIN, OTHER)}; with a range that leaves out 1 in"
-        f" {count(theirs, PLAIN, OTHER, sure=True)}"
+        f"hyperfine names a winner in {count(theirs, PLAIN, OTHER)}; with a range that leaves out"
+        f" 1 in {count(theirs, PLAIN, OTHER, sure=True)}"
     )
+
+
+def run() -> None:
+    need("hyperfine")
+    compare_with_itself(find_more_work())

@@ -37,7 +37,7 @@ def test_the_slower_command_is_named_early_with_its_interval():
 
 
 def test_text_gives_a_verdict_or_says_that_there_is_none():
-    report = flat(prony("compare", "-r", 12, "-w", 0, "true", "sleep 0.1").stdout)
+    report = flat(prony("compare", "-r", 12, "-w", 0, "true", "sleep 0.08").stdout)
     assert "#1 is faster than #2, which takes" in report and "99% confidence" in report
     assert "medians of 12 runs" in report and "\033" not in report
 
@@ -82,15 +82,16 @@ def clocked(tmp_path, *runs):
     def counters_at(mhz):
         ticks = TIME * 1e6 + 1
         totals = text("ref:", ticks + (1e12 if mhz else 0), " del:", ticks + 1e9 * mhz)
-        machine.file(f"{cppc}/at{mhz}", totals)
-        return f"ln -f {machine.root / cppc}/at{mhz} {machine.root / cppc}/feedback_ctrs"
+        machine.file("draft", totals)
+        kept = (machine.root / "draft").rename(tmp_path / f"at{mhz}")
+        return f"cp --remove-destination {kept} {machine.root / cppc}/feedback_ctrs"
 
     commands = [f"{counters_at(mhz)}; {spin(seconds)}" for seconds, mhz in runs]
     return ["--by", "cpu", "-r", 10, "--prepare", counters_at(0), *commands], machine.sysroot()
 
 
 def test_a_lower_clock_explains_the_gap(tmp_path):
-    argv, env = clocked(tmp_path, (0.03, 3000), (0.06, 1500))
+    argv, env = clocked(tmp_path, (0.02, 3000), (0.04, 1500))
     report = compare(*argv, env=env)
     slow = report["commands"][1]
     assert slow["meters"]["system.clock_mhz"]["value"] == pytest.approx(1500, rel=1e-3)
@@ -111,7 +112,7 @@ def test_a_higher_clock_excuses_nothing(tmp_path):
 
 def test_cycles_are_counted_where_there_is_a_pmu(tmp_path):
     machine = Machine(tmp_path / "m")
-    machine.core_pmu().generic("cycles", TIME * 3e9)
+    machine.core_pmu().generic({"cycles": TIME * 3e9})
     meters = compare("-r", 2, "true", "true", env=machine.live())["commands"][0]["meters"]
     assert meters["cmd.cycles"]["quality"] == "measured"
 

@@ -143,7 +143,9 @@ def test_a_killed_rank_leaves_its_node_missing(tmp_path, start):
 def test_a_rank_keeps_its_output_and_status_and_needs_no_launcher_or_privilege(public):
     options = {"binary": public / "prony", **as_nobody()}
     board = {"PRONY_BOARD": public / "board"}
-    done = rank_of(public / "j", board, command=("sh", "-c", "echo hi; exit 3"), status=3, **options)
+    done = rank_of(
+        public / "j", board, command=("sh", "-c", "echo hi; exit 3"), status=3, **options
+    )
     assert (done.stdout, done.stderr) == ("hi\n", "")
     report = prony_json("job", public / "j", **options)
     assert (report["ranks"], report["failed_ranks"]) == (1, [0])
@@ -196,7 +198,11 @@ def test_the_golden_job(golden, encoding, newline):
     (golden / "rank-0.json.bak").write_text("other files are left alone")
     report = prony_json("job", golden)
     # n1 draws 100 W, for ranks from 1000 to 1010 s and from 1002 to 1012 s; n2 300 W for 20 s.
-    assert [values(n["meters"]).get("system.energy_j") for n in report["nodes"]] == [1200, 6000, None]
+    assert [values(n["meters"]).get("system.energy_j") for n in report["nodes"]] == [
+        1200,
+        6000,
+        None,
+    ]
     assert values(report["meters"]) == {
         "cmd.wall_s": 20,
         "cmd.cpu_s": 38,

@@ -27,8 +27,10 @@ static void bounds_match_the_published_tables(void **state)
     assert_int_equal(signed_rank_bound(20, 0.05), 52 + 1);
     assert_int_equal(signed_rank_bound(30, 0.01), 109 + 1);
 
-    double exact = (double)signed_rank_bound(200, 0.01), step = exact - signed_rank_bound(199, 0.01);
-    assert_near((double)signed_rank_bound(201, 0.01), exact + step - 5, 5); /* errs on the safe side */
+    double exact = (double)signed_rank_bound(200, 0.01),
+           step = exact - signed_rank_bound(199, 0.01);
+    assert_near((double)signed_rank_bound(201, 0.01), exact + step - 5,
+                5); /* errs on the safe side */
 }
 
 static void a_shift_is_found_among_all_pairwise_means(void **state)
@@ -67,7 +69,8 @@ struct outcomes {
     int decided, first_won, missed_truth, early;
 };
 
-/* Whole comparisons, early looks included. All commands but the first have `work` times its work. */
+/* Whole comparisons, early looks included. All commands but the first have `work` times its work.
+ */
 static struct outcomes hold_contests(int trials, size_t commands, double work)
 {
     struct outcomes outcomes = {0};

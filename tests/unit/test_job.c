@@ -69,9 +69,22 @@ static void host_lists_expand_as_slurm_writes_them(void **state)
     assert_expands("a,n[008-010,20],gpu-1.lan", "a n008 n009 n010 n20 gpu-1.lan");
     assert_expands("r[1-2]n[01-02]x", "r1n01x r1n02x r2n01x r2n02x");
 
-    const char *bad[] = {"",       ",",      "a,",     "n[",     "n[]",     "n[1",      "n[1-]", "n]",
-                         "n[2-1]", "n[1-9]", "n[1,,2]", "n [1]", "n[[1]]", "n[0-99999999999]",
-                         "r[1-3]n[1-3]", "n[1-8],m"};
+    const char *bad[] = {"",
+                         ",",
+                         "a,",
+                         "n[",
+                         "n[]",
+                         "n[1",
+                         "n[1-]",
+                         "n]",
+                         "n[2-1]",
+                         "n[1-9]",
+                         "n[1,,2]",
+                         "n [1]",
+                         "n[[1]]",
+                         "n[0-99999999999]",
+                         "r[1-3]n[1-3]",
+                         "n[1-8],m"};
     for (size_t i = 0; i < LENGTH(bad); i++)
         if (host_list_expand(bad[i], 8))
             stop_test(__FILE__, __LINE__, "'%s' was taken for a list", bad[i]);

@@ -161,7 +161,8 @@ int json_load(const char *path, const struct json_format *format, json_t **docum
     size_t size;
     *document = NULL;
     int status = read_whole(path, &text, &size);
-    if (status < 0 || (status = convert_utf16(path, &text, &size)) < 0 || (status = parse(path, text, size, document)) < 0 ||
+    if (status < 0 || (status = convert_utf16(path, &text, &size)) < 0 ||
+        (status = parse(path, text, size, document)) < 0 ||
         (status = check_format(path, format, *document)) < 0) {
         json_decref(*document);
         *document = NULL;

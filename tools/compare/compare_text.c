@@ -95,7 +95,8 @@ static char *gap_in_words(const struct comparison *comparison, size_t index)
                         "tell their %s.",
                         leader, other, what);
     if (ratio.low <= 1)
-        return text_new("No difference found in %s: #%zu is within %+.1f%% to %+.1f%% of #%zu (%d%% confidence).",
+        return text_new("No difference found in %s: #%zu is within %+.1f%% to %+.1f%% of #%zu "
+                        "(%d%% confidence).",
                         what, other, percent_of(ratio.low), percent_of(ratio.high), leader,
                         CONFIDENCE_PCT);
     int digits = ratio.low < 1.05 ? 3 : 2;
@@ -114,9 +115,9 @@ static char *change_in_words(const struct comparison *comparison, size_t index)
                           : ratio.high < 1 / tolerated ? "has improved"
                           : ratio.high <= tolerated    ? "has not regressed"
                                                        : "has no proved regression";
-    return text_new("#%zu %s: %s %s (%d%% confidence, %g%% tolerance).", index + 1,
-                    finding, aspect_names[comparison->by].words,
-                    change_of(ratio).text, CONFIDENCE_PCT, comparison->tolerance_pct);
+    return text_new("#%zu %s: %s %s (%d%% confidence, %g%% tolerance).", index + 1, finding,
+                    aspect_names[comparison->by].words, change_of(ratio).text, CONFIDENCE_PCT,
+                    comparison->tolerance_pct);
 }
 
 static void print_verdict(FILE *stream, const struct comparison *comparison)

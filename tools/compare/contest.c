@@ -27,7 +27,7 @@ struct contest {
     struct progress progress;
     unsigned short random[3];
     int64_t start_ns; /* of the first round that counts; 0 while warming up */
-    bool short_runs; /* in the last round, all were */
+    bool short_runs;  /* in the last round, all were */
 };
 
 static volatile sig_atomic_t stop_signal;

@@ -79,8 +79,12 @@ static struct contrast contrast_of(struct pairing pair, enum aspect by)
 static struct pairing with_leader(const struct comparison *comparison, size_t index, double risk)
 {
     size_t pairs = comparison->count * (comparison->count - 1) / 2;
-    return (struct pairing){.from = &comparison->contenders[comparison->leader],
-                            .to = &comparison->contenders[index], .interleaved = true, .risk = risk / (double)pairs,};
+    return (struct pairing){
+        .from = &comparison->contenders[comparison->leader],
+        .to = &comparison->contenders[index],
+        .interleaved = true,
+        .risk = risk / (double)pairs,
+    };
 }
 
 static void find_leader(struct comparison *comparison, double risk)
@@ -142,7 +146,9 @@ bool verdict_against_baseline(struct comparison *comparison)
     bool any = false;
     for (size_t i = 0; i < comparison->count; i++) {
         struct contender *now = &comparison->contenders[i];
-        struct pairing pair = {.from = verdict_counterpart(comparison, now), .to = now, .risk = RISK / (double)comparison->count};
+        struct pairing pair = {.from = verdict_counterpart(comparison, now),
+                               .to = now,
+                               .risk = RISK / (double)comparison->count};
         now->to_baseline = contrast_of(pair, comparison->by);
         now->regressed =
             now->to_baseline.ratios[comparison->by].low > 1 + comparison->tolerance_pct / 100;

@@ -14,8 +14,17 @@
 
 /* Without the memory probe: a node's ranks would each run one. */
 static const char *const rank_meters[] = {
-    "cmd.*", "cgroup.*", "package*.*_j", "system.*_j", "system.temp_c", "system.*throttles",
-    "system.clock_mhz", "system.busy_s", "system.steal_s", "system.memory_stall_pct", NULL,
+    "cmd.*",
+    "cgroup.*",
+    "package*.*_j",
+    "system.*_j",
+    "system.temp_c",
+    "system.*throttles",
+    "system.clock_mhz",
+    "system.busy_s",
+    "system.steal_s",
+    "system.memory_stall_pct",
+    NULL,
 };
 
 /* Every rank reads every CPU, and there may be a rank for each. So the larger the node, the less
@@ -36,7 +45,8 @@ static int identify_node(struct rank *rank)
     /* A captured machine has no host name, so its directory stands for one. */
     if (!sysroot_is_live()) {
         if (sysroot_text(rank->node, sizeof rank->node, "/proc/sys/kernel/hostname") < 0)
-            text_copy(rank->node, sizeof rank->node, placement.node ? placement.node : sysroot_directory());
+            text_copy(rank->node, sizeof rank->node,
+                      placement.node ? placement.node : sysroot_directory());
     } else if (placement.node) {
         text_copy(rank->node, sizeof rank->node, placement.node);
     } else if (gethostname(rank->node, sizeof rank->node - 1) < 0) {

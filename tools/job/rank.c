@@ -31,9 +31,10 @@ int rank_save(const char *path, const struct rank *rank, const struct run_report
     json_t *document = json_document(&format);
     json_object_update_new(
         document,
-        must(json_pack("{s:o, s:i, s:i, s:o, s:o, s:o, s:o, s:b}", "job", json_text(rank->launch.job),
-                       "rank", (int)rank->launch.rank, "ranks", (int)rank->launch.ranks, "node",
-                       json_text(rank->node), "node_list", json_text(rank->node_list), "boot_id", json_text(rank->boot_id), "command",
+        must(json_pack("{s:o, s:i, s:i, s:o, s:o, s:o, s:o, s:b}", "job",
+                       json_text(rank->launch.job), "rank", (int)rank->launch.rank, "ranks",
+                       (int)rank->launch.ranks, "node", json_text(rank->node), "node_list",
+                       json_text(rank->node_list), "boot_id", json_text(rank->boot_id), "command",
                        json_text(rank->command), "finished", report != NULL)));
     if (report) {
         json_object_set_new(document, "end_s", json_quantity(rank->end_s));

@@ -47,8 +47,9 @@ static struct sampler_options options_for(const struct run_request *request, pid
         sources.subject = SUBJECT_COMMAND;
         sources.pid = child;
     }
-    return (struct sampler_options){
- .interval_ns = request->interval_ns ? request->interval_ns : RUN_INTERVAL, .sources = sources};
+    return (struct sampler_options){.interval_ns =
+                                        request->interval_ns ? request->interval_ns : RUN_INTERVAL,
+                                    .sources = sources};
 }
 
 static int check_subject(const struct source_options *subject)
