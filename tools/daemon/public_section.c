@@ -32,7 +32,7 @@ int public_section_open(const struct prony_board *board, const char *directory,
         const struct prony_meter *first = prony_board_find(board, records->name);
         if (prony_cursor_open(first, &section->rings[i].cursor) < 0)
             out_of_memory();
-        fold_open(&section->rings[i].fold, first);
+        fold_open(&section->rings[i].fold, records, first->ring.columns);
         plans[i] = (struct ring_plan){first->period_ns > SECOND ? first->period_ns : SECOND,
                                       first->ring.columns};
         records += first->ring.columns;

@@ -10,11 +10,10 @@ struct fold_column {
     bool has_from, has_to;
 };
 
-void fold_open(struct fold *fold, const struct prony_meter *meter)
+void fold_open(struct fold *fold, const struct meter_record *records, size_t count)
 {
-    size_t count = meter->ring.columns;
     *fold = (struct fold){
-        .records = meter->columns,
+        .records = records,
         .count = count,
         .columns = must(calloc(count, sizeof *fold->columns)),
         .words = must(calloc(count, sizeof *fold->words)),

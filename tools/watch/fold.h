@@ -14,8 +14,8 @@ struct fold {
     uint64_t *words; /* the result, after fold_take() */
 };
 
-/* For the ring that holds `meter`, whose section must stay open. */
-void fold_open(struct fold *fold, const struct prony_meter *meter);
+/* `records` are those of the whole ring, and must last. */
+void fold_open(struct fold *fold, const struct meter_record *records, size_t count);
 void fold_close(struct fold *fold);
 
 void fold_add(struct fold *fold, const uint64_t *words, int64_t time_ns);

@@ -1,14 +1,30 @@
 #include "watch/watch.h"
 
+#include "base/text.h"
+#include "board/meter.h"
 #include "board/place.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
+
+static bool has_match(const struct prony_board *board, const char *glob, bool apps_only)
+{
+    const struct prony_meter *meter;
+    for (size_t i = 0; board && (meter = prony_board_meter(board, i)); i++)
+        if (!meter_staleness(meter, 0) && (!apps_only || meter->record.scope == SCOPE_APP) &&
+            fnmatch(glob, meter->record.name, 0) == 0)
+            return true;
+    return false;
+}
 
 static bool daemon_serves(const struct prony_board *board, const struct watch_request *request)
 {
     const struct source_options *sources = &request->sources;
     if ((sources->events && *sources->events) || sources->watts.full > 0)
         return false;
+    for (const char *const *glob = sources->globs; glob && *glob; glob++)
+        if (!starts_with(*glob, "app.") && !has_match(board, *glob, false))
+            return false;
 
     const struct prony_meter *meter;
     for (size_t i = 0; (meter = prony_board_meter(board, i)); i++) {
@@ -59,6 +75,17 @@ int watch_open(struct watch *watch, const struct watch_request *request)
     if (status < 0 || (status = start_sampler(watch, request)) < 0)
         watch_close(watch);
     return status;
+}
+
+int watch_refresh(struct watch *watch)
+{
+    struct prony_board *shared = watch->sampler ? watch->apps : watch->board;
+    return shared ? prony_board_refresh(shared) : prony_board_open(NULL, &watch->apps) == 0;
+}
+
+bool watch_has_match(const struct watch *watch, const char *glob)
+{
+    return has_match(watch->board, glob, false) || has_match(watch->apps, glob, true);
 }
 
 void watch_close(struct watch *watch)

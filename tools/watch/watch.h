@@ -15,8 +15,14 @@ struct watch {
     struct machine machine;   /* open only beside our own sampler */
 };
 
-/* A daemon serves if it is alive, at least as fast as asked, and no events or watts are named.
- * A board that the user named must be sound. Our own sampler is started. The watch must not move
+/* A daemon serves if it is alive, at least as fast as asked, has a meter for each glob but the
+ * applications', and no events or watts are named. A board that the user named must be sound. Our own sampler is started. The watch must not move
  * while it is open. */
 int watch_open(struct watch *watch, const struct watch_request *request);
 void watch_close(struct watch *watch);
+
+/* As prony_board_refresh(), for the shared board, which need not have existed before. */
+int watch_refresh(struct watch *watch);
+
+/* Whether a writer that has not ended has a meter that matches. */
+bool watch_has_match(const struct watch *watch, const char *glob);

@@ -1,0 +1,137 @@
+#include "base/number.h"
+#include "common/memory.h"
+#include "common/style.h"
+#include "log/detach.h"
+#include "log/logger.h"
+#include "sampling_options.h"
+
+static struct {
+    bool detach;
+    const char *interval;
+    uint64_t rows;
+    struct recording_plan recording;
+    struct sampling_options sampling;
+} given;
+
+static const struct command_option options[] = {
+    {"interval", 'i', "TIME",
+     "a row this often (a daemon's every frame, or else 100ms); a bare number is microseconds",
+     .text = &given.interval},
+    {"rows", 'n', "N", "stop after N rows", .count = &given.rows},
+    {"file", 'f', "FILE", "write to FILE, compressed if it ends in .zst",
+     .text = &given.recording.path},
+    {"force", 0, NULL, "replace files that exist", .flag = &given.recording.replace},
+    {"rotate-size", 0, "SIZE", "go on in a numbered file at this size",
+     .count = &given.recording.rotate_bytes},
+    {"rotate-time", 0, "TIME", "go on in a numbered file this often",
+     .duration_ns = &given.recording.rotate_ns},
+    {"detach", 'd', NULL, "run in the background, and print the process id", .flag = &given.detach},
+    {"plain", 0, NULL, "leave out the # rows", .flag = &given.recording.plain},
+    SAMPLING_OPTIONS(given.sampling),
+    {0},
+};
+
+static void tell(const char *news)
+{
+    error_set("%s", news);
+    failure();
+}
+
+static int read_interval(const char *text, int64_t *interval_ns)
+{
+    double number;
+    bool is_bare = parse_double(text, &number);
+    char *with_unit = text_new("%s%s", text, is_bare ? "us" : "");
+    int status = parse_duration(with_unit, interval_ns);
+    free(with_unit);
+    if (status < 0 || check_interval(*interval_ns) < 0)
+        return usage_error("--interval: %s%s", error_text(),
+                           is_bare ? ", and a bare number is microseconds" : "");
+    if (is_bare)
+        fprintf(stderr, "prony log: taking -i %s as microseconds (%s)\n", text,
+                format_amount(seconds_of(*interval_ns), "s").text);
+    return 0;
+}
+
+static int check_usage(char **command)
+{
+    const struct recording_plan *recording = &given.recording;
+    if (command && !*command)
+        return usage_error("name a command after --");
+    if (given.detach && command)
+        return usage_error("--detach is for a recording with no command");
+    if (given.detach && !recording->path)
+        return usage_error("--detach needs --file");
+    if ((recording->rotate_bytes || recording->rotate_ns) && !recording->path)
+        return usage_error("rotating needs --file");
+    return 0;
+}
+
+/* The operands up to `end`, or all of them. Free the list. */
+static const char **list_globs(char **operands, char **end)
+{
+    const char **globs = NULL;
+    size_t count = 0;
+    for (; *operands && operands != end; operands++)
+        *PUSH(globs, count) = *operands;
+    *PUSH(globs, count) = NULL;
+    return globs;
+}
+
+static int record(const struct log_request *request)
+{
+    struct sigaction on_closed_pipe;
+    sigaction(SIGPIPE, NULL, &on_closed_pipe);
+    struct logger logger;
+    int starter = given.detach ? detach_begin() : 0;
+    if (starter < 0 || logger_open(&logger, request) < 0)
+        return failure();
+    if (given.detach)
+        detach_finish(starter);
+
+    int status = logger_record(&logger);
+    /* As any filter does, so that `prony log | head` ends without a word. */
+    bool ends_silently = status == -EPIPE && !request->argv && on_closed_pipe.sa_handler == SIG_DFL;
+    int exit_code = status < 0 && !ends_silently ? failure() : EXIT_SUCCESS;
+    logger_close(&logger);
+    if (ends_silently) {
+        signal(SIGPIPE, SIG_DFL);
+        raise(SIGPIPE);
+    }
+
+    const struct child *child = &logger.child;
+    if (request->argv && child->exec_error) {
+        error_set_system(-child->exec_error, "cannot run %s", request->argv[0]);
+        failure();
+    }
+    return exit_like(child->exit_code ? child->exit_code : exit_code, child->signal);
+}
+
+static int run_log(char **operands, char **after_dashes)
+{
+    if (given.recording.path && strcmp(given.recording.path, "-") == 0)
+        given.recording.path = NULL;
+    struct log_request request = {
+        .recording = given.recording, .rows = given.rows, .argv = after_dashes, .tell = tell};
+    if (check_usage(after_dashes) ||
+        read_sampling_options(&given.sampling, &request.watch.sources) ||
+        (given.interval && read_interval(given.interval, &request.watch.interval_ns)))
+        return EXIT_USAGE;
+
+    const char **globs = list_globs(operands, after_dashes);
+    request.watch.sources.globs = globs;
+    int status = record(&request);
+    free(globs);
+    return status;
+}
+
+const struct command log_command = {
+    .name = "log",
+    .summary = "record meters over time, as CSV",
+    .usage = "[OPTION...] [GLOB...] [-- COMMAND [ARGUMENT...]]",
+    .details = "Reads a running daemon's board, or else samples for itself, until it is "
+               "interrupted or COMMAND ends. Exits as COMMAND did. 'prony view' draws a recording.",
+    .example = "prony log -f run.csv 'system.*' 'cpu*.clock_mhz' -- make",
+    .options = options,
+    .run = run_log,
+};

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "source/source.h"
+
+extern const struct source daemon_source;

@@ -1,0 +1,253 @@
+#include "log/merger.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "board/ring_search.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+
+struct input {
+    struct stream stream;
+    struct link *links, *offered; /* in use; and as the boards have them now */
+    size_t link_count, offered_count;
+    bool is_new; /* its links have yet to be adopted */
+};
+
+static bool is_of_machine(const struct stream *stream)
+{
+    return stream->records->scope != SCOPE_APP;
+}
+
+struct selection {
+    const struct prony_meter **meters;
+    size_t count;
+};
+
+static void select_meters(struct selection *selection, const struct prony_board *board,
+                          bool apps_only, const char *const *globs)
+{
+    const struct prony_meter *meter;
+    for (size_t i = 0; board && (meter = prony_board_meter(board, i)); i++)
+        if (!meter_staleness(meter, 0) && (!apps_only || meter->record.scope == SCOPE_APP) &&
+            matches_globs(globs, meter->record.name))
+            *PUSH(selection->meters, selection->count) = meter;
+}
+
+/* The newest frame of the fastest ring, so that the first row is there at once. */
+static int64_t choose_start(const struct selection *selection)
+{
+    const struct prony_meter *fastest = NULL;
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct prony_meter *meter = selection->meters[i];
+        if (meter->period_ns > 0 && (!fastest || meter->period_ns < fastest->period_ns))
+            fastest = meter;
+    }
+    if (!fastest)
+        return monotonic_ns();
+    bool is_ours = fastest->section->fd < 0;
+    int64_t time_ns = ring_time_of(&fastest->ring, is_ours ? 1 : ring_newest(&fastest->ring));
+    return time_ns && !meter_staleness(fastest, time_ns) ? time_ns : monotonic_ns();
+}
+
+static int offer(struct merger *merger, const struct prony_meter *meter)
+{
+    struct input *input = merger->inputs, *end = input + merger->count;
+    while (input < end &&
+           (stream_is_retired(&input->stream) || !stream_covers(&input->stream, meter)))
+        input++;
+    if (input == end) {
+        struct stream stream;
+        int64_t start_ns = merger->last_row_ns ? merger->last_row_ns : merger->beat.origin_ns;
+        int status = stream_open(&stream, meter, merger->beat, start_ns);
+        if (status < 0)
+            return status;
+        input = PUSH(merger->inputs, merger->count);
+        input->stream = stream;
+    }
+    PUSH(input->offered, input->offered_count)->from = meter->column;
+    return 0;
+}
+
+static void accept_offer(struct input *input)
+{
+    if (input->offered_count == 0) {
+        stream_retire(&input->stream);
+    } else if (input->offered_count != input->link_count) {
+        struct link *old = input->links;
+        input->links = input->offered;
+        input->link_count = input->offered_count;
+        input->is_new = true;
+        input->offered = old;
+    }
+    free(input->offered);
+    input->offered = NULL;
+    input->offered_count = 0;
+}
+
+int merger_follow(struct merger *merger, const struct prony_board *board,
+                  const struct prony_board *apps)
+{
+    struct selection selection = {0};
+    select_meters(&selection, board, false, merger->globs);
+    select_meters(&selection, apps, true, merger->globs);
+    if (!merger->beat.origin_ns)
+        merger->beat.origin_ns = choose_start(&selection);
+
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < selection.count; i++)
+        status = offer(merger, selection.meters[i]);
+    free(selection.meters);
+    for (size_t i = 0; i < merger->count; i++)
+        accept_offer(&merger->inputs[i]);
+    return status;
+}
+
+/* Not before a new writer's first frame is due: until then its predecessor's frames need the
+ * columns. The inputs are in order of age, so the newest writer of a meter gets it. */
+static void adopt_inputs(struct merger *merger)
+{
+    for (size_t i = 0; i < merger->count; i++) {
+        struct input *input = &merger->inputs[i];
+        if (stream_is_spent(&input->stream))
+            continue;
+        size_t left_out =
+            table_adopt(&merger->table, &input->stream, input->links, input->link_count);
+        if (input->is_new) {
+            merger->left_out_meters += left_out;
+            merger->has_gap |= is_of_machine(&input->stream);
+        }
+        input->is_new = false;
+    }
+    table_settle(&merger->table);
+}
+
+/* How far apart two rings' frames may be and yet share a row, which has the faster one's time. */
+static int64_t tolerance(const struct stream *a, const struct stream *b)
+{
+    int64_t faster_ns = a->pace_ns < b->pace_ns ? a->pace_ns : b->pace_ns;
+    int64_t slower_ns = a->pace_ns + b->pace_ns - faster_ns;
+    if (faster_ns == 0)
+        return slower_ns / 100;
+    return slower_ns / 10 < faster_ns / 2 ? slower_ns / 10 : faster_ns / 2;
+}
+
+static bool shares_row(const struct stream *first, const struct stream *other)
+{
+    return other->head && other->head_ns - first->head_ns <= tolerance(first, other);
+}
+
+static const struct stream *earliest_head(struct merger *merger, int64_t settled_ns)
+{
+    const struct stream *earliest = NULL;
+    for (size_t i = 0; i < merger->count; i++) {
+        struct stream *stream = &merger->inputs[i].stream;
+        if (stream_peek(stream, settled_ns) && (!earliest || stream->head_ns < earliest->head_ns))
+            earliest = stream;
+        merger->has_gap |= stream->lost > 0;
+        merger->lost_frames += stream->lost;
+        stream->lost = 0;
+    }
+    return earliest;
+}
+
+static int write_row(struct merger *merger, int64_t time_ns)
+{
+    /* A frame that came after its time was settled goes as near to it as order allows. */
+    merger->last_row_ns = time_ns > merger->last_row_ns ? time_ns : merger->last_row_ns + 1;
+    merger->rows_left--;
+    return table_write(&merger->table, merger->last_row_ns);
+}
+
+static int merge_row(struct merger *merger, const struct stream *first)
+{
+    const struct stream *fastest = first;
+    bool has_new = false;
+    for (size_t i = 0; i < merger->count; i++) {
+        const struct input *input = &merger->inputs[i];
+        if (shares_row(first, &input->stream)) {
+            has_new |= input->is_new;
+            fastest = input->stream.pace_ns < fastest->pace_ns ? &input->stream : fastest;
+        }
+    }
+    if (has_new)
+        adopt_inputs(merger);
+
+    bool marks_gap = merger->has_gap && merger->last_row_ns;
+    merger->has_gap = false;
+    if (marks_gap) /* with an empty row, so that no chart draws a line across it */
+        return write_row(merger, merger->last_row_ns + (first->head_ns - merger->last_row_ns) / 2);
+
+    bool has_cells = false;
+    for (size_t i = 0; i < merger->count; i++) {
+        struct input *input = &merger->inputs[i];
+        if (shares_row(first, &input->stream)) {
+            has_cells |= table_fill(&merger->table, &input->stream, input->links, input->link_count);
+            input->stream.head = NULL;
+        }
+    }
+    return has_cells ? write_row(merger, fastest->head_ns) : 0;
+}
+
+static void close_input(struct input *input)
+{
+    stream_close(&input->stream);
+    free(input->links);
+}
+
+static void drop_spent_inputs(struct merger *merger)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < merger->count; i++) {
+        if (stream_is_spent(&merger->inputs[i].stream))
+            close_input(&merger->inputs[i]);
+        else
+            merger->inputs[kept++] = merger->inputs[i];
+    }
+    merger->count = kept;
+}
+
+int merger_write(struct merger *merger, int64_t settled_ns)
+{
+    int status = 0;
+    while (status == 0 && merger->rows_left > 0) {
+        const struct stream *first = earliest_head(merger, settled_ns);
+        if (!first || first->head_ns > settled_ns)
+            break;
+        status = merge_row(merger, first);
+    }
+    drop_spent_inputs(merger);
+    return status;
+}
+
+int merger_finish(struct merger *merger)
+{
+    for (size_t i = 0; i < merger->count; i++)
+        stream_retire(&merger->inputs[i].stream);
+    return merger_write(merger, monotonic_ns());
+}
+
+void merger_close(struct merger *merger)
+{
+    for (size_t i = 0; i < merger->count; i++)
+        close_input(&merger->inputs[i]);
+    free(merger->inputs);
+    table_close(&merger->table);
+}
+
+struct merger_state merger_state(const struct merger *merger)
+{
+    struct merger_state state = {0};
+    for (size_t i = 0; i < merger->count; i++) {
+        const struct stream *stream = &merger->inputs[i].stream;
+        if (stream_is_retired(stream))
+            continue;
+        if (is_of_machine(stream) &&
+            (!state.has_machine || stream->period_ns < state.shortest_period_ns))
+            state.shortest_period_ns = stream->period_ns;
+        state.has_machine |= is_of_machine(stream);
+        state.has_irregular |= stream->period_ns == 0;
+        state.is_crowded |= stream_is_crowded(stream);
+    }
+    return state;
+}

@@ -1,0 +1,172 @@
+#include "log/stream.h"
+
+#include "board/ring_search.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+static size_t offset_of(const struct prony_meter *meter)
+{
+    return (size_t)((char *)meter->ring.data - (char *)meter->section->header);
+}
+
+static bool is_folded(const struct stream *stream)
+{
+    return stream->pace_ns > stream->period_ns;
+}
+
+static void seek(struct stream *stream, int64_t start_ns)
+{
+    uint64_t before = ring_search(&stream->ring, start_ns - stream->period_ns / 2);
+    /* With no rhythm a value holds until the next, so the last one is still true at the start. */
+    bool still_holds = stream->period_ns == 0 && ring_time_of(&stream->ring, before) > 0;
+    stream->earliest_ns = still_holds ? start_ns : 0;
+    stream->next = still_holds ? before : before + 1;
+}
+
+int stream_open(struct stream *stream, const struct prony_meter *meter, struct beat beat,
+                int64_t start_ns)
+{
+    const struct section *section = meter->section;
+    size_t columns = meter->ring.columns;
+    *stream = (struct stream){
+        .generation = section->copy->generation,
+        .offset = offset_of(meter),
+        .ring = meter->ring,
+        .period_ns = meter->period_ns,
+        .pace_ns = meter->period_ns > beat.interval_ns ? meter->period_ns : beat.interval_ns,
+        .next = 1,
+        .last = UINT64_MAX,
+        .beat = beat,
+        .tick_ns = beat.origin_ns - beat.interval_ns,
+    };
+    if (section->fd >= 0) { /* else it is our own sampler's, which outlives us */
+        char *mapping = mmap(NULL, section->size, PROT_READ, MAP_SHARED, section->fd, 0);
+        if (mapping == MAP_FAILED)
+            return fail_errno("cannot map %s", section->name);
+        stream->mapping = mapping;
+        stream->mapping_size = section->size;
+        stream->ring.data = (struct ring_data *)(mapping + stream->offset);
+        seek(stream, start_ns);
+    }
+    stream->saw_start = stream->next == 1;
+    stream->frame = must(calloc(columns, sizeof *stream->frame));
+    stream->records = must(calloc(columns, sizeof *stream->records));
+    memcpy(stream->records, meter->columns, columns * sizeof *stream->records);
+    fold_open(&stream->fold, stream->records, columns);
+    return 0;
+}
+
+void stream_close(struct stream *stream)
+{
+    if (stream->mapping)
+        munmap(stream->mapping, stream->mapping_size);
+    fold_close(&stream->fold);
+    free(stream->records);
+    free(stream->frame);
+}
+
+bool stream_covers(const struct stream *stream, const struct prony_meter *meter)
+{
+    return stream->generation == meter->section->copy->generation &&
+           stream->offset == offset_of(meter);
+}
+
+/* Lands some way ahead of the writer, or it would lap us again at once. */
+static void skip_lost_frames(struct stream *stream)
+{
+    const struct ring *ring = &stream->ring;
+    uint64_t safe = ring_oldest(ring, ring_newest(ring)) + ring->mask / 16;
+    uint64_t count = safe > stream->next ? safe - stream->next : 1;
+    stream->lost += count;
+    stream->next += count;
+}
+
+static bool read_frame(struct stream *stream)
+{
+    const struct ring *ring = &stream->ring;
+    /* The writer's own cache line is consulted only when we have caught up with it. */
+    if (stream->next > stream->newest)
+        stream->newest = stream_is_retired(stream) ? stream->last : ring_newest(ring);
+    for (uint64_t tries = 0; !stream->has_frame && tries <= ring->mask; tries++) {
+        if (stream->next > stream->newest)
+            break;
+        stream->has_frame =
+            ring_read(ring, stream->next, 0, ring->columns, &stream->frame_ns, stream->frame);
+        if (stream->has_frame)
+            stream->next++;
+        else
+            skip_lost_frames(stream);
+    }
+    if (stream->frame_ns < stream->earliest_ns)
+        stream->frame_ns = stream->earliest_ns;
+    return stream->has_frame;
+}
+
+/* The first tick, after the last that was given, that a frame of this time is not too late for. */
+static int64_t tick_for(const struct stream *stream, int64_t time_ns)
+{
+    int64_t interval_ns = stream->beat.interval_ns;
+    int64_t late_ns = time_ns - stream->period_ns / 2 - stream->tick_ns;
+    return stream->tick_ns + (late_ns > 0 ? (late_ns - 1) / interval_ns + 1 : 1) * interval_ns;
+}
+
+/* True once the fold has all the frames of its tick. */
+static bool fill_fold(struct stream *stream, int64_t settled_ns)
+{
+    struct fold *fold = &stream->fold;
+    int64_t slack_ns = stream->period_ns / 2;
+    while (read_frame(stream) && stream->frame_ns <= monotonic_ns()) {
+        if (fold->frames == 0)
+            stream->tick_ns = tick_for(stream, stream->frame_ns);
+        else if (stream->frame_ns > stream->tick_ns + slack_ns)
+            return true;
+        fold_add(fold, stream->frame, stream->frame_ns);
+        stream->has_frame = false;
+        if (stream->frame_ns >= stream->tick_ns - slack_ns)
+            return true;
+    }
+    return fold->frames > 0 &&
+           (settled_ns > stream->tick_ns + slack_ns || stream_is_retired(stream));
+}
+
+bool stream_peek(struct stream *stream, int64_t settled_ns)
+{
+    if (stream->head)
+        return true;
+    if (!is_folded(stream) && read_frame(stream)) {
+        stream->head = stream->frame;
+        stream->head_ns = stream->frame_ns;
+        stream->has_frame = false;
+    } else if (is_folded(stream) && fill_fold(stream, settled_ns)) {
+        bool holds = stream->period_ns == 0 && !stream_is_retired(stream);
+        fold_take(&stream->fold);
+        stream->head = stream->fold.words;
+        stream->head_ns = holds ? stream->tick_ns : stream->fold.time_ns;
+    }
+    return stream->head != NULL;
+}
+
+void stream_retire(struct stream *stream)
+{
+    if (!stream_is_retired(stream))
+        stream->last = ring_newest(&stream->ring);
+}
+
+bool stream_is_retired(const struct stream *stream)
+{
+    return stream->last != UINT64_MAX;
+}
+
+bool stream_is_spent(const struct stream *stream)
+{
+    return stream->next > stream->last && !stream->head && !stream->has_frame &&
+           stream->fold.frames == 0;
+}
+
+bool stream_is_crowded(const struct stream *stream)
+{
+    return !stream_is_retired(stream) &&
+           ring_newest(&stream->ring) > stream->next + stream->ring.mask / 3;
+}

@@ -1,0 +1,55 @@
+/* One ring's frames in order, for a reader that must miss none. A stream maps its section for
+ * itself, so that a writer's last frames can be read after the board has let it go. */
+#pragma once
+
+#include "watch/fold.h"
+
+/* The ticks at which a ring that is faster than `interval_ns` gives a frame. */
+struct beat {
+    int64_t origin_ns;
+    int64_t interval_ns; /* 0 for every frame */
+};
+
+struct stream {
+    uint64_t generation; /* with `offset`, names the ring */
+    size_t offset;
+    struct meter_record *records;
+    struct ring ring;
+    int64_t period_ns; /* the ring's */
+    int64_t pace_ns;   /* of what it gives */
+    uint64_t lost;     /* frames that were overwritten before they were read */
+
+    /* What it gives next, after stream_peek(); NULL to move on. */
+    const uint64_t *head;
+    int64_t head_ns;
+    bool saw_start; /* it began with the writer's first frame */
+
+    void *mapping;
+    size_t mapping_size;
+    uint64_t next, newest, last; /* sequences: to read; known to exist; to stop after */
+    int64_t earliest_ns;
+    uint64_t *frame;
+    int64_t frame_ns;
+    bool has_frame;
+    struct beat beat;
+    struct fold fold;
+    int64_t tick_ns; /* of the frames in the fold, or else of the last that was given */
+};
+
+/* For the ring that holds `meter`, from about `start_ns` on. */
+int stream_open(struct stream *stream, const struct prony_meter *meter, struct beat beat,
+                int64_t start_ns);
+void stream_close(struct stream *stream);
+
+bool stream_covers(const struct stream *stream, const struct prony_meter *meter);
+
+/* Whether it has a head. Frames up to `settled_ns` are taken to have arrived. */
+bool stream_peek(struct stream *stream, int64_t settled_ns);
+
+/* It will give the frames that the ring has now, and no later ones. */
+void stream_retire(struct stream *stream);
+bool stream_is_retired(const struct stream *stream);
+bool stream_is_spent(const struct stream *stream);
+
+/* Whether so much of the ring is unread that the writer may soon lap us. */
+bool stream_is_crowded(const struct stream *stream);

@@ -1,0 +1,156 @@
+#include "log/table.h"
+
+#include "common/memory.h"
+
+#include <stdlib.h>
+
+#define NO_PLACE SIZE_MAX
+
+struct column {
+    /* What every row needs comes first. */
+    uint64_t generation; /* of the writer that fills it */
+    size_t place;        /* in the row */
+    uint64_t total, offset;
+    bool is_counter, needs_offset, is_adopted;
+    struct meter_record record;
+};
+
+static int compare_columns(const void *a, const void *b)
+{
+    return strverscmp((*(struct column *const *)a)->record.name,
+                      (*(struct column *const *)b)->record.name);
+}
+
+static int compare_name_to_column(const void *name, const void *column)
+{
+    return strverscmp(name, (*(struct column *const *)column)->record.name);
+}
+
+static bool have_same_numbers(const struct meter_record *a, const struct meter_record *b)
+{
+    return a->kind == b->kind && a->scale == b->scale && strcmp(a->unit, b->unit) == 0;
+}
+
+static bool have_same_description(const struct meter_record *a, const struct meter_record *b)
+{
+    return have_same_numbers(a, b) && a->quality == b->quality && a->low == b->low &&
+           a->high == b->high && strcmp(a->source, b->source) == 0;
+}
+
+static void hand_over(struct column *column, const struct stream *stream)
+{
+    if (column->generation != stream->generation) {
+        column->generation = stream->generation;
+        column->offset = column->total;
+        /* What a writer counted before we came to it must not show as a leap. */
+        column->needs_offset = column->total > 0 && !stream->saw_start;
+    }
+    column->is_adopted = true;
+}
+
+static struct column *column_for(struct table *table, size_t sorted,
+                                 const struct meter_record *record)
+{
+    struct column **found = sorted ? bsearch(record->name, table->columns, sorted,
+                                             sizeof *table->columns, compare_name_to_column)
+                                   : NULL;
+    struct column *column = found ? *found : NULL;
+    if (column && column->place != NO_PLACE && have_same_description(&column->record, record))
+        return column;
+    if (table->row && !recording_writer_can_rotate(table->writer))
+        return NULL;
+
+    if (!column)
+        column = *PUSH(table->columns, table->count) = must(calloc(1, sizeof *column));
+    if (!have_same_numbers(&column->record, record))
+        column->total = 0;
+    column->record = *record;
+    column->is_counter = record->kind == PRONY_COUNTER;
+    table->has_changed = true;
+    return column;
+}
+
+size_t table_adopt(struct table *table, const struct stream *stream, struct link *links,
+                   size_t count)
+{
+    size_t sorted = table->count, left_out = 0;
+    for (struct link *link = links; link < links + count; link++) {
+        if ((link->to = column_for(table, sorted, &stream->records[link->from])))
+            hand_over(link->to, stream);
+        else
+            left_out++;
+    }
+    if (table->count > sorted)
+        qsort(table->columns, table->count, sizeof *table->columns, compare_columns);
+    return left_out;
+}
+
+static void empty_row(struct table *table)
+{
+    static_assert(WORD_UNKNOWN == UINT64_MAX, "all its bytes are alike");
+    memset(table->row, 0xff, table->width * sizeof *table->row);
+}
+
+static void lay_out(struct table *table)
+{
+    struct meter_record *records = must(calloc(table->count, sizeof *records));
+    table->width = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        struct column *column = table->columns[i];
+        column->place = column->is_adopted ? table->width++ : NO_PLACE;
+        if (column->is_adopted)
+            records[column->place] = column->record;
+    }
+    recording_writer_set_meters(table->writer, records, table->width);
+    free(records);
+    table->row = must(reallocarray(table->row, table->count, sizeof *table->row));
+    empty_row(table);
+}
+
+void table_settle(struct table *table)
+{
+    if (table->has_changed)
+        lay_out(table);
+    table->has_changed = false;
+    for (size_t i = 0; i < table->count; i++)
+        table->columns[i]->is_adopted = false;
+}
+
+static inline uint64_t running_total(struct column *column, uint64_t word)
+{
+    if (column->needs_offset)
+        column->offset = column->total - word;
+    column->needs_offset = false;
+    return column->total = word + column->offset;
+}
+
+bool table_fill(struct table *table, const struct stream *stream, const struct link *links,
+                size_t count)
+{
+    bool has_columns = false;
+    for (const struct link *link = links; link < links + count; link++) {
+        struct column *column = link->to;
+        uint64_t word = stream->head[link->from];
+        if (!column || column->generation != stream->generation)
+            continue;
+        has_columns = true;
+        if (word != WORD_UNKNOWN)
+            table->row[column->place] = column->is_counter ? running_total(column, word) : word;
+    }
+    return has_columns;
+}
+
+int table_write(struct table *table, int64_t time_ns)
+{
+    int status = recording_writer_add_row(table->writer, time_ns, table->row);
+    empty_row(table);
+    return status;
+}
+
+void table_close(struct table *table)
+{
+    for (size_t i = 0; i < table->count; i++)
+        free(table->columns[i]);
+    free(table->columns);
+    free(table->row);
+}

@@ -1,0 +1,17 @@
+/* A recording's numbers, ten times as fast as printf. Each call returns the end of what it wrote,
+ * and needs NUMBER_ROOM bytes, on which it may scribble. */
+#pragma once
+
+#include <stdint.h>
+
+enum { NUMBER_ROOM = 64, MOST_DECIMALS = 22, EXACT_DIGITS = 17 };
+
+/* `steps` times ten to the power of minus `decimals`, exactly, with no trailing zeros. */
+char *put_fixed(char *out, uint64_t steps, int decimals);
+
+/* A finite value, to at most 15 significant `digits`, though never with its whole part rounded.
+ * With EXACT_DIGITS, it reads back as the same double. */
+char *put_real(char *out, double value, int digits);
+
+/* N if `scale` is ten to the power of minus N, within MOST_DECIMALS; else -1. */
+int decimals_of_scale(double scale);
