@@ -1,6 +1,7 @@
 #include "sampler/explain.h"
 
 #include "base/text.h"
+#include "source/daemon.h"
 
 #include <fnmatch.h>
 
@@ -14,10 +15,15 @@ static bool supplies(const struct source *source, const char *name)
     return false;
 }
 
+static bool was_denied(const struct feed *feed)
+{
+    return feed->status == -EACCES || feed->status == -EPERM;
+}
+
 /* A denial is the most useful thing to hear: the sensor is there, and can be had. */
 static int interest(const struct feed *feed)
 {
-    if (feed->status == -EACCES || feed->status == -EPERM)
+    if (was_denied(feed))
         return 3;
     if (feed->status == -ENOTSUP)
         return 0;
@@ -33,6 +39,9 @@ static const struct feed *most_telling(const struct open_source *sources, size_t
         if (feed->status < 0 && supplies(feed->source, name) &&
             (!best || interest(feed) > interest(best)))
             best = feed;
+        /* Where a sensor is closed to us and a daemon runs, its group is the way in. */
+        if (feed->source == &daemon_source && feed->status == -EACCES && best && was_denied(best))
+            return feed;
     }
     return best;
 }

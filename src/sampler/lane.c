@@ -14,8 +14,12 @@ enum { STACK_SIZE = 512 << 10 };
 static void update_ratio(struct slot *ratio, const struct lane *lane, int64_t now_ns)
 {
     struct ratio_point point;
-    if (!ratio_point_of(&ratio->record, lane->words, now_ns, &point))
+    if (!ratio_point_of(&ratio->record, lane->words, now_ns, &point)) {
+        /* A counter may have missed part of a gap, and a rate across it would read low. */
+        if (!ratio->denominator && ratio->was_known)
+            ratio->has_point = false;
         return;
+    }
     if (ratio->has_point)
         slot_set(ratio,
                  ratio_of_points(ratio->record.factor, ratio->numerator->record.scale,
@@ -36,6 +40,9 @@ void lane_sample(struct lane *lane, enum edge edge)
         source->feed.edge = edge;
         source->feed.source->sample(&source->feed, source->state);
     }
+    /* A slow source has the ring to itself, and so may give the frame a time of its own. */
+    if (lane->is_slow && !(now_ns = lane->sources[0]->feed.now_ns))
+        return;
 
     for (size_t i = 0; i < lane->slot_count; i++) {
         struct slot *slot = lane->slots[i];

@@ -273,7 +273,7 @@ size_t sampler_meters_from(const struct sampler *sampler, const struct feed *fee
 {
     size_t count = 0;
     for (size_t i = 0; i < sampler->catalog.count; i++)
-        count += sampler->catalog.slots[i]->feed == feed;
+        count += sampler->catalog.slots[i]->feed == feed && sampler->catalog.slots[i]->needed;
     return count;
 }
 

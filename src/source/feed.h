@@ -56,7 +56,7 @@ struct feed {
     /* Preset from the descriptor; open() may change them. */
     int64_t shortest_period_ns, longest_period_ns;
 
-    /* During sample(). */
+    /* During sample(). A slow source may set an earlier time for its frame, or 0 for no frame. */
     int64_t now_ns;
     enum edge edge;
 

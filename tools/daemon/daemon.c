@@ -1,10 +1,10 @@
 #include "daemon/daemon.h"
 
-#include "base/text.h"
 #include "base/user_directory.h"
 #include "board/place.h"
 #include "common/memory.h"
 #include "daemon/privileges.h"
+#include "source/daemon.h"
 
 #include <grp.h>
 #include <stdlib.h>
@@ -47,7 +47,7 @@ static const struct source **first_hand_sources(void)
     const struct source **sources = NULL;
     size_t count = 0;
     for (const struct source *const *source = all_sources; *source; source++)
-        if (strcmp((*source)->name, "daemon") != 0)
+        if (*source != &daemon_source)
             *PUSH(sources, count) = *source;
     *PUSH(sources, count) = NULL;
     return sources;

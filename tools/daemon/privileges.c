@@ -64,7 +64,8 @@ static uint64_t least_for_perf(uint64_t permitted, const struct machine *machine
 int drop_privileges(const struct sampler *sampler, const struct machine *machine)
 {
     uint64_t permitted = permitted_now(), kept = 0;
-    if (geteuid() != 0) /* the sensors' files are root's */
+    /* These sensors' files are for root alone. */
+    if (geteuid() != 0 && (uses_source(sampler, "msr") || uses_source(sampler, "power")))
         kept |= CAPABILITY(CAP_DAC_READ_SEARCH);
     if (uses_source(sampler, "msr"))
         kept |= CAPABILITY(CAP_SYS_RAWIO);

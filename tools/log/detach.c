@@ -34,10 +34,11 @@ void detach_finish(int fd)
 {
     /* Whoever reads a pipe would wait for us to end. */
     struct stat errors;
-    bool is_piped =
-        fstat(STDERR_FILENO, &errors) == 0 && (S_ISFIFO(errors.st_mode) || S_ISSOCK(errors.st_mode));
+    bool is_piped = fstat(STDERR_FILENO, &errors) == 0 &&
+                    (S_ISFIFO(errors.st_mode) || S_ISSOCK(errors.st_mode));
     int null = open("/dev/null", O_RDWR);
-    for (int own = STDIN_FILENO; null >= 0 && own <= (is_piped ? STDERR_FILENO : STDOUT_FILENO); own++)
+    for (int own = STDIN_FILENO; null >= 0 && own <= (is_piped ? STDERR_FILENO : STDOUT_FILENO);
+         own++)
         dup2(null, own);
     if (null > STDERR_FILENO)
         close(null);

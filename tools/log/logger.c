@@ -71,7 +71,7 @@ static int prepare(struct logger *logger)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     if (request->argv) {
-        request->watch.sources.subject = SUBJECT_COMMAND;
+        request->watch.sources.subject = SUBJECT_PROCESS;
         request->watch.sources.pid = logger->child.pid;
     }
     int status;

@@ -137,12 +137,23 @@ static bool shares_row(const struct stream *first, const struct stream *other)
     return other->head && other->head_ns - first->head_ns <= tolerance(first, other);
 }
 
+/* A probe's figure is of no exact moment, so it waits for another ring's row if one comes soon. */
+static bool can_wait(const struct stream *stream)
+{
+    return is_of_machine(stream) && stream->records->quality == PRONY_PROBED;
+}
+
+static int64_t due_time(const struct stream *stream)
+{
+    return stream->head_ns + (can_wait(stream) ? stream->period_ns : 0);
+}
+
 static const struct stream *earliest_head(struct merger *merger, int64_t settled_ns)
 {
     const struct stream *earliest = NULL;
     for (size_t i = 0; i < merger->count; i++) {
         struct stream *stream = &merger->inputs[i].stream;
-        if (stream_peek(stream, settled_ns) && (!earliest || stream->head_ns < earliest->head_ns))
+        if (stream_peek(stream, settled_ns) && (!earliest || due_time(stream) < due_time(earliest)))
             earliest = stream;
         merger->has_gap |= stream->lost > 0;
         merger->lost_frames += stream->lost;
@@ -167,7 +178,8 @@ static int merge_row(struct merger *merger, const struct stream *first)
         const struct input *input = &merger->inputs[i];
         if (shares_row(first, &input->stream)) {
             has_new |= input->is_new;
-            fastest = input->stream.pace_ns < fastest->pace_ns ? &input->stream : fastest;
+            if (input->stream.pace_ns < fastest->pace_ns && !can_wait(&input->stream))
+                fastest = &input->stream;
         }
     }
     if (has_new)
@@ -182,7 +194,8 @@ static int merge_row(struct merger *merger, const struct stream *first)
     for (size_t i = 0; i < merger->count; i++) {
         struct input *input = &merger->inputs[i];
         if (shares_row(first, &input->stream)) {
-            has_cells |= table_fill(&merger->table, &input->stream, input->links, input->link_count);
+            has_cells |=
+                table_fill(&merger->table, &input->stream, input->links, input->link_count);
             input->stream.head = NULL;
         }
     }
@@ -212,7 +225,7 @@ int merger_write(struct merger *merger, int64_t settled_ns)
     int status = 0;
     while (status == 0 && merger->rows_left > 0) {
         const struct stream *first = earliest_head(merger, settled_ns);
-        if (!first || first->head_ns > settled_ns)
+        if (!first || due_time(first) > settled_ns)
             break;
         status = merge_row(merger, first);
     }
@@ -224,7 +237,7 @@ int merger_finish(struct merger *merger)
 {
     for (size_t i = 0; i < merger->count; i++)
         stream_retire(&merger->inputs[i].stream);
-    return merger_write(merger, monotonic_ns());
+    return merger_write(merger, monotonic_ns() + SECOND);
 }
 
 void merger_close(struct merger *merger)

@@ -1,5 +1,6 @@
 #include "log/stream.h"
 
+#include "base/clock.h"
 #include "board/ring_search.h"
 #include "common/memory.h"
 
@@ -117,7 +118,7 @@ static bool fill_fold(struct stream *stream, int64_t settled_ns)
 {
     struct fold *fold = &stream->fold;
     int64_t slack_ns = stream->period_ns / 2;
-    while (read_frame(stream) && stream->frame_ns <= monotonic_ns()) {
+    while (read_frame(stream) && stream->frame_ns <= settled_ns + SECOND) {
         if (fold->frames == 0)
             stream->tick_ns = tick_for(stream, stream->frame_ns);
         else if (stream->frame_ns > stream->tick_ns + slack_ns)
@@ -127,8 +128,8 @@ static bool fill_fold(struct stream *stream, int64_t settled_ns)
         if (stream->frame_ns >= stream->tick_ns - slack_ns)
             return true;
     }
-    return fold->frames > 0 &&
-           (settled_ns > stream->tick_ns + slack_ns || stream_is_retired(stream));
+    return fold->frames > 0 && (settled_ns > stream->tick_ns + slack_ns ||
+                                (stream_is_retired(stream) && !stream->has_frame));
 }
 
 bool stream_peek(struct stream *stream, int64_t settled_ns)

@@ -16,8 +16,8 @@ struct watch {
 };
 
 /* A daemon serves if it is alive, at least as fast as asked, has a meter for each glob but the
- * applications', and no events or watts are named. A board that the user named must be sound. Our own sampler is started. The watch must not move
- * while it is open. */
+ * applications', and no events or watts are named. A board that the user named must be sound. Our
+ * own sampler is started. The watch must not move while it is open. */
 int watch_open(struct watch *watch, const struct watch_request *request);
 void watch_close(struct watch *watch);
 
