@@ -62,7 +62,7 @@ static bool distance(const struct energy_sensor *sensor, uint64_t from, uint64_t
                      uint64_t *steps)
 {
     *steps = to >= from ? to - from : sensor->modulus - from + to;
-    return to >= from || from <= sensor->modulus;
+    return to >= from || from <= sensor->modulus || sensor->is_total;
 }
 
 static double wrap_ns(const struct energy_sensor *sensor)

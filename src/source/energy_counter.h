@@ -30,7 +30,7 @@ struct energy_sensor {
 
     double step_uj;
     uint64_t modulus; /* in steps; 0 where it is not known */
-    bool is_total;    /* the kernel's own sum, which starts at 0 and never wraps */
+    bool is_total;    /* the kernel's own sum, which starts at 0 and has all 64 bits */
     bool may_be_zero; /* the kernel has vouched for it, so 0 is a reading like any other */
     size_t key;       /* for read() */
 };
