@@ -11,6 +11,8 @@
 
 #define CPPC_FILE(name) CPU_DIRECTORY "/cpu%u/acpi_cppc/" name
 
+#define FIRMWARE_REMEDY "a firmware update may help; another source gives the clock"
+
 /* Some firmware refreshes the counters only now and then. */
 #define PATIENCE (50 * MILLISECOND)
 
@@ -99,16 +101,20 @@ static int cppc_open(struct feed *feed, void *state)
         return fail_no_memory();
     self->cpu_count = machine->cpu_count;
 
-    int status = 0;
     bool any = false;
-    feed_remedy(feed, "a firmware update may help; another source gives the clock");
-    for (size_t i = 0; i < self->cpu_count; i++)
-        if (feed_wants(feed, SCOPE(CPU, machine->cpus[i].id), "clock_mhz"))
-            any |= (status = open_cpu(feed, &machine->cpus[i], &self->cpus[i])) == 0;
+    for (size_t i = 0; i < self->cpu_count; i++) {
+        if (!feed_wants(feed, SCOPE(CPU, machine->cpus[i].id), "clock_mhz"))
+            continue;
+        int status = open_cpu(feed, &machine->cpus[i], &self->cpus[i]);
+        if (status < 0)
+            sensor_failed(feed, status, FIRMWARE_REMEDY);
+        any |= status == 0;
+    }
     if (!any)
-        return status;
+        return sensor_outcome(feed, any);
     if (!any_moves(self))
-        return fail(-ENODATA, "the CPPC feedback counters stand still");
+        return feed_unavailable(feed, -ENODATA, FIRMWARE_REMEDY,
+                                "the CPPC feedback counters stand still");
 
     /* A wrap costs the interval that it falls in, so intervals must be short beside it. */
     int64_t wrap_s;

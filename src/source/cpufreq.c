@@ -20,7 +20,6 @@ static int cpufreq_open(struct feed *feed, void *state)
     struct level_files *files = state;
     const struct machine *machine = feed->machine;
     bool any = false;
-    int status = 0;
     for (const struct cpu *cpu = machine->cpus; cpu < machine->cpus + machine->cpu_count; cpu++) {
         char path[PATH_SIZE];
         bool wanted = feed_wants(feed, SCOPE(CPU, cpu->id), "clock_mhz");
@@ -28,14 +27,14 @@ static int cpufreq_open(struct feed *feed, void *state)
             continue;
         any = true;
         if (wanted)
-            status = level_files_add(files, feed, SCOPE(CPU, cpu->id), "clock_mhz",
-                                     "a snapshot, not an average over the interval", path);
+            level_files_add(files, feed, SCOPE(CPU, cpu->id), "clock_mhz",
+                            "a snapshot, not an average over the interval", path);
     }
     if (!any)
         return sensor_missing(feed, "cpufreq driver", CPU_DIRECTORY,
                               "let the operating system control the clock, in the firmware's "
                               "settings");
-    return files->count > 0 ? 0 : status;
+    return sensor_outcome(feed, files->count > 0);
 }
 
 const struct source cpufreq_source = {

@@ -20,14 +20,12 @@ struct site {
     struct level_files *files;
     const struct hwmon_chip *chip;
     int package;
-    int die;    /* or NOWHERE, where the chip is not one die's among several */
-    int status; /* the last failure */
+    int die; /* or NOWHERE, where the chip is not one die's among several */
 };
 
 static void add(struct site *site, struct scope scope, const char *note, const char *path)
 {
-    int status = level_files_add(site->files, site->feed, scope, "temp_c", note, path);
-    site->status = status < 0 ? status : site->status;
+    level_files_add(site->files, site->feed, scope, "temp_c", note, path);
 }
 
 static void add_whole(struct site *site, const char *note, const char *path)
@@ -50,10 +48,20 @@ static void add_core(struct site *site, int64_t core_id, const char *path)
     }
 }
 
-static void input_beside(const char *label_path, char path[PATH_SIZE])
+static void file_beside(const char *label_path, const char *suffix, char path[PATH_SIZE])
 {
-    text_format(path, PATH_SIZE, "%.*sinput", (int)(strlen(label_path) - strlen("label")),
-                label_path);
+    text_format(path, PATH_SIZE, "%.*s%s", (int)(strlen(label_path) - strlen("label")), label_path,
+                suffix);
+}
+
+static void add_limit(struct site *site, const char *label_path)
+{
+    char path[PATH_SIZE];
+    struct scope scope = SCOPE(PACKAGE, site->package);
+    file_beside(label_path, "crit", path);
+    if (feed_wants(site->feed, scope, "temp_limit_c") && sysroot_exists("%s", path))
+        level_files_add(site->files, site->feed, scope, "temp_limit_c",
+                        "TjMax; the firmware may throttle sooner", path);
 }
 
 static bool labels_the_package(const char *label)
@@ -68,7 +76,8 @@ static void open_core_chip(struct site *site)
         char label[LABEL_SIZE], path[PATH_SIZE];
         int64_t core_id;
         sysroot_text(label, sizeof label, "%s", labels.paths[i]);
-        input_beside(labels.paths[i], path);
+        file_beside(labels.paths[i], "input", path);
+        add_limit(site, labels.paths[i]);
         if (labels_the_package(label))
             add_whole(site, "", path);
         else if (starts_with(label, "Core ") && parse_i64(label + strlen("Core "), &core_id))
@@ -119,7 +128,10 @@ static void locate(struct site *site, struct hwmon_rank rank)
 static int hwmon_temp_open(struct feed *feed, void *state)
 {
     struct hwmon_chips chips;
-    struct site site = {.feed = feed, .files = state, .status = hwmon_find(&chips)};
+    struct site site = {.feed = feed, .files = state};
+    int status = hwmon_find(&chips);
+    if (status < 0)
+        return status;
     for (size_t i = 0; i < chips.count; i++) {
         const struct hwmon_chip *chip = &chips.items[i];
         if (!has_word(HWMON_TEMPERATURE_DRIVERS, chip->name))
@@ -133,17 +145,17 @@ static int hwmon_temp_open(struct feed *feed, void *state)
     }
     free(chips.items);
 
-    if (!site.chip && site.status == 0)
+    if (!site.chip)
         return sensor_missing(feed, "processor temperature sensor", HWMON_DIRECTORY,
                               "sudo modprobe coretemp (Intel), k10temp (AMD) or xgene_hwmon "
                               "(Ampere)");
-    return site.files->count > 0 ? 0 : site.status;
+    return sensor_outcome(feed, site.files->count > 0);
 }
 
 const struct source hwmon_temp_source = {
     .name = "hwmon",
     .summary = "temperatures, from coretemp, k10temp and their like",
-    .supplies = "*.temp_c",
+    .supplies = "*.temp_c *.temp_limit_c",
     .silence = "the sensor could not be read",
     /* A read may interrupt another CPU, or wait on a bus. */
     .pace = PACE_SLOW,

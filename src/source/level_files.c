@@ -1,6 +1,7 @@
 #include "source/level_files.h"
 
 #include "base/array.h"
+#include "source/sensor_common.h"
 
 #include <stdlib.h>
 
@@ -9,27 +10,23 @@ struct level_file {
     struct slot *slot;
 };
 
-int level_files_add(struct level_files *files, struct feed *feed, struct scope scope,
-                    const char *quantity, const char *note, const char *path)
+void level_files_add(struct level_files *files, struct feed *feed, struct scope scope,
+                     const char *quantity, const char *note, const char *path)
 {
     struct slot *slot = feed_find(feed, scope, quantity);
     if (slot && slot->feed != feed)
-        return 0;
+        return;
     struct level_file *item = APPEND(files->items, files->count);
-    if (!item)
-        return fail_no_memory();
-
-    int status = kernel_file_open(&item->file, "%s", path);
+    int status = item ? kernel_file_open(&item->file, "%s", path) : fail_no_memory();
     if (status == -EACCES || status == -EPERM || status == -ENOMEM) {
         feed_absent(feed, scope, quantity, error_text());
-        feed_remedy(feed, "run as root");
-        kernel_file_close(&item->file);
-        files->count--;
-        return status;
+        sensor_failed(feed, status, "run as root");
+        if (item)
+            kernel_file_close(&files->items[--files->count].file);
+        return;
     }
     item->slot = slot ? slot : feed_gauge(feed, scope, quantity);
     slot_note(item->slot, note);
-    return 0;
 }
 
 /* Drivers say "no reading" with 0, with absolute zero, and with all bits set. */

@@ -58,7 +58,6 @@ struct power_meter {
     struct power_sensor *items;
     size_t count;
     bool any_found;
-    int status; /* the last failure */
 };
 
 static bool read_watts(struct power_sensor *sensor, double *watts)
@@ -121,7 +120,10 @@ static void add_sensor(struct power_meter *self, struct feed *feed, const struct
     if (status == 0 && !(place = APPEND(self->items, self->count)))
         status = fail_no_memory();
     if (!place) {
-        self->status = status;
+        sensor_failed(feed, status,
+                      status == -EACCES ? "run as root"
+                                        : "check the management controller; some meters need: "
+                                          "sudo modprobe acpi_ipmi");
         kernel_file_close(&sensor.file);
         return;
     }
@@ -152,7 +154,9 @@ static int power_meter_open(struct feed *feed, void *state)
 {
     struct power_meter *self = state;
     struct hwmon_chips chips;
-    self->status = hwmon_find(&chips);
+    int status = hwmon_find(&chips);
+    if (status < 0)
+        return status;
 
     /* A meter of the whole machine goes first, so that it is preferred to a sum of modules. */
     for (int pass = 0; pass < 2; pass++) {
@@ -172,13 +176,10 @@ static int power_meter_open(struct feed *feed, void *state)
     }
     free(chips.items);
 
-    if (!self->any_found && self->status == 0)
+    if (!self->any_found)
         return sensor_missing(feed, "power meter", HWMON_DIRECTORY,
                               "on a server: sudo modprobe acpi_power_meter");
-    feed_remedy(feed, self->status == -EACCES ? "run as root"
-                                              : "check the management controller; some meters "
-                                                "need: sudo modprobe acpi_ipmi");
-    return self->count > 0 ? 0 : self->status;
+    return sensor_outcome(feed, self->count > 0);
 }
 
 /* A reading is an average over the recent past, so it stands for the time since the last one. */

@@ -10,6 +10,7 @@
 #define PERMISSION_REMEDY                                                                          \
     "run as root, or beside a 'prony daemon' of root's; or, if every user may see fast energy "    \
     "readings: sudo chmod a+r " POWERCAP_DIRECTORY "/intel-rapl*:*/energy_uj"
+#define FIRMWARE_REMEDY "check that the firmware or the hypervisor allows RAPL"
 #define CONTAINER_REMEDY                                                                           \
     "give the container /sys/devices/virtual/powercap too (with Docker: --security-opt "           \
     "systempaths=unconfined)"
@@ -60,18 +61,32 @@ static struct energy_sensor sensor_of(const struct machine *machine,
     return sensor;
 }
 
-static int open_zone(struct feed *feed, struct powercap *self, struct energy_sensor sensor)
+/* Also for each meter, since other zones may work and leave the source with no reason to give. */
+static void explain_lack(struct feed *feed, const struct energy_sensor *sensor, int status,
+                         const char *remedy)
 {
-    struct kernel_file *file = &self->files[sensor.key];
-    int status = kernel_file_open(file, "%s/energy_uj", self->zones.items[sensor.key].directory);
-    if (status == -EACCES || status == -EPERM)
-        return feed_unavailable(feed, status, PERMISSION_REMEDY, "no permission to read %s",
-                                file->path);
+    char text[ERROR_TEXT_SIZE];
+    text_format(text, sizeof text, "%s; %s", error_text(), remedy);
+    const char *quantity = energy_quantity(sensor->domain);
+    feed_absent(feed, THE_SYSTEM, quantity, text);
+    if (sensor->domain != ENERGY_PLATFORM)
+        feed_absent(feed, SCOPE(PACKAGE, sensor->package), quantity, text);
+    sensor_failed(feed, status, remedy);
+}
+
+static void open_zone(struct feed *feed, struct powercap *self, size_t index)
+{
+    struct energy_sensor sensor = sensor_of(feed->machine, &self->zones.items[index]);
+    struct kernel_file *file = &self->files[index];
+    sensor.key = index;
+    int status = kernel_file_open(file, "%s/energy_uj", self->zones.items[index].directory);
+    bool forbidden = status == -EACCES || status == -EPERM;
+    if (forbidden)
+        error_set("no permission to read %s", file->path);
     if (status == 0 && (status = energy_counters_add(&self->energy, sensor)) == -ENODATA)
         error_set("%s gives no count, or only 0", file->path);
     if (status < 0)
-        feed_remedy(feed, "check that the firmware or the hypervisor allows RAPL");
-    return status;
+        explain_lack(feed, &sensor, status, forbidden ? PERMISSION_REMEDY : FIRMWARE_REMEDY);
 }
 
 /* AMD's core zone is one core's counter, and would pass for all of them. */
@@ -79,41 +94,6 @@ static bool is_misleading(const struct machine *machine, const struct powercap_z
 {
     enum vendor vendor = machine->identity.vendor;
     return zone->domain == ENERGY_CORES && (vendor == VENDOR_AMD || vendor == VENDOR_HYGON);
-}
-
-/* For where other zones work, and so the source as a whole has no reason to give. */
-static void explain_lack(struct feed *feed, const struct energy_sensor *sensor)
-{
-    char text[ERROR_TEXT_SIZE];
-    text_format(text, sizeof text, "%s; %s", error_text(), feed->remedy);
-    const char *quantity = energy_quantity(sensor->domain);
-    feed_absent(feed, THE_SYSTEM, quantity, text);
-    if (sensor->domain != ENERGY_PLATFORM)
-        feed_absent(feed, SCOPE(PACKAGE, sensor->package), quantity, text);
-}
-
-static int open_zones(struct feed *feed, struct powercap *self)
-{
-    char reason[ERROR_TEXT_SIZE] = "", remedy[ERROR_TEXT_SIZE] = "";
-    int refusal = 0;
-    for (size_t i = 0; i < self->zones.count; i++) {
-        if (is_misleading(feed->machine, &self->zones.items[i]))
-            continue;
-        struct energy_sensor sensor = sensor_of(feed->machine, &self->zones.items[i]);
-        sensor.key = i;
-        int status = open_zone(feed, self, sensor);
-        if (status == -ENOMEM)
-            return status;
-        if (status < 0)
-            explain_lack(feed, &sensor);
-        if (status < 0 && refusal == 0) {
-            refusal = status;
-            text_copy(reason, sizeof reason, error_text());
-            text_copy(remedy, sizeof remedy, feed->remedy);
-        }
-    }
-    energy_counters_declare(&self->energy, feed);
-    return self->energy.count > 0 ? 0 : feed_unavailable(feed, refusal, remedy, "%s", reason);
 }
 
 static int powercap_open(struct feed *feed, void *state)
@@ -133,7 +113,11 @@ static int powercap_open(struct feed *feed, void *state)
     if (!(self->files = calloc(self->zones.count, sizeof *self->files)))
         return fail_no_memory();
     self->energy = (struct energy_counters){.read = read_zone, .source = self};
-    return open_zones(feed, self);
+    for (size_t i = 0; i < self->zones.count; i++)
+        if (!is_misleading(feed->machine, &self->zones.items[i]))
+            open_zone(feed, self, i);
+    energy_counters_declare(&self->energy, feed);
+    return sensor_outcome(feed, self->energy.count > 0);
 }
 
 static void powercap_sample(struct feed *feed, void *state)

@@ -13,10 +13,7 @@ static int thermal_zone_open(struct feed *feed, void *state)
     bool by_package;
     struct path_list zones = thermal_zones_of_processor(&by_package);
 
-    int status = 0;
-    if (zones.count == 0)
-        status = sensor_missing(feed, "thermal zone of the processor", THERMAL_DIRECTORY,
-                                "on Intel: sudo modprobe x86_pkg_temp_thermal");
+    bool any = zones.count > 0;
     for (size_t i = 0; i < zones.count; i++) {
         /* Zones that cannot be told to a package still say how hot the system is. */
         const struct cpu *cpu = by_package || machine->package_count == 1
@@ -25,11 +22,14 @@ static int thermal_zone_open(struct feed *feed, void *state)
         char path[PATH_SIZE];
         text_format(path, sizeof path, "%s/temp", zones.paths[i]);
         if (cpu || !feed_find(feed, SCOPE(PACKAGE, 0), "temp_c"))
-            status = level_files_add(files, feed, cpu ? SCOPE(PACKAGE, cpu->package) : THE_SYSTEM,
-                                     "temp_c", "", path);
+            level_files_add(files, feed, cpu ? SCOPE(PACKAGE, cpu->package) : THE_SYSTEM, "temp_c",
+                            "", path);
     }
     path_list_free(&zones);
-    return files->count > 0 ? 0 : status;
+    if (!any)
+        return sensor_missing(feed, "thermal zone of the processor", THERMAL_DIRECTORY,
+                              "on Intel: sudo modprobe x86_pkg_temp_thermal");
+    return sensor_outcome(feed, files->count > 0);
 }
 
 const struct source thermal_zone_source = {
