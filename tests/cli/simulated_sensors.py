@@ -67,7 +67,11 @@ def aperf_pmu(machine, aperf, mperf):
 
 def each_cpu(machine, files):
     machine.put(
-        {f"{CPU}/cpu{cpu.id}/{name}": value for cpu in machine.cpus for name, value in files.items()}
+        {
+            f"{CPU}/cpu{cpu.id}/{name}": value
+            for cpu in machine.cpus
+            for name, value in files.items()
+        }
     )
 
 

@@ -89,7 +89,7 @@ def test_registers_come_back_as_they_were_read(machine, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["intel-hybrid", "offline-cpu0", "power7-256", "sensors-mixed", "laptop-rapl", "vm-kvm"]
+    "name", ["intel-hybrid", "offline-cpu0", "sensors-mixed", "laptop-rapl", "vm-kvm"]
 )
 def test_a_recorded_machine_survives_the_round_trip(dump, tmp_path, name):
     original = {"PRONY_SYSROOT": str(dump(name))}

@@ -74,13 +74,33 @@ def test_coretemp_is_mapped_by_core_id_and_not_by_number(tmp_path):
     machine = Machine(tmp_path / "m", packages=2, threads=2, core_ids=[2, 13])
     for number, package in [(7, 0), (1, 1)]:
         warmth = 10 * package
-        labels = {f"Package id {package}": 50 + warmth, "Core 13": 42 + warmth, "Core 2": warmth - 4}
+        labels = {
+            f"Package id {package}": 50 + warmth,
+            "Core 13": 42 + warmth,
+            "Core 2": warmth - 4,
+        }
         chip(machine, number, "coretemp", f"coretemp.{package}", temperatures(labels))
     chip(machine, 0, "nvme", "nvme0", temperatures({"Composite": 90}))
     assert values(get(machine.sysroot(), "*.temp_c")) == {
         **{"core0.temp_c": -4, "core1.temp_c": 42, "package0.temp_c": 50},
         **{"core2.temp_c": 6, "core3.temp_c": 52, "package1.temp_c": 60, "system.temp_c": 60},
     }
+
+
+def test_coretemp_gives_the_limit_with_no_privilege(tmp_path):
+    machine = Machine(tmp_path / "m")
+    chip(
+        machine, 0, "coretemp", "coretemp.0", {**temperatures({"Core 0": 40}), "temp1_crit": 98000}
+    )
+    assert values(get(machine.sysroot(), "*.temp_limit_c")) == {"package0.temp_limit_c": 98}
+
+
+def test_a_forbidden_sensor_is_named(tmp_path):
+    machine = Machine(tmp_path / "m")
+    home = chip(machine, 0, "coretemp", "coretemp.0", temperatures({"Package id 0": 40}))
+    machine.file(f"{home}/temp1_input", 40000, open_error=errno.EACCES)
+    reason = prony("get", "system.temp_c", env=machine.sysroot(), status=1).stderr
+    assert "temp1_input: Permission denied; run as root" in reason
 
 
 def test_a_package_is_as_hot_as_its_hottest_die(tmp_path):
