@@ -43,3 +43,8 @@ configure_file(packaging/prony.pc.in prony.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/prony.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(DIRECTORY include/prony DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS prony libprony)
+
+configure_file(packaging/prony.service.in prony.service @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/prony.service DESTINATION lib/systemd/system)
+install(FILES packaging/prony.sysusers DESTINATION lib/sysusers.d RENAME prony.conf)
+install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})

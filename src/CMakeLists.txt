@@ -19,8 +19,9 @@ add_library(libprony SHARED $<TARGET_OBJECTS:core>)
 target_include_directories(libprony INTERFACE ../include)
 target_link_libraries(libprony PRIVATE
     PkgConfig::hwloc PkgConfig::jansson Threads::Threads m ${CMAKE_DL_LIBS})
+# nodelete: its threads and exit handlers must outlive a dlclose.
 target_link_options(libprony PRIVATE
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libprony.map)
+    LINKER:-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libprony.map)
 set_target_properties(libprony PROPERTIES
     OUTPUT_NAME prony
     VERSION ${PROJECT_VERSION}

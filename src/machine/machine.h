@@ -24,7 +24,7 @@ struct machine {
     size_t cpu_count, core_count, l3cache_count, die_count, package_count, numa_count;
 };
 
-/* Briefly changes the environment, for hwloc: no other thread may be using it. */
+/* Briefly extends the environment, for hwloc: other threads may read it, but not change it. */
 int machine_open(struct machine *machine);
 void machine_close(struct machine *machine);
 

@@ -1,34 +1,48 @@
 #include "machine/topology.h"
 
-#include "base/array.h"
 #include "base/sysroot.h"
+#include "base/text.h"
 #include "machine/cpu_list.h"
 
 #include <hwloc.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
-/* hwloc takes these settings from the environment alone. Commands must not inherit them. */
-struct setting {
-    const char *name, *value;
-    char *saved;
+struct environment {
+    struct environment *older;
+    char *entries[];
 };
 
-static void apply(struct setting *setting)
+static size_t length_of(char *const *entries)
 {
-    if (!setting->value)
-        return;
-    const char *old = getenv(setting->name);
-    setting->saved = old ? strdup(old) : NULL;
-    setenv(setting->name, setting->value, 1);
+    size_t count = 0;
+    while (entries && entries[count])
+        count++;
+    return count;
 }
 
-static void restore(struct setting *setting)
+/* Not setenv, which would free the list under another thread's getenv. For the same reason these
+ * copies are kept; another is made only when the environment has changed. */
+static char **environment_with(char *const *settings)
 {
-    if (setting->saved)
-        setenv(setting->name, setting->saved, 1);
-    else if (setting->value)
-        unsetenv(setting->name);
-    free(setting->saved);
+    static struct environment *newest;
+    size_t added = length_of(settings), count = added + length_of(environ);
+    struct environment *copy = calloc(1, sizeof *copy + (count + 1) * sizeof *copy->entries);
+    if (!copy)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        copy->entries[i] = i < added ? settings[i] : environ[i - added];
+
+    if (newest && length_of(newest->entries) == count &&
+        memcmp(newest->entries, copy->entries, count * sizeof *copy->entries) == 0) {
+        free(copy);
+    } else {
+        copy->older = newest;
+        newest = copy;
+    }
+    return newest->entries;
 }
 
 static hwloc_topology_t load(void)
@@ -55,18 +69,22 @@ static hwloc_topology_t load(void)
     return NULL;
 }
 
+/* hwloc takes these settings from the environment alone. */
 static hwloc_topology_t load_quietly(void)
 {
-    struct setting settings[] = {
-        {.name = "HWLOC_PLUGINS_PATH", .value = ""},
-        {.name = "HWLOC_HIDE_ERRORS", .value = "2"},
-        {.name = "HWLOC_FSROOT", .value = sysroot_is_live() ? NULL : sysroot_directory()},
-    };
-    for (size_t i = 0; i < LENGTH(settings); i++)
-        apply(&settings[i]);
-    hwloc_topology_t topology = load();
-    for (size_t i = 0; i < LENGTH(settings); i++)
-        restore(&settings[i]);
+    static char root[PATH_SIZE + 16];
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    char *settings[] = {"HWLOC_PLUGINS_PATH=", "HWLOC_HIDE_ERRORS=2", NULL, NULL};
+
+    pthread_mutex_lock(&lock);
+    if (!sysroot_is_live() &&
+        text_format(root, sizeof root, "HWLOC_FSROOT=%s", sysroot_directory()))
+        settings[2] = root;
+    char **own = environ, **extended = environment_with(settings);
+    environ = extended ? extended : own;
+    hwloc_topology_t topology = extended ? load() : NULL;
+    environ = environ == extended ? own : environ;
+    pthread_mutex_unlock(&lock);
     return topology;
 }
 
