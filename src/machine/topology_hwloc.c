@@ -1,5 +1,6 @@
 #include "machine/topology.h"
 
+#include "base/array.h"
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "machine/cpu_list.h"
