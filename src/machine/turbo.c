@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/sysroot.h"
+#include "base/text.h"
 #include "machine/base_clock.h"
 #include "machine/cpu_list.h"
 #include "machine/msr_table.h"
@@ -138,16 +139,20 @@ static struct refusal explain_no_steps(const struct machine *machine, struct msr
     return (struct refusal){"the processor's table is empty", ""};
 }
 
-static bool has_table(const struct machine *machine)
+/* NULL where the model has a table that we can read. */
+static const char *why_no_table(const struct machine *machine)
 {
-    return machine->identity.vendor == VENDOR_INTEL && machine->model->microarchitecture &&
-           machine->model->turbo != TURBO_NONE;
+    if (machine->identity.vendor != VENDOR_INTEL)
+        return "only Intel's processors publish one";
+    if (!machine->model->microarchitecture)
+        return "the layout of this model's table is not known";
+    return machine->model->turbo == TURBO_NONE ? "this model publishes none" : NULL;
 }
 
 struct turbo turbo_table_read(const struct machine *machine, struct msr_file *file, bool second)
 {
     struct turbo turbo = {0};
-    if (!has_table(machine))
+    if (why_no_table(machine))
         return turbo;
     struct table table = {&turbo, file, bus_clock_mhz(machine, file)};
     if (table.bus_mhz > 0)
@@ -174,10 +179,11 @@ struct turbo turbo_of(const struct machine *machine, const struct cpu *cpu)
     enum turbo_state kernels = state_from_kernel(cpu);
     if (turbo.state != TURBO_OFF && kernels != TURBO_UNKNOWN)
         turbo.state = kernels;
-    if (machine->identity.vendor == VENDOR_INTEL && !machine->model->microarchitecture)
-        turbo.refusal = (struct refusal){"the layout of this model's table is not known", ""};
-    else if (!has_table(machine))
-        turbo.refusal = (struct refusal){"this processor publishes no table", ""};
+    const char *reason = why_no_table(machine);
+    if (reason) {
+        text_copy(turbo.refusal.reason, sizeof turbo.refusal.reason, reason);
+        *turbo.refusal.remedy = '\0';
+    }
     return turbo;
 }
 

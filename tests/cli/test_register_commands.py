@@ -92,6 +92,11 @@ def test_boost_with_no_clock_says_why(tmp_path):
     assert done.stdout == "" and "no clock: " in done.stderr
 
 
+def test_boost_cannot_probe_outside_its_cpuset(tmp_path):
+    done = prony("boost", "-C1", env=Machine(tmp_path / "m", allowed=[0]).live(), status=1)
+    assert "taskset -c 1" in done.stderr
+
+
 def test_hot_keeps_history_and_power_limits_out_of_its_flags(tmp_path):
     machine = Machine(tmp_path / "m", cores=12)
     flags = {1: 0x3, 2: 0x2A2, 10: 0xC00, 11: 0x14}

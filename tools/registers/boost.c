@@ -1,5 +1,6 @@
 #include "registers/boost.h"
 
+#include "base/sysroot.h"
 #include "base/text.h"
 #include "machine/base_clock.h"
 #include "machine/turbo.h"
@@ -146,9 +147,13 @@ int show_boost(FILE *stream, const struct machine *machine, const struct cpu *cp
         if (!json)
             print_heading(stream, &boost, machine);
         status = print_rows(stream, &boost, rhythm.count, json);
+    } else if (cpu->allowed || !sysroot_is_live()) {
+        status = ticker_explain(&boost.ticker, scope, "clock_mhz", "clock");
     } else {
-        status = ticker_explain(&boost.ticker, scope, "clock_mhz",
-                                cpu->allowed ? "clock" : "clock of a CPU that we may not run on");
+        status = fail(-EPERM,
+                      "no clock: CPU %u can only be probed, and we may not run there; "
+                      "widen the cpuset, or try 'taskset -c %u prony boost'",
+                      cpu->id, cpu->id);
     }
     ticker_close(&boost.ticker);
     return status;
