@@ -40,6 +40,17 @@ struct uncore_state {
     bool has_moved;
 };
 
+static bool is_of_queues(enum uncore_quantity quantity)
+{
+    return quantity == QUEUE_OCCUPANCY || quantity == QUEUE_TICKS;
+}
+
+/* The meter that a user would ask for. */
+static const char *name_of(enum uncore_quantity quantity)
+{
+    return is_of_queues(quantity) ? meters[quantity].derived : meters[quantity].counter;
+}
+
 static unsigned place_of(const struct cpu *cpu, enum scope_kind kind)
 {
     if (kind == SCOPE_SYSTEM)
@@ -59,8 +70,8 @@ static bool is_worth_counting(const struct feed *feed, const struct uncore_state
                               enum uncore_quantity quantity)
 {
     const struct uncore_recipe *const *recipes = self->uncore.recipes;
-    bool is_queue = quantity == QUEUE_OCCUPANCY || quantity == QUEUE_TICKS;
-    if (!recipes[quantity] || (is_queue && !(recipes[QUEUE_OCCUPANCY] && recipes[QUEUE_TICKS])) ||
+    bool has_queues = recipes[QUEUE_OCCUPANCY] && recipes[QUEUE_TICKS];
+    if (!recipes[quantity] || (is_of_queues(quantity) && !has_queues) ||
         (quantity == BYTES_MOVED && recipes[BYTES_READ] && recipes[BYTES_WRITTEN]) ||
         (quantity == LINK_BYTES && feed->machine->package_count == 1))
         return false;
@@ -140,8 +151,7 @@ static void declare(struct feed *feed, const struct uncore_state *self, unsigned
     struct scope scope = {self->scopes[quantity], place};
     bool is_queue = quantity == QUEUE_OCCUPANCY;
     if (tally->status < 0)
-        perf_absent(feed, scope, is_queue ? meters[quantity].derived : meters[quantity].counter,
-                    tally->status, true);
+        perf_absent(feed, scope, name_of(quantity), tally->status, true);
     if (!is_whole(tally) || quantity == QUEUE_TICKS ||
         (is_queue && !is_whole(&tallies[QUEUE_TICKS])))
         return;
@@ -155,6 +165,30 @@ static void declare(struct feed *feed, const struct uncore_state *self, unsigned
     if (quantity == BYTES_WRITTEN && tallies[BYTES_READ].slot) {
         tallies[BYTES_MOVED].slot = feed_counter(feed, scope, meters[BYTES_MOVED].counter, 1);
         slot_note(tallies[BYTES_MOVED].slot, note ? note : "");
+    }
+}
+
+static const char *why_not_counted(const struct uncore *uncore, enum uncore_quantity quantity)
+{
+    if (quantity == LINK_BYTES && uncore->machine->package_count == 1)
+        return "this machine has only one package";
+    if (uncore->recipes[quantity] || quantity == BYTES_MOVED)
+        return NULL;
+    if ((quantity == BYTES_READ || quantity == BYTES_WRITTEN) && uncore->recipes[BYTES_MOVED])
+        return "this processor counts reads and writes together; see system.mem_bytes";
+    return "no uncore event is known for it on this processor and kernel";
+}
+
+static void explain_gaps(struct feed *feed, const struct uncore *uncore)
+{
+    for (enum uncore_quantity quantity = 0; quantity < UNCORE_QUANTITIES; quantity++) {
+        const char *reason = why_not_counted(uncore, quantity);
+        if (!reason)
+            continue;
+        feed_absent(feed, THE_SYSTEM, name_of(quantity), reason);
+        for (size_t i = 0; i < feed->machine->package_count; i++)
+            feed_absent(feed, quantity == L3_MISSES ? SCOPE(L3CACHE, i) : SCOPE(PACKAGE, i),
+                        name_of(quantity), reason);
     }
 }
 
@@ -177,6 +211,7 @@ static int uncore_open(struct feed *feed, void *state)
         return status;
     if (!uncore_survey(&self->uncore, machine))
         return explain_no_pmu(feed);
+    explain_gaps(feed, &self->uncore);
 
     self->place_count = machine->l3cache_count > machine->package_count ? machine->l3cache_count
                                                                         : machine->package_count;

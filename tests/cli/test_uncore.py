@@ -344,6 +344,12 @@ def test_absence_is_explained(tmp_path):
     guest.paranoid(1)
     assert "perf_event_paranoid=0" in failure(guest, "package0.mem_read_bytes")
 
+    graviton = Machine(tmp_path / "graviton", arm(0xD40))
+    add(graviton, "arm_cmn_0", {"hnf_mc_reqs event=0xd": once(1)})
+    assert "see system.mem_bytes" in failure(graviton, "system.mem_read_bytes")
+    assert "no uncore event" in failure(graviton, "package0.mem_concurrency")
+    assert "only one package" in failure(graviton, "system.link_bytes")
+
     unmounted = Machine(tmp_path / "m", intel(0x55, flags="cqm_llc"))
     assert "mount -t resctrl" in failure(unmounted, "l3cache0.occupancy_bytes")
 
