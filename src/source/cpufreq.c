@@ -18,22 +18,17 @@ static bool find_file(const struct cpu *cpu, char path[PATH_SIZE])
 static int cpufreq_open(struct feed *feed, void *state)
 {
     struct level_files *files = state;
-    const struct machine *machine = feed->machine;
-    bool any = false;
-    for (const struct cpu *cpu = machine->cpus; cpu < machine->cpus + machine->cpu_count; cpu++) {
-        char path[PATH_SIZE];
-        bool wanted = feed_wants(feed, SCOPE(CPU, cpu->id), "clock_mhz");
-        if ((any && !wanted) || !find_file(cpu, path))
-            continue;
-        any = true;
-        if (wanted)
-            level_files_add(files, feed, SCOPE(CPU, cpu->id), "clock_mhz",
-                            "a snapshot, not an average over the interval", path);
-    }
-    if (!any)
+    const struct cpu *first = feed->machine->cpus, *last = first + feed->machine->cpu_count - 1;
+    char path[PATH_SIZE];
+    if (!find_file(first, path) && !find_file(last, path))
         return sensor_missing(feed, "cpufreq driver", CPU_DIRECTORY,
                               "let the operating system control the clock, in the firmware's "
                               "settings");
+
+    for (const struct cpu *cpu = first; cpu <= last; cpu++)
+        if (feed_wants(feed, SCOPE(CPU, cpu->id), "clock_mhz") && find_file(cpu, path))
+            level_files_add(files, feed, SCOPE(CPU, cpu->id), "clock_mhz",
+                            "a snapshot, not an average over the interval", path);
     return sensor_outcome(feed, files->count > 0);
 }
 

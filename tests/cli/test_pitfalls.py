@@ -61,7 +61,8 @@ def await_reads(machine, path, count=1):
 def test_a_forbidden_counter_is_not_0_watts(public):
     machine = Machine(public / "m")
     (machine.root / zone(machine, "0", "package-0", 5000)).chmod(0)
-    report = stat_json("true", env=machine.sysroot(), binary=public / "prony", **as_nobody())
+    env = {**machine.sysroot(), "PRONY_BOARD": str(public / "board")}
+    report = stat_json("true", env=env, binary=public / "prony", **as_nobody())
     assert energies(report) == {} and "system.power_w" not in report["meters"]
     for meter in ("system.energy_j", "system.power_w", "cmd.energy_estimate_j"):
         reason = report["unavailable"][meter]
