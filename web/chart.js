@@ -4,7 +4,7 @@ import { paintShade } from "./disturbed.js";
 import { button, element, themed } from "./dom.js";
 import { timeText, timeTicks } from "./format.js";
 
-const AXIS_WIDTH = 58;
+const AXIS_WIDTH = 62;
 
 /**
  * @typedef {object} ChartEvents
@@ -59,7 +59,7 @@ export class Chart {
       x: (time) => graph.toDomXCoord(time),
       y: (value, right) => graph.toDomYCoord(value, right ? 1 : 0),
     };
-    paintShade(canvas, this.figure.shaded);
+    if (this.figure.shaded) paintShade(canvas, this.figure.shaded);
     this.figure.paint(canvas);
   }
 
@@ -98,7 +98,7 @@ export class Chart {
     /** @param {Axis | undefined} axis */
     const axisOptions = (axis) => ({
       valueRange: axis?.range ?? [0, 1],
-      ticker: axis?.ticks ?? (() => []),
+      ticker: () => axis?.ticks ?? [],
       axisLabelWidth: AXIS_WIDTH,
       independentTicks: true,
     });

@@ -46,11 +46,10 @@ function paintStretches({ context, x }, stretches, top, height) {
     context.fillRect(x(from), top, Math.max(x(to) - x(from), 1.5), height);
 }
 
-/** @param {Canvas} canvas @param {Recording[]} recordings */
-export function paintShade(canvas, recordings) {
+/** @param {Canvas} canvas @param {Recording} recording */
+export function paintShade(canvas, recording) {
   canvas.context.fillStyle = themed("shade");
-  for (const recording of recordings)
-    paintStretches(canvas, stretchesOf(recording), canvas.area.y, canvas.area.h);
+  paintStretches(canvas, stretchesOf(recording), canvas.area.y, canvas.area.h);
 }
 
 /**
@@ -69,8 +68,7 @@ export function lanesFigure(recordings) {
   const ticks = lanes.map(({ cause }, i) => ({ v: lanes.length - i - 0.5, label: cause }));
   return {
     height: 18 * lanes.length + 28,
-    shaded: [],
-    axes: () => [{ range: [0, lanes.length], ticks: () => ticks }],
+    axes: () => [{ range: [0, lanes.length], ticks }],
     paint(canvas) {
       lanes.forEach(({ colour, stretches }, i) => {
         canvas.context.fillStyle = themed(colour);

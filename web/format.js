@@ -94,7 +94,8 @@ export function duration(seconds) {
  */
 export function dateText(unixSeconds) {
   const date = new Date(1000 * unixSeconds);
-  return date.toLocaleString("sv", { timeZoneName: "short" }); // Swedish dates are ISO 8601's
+  const zone = date.toLocaleString("en", { timeZoneName: "short" }).split(" ").pop();
+  return `${date.toLocaleString("sv")} ${zone}`; // Swedish dates are those of ISO 8601
 }
 
 /**
@@ -154,13 +155,11 @@ export function valueAxis([low, high], unit) {
 
   // dygraphs takes a label as HTML, so only a unit that is plainly text may be part of one.
   const shown = /^[\w%/]{1,5}$/.test(unit) ? unit : "";
-  return {
-    range: [start, start + BANDS * step],
-    ticks: (from, to) =>
-      Array.from({ length: BANDS + 1 }, (_, i) => {
-        const v = from + (i * (to - from)) / BANDS;
-        const [number, suffix] = scaled(v, shown, Math.max(Math.abs(from), Math.abs(to)));
-        return { v, label: `${Number(number.toPrecision(4))} ${suffix}`.replace(" %", "%") };
-      }),
-  };
+  const size = Math.max(Math.abs(start), Math.abs(start + BANDS * step));
+  const ticks = Array.from({ length: BANDS + 1 }, (_, i) => {
+    const v = start + i * step;
+    const [number, suffix] = scaled(v, shown, size);
+    return { v, label: `${Number(number.toPrecision(4))} ${suffix}`.replace(" %", "%") };
+  });
+  return { range: [start - 0.1 * step, start + (BANDS + 0.25) * step], ticks };
 }

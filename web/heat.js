@@ -84,10 +84,9 @@ export function heatFigure(blocks, overlaid, redraw) {
   let scale = [0, 0];
   return {
     height: rows.length * rowHeight + 28,
-    shaded: [],
     axes(span) {
       scale = scaleIn(span);
-      return [{ range: [0, rows.length], ticks: () => ticks }];
+      return [{ range: [0, rows.length], ticks }];
     },
     paint: (canvas) => paintHeat(canvas, rows, [scale[0], scale[1]]),
     legend(_, time, y) {

@@ -31,7 +31,7 @@ function paintLine({ context, span, x, y }, { meter, colour, dash, area, right }
       for (let i = end - 1; i >= first; i--) band.lineTo(xOf(i), y(meter.least[i], right));
     }
 
-    context.globalAlpha = 0.14;
+    context.globalAlpha = 0.13;
     context.fill(band);
     if (area) {
       const under = new Path2D(mean);
@@ -40,13 +40,13 @@ function paintLine({ context, span, x, y }, { meter, colour, dash, area, right }
       context.fill(under);
     }
     // A spike is narrower than a pixel, and only an outline shows it.
-    context.globalAlpha = 0.4;
+    context.globalAlpha = area ? 0.3 : 0.45;
     context.lineWidth = 1;
     context.setLineDash([]);
     context.stroke(band);
 
-    context.globalAlpha = 1;
-    context.lineWidth = area ? 1.1 : 1.6;
+    context.globalAlpha = area ? 0.6 : 1;
+    context.lineWidth = area ? 1 : 1.5;
     context.setLineDash(dash ?? []);
     context.stroke(mean);
     if (end - first === 1) {
@@ -88,16 +88,19 @@ export function readingAt(meter, time) {
   const [least, mean, most] = [meter.least, meter.means, meter.most].map((values) =>
     level(meter, values[i]),
   );
-  return least === most ? mean : `${mean} (${least} to ${most})`;
+  const unit = mean.replace(/^[~\d.-]+/, "");
+  const bare = (/** @type {string} */ text) => text.replace(unit, "");
+  return least === most ? mean : `${mean} (${bare(least)} to ${bare(most)})`;
 }
 
 /** @param {Line[]} lines @param {Rule[]} [rules] @returns {Figure} */
 export function linesFigure(lines, rules = []) {
   const sides = [lines.filter((line) => !line.right), lines.filter((line) => line.right)];
+  const { recording } = lines[0].meter;
   const marks = rules.flatMap(({ value }) => [0.98 * value, 1.02 * value]);
   return {
     height: 150,
-    shaded: [...new Set(lines.map((line) => line.meter.recording))],
+    shaded: lines.every(({ meter }) => meter.recording === recording) ? recording : undefined,
     axes: (span) =>
       sides.flatMap((side, i) => (side.length ? [axisFor(side, i ? [] : marks, span)] : [])),
     paint(canvas) {
@@ -106,6 +109,7 @@ export function linesFigure(lines, rules = []) {
       for (const line of lines.filter((one) => !one.area).reverse()) paintLine(canvas, line);
     },
     legend: (span, time) => [
+      element("span", "key aside", time === undefined ? "mean" : ""),
       ...lines.map(({ meter, label, colour, dash, area }) => {
         const text =
           time === undefined ? level(meter, meanIn(meter, span)) : readingAt(meter, time);

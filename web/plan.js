@@ -85,15 +85,11 @@ function overlay(recordings, choose) {
   const lines = recordings.flatMap((recording) => {
     const own = choose(recording);
     if (recordings.length === 1) return own;
-    const strokes = own.filter((line) => !line.area);
-    const areas = own.length - strokes.length;
-    return own.map((line) => ({
+    return own.map((line, i) => ({
       ...line,
       label: own.length > 1 ? `${recording.name}: ${line.label}` : recording.name,
       colour: hue(recording.index),
-      dash: line.area
-        ? []
-        : DASHES[(strokes.indexOf(line) + (line.meter.unit === "%" ? areas : 0)) % 4],
+      dash: line.area ? [] : DASHES[i % DASHES.length],
     }));
   });
   const left = (lines.find((line) => line.meter.unit !== "%") ?? lines[0])?.meter.shownUnit;
@@ -134,15 +130,19 @@ function figureOf(recordings, name, redraw) {
   );
 }
 
+/** @param {Recording} recording */
+function isForeign({ format }) {
+  return format === "csv" || format === "perf";
+}
+
 /**
  * An application's meters, and another program's columns.
  * @param {Recording} recording
  */
 function unfamiliar(recording) {
   const powers = powersOf(recording).map(({ meter }) => meter.family);
-  const isForeign = ["csv", "perf"].includes(recording.format);
   return [...recording.families.keys()].filter(
-    (name) => (isForeign || name.startsWith("app.")) && !powers.includes(name),
+    (name) => (isForeign(recording) || name.startsWith("app.")) && !powers.includes(name),
   );
 }
 
@@ -165,7 +165,10 @@ export function standardPlans(recordings, redraw) {
   const hasHeat = thermal.some(({ meter }) => meter.unit === "C");
   const hasLoad = thermal.some(({ meter }) => meter.unit === "%");
   add(hasHeat ? `Temperature${hasLoad ? " and utilisation" : ""}` : "Utilisation", thermal);
-  add("Power", overlay(recordings, powerLines));
+  add(
+    "Power",
+    overlay(recordings, (one) => powerLines(one).slice(0, recordings.length > 1 ? 1 : 8)),
+  );
   add("Memory latency", overlay(recordings, latencyLines));
   add("Memory traffic", overlay(recordings, trafficLines));
 
@@ -188,12 +191,13 @@ export function standardPlans(recordings, redraw) {
  * @param {Recording[]} recordings
  */
 export function firstChoices(recordings) {
-  const isAlone = recordings.length === 1 && standardPlans(recordings, () => {}).length === 0;
-  const hasOwn = recordings.some((one) => !["csv", "perf"].includes(one.format));
-  const companions = recordings.filter(
-    (one) => !(hasOwn && one.format === "csv" && powersOf(one).length),
-  );
-  const names = isAlone ? recordings[0].families.keys() : companions.flatMap(unfamiliar);
+  // Beside a machine's recording, a power meter's volts and amperes would be clutter.
+  const isCompanion = (/** @type {Recording} */ one) =>
+    one.format === "csv" && powersOf(one).length > 0 && !recordings.every(isForeign);
+  const names =
+    standardPlans(recordings, () => {}).length === 0
+      ? recordings.flatMap((one) => [...one.families.keys()])
+      : recordings.filter((one) => !isCompanion(one)).flatMap(unfamiliar);
   return [...new Set(names)].slice(0, MOST_UNASKED);
 }
 

@@ -34,7 +34,7 @@ function headlinesOf(recording) {
     add("Peak temperature", meter, `mean ${level(meter, meter.mean)}`, meter.max);
   for (const { meter, label } of powersOf(recording).slice(0, 1)) {
     const isCounter = meter.kind === "counter";
-    const joules = isCounter ? meter.value : meter.mean * (recording.to_s - recording.from_s);
+    const joules = isCounter ? meter.value : meter.mean * lasted(recording);
     add("Power", meter, peak(meter));
     if (joules) add("Energy", meter, isCounter ? label : "mean power × duration", joules, "J");
   }
@@ -63,7 +63,7 @@ function factsOf(recording) {
     cpus && counted(cpus, "CPU"),
     files.length > 0 && recording.host,
     origin !== null && dateText(origin + recording.from_s),
-    duration(recording.to_s - recording.from_s),
+    duration(lasted(recording)),
     rows > 0 && counted(rows, "row"),
     files.length > 1 && `${files.length} files joined`,
     ["turbostat", "perf"].includes(format) && `from ${format}`,
@@ -89,22 +89,24 @@ function noticesOf(recording, prefix, zoom) {
     return link;
   });
   const seconds = lengthOf(stretchesOf(recording));
-  const share = amount((100 * seconds) / (recording.to_s - recording.from_s), "%");
+  const share = amount((100 * seconds) / lasted(recording), "%");
   const verdict = element("b", "", `${prefix}Disturbed for ${duration(seconds)} (${share}):`);
   return [element("p", "notice", verdict, ...causes), ...notices];
 }
 
-/**
- * Only like is compared with like.
- * @param {Headline} headline
- * @param {Headline} [first]
- */
-function changeText({ meter, value, unit }, first) {
-  if (!first || first.meter === meter || first.meter.name !== meter.name || !first.value) return "";
+/** @param {number} value @param {number} first @param {string} unit */
+function changeNode(value, first, unit) {
   const isLevel = unit === "C" || unit === "%";
-  const change = isLevel ? value - first.value : 100 * (value / first.value - 1);
+  const change = isLevel ? value - first : 100 * (value / first - 1);
+  const size = Math.abs(change).toFixed(1);
+  const sign = size === "0.0" ? "±" : change < 0 ? "−" : "+";
   const suffix = !isLevel ? "%" : unit === "C" ? " °C" : " pt";
-  return `${change < 0 ? "−" : "+"}${Math.abs(change).toFixed(1)}${suffix}`;
+  return element("span", "change", Number.isFinite(change) ? sign + size + suffix : "");
+}
+
+/** @param {Recording} recording */
+function lasted({ from_s, to_s }) {
+  return to_s - from_s;
 }
 
 /** @param {Recording[]} recordings */
@@ -116,16 +118,21 @@ function comparison(recordings) {
       const [first, own] = [0, i].map((at) => headlines[at].find((one) => one.title === title));
       if (!own) return element("td", "remark", "–");
       const [figure, remark] = headlineNodes(own);
-      figure.append(element("span", "change", changeText(own, first)));
+      // A package's watts and a wall meter's are not two results of one measurement.
+      if (i > 0 && first?.meter.name === own.meter.name)
+        figure.append(changeNode(own.value, first.value, own.unit));
       return element("td", "", figure, remark);
     });
+    const length = element("div", "figure", duration(lasted(recording)));
+    if (i > 0) length.append(changeNode(lasted(recording), lasted(recordings[0]), "s"));
+    cells.unshift(element("td", "", length));
     const name = element("h1", "", swatch(hue(i)), recording.name);
     return element("tr", "", element("td", "", name, ...factsOf(recording)), ...cells);
   });
   const head = element(
     "tr",
     "",
-    ...["Recording", ...titles].map((text) => element("th", "", text)),
+    ...["Recording", "Duration", ...titles].map((text) => element("th", "", text)),
   );
   return element("div", "card scroll", element("table", "comparison", head, ...rows));
 }

@@ -97,7 +97,7 @@ interface Plan {
 
 interface Axis {
   range: Span;
-  ticks: (from: number, to: number) => { v: number; label: string }[];
+  ticks: { v: number; label: string }[];
 }
 
 interface Canvas {
@@ -111,7 +111,7 @@ interface Canvas {
 // What a chart shows. `y` is in the left axis's units, and only for the chart under the pointer.
 interface Figure {
   height: number;
-  shaded: Recording[];
+  shaded?: Recording; // whose disturbed stretches lie behind it
   axes: (span: Span) => Axis[];
   paint: (canvas: Canvas) => void;
   legend: (span: Span, time?: number, y?: number) => Node[];
