@@ -57,6 +57,7 @@ static bool parse_event_line(const struct cells *cells, struct event_line *line)
     }
     if (!parse_count_cell(cell_at(cells, at), &line->count))
         return false;
+    bool not_counted = strcmp(cell_at(cells, at), "<not counted>") == 0;
     line->unit = cell_at(cells, ++at);
     text_copy(line->event, sizeof line->event, cell_at(cells, ++at));
 
@@ -67,9 +68,14 @@ static bool parse_event_line(const struct cells *cells, struct event_line *line)
     }
     /* A cgroup's name or a spread may come before the time counted. */
     at += !parse_double(cell_at(cells, at + 1), &unused);
+    if (!parse_count_cell(cell_at(cells, at + 2), &line->counted_pct))
+        return false;
+
+    /* Counted all of the time that it ran, which was none: the command slept. */
+    if (not_counted && line->counted_pct == 100)
+        line->count = 0;
     return *line->event && !parse_double(line->event, &unused) &&
-           !parse_double(line->unit, &unused) &&
-           parse_count_cell(cell_at(cells, at + 2), &line->counted_pct);
+           !parse_double(line->unit, &unused);
 }
 
 static int recognise(struct reader *reader, void *state, char *text)

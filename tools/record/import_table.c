@@ -12,6 +12,7 @@ enum { NO_COLUMN = -1 };
 struct column {
     int meter; /* or NO_COLUMN */
     bool has_numbers;
+    struct omission words; /* before its first number; a column of nothing else is no loss */
 };
 
 struct table {
@@ -56,6 +57,7 @@ static double time_unit_of(const char *name)
     } units[] = {
         {"s sec seconds", 1},    {"ms msec millis", 1e-3}, {"us µs usec micros", 1e-6},
         {"ns nsec nanos", 1e-9}, {"min minutes", 60},      {"h hours", 3600},
+        {"days", DAY_S},
     };
     char unit[16];
     const char *ending = strrchr(name, '_') ? strrchr(name, '_') : strrchr(name, ' ');
@@ -91,6 +93,7 @@ static void consider_header(struct reader *reader, struct table *table, const ch
     if (!best)
         return;
 
+    reader->stray_lines.count = 0;
     free(table->header_line);
     table->header_line = must(strdup(line));
     cells_split(&table->header, table->header_line, table->delimiter);
@@ -155,6 +158,19 @@ static bool holds_time(const char *cell)
     return (point && !*point) || (comma && !*comma) || timestamp_parse(cell, &stamp);
 }
 
+/* A row of units under the header is no loss, but a row of numbers is. */
+static void skip_row(struct reader *reader, const struct table *table)
+{
+    double value;
+    for (size_t i = 0; i < reader->cells.count; i++) {
+        if (cell_number(reader->cells.items[i], '.', &value)) {
+            reader_omit(reader, &reader->stray_lines,
+                        cell_at(&reader->cells, (size_t)table->time_column));
+            return;
+        }
+    }
+}
+
 static int recognise(struct reader *reader, void *state, char *line)
 {
     struct table *table = state;
@@ -167,6 +183,7 @@ static int recognise(struct reader *reader, void *state, char *line)
             free(whole);
             return result;
         }
+        skip_row(reader, table);
     }
     if (result == 0)
         consider_header(reader, table, whole);
@@ -181,9 +198,16 @@ static void take_first_number(struct reader *reader, struct table *table, double
     for (size_t i = 0; i < LENGTH(units_s) && !table->time_unit_s; i++)
         if (number * units_s[i] >= 1e9 && number * units_s[i] < 4e9)
             table->time_unit_s = units_s[i];
+    double dated_s = spreadsheet_day_utc_s(number);
+    if (!table->time_unit_s && !isnan(dated_s))
+        reader_warn(reader, "times were read as seconds; if they are a spreadsheet's day numbers, "
+                            "name the column 'time (days)'");
     if (!table->time_unit_s)
         table->time_unit_s = 1;
-    if (number * table->time_unit_s >= 1e9) {
+    if (table->time_unit_s == DAY_S && !isnan(dated_s)) {
+        table->epoch = number;
+        reader->provenance.origin_s = dated_s;
+    } else if (number * table->time_unit_s >= 1e9) {
         table->epoch = number;
         reader->provenance.origin_s = number * table->time_unit_s;
     }
@@ -257,14 +281,18 @@ static int read_cell(struct reader *reader, struct table *table, size_t index)
                         "a spreadsheet may have rounded counters, which makes rates coarse");
             table->warned_of_rounding = true;
         }
+        if (!column->has_numbers && column->words.count) {
+            column->words.count += reader->stray_cells.count;
+            reader->stray_cells = column->words;
+        }
         column->has_numbers = true;
         reader_emit(reader, (size_t)column->meter, reader->time_s, value);
     } else if (!cell_is_unknown(cell)) {
         bool in_other_locale = rest && (*rest == ',' || *rest == '.') && !strpbrk(rest + 1, ".:");
         if (in_other_locale || (table->is_recording && column->has_numbers))
             return refuse_number(reader, table, index);
-        if (column->has_numbers || table->is_recording)
-            reader_omit(reader, &reader->stray_cells, cell);
+        bool is_loss = column->has_numbers || table->is_recording;
+        reader_omit(reader, is_loss ? &reader->stray_cells : &column->words, cell);
     }
     return 0;
 }

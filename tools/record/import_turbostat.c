@@ -91,6 +91,7 @@ static int recognise(struct reader *reader, void *state, char *line)
     cells_split(&reader->cells, line, self->delimiter);
     if (!is_row(&reader->cells))
         return 0;
+    reader->stray_lines.count = 0; /* the preamble may have passed for a table */
     reader->provenance.format = "turbostat";
     reader->provenance.base_mhz = self->base_mhz;
     return 1;

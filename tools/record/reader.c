@@ -172,6 +172,10 @@ static int explain_no_rows(const struct reader *reader)
     const char *name = reader->lines.name, *column = reader->options.time_column;
     if (reader->lines.number == 0)
         return fail(-ENODATA, "%s is empty", name);
+    if (reader->stray_lines.count)
+        return fail(-EINVAL,
+                    "%s: line %zu: '%s' is not a time; write seconds, or 2026-01-31 12:00:00", name,
+                    reader->stray_lines.line, reader->stray_lines.text);
     if (reader->provenance.format)
         return fail(-ENODATA, "%s has no whole row that holds a time", name);
     if (column)

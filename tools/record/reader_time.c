@@ -1,12 +1,11 @@
 #include "record/reader_time.h"
 
+#include "base/array.h"
 #include "base/number.h"
 #include "record/reader_cells.h"
 
 #include <math.h>
 #include <string.h>
-
-enum { HOUR_S = 3600, DAY_S = 24 * HOUR_S };
 
 static time_t day_number(uint64_t year, uint64_t month, uint64_t day)
 {
@@ -42,6 +41,21 @@ static bool scan_date(const char **text, struct timestamp *stamp)
     stamp->form = first > 31 || separator == '.' ? STAMP_LOCAL : STAMP_EITHER_ORDER;
     *text = at + strspn(at, "T_, ");
     return stamp->days[0] >= 0 || stamp->days[1] >= 0;
+}
+
+static bool scan_worded_date(const char **text, struct timestamp *stamp)
+{
+    static const char *const forms[] = {"%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"};
+    for (size_t i = 0; i < LENGTH(forms); i++) {
+        struct tm date = {0};
+        const char *rest = strptime(*text, forms[i], &date);
+        if (rest && date.tm_year >= 70) {
+            *stamp = (struct timestamp){.form = STAMP_LOCAL, .days = {timegm(&date) / DAY_S, -1}};
+            *text = rest + strspn(rest, ", ");
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool scan_time_of_day(const char **text, double *seconds)
@@ -87,7 +101,7 @@ static bool parse_zone(const char *text, struct timestamp *stamp)
 bool timestamp_parse(const char *text, struct timestamp *stamp)
 {
     *stamp = (struct timestamp){.form = STAMP_UNDATED};
-    if (scan_date(&text, stamp) && !*text)
+    if ((scan_date(&text, stamp) || scan_worded_date(&text, stamp)) && !*text)
         return true;
     return scan_time_of_day(&text, &stamp->seconds) && parse_zone(text, stamp);
 }
@@ -102,6 +116,13 @@ double timestamp_utc_s(const struct timestamp *stamp)
     gmtime_r(&whole, &local);
     local.tm_isdst = -1;
     return utc_s + (double)(mktime(&local) - whole);
+}
+
+double spreadsheet_day_utc_s(double day)
+{
+    enum { DAY_OF_1970 = 25569 };
+    struct timestamp stamp = {.form = STAMP_LOCAL, .seconds = (day - DAY_OF_1970) * DAY_S};
+    return day >= 40000 && day < 60000 ? timestamp_utc_s(&stamp) : NAN;
 }
 
 double timestamp_step_s(const struct timestamp *from, const struct timestamp *to)

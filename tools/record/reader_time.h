@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <time.h>
 
+enum { HOUR_S = 3600, DAY_S = 24 * HOUR_S };
+
 struct timestamp {
     enum {
         STAMP_UTC,
@@ -15,11 +17,15 @@ struct timestamp {
     double seconds; /* from that day's start */
 };
 
-/* 2026-01-02T03:04:05.6+01:00, 2026/01/02 03:04, 02.01.2026 03:04, 1/2/2026 3:04 PM, 03:04:05. */
+/* 2026-01-02T03:04:05.6+01:00, 2026/01/02 03:04, 02.01.2026 03:04, 1/2/2026 3:04 PM,
+ * 2 Jan 2026 03:04, 03:04:05. */
 bool timestamp_parse(const char *text, struct timestamp *stamp);
 
 /* Seconds since 1970 in UTC, taking local time as this machine's; NAN without a certain date. */
 double timestamp_utc_s(const struct timestamp *stamp);
+
+/* The same for a spreadsheet's count of days, where that is a day of 2009 to 2064; else NAN. */
+double spreadsheet_day_utc_s(double day);
 
 /* Seconds from one row to the next. NAN where the order of day and month would decide it. */
 double timestamp_step_s(const struct timestamp *from, const struct timestamp *to);

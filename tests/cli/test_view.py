@@ -1,0 +1,175 @@
+"""Recordings: whole, cut short, joined, and as the page holds them."""
+
+import json
+import random
+
+import pytest
+from pages import page_data, points, record, summary, ticks
+from pytest import approx
+from support import ROOT, as_nobody, prony, prony_json, run
+
+GOLDEN = ROOT / "tests/golden/recording-v1.csv"
+STEADY = {"system.busy_pct": lambda t: 90, "system.energy_j": lambda t: 50 * t}
+
+
+@pytest.mark.parametrize("suffix", ["", ".zst"])
+def test_golden_recording(suffix):
+    recording = summary(f"{GOLDEN}{suffix}")
+    meters = recording.pop("meters")
+    assert recording == {
+        "files": [GOLDEN.name + suffix],
+        "format": "prony",
+        "host": "node1",
+        "model_name": "Example CPU, 2 cores",
+        "cpus": 2,
+        "base_mhz": 2400,
+        "command": "sh -c 'echo \"a, b\"'",
+        "origin_unix_s": approx(1767323045.6789, abs=1e-3),
+        "from_s": 0,
+        "to_s": 0.400000001,
+        "rows": 5,
+        "warnings": [],
+        "disturbed": [],
+    }
+    energy, estimate = meters["package0.energy_j"], meters["system.wall_power_estimate_w"]
+    assert (energy["kind"], energy["value"], energy["mean"]) == ("counter", 7.5, approx(18.75))
+    assert (estimate["quality"], estimate["low"], estimate["high"]) == ("estimated", 7.5, 30)
+    assert meters["app.queue.depth"]["min"] == -1.5
+    latency = meters["system.mem_latency_ns"]
+    assert (latency["samples"], latency["mean"], latency["quality"]) == (2, 145.125, "probed")
+
+
+def test_a_file_cut_anywhere_reads_up_to_its_last_whole_row():
+    text = GOLDEN.read_text()
+    rows_start = text.index("\n0.1,")
+    for length in range(rows_start + 1, len(text), 5):
+        recording = summary("-", input=text[:length])
+        assert recording["rows"] == text[rows_start:length].count("\n")
+        assert bool(recording["warnings"]) == (text[length - 1] != "\n")
+    for length in range(0, text.index("\n0,"), 61):
+        assert "standard input" in prony("view", "-", input=text[:length], status=1).stderr
+
+
+def test_compressed_file_cut_short(tmp_path):
+    shuffler = random.Random(1)
+    path = record(tmp_path / "run.csv", {"app.a.b": lambda t: shuffler.random()}, ticks(3000))
+    run("zstd", "-q", path)
+    packed = tmp_path / "run.csv.zst"
+    packed.write_bytes(packed.read_bytes()[:-50000])
+    whole_rows = run("zstd", "-dc", packed, status=None).stdout.count("\n") - 4
+    recording = summary(packed)
+    assert 10000 < whole_rows <= recording["rows"] < 30000
+    assert "cut short" in recording["warnings"][0]
+
+
+def test_zeros_left_by_a_crash(tmp_path):
+    path = record(tmp_path / "run.csv", STEADY, ticks(2))
+    path.write_bytes(path.read_bytes() + bytes(4096))
+    recording = summary(path)
+    assert recording["rows"] == 20 and "cut short" in recording["warnings"][0]
+
+
+def test_numbered_files_are_joined(tmp_path):
+    names = ["run.csv", *(f"run.{number}.csv" for number in range(1, 12))]
+    for number, name in enumerate(names):
+        late = {"cpu2.busy_pct": lambda t: 7} if number > 5 else {}
+        record(tmp_path / name, STEADY | late, ticks(1, start=number))
+    for given in ["run.csv"], sorted(names):
+        recording = summary(*given, cwd=tmp_path)
+        assert (recording["files"], recording["rows"]) == (names, 120)
+        assert recording["meters"]["system.energy_j"]["value"] == approx(50 * 11.9)
+        assert recording["meters"]["cpu2.busy_pct"]["samples"] == 60
+
+    (tmp_path / "run.12.csv").write_text("# prony rec")
+    assert "run.12.csv" in summary(tmp_path / "run.csv")["warnings"][0]
+
+
+def test_numbered_runs_are_overlaid(tmp_path):
+    first = record(tmp_path / "trial.1.csv", STEADY, ticks(1))
+    second = record(tmp_path / "trial.2.csv", STEADY, ticks(2), origin="2026-01-03T00:00:00Z")
+    assert [one["rows"] for one in prony_json("view", first, second)["recordings"]] == [10, 20]
+
+
+def test_downsampling_keeps_spikes(tmp_path):
+    meters = {
+        "system.temp_c": lambda t: {31.337: 99, 77.001: -5}.get(t, 50),
+        "system.energy_j": lambda t: 10 * t + (t >= 60),
+    }
+    data = page_data(record(tmp_path / "run.csv", meters, ticks(100, rate=1000)))
+    heat, power = points(data, "system.temp_c"), points(data, "system.energy_j")
+    assert 1000 < len(heat["times"]) <= 4096
+    assert heat["times"][heat["max"].index(99)] == approx(31.337, abs=0.05)
+    assert heat["times"][heat["min"].index(-5)] == approx(77.001, abs=0.05)
+    assert max(power["max"]) == approx(1010) and min(power["min"]) == approx(10)
+
+
+def test_a_restart_is_a_gap_and_no_spike(tmp_path):
+    meters = {
+        "system.energy_j": lambda t: 50 * (t if t < 5 else t - 8),
+        "package0.energy_j": lambda t: 50 * t + 1000 * (t > 5),
+        "system.mem_latency_ns": lambda t: 100 if t % 1 == 0 else None,
+    }
+    data = page_data(record(tmp_path / "run.csv", meters, ticks(5) + ticks(5, start=8)))
+    for name in "system.energy_j", "package0.energy_j":
+        power = points(data, name)
+        assert power["max"] == approx([50] * 98) and power["breaks"] == [49]
+    assert points(data, "system.mem_latency_ns")["breaks"] == [5]
+
+
+@pytest.mark.parametrize(
+    "cause, name, meter",
+    [
+        ("clock", "system.clock_mhz", lambda t: 2000 if 4 <= t < 7 else 3000),
+        ("steal", "system.steal_pct", lambda t: 9 if 4 <= t < 7 else 0.5),
+        ("quota", "cgroup.throttled_periods", lambda t: min(max(t - 3.9, 0), 3)),
+        ("heat", "package0.thermal_throttles", lambda t: min(max(t - 3.9, 0), 3)),
+        ("swap", "system.memory_stall_pct", lambda t: 20 if 4 <= t < 7 else 0),
+        ("memory", "system.mem_contention_pct", lambda t: 60 if 4 <= t < 7 else 5),
+    ],
+)
+def test_disturbed_stretches(tmp_path, cause, name, meter):
+    recording = summary(record(tmp_path / "run.csv", STEADY | {name: meter}, ticks(10)))
+    expected = {"cause": cause, "from_s": approx(4, abs=0.2), "to_s": approx(7, abs=0.2)}
+    assert recording["disturbed"] == [expected]
+
+
+def test_an_idle_clock_disturbs_nobody(tmp_path):
+    meters = {"system.busy_pct": lambda t: 1, "system.clock_mhz": lambda t: 3000 - 200 * t}
+    assert summary(record(tmp_path / "run.csv", meters, ticks(10)))["disturbed"] == []
+
+
+def test_a_name_cannot_end_the_data(tmp_path):
+    name = "</script><!--<script>"
+    path = record(tmp_path / "run.csv", {name: lambda t: 1}, ticks(1), command=name)
+    (recording,) = page_data(path)["recordings"]
+    assert [*recording["meters"], recording["command"]] == [name, name]
+
+
+def test_page_names_no_directory_and_has_the_notice(public):
+    path = record(public / "run.csv", STEADY, ticks(1))
+    prony("view", path, "-o", public / "page.html", binary=public / "prony", **as_nobody())
+    page = (public / "page.html").read_text()
+    assert str(public) not in page and "Dan Vanderkam" in page
+
+
+def test_failure_loses_nothing(tmp_path):
+    path, page = record(tmp_path / "run.csv", STEADY, ticks(1)), tmp_path / "page.html"
+    page.write_text("earlier")
+    assert "missing.csv" in prony("view", path, "missing.csv", "-o", page, status=1).stderr
+    assert page.read_text() == "earlier"
+    assert "overwrite" in prony("view", "-o", path, GOLDEN, status=2).stderr
+    assert "/dev/full" in prony("view", path, "-o", "/dev/full", status=1).stderr
+    assert "name a recording" in prony("view", status=2).stderr
+    assert "limit of 64" in prony("view", *[GOLDEN] * 65, status=1).stderr
+
+
+def test_damaged_files_give_a_result_or_a_message(tmp_path):
+    shuffler, path = random.Random(1), tmp_path / "damaged.csv"
+    for _ in range(80):
+        damaged = bytearray(GOLDEN.read_bytes())
+        for _ in range(4):
+            damaged[shuffler.randrange(len(damaged))] = shuffler.choice(b'",;\n\r\0\xffe-9.#')
+        path.write_bytes(damaged)
+        done = prony("view", "--json", path, status=None)
+        assert done.returncode in (0, 1)
+        assert path.name in done.stderr if done.returncode else json.loads(done.stdout)
