@@ -118,8 +118,8 @@ export class Chart {
 
     this.plot.style.height = `${this.figure.height}px`;
     if (this.shown) {
+      this.shown.graph.resize(); // draws the old span, which must not pass for a zoom
       Object.assign(this.shown, { model, span });
-      this.shown.graph.resize();
       this.shown.graph.updateOptions({ ...options, file });
     } else {
       const graph = new Dygraph(this.plot, file, { ...this.fixedOptions(), ...options });

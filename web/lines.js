@@ -109,7 +109,7 @@ export function linesFigure(lines, rules = []) {
       for (const line of lines.filter((one) => !one.area).reverse()) paintLine(canvas, line);
     },
     legend: (span, time) => [
-      element("span", "key aside", time === undefined ? "mean" : ""),
+      ...(time === undefined ? [element("span", "key aside", "mean")] : []),
       ...lines.map(({ meter, label, colour, dash, area }) => {
         const text =
           time === undefined ? level(meter, meanIn(meter, span)) : readingAt(meter, time);

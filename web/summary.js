@@ -68,7 +68,8 @@ function factsOf(recording) {
     files.length > 1 && `${files.length} files joined`,
     ["turbostat", "perf"].includes(format) && `from ${format}`,
   ];
-  const nodes = [element("div", "remark", facts.filter(Boolean).join(" · "))];
+  const spans = facts.flatMap((fact) => (fact ? element("span", "fact", fact) : []));
+  const nodes = [element("div", "remark", ...spans)];
   if (recording.command)
     nodes.push(element("div", "command", element("code", "", recording.command)));
   return nodes;

@@ -15,7 +15,9 @@ pytestmark = pytest.mark.heavy
 
 # The share of each chart's columns of pixels that have a vivid colour, as no grid line has.
 INKED = """return [...document.querySelectorAll(".plot canvas:first-of-type")].map((canvas) => {
-    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+    copy.drawImage(canvas, 0, 0);
+    const { data } = copy.getImageData(0, 0, canvas.width, canvas.height);
     const columns = new Set();
     for (let i = 0; i < data.length; i += 4) {
         const rgb = data.subarray(i, i + 3);
@@ -179,7 +181,7 @@ def test_markup_stays_text(view, tmp_path):
     markup = "</script><img src=x onerror=alert(1)>"
     path = tmp_path / "<img src=x>.csv"
     meters = {f"app.{markup}": lambda t: t, "app.odd (<img>)": lambda t: 1, "__proto__": abs}
-    meters |= {f"cpu{i}.{markup}": abs for i in range(8)}
+    meters |= {"system.busy_pct": abs} | {f"cpu{i}.{markup}": abs for i in range(8)}
     record(path, meters, ticks(2), command=markup)
     path.write_text(path.read_text().replace("Example CPU", markup) + f"{markup}\n")
 
@@ -188,7 +190,7 @@ def test_markup_stays_text(view, tmp_path):
     page.mouse().move_to_element(page.find(".plot")[-1]).perform()
     assert page.find("img") == []
     assert page.texts("h1, code") == [path.name, markup]
-    assert page.texts(".chart h2") == [f"app.{markup}", "app.odd (<img>)", f"cpu*.{markup}"]
+    assert page.texts(".chart h2")[1:] == [f"app.{markup}", "app.odd (<img>)", f"cpu*.{markup}"]
     assert markup in page.texts(".notice")[0]
 
 
