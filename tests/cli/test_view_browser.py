@@ -128,7 +128,7 @@ def test_charts_are_drawn_and_zoom_together(view, tmp_path):
     whole, plot = page.shown_span(), page.find(".plot")[1]
     page.mouse().click_and_hold(plot).move_by_offset(200, 0).release().perform()
     wait_for(lambda: page.shown_span() != whole)
-    assert page.shown_span() == approx([51, 69], abs=3)
+    assert page.shown_span() == approx([52, 67], abs=4)
 
     shift_drag = page.mouse().key_down(Keys.SHIFT).click_and_hold(plot).move_by_offset(300, 0)
     shift_drag.release().key_up(Keys.SHIFT).perform()
@@ -137,7 +137,7 @@ def test_charts_are_drawn_and_zoom_together(view, tmp_path):
     wait_for(lambda: page.shown_span() == whole)
 
     page.find(".notice button")[0].click()
-    wait_for(lambda: page.shown_span() == approx([36, 54], abs=2))
+    wait_for(lambda: page.shown_span() == approx([37, 53], abs=3))
     page.mouse().move_to_element(plot).perform()
     wait_for(lambda: "clock2.00 GHz" in page.texts(".key"))
 

@@ -157,7 +157,11 @@ def test_turbostat_without_times():
     recording = summary("-", "-i", "2s", input=3 * interval)
     assert (recording["to_s"], recording["cpus"], recording["warnings"]) == (6, 2, [])
     means = {name: meter["mean"] for name, meter in recording["meters"].items()}
-    assert (means["cpu1.busy_pct"], means["core0.temp_c"], means["package0.power_w"]) == (25, 61, 20)
+    assert (means["cpu1.busy_pct"], means["core0.temp_c"], means["package0.power_w"]) == (
+        25,
+        61,
+        20,
+    )
 
 
 def test_perf_stat():
