@@ -11,21 +11,6 @@
 
 enum { PSTATES = 8 };
 
-/* AMD defines its P-state registers family by family, so a new model needs no entry. */
-enum pstate_format { PSTATE_UNKNOWN, PSTATE_K10, PSTATE_ZEN, PSTATE_ZEN5 };
-
-static enum pstate_format pstate_format_of(const struct machine *machine)
-{
-    unsigned family = machine->identity.family;
-    if (machine->identity.vendor != VENDOR_AMD && machine->identity.vendor != VENDOR_HYGON)
-        return PSTATE_UNKNOWN;
-    if (family == 0x10 || family == 0x15 || family == 0x16)
-        return PSTATE_K10;
-    if (family >= 0x17 && family <= 0x19)
-        return PSTATE_ZEN;
-    return family == 0x1a ? PSTATE_ZEN5 : PSTATE_UNKNOWN;
-}
-
 static bool is_plausible(double mhz)
 {
     return mhz >= 100 && mhz <= 10000;
@@ -61,7 +46,7 @@ double pstate_mhz(const struct machine *machine, uint64_t pstate)
     if (!bit_field(pstate, 63, 63))
         return 0;
     uint64_t divisor = bit_field(pstate, 13, 8);
-    switch (pstate_format_of(machine)) {
+    switch (machine->model->pstate) {
     case PSTATE_K10:
         return (double)(100 * (bit_field(pstate, 5, 0) + 16) >> bit_field(pstate, 8, 6));
     case PSTATE_ZEN:
@@ -86,7 +71,7 @@ static double from_intel_ratio(const struct machine *machine, struct msr_file *f
 
 static double from_pstates(const struct machine *machine, struct msr_file *file)
 {
-    if (pstate_format_of(machine) != PSTATE_K10)
+    if (machine->model->pstate != PSTATE_K10)
         return pstate_mhz(machine, msr_value(file, MSR_AMD_PSTATE(0)));
     /* Boost states come first, and no register counts them. The time-stamp counter runs at base. */
     for (unsigned i = 0; i < PSTATES; i++) {
@@ -101,7 +86,7 @@ static double from_registers(const struct machine *machine, const struct cpu *cp
 {
     bool intel = machine->identity.vendor == VENDOR_INTEL;
     struct msr_file file;
-    if ((!intel && pstate_format_of(machine) == PSTATE_UNKNOWN) || msr_open(&file, cpu->id) < 0)
+    if ((!intel && machine->model->pstate == PSTATE_UNKNOWN) || msr_open(&file, cpu->id) < 0)
         return 0;
     double mhz = intel ? from_intel_ratio(machine, &file) : from_pstates(machine, &file);
     msr_close(&file);

@@ -32,6 +32,9 @@ enum turbo_layout {
     TURBO_NONE,
 };
 
+/* How AMD's P-state registers hold a clock. */
+enum pstate_format { PSTATE_UNKNOWN, PSTATE_K10, PSTATE_ZEN, PSTATE_ZEN5 };
+
 enum bus_clock { BUS_100_MHZ, BUS_133_MHZ, BUS_SILVERMONT, BUS_AIRMONT };
 
 /* Departures from the energy unit register, which matter only to raw register reads. */
@@ -76,6 +79,7 @@ struct cpu_model {
     enum flop_events flops;
     enum turbo_layout turbo;
     enum bus_clock bus;
+    enum pstate_format pstate;
     enum rapl_units rapl;
     enum uncore_design uncore; /* 0 leaves only the events that the kernel names */
 };
