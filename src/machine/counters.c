@@ -263,6 +263,12 @@ const struct count *counters_counts(const struct counters *counters)
     return counters->counts;
 }
 
+/* Energy is counted in such small steps that it wraps 64 bits, after 2^32 J. */
+static uint64_t wrapping_rise(uint64_t before, uint64_t after)
+{
+    return after - before <= INT64_MAX ? after - before : 0;
+}
+
 /* Credits one term of an event: a member, or one for each kind of core. Time on one kind looks
  * like multiplexing to the others, so their counts and running times are added before scaling. */
 static bool credit_term(struct counters *counters, struct member *first, size_t size)
@@ -272,7 +278,7 @@ static bool credit_term(struct counters *counters, struct member *first, size_t 
         if (!member->was_read)
             return false;
         uint64_t enabled_ns = rise(member->credited.enabled_ns, member->now.enabled_ns);
-        gain.value += rise(member->credited.value, member->now.value);
+        gain.value += wrapping_rise(member->credited.value, member->now.value);
         gain.running_ns += rise(member->credited.running_ns, member->now.running_ns);
         gain.enabled_ns = enabled_ns > gain.enabled_ns ? enabled_ns : gain.enabled_ns;
         total.running_ns += member->now.running_ns;

@@ -164,6 +164,16 @@ def test_an_offline_cpu_loses_its_counts_only_meanwhile(tmp_path, start):
     assert later["cpu0.cycles"] > later["cpu1.cycles"]
 
 
+def test_a_count_that_wraps_64_bits_loses_nothing(tmp_path, start):
+    machine = Machine(tmp_path / "m")
+    count = sequence(*(i * 3 * 2**61 for i in range(4)))
+    machine.shared_pmu("power").event("energy-pkg", "event=2", count, scale=2**-32, unit="Joules")
+    start(PRONY, "daemon", "-i", "20ms", env=machine.live())
+    wait_for(lambda: list((tmp_path / "board").glob("*.board")))
+    expected = {"package0.energy_j": pytest.approx(9 * 2**29)}
+    wait_for(lambda: values(prony_json("get", "package0.energy_j", status=None)) == expected)
+
+
 def test_events_by_sysfs_terms_raw_code_and_modifier(tmp_path):
     formats = {"event": "config:0-7,32-35", "umask": "config:8-15", "ldlat": "config1:0-15"}
     machine, pmu = with_pmu(tmp_path, formats=formats, counters=0)
