@@ -61,7 +61,8 @@ def test_powercap_across_wraps_of_each_range(tmp_path, start):
 
 def test_perf_across_wraps(tmp_path, start):
     machine = Machine(tmp_path / "m", packages=2, log=True)
-    rates = {"pkg": 2**18 / WRAP_S, "ram": 2**16 / WRAP_S, "cores": 7000, "psys": 9e5}
+    # The kernel's count fills its 64 bits at 2**32 J.
+    rates = {"pkg": 2**32 / WRAP_S, "ram": 2**16 / WRAP_S, "cores": 7000, "psys": 9e5}
     pmu = power_pmu(machine, {domain: TIME * rate for domain, rate in rates.items()})
     report = let_it_wrap(start, machine.live())
 
