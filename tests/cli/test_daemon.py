@@ -1,0 +1,250 @@
+import os
+import re
+import shutil
+import signal
+import statistics
+import struct
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from formula import integral
+from recordings import WATTS, ZONE, column, parse, powered_machine, start_daemon, stop
+from support import (
+    PRONY,
+    ROOT,
+    as_nobody,
+    needs_root,
+    preload,
+    program,
+    prony,
+    prony_json,
+    stat_json,
+    values,
+    wait_for,
+)
+
+GROUP = 54321
+CAP_DAC_READ_SEARCH, CAP_SYS_ADMIN, CAP_PERFMON = 2, 21, 38
+
+
+def board():
+    return Path(os.environ["PRONY_BOARD"])
+
+
+class Site:
+    """Root's daemon on a machine whose energy only root may read, and its users."""
+
+    def __init__(self, public, start):
+        self.public, self.start, self.board = public, start, public / "board"
+        self.machine = powered_machine(public / "machine")
+        (self.machine.root / ZONE / "energy_uj").chmod(0o400)
+
+    def daemon(self, *argv, group=GROUP):
+        env = self.machine.sysroot()
+        env["LD_PRELOAD"] += " " + preload("prony_group")["LD_PRELOAD"]
+        env.update({"PRONY_TEST_GID": str(group)} if group else {})
+        return start_daemon(self.start, "--board", self.board, *argv, env=env)
+
+    def user(self, *groups):
+        return {
+            **as_nobody(),
+            "extra_groups": groups,
+            "binary": self.public / "prony",
+            "env": {**self.machine.sysroot(), "PRONY_BOARD": str(self.board)},
+        }
+
+
+@pytest.fixture
+def site(public, start):
+    return Site(public, start)
+
+
+def test_a_second_daemon_is_refused_and_a_crash_needs_no_clean_up(start):
+    first = start_daemon(start, "--public")
+    assert "already running" in prony("daemon", status=1).stderr
+    assert (board() / "public.board").exists()
+    first.kill()
+    first.wait()
+    second = start_daemon(start)
+    assert not (board() / "public.board").exists()
+    wait_for(lambda: values(prony_json("get", "system.online_s"))["system.online_s"] > 1)
+    stop(second)
+    assert not list(board().glob("*.board"))
+
+
+def test_mistakes_are_named(tmp_path):
+    assert "between 10us and 1h" in prony("daemon", "-i", "1us", status=2).stderr
+    assert "nothing to publish: no.such" in prony("daemon", "no.such", status=1).stderr
+    elsewhere = {**powered_machine(tmp_path / "m").sysroot(), "PRONY_BOARD": ""}
+    assert "--board" in prony("daemon", env=elsewhere, status=1).stderr
+    board().chmod(0o777)
+    assert "others can write" in prony("daemon", status=1).stderr
+
+
+def test_nobody_can_run_one_of_their_own(public, start):
+    user = {"binary": public / "prony", "env": {"PRONY_BOARD": str(public / "b")}, **as_nobody()}
+    daemon = start_daemon(start, **user)
+    assert "for this user alone" in daemon.said
+    assert len(parse(prony("log", "-n", 2, **user).stdout).rows) == 2
+    stop(daemon)
+
+
+def test_what_the_daemon_lacks_is_sampled_first_hand(start):
+    start_daemon(start, "system.page_faults")
+    assert "system.online_s" in prony_json("get", "system.online_s")
+
+
+def capabilities(pid):
+    """Of every thread."""
+    texts = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")]
+    assert len(texts) > 1 and all("NoNewPrivs:\t1" in text for text in texts)
+    masks = re.findall(r"Cap(?:Prm|Eff|Inh|Amb):\t(\w+)", "".join(texts))
+    return {bit for mask in masks for bit in range(64) if int(mask, 16) >> bit & 1}
+
+
+@needs_root
+def test_it_keeps_only_the_capabilities_that_its_sources_need(start, site):
+    assert capabilities(site.daemon().pid) == set()
+    assert capabilities(start_daemon(start).pid) in (set(), {CAP_PERFMON}, {CAP_SYS_ADMIN})
+
+
+@needs_root
+@pytest.mark.skipif(not shutil.which("setpriv"), reason="needs setpriv")
+def test_as_the_units_account_it_can_reopen_roots_sensors(site, start):
+    granted = "+dac_read_search,+sys_rawio,+sys_admin"
+    become = ["setpriv", "--reuid=65534", f"--regid={GROUP}", "--clear-groups"]
+    become += [f"--inh-caps={granted}", f"--ambient-caps={granted}"]
+    if subprocess.run([*become, "true"]).returncode != 0:
+        pytest.skip("needs capabilities to hand on")
+    site.start = lambda *argv, **options: start(*become, *argv, **options)
+    assert capabilities(site.daemon().pid) == {CAP_DAC_READ_SEARCH}
+    assert (site.board / "daemon.board").stat().st_mode & 0o777 == 0o640
+
+
+@needs_root
+def test_the_group_gets_energy(site):
+    assert "for the group prony alone" in site.daemon("-i", "50ms").said
+    meters = stat_json("sleep", 0.5, **site.user(GROUP))["meters"]
+    assert meters["system.energy_j"]["source"] == "daemon"
+    got = values(meters)
+    assert got["system.energy_j"] == pytest.approx(WATTS * got["cmd.wall_s"], rel=0.2)
+    assert "cmd.energy_estimate_j" in got and "system.wall_energy_estimate_j" not in got
+
+    power = prony_json("get", "system.power_w", **site.user(GROUP))["system.power_w"]
+    assert power["source"] == "powercap" and power["value"] == pytest.approx(WATTS, rel=0.2)
+
+    # Faster than the daemon, and so with a sampler of its own.
+    done = prony("log", "-i", "20ms", "-n", 10, "system.power_w", **site.user(GROUP))
+    watts = column(parse(done.stdout), "system.power_w")
+    assert len(watts) == 9 and statistics.median(watts) == pytest.approx(WATTS, rel=0.1)
+
+
+@needs_root
+def test_a_run_shorter_than_a_frame_gets_no_energy(site):
+    site.daemon("-i", "1s")
+    assert "shorter than" in stat_json("true", **site.user(GROUP))["unavailable"]["system.energy_j"]
+
+
+@needs_root
+def test_a_run_gets_the_energy_of_its_part_frames(site):
+    """A straight line through the first and last frames would lose a good part of this burst."""
+    begin = site.machine.now() + 1.3
+    site.machine.file(f"{ZONE}/energy_uj", integral(1e3, (begin, 1e8), (begin + 0.5, 1e3)) + 1e6)
+    (site.machine.root / ZONE / "energy_uj").chmod(0o400)
+    site.daemon("-i", "400ms")
+    time.sleep(max(0, begin - 0.15 - site.machine.now()))
+    script = f"touch {site.public}/began; sleep 0.7"
+    got = values(stat_json("sh", "-c", script, **site.user(GROUP))["meters"])
+    ago = time.time() - (site.public / "began").stat().st_mtime
+    if site.machine.now() - ago > begin:
+        pytest.skip("the machine was too busy to start the run in time")
+    assert got["system.energy_j"] == pytest.approx(50, rel=0.02)
+
+
+@needs_root
+def test_a_run_that_outlives_the_daemon_is_flagged(site):
+    daemon = site.daemon("-i", "20ms")
+    user = site.user(GROUP)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    script = "sleep 0.4; echo; sleep 0.4"
+    stat = site.start(user.pop("binary"), "stat", "--json", "sh", "-c", script, **user, **pipes)
+    stat.stdout.readline()
+    daemon.kill()
+    report = stat.communicate()[1]
+    assert "could not be followed" in report or "daemon stopped" in report
+
+
+@needs_root
+def test_others_get_no_fast_energy_and_can_plant_nothing(site):
+    site.daemon()
+    outsider = site.user()
+    assert "group 'prony'" in stat_json("true", **outsider)["unavailable"]["system.energy_j"]
+    assert "usermod" in prony("get", "-i", "1ms", "system.energy_j", **outsider, status=1).stderr
+    assert "nothing to record" in prony("log", "*.energy_j", **outsider, status=1).stderr
+    read = prony(site.board / "daemon.board", **{**outsider, "binary": "cat"}, status=1)
+    assert "Permission denied" in read.stderr
+
+    shutil.copy(program("publish_named"), site.public)
+    for user in (outsider, site.user(GROUP)):
+        planter = {**user, "binary": site.public / "publish_named"}
+        assert "cannot write" in prony("x", "n", "level", "-", 1, **planter, status=1).stderr
+
+    # Nor is a section believed that has come to be theirs.
+    os.chown(site.board / "daemon.board", as_nobody()["user"], -1)
+    assert "not trusted" in prony("get", "--board", site.board, status=1).stderr
+
+
+@needs_root
+def test_with_no_group_the_meters_are_roots_and_it_says_so(site):
+    assert "groupadd" in site.daemon(group=None).said
+    assert (site.board / "daemon.board").stat().st_mode & 0o777 == 0o600
+
+
+def frame_times(path):
+    """Of each ring, by the layout in docs/board.md."""
+    data = path.read_bytes()
+    for ring in range(struct.unpack_from("I", data, 80)[0]):
+        _, offset, _, meters = struct.unpack_from("qQII", data, 128 + 32 * ring)
+        frames = range(1, struct.unpack_from("Q", data, offset)[0] + 1)
+        starts = (offset + 64 + frame * 8 * (meters + 2) for frame in frames)
+        yield [struct.unpack_from("q", data, start + 8)[0] for start in starts]
+
+
+@needs_root
+def test_everyone_gets_only_averages_over_a_second(site):
+    site.daemon("--public", "-i", "10ms")
+    got = values(stat_json("sleep", 1.1, **site.user())["meters"])
+    assert got["system.power_w"] == pytest.approx(WATTS, rel=0.1)
+    assert values(prony_json("get", "*.power_w", **site.user()))["system.power_w"] > 0
+    for times in frame_times(site.board / "public.board"):
+        assert len(times) > 1 and all(b - a >= 1e9 for a, b in zip(times, times[1:]))
+
+
+def test_a_stopped_daemon_is_not_believed(start, tmp_path):
+    daemon = start_daemon(start, "-i", "10ms", env=powered_machine(tmp_path / "m").sysroot())
+
+    def sources():
+        return {meter["source"] for meter in prony_json("get", "-i", "10ms").values()}
+
+    wait_for(lambda: "powercap" in sources())
+    daemon.send_signal(signal.SIGSTOP)
+    time.sleep(0.5)
+    assert "daemon" not in sources()
+
+
+@pytest.mark.heavy
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
+def test_systemd_accepts_the_unit_and_finds_it_hardened(tmp_path):
+    text = (ROOT / "packaging/prony.service.in").read_text()
+    unit = tmp_path / "prony.service"
+    text = text.replace("@CMAKE_INSTALL_FULL_BINDIR@", str(PRONY.parent))
+    unit.write_text(text.replace("@CMAKE_INSTALL_FULL_DOCDIR@", str(ROOT / "docs")))
+    analyze = {"binary": "systemd-analyze"}
+    assert "prony.service" not in prony("verify", unit, **analyze).stderr
+    prony("security", "--offline=true", "--threshold=25", unit, **analyze)
+    sysusers = ROOT / "packaging/prony.sysusers"
+    (tmp_path / "etc").mkdir()
+    prony("--root", tmp_path, sysusers, binary="systemd-sysusers")
+    assert (tmp_path / "etc/group").read_text().startswith("prony:")
