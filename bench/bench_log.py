@@ -16,7 +16,9 @@ SECONDS = 6  # three times what the ring holds
 def run() -> None:
     flood, frames = program("flood_board"), RATE * SECONDS
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as board, tempfile.TemporaryDirectory() as disk:
+    with tempfile.TemporaryDirectory(
+        dir="/dev/shm"
+    ) as board, tempfile.TemporaryDirectory() as disk:
         env, path = {**os.environ, "PRONY_BOARD": board}, Path(disk) / "flood.csv"
         with running(flood, "write", RATE, frames, env=env, **pipes) as writer:
             assert writer.stdin and writer.stdout and writer.stdout.readline()

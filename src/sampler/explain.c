@@ -64,14 +64,14 @@ void explain_absence(const struct catalog *catalog, const struct open_source *so
         explain_silence(slot, text, size);
         return;
     }
-    for (size_t i = 0; i < catalog->absence_count; i++) {
+    const struct feed *feed = most_telling(sources, count, name);
+    bool daemon_has_it = feed && feed->source == &daemon_source;
+    for (size_t i = 0; !daemon_has_it && i < catalog->absence_count; i++) {
         if (strcmp(catalog->absences[i].name, name) == 0) {
             text_copy(text, size, catalog->absences[i].reason);
             return;
         }
     }
-
-    const struct feed *feed = most_telling(sources, count, name);
     if (feed)
         text_format(text, size, "%s%s%s", feed->reason, *feed->remedy ? "; " : "", feed->remedy);
     else

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from formula import integral
+from formula import TIME, integral
 from recordings import WATTS, ZONE, column, parse, powered_machine, start_daemon, stop
 from support import (
     PRONY,
@@ -94,6 +94,19 @@ def test_nobody_can_run_one_of_their_own(public, start):
 def test_what_the_daemon_lacks_is_sampled_first_hand(start):
     start_daemon(start, "system.page_faults")
     assert "system.online_s" in prony_json("get", "system.online_s")
+
+
+def test_a_cpu_that_comes_back_online_is_measured_again(start, tmp_path):
+    machine = powered_machine(tmp_path / "m")
+    machine.registers({0x10: TIME * 2.5e9, 0xE7: TIME * 2.5e9, 0xE8: TIME * 2.9e9})
+    start_daemon(start, "-i", "20ms", env=machine.sysroot())
+
+    def clocks():
+        return set(prony_json("get", "-i", "50ms", "cpu*.clock_mhz", status=None))
+
+    for online, expected in [(True, "01"), (False, "0"), (True, "01")]:
+        machine.set_online(1, online)
+        wait_for(lambda: clocks() == {f"cpu{id}.clock_mhz" for id in expected})
 
 
 def capabilities(pid):

@@ -41,25 +41,33 @@ static struct section_place choose_place(struct daemon *daemon)
     return place;
 }
 
-/* A daemon that read a board could pass off its predecessor's figures, or its own, as new. */
-static const struct source **first_hand_sources(void)
+static void choose_sources(struct daemon *daemon, int64_t interval_ns)
 {
-    const struct source **sources = NULL;
     size_t count = 0;
-    for (const struct source *const *source = all_sources; *source; source++)
-        if (*source != &daemon_source)
-            *PUSH(sources, count) = *source;
-    *PUSH(sources, count) = NULL;
-    return sources;
+    for (const struct source *const *source = all_sources; *source; source++) {
+        /* A daemon that read a board could pass off its predecessor's figures as new. */
+        if (*source == &daemon_source)
+            continue;
+        /* Probes are paced for short runs. Waking is most of their cost, so ours wake on every
+         * second tick, beside the other sources. */
+        struct source *own = PUSH(daemon->sources, count);
+        *own = **source;
+        if (own->quality == PRONY_PROBED && own->shortest_period_ns < 2 * interval_ns)
+            own->shortest_period_ns = 2 * interval_ns;
+    }
+    daemon->choice = must(calloc(count + 1, sizeof *daemon->choice));
+    for (size_t i = 0; i < count; i++)
+        daemon->choice[i] = &daemon->sources[i];
 }
 
 static int open_sampler(struct daemon *daemon, const struct daemon_request *request)
 {
+    choose_sources(daemon, request->interval_ns);
     struct sampler_options options = {
         .interval_ns = request->interval_ns,
         .sources = request->sources,
         .place = choose_place(daemon),
-        .choice = daemon->sources = first_hand_sources(),
+        .choice = daemon->choice,
     };
     int status = sampler_open(&daemon->machine, &options, &daemon->sampler);
     if (status == -EBUSY)
@@ -117,6 +125,7 @@ void daemon_stop(struct daemon *daemon)
 {
     public_section_close(daemon->public_section);
     sampler_close(daemon->sampler);
+    free(daemon->choice);
     free(daemon->sources);
     machine_close(&daemon->machine);
     vigil_close(&daemon->vigil);

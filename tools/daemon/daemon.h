@@ -27,7 +27,8 @@ struct daemon {
 
     char own_directory[PATH_SIZE];
     struct machine machine;
-    const struct source **sources;
+    struct source *sources;
+    const struct source **choice;
     struct public_section *public_section;
     struct vigil vigil;
 };
