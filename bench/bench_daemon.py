@@ -1,5 +1,6 @@
 """the daemon's cost at its default rate, at 1 kHz with a logger, and on many simulated CPUs"""
 
+import importlib
 import os
 import re
 import statistics
@@ -8,6 +9,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Iterator, Optional
 
@@ -58,7 +60,7 @@ def logged_sample_us() -> float:
 def simulated(root: Path, cpus: int) -> dict[str, str]:
     """A server with clock, energy and temperature registers. The simulator's own work counts."""
     sys.path.insert(0, str(ROOT / "tests/cli"))
-    simulator = __import__("simulator")
+    simulator = importlib.import_module("simulator")
     now = simulator.TIME
     machine = simulator.Machine(root / str(cpus), packages=2, cores=cpus // 4, threads=2)
     machine.registers({0x10: now * 2.5e9, 0xE7: now * 2.5e9, 0xE8: now * 2.9e9})
@@ -76,7 +78,7 @@ def on_many_cpus() -> None:
                 time.sleep(0.15)
                 return 1e5 * cores_used(0.5, pid) / cpus
 
-        costs = interleave([lambda n=n: us_for_each_cpu(n) for n in counts], 6)  # type: ignore
+        costs = interleave([partial(us_for_each_cpu, cpus) for cpus in counts], 6)
     few, again, some, many = costs
     judge("cost for each CPU, 256 over 8", ratio(many, few), at_most=1.25)
     medians = ", ".join(f"{statistics.median(each):.1f}" for each in (few, some, many))

@@ -160,6 +160,7 @@ def test_a_run_shorter_than_a_frame_gets_no_energy(site):
     assert "shorter than" in stat_json("true", **site.user(GROUP))["unavailable"]["system.energy_j"]
 
 
+@pytest.mark.heavy
 @needs_root
 def test_a_run_gets_the_energy_of_its_part_frames(site):
     """A straight line through the first and last frames would lose a good part of this burst."""
@@ -225,6 +226,7 @@ def frame_times(path):
         yield [struct.unpack_from("q", data, start + 8)[0] for start in starts]
 
 
+@pytest.mark.heavy
 @needs_root
 def test_everyone_gets_only_averages_over_a_second(site):
     site.daemon("--public", "-i", "10ms")
@@ -235,6 +237,7 @@ def test_everyone_gets_only_averages_over_a_second(site):
         assert len(times) > 1 and all(b - a >= 1e9 for a, b in zip(times, times[1:]))
 
 
+@pytest.mark.heavy
 def test_a_stopped_daemon_is_not_believed(start, tmp_path):
     daemon = start_daemon(start, "-i", "10ms", env=powered_machine(tmp_path / "m").sysroot())
 

@@ -214,6 +214,7 @@ def test_a_closed_pipe_ends_it_as_it_does_any_filter(logger, ignored):
     assert ("standard output: Broken pipe" in process.stderr.read()) == ignored
 
 
+@pytest.mark.heavy
 def test_a_stuck_reader_does_not_make_it_immortal(powered, logger):
     reader, writer = os.pipe()
     fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
@@ -245,7 +246,7 @@ def test_a_slower_interval_averages_the_daemons_frames(start, powered):
         assert float(row[ENERGY[1]]) == pytest.approx(watts, rel=1e-6)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [pytest.param(signal.SIGTERM, marks=pytest.mark.heavy), signal.SIGKILL])
 def test_a_daemons_restart_leaves_a_gap_and_no_spike(tmp_path, start, logger, powered, ending):
     daemon, path = start_daemon(start, "-i", "50ms", env=powered), tmp_path / "r.csv"
     process = logger("-f", path, *ENERGY)
