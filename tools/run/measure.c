@@ -30,6 +30,7 @@ static const char *const wanted[] = {
     "system.memory_stall_pct",
     "system.mem_latency_ns",
     "system.mem_contention_pct",
+    "system.mem_bytes",
     "system.mem_read_bytes",
     "system.mem_write_bytes",
     NULL,
