@@ -149,6 +149,8 @@ bool verdict_against_baseline(struct comparison *comparison)
         struct pairing pair = {.from = verdict_counterpart(comparison, now),
                                .to = now,
                                .risk = RISK / (double)comparison->count};
+        if (!pair.from)
+            continue;
         now->to_baseline = contrast_of(pair, comparison->by);
         now->regressed =
             now->to_baseline.ratios[comparison->by].low > 1 + comparison->tolerance_pct / 100;

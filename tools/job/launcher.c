@@ -10,7 +10,7 @@
 struct launcher {
     const char *rank;
     const char *ranks[3]; /* the first that is set */
-    const char *job[5];   /* all that are set */
+    const char *job[3];   /* all that are set */
 };
 
 /* The innermost first: mpirun's ranks within an allocation inherit Slurm's variables too. */
@@ -19,9 +19,7 @@ static const struct launcher launchers[] = {
     [OPEN_MPI] = {.rank = "OMPI_COMM_WORLD_RANK",
                   .ranks = {"OMPI_COMM_WORLD_SIZE"},
                   .job = {"PMIX_NAMESPACE"}},
-    [PMI] = {.rank = "PMI_RANK",
-             .ranks = {"PMI_SIZE"},
-             .job = {"SLURM_JOB_ID", "PMI_JOBID", "PMI_KVSNAME"}},
+    [PMI] = {.rank = "PMI_RANK", .ranks = {"PMI_SIZE"}, .job = {"PMI_JOBID", "PMI_KVSNAME"}},
     [PMIX] = {.rank = "PMIX_RANK", .job = {"PMIX_NAMESPACE"}},
     [SLURM] = {.rank = "SLURM_PROCID",
                .ranks = {"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"},
