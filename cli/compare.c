@@ -90,7 +90,9 @@ static int read_rules(struct contest_rules *rules, struct comparison *comparison
             return usage_error("--by: '%s' is not wall, cpu, cycles or energy", given.by);
     comparison->tolerance_pct =
         isnan(given.tolerance_pct) ? DEFAULT_TOLERANCE_PCT : given.tolerance_pct;
-    return read_sampling_options(&(struct sampling_options){0}, &rules->sources);
+
+    static const struct sampling_options usual; /* the rules point into it */
+    return read_sampling_options(&usual, &rules->sources);
 }
 
 static int save(const struct comparison *comparison, const char *objection)
