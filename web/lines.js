@@ -45,7 +45,7 @@ function paintLine({ context, span, x, y }, { meter, colour, dash, area, right }
     context.setLineDash([]);
     context.stroke(band);
 
-    context.globalAlpha = area ? 0.6 : 1;
+    context.globalAlpha = area ? 0.75 : 1;
     context.lineWidth = area ? 1 : 1.5;
     context.setLineDash(dash ?? []);
     context.stroke(mean);

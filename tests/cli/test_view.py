@@ -84,6 +84,17 @@ def test_numbered_files_are_joined(tmp_path):
     assert "run.12.csv" in summary(tmp_path / "run.csv")["warnings"][0]
 
 
+def test_what_the_logger_wrote(tmp_path):
+    record(tmp_path / "run.1.csv", STEADY, ticks(1))
+    options = ["-i", "10ms", "-n", 40, "--rotate-time", "100ms", "system.*"]
+    prony("log", "-f", tmp_path / "run.csv", *options)
+    files = sorted(set(tmp_path.glob("run*.csv")) - {tmp_path / "run.1.csv"})
+    recording = summary(tmp_path / "run.csv")
+    assert sorted(recording["files"]) == [file.name for file in files] and len(files) > 2
+    assert (recording["rows"], recording["warnings"]) == (40, [])
+    assert recording["meters"]["system.context_switches"]["kind"] == "counter"
+
+
 def test_numbered_runs_are_overlaid(tmp_path):
     first = record(tmp_path / "trial.1.csv", STEADY, ticks(1))
     second = record(tmp_path / "trial.2.csv", STEADY, ticks(2), origin="2026-01-03T00:00:00Z")

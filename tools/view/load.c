@@ -120,6 +120,7 @@ static int load_part(struct recordings *recordings, const struct part *part, boo
     return result;
 }
 
+/* The logger passes over a number that another recording has taken, and so does this. */
 static int load_sequels(struct timeline *timeline, const struct part *first,
                         const struct reader_options *options)
 {
@@ -130,12 +131,10 @@ static int load_sequels(struct timeline *timeline, const struct part *first,
                               first->family + first->stem_length);
         if ((more = access(path, F_OK) == 0)) {
             struct reader reader;
-            if (reader_open(&reader, path, options) < 0) {
+            if (reader_open(&reader, path, options) < 0)
                 warn(timeline, basename(path), "it has no row that can be read, and was left out");
-                more = false;
-            } else if ((more = continues(timeline, &reader))) {
+            else if (continues(timeline, &reader))
                 result = take_file(timeline, &reader);
-            }
             reader_close(&reader);
         }
         free(path);

@@ -24,7 +24,7 @@ static void absorb(struct point *point, const struct point *next)
 }
 
 /* Stretches are powers of two from time 0, so that those of all series line up. */
-static void append(struct series *series, const struct point *point)
+static inline void append(struct series *series, const struct point *point)
 {
     if (point->first_s < series->end_s) {
         absorb(&series->points[series->count - 1], point);
@@ -49,9 +49,11 @@ void series_fit(struct series *series, size_t room)
     }
 }
 
-static bool is_gap(const struct series *series, double step_s)
+static inline bool is_gap(const struct series *series, double step_s)
 {
     const double *steps_s = series->steps_s;
+    if (step_s <= GAP_STEPS * steps_s[0] && step_s <= GAP_STEPS * steps_s[1])
+        return false; /* nearly always, and without the cost of a median */
     return series->step_count >= LENGTH(series->steps_s) &&
            step_s > GAP_STEPS * median_of_three(steps_s[0], steps_s[1], steps_s[2]);
 }
@@ -72,7 +74,15 @@ static void judge_first_steps(struct series *series)
     }
 }
 
-double series_put(struct series *series, double time_s, double value, size_t room)
+static void note_step(struct series *series, double step_s)
+{
+    series->steps_s[2] = series->steps_s[1];
+    series->steps_s[1] = series->steps_s[0];
+    series->steps_s[0] = step_s;
+    series->step_count++;
+}
+
+double series_put(struct series *series, double time_s, double value)
 {
     bool is_counter = series->record.kind == PRONY_COUNTER;
     double step_s = time_s - series->previous_s, rise = value - series->previous;
@@ -83,30 +93,32 @@ double series_put(struct series *series, double time_s, double value, size_t roo
 
     /* A counter that fell has begun anew. */
     bool follows = !series->broken && !isnan(step_s) && (!is_counter || rise >= 0);
-    bool adjoins = follows && series_adjoins(series, time_s);
+    bool adjoins = follows && !is_gap(series, step_s);
     series->broken = false;
     series->previous_s = time_s;
     series->previous = value;
     if (step_s > 0)
-        series->steps_s[series->step_count++ % LENGTH(series->steps_s)] = step_s;
+        note_step(series, step_s);
     if (is_counter && !adjoins) {
         series->unseen_rise += follows ? rise : 0;
         return NAN;
     }
 
     double level = is_counter ? rise / step_s : value;
-    struct point point = {time_s, time_s, level, level, value, .weight = 1, .samples = 1};
-    double last_s = series->count ? series->points[series->count - 1].last_s : time_s;
-    if (is_counter) {
-        point.sum = rise;
-        point.weight = step_s;
-    }
-    if (!adjoins || time_s - last_s > step_s)
-        point.gap_s = (float)(time_s - last_s);
-    append(series, &point);
+    double since_s = series->count ? time_s - series->last_s : 0;
+    series->last_s = time_s;
+    append(series, &(struct point){
+                       .first_s = time_s,
+                       .last_s = time_s,
+                       .least = level,
+                       .most = level,
+                       .sum = is_counter ? rise : value,
+                       .weight = is_counter ? step_s : 1,
+                       .gap_s = !adjoins || since_s > step_s ? (float)since_s : 0,
+                       .samples = 1,
+                   });
     if (series->step_count == LENGTH(series->steps_s))
         judge_first_steps(series);
-    series_fit(series, room);
     return level;
 }
 

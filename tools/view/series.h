@@ -18,11 +18,12 @@ struct series {
     struct meter_record record;
     struct point *points;
     size_t count, capacity;
-    double width_s,
-        end_s; /* of a point's stretch, 0 while each has one sample; the last one's end */
+    double width_s; /* of a point's stretch; 0 while each has one sample */
+    double end_s;   /* of the last point's stretch */
 
     double previous_s, previous; /* the last sample; NAN before the first */
     bool broken;                 /* said to be unknown since then */
+    double last_s;               /* of the last sample that is in a point */
     double steps_s[3];           /* the latest times between samples: the meter's rhythm */
     size_t step_count;
     double unseen_rise; /* what a counter gained during gaps */
@@ -30,12 +31,13 @@ struct series {
 
 void series_init(struct series *series, const struct meter_record *record);
 
-/* Adds a sample, keeping to `room` points. Gives the level or rate, or NAN where there is none. */
-double series_put(struct series *series, double time_s, double value, size_t room);
+/* Adds a sample, which may add a point. Gives the level or rate, or NAN where there is none. */
+double series_put(struct series *series, double time_s, double value);
 
 /* Whether a sample at this time would follow the last one with no gap. */
 bool series_adjoins(const struct series *series, double time_s);
 
+/* Widens the points' stretches until there are at most `room`. */
 void series_fit(struct series *series, size_t room);
 void series_forget_before(struct series *series, double time_s);
 

@@ -72,7 +72,10 @@ void timeline_put(struct timeline *timeline, size_t index, double time_s, double
         timeline->to_s = time_s;
 
     double from_s = track->sign && series_adjoins(series, time_s) ? series->previous_s : time_s;
-    double level = series_put(series, time_s, value, room_of(timeline, track));
+    size_t count = series->count;
+    double level = series_put(series, time_s, value);
+    if (series->count > count)
+        series_fit(series, room_of(timeline, track));
     if (track->sign && !isnan(level))
         disturbances_note(&timeline->disturbances, track->sign, from_s, time_s, level,
                           timeline->provenance.cpu_count);
