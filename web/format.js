@@ -148,7 +148,7 @@ export function valueAxis([low, high], unit) {
   let start = 0;
   let least = Math.max(high - low, Math.abs(high) / 50) / BANDS || 1 / BANDS;
   do {
-    step = roundStep(least, [1, 1.5, 2, 2.5, 3, 4, 5, 7.5]);
+    step = roundStep(least, [1, 1.5, 2, 2.5, 3, 4, 5]);
     start = Math.floor(low / step) * step;
     least = step * 1.01;
   } while (start + BANDS * step < high - step * 1e-6);

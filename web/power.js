@@ -17,9 +17,11 @@ export function powersOf(recording) {
     const meters = firstOf(recording, ...names);
     return meters.map((meter) => ({ meter, label: label || meter.name.split(".")[0] }));
   });
+
+  // A lone package that is all of the first part would be the same line again.
   const packages = parts.filter(({ meter }) => meter.family.startsWith("package*"));
-  const isRepeated = packages.length === 1 && parts[0].meter.mean === packages[0].meter.mean;
-  if (parts.length > 1 && isRepeated) return parts.filter((part) => part !== packages[0]);
+  const isRepeated = packages.length === 1 && packages[0].meter.mean > 0.99 * parts[0].meter.mean;
+  if (isRepeated && parts[0] !== packages[0]) return parts.filter((part) => part !== packages[0]);
   if (parts.length > 0) return parts;
 
   const others = [...recording.meters.values()].filter((meter) => meter.shownUnit === "W");
