@@ -1,6 +1,7 @@
 """prony compare --save and --baseline: the gate, and the file."""
 
 import json
+from statistics import geometric_mean
 
 import pytest
 from mangle_json import mangled
@@ -29,7 +30,9 @@ def test_the_exit_status_tells_a_regression(tmp_path):
     done = prony(*gate, "--save", saved, "--json", spin(0.06), status=1)
     (entry,) = json.loads(done.stdout)["commands"]
     assert entry["regressed"]
-    assert entry["to_baseline"]["ratios"]["cmd.cpu_s"]["value"] == pytest.approx(2.8, abs=0.4)
+    ratio = entry["to_baseline"]["ratios"]["cmd.cpu_s"]["value"]
+    now, then = (one["samples"]["cmd.cpu_s"] for one in (entry, json.loads(before)["commands"][0]))
+    assert ratio == pytest.approx(geometric_mean(now) / geometric_mean(then))
     assert "not saved, because of the regression" in done.stderr and saved.read_bytes() == before
 
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+from statistics import median
 
 import pytest
 from formula import TIME, text
@@ -31,7 +32,8 @@ def test_the_slower_command_is_named_early_with_its_interval():
     slow, quick = report["commands"]
     assert report["faster"] == 1 and slow["runs"] == quick["runs"] < 200
     assert slow["command"] == spin(0.03) and len(slow["samples"]["cmd.wall_s"]) == slow["runs"]
-    assert slow["meters"]["cmd.cpu_s"]["value"] == pytest.approx(0.035, abs=0.005)
+    cpu_s = slow["samples"]["cmd.cpu_s"]
+    assert 0.03 <= slow["meters"]["cmd.cpu_s"]["value"] == pytest.approx(median(cpu_s))
     ratio = slow["to_reference"]["ratios"]["cmd.cpu_s"]
     assert 2 < ratio["low"] < ratio["value"] < ratio["high"]
 
