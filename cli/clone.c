@@ -1,0 +1,138 @@
+#include "base/clock.h"
+#include "clone/distil.h"
+#include "clone/profile_text.h"
+#include "command.h"
+#include "common/memory.h"
+#include "common/output.h"
+#include "common/style.h"
+#include "run/child.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static struct {
+    const char *output, *recording;
+    uint64_t pid;
+    int64_t duration_ns, step_ns;
+    double level_pct;
+} given = {.step_ns = SECOND, .level_pct = NAN};
+
+static const struct command_option options[] = {
+    {"output", 'o', "FILE", "write the load profile to FILE", .text = &given.output},
+    {"pid", 'p', "PID", "clone a running process and its descendants", .count = &given.pid},
+    {"from", 0, "RECORDING", "clone what prony log recorded", .text = &given.recording},
+    {"duration", 0, "TIME", "with --pid, stop after this long", .duration_ns = &given.duration_ns},
+    {"level", 0, "PERCENT", "this run is that share of the full load; FILE keeps its other levels",
+     .percent = &given.level_pct},
+    {"step", 0, "TIME", "a set of rates for each stretch of this length (1s)",
+     .duration_ns = &given.step_ns},
+    {0},
+};
+
+static int check_usage(char **command)
+{
+    if (!*command && !given.pid && !given.recording)
+        return usage_error("name a command, or give --pid or --from");
+    if (!given.output)
+        return usage_error("name the profile to write, as in '-o load.json'");
+    if (given.recording && (*command || given.pid))
+        return usage_error("--from goes with no command and no --pid");
+    if (given.recording && strcmp(given.recording, given.output) == 0)
+        return usage_error("--output would overwrite the recording");
+    if (given.pid > INT32_MAX)
+        return usage_error("--pid: no process has so large a number");
+    if (given.duration_ns && (*command || given.recording))
+        return usage_error("--duration is for --pid with no command");
+    if (given.step_ns < 100 * MILLISECOND || given.step_ns > 3600 * SECOND)
+        return usage_error("--step: it must be from 100ms to 1h");
+    if (given.level_pct < LOWEST_LEVEL_PCT || given.level_pct > HIGHEST_LEVEL_PCT)
+        return usage_error("--level: it must be from %g to %d%%", LOWEST_LEVEL_PCT,
+                           HIGHEST_LEVEL_PCT);
+    return 0;
+}
+
+static int read_kept_levels(struct load_profile *kept)
+{
+    struct stat file;
+    if (isnan(given.level_pct) || stat(given.output, &file) < 0 || !S_ISREG(file.st_mode) ||
+        file.st_size == 0)
+        return 0;
+    int status = load_profile_read(kept, given.output);
+    if (status == 0 && kept->level_count == MAX_LEVELS)
+        status = fail(-E2BIG, "%s has %d levels, which is the limit", given.output, MAX_LEVELS);
+    return status;
+}
+
+static char *describe(char **command)
+{
+    if (given.pid)
+        return text_new("process %d", (int)given.pid);
+    return given.recording ? text_new("%s", given.recording) : shell_words(command);
+}
+
+static void report(const struct load_level *level, const json_t *warnings)
+{
+    const struct palette *palette = palette_for(stderr);
+    print_inert(stderr, given.output);
+    fputs(": ", stderr);
+    load_level_print(stderr, level);
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        fprintf(stderr, "%swarning:%s ", palette->warning, palette->reset);
+        print_wrapped(stderr, sizeof "warning:", json_string_value(json_array_get(warnings, i)));
+    }
+}
+
+static int clone_into(struct output *output, const struct load_profile *kept, char **command,
+                      struct trace *trace)
+{
+    struct trace_request request = {*command ? command : NULL, (pid_t)given.pid, given.duration_ns};
+    struct load_level level = {.level_pct = isnan(given.level_pct) ? 100 : given.level_pct};
+    json_t *warnings = must(json_array());
+    int status =
+        given.recording ? trace_recording(trace, given.recording) : trace_live(trace, &request);
+    if (status < 0 || (status = distil(trace, &level, warnings)) < 0) {
+        output_abandon(output);
+    } else {
+        char *source = describe(command);
+        load_profile_write(output_begin(output), kept, &level, source, trace->machine);
+        if ((status = output_close(output)) == 0)
+            report(&level, warnings);
+        free(source);
+    }
+    free(level.steps);
+    json_decref(warnings);
+    return status;
+}
+
+static int run_clone(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    if (check_usage(operands))
+        return EXIT_USAGE;
+
+    struct output output;
+    struct load_profile kept = {0};
+    struct trace trace = {.ledger.step_s = seconds_of(given.step_ns)};
+    int status = EXIT_SUCCESS;
+    if (read_kept_levels(&kept) < 0 || output_open(&output, given.output, NULL) < 0 ||
+        clone_into(&output, &kept, operands, &trace) < 0)
+        status = failure();
+    ledger_free(&trace.ledger);
+    load_profile_free(&kept);
+    return exit_like(trace.exit_code ? trace.exit_code : status, trace.signal);
+}
+
+const struct command clone_command = {
+    .name = "clone",
+    .summary = "record a workload's load, for prony replay",
+    .usage = "-o FILE [OPTION...] [--] COMMAND [ARGUMENT...]\n"
+             "-o FILE [OPTION...] --pid PID [-- COMMAND]\n"
+             "-o FILE [OPTION...] --from RECORDING",
+    .details = "Exits as COMMAND did. With --pid it records until Ctrl-C, the process's end, "
+               "--duration or the end of COMMAND.",
+    .example = "prony clone -o load.json --pid $(cat /run/nginx.pid) --duration 60s",
+    .options = options,
+    .wraps = true,
+    .run = run_clone,
+};

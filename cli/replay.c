@@ -1,0 +1,113 @@
+#include "common/output.h"
+#include "load/compose.h"
+#include "plugin_option.h"
+#include "replay/sweep_page.h"
+#include "replay/sweep_text.h"
+#include "trigger/stoppable.h"
+
+#include <string.h>
+
+static struct {
+    bool json;
+    const char *level, *levels, *page;
+    uint64_t workers;
+    struct text_list plugins;
+    struct prony_load_options load;
+} given = {.load.size = sizeof given.load};
+
+static const struct command_option options[] = {
+    {"level", 0, "PERCENT", "replay at this share of the full load", .text = &given.level},
+    {"levels", 0, "LIST", "at each of these in turn: 25,50,100 or FROM:TO:STEP",
+     .text = &given.levels},
+    {"duration", 0, "TIME", "cut or repeat the profile to this long, for each level",
+     .duration_ns = &given.load.duration_ns},
+    {"method", 0, "NAME", "nnls (least squares with feedback), naive, accumulate or anneal",
+     .text = &given.load.method},
+    {"workers", 'w', "N", "use N threads, and not the profile's number", .count = &given.workers},
+    {"page", 0, "FILE", "write the efficiency curve as HTML", .text = &given.page},
+    PLUGIN_OPTION(given.plugins),
+    {"json", 0, NULL, "print JSON", .flag = &given.json},
+    {0},
+};
+
+static int check_usage(char **operands, double *levels, size_t *count)
+{
+    const struct method *method;
+    const char *chosen = given.level ? given.level : given.levels;
+    if (!*operands || operands[1])
+        return usage_error("name one load profile, as in 'prony replay load.json'");
+    if (given.level && given.levels)
+        return usage_error("give --level or --levels, not both");
+    if (chosen && parse_levels(chosen, levels, count) < 0)
+        return usage_error("--level%s: %s", given.levels ? "s" : "", error_text());
+    if (method_find(given.load.method, &method) < 0)
+        return usage_error("--method: %s", error_text());
+    if (given.page && strcmp(given.page, *operands) == 0)
+        return usage_error("--page would overwrite the profile");
+    return given.workers > MAX_WORKERS ? usage_error("--workers: at most %d", MAX_WORKERS) : 0;
+}
+
+/* Levels that ran are reported even if a later one fails. */
+static int replay_levels(struct sweep *sweep, const double *levels, size_t count)
+{
+    struct output page = {0};
+    if (given.page && output_open(&page, given.page, NULL) < 0)
+        return failure();
+
+    int status = EXIT_SUCCESS;
+    for (size_t i = 0; i < count && !sweep->signal && status == EXIT_SUCCESS; i++) {
+        if (sweep_level(sweep, levels[i]) < 0)
+            status = failure();
+        else if (!given.json)
+            level_report_print(stdout, &sweep->levels[i]);
+    }
+    if (sweep->level_count == 0) {
+        output_abandon(&page);
+        return status;
+    }
+
+    if (given.json)
+        json_print(stdout, sweep_to_json(sweep));
+    else
+        sweep_print_summary(stdout, sweep);
+    if (given.page)
+        sweep_write_page(output_begin(&page), sweep);
+    return given.page && output_close(&page) < 0 ? failure() : status;
+}
+
+static int run_replay(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    double levels[MAX_LEVELS];
+    size_t count = 0;
+    if (check_usage(operands, levels, &count))
+        return EXIT_USAGE;
+    given.load.workers = given.workers;
+
+    struct load_profile profile = {0};
+    struct sweep sweep = {*operands, &profile, given.load};
+    int status;
+    if (add_plugins(&given.plugins) < 0 || load_profile_read(&profile, *operands) < 0) {
+        status = failure();
+    } else {
+        for (; !given.level && !given.levels && count < profile.level_count; count++)
+            levels[count] = profile.levels[count].level_pct;
+        status = replay_levels(&sweep, levels, count);
+    }
+    sweep_free(&sweep);
+    load_profile_free(&profile);
+    return status ? status : exit_after_signal(sweep.signal);
+}
+
+const struct command replay_command = {
+    .name = "replay",
+    .summary = "put a cloned workload's load on this machine",
+    .usage = "PROFILE [OPTION...]",
+    .details =
+        "Follows the profile over time, at each level that it holds unless you choose others. "
+        "Then prints target against result for each event, the power, and the energy for a "
+        "unit of work. Ctrl-C stops it, with a report.",
+    .example = "prony replay load.json --levels 10:100:10 --duration 30s --page efficiency.html",
+    .options = options,
+    .run = run_replay,
+};

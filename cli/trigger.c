@@ -1,0 +1,148 @@
+#include "base/clock.h"
+#include "load/crew.h"
+#include "load/registry.h"
+#include "plugin_option.h"
+#include "trigger/amounts.h"
+#include "trigger/firing.h"
+#include "trigger/listing.h"
+#include "trigger/stoppable.h"
+#include "trigger/validate.h"
+
+#include <math.h>
+
+static struct {
+    bool json, list, validate, calibrate;
+    const char *count, *rate;
+    uint64_t workers, working_set;
+    struct text_list plugins;
+    struct prony_load_options load;
+} given = {.load.size = sizeof given.load};
+
+static const struct command_option options[] = {
+    {"count", 'n', "N", "cause N events in all", .text = &given.count},
+    {"rate", 'r', "N", "cause N events a second in all", .text = &given.rate},
+    {"duration", 0, "TIME", "spread them evenly over this long",
+     .duration_ns = &given.load.duration_ns},
+    {"workers", 'w', "N", "share them among N threads, on separate cores first (1)",
+     .count = &given.workers},
+    {"variant", 0, "NAME", "c, asm, simd (the widest), sse2, avx2, avx512 or neon",
+     .text = &given.load.variant},
+    {"pattern", 0, "NAME", "chase, random, stride, random-stride or sequential",
+     .text = &given.load.pattern},
+    {"cache", 0, "MODE", "use, or bypass with flushes and streaming stores",
+     .text = &given.load.cache},
+    {"working-set", 0, "SIZE", "each worker's buffer (measured to suit the event)",
+     .count = &given.working_set},
+    PLUGIN_OPTION(given.plugins),
+    {"list", 0, NULL, "describe the events", .flag = &given.list},
+    {"validate", 0, NULL, "try each trigger and variant on one core, all cores and all threads",
+     .flag = &given.validate},
+    {"calibrate", 0, NULL, "measure each trigger's cost and side effects afresh",
+     .flag = &given.calibrate},
+    {"json", 0, NULL, "print JSON", .flag = &given.json},
+    {0},
+};
+
+static int finish(json_t *document, int signal_number)
+{
+    if (!document)
+        return failure();
+    if (given.json)
+        json_print(stdout, document);
+    else
+        json_decref(document);
+    return exit_after_signal(signal_number);
+}
+
+static int read_count(const struct prony_trigger *trigger, uint64_t *count)
+{
+    if (!given.count == !given.rate)
+        return usage_error("give either --count, or --rate and --duration");
+    if (given.rate && !given.load.duration_ns)
+        return usage_error("--rate needs --duration");
+    if (parse_event_amount(trigger, given.rate ? given.rate : given.count, count) < 0)
+        return usage_error("--%s: %s", given.rate ? "rate" : "count", error_text());
+
+    double total = (double)*count * (given.rate ? seconds_of(given.load.duration_ns) : 1);
+    if (total < 0.5 || total >= 0x1p63)
+        return usage_error("that makes %.3g events; there must be from 1 to 9.2e18", total);
+    *count = given.rate ? (uint64_t)llround(total) : *count;
+    return 0;
+}
+
+static int run_one(size_t event)
+{
+    uint64_t count = 0;
+    struct firing firing;
+    if (read_count(prony_trigger_at(event), &count))
+        return EXIT_USAGE;
+    if (fire_trigger(event, count, &given.load, &firing) < 0)
+        return failure();
+    if (!given.json)
+        firing_print(stdout, &firing);
+    json_t *document = firing_to_json(&firing);
+    firing_free(&firing);
+    return finish(document, firing.signal);
+}
+
+static int run_validation(int event)
+{
+    struct validation validation = {event, given.load, given.json ? NULL : stdout};
+    int status = validate_triggers(&validation);
+    json_t *document = status < 0 ? NULL : json_pack("{sO}", "runs", validation.runs);
+    json_decref(validation.runs);
+    return finish(document, validation.signal);
+}
+
+static int check_usage(char **operands)
+{
+    int modes = given.list + given.validate + given.calibrate;
+    if (modes > 1 || (modes && (given.count || given.rate || given.load.duration_ns)))
+        return usage_error(
+            "--list, --validate and --calibrate each go alone, with no count or time");
+    if (!modes && !*operands)
+        return usage_error("name an event, as in 'prony trigger page-faults --count 100k'");
+    if (*operands && (operands[1] || given.list || given.calibrate))
+        return usage_error("'%s' is one word too many", operands[operands[1] != NULL]);
+    if (!*operands && (given.load.pattern || given.load.cache || given.working_set))
+        return usage_error("--pattern, --cache and --working-set need an event");
+    return given.workers > MAX_WORKERS ? usage_error("--workers: at most %d", MAX_WORKERS) : 0;
+}
+
+static int run_trigger(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    if (check_usage(operands))
+        return EXIT_USAGE;
+    if (add_plugins(&given.plugins) < 0)
+        return failure();
+    if (given.list || given.calibrate)
+        return finish((given.list ? list_triggers : calibrate_triggers)(given.json ? NULL : stdout),
+                      0);
+
+    struct prony_load_options *load = &given.load;
+    load->workers = given.workers;
+    load->working_set = given.working_set;
+    struct prony_trigger_setup setup = {load->variant, load->pattern, load->cache,
+                                        load->working_set};
+    int event = *operands ? trigger_find(*operands) : -1;
+    if (*operands &&
+        (event < 0 || trigger_check_setup(prony_trigger_at((size_t)event), &setup) < 0))
+        return usage_error("%s", error_text());
+    return given.validate ? run_validation(event) : run_one((size_t)event);
+}
+
+const struct command trigger_command = {
+    .name = "trigger",
+    .summary = "cause a known number of one event",
+    .usage = "EVENT (--count N | --rate N --duration TIME) [OPTION...]\n"
+             "--validate [EVENT] [OPTION...]\n"
+             "(--list | --calibrate) [--json]",
+    .details =
+        "Where something here counts the event, the trigger corrects itself from that count. "
+        "For user-time and system-time, N is a time such as 300ms, or as a rate also a share "
+        "of one CPU such as 30%.",
+    .example = "prony trigger context-switches --rate 50k --duration 10s --workers 2",
+    .options = options,
+    .run = run_trigger,
+};

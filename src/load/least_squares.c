@@ -1,0 +1,117 @@
+/* Lawson and Hanson's active-set method, on the normal equations. */
+#include "load/least_squares.h"
+
+#include <math.h>
+#include <stdbool.h>
+
+enum { MOST = PRONY_MAX_EVENTS };
+
+/* Lets two triggers with the very same effects share the work. */
+#define RIDGE     1e-10
+#define TOLERANCE 1e-9
+
+/* With each column scaled to length 1, since the events' units are far apart. */
+struct normal_equations {
+    size_t size;
+    double gram[MOST][MOST], right[MOST], lengths[MOST];
+    bool is_free[MOST]; /* the other unknowns are held at 0 */
+};
+
+static void form(struct normal_equations *system, const double a[][MOST], const double *b)
+{
+    size_t size = system->size;
+    for (size_t i = 0; i < size; i++) {
+        double squares = 0, product = 0;
+        for (size_t row = 0; row < size; row++) {
+            squares += a[row][i] * a[row][i];
+            product += a[row][i] * b[row];
+        }
+        system->lengths[i] = squares > 0 ? sqrt(squares) : 1;
+        system->right[i] = product / system->lengths[i];
+        system->is_free[i] = false;
+        for (size_t j = 0; j <= i; j++) {
+            double sum = 0;
+            for (size_t row = 0; row < size; row++)
+                sum += a[row][i] * a[row][j];
+            system->gram[i][j] = system->gram[j][i] =
+                sum / system->lengths[i] / system->lengths[j] + (i == j ? RIDGE : 0);
+        }
+    }
+}
+
+/* The matrix is positive definite, so elimination needs no pivoting. */
+static void solve_free(const struct normal_equations *system, double *x)
+{
+    size_t size = system->size;
+    double rows[MOST][MOST];
+    for (size_t i = 0; i < size; i++) {
+        for (size_t j = 0; j < size; j++)
+            rows[i][j] = system->is_free[i] && system->is_free[j] ? system->gram[i][j] : i == j;
+        x[i] = system->is_free[i] ? system->right[i] : 0;
+    }
+    for (size_t pivot = 0; pivot < size; pivot++) {
+        for (size_t i = 0; i < size; i++) {
+            double factor = i == pivot ? 0 : rows[i][pivot] / rows[pivot][pivot];
+            for (size_t j = pivot; factor != 0 && j < size; j++)
+                rows[i][j] -= factor * rows[pivot][j];
+            x[i] -= factor * x[pivot];
+        }
+    }
+    for (size_t i = 0; i < size; i++)
+        x[i] /= rows[i][i];
+}
+
+/* Frees the held unknown whose rise would help most. False if none would. */
+static bool free_one(struct normal_equations *system, const double *x)
+{
+    size_t best = MOST;
+    double steepest = 0;
+    for (size_t i = 0; i < system->size; i++) {
+        double slope = system->right[i];
+        for (size_t j = 0; j < system->size; j++)
+            slope -= system->gram[i][j] * x[j];
+        if (!system->is_free[i] && slope > fmax(steepest, TOLERANCE * fabs(system->right[i]))) {
+            steepest = slope;
+            best = i;
+        }
+    }
+    if (best < MOST)
+        system->is_free[best] = true;
+    return best < MOST;
+}
+
+/* Moves towards the free unknowns' optimum. False if one of them reaches 0 first, and is held. */
+static bool advance(struct normal_equations *system, double *x)
+{
+    double optimum[MOST], step = 1;
+    size_t blocked = MOST;
+    solve_free(system, optimum);
+    for (size_t i = 0; i < system->size; i++) {
+        if (optimum[i] < 0 && x[i] / (x[i] - optimum[i]) < step) {
+            step = x[i] / (x[i] - optimum[i]);
+            blocked = i;
+        }
+    }
+    for (size_t i = 0; i < system->size; i++)
+        x[i] = i == blocked ? 0 : fmax(0, x[i] + step * (optimum[i] - x[i]));
+    if (blocked < MOST)
+        system->is_free[blocked] = false;
+    return blocked == MOST;
+}
+
+void nonnegative_least_squares(size_t size, const double a[][PRONY_MAX_EVENTS], const double *b,
+                               double *x)
+{
+    struct normal_equations system;
+    system.size = size;
+    form(&system, a, b);
+    for (size_t i = 0; i < size; i++)
+        x[i] = 0;
+
+    /* Rounding could make it cycle. */
+    for (size_t round = 0; round < 3 * size && free_one(&system, x); round++)
+        while (!advance(&system, x))
+            continue;
+    for (size_t i = 0; i < size; i++)
+        x[i] /= system.lengths[i];
+}

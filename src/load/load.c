@@ -1,0 +1,122 @@
+#include "load/load.h"
+
+#include "base/sized_options.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define SAMPLE_EVERY (250 * MILLISECOND)
+#define GRACE        (50 * MILLISECOND)
+
+/* Less than this share of its target is a shortfall. */
+#define REACHED 0.97
+
+int load_new(const struct prony_load_options *given, struct prony_load_options *options,
+             struct prony_load **result)
+{
+    int status = sized_options_copy(options, sizeof *options, given);
+    if (status < 0)
+        return status;
+    if (options->workers > MAX_WORKERS)
+        return fail(-EINVAL, "there can be at most %d workers", MAX_WORKERS);
+    if (options->duration_ns < 0 || options->duration_ns > INT64_MAX / 4)
+        return fail(-EINVAL, "the duration is negative, or over 70 years");
+
+    struct prony_load *load = calloc(1, sizeof *load);
+    if (!load)
+        return fail_no_memory();
+    load->duration_ns = options->duration_ns;
+    load->clock_mhz = NAN;
+    if ((status = machine_open(&load->machine)) == 0)
+        status = placement_open(&load->placement, &load->machine);
+    return load_hand_over(load, status, result);
+}
+
+int load_hand_over(struct prony_load *load, int status, struct prony_load **result)
+{
+    if (status < 0)
+        prony_load_close(load);
+    *result = status < 0 ? NULL : load;
+    return status;
+}
+
+int load_sample(struct prony_load *load, const char *const *globs)
+{
+    struct sampler_options options = {.interval_ns = SAMPLE_EVERY, .sources = {.globs = globs}};
+    int status = sampler_open(&load->machine, &options, &load->sampler);
+    return status < 0 ? status : span_open(&load->span, sampler_board(load->sampler));
+}
+
+int64_t load_deadline(const struct prony_load *load)
+{
+    int64_t duration_ns = load->duration_ns;
+    return duration_ns ? load->crew.start_ns + duration_ns + GRACE : NO_DEADLINE;
+}
+
+const char *meter_of_event(size_t event)
+{
+    if (event == PRONY_MEM_READ || event == PRONY_MEM_WRITE)
+        return event == PRONY_MEM_READ ? "system.mem_read_bytes" : "system.mem_write_bytes";
+    return NULL;
+}
+
+static void conclude(struct prony_load *load, struct load_outcome *outcome)
+{
+    struct prony_load_result *result = &outcome->result;
+    const char *meter = meter_of_event(outcome->event);
+    const struct span_meter *entry = meter ? span_find(&load->span, meter) : NULL;
+    if (entry && !isnan(span_value(entry))) {
+        result->counted = span_value(entry);
+        result->counted_by = MEMORY_CONTROLLER;
+    }
+    if (!result->counted_by)
+        result->counted = NAN;
+    result->event = prony_trigger_at(outcome->event)->name;
+    result->seconds = load->seconds;
+    result->reached =
+        (result->counted_by ? result->counted : result->expected) >= REACHED * result->target;
+}
+
+int prony_load_run(struct prony_load *load)
+{
+    if (atomic_exchange(&load->has_run, true))
+        return fail(-EALREADY, "a load runs only once");
+    int status = load->sampler ? sampler_start(load->sampler) : 0;
+    if (status == 0) {
+        span_drain(&load->span);
+        status = load->run(load);
+        load->seconds = seconds_of(monotonic_ns() - load->crew.start_ns);
+    }
+    if (load->sampler)
+        sampler_stop(load->sampler);
+    span_drain(&load->span);
+
+    for (size_t i = 0; i < load->outcome_count; i++)
+        conclude(load, &load->outcomes[i]);
+    return status < 0 ? status : load->is_stopped;
+}
+
+void prony_load_stop(struct prony_load *load)
+{
+    load->is_stopped = true;
+    crew_stop(&load->crew);
+}
+
+const struct prony_load_result *prony_load_result(const struct prony_load *load, size_t index)
+{
+    return index < load->outcome_count ? &load->outcomes[index].result : NULL;
+}
+
+void prony_load_close(struct prony_load *load)
+{
+    if (!load)
+        return;
+    crew_close(&load->crew);
+    if (load->release)
+        load->release(load->plan);
+    span_close(&load->span);
+    sampler_close(load->sampler);
+    placement_close(&load->placement);
+    machine_close(&load->machine);
+    free(load);
+}

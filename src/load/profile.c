@@ -1,0 +1,229 @@
+#include "load/profile.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "load/crew.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define HIGHEST_RATE    1e14
+#define HIGHEST_POWER_W 1e6
+
+enum { QUOTED_BYTES = 48 };
+
+/* Says where in the document the last error was. */
+#define within(status, format, ...) fail(status, format "%s", __VA_ARGS__, error_text())
+
+const char *load_quantity_name(size_t quantity)
+{
+    if (quantity >= USER_CYCLES)
+        return quantity == USER_CYCLES ? "user-cycles" : "system-cycles";
+    const struct prony_trigger *trigger = prony_trigger_at(quantity);
+    return trigger ? trigger->name : NULL;
+}
+
+/* A number, or text such as "2.5G". A missing field leaves *value alone. */
+static int read_number(const json_t *object, const char *key, double least, double most,
+                       double *value)
+{
+    const json_t *field = json_object_get(object, key);
+    const char *text = json_string_value(field);
+    double number = json_number_value(field);
+    uint64_t count;
+    if (!field)
+        return 0;
+    if (text && parse_count(text, &count) == 0)
+        number = (double)count;
+    else if (text ? !parse_double(text, &number) : !json_is_number(field))
+        return fail(-EINVAL, "%s: must be a number, such as 2500000, 2.5e6 or \"2.5M\"", key);
+    if (number < least || number > most)
+        return fail(-ERANGE, "%s: must be from %g to %g, not %g", key, least, most, number);
+    *value = number;
+    return 0;
+}
+
+static int check_fields(json_t *object, const char *known)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value)
+    {
+        if (strchr(key, ' ') || !*key || !has_word(known, key))
+            return fail(-EINVAL, "%.64s: there is no such field; there are: %s", key, known);
+    }
+    return 0;
+}
+
+static int check_list(const json_t *object, const char *key, size_t most)
+{
+    const json_t *list = json_object_get(object, key);
+    if (json_array_size(list) == 0 || json_array_size(list) > most)
+        return fail(-EINVAL, "%s: must be a list of 1 to %zu entries", key, most);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (!json_is_object(json_array_get(list, i)))
+            return fail(-EINVAL, "%s[%zu]: must be an object, in braces", key, i);
+    return 0;
+}
+
+static size_t quantity_named(const char *key)
+{
+    size_t quantity = 0;
+    for (const char *name; quantity < LOAD_QUANTITIES; quantity++)
+        if ((name = load_quantity_name(quantity)) && strcmp(name, key) == 0)
+            break;
+    return quantity;
+}
+
+static int read_step(struct load_step *step, json_t *object)
+{
+    const char *key;
+    json_t *value;
+    int status = read_number(object, "seconds", SHORTEST_STEP_S, LONGEST_STEP_S, &step->seconds);
+    json_object_foreach(object, key, value)
+    {
+        size_t quantity = quantity_named(key);
+        if (status == 0 && quantity < LOAD_QUANTITIES)
+            status = read_number(object, key, 0, HIGHEST_RATE, &step->rates[quantity]);
+        else if (status == 0 && strcmp(key, "seconds") != 0)
+            status = fail(-EINVAL,
+                          "%.64s: there is no such field; a step has seconds, user-cycles, "
+                          "system-cycles and the events of 'prony trigger --list'",
+                          key);
+    }
+    return status == 0 && step->seconds == 0 ? fail(-EINVAL, "seconds: is missing") : status;
+}
+
+static int read_level(struct load_level *level, json_t *object)
+{
+    double workers = 1;
+    int status;
+    *level = (struct load_level){.level_pct = 100, .power_w = NAN};
+    if ((status = check_fields(object, "level_pct workers power_w comment steps")) < 0 ||
+        (status = read_number(object, "level_pct", LOWEST_LEVEL_PCT, HIGHEST_LEVEL_PCT,
+                              &level->level_pct)) < 0 ||
+        (status = read_number(object, "workers", 1, MAX_WORKERS, &workers)) < 0 ||
+        (status = read_number(object, "power_w", 0.001, HIGHEST_POWER_W, &level->power_w)) < 0 ||
+        (status = check_list(object, "steps", MAX_STEPS)) < 0)
+        return status;
+    if (workers != floor(workers))
+        return fail(-EINVAL, "workers: must be a whole number, not %g", workers);
+    level->workers = (size_t)workers;
+
+    const json_t *steps = json_object_get(object, "steps");
+    level->step_count = json_array_size(steps);
+    if (!(level->steps = calloc(level->step_count, sizeof *level->steps)))
+        return fail_no_memory();
+    for (size_t i = 0; i < level->step_count; i++)
+        if ((status = read_step(&level->steps[i], json_array_get(steps, i))) < 0)
+            return within(status, "steps[%zu].", i);
+    return 0;
+}
+
+static int compare_levels(const void *a, const void *b)
+{
+    double left = ((const struct load_level *)a)->level_pct;
+    double right = ((const struct load_level *)b)->level_pct;
+    return (left > right) - (left < right);
+}
+
+static int read_levels(struct load_profile *profile, const json_t *levels)
+{
+    if (!(profile->levels = calloc(json_array_size(levels), sizeof *profile->levels)))
+        return fail_no_memory();
+    for (size_t i = 0; i < json_array_size(levels); i++) {
+        struct load_level *level = &profile->levels[profile->level_count++];
+        int status = read_level(level, json_array_get(levels, i));
+        for (const struct load_level *other = profile->levels; !status && other < level; other++)
+            if (other->level_pct == level->level_pct)
+                status = fail(-EINVAL, "level_pct: there is already a level %g", level->level_pct);
+        if (status < 0)
+            return within(status, "levels[%zu].", i);
+    }
+    qsort(profile->levels, profile->level_count, sizeof *profile->levels, compare_levels);
+    return 0;
+}
+
+static int read_document(struct load_profile *profile, json_t *document)
+{
+    const json_t *version = json_object_get(document, "prony_load");
+    if (!version)
+        return fail(-EINVAL,
+                    "prony_load: is missing; a load profile starts with {\"prony_load\": %d",
+                    LOAD_PROFILE_VERSION);
+    if (json_number_value(version) != LOAD_PROFILE_VERSION)
+        return fail(-ENOTSUP, "prony_load: must be %d, the only version that this prony reads",
+                    LOAD_PROFILE_VERSION);
+
+    int status;
+    if ((status = check_fields(document, "prony_load source machine comment levels")) < 0 ||
+        (status = check_list(document, "levels", MAX_LEVELS)) < 0)
+        return status;
+    return read_levels(profile, json_object_get(document, "levels"));
+}
+
+/* The text just before a mistake holds the name of its field. */
+static int syntax_error(const json_error_t *error, const char *text)
+{
+    const char *end = text + error->position;
+    const char *start = error->position > QUOTED_BYTES ? end - QUOTED_BYTES : text;
+    char quoted[QUOTED_BYTES + 1];
+    size_t length = 0;
+    for (const char *c = start; c < end; c++)
+        if ((unsigned char)*c > ' ' || (length > 0 && quoted[length - 1] != ' '))
+            quoted[length++] = (unsigned char)*c > ' ' ? *c : ' ';
+    return fail(-EINVAL, "line %d: %s, at the end of: %.*s", error->line, error->text, (int)length,
+                quoted);
+}
+
+static int parse(struct load_profile *profile, const char *text, size_t size)
+{
+    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
+        return fail(-EINVAL, "it is in UTF-16; save it as UTF-8");
+    size_t skipped = starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    if (size == skipped)
+        return fail(-EINVAL, "it is empty");
+
+    json_error_t error;
+    profile->document = json_loadb(text + skipped, size - skipped,
+                                   JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &error);
+    return profile->document ? read_document(profile, profile->document)
+                             : syntax_error(&error, text + skipped);
+}
+
+int load_profile_read(struct load_profile *profile, const char *path)
+{
+    *profile = (struct load_profile){0};
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return fail_errno("cannot read %s", path);
+    char *text = malloc(LOAD_PROFILE_BYTES + 1);
+    size_t size = text ? fread(text, 1, LOAD_PROFILE_BYTES + 1, file) : 0;
+
+    int status;
+    if (!text) {
+        status = fail_no_memory();
+    } else if (ferror(file)) {
+        status = fail_errno("cannot read %s", path);
+    } else if (size > LOAD_PROFILE_BYTES) {
+        status = fail(-EFBIG, "%s: a profile has at most %d MiB", path, LOAD_PROFILE_BYTES >> 20);
+    } else {
+        text[size] = '\0';
+        if ((status = parse(profile, text, size)) < 0)
+            status = within(status, "%s: ", path);
+    }
+    free(text);
+    fclose(file);
+    return status;
+}
+
+void load_profile_free(struct load_profile *profile)
+{
+    for (size_t i = 0; i < profile->level_count; i++)
+        free(profile->levels[i].steps);
+    free(profile->levels);
+    json_decref(profile->document);
+    *profile = (struct load_profile){0};
+}

@@ -1,0 +1,73 @@
+#include "load/store.h"
+
+#include "base/sysroot.h"
+#include "base/text.h"
+#include "base/user_directory.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+/* Raise it when a trigger's cost or side effects change. */
+enum { STORE_VERSION = 1 };
+
+static bool find_store(char path[PATH_SIZE], bool create)
+{
+    char directory[PATH_SIZE];
+    struct stat status;
+    const char *chosen = secure_getenv("PRONY_CALIBRATION");
+    if (chosen && *chosen) /* /dev/null, say, must not be replaced */
+        return text_copy(path, PATH_SIZE, chosen) &&
+               (stat(path, &status) < 0 || S_ISREG(status.st_mode));
+    return user_directory(directory, sizeof directory, create) == 0 &&
+           text_format(path, PATH_SIZE, "%s/calibration.json", directory);
+}
+
+static json_t *read_store(const struct machine *machine)
+{
+    char path[PATH_SIZE];
+    struct utsname system = {0};
+    uname(&system);
+    json_t *owner = json_sprintf("%d: %s, family %u, model %u, %zu CPUs, Linux %s", STORE_VERSION,
+                                 machine->identity.model_name, machine->identity.family,
+                                 machine->identity.model, machine->cpu_count, system.release);
+    json_t *store = find_store(path, false) ? json_load_file(path, 0, NULL) : NULL;
+    if (!json_equal(json_object_get(store, "machine"), owner)) {
+        json_decref(store);
+        store = json_pack("{sO}", "machine", owner);
+    }
+    json_decref(owner);
+    return store;
+}
+
+json_t *store_get(const struct machine *machine, const char *key)
+{
+    json_t *store = read_store(machine), *value = json_incref(json_object_get(store, key));
+    json_decref(store);
+    return value;
+}
+
+void store_put(const struct machine *machine, const char *key, json_t *value)
+{
+    char path[PATH_SIZE], draft[PATH_SIZE];
+    json_t *store = read_store(machine);
+    int fd = -1;
+    if (json_object_set_new(store, key, value) == 0 && find_store(path, true) &&
+        text_format(draft, sizeof draft, "%s.XXXXXX", path))
+        fd = mkostemp(draft, O_CLOEXEC);
+    if (fd >= 0) {
+        bool written = json_dumpfd(store, fd, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) == 0;
+        if (close(fd) < 0 || !written || rename(draft, path) < 0)
+            unlink(draft);
+    }
+    json_decref(store);
+}
+
+void store_forget(void)
+{
+    char path[PATH_SIZE];
+    if (find_store(path, false))
+        unlink(path);
+}

@@ -1,0 +1,27 @@
+#include "load/walk.h"
+
+#include <string.h>
+
+static int mem_read_open(void *walk, struct prony_trigger_setup *setup)
+{
+    static const struct walk_style style = {
+        .variant = "simd", .pattern = "sequential", .events_per_line = LINE_BYTES};
+    /* In sequence, the prefetchers bring each line before a load can miss it. */
+    if (setup->pattern && strcmp(setup->pattern, "sequential") != 0)
+        setup->effects[PRONY_L3_MISSES] = 1.0 / LINE_BYTES;
+    return walk_open(walk, setup, &style);
+}
+
+const struct prony_trigger mem_read_trigger = {
+    .size = sizeof(struct prony_trigger),
+    .name = "mem-read",
+    .summary = "bytes read from memory",
+    .unit = "B",
+    .variants = WALK_VARIANTS,
+    .patterns = "chase " WALK_PATTERNS,
+    .reach = PRONY_IN_MEMORY,
+    .state_size = sizeof(struct walk),
+    .open = mem_read_open,
+    .fire = walk_fire,
+    .close = walk_close,
+};

@@ -1,0 +1,180 @@
+#include "load/walk.h"
+
+#include "arch/arch.h"
+#include "base/error.h"
+#include "load/scramble.h"
+#include "load/variants.h"
+
+#include <string.h>
+
+/* Six lines is beyond what next-line and streaming prefetchers fetch. */
+enum { STRIDE = 6, UNITS_PER_LINE = LINE_BYTES / OFFSET_UNIT };
+
+enum { INSTRUCTIONS_PER_CALL = 40, INSTRUCTIONS_PER_FLUSH = 9 };
+
+/* Gives the lines of a block whose rows are `least` lines long, and up to `extra` more. */
+static size_t lay_rows(struct walk *walk, size_t least, size_t extra)
+{
+    uint64_t seed = SCRAMBLE_SEED;
+    size_t line = 0;
+    for (size_t row = 0; row < WALK_ROWS; row++) {
+        walk->rows[row] = (uint32_t)(line * UNITS_PER_LINE);
+        line += least + scramble(&seed) % (extra + 1);
+    }
+    walk->columns = least;
+    return line;
+}
+
+static size_t common_divisor(size_t a, size_t b)
+{
+    return b ? common_divisor(b, a % b) : a;
+}
+
+/* One block, whose rows come in a random order. Their length is odd, or they would all fall into a
+ * few sets of the cache. */
+static size_t lay_random(struct walk *walk, size_t lines)
+{
+    uint64_t seed = SCRAMBLE_SEED;
+    size_t block_lines = lay_rows(walk, lines / WALK_ROWS | 1, 0);
+    for (size_t row = WALK_ROWS - 1; row > 0; row--) {
+        size_t other = scramble(&seed) % (row + 1);
+        uint32_t offset = walk->rows[row];
+        walk->rows[row] = walk->rows[other];
+        walk->rows[other] = offset;
+    }
+    /* At the golden section, so that neighbouring lines are visited far apart in time. */
+    walk->column_step = walk->columns * 382 / 1000;
+    while (common_divisor(walk->columns, walk->column_step) != 1)
+        walk->column_step++;
+    return block_lines;
+}
+
+static void lay_out(struct walk *walk, const char *pattern, size_t lines)
+{
+    size_t block_lines;
+    walk->column_step = 1;
+    if (strcmp(pattern, "random") == 0)
+        block_lines = lay_random(walk, lines);
+    else if (strcmp(pattern, "sequential") == 0)
+        block_lines = lay_rows(walk, 1, 0);
+    else
+        block_lines = lay_rows(walk, STRIDE, strcmp(pattern, "stride") == 0 ? 0 : STRIDE);
+
+    size_t visited = WALK_ROWS * walk->columns;
+    walk->block_bytes = block_lines * LINE_BYTES;
+    walk->blocks = lines > visited ? (lines + visited / 2) / visited : 1;
+}
+
+static void flush_lines(char *base, const uint32_t *offsets, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        arch_flush(base + (size_t)offsets[i] * OFFSET_UNIT);
+}
+
+/* Every line differs, or a host that merges equal pages would leave few. */
+static void mark_lines(char *base, const uint32_t *offsets, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        char *line = base + (size_t)offsets[i] * OFFSET_UNIT;
+        *(char **)line = line;
+    }
+}
+
+static void visit(struct walk *walk, line_kernel *touch, uint64_t lines)
+{
+    for (size_t count; lines > 0; lines -= count) {
+        char *base =
+            walk->buffer.start + walk->block * walk->block_bytes + walk->column * LINE_BYTES;
+        count = lines < WALK_ROWS - walk->row ? lines : WALK_ROWS - walk->row;
+        touch(base, walk->rows + walk->row, count);
+        if (walk->flushes)
+            flush_lines(base, walk->rows + walk->row, count);
+
+        walk->row = (walk->row + count) % WALK_ROWS;
+        if (walk->row == 0 && ++walk->block == walk->blocks) {
+            walk->block = 0;
+            walk->column = (walk->column + walk->column_step) % walk->columns;
+            if (walk->flushes)
+                arch_wait_for_flushes();
+        }
+    }
+}
+
+static void chase_and_flush(struct walk *walk, uint64_t lines)
+{
+    while (lines-- > 0) {
+        const void *line = walk->link;
+        walk->link = walk->kernels->chase(line, 1);
+        arch_flush(line);
+    }
+}
+
+static int choose_touch(struct walk *walk, struct prony_trigger_setup *setup,
+                        const struct walk_style *style)
+{
+    const struct kernels *kernels = walk->kernels;
+    bool can_stream = style->writes && kernels->stream;
+    walk->bypasses =
+        setup->cache ? strcmp(setup->cache, "bypass") == 0 : style->streams && can_stream;
+    walk->flushes = walk->bypasses && !can_stream;
+    if (walk->flushes && !arch_can_flush())
+        return fail(-ENOTSUP, "a program cannot bypass the caches on this architecture");
+
+    walk->touch = style->writes ? kernels->write : kernels->read;
+    if (walk->bypasses && can_stream)
+        walk->touch = kernels->stream;
+    setup->cache = walk->bypasses ? "bypass" : "use";
+    return 0;
+}
+
+int walk_open(struct walk *walk, struct prony_trigger_setup *setup, const struct walk_style *style)
+{
+    int status;
+    if ((status = variant_choose(setup->variant, style->variant, &walk->kernels)) < 0 ||
+        (status = choose_touch(walk, setup, style)) < 0)
+        return status;
+    setup->variant = walk->kernels->name;
+    setup->pattern = setup->pattern ? setup->pattern : style->pattern;
+    walk->events_per_line = style->events_per_line;
+
+    size_t lines = setup->working_set / LINE_BYTES;
+    double instructions = walk->flushes ? INSTRUCTIONS_PER_FLUSH : 0;
+    if (strcmp(setup->pattern, "chase") == 0) {
+        if ((status = line_buffer_open(&walk->buffer, lines * LINE_BYTES)) < 0)
+            return status;
+        link_lines(walk->buffer.start, lines);
+        walk->link = walk->buffer.start;
+        for (size_t line = 0; walk->flushes && line < lines; line++)
+            arch_flush(walk->buffer.start + line * LINE_BYTES);
+        instructions += walk->kernels->instructions_per_link;
+    } else {
+        lay_out(walk, setup->pattern, lines);
+        if ((status = line_buffer_open(&walk->buffer, walk->blocks * walk->block_bytes)) < 0)
+            return status;
+        lines = walk->blocks * walk->columns * WALK_ROWS;
+        visit(walk, mark_lines, lines);
+        instructions +=
+            walk->kernels->instructions_per_line + (double)INSTRUCTIONS_PER_CALL / WALK_ROWS;
+    }
+    setup->working_set = lines * LINE_BYTES;
+    setup->effects[PRONY_INSTRUCTIONS] = instructions / style->events_per_line;
+    return 0;
+}
+
+int64_t walk_fire(void *state, uint64_t count)
+{
+    struct walk *walk = state;
+    uint64_t lines = (count - 1) / walk->events_per_line + 1;
+    if (!walk->link)
+        visit(walk, walk->touch, lines);
+    else if (walk->flushes)
+        chase_and_flush(walk, lines);
+    else
+        walk->link = walk->kernels->chase(walk->link, lines);
+    return (int64_t)(lines * walk->events_per_line);
+}
+
+void walk_close(void *walk)
+{
+    line_buffer_close(&((struct walk *)walk)->buffer);
+}

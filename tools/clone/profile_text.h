@@ -1,0 +1,13 @@
+/* A load profile as a file that is easy to read and to edit: a line for each step. */
+#pragma once
+
+#include "load/profile.h"
+
+#include <stdio.h>
+
+/* `kept` is the profile whose other levels and comments stay; it may be zeroed. */
+void load_profile_write(FILE *stream, const struct load_profile *kept,
+                        const struct load_level *level, const char *source, const char *machine);
+
+/* For people: its length and mean rates. */
+void load_level_print(FILE *stream, const struct load_level *level);

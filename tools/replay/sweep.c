@@ -1,0 +1,226 @@
+#include "replay/sweep.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "common/memory.h"
+#include "load/compose.h"
+#include "load/replay.h"
+#include "trigger/amounts.h"
+#include "trigger/stoppable.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int parse_numbers(const char *text, const char *separator, double *numbers, size_t *count)
+{
+    char *copy = must(strdup(text)), *rest = copy;
+    int status = 0;
+    *count = 0;
+    for (char *part; status == 0 && (part = strsep(&rest, separator)); ++*count) {
+        if (*count == MAX_LEVELS)
+            status = fail(-E2BIG, "there can be at most %d levels", MAX_LEVELS);
+        else if ((status = parse_percent(part, &numbers[*count])) == 0 &&
+                 numbers[*count] > HIGHEST_LEVEL_PCT)
+            status = fail(-ERANGE, "a level is from 0 to %d%%", HIGHEST_LEVEL_PCT);
+    }
+    free(copy);
+    return status;
+}
+
+int parse_levels(const char *text, double *levels, size_t *count)
+{
+    bool is_range = strchr(text, ':');
+    int status = parse_numbers(text, is_range ? ":" : ",", levels, count);
+    if (status < 0 || !is_range)
+        return status;
+    if (*count != 3 || levels[2] == 0)
+        return fail(-EINVAL, "'%s' is not FROM:TO:STEP, such as 10:100:10", text);
+
+    double from = levels[0], step = copysign(levels[2], levels[1] - from);
+    double steps = floor((levels[1] - from) / step + 1e-9);
+    if (steps >= MAX_LEVELS)
+        return fail(-E2BIG, "there can be at most %d levels", MAX_LEVELS);
+    for (*count = 0; (double)*count <= steps; ++*count)
+        levels[*count] = round((from + (double)*count * step) * 1e6) / 1e6;
+    return 0;
+}
+
+static double made(const struct prony_load_result *result)
+{
+    return result->counted_by ? result->counted : result->expected;
+}
+
+/* Instructions, or else cycles, or else whatever comes first. */
+static void find_work(struct level_report *report)
+{
+    double time_ns = 0;
+    for (size_t i = 0; i < report->outcome_count; i++) {
+        size_t event = report->outcomes[i].event;
+        if (event == PRONY_USER_TIME || event == PRONY_SYSTEM_TIME)
+            time_ns += made(&report->outcomes[i].result);
+    }
+    if (report->outcome_count == 0)
+        return;
+
+    const struct load_outcome *first = report->outcomes;
+    bool in_cycles = first->event != PRONY_INSTRUCTIONS && !isnan(report->clock_mhz);
+    report->work_name = in_cycles ? "cycles" : first->result.event;
+    report->work =
+        (in_cycles ? time_ns * report->clock_mhz / 1e3 : made(&first->result)) / WORK_UNIT;
+}
+
+static void add_figure(struct figures *figures, const struct meter_record *energy, const char *stem,
+                       const char *unit, double value)
+{
+    struct meter_record record = *energy;
+    text_format(record.name, sizeof record.name, "%s%s_%c", stem,
+                record.quality == PRONY_ESTIMATED ? "_estimate" : "", *unit - 'A' + 'a');
+    text_copy(record.unit, sizeof record.unit, unit);
+    figures_add(figures, &record, value);
+}
+
+static void find_energy(struct level_report *report, const struct span *span)
+{
+    static const char *const meters[] = {"system.energy_j", "system.platform_energy_j",
+                                         "system.wall_energy_estimate_j"};
+    for (size_t i = 0; i < LENGTH(meters) && report->figures.count == 0; i++) {
+        const struct span_meter *entry = span_find(span, meters[i]);
+        double joules = entry ? span_value(entry) : NAN;
+        if (!(joules > 0))
+            continue;
+        const struct meter_record *record = &entry->meter->record;
+        add_figure(&report->figures, record, "energy", "J", joules);
+        add_figure(&report->figures, record, "power", "W", joules / report->seconds);
+        add_figure(&report->figures, record, "energy_per_work", "J", joules / report->work);
+    }
+    report->power = report->figures.count > 1 ? &report->figures.items[1] : NULL;
+    report->energy_per_work = report->figures.count > 2 ? &report->figures.items[2] : NULL;
+}
+
+static void compare_power(struct sweep *sweep, struct level_report *report)
+{
+    report->cloned_power_w = report->power_error_pct = NAN;
+    for (size_t i = 0; i < sweep->profile->level_count; i++)
+        if (sweep->profile->levels[i].level_pct == report->level_pct)
+            report->cloned_power_w = sweep->profile->levels[i].power_w;
+    if (report->power && report->power->record.quality == PRONY_MEASURED &&
+        !isnan(report->cloned_power_w)) {
+        tally_add(&sweep->power_ratios, report->power->value / report->cloned_power_w);
+        report->power_error_pct = 100 * (report->power->value / report->cloned_power_w - 1);
+    }
+}
+
+static void warn(struct sweep *sweep, const struct level_report *report)
+{
+    if (sweep->signal) {
+        json_array_append_new(sweep->warnings, json_string("it was stopped before its end"));
+        return;
+    }
+    for (size_t i = 0; i < report->outcome_count; i++) {
+        char *shortfall = describe_shortfall(&report->outcomes[i].result, report->workers);
+        if (!report->outcomes[i].result.reached)
+            json_array_append_new(sweep->warnings,
+                                  json_sprintf("at level %g%%, %s", report->level_pct, shortfall));
+        free(shortfall);
+    }
+}
+
+static void begin(struct sweep *sweep, const struct machine *machine)
+{
+    const char *name = machine_name(machine);
+    text_copy(sweep->machine, sizeof sweep->machine, name ? name : "this machine");
+    sweep->warnings = must(json_array());
+
+    double memory = 0;
+    for (size_t i = 0; i < sweep->profile->level_count; i++) {
+        struct load_step mean = load_level_mean(&sweep->profile->levels[i]);
+        for (size_t event = PRONY_L2_HITS; event <= PRONY_MEM_WRITE; event++)
+            memory += mean.rates[event];
+    }
+    if (memory == 0)
+        json_array_append_new(
+            sweep->warnings, json_string("the profile has no cache or memory events, so this power "
+                                         "is not that of the original workload"));
+}
+
+int sweep_level(struct sweep *sweep, double level_pct)
+{
+    struct prony_load *load;
+    int status = load_replay(sweep->profile, level_pct, &sweep->options, &load);
+    if (status < 0)
+        return status;
+    if ((status = run_until_signal(load)) >= 0) {
+        if (sweep->level_count == 0)
+            begin(sweep, &load->machine);
+        struct level_report *report = PUSH(sweep->levels, sweep->level_count);
+        *report = (struct level_report){level_pct, load->seconds, load->clock_mhz, load->crew.count,
+                                        .outcome_count = load->outcome_count};
+        memcpy(report->outcomes, load->outcomes, sizeof report->outcomes);
+        sweep->signal = status;
+        find_work(report);
+        find_energy(report, &load->span);
+        compare_power(sweep, report);
+        warn(sweep, report);
+    }
+    prony_load_close(load);
+    return status < 0 ? status : 0;
+}
+
+void sweep_free(struct sweep *sweep)
+{
+    for (size_t i = 0; i < sweep->level_count; i++)
+        figures_free(&sweep->levels[i].figures);
+    free(sweep->levels);
+    json_decref(sweep->warnings);
+}
+
+struct spread spread_of(const struct tally *ratios)
+{
+    if (ratios->count == 0)
+        return (struct spread){NAN, NAN, NAN};
+    double farthest = ratios->most - 1 > 1 - ratios->least ? ratios->most : ratios->least;
+    return (struct spread){100 * (ratios->mean - 1), 100 * (farthest - 1),
+                           100 * tally_deviation(ratios) / ratios->mean};
+}
+
+static json_t *spread_to_json(const struct tally *ratios)
+{
+    struct spread spread = spread_of(ratios);
+    return json_pack("{so so so}", "mean_pct", json_quantity(spread.mean_pct), "max_pct",
+                     json_quantity(spread.most_pct), "cv_pct", json_quantity(spread.variation_pct));
+}
+
+static json_t *level_to_json(const struct level_report *report)
+{
+    json_t *events = must(json_object());
+    bool reached = true;
+    for (size_t i = 0; i < report->outcome_count; i++) {
+        const struct load_outcome *outcome = &report->outcomes[i];
+        json_t *event = load_result_to_json(prony_trigger_at(outcome->event), &outcome->result);
+        json_object_set_new(event, "each_second", spread_to_json(&outcome->ratios));
+        json_object_set_new(events, outcome->result.event, event);
+        reached &= outcome->result.reached != 0;
+    }
+    return must(json_pack("{so sI sf so sb so so so so so}", "level_pct",
+                          json_quantity(report->level_pct), "workers", (json_int_t)report->workers,
+                          "seconds", report->seconds, "clock_mhz", json_quantity(report->clock_mhz),
+                          "reached", reached, "events", events, "work", json_quantity(report->work),
+                          "work_of", json_text(report->work_name), "meters",
+                          figures_to_json(&report->figures), "power_error_pct",
+                          json_quantity(report->power_error_pct)));
+}
+
+json_t *sweep_to_json(const struct sweep *sweep)
+{
+    const struct method *method;
+    method_find(sweep->options.method, &method);
+    json_t *levels = must(json_array());
+    for (size_t i = 0; i < sweep->level_count; i++)
+        json_array_append_new(levels, level_to_json(&sweep->levels[i]));
+    return must(
+        json_pack("{ss so so so sb sO}", "method", method->name, "machine",
+                  json_text(sweep->machine), "levels", levels, "power_error",
+                  sweep->power_ratios.count ? spread_to_json(&sweep->power_ratios) : json_null(),
+                  "stopped", sweep->signal != 0, "warnings", sweep->warnings));
+}

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "replay/sweep.h"
+
+/* Target against result for each event, and the level's energy. */
+void level_report_print(FILE *stream, const struct level_report *report);
+
+/* What follows the last level: the levels side by side, the power error and the warnings. */
+void sweep_print_summary(FILE *stream, const struct sweep *sweep);
+
+/* The figure with its unit; "-" for NULL. */
+struct amount amount_or_dash(const struct figure *figure);
+
+/* "billion cycles", or the like. Free it. */
+char *sweep_work_unit(const struct sweep *sweep);

@@ -1,0 +1,109 @@
+#include "trigger/validate.h"
+
+#include "base/text.h"
+#include "common/memory.h"
+#include "load/calibration.h"
+#include "trigger/amounts.h"
+#include "trigger/firing.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ROW       "  %7s  %-7s %15s %15s %9s %10s  %s\n"
+#define WORKER_NS 150e6
+
+/* A chase takes this much longer than the overlapping loads that calibration times. */
+enum { CHASE_SLOWDOWN = 5 };
+
+static uint64_t count_for(size_t event, const struct calibration *calibration)
+{
+    bool chases = mixing_loadout(event).setup.pattern;
+    double count = fmax(1, WORKER_NS / calibration->cost_ns / (chases ? CHASE_SLOWDOWN : 1));
+    double magnitude = pow(10, floor(log10(count)));
+    return (uint64_t)(round(count / magnitude) * magnitude);
+}
+
+static void print_row(FILE *stream, const struct firing *firing)
+{
+    const struct prony_load_result *result = &firing->result;
+    const struct prony_trigger *trigger = firing->trigger;
+    double made = result->counted_by ? result->counted : result->expected;
+    fprintf(stream, ROW, format_amount((double)json_array_size(firing->cpus), "").text,
+            firing->setup.variant ? firing->setup.variant : "-",
+            event_amount(trigger, result->target).text,
+            result->counted_by ? event_amount(trigger, made).text : "not counted",
+            signed_percent(deviation_pct(result)).text,
+            short_amount(trigger, made / result->seconds).text,
+            result->counted_by ? result->counted_by : "-");
+    fflush(stream);
+}
+
+/* A variant that this machine lacks costs only its own row. */
+static void try_variants(struct validation *validation, size_t event, uint64_t count,
+                         size_t workers)
+{
+    const char *offered = prony_trigger_at(event)->variants, *chosen = validation->options.variant;
+    char *variants = must(strdup(offered ? (chosen ? chosen : offered) : "")), *rest = variants;
+    for (char *variant; !validation->signal && (variant = strsep(&rest, " "));) {
+        struct firing firing;
+        struct prony_load_options options = validation->options;
+        options.workers = workers;
+        options.variant = *variant ? variant : NULL;
+        if (fire_trigger(event, count * workers, &options, &firing) < 0) {
+            json_array_append_new(validation->runs,
+                                  json_pack("{ss so}", "event", prony_trigger_at(event)->name,
+                                            "error", json_text(error_text())));
+            if (validation->stream)
+                fprintf(validation->stream, "  %7zu  %s\n", workers, error_text());
+            continue;
+        }
+        validation->signal = firing.signal;
+        json_array_append_new(validation->runs, firing_to_json(&firing));
+        if (validation->stream && !firing.signal)
+            print_row(validation->stream, &firing);
+        firing_free(&firing);
+    }
+    free(variants);
+}
+
+static void validate_event(struct validation *validation, size_t event,
+                           const struct machine *machine, const struct placement *placement)
+{
+    FILE *stream = validation->stream;
+    if (stream) {
+        const struct palette *palette = palette_for(stream);
+        fprintf(stream, "%s%s%s%s\n", json_array_size(validation->runs) ? "\n" : "", palette->bold,
+                prony_trigger_at(event)->name, palette->reset);
+        fprintf(stream, ROW, "workers", "variant", "target", "result", "deviation", "a second",
+                "counted by");
+    }
+
+    struct calibration calibration;
+    bool calibrated = calibration_measure(&calibration, event, machine, placement) == 0;
+    uint64_t count = calibrated ? count_for(event, &calibration) : 1;
+    size_t crews[] = {1, placement->core_count, placement->count};
+    if (validation->options.workers)
+        try_variants(validation, event, count, validation->options.workers);
+    for (size_t i = 0; !validation->options.workers && i < LENGTH(crews); i++)
+        if (i == 0 || crews[i] > crews[i - 1])
+            try_variants(validation, event, count, crews[i]);
+}
+
+int validate_triggers(struct validation *validation)
+{
+    struct machine machine;
+    struct placement placement = {0};
+    validation->runs = must(json_array());
+    int status = machine_open(&machine);
+    if (status < 0)
+        return status;
+
+    status = placement_open(&placement, &machine);
+    for (size_t event = 0; status == 0 && !validation->signal && prony_trigger_at(event); event++)
+        if (validation->event < 0 || (size_t)validation->event == event)
+            validate_event(validation, event, &machine, &placement);
+    placement_close(&placement);
+    machine_close(&machine);
+    return status;
+}
