@@ -1,0 +1,328 @@
+#include "tasks/governor.h"
+
+#include "base/sized_options.h"
+#include "tasks/decisions.h"
+#include "tasks/duty_cycle.h"
+#include "tasks/meter_view.h"
+#include "tasks/power_cap.h"
+
+#include <stdlib.h>
+
+#define LOOK_PERIOD    (50 * MILLISECOND)
+#define PUBLISH_PERIOD (10 * MILLISECOND) /* at the most, however often the decision changes */
+
+struct seat {
+    size_t package;
+    int core;
+    bool chosen; /* while seats are being dealt */
+    atomic_bool admitted, slowed;
+};
+
+struct package {
+    unsigned workers; /* ours; or, where they are not bound, the CPUs that they may use */
+    bool pressed;     /* it has been under pressure, and not been low since */
+};
+
+struct prony_governor {
+    struct machine own_machine;
+    const struct machine *machine;
+    struct meter_view view;
+    struct power_cap cap;
+    struct duty_cycle *duty_cycle;
+    struct decision_writer writer;
+
+    unsigned workers, running;
+    bool bound;
+    struct seat *seats;
+    struct package *packages;
+    unsigned *package_limits;
+    bool *core_at_work;
+
+    struct outlook outlook;
+    struct decisions decisions;
+    bool unpublished;
+    int64_t looked_ns, published_ns, counted_ns;
+    double running_s, counted_s; /* since the last look: worker-seconds, and seconds */
+
+    struct policy policy; /* for prony_governor_update() */
+    int64_t updated_ns;
+};
+
+static int check_options(unsigned workers, const unsigned *cpus,
+                         const struct prony_governor_options *options)
+{
+    if (workers == 0 || workers > MOST_WORKERS)
+        return fail(-EINVAL, "a governor takes 1 to %d workers", MOST_WORKERS);
+    if (!(options->max_slowdown_pct >= 0 && options->max_slowdown_pct <= 100))
+        return fail(-EINVAL, "the allowed slowdown must be between 0 and 100%%");
+    if (!(options->power_cap_w >= 0 && isfinite(options->power_cap_w)))
+        return fail(-EINVAL, "the power cap must be a positive number of watts");
+    if (options->flags & ~(uint64_t)PRONY_GOVERNOR_DUTY_CYCLE)
+        return fail(-EINVAL, "the options set a flag that this version of libprony lacks");
+    if (options->flags && !cpus)
+        return fail(-EINVAL, "the duty cycle needs the CPU that each worker is pinned to");
+    return 0;
+}
+
+static int seat_workers(struct prony_governor *self, const unsigned *cpus)
+{
+    const struct machine *machine = self->machine;
+    self->seats = calloc(self->workers, sizeof *self->seats);
+    self->packages = calloc(machine->package_count, sizeof *self->packages);
+    self->package_limits = calloc(machine->package_count, sizeof *self->package_limits);
+    self->core_at_work = calloc(machine->core_count, sizeof *self->core_at_work);
+    if (!self->seats || !self->packages || !self->package_limits || !self->core_at_work)
+        return fail_no_memory();
+
+    for (size_t i = 0; !cpus && i < machine->cpu_count; i++)
+        self->packages[machine->cpus[i].package].workers += machine->cpus[i].allowed;
+    for (unsigned i = 0; cpus && i < self->workers; i++) {
+        const struct cpu *cpu = machine_cpu(machine, cpus[i]);
+        if (!cpu)
+            return fail(-EINVAL, "worker %u is on CPU %u, which is not online", i, cpus[i]);
+        self->seats[i].package = (size_t)cpu->package;
+        self->seats[i].core = cpu->core;
+        self->packages[cpu->package].workers++;
+    }
+    return 0;
+}
+
+/* Parks the last workers first, and those of packages under pressure before any other. */
+static void choose_workers(struct prony_governor *self, unsigned limit)
+{
+    unsigned *left = self->package_limits, running = self->workers;
+    for (size_t i = 0; i < self->machine->package_count; i++)
+        left[i] = self->bound ? self->packages[i].workers : self->workers;
+    for (unsigned i = 0; i < self->workers; i++)
+        self->seats[i].chosen = true;
+
+    for (int anywhere = !self->bound; anywhere <= 1; anywhere++) {
+        for (struct seat *seat = self->seats + self->workers; --seat > self->seats;) {
+            bool spare = self->packages[seat->package].pressed && left[seat->package] > 1;
+            if (running > limit && seat->chosen && (anywhere || spare)) {
+                seat->chosen = false;
+                left[seat->package]--;
+                running--;
+            }
+        }
+    }
+}
+
+/* The threads of a core share its clock, so it is slowed only when none of them is at work. */
+static void modulate(struct prony_governor *self)
+{
+    memset(self->core_at_work, 0, self->machine->core_count * sizeof *self->core_at_work);
+    for (unsigned i = 0; i < self->workers; i++)
+        self->core_at_work[self->seats[i].core] |= self->seats[i].chosen;
+    for (unsigned i = 0; i < self->workers; i++) {
+        struct seat *seat = &self->seats[i];
+        seat->slowed = duty_cycle_set(self->duty_cycle, i, !self->core_at_work[seat->core]);
+    }
+}
+
+static void admit(struct prony_governor *self, unsigned limit)
+{
+    choose_workers(self, limit);
+    if (self->duty_cycle)
+        modulate(self);
+    for (unsigned i = 0; i < self->workers; i++)
+        atomic_store_explicit(&self->seats[i].admitted, self->seats[i].chosen,
+                              memory_order_relaxed);
+    self->running = limit;
+}
+
+static int configure(struct prony_governor *self, const unsigned *cpus,
+                     const struct prony_governor_options *given)
+{
+    struct prony_governor_options options;
+    int status;
+    if ((status = sized_options_copy(&options, sizeof options, given)) < 0 ||
+        (status = check_options(self->workers, cpus, &options)) < 0 ||
+        (!self->machine && (status = machine_open(&self->own_machine)) < 0))
+        return status;
+    self->machine = self->machine ? self->machine : &self->own_machine;
+    self->policy = policy_new(options.max_slowdown_pct > 0 ? options.max_slowdown_pct / 100
+                                                           : DEFAULT_MAX_SLOWDOWN);
+    self->cap = power_cap_new(options.power_cap_w, self->workers);
+
+    size_t packages = cpus && self->machine->package_count > 1 ? self->machine->package_count : 0;
+    if ((status = seat_workers(self, cpus)) < 0 ||
+        (status = decision_writer_open(&self->writer, options.name ? options.name : "governor",
+                                       options.directory, packages)) < 0 ||
+        (status = meter_view_open(&self->view, self->machine, options.directory)) < 0 ||
+        (options.power_cap_w > 0 && (status = meter_view_require_power(&self->view)) < 0))
+        return status;
+    if (options.flags & PRONY_GOVERNOR_DUTY_CYCLE)
+        return duty_cycle_open(self->machine, cpus, self->workers, &self->duty_cycle);
+    duty_cycle_recover();
+    return 0;
+}
+
+int governor_open_on(const struct machine *machine, unsigned workers, const unsigned *cpus,
+                     const struct prony_governor_options *options, struct prony_governor **result)
+{
+    struct prony_governor *self = malloc(sizeof *self);
+    if (!self)
+        return fail_no_memory();
+    *self = (struct prony_governor){.machine = machine, .workers = workers, .bound = cpus != NULL};
+    int status = configure(self, cpus, options);
+    if (status < 0) {
+        prony_governor_close(self);
+        return status;
+    }
+
+    self->decisions = (struct decisions){.workers = workers,
+                                         .limit = workers,
+                                         .slowdown = NAN,
+                                         .package_limits = self->package_limits};
+    admit(self, workers);
+    decision_writer_commit(&self->writer, &self->decisions);
+    self->updated_ns = self->counted_ns = monotonic_ns();
+    *result = self;
+    return 0;
+}
+
+int prony_governor_open(unsigned workers, const unsigned *cpus,
+                        const struct prony_governor_options *options,
+                        struct prony_governor **governor)
+{
+    return governor_open_on(NULL, workers, cpus, options, governor);
+}
+
+void prony_governor_close(struct prony_governor *self)
+{
+    if (!self)
+        return;
+    duty_cycle_close(self->duty_cycle);
+    decision_writer_close(&self->writer);
+    meter_view_close(&self->view);
+    machine_close(&self->own_machine);
+    free(self->seats);
+    free(self->packages);
+    free(self->package_limits);
+    free(self->core_at_work);
+    free(self);
+}
+
+struct policy governor_new_policy(const struct prony_governor *self)
+{
+    return policy_new(self->policy.max_slowdown);
+}
+
+/* Workers that are not bound may be in any package, so a cut applies to them all. */
+static void read_pressure(struct prony_governor *self, double running)
+{
+    size_t package_count = self->machine->package_count;
+    unsigned seats = 0, spare = 0;
+    bool any_pressed = false;
+    for (size_t i = 0; i < package_count; i++)
+        seats += self->packages[i].workers;
+
+    self->outlook.pressure = PRESSURE_UNKNOWN;
+    for (size_t i = 0; i < package_count; i++) {
+        struct package *package = &self->packages[i];
+        if (package->workers == 0)
+            continue;
+        double here = self->bound ? self->package_limits[i] : running * package->workers / seats;
+        enum pressure pressure = meter_view_pressure(&self->view, i, fmax(1, fmin(here, running)));
+        if (pressure != PRESSURE_MIXED)
+            package->pressed = pressure > PRESSURE_MIXED;
+        if (pressure > self->outlook.pressure)
+            self->outlook.pressure = pressure;
+        any_pressed |= package->pressed;
+        spare += package->pressed ? package->workers - 1 : 0;
+    }
+    self->outlook.fewest = !self->bound && any_pressed ? 1 : self->workers - spare;
+}
+
+static void look(struct prony_governor *self, int64_t now_ns)
+{
+    double running = self->counted_s > 0 ? self->running_s / self->counted_s : self->running;
+    self->running_s = self->counted_s = 0;
+    self->looked_ns = now_ns;
+    self->unpublished = true;
+    meter_view_refresh(&self->view, now_ns);
+    read_pressure(self, running);
+    if (self->cap.cap_w > 0) {
+        int64_t since_ns;
+        double power_w = meter_view_power_w(&self->view, &since_ns);
+        power_cap_step(&self->cap, power_w, since_ns, (unsigned)lround(running), now_ns);
+    }
+}
+
+static void count_time(struct prony_governor *self, int64_t now_ns)
+{
+    double seconds = fmax(0, seconds_of(now_ns - self->counted_ns));
+    self->counted_ns = now_ns;
+    self->counted_s += seconds;
+    self->running_s += seconds * self->running;
+    self->decisions.parked_s += seconds * (self->decisions.workers - self->running);
+}
+
+static void publish(struct prony_governor *self, const struct policy *policy, int64_t now_ns)
+{
+    struct decisions *decisions = &self->decisions;
+    self->unpublished |= decisions->limit != policy->settled;
+    /* A test's window is no decision. */
+    if (!self->unpublished || now_ns - self->published_ns < PUBLISH_PERIOD ||
+        policy->limit != policy->settled)
+        return;
+    decisions->limit = policy->settled;
+    decisions->pressure = self->outlook.pressure;
+    decisions->slowdown = policy->settled < policy->outlook.most ? policy->slowdown : NAN;
+    decision_writer_commit(&self->writer, decisions);
+    self->published_ns = now_ns;
+    self->unpublished = false;
+}
+
+unsigned governor_decide(struct prony_governor *self, struct policy *policy, unsigned most,
+                         int64_t now_ns)
+{
+    count_time(self, now_ns);
+    bool looks = now_ns - self->looked_ns >= LOOK_PERIOD;
+    if (looks)
+        look(self, now_ns);
+
+    most = most < self->workers ? most : self->workers;
+    self->decisions.workers = most;
+    self->outlook.most = most < self->cap.ceiling ? most : self->cap.ceiling;
+    unsigned limit = policy_limit(policy, self->outlook);
+    if (looks || limit != self->running)
+        admit(self, limit);
+    publish(self, policy, now_ns);
+    return limit;
+}
+
+void governor_record(struct prony_governor *self, struct policy *policy, double work, int64_t ns)
+{
+    uint64_t cuts = policy->cuts, undos = policy->undos;
+    policy_record(policy, work, ns);
+    self->decisions.cuts += policy->cuts - cuts;
+    self->decisions.undos += policy->undos - undos;
+}
+
+void governor_pause(struct prony_governor *self, int64_t now_ns)
+{
+    count_time(self, now_ns);
+    if (self->running != self->decisions.workers)
+        admit(self, self->decisions.workers);
+}
+
+unsigned prony_governor_update(struct prony_governor *self, double work)
+{
+    int64_t now_ns = monotonic_ns();
+    governor_record(self, &self->policy, work, now_ns - self->updated_ns);
+    self->updated_ns = now_ns;
+    return governor_decide(self, &self->policy, self->workers, now_ns);
+}
+
+int prony_governor_admits(const struct prony_governor *self, unsigned worker)
+{
+    return worker < self->workers &&
+           atomic_load_explicit(&self->seats[worker].admitted, memory_order_relaxed);
+}
+
+bool governor_slows(const struct prony_governor *self, unsigned worker)
+{
+    return self->seats[worker].slowed;
+}

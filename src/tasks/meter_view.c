@@ -1,0 +1,203 @@
+#include "tasks/meter_view.h"
+
+#include "base/sysroot.h"
+#include "source/powercap_zones.h"
+
+#include <stdlib.h>
+
+#define SYSTEM_POWER "system.power_w"
+#define CONTENTION   "system.mem_contention_pct"
+
+#define SENSOR_SPAN (100 * MILLISECOND)
+#define PROBE_SPAN  (500 * MILLISECOND) /* one round of the probe tells little */
+
+/* The first is left out where a sensor makes the probe needless. */
+static const char *const wanted[] = {
+    CONTENTION, SYSTEM_POWER, "package*.power_w", "package*.mem_concurrency", "cpu*.busy_pct", NULL,
+};
+
+static const struct prony_meter *find(const struct meter_view *view, struct scope scope,
+                                      const char *quantity)
+{
+    char name[METER_NAME_SIZE];
+    return meter_name(name, scope, quantity) ? prony_board_find(view->board, name) : NULL;
+}
+
+static void find_meters(struct meter_view *view)
+{
+    const struct machine *machine = view->machine;
+    view->power = prony_board_find(view->board, SYSTEM_POWER);
+    view->contention = prony_board_find(view->board, CONTENTION);
+    for (size_t i = 0; i < machine->cpu_count; i++)
+        if (machine->cpus[i].allowed)
+            view->busy[i] = find(view, SCOPE(CPU, machine->cpus[i].id), "busy_pct");
+    for (size_t i = 0; i < machine->package_count; i++) {
+        view->packages[i].power = find(view, SCOPE(PACKAGE, i), "power_w");
+        view->packages[i].concurrency = find(view, SCOPE(PACKAGE, i), "mem_concurrency");
+    }
+}
+
+static bool is_alive(const struct prony_meter *meter)
+{
+    struct prony_reading reading = {.flags = PRONY_STALE};
+    if (meter)
+        prony_meter_read(meter, &reading);
+    return !(reading.flags & PRONY_STALE);
+}
+
+static bool attach_to_daemon(struct meter_view *view, const char *directory)
+{
+    if (prony_board_open(directory, &view->board) < 0)
+        return false;
+    find_meters(view);
+    bool serves = is_alive(view->packages[0].power);
+    for (size_t i = 0; !serves && i < view->machine->cpu_count; i++)
+        serves = is_alive(view->busy[i]);
+    if (!serves) {
+        prony_board_close(view->board);
+        view->board = NULL;
+    }
+    return serves;
+}
+
+static int open_sampler(struct meter_view *view, const char *const *globs)
+{
+    struct sampler_options options = {.interval_ns = DEFAULT_INTERVAL, .sources.globs = globs};
+    sampler_close(view->sampler);
+    view->sampler = NULL;
+    view->board = NULL;
+    int status = sampler_open(view->machine, &options, &view->sampler);
+    if (status == 0) {
+        view->board = sampler_board(view->sampler);
+        find_meters(view);
+    }
+    return status;
+}
+
+static int sample_for_ourselves(struct meter_view *view)
+{
+    int status = open_sampler(view, wanted);
+    if (status == 0 && view->packages[0].concurrency)
+        status = open_sampler(view, wanted + 1);
+    return status < 0 ? status : sampler_start(view->sampler);
+}
+
+/* A package of several dies has a zone for each. */
+static double rated_watts(const struct powercap_zones *zones, int package_id)
+{
+    double watts = 0;
+    for (size_t i = 0; i < zones->count; i++) {
+        const struct powercap_zone *zone = &zones->items[i];
+        int64_t microwatts;
+        if (zone->domain == ENERGY_PACKAGE && zone->package_id == package_id &&
+            sysroot_number(&microwatts, "%s/constraint_0_max_power_uw", zone->directory) == 0)
+            watts += (double)microwatts * 1e-6;
+    }
+    return watts;
+}
+
+static void set_scales(struct meter_view *view)
+{
+    const struct machine *machine = view->machine;
+    struct powercap_zones zones = {0};
+    if (view->packages[0].power)
+        powercap_zones_find(&zones);
+
+    unsigned cores = (unsigned)(machine->core_count / machine->package_count);
+    for (size_t i = 0; i < machine->cpu_count; i++) {
+        const struct cpu *cpu = &machine->cpus[i];
+        struct package_scale *scale = &view->packages[cpu->package].scale;
+        if (scale->power_w == 0)
+            *scale = package_scale_of(cores ? cores : 1, rated_watts(&zones, cpu->package_id));
+    }
+    free(zones.items);
+}
+
+int meter_view_open(struct meter_view *view, const struct machine *machine, const char *directory)
+{
+    *view = (struct meter_view){
+        .machine = machine,
+        .refreshed_ns = monotonic_ns(),
+        .busy = calloc(machine->cpu_count, sizeof *view->busy),
+        .packages = calloc(machine->package_count, sizeof *view->packages),
+    };
+    if (!view->busy || !view->packages)
+        return fail_no_memory();
+    int status = attach_to_daemon(view, directory) ? 0 : sample_for_ourselves(view);
+    if (status == 0)
+        set_scales(view);
+    return status;
+}
+
+void meter_view_close(struct meter_view *view)
+{
+    if (view->sampler)
+        sampler_close(view->sampler);
+    else
+        prony_board_close(view->board);
+    free(view->busy);
+    free(view->packages);
+    *view = (struct meter_view){0};
+}
+
+void meter_view_refresh(struct meter_view *view, int64_t now_ns)
+{
+    if (view->sampler || now_ns - view->refreshed_ns < SECOND)
+        return;
+    view->refreshed_ns = now_ns;
+    if (prony_board_refresh(view->board) > 0)
+        find_meters(view);
+}
+
+static double fresh_mean(const struct prony_meter *meter, int64_t span_ns)
+{
+    struct prony_reading reading;
+    bool known = meter && prony_meter_average(meter, span_ns, &reading) == 0;
+    return known && !(reading.flags & PRONY_STALE) ? reading.value : NAN;
+}
+
+static double busy_cpus(const struct meter_view *view, size_t package)
+{
+    double sum = NAN;
+    for (size_t i = 0; i < view->machine->cpu_count; i++) {
+        if ((size_t)view->machine->cpus[i].package != package)
+            continue;
+        double busy = fresh_mean(view->busy[i], SENSOR_SPAN) / 100;
+        if (!isnan(busy))
+            sum = isnan(sum) ? busy : sum + busy;
+    }
+    return sum;
+}
+
+enum pressure meter_view_pressure(struct meter_view *view, size_t package, double running)
+{
+    struct package_view *own = &view->packages[package];
+    struct package_meters meters = {
+        .power_w = fresh_mean(own->power, SENSOR_SPAN),
+        .concurrency = fresh_mean(own->concurrency, SENSOR_SPAN),
+        .busy_share = own->power ? NAN : busy_cpus(view, package) / running,
+        .contention_pct = fresh_mean(view->contention, PROBE_SPAN),
+    };
+    meters.unknown = (isnan(meters.power_w) && isnan(meters.busy_share)) ||
+                     (own->concurrency && isnan(meters.concurrency));
+    return pressure_of(&meters, &own->scale);
+}
+
+int meter_view_require_power(const struct meter_view *view)
+{
+    if (view->power)
+        return 0;
+    char reason[ERROR_TEXT_SIZE] = "the daemon does not publish it";
+    if (view->sampler)
+        sampler_explain(view->sampler, SYSTEM_POWER, reason, sizeof reason);
+    return fail(-ENOTSUP, "a power cap needs " SYSTEM_POWER ": %s", reason);
+}
+
+double meter_view_power_w(const struct meter_view *view, int64_t *since_ns)
+{
+    struct prony_reading newest;
+    prony_meter_read(view->power, &newest);
+    int64_t period_ns = prony_meter_period_ns(view->power);
+    *since_ns = newest.time_ns - (period_ns > SENSOR_SPAN ? period_ns : SENSOR_SPAN);
+    return fresh_mean(view->power, SENSOR_SPAN);
+}
