@@ -15,7 +15,19 @@ from typing import Any, Iterator, Optional
 
 from background import cores_used, running
 from bench_sampler import perf_sample_us
-from harness import PRONY, ROOT, Estimate, Word, against, interleave, judge, median, note, ratio
+from harness import (
+    PRONY,
+    ROOT,
+    Estimate,
+    Word,
+    interleave,
+    judge,
+    median,
+    note,
+    output_of,
+    program,
+    ratio,
+)
 
 
 @contextmanager
@@ -89,7 +101,16 @@ def at_a_kilohertz() -> None:
     if os.geteuid() != 0:
         note("skipped at 1 kHz: counting on whole CPUs needs root")
         return
-    against("with a logger, over perf's sample", logged_sample_us, perf_sample_us, 7, "us", 1 / 5)
+
+    def bare_loop_us() -> float:
+        return float(output_of(program("sample_loop"), "bare", 1).split()[1])
+
+    trials = [logged_sample_us, logged_sample_us, perf_sample_us, bare_loop_us]
+    ours, again, perf, bare = interleave(trials, 11)
+    judge("at 1 kHz with a logger, over perf's CPU for a sample", ratio(ours, perf), at_most=1 / 5)
+    costs = ", ".join(f"{statistics.median(each):.1f}" for each in (ours, bare, perf))
+    note(f"both together, a bare loop of reads, perf: {costs} us; A/A {ratio(ours, again)}")
+    note(f"the bare loop over perf: {ratio(bare, perf)}")
 
 
 def run() -> None:

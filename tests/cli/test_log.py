@@ -246,7 +246,9 @@ def test_a_slower_interval_averages_the_daemons_frames(start, powered):
         assert float(row[ENERGY[1]]) == pytest.approx(watts, rel=1e-6)
 
 
-@pytest.mark.parametrize("ending", [pytest.param(signal.SIGTERM, marks=pytest.mark.heavy), signal.SIGKILL])
+@pytest.mark.parametrize(
+    "ending", [pytest.param(signal.SIGTERM, marks=pytest.mark.heavy), signal.SIGKILL]
+)
 def test_a_daemons_restart_leaves_a_gap_and_no_spike(tmp_path, start, logger, powered, ending):
     daemon, path = start_daemon(start, "-i", "50ms", env=powered), tmp_path / "r.csv"
     process = logger("-f", path, *ENERGY)

@@ -64,6 +64,15 @@ static bool is_asked_to_stop(void)
     return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
 }
 
+/* A pipe that is ready takes this much at once and whole, so rows that fit are never torn. */
+static size_t next_piece(const char *bytes, size_t size)
+{
+    if (size <= PIPE_BUF)
+        return size;
+    const char *line_end = memrchr(bytes, '\n', PIPE_BUF);
+    return line_end ? (size_t)(line_end + 1 - bytes) : PIPE_BUF;
+}
+
 /* Our signals are blocked, so a write that waited for a stuck reader could never be ended. */
 static int write_to_reader(int fd, const char *bytes, size_t size)
 {
@@ -73,9 +82,7 @@ static int write_to_reader(int fd, const char *bytes, size_t size)
                 return -EINTR;
             continue;
         }
-        /* A pipe takes this much whole, so its reader gets whole rows where they fit. */
-        const char *line_end = size > PIPE_BUF ? memrchr(bytes, '\n', PIPE_BUF) : bytes + size - 1;
-        ssize_t count = write(fd, bytes, line_end ? (size_t)(line_end + 1 - bytes) : PIPE_BUF);
+        ssize_t count = write(fd, bytes, next_piece(bytes, size));
         if (count < 0 && errno != EINTR && errno != EAGAIN)
             return negative_errno();
         bytes += count > 0 ? count : 0;
