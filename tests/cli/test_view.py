@@ -32,7 +32,7 @@ def test_golden_recording(suffix):
         "disturbed": [],
     }
     energy, estimate = meters["package0.energy_j"], meters["system.wall_power_estimate_w"]
-    assert (energy["kind"], energy["value"], energy["mean"]) == ("counter", 7.5, approx(18.75))
+    assert (energy["kind"], energy["value"], energy["mean"]) == ("counter", 7.5, approx(25))
     assert (estimate["quality"], estimate["low"], estimate["high"]) == ("estimated", 7.5, 30)
     assert meters["app.queue.depth"]["min"] == -1.5
     latency = meters["system.mem_latency_ns"]
@@ -125,6 +125,14 @@ def test_a_restart_is_a_gap_and_no_spike(tmp_path):
         power = points(data, name)
         assert power["max"] == approx([50] * 98) and power["breaks"] == [49]
     assert points(data, "system.mem_latency_ns")["breaks"] == [5]
+
+
+def test_an_empty_row_is_a_gap_however_short(tmp_path):
+    meters = {"system.energy_j": lambda t: None if t == 2 else 50 * t - 4 * (t > 2)}
+    data = page_data(record(tmp_path / "run.csv", meters, ticks(4)))
+    power = points(data, "system.energy_j")
+    assert power["min"] == approx([50] * 37) and power["breaks"] == [19]
+    assert data["recordings"][0]["meters"]["system.energy_j"]["value"] == approx(191)
 
 
 @pytest.mark.parametrize(

@@ -297,6 +297,13 @@ static int read_cell(struct reader *reader, struct table *table, size_t index)
     return 0;
 }
 
+/* A recording marks lost frames and a daemon's restart with a row of nothing but the time. */
+static void emit_gap(struct reader *reader)
+{
+    for (size_t i = 0; i < reader->meter_count; i++)
+        reader_emit(reader, i, reader->time_s, NAN);
+}
+
 static int read_row(struct reader *reader, void *state, char *line)
 {
     struct table *table = state;
@@ -317,6 +324,8 @@ static int read_row(struct reader *reader, void *state, char *line)
                             table->delimiter == ',' ? "; are there decimal commas?" : "");
 
     table->started = true;
+    if (table->is_recording && cells->count == 1)
+        emit_gap(reader);
     for (size_t i = 0; i < cells->count; i++)
         if (*cells->items[i] && table->columns[i].meter != NO_COLUMN &&
             (result = read_cell(reader, table, i)) < 0)

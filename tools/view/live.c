@@ -50,6 +50,8 @@ void live_put(struct live *live, int column, int64_t time_ns, double value)
 {
     struct timeline *timeline = live->timeline;
     timeline_put(timeline, (size_t)column, seconds_of(time_ns - live->origin_ns), value);
+    if (isnan(value))
+        timeline->tracks[column].series.previous = NAN; /* the next total may be a new counter's */
     if (timeline->to_s - timeline->from_s > KEPT_S + EXCESS_S)
         timeline_forget_before(timeline, timeline->to_s - KEPT_S);
 }

@@ -92,8 +92,8 @@ double series_put(struct series *series, double time_s, double value)
         return NAN;
 
     /* A counter that fell has begun anew. */
-    bool follows = !series->broken && !isnan(step_s) && (!is_counter || rise >= 0);
-    bool adjoins = follows && !is_gap(series, step_s);
+    bool follows = !isnan(step_s) && (!is_counter || rise >= 0);
+    bool adjoins = follows && !series->broken && !is_gap(series, step_s);
     series->broken = false;
     series->previous_s = time_s;
     series->previous = value;
