@@ -1,0 +1,200 @@
+#include "region/lifetime.h"
+
+#include "base/clock.h"
+#include "base/sized_options.h"
+#include "machine/counters.h"
+#include "prony/region.h"
+#include "region/edges.h"
+#include "region/handover.h"
+
+#include <stdlib.h>
+
+_Thread_local struct tenant *this_tenant;
+
+/* Its lock is taken before the ledger's. */
+static struct {
+    pthread_mutex_t lock;
+    pthread_key_t tenant_key;
+    bool hooked;
+
+    int64_t interval_ns; /* 0 until the settings are fixed */
+    struct event_list events;
+    bool counted[MOST_REGION_EVENTS];
+
+    struct monitor *monitor;
+    struct monitor *parents; /* its threads did not survive the fork, so it cannot be closed */
+    bool held;
+} state = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void close_counters(struct tenant *tenant)
+{
+    counters_close(tenant->counters);
+    tenant->counters = NULL;
+}
+
+/* The samplers' threads would keep alive a process whose own have all exited. */
+static void on_thread_exit(void *tenant)
+{
+    leave_all_regions(tenant);
+    this_tenant = NULL;
+    pthread_mutex_lock(&state.lock);
+    close_counters(tenant);
+    pthread_mutex_lock(&ledger.lock);
+    ledger_vacate(tenant);
+    bool was_last = ledger.tenant_count == 0;
+    pthread_mutex_unlock(&ledger.lock);
+    if (was_last && state.monitor && !state.held)
+        monitor_stop(state.monitor);
+    pthread_mutex_unlock(&state.lock);
+}
+
+static void lock_all(void)
+{
+    pthread_mutex_lock(&state.lock);
+    pthread_mutex_lock(&ledger.lock);
+}
+
+void books_close(void)
+{
+    pthread_mutex_unlock(&ledger.lock);
+    pthread_mutex_unlock(&state.lock);
+}
+
+/* Starts nothing, since most children go on to exec. The next edge will. */
+static void in_child(void)
+{
+    for (struct tenant *tenant = ledger.tenants; tenant; tenant = tenant->next)
+        close_counters(tenant);
+    ledger_restart(pthread_getspecific(state.tenant_key));
+    state.parents = state.monitor ? state.monitor : state.parents;
+    state.monitor = NULL;
+    state.held = false;
+    this_tenant = NULL;
+    books_close();
+}
+
+static int set_hooks(void)
+{
+    if (state.hooked)
+        return 0;
+    if (pthread_key_create(&state.tenant_key, on_thread_exit) != 0 ||
+        pthread_atfork(lock_all, books_close, in_child) != 0 || atexit(hand_over_regions) != 0)
+        return fail_no_memory();
+    state.hooked = true;
+    return 0;
+}
+
+static int open_counters(const struct event_list *events, struct counters **counters)
+{
+    return counters_open(events->events, events->count,
+                         (struct counter_target){.subject = COUNT_SELF}, counters);
+}
+
+/* Edges stay cheap unless the user asks for more. */
+static bool counting_is_quick(const struct event_list *events)
+{
+    struct counters *counters = NULL;
+    bool quick = open_counters(events, &counters) == 0 && counters_are_mapped(counters);
+    counters_close(counters);
+    return quick;
+}
+
+static int choose_events(const char *names, const struct machine *machine)
+{
+    names = names ? names : secure_getenv("PRONY_REGION_EVENTS");
+    int status = 0;
+    if (!names || *names)
+        status = event_list_add(&state.events, names ? names : "cycles,instructions", machine);
+    if (status == 0 && state.events.count > MOST_REGION_EVENTS)
+        status = fail(-E2BIG, "a region counts at most %d events", MOST_REGION_EVENTS);
+    if (status < 0 || (!names && !counting_is_quick(&state.events)))
+        event_list_free(&state.events);
+    for (size_t i = 0; i < MOST_REGION_EVENTS; i++)
+        state.counted[i] = true;
+    return names ? status : 0;
+}
+
+/* A forked child keeps its parent's settings. */
+static int start(struct prony_region_options options)
+{
+    int64_t interval_ns = state.interval_ns ? state.interval_ns : options.interval_ns;
+    int status = set_hooks();
+    if (status == 0 && !state.monitor)
+        status = monitor_open(interval_ns, &state.monitor);
+    if (status == 0 && !state.interval_ns)
+        status = choose_events(options.events, &state.monitor->machine);
+    if (status < 0)
+        return status;
+    state.interval_ns = interval_ns;
+    return monitor_start(state.monitor);
+}
+
+static void start_counting(struct tenant *tenant)
+{
+    if (state.events.count == 0 || tenant->counters)
+        return;
+    open_counters(&state.events, &tenant->counters);
+    for (size_t i = 0; i < state.events.count; i++)
+        state.counted[i] &= tenant->counters && counters_counts(tenant->counters)[i].status == 0;
+    tenant->event_count = state.events.count;
+}
+
+static int join(struct prony_region_options options)
+{
+    int status = start(options);
+    if (status < 0)
+        return status;
+
+    pthread_mutex_lock(&ledger.lock);
+    struct tenant *tenant = pthread_getspecific(state.tenant_key);
+    tenant = tenant ? tenant : ledger_admit();
+    pthread_mutex_unlock(&ledger.lock);
+    if (!tenant || pthread_setspecific(state.tenant_key, tenant) != 0)
+        return fail_no_memory();
+    start_counting(tenant);
+    this_tenant = tenant;
+    return 0;
+}
+
+int lifetime_join(void)
+{
+    pthread_mutex_lock(&state.lock);
+    int status = join((struct prony_region_options){.interval_ns = USUAL_REGION_INTERVAL});
+    pthread_mutex_unlock(&state.lock);
+    return status;
+}
+
+int lifetime_hold(int64_t interval_ns)
+{
+    pthread_mutex_lock(&state.lock);
+    int status = start((struct prony_region_options){.interval_ns = interval_ns});
+    state.held |= status == 0;
+    pthread_mutex_unlock(&state.lock);
+    return status;
+}
+
+int prony_region_setup(const struct prony_region_options *given)
+{
+    struct prony_region_options options;
+    int status = sized_options_copy(&options, sizeof options, given);
+    if (status < 0)
+        return status;
+    options.interval_ns = options.interval_ns ? options.interval_ns : USUAL_REGION_INTERVAL;
+    if (options.interval_ns < SHORTEST_REGION_INTERVAL ||
+        options.interval_ns > LONGEST_REGION_INTERVAL)
+        return fail(-ERANGE, "the interval must be between 1 ms and 1 s");
+
+    pthread_mutex_lock(&state.lock);
+    status = state.interval_ns ? fail(-EBUSY, "regions are already being measured") : join(options);
+    pthread_mutex_unlock(&state.lock);
+    return status;
+}
+
+struct books books_open(void)
+{
+    pthread_mutex_lock(&state.lock);
+    if (state.monitor)
+        monitor_catch_up(state.monitor);
+    pthread_mutex_lock(&ledger.lock);
+    return (struct books){state.monitor, &state.events, state.counted};
+}

@@ -1,0 +1,17 @@
+/* The regions' results, as the JSON document that docs/regions.md describes. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+/* NULL without memory. */
+json_t *results_now(void);
+
+/* True of NULL too. */
+bool results_are_empty(const json_t *results);
+
+/* The row of a region, or the total for a NULL path; or NULL. */
+json_t *results_row(const json_t *results, const char *path);
+
+/* NAN where the row lacks that meter. */
+double row_value(const json_t *row, const char *meter);

@@ -1,0 +1,189 @@
+#include "region/table.h"
+
+#include "base/array.h"
+#include "base/c_locale.h"
+#include "base/text.h"
+#include "region/ledger.h"
+#include "region/results.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CELL_SIZE = 48, GAP = 2, INDENT = 2 };
+
+struct column {
+    const char *meter, *heading;
+    bool is_whole;
+    int width;
+};
+
+static const struct column usual_columns[] = {
+    {"calls", "calls", .is_whole = true},
+    {"time_s", "time s"},
+    {"energy_j", "energy J"},
+    {"power_w", "power W"},
+    {"wall_energy_estimate_j", "energy J"},
+    {"wall_power_estimate_w", "power W"},
+    {"clock_mhz", "clock MHz", .is_whole = true},
+    {"temp_c", "peak C", .is_whole = true},
+    {"mem_contention_pct", "contention %", .is_whole = true},
+};
+
+struct table {
+    FILE *stream;
+    const char *margin;
+    const json_t *rows, *total;
+    struct column columns[LENGTH(usual_columns) + MOST_REGION_EVENTS];
+    size_t column_count;
+    int name_width;
+};
+
+static const json_t *row_at(const struct table *table, size_t index)
+{
+    return index == json_array_size(table->rows) ? table->total
+                                                 : json_array_get(table->rows, index);
+}
+
+/* Four significant digits, and never an exponent. */
+static void format_cell(char cell[CELL_SIZE], const struct column *column, const json_t *row)
+{
+    double value = row_value(row, column->meter);
+    int decimals = 0;
+    if (!column->is_whole && value > 0)
+        decimals = (int)fmax(0, fmin(6, 3 - floor(log10(value))));
+    if (isnan(value))
+        *cell = '\0';
+    else
+        text_format(cell, CELL_SIZE, "%s%.*f", strstr(column->meter, "estimate") ? "~" : "",
+                    decimals, value);
+}
+
+/* A column with nothing in it is left out. */
+static void add_column(struct table *table, struct column column)
+{
+    char cell[CELL_SIZE];
+    const json_t *row;
+    for (size_t i = 0; i < table->column_count; i++)
+        if (strcmp(table->columns[i].meter, column.meter) == 0)
+            return;
+    for (size_t i = 0; (row = row_at(table, i)); i++) {
+        format_cell(cell, &column, row);
+        column.width = (int)fmax(column.width, (double)strlen(cell));
+    }
+    if (column.width > 0 && table->column_count < LENGTH(table->columns)) {
+        column.width = (int)fmax(column.width, (double)strlen(column.heading));
+        table->columns[table->column_count++] = column;
+    }
+}
+
+static const char *name_of(const json_t *row)
+{
+    const char *name = json_string_value(json_object_get(row, "name"));
+    return name ? name : "(whole run)";
+}
+
+static int indent_of(const json_t *row)
+{
+    return INDENT * (int)json_integer_value(json_object_get(row, "depth"));
+}
+
+static int name_width_of(const json_t *row)
+{
+    int width = indent_of(row);
+    for (const char *at = name_of(row); *at; at++)
+        width += (*at & 0xc0) != 0x80; /* characters, not bytes */
+    return width;
+}
+
+static void lay_out(struct table *table)
+{
+    const char *meter;
+    const json_t *row;
+    json_t *reading;
+    for (size_t i = 0; i < LENGTH(usual_columns); i++)
+        add_column(table, usual_columns[i]);
+    json_object_foreach (json_object_get(row_at(table, 0), "meters"), meter, reading)
+        add_column(table, (struct column){meter, meter, .is_whole = true});
+    for (size_t i = 0; (row = row_at(table, i)); i++)
+        table->name_width = (int)fmax(table->name_width, name_width_of(row));
+}
+
+static void print_row(const struct table *table, const json_t *row)
+{
+    char cell[CELL_SIZE];
+    int blanks = table->name_width - name_width_of(row); /* owed, so that no line ends in them */
+    fprintf(table->stream, "%s%*s%s", table->margin, indent_of(row), "", name_of(row));
+    for (size_t i = 0; i < table->column_count; i++) {
+        format_cell(cell, &table->columns[i], row);
+        blanks += GAP + table->columns[i].width;
+        if (*cell) {
+            fprintf(table->stream, "%*s", blanks, cell);
+            blanks = 0;
+        }
+    }
+    for (const char *const *mark = (const char *const[]){"brief", "shared", NULL}; *mark; mark++) {
+        if (json_is_true(json_object_get(row, *mark))) {
+            fprintf(table->stream, "%*s  %s", blanks, "", *mark);
+            blanks = 0;
+        }
+    }
+    fputc('\n', table->stream);
+}
+
+static void explain_mark(const struct table *table, const char *mark, const char *meaning)
+{
+    const json_t *row;
+    size_t index = 0;
+    while ((row = row_at(table, index++)) && !json_is_true(json_object_get(row, mark)))
+        continue;
+    if (row)
+        fprintf(table->stream, "%s%s: %s\n", table->margin, mark, meaning);
+}
+
+static void print_notes(const struct table *table, const json_t *results)
+{
+    double value, low, high;
+    json_int_t mistakes = json_integer_value(json_object_get(results, "mistakes"));
+    if (json_unpack((json_t *)table->total, "{s:{s:{s:F, s:F, s:F}}}", "meters",
+                    "wall_energy_estimate_j", "value", &value, "low", &low, "high", &high) == 0 &&
+        value > 0)
+        fprintf(table->stream, "%s~: wall power by model; the truth may be %.1f to %.1f times this\n",
+                table->margin, low / value, high / value);
+    explain_mark(table, "brief", "calls are shorter than the time between energy readings");
+    explain_mark(table, "shared", "ran beside other threads' regions, and shares their energy");
+    if (mistakes > 0)
+        fprintf(table->stream, "%swarning: %lld %s wrong; the first: %s\n", table->margin,
+                (long long)mistakes, mistakes == 1 ? "call went" : "calls went",
+                json_string_value(json_object_get(results, "first_mistake")));
+}
+
+char *results_table(const json_t *results, const char *margin)
+{
+    char *text = NULL;
+    size_t size;
+    struct table table = {
+        .stream = open_memstream(&text, &size),
+        .margin = margin,
+        .rows = json_object_get(results, "regions"),
+        .total = json_object_get(results, "total"),
+    };
+    if (!table.stream)
+        return NULL;
+
+    locale_t users = c_locale_enter();
+    lay_out(&table);
+    fprintf(table.stream, "%s%-*s", margin, table.name_width, "region");
+    for (size_t i = 0; i < table.column_count; i++)
+        fprintf(table.stream, "%*s", GAP + table.columns[i].width, table.columns[i].heading);
+    fputc('\n', table.stream);
+    for (size_t i = 0; row_at(&table, i); i++)
+        print_row(&table, row_at(&table, i));
+    print_notes(&table, results);
+    c_locale_leave(users);
+
+    if (fclose(table.stream) == 0)
+        return text;
+    free(text);
+    return NULL;
+}
