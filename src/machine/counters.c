@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "machine/cpu_list.h"
 #include "machine/perf_access.h"
+#include "machine/perf_page.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,6 +26,7 @@ struct member {
     size_t event;
     const struct event_part *part;
     int fd;
+    struct perf_event_mmap_page *page; /* or NULL */
     struct member *leader; /* of its group; itself if it leads or is alone */
     struct member *next;   /* in that group */
     size_t group_size;     /* in a leader */
@@ -82,7 +84,7 @@ static int open_descriptor(const struct counters *counters, const struct member 
         .config2 = member->part->code.config[2],
         .read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-        .inherit = !is_on_cpu(counters),
+        .inherit = target->subject == COUNT_THREAD || target->subject == COUNT_COMMAND,
         .disabled = target->subject == COUNT_COMMAND && !leader,
         .enable_on_exec = target->subject == COUNT_COMMAND && !leader,
         .pinned = event->pinned && !leader && !counters->ungrouped,
@@ -90,6 +92,8 @@ static int open_descriptor(const struct counters *counters, const struct member 
         .exclude_kernel = user_only,
         .exclude_hv = user_only,
     };
+    if (target->subject == COUNT_SELF)
+        perf_page_request(&attributes);
     return perf_open(&attributes, target->subject == COUNT_CPU ? -1 : target->id,
                      is_on_cpu(counters) ? (int)target->cpu : -1, leader ? leader->fd : -1,
                      target->subject == COUNT_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
@@ -136,6 +140,7 @@ static int open_member(struct counters *counters, struct member *member)
         return fd;
 
     member->fd = fd;
+    member->page = counters->target.subject == COUNT_SELF ? perf_page_map(fd) : NULL;
     member->leader = leader ? leader : member;
     member->leader->group_size++;
     while (leader && leader->next)
@@ -149,6 +154,7 @@ static void close_members(struct counters *counters)
 {
     for (size_t i = 0; i < counters->member_count; i++) {
         struct member *member = &counters->members[i];
+        perf_page_unmap(member->page);
         file_close(&member->fd);
         *member = (struct member){.event = member->event, .part = member->part, .fd = -1};
     }
@@ -189,10 +195,19 @@ static void read_group(struct member *leader)
     }
 }
 
+/* The times stay as they were, which is right for as long as nothing takes turns. */
+static bool read_pages(struct member *leader)
+{
+    for (struct member *member = leader; member; member = member->next)
+        if (!(member->was_read = member->page && perf_page_read(member->page, &member->now.value)))
+            return false;
+    return true;
+}
+
 static void read_groups(struct counters *counters)
 {
     for (size_t i = 0; i < counters->member_count; i++)
-        if (counters->members[i].leader == &counters->members[i])
+        if (counters->members[i].leader == &counters->members[i] && !read_pages(&counters->members[i]))
             read_group(&counters->members[i]);
 }
 
@@ -359,4 +374,13 @@ const struct count *counters_read(struct counters *counters)
         credit_events(counters);
     }
     return counters->counts;
+}
+
+bool counters_are_mapped(const struct counters *counters)
+{
+    uint64_t count;
+    for (size_t i = 0; i < counters->member_count; i++)
+        if (counters->members[i].page && perf_page_read(counters->members[i].page, &count))
+            return true;
+    return false;
 }

@@ -9,6 +9,7 @@ enum counter_subject {
     COUNT_CGROUP,  /* the group whose directory is open as `id`, on `cpu` */
     COUNT_THREAD,  /* the thread `id` and what it starts, from now */
     COUNT_COMMAND, /* the same, from its next exec */
+    COUNT_SELF,    /* the calling thread alone, which alone may read the counters */
 };
 
 struct counter_target {
@@ -39,3 +40,6 @@ void counters_close(struct counters *counters);
 /* A count for each event, in order. Only status and user_only are valid before the first read. */
 const struct count *counters_counts(const struct counters *counters);
 const struct count *counters_read(struct counters *counters);
+
+/* Whether a read of COUNT_SELF's needs no system call at present. */
+bool counters_are_mapped(const struct counters *counters);

@@ -195,9 +195,9 @@ static void settle_energy(double joules, struct slice slice)
     }
 }
 
-void ledger_settle(enum channel channel, double reading)
+void ledger_settle(enum channel channel, double reading, int64_t now_ns)
 {
-    int64_t now_ns = monotonic_ns(), slice_ns = now_ns - ledger.settled_at_ns[channel];
+    int64_t slice_ns = now_ns - ledger.settled_at_ns[channel];
     slice_ns = slice_ns > 0 ? slice_ns : 1;
     ledger.settled_at_ns[channel] = now_ns;
     if (channel == ENERGY)

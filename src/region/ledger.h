@@ -107,7 +107,7 @@ void ledger_vacate(struct tenant *tenant);
 int ledger_add_stay(struct tenant *tenant, const char *name, struct stay **stay);
 
 /* Shares out the joules, or credits the level, of the time since the channel's last reading. */
-void ledger_settle(enum channel channel, double reading);
+void ledger_settle(enum channel channel, double reading, int64_t now_ns);
 
 /* The meters were not read until now. */
 void ledger_resume(void);

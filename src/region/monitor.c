@@ -5,10 +5,6 @@
 
 #include <stdlib.h>
 
-/* Best first. */
-static const char *const energy_meters[] = {"system.energy_j", "system.platform_energy_j",
-                                            "system.wall_energy_estimate_j", NULL};
-
 static const char *const level_meters[] = {
     [CLOCK - CLOCK] = "system.clock_mhz",
     [HEAT - CLOCK] = "system.temp_c",
@@ -28,7 +24,7 @@ static void take_readings(void *context)
             reading.sequence == monitor->sequences[channel])
             continue;
         monitor->sequences[channel] = reading.sequence;
-        ledger_settle(channel, reading.value - (channel == ENERGY ? monitor->joules : 0));
+        ledger_settle(channel, reading.value - (channel == ENERGY ? monitor->joules : 0), reading.time_ns);
         monitor->joules = channel == ENERGY ? reading.value : monitor->joules;
     }
     pthread_mutex_unlock(&ledger.lock);
@@ -52,7 +48,7 @@ static void find_meters(struct monitor *monitor)
 {
     const struct prony_board *quick = sampler_board(monitor->samplers[QUICK_SAMPLER]);
     const struct prony_board *slow = sampler_board(monitor->samplers[SLOW_SAMPLER]);
-    for (const char *const *name = energy_meters; *name && !monitor->meters[ENERGY]; name++)
+    for (const char *const *name = system_energy_meters; *name && !monitor->meters[ENERGY]; name++)
         monitor->meters[ENERGY] = prony_board_find(quick, *name);
     for (enum channel channel = CLOCK; channel < CHANNELS; channel++)
         monitor->meters[channel] = prony_board_find(slow, level_meters[channel - CLOCK]);
@@ -66,7 +62,7 @@ int monitor_open(int64_t interval_ns, struct monitor **result)
         free(monitor);
         return status;
     }
-    if ((status = open_sampler(monitor, QUICK_SAMPLER, interval_ns, energy_meters)) < 0 ||
+    if ((status = open_sampler(monitor, QUICK_SAMPLER, interval_ns, system_energy_meters)) < 0 ||
         (status = open_sampler(monitor, SLOW_SAMPLER, DEFAULT_INTERVAL, level_meters)) < 0) {
         sampler_close(monitor->samplers[QUICK_SAMPLER]);
         machine_close(&monitor->machine);

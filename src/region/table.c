@@ -145,7 +145,9 @@ static void print_notes(const struct table *table, const json_t *results)
 {
     double value, low, high;
     json_int_t mistakes = json_integer_value(json_object_get(results, "mistakes"));
-    if (json_unpack((json_t *)table->total, "{s:{s:{s:F, s:F, s:F}}}", "meters",
+    const char *first = json_string_value(json_object_get(results, "first_mistake"));
+    json_t *some_row = json_array_get(table->rows, 0);
+    if (json_unpack(table->total ? (json_t *)table->total : some_row, "{s:{s:{s:F, s:F, s:F}}}", "meters",
                     "wall_energy_estimate_j", "value", &value, "low", &low, "high", &high) == 0 &&
         value > 0)
         fprintf(table->stream, "%s~: wall power by model; the truth may be %.1f to %.1f times this\n",
@@ -154,8 +156,7 @@ static void print_notes(const struct table *table, const json_t *results)
     explain_mark(table, "shared", "ran beside other threads' regions, and shares their energy");
     if (mistakes > 0)
         fprintf(table->stream, "%swarning: %lld %s wrong; the first: %s\n", table->margin,
-                (long long)mistakes, mistakes == 1 ? "call went" : "calls went",
-                json_string_value(json_object_get(results, "first_mistake")));
+                (long long)mistakes, mistakes == 1 ? "call went" : "calls went", first ? first : "");
 }
 
 char *results_table(const json_t *results, const char *margin)

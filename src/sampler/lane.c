@@ -29,7 +29,7 @@ static void update_ratio(struct slot *ratio, const struct lane *lane, int64_t no
     ratio->has_point = true;
 }
 
-void lane_sample(struct lane *lane, enum edge edge)
+static void take_frame(struct lane *lane, enum edge edge)
 {
     int64_t now_ns = monotonic_ns();
     for (size_t i = 0; i < lane->slot_count; i++)
@@ -57,6 +57,15 @@ void lane_sample(struct lane *lane, enum edge edge)
         atomic_store_explicit(&slot->was_known, slot->known, memory_order_relaxed);
     }
     ring_write(lane->ring, now_ns, lane->words);
+    if (lane->after_frame)
+        lane->after_frame(lane->context);
+}
+
+void lane_sample(struct lane *lane, enum edge edge)
+{
+    pthread_mutex_lock(&lane->lock);
+    take_frame(lane, edge);
+    pthread_mutex_unlock(&lane->lock);
 }
 
 /* False if asked to stop first. One system call, where a condition variable would add locking. */
@@ -98,6 +107,7 @@ int lane_start(struct lane *lane, int64_t origin_ns)
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
 
     lane->origin_ns = origin_ns;
+    atomic_store(&lane->stopping, 0);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int error = pthread_create(&lane->thread, &attributes, run, lane);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -21,6 +21,9 @@ struct lane {
     size_t slot_count;
     uint64_t *words;
     const struct ring *ring;
+    void (*after_frame)(void *context);
+    void *context;
+    pthread_mutex_t lock; /* held while a frame is taken */
 
     int64_t origin_ns;
     _Atomic uint32_t stopping; /* a futex */

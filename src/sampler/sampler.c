@@ -103,7 +103,13 @@ static int join_lane(struct sampler *sampler, struct open_source *source)
     if (lane == sampler->lanes + LENGTH(sampler->lanes))
         return fail(-E2BIG, "the sources need more than %d rings", SECTION_MAX_RINGS);
     if (lane == end) {
-        *lane = (struct lane){.period_ns = period_ns, .is_slow = is_slow};
+        *lane = (struct lane){
+            .period_ns = period_ns,
+            .is_slow = is_slow,
+            .after_frame = sampler->options.after_frame,
+            .context = sampler->options.context,
+            .lock = PTHREAD_MUTEX_INITIALIZER,
+        };
         sampler->lane_count++;
     }
 
@@ -209,10 +215,11 @@ int sampler_open(const struct machine *machine, const struct sampler_options *op
 static void sample_lanes(struct sampler *sampler, bool slow, enum edge edge)
 {
     for (struct lane *lane = sampler->lanes; lane < sampler->lanes + sampler->lane_count; lane++) {
-        if (lane->is_slow == slow) {
+        if (lane->is_slow != slow)
+            continue;
+        if (!sampler->started)
             lane_join(lane);
-            lane_sample(lane, edge);
-        }
+        lane_sample(lane, edge);
     }
 }
 
@@ -236,6 +243,11 @@ void sampler_stop(struct sampler *sampler)
     sampler->started = false;
     for (size_t i = 0; i < sampler->lane_count; i++)
         lane_ask_to_stop(&sampler->lanes[i]);
+    sampler_sample_now(sampler);
+}
+
+void sampler_sample_now(struct sampler *sampler)
+{
     sample_lanes(sampler, false, EDGE_LAST);
     sample_lanes(sampler, true, EDGE_LAST);
 }

@@ -14,6 +14,10 @@ struct sampler_options {
     struct source_options sources;
     struct section_place place;         /* zeroed: a board for this process alone */
     const struct source *const *choice; /* NULL for all_sources */
+
+    /* Called after each frame, on whichever thread took it; or NULL. */
+    void (*after_frame)(void *context);
+    void *context;
 };
 
 struct sampler;
@@ -26,9 +30,13 @@ int sampler_open(const struct machine *machine, const struct sampler_options *op
                  struct sampler **sampler);
 
 /* Each takes one frame of every meter before it returns, the quick sources nearest to the time
- * between the two calls. Between them, threads that block every signal keep sampling. */
+ * between the two calls. Between them, threads that block every signal keep sampling. A
+ * sampler that has stopped can start again. */
 int sampler_start(struct sampler *sampler);
 void sampler_stop(struct sampler *sampler);
+
+/* While it runs: one more frame of every meter, taken as at the end of a measurement. */
+void sampler_sample_now(struct sampler *sampler);
 
 void sampler_close(struct sampler *sampler);
 

@@ -17,6 +17,9 @@ struct model_source {
     int64_t time_ns;
 };
 
+const char *const system_energy_meters[] = {"system.energy_j", "system.platform_energy_j",
+                                            "system.wall_energy_estimate_j", NULL};
+
 struct energy_model energy_model_for(const struct machine *machine, struct watts own)
 {
     /* docs/energy.md gives the grounds for these ranges. */

@@ -44,11 +44,12 @@ def test_the_examples_talk_to_each_other(prefix, tmp_path, start):
 
 def test_the_headers_serve_cplusplus(prefix, tmp_path):
     source = tmp_path / "main.cc"
-    source.write_text("#include <prony/board.h>\nint main() { return *prony_last_error(); }\n")
+    includes = "".join(f"#include <prony/{path.name}>\n" for path in prefix.glob("**/prony/*.h"))
+    source.write_text(includes + "int main() { energyDaemonTerm(); return *prony_last_error(); }\n")
     run(compile_against(prefix, ["c++", "-pedantic"], source, tmp_path / "main"))
 
 
 def test_it_exports_just_what_the_headers_declare():
     headers = "".join(path.read_text() for path in (ROOT / "include/prony").glob("*.h"))
     symbols = run("nm", "-D", "--defined-only", BUILD / "libprony.so").stdout
-    assert set(re.findall(r" [TDBRW] (\w+)", symbols)) == set(re.findall(r"(prony_\w+)\(", headers))
+    assert set(re.findall(r" [TDBRW] (\w+)", symbols)) == set(re.findall(r"((?:prony_|energyDaemon)\w+)\(", headers))

@@ -1,9 +1,11 @@
 #include "run/measure.h"
 
+#include "base/file.h"
 #include "common/memory.h"
 #include "machine/cgroup.h"
 #include "run/child.h"
 #include "run/findings.h"
+#include "run/regions.h"
 #include "run/summary.h"
 #include "run/vigil.h"
 
@@ -150,12 +152,16 @@ int measure_repeatedly(const struct run_request *request, size_t runs, struct ru
 
     struct run_report *reports = must(calloc(runs, sizeof *reports));
     size_t done = 0;
+    int sink = request->argv ? regions_listen() : -1;
     for (bool go_on = true; go_on && (status = measure(&machine, request, &reports[done])) == 0;) {
         go_on = reports[done].exit_code == 0 && !reports[done].interruption && done + 1 < runs;
         done++;
     }
-    if (status == 0)
+    if (status == 0) {
         *report = run_report_merge(reports, done);
+        regions_collect(sink, report);
+    }
+    file_close(&sink);
 
     while (done > 0)
         run_report_free(&reports[--done]);

@@ -26,6 +26,7 @@ struct run_report {
     size_t missing_count;
     char *warnings[DISTURBANCES]; /* NULL for each that did not occur */
     size_t runs;
+    json_t *regions; /* as the library gives them; NULL where the command had none */
 
     int exit_code, signal, interruption, exec_error; /* as in struct child */
 };

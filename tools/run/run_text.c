@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "common/memory.h"
+#include "region/table.h"
 
 #include <stdlib.h>
 
@@ -121,6 +122,8 @@ static void print_memory(const struct page *page)
     row(page, "memory latency", "system.mem_latency_ns", remark);
     row(page, "memory read", "system.mem_read_bytes", "by the whole system");
     row(page, "memory written", "system.mem_write_bytes", "by the whole system");
+    if (!figure_of(page, "system.mem_read_bytes"))
+        row(page, "memory traffic", "system.mem_bytes", "by the whole system");
 }
 
 static void print_count(const struct page *page, const char *name, const char *part,
@@ -220,6 +223,11 @@ void run_report_print(FILE *stream, const char *subject, const struct run_report
     print_energy(&page);
     print_memory(&page);
     print_counts(&page);
+    if (report->regions) {
+        char *table = must(results_table(report->regions, "  "));
+        fprintf(stream, "\n%s", table);
+        free(table);
+    }
 
     fputc('\n', stream);
     print_missing(&page);
