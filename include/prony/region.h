@@ -59,7 +59,7 @@ const char *prony_regions_path(const struct prony_regions *regions, size_t index
  *
  *     calls, time_s       summed over the threads
  *     energy_j, power_w   the machine's while the region was open, where a sensor measures it
- *     wall_energy_estimate_j, wall_power_estimate_w    by model, where none does
+ *     wall_energy_estimate_j, wall_power_estimate_w    the process's, by model, where none does
  *     clock_mhz, mem_contention_pct    means
  *     temp_c              the peak
  *     cycles, instructions, ...        the counts of its threads

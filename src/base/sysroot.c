@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +18,7 @@
 enum { NUMBER_SIZE = 64 };
 
 static char root[PATH_MAX];
+static bool is_chosen;
 
 #define FORMAT_PATH(path, format)                                                                  \
     do {                                                                                           \
@@ -28,6 +30,7 @@ static char root[PATH_MAX];
 
 int sysroot_choose(const char *directory)
 {
+    is_chosen = true;
     if (!directory)
         directory = secure_getenv("PRONY_SYSROOT");
     root[0] = '\0';
@@ -42,6 +45,16 @@ int sysroot_choose(const char *directory)
         return 0;
     root[0] = '\0';
     return fail(-ENOENT, "the sysroot %s is not a directory that holds proc/ or sys/", directory);
+}
+
+int sysroot_settle(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    int status = is_chosen ? 0 : sysroot_choose(NULL);
+    is_chosen = status == 0;
+    pthread_mutex_unlock(&lock);
+    return status;
 }
 
 const char *sysroot_directory(void)

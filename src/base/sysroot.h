@@ -14,6 +14,9 @@ enum { PATH_SIZE = 512 };
 /* Chooses the sysroot for the process, before any sampling. NULL takes PRONY_SYSROOT, if set. */
 int sysroot_choose(const char *directory);
 
+/* For the library's callers, who choose none: takes PRONY_SYSROOT, the first time. */
+int sysroot_settle(void);
+
 /* The chosen directory; empty for the machine that we run on. */
 const char *sysroot_directory(void);
 bool sysroot_is_live(void);

@@ -38,6 +38,8 @@ void machine_identify(struct machine *machine)
 int machine_open(struct machine *machine)
 {
     *machine = (struct machine){0};
+    if (sysroot_settle() < 0)
+        return -ENOENT;
     int status = topology_from_hwloc(machine);
     if (status == -ENODATA || (status == 0 && machine->cpu_count == 0))
         status = topology_from_labels(machine);

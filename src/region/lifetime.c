@@ -73,15 +73,12 @@ static void in_child(void)
     books_close();
 }
 
-static int set_hooks(void)
+/* Not on first use: another thread could fork while that use holds the lock. */
+__attribute__((constructor)) static void set_hooks(void)
 {
-    if (state.hooked)
-        return 0;
-    if (pthread_key_create(&state.tenant_key, on_thread_exit) != 0 ||
-        pthread_atfork(lock_all, books_close, in_child) != 0 || atexit(hand_over_regions) != 0)
-        return fail_no_memory();
-    state.hooked = true;
-    return 0;
+    state.hooked = pthread_key_create(&state.tenant_key, on_thread_exit) == 0 &&
+                   pthread_atfork(lock_all, books_close, in_child) == 0 &&
+                   atexit(hand_over_regions) == 0;
 }
 
 static int open_counters(const struct event_list *events, struct counters **counters)
@@ -118,7 +115,7 @@ static int choose_events(const char *names, const struct machine *machine)
 static int start(struct prony_region_options options)
 {
     int64_t interval_ns = state.interval_ns ? state.interval_ns : options.interval_ns;
-    int status = set_hooks();
+    int status = state.hooked ? 0 : fail_no_memory();
     if (status == 0 && !state.monitor)
         status = monitor_open(interval_ns, &state.monitor);
     if (status == 0 && !state.interval_ns)

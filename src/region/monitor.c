@@ -13,6 +13,16 @@ static const char *const level_meters[] = {
     NULL,
 };
 
+/* As in `stat`, a model charges the process for its own CPU time, and not for the whole machine. */
+static double new_joules(struct monitor *monitor, double machine_joules)
+{
+    double before = monitor->joules;
+    monitor->joules = machine_joules;
+    if (monitor->meters[ENERGY]->record.quality == PRONY_ESTIMATED)
+        monitor->joules = monitor->model_watts * seconds_of(clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+    return isnan(before) ? 0 : monitor->joules - before;
+}
+
 /* While a meter is unknown the time goes on mounting up, for its next reading. */
 static void take_readings(void *context)
 {
@@ -24,8 +34,8 @@ static void take_readings(void *context)
             reading.sequence == monitor->sequences[channel])
             continue;
         monitor->sequences[channel] = reading.sequence;
-        ledger_settle(channel, reading.value - (channel == ENERGY ? monitor->joules : 0), reading.time_ns);
-        monitor->joules = channel == ENERGY ? reading.value : monitor->joules;
+        ledger_settle(channel, channel == ENERGY ? new_joules(monitor, reading.value) : reading.value,
+                      reading.time_ns);
     }
     pthread_mutex_unlock(&ledger.lock);
 }
@@ -40,8 +50,10 @@ static int open_sampler(struct monitor *monitor, size_t index, int64_t interval_
         .context = monitor,
     };
     int status = parse_watts(NULL, &options.sources.watts);
-    return status < 0 ? status
-                      : sampler_open(&monitor->machine, &options, &monitor->samplers[index]);
+    if (status < 0)
+        return status;
+    monitor->model_watts = energy_model_for(&monitor->machine, options.sources.watts).watts.full;
+    return sampler_open(&monitor->machine, &options, &monitor->samplers[index]);
 }
 
 static void find_meters(struct monitor *monitor)
@@ -80,6 +92,7 @@ int monitor_start(struct monitor *monitor)
         return 0;
     pthread_mutex_lock(&ledger.lock);
     ledger_resume();
+    monitor->joules = NAN;
     pthread_mutex_unlock(&ledger.lock);
 
     monitor->running = true;

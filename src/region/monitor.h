@@ -17,12 +17,13 @@ struct monitor {
     struct machine machine;
     struct sampler *samplers[SAMPLERS];
     const struct prony_meter *meters[CHANNELS]; /* NULL for each that this machine lacks */
+    double model_watts; /* of a busy CPU */
     bool running;
     int64_t start_ns, watched_ns; /* its last start, and how long it had run before that */
 
     /* Under the ledger's lock. */
     uint64_t sequences[CHANNELS];
-    double joules;
+    double joules; /* at the last reading; NAN before the first */
 };
 
 int monitor_open(int64_t interval_ns, struct monitor **monitor);

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.heavy
 LIBRARIES = "libhwloc-dev libhwloc15 libudev1 libjansson-dev libjansson4 libzstd-dev libzstd1"
 TURNS = 20_000_000
 MANY = ",".join(f"armv8_pmuv3/event=8,name=copy{i}/" for i in range(12))
+REGIONS = f"+few loop 1000 -few thread {{ loop {TURNS} }} +many loop {TURNS + 1000} -many join"
 
 SCRIPT = f"""
 echo root:x:0:0::/:/bin/sh > /etc/passwd
@@ -30,6 +31,11 @@ case_ text root "stat workload loop {TURNS}"
 case_ refused nobody "stat --json workload loop {TURNS}"
 echo 2 > /proc/sys/kernel/perf_event_paranoid
 case_ user nobody "stat --json workload loop {TURNS}"
+regions_() {{ echo "@$1"; su nobody -c "regions $2 json" 2>&1; echo "@end"; }}
+regions_ closed "+a loop 1000 -a"
+regions_ syscall "setup 0 instructions {REGIONS}"
+echo 1 > /proc/sys/kernel/perf_user_access
+regions_ direct "{REGIONS}"
 workload spin 1 &
 case_ cpus root "get --json cpu0.*"
 """
@@ -45,12 +51,13 @@ def cross_build(libraries):
         "CMAKE_FIND_ROOT_PATH_MODE_INCLUDE": "ONLY",
         "CMAKE_C_FLAGS": f"-I{libraries}/usr/include -I{libraries}/usr/include/aarch64-linux-gnu",
         "CMAKE_EXE_LINKER_FLAGS": f"-L{folder} -Wl,-rpath-link,{folder}",
+        "CMAKE_SHARED_LINKER_FLAGS": f"-L{folder}",
         "PRONY_WERROR": "ON",
     }
     where = {"PKG_CONFIG_LIBDIR": f"{folder}/pkgconfig", "PKG_CONFIG_SYSROOT_DIR": str(libraries)}
     options = [f"-D{name}={value}" for name, value in settings.items()]
     run("cmake", "-S", ROOT, "-B", directory, "-GNinja", *options, env=where)
-    done = run("cmake", "--build", directory, "--target", "prony", timeout=500, status=None)
+    done = run("cmake", "--build", directory, "--target", "product", timeout=500, status=None)
     assert done.returncode == 0, done.stdout
     return directory / "prony"
 
@@ -71,11 +78,15 @@ def guest(tmp_path_factory):
     flags = ["-O2", "-static", "-w", "-D_GNU_SOURCE", f"-I{ROOT}/src"]
     source = ROOT / "tests/programs/workload.c"
     run("aarch64-linux-gnu-gcc", *flags, source, "-o", root / "bin/workload")
+    flags[1:2] = f"-I{ROOT}/include", f"-L{BUILD}/aarch64", f"-Wl,-rpath-link,{root}/lib"
     system = Path("/usr/aarch64-linux-gnu/lib")
     for name in ("ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6"):
         shutil.copy(system / name, root / "lib")
     for library in libraries.glob("**/aarch64-linux-gnu/*.so.*"):
         shutil.copy(library, root / "lib")
+    shutil.copy(BUILD / "aarch64/libprony.so.0", root / "lib")
+    sources = ROOT / "tests/programs/regions.c", ROOT / "src/base/clock.c"
+    run("aarch64-linux-gnu-gcc", *flags, *sources, "-lprony", "-o", root / "bin/regions")
 
     # Two cycles an instruction, so that the two counts cannot be swapped unnoticed.
     console = run(
@@ -87,7 +98,7 @@ def guest(tmp_path_factory):
         timeout=400,
     ).stdout
     cases = dict(re.findall(r"@(\w+)\n(.*?)@end", console, re.DOTALL))
-    assert len(cases) == SCRIPT.count("\ncase_ "), console
+    assert len(cases) == len(re.findall(r"\n(case|regions)_ ", SCRIPT)), console
     return cases
 
 
@@ -140,3 +151,14 @@ def test_the_probe_times_its_chains(guest):
     clock = json.loads(guest["refused"])["meters"]["system.clock_mhz"]
     assert clock["quality"] == "probed"
     assert clock["value"] == pytest.approx(500 * 64 / 66, rel=0.01)
+
+
+@pytest.mark.parametrize("case", ["syscall", "direct"])
+def test_a_region_counts_its_own_thread(guest, case):
+    few, many = (values(row["meters"]) for row in json.loads(guest[case])["regions"])
+    assert many["instructions"] - few["instructions"] == pytest.approx(2 * TURNS, rel=1e-4)
+
+
+def test_regions_count_by_default_only_where_that_needs_no_system_call(guest):
+    closed, direct = (json.loads(guest[case])["regions"][0] for case in ("closed", "direct"))
+    assert "cycles" not in closed["meters"] and "cycles" in direct["meters"]

@@ -4,6 +4,7 @@ import errno
 import json
 import math
 import re
+import resource
 import shutil
 
 import pytest
@@ -118,11 +119,13 @@ def test_the_clock_is_the_mean_while_it_was_open(tmp_path):
 
 def test_with_no_sensor_energy_is_an_estimate(tmp_path):
     env = {**Machine(tmp_path / "m").sysroot(), "PRONY_WATTS": "1:5"}
-    output = perform("+work sleep 600 -work json table", env=env)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    output = perform("+work spin 600 -work json table", env=env)
     work = rows_of(documents(output)[0])["work"]
     reading = work["meters"]["wall_energy_estimate_j"]
     assert reading["quality"] == "estimated" and reading["low"] < reading["value"] < reading["high"]
-    assert work["wall_power_estimate_w"] == approx(10, rel=0.1)
+    cpu_s = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before.ru_utime
+    assert reading["value"] == approx(5 * cpu_s, rel=0.1, abs=0.5)
     assert not {"energy_j", "power_w", "temp_c"} & set(work)
     assert re.search(r"work +1 +\d\.\d+ +~\d\.\d+ +~[\d.]+\n", output) and "by model" in output
 
@@ -226,7 +229,7 @@ def test_a_child_starts_from_zero_within_its_regions(tmp_path):
 def test_forking_beside_busy_threads():
     churn = "thread { repeat 300 { thread { +a -a } join values calls } } "
     script = churn * 2 + "repeat 40 { fork { +child -child values calls } } join"
-    assert perform(script).count("child 1") == 40
+    assert perform(script, timeout=30).count("child 1") == 40
 
 
 def test_stat_shows_the_regions_of_every_process():
@@ -279,7 +282,7 @@ def test_energystat_reports_since_the_previous_call_across_wraps(tmp_path):
 
 
 def test_energystat_marks_an_estimate(tmp_path):
-    output = perform("init 2000000000 sleep 300 term", env=Machine(tmp_path / "m").sysroot())
+    output = perform("init 2000000000 spin 300 term", env=Machine(tmp_path / "m").sysroot())
     _, joules, watts, _, rest = re.search(LINE, output).groups()
     assert joules[0] == watts[0] == "~" and float(joules[1:]) > 0 and "estimate" in rest
 

@@ -5,7 +5,6 @@
 #include "region/handover.h"
 #include "region/ledger.h"
 #include "region/results.h"
-#include "source/energy_model.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -141,13 +140,11 @@ static void share_among_processes(json_t *rows, const struct figures *figures)
 {
     size_t index;
     json_t *row;
-    double claimed = 0, drawn = NAN;
-    for (const char *const *name = system_energy_meters; *name && isnan(drawn); name++)
-        drawn = figures_value(figures, *name);
+    double claimed = 0, drawn = figures_value(figures, "system.energy_j");
+    drawn = isnan(drawn) ? figures_value(figures, "system.platform_energy_j") : drawn;
     json_array_foreach (rows, index, row)
         if (json_integer_value(json_object_get(row, "depth")) == 0)
-            claimed += fmax(0, fmax(row_value(row, "energy_j"),
-                                    row_value(row, "wall_energy_estimate_j")));
+            claimed += fmax(0, row_value(row, "energy_j"));
     if (!(claimed > OVERLAP_SLACK * drawn))
         return;
     scale_meters(rows, is_energy, drawn / claimed);

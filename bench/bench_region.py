@@ -1,0 +1,13 @@
+"""a region's beginning and end, against two calls of PAPI_read"""
+
+from harness import Trial, against, need, output_of, program
+
+
+def timing(name: str) -> Trial:
+    return lambda: float(output_of(program(name)))
+
+
+def run() -> None:
+    need("libpapi-dev")
+    ours, papi = timing("region_cost"), timing("papi_cost")
+    against("begin and end, over two PAPI_read", ours, papi, 21, "ns", at_most=0.1)
