@@ -27,9 +27,9 @@ struct member {
     const struct event_part *part;
     int fd;
     struct perf_event_mmap_page *page; /* or NULL */
-    struct member *leader; /* of its group; itself if it leads or is alone */
-    struct member *next;   /* in that group */
-    size_t group_size;     /* in a leader */
+    struct member *leader;             /* of its group; itself if it leads or is alone */
+    struct member *next;               /* in that group */
+    size_t group_size;                 /* in a leader */
     bool was_read;
     struct progress now, credited; /* as last read, and as far as it has been turned into a count */
 };
@@ -207,7 +207,8 @@ static bool read_pages(struct member *leader)
 static void read_groups(struct counters *counters)
 {
     for (size_t i = 0; i < counters->member_count; i++)
-        if (counters->members[i].leader == &counters->members[i] && !read_pages(&counters->members[i]))
+        if (counters->members[i].leader == &counters->members[i] &&
+            !read_pages(&counters->members[i]))
             read_group(&counters->members[i]);
 }
 

@@ -22,8 +22,8 @@ static struct mark mark_now(const struct monitor *monitor)
 int energyDaemonInit(int wait)
 {
     int64_t interval_ns = wait < SHORTEST_REGION_INTERVAL ? SHORTEST_REGION_INTERVAL : wait;
-    int status =
-        lifetime_hold(interval_ns > LONGEST_REGION_INTERVAL ? LONGEST_REGION_INTERVAL : interval_ns);
+    int status = lifetime_hold(interval_ns > LONGEST_REGION_INTERVAL ? LONGEST_REGION_INTERVAL
+                                                                     : interval_ns);
     if (status < 0) {
         fprintf(stderr, "energyDaemonInit: %s\n", error_text());
         return status;

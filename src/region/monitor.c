@@ -34,7 +34,8 @@ static void take_readings(void *context)
             reading.sequence == monitor->sequences[channel])
             continue;
         monitor->sequences[channel] = reading.sequence;
-        ledger_settle(channel, channel == ENERGY ? new_joules(monitor, reading.value) : reading.value,
+        ledger_settle(channel,
+                      channel == ENERGY ? new_joules(monitor, reading.value) : reading.value,
                       reading.time_ns);
     }
     pthread_mutex_unlock(&ledger.lock);

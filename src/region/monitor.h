@@ -17,7 +17,7 @@ struct monitor {
     struct machine machine;
     struct sampler *samplers[SAMPLERS];
     const struct prony_meter *meters[CHANNELS]; /* NULL for each that this machine lacks */
-    double model_watts; /* of a busy CPU */
+    double model_watts;                         /* of a busy CPU */
     bool running;
     int64_t start_ns, watched_ns; /* its last start, and how long it had run before that */
 

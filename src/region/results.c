@@ -107,12 +107,13 @@ static void add_rows(struct writer *writer, const struct region *region, int dep
     size_t start = strlen(writer->path);
     text_format(writer->path + start, sizeof writer->path - start, "%s%s", depth ? "/" : "",
                 region->name);
-    bool shared = (double)region->shared_ns > SHARED_SHARE * (double)region->credits[ENERGY].time_ns;
-    json_t *row = json_pack("{s:o, s:o, s:i, s:I, s:b, s:b, s:o}", "path",
-                            inert_string(writer->path), "name", inert_string(region->name), "depth",
-                            depth, "calls", (json_int_t)calls, "brief",
-                            is_brief(writer->books.monitor, time_ns, calls), "shared", shared,
-                            "meters", meters_of(writer, region, time_ns));
+    bool shared =
+        (double)region->shared_ns > SHARED_SHARE * (double)region->credits[ENERGY].time_ns;
+    json_t *row =
+        json_pack("{s:o, s:o, s:i, s:I, s:b, s:b, s:o}", "path", inert_string(writer->path), "name",
+                  inert_string(region->name), "depth", depth, "calls", (json_int_t)calls, "brief",
+                  is_brief(writer->books.monitor, time_ns, calls), "shared", shared, "meters",
+                  meters_of(writer, region, time_ns));
     writer->failed |= json_array_append_new(writer->rows, row) < 0;
     for (const struct region *child = region->first_child; child; child = child->next_sibling)
         add_rows(writer, child, depth + 1);

@@ -147,16 +147,19 @@ static void print_notes(const struct table *table, const json_t *results)
     json_int_t mistakes = json_integer_value(json_object_get(results, "mistakes"));
     const char *first = json_string_value(json_object_get(results, "first_mistake"));
     json_t *some_row = json_array_get(table->rows, 0);
-    if (json_unpack(table->total ? (json_t *)table->total : some_row, "{s:{s:{s:F, s:F, s:F}}}", "meters",
-                    "wall_energy_estimate_j", "value", &value, "low", &low, "high", &high) == 0 &&
+    if (json_unpack(table->total ? (json_t *)table->total : some_row, "{s:{s:{s:F, s:F, s:F}}}",
+                    "meters", "wall_energy_estimate_j", "value", &value, "low", &low, "high",
+                    &high) == 0 &&
         value > 0)
-        fprintf(table->stream, "%s~: wall power by model; the truth may be %.1f to %.1f times this\n",
+        fprintf(table->stream,
+                "%s~: wall power by model; the truth may be %.1f to %.1f times this\n",
                 table->margin, low / value, high / value);
     explain_mark(table, "brief", "calls are shorter than the time between energy readings");
     explain_mark(table, "shared", "ran beside other threads' regions, and shares their energy");
     if (mistakes > 0)
         fprintf(table->stream, "%swarning: %lld %s wrong; the first: %s\n", table->margin,
-                (long long)mistakes, mistakes == 1 ? "call went" : "calls went", first ? first : "");
+                (long long)mistakes, mistakes == 1 ? "call went" : "calls went",
+                first ? first : "");
 }
 
 char *results_table(const json_t *results, const char *margin)

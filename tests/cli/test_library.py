@@ -52,4 +52,6 @@ def test_the_headers_serve_cplusplus(prefix, tmp_path):
 def test_it_exports_just_what_the_headers_declare():
     headers = "".join(path.read_text() for path in (ROOT / "include/prony").glob("*.h"))
     symbols = run("nm", "-D", "--defined-only", BUILD / "libprony.so").stdout
-    assert set(re.findall(r" [TDBRW] (\w+)", symbols)) == set(re.findall(r"((?:prony_|energyDaemon)\w+)\(", headers))
+    assert set(re.findall(r" [TDBRW] (\w+)", symbols)) == set(
+        re.findall(r"((?:prony_|energyDaemon)\w+)\(", headers)
+    )

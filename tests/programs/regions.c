@@ -153,8 +153,8 @@ static char **step(char **word, struct threads *threads)
     if (**word == '+' || **word == '-') {
         check(**word == '+' ? prony_region_begin(*word + 1) : prony_region_end(*word + 1));
     } else if (!strcmp(*word, "setup")) {
-        check(prony_region_setup(&(struct prony_region_options){
-            sizeof(struct prony_region_options), nanoseconds(word[1]), word[2]}));
+        check(prony_region_setup(&(struct prony_region_options){sizeof(struct prony_region_options),
+                                                                nanoseconds(word[1]), word[2]}));
         return word + 2;
     } else if (!strcmp(*word, "repeat")) {
         for (long count = strtol(word[1], NULL, 10); count > 0; count--)

@@ -58,7 +58,8 @@ static void merge_row(json_t *into, const json_t *row)
 {
     const char *meter;
     json_t *reading, *meters = json_object_get(into, "meters");
-    double share = row_value(row, "time_s") / (row_value(row, "time_s") + row_value(into, "time_s"));
+    double share =
+        row_value(row, "time_s") / (row_value(row, "time_s") + row_value(into, "time_s"));
     json_object_foreach (json_object_get(row, "meters"), meter, reading) {
         double ours = row_value(into, meter), theirs = row_value(row, meter);
         if (isnan(ours))

@@ -108,9 +108,10 @@ json_t *run_report_to_json(const struct run_report *report)
     for (size_t i = 0; i < report->missing_count; i++)
         json_object_set_new(unavailable, report->missing[i].name,
                             json_text(report->missing[i].reason));
-    json_t *document = must(json_pack("{s:i, s:i, s:o, s:o, s:o}", "exit_code", report->exit_code, "runs",
-                          (int)report->runs, "warnings", warnings, "unavailable", unavailable,
-                          "meters", figures_to_json(&report->figures)));
+    json_t *document =
+        must(json_pack("{s:i, s:i, s:o, s:o, s:o}", "exit_code", report->exit_code, "runs",
+                       (int)report->runs, "warnings", warnings, "unavailable", unavailable,
+                       "meters", figures_to_json(&report->figures)));
     json_object_update(document, report->regions);
     return document;
 }
