@@ -214,7 +214,8 @@ void ledger_resume(void)
 
 static void zero_stay(struct stay *stay)
 {
-    stay->stopwatch = stay->calls = 0;
+    stay->stopwatch = 0;
+    stay->calls = 0;
     for (size_t i = 0; i < MOST_REGION_EVENTS; i++)
         stay->counts[i] = stay->counts_at_entry[i] = 0;
     memset(stay->credited_ns, 0, sizeof stay->credited_ns);

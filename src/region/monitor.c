@@ -5,13 +5,9 @@
 
 #include <stdlib.h>
 
-static const char *const level_meters[] = {
-    [CLOCK - CLOCK] = "system.clock_mhz",
-    [HEAT - CLOCK] = "system.temp_c",
-    [CONTENTION - CLOCK] = "system.mem_contention_pct",
-    "package*.temp_c",
-    NULL,
-};
+/* The channels from CLOCK on, in order; then what EnergyStat needs. */
+static const char *const level_meters[] = {"system.clock_mhz", "system.temp_c",
+                                           "system.mem_contention_pct", "package*.temp_c", NULL};
 
 /* As in `stat`, a model charges the process for its own CPU time, and not for the whole machine. */
 static double new_joules(struct monitor *monitor, double machine_joules)

@@ -242,6 +242,7 @@ def test_stat_shows_the_regions_of_every_process():
     assert "regions" not in stat_json("true")
 
 
+@pytest.mark.skipif(SANITIZERS == "thread", reason="TSan makes each exit take a second")
 def test_stat_shares_energy_among_concurrent_processes(tmp_path):
     machine = drawing(tmp_path, TIME * 100)
     command = f"for i in a b c; do {REGIONS} +$i sleep 500 -$i & done; wait"

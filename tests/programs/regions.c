@@ -42,9 +42,10 @@ static void check(int status)
 
 static char **closing_brace(char **word)
 {
-    for (int depth = 0;; word++)
+    for (int depth = 0; *word; word++)
         if ((depth += (**word == '{') - (**word == '}')) == 0)
             return word;
+    abort();
 }
 
 static void print_results(char *(*format)(const struct prony_regions *))

@@ -50,8 +50,10 @@ static void set_value(json_t *reading, double value)
 static void add_count(json_t *to, const json_t *from, const char *key)
 {
     json_t *count = json_object_get(to, key);
-    json_integer_set(count, (json_int_t)((uint64_t)json_integer_value(count) +
-                                         (uint64_t)json_integer_value(json_object_get(from, key))));
+    json_int_t sum;
+    if (!__builtin_add_overflow(json_integer_value(count),
+                                json_integer_value(json_object_get(from, key)), &sum))
+        json_integer_set(count, sum);
 }
 
 static void merge_row(json_t *into, const json_t *row)
