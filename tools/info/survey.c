@@ -110,8 +110,8 @@ static void print_turbo(FILE *stream, const struct turbo *turbo)
     print_label(stream, "turbo table");
     if (turbo->step_count == 0) {
         const struct refusal *refusal = &turbo->refusal;
-        char *text = must(text_new("unknown: %s%s%s", refusal->reason, *refusal->remedy ? "; " : "",
-                                   refusal->remedy));
+        char *text = text_new("unknown: %s%s%s", refusal->reason, *refusal->remedy ? "; " : "",
+                              refusal->remedy);
         print_wrapped(stream, VALUE_COLUMN, text);
         free(text);
     }

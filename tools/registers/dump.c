@@ -5,6 +5,7 @@
 #include "board/naming.h"
 #include "common/json.h"
 #include "common/memory.h"
+#include "common/spelling.h"
 #include "registers/decode.h"
 
 #include <inttypes.h>
@@ -19,6 +20,16 @@ struct reading {
     struct meanings meanings;
 };
 
+static int refuse_register(enum vendor vendor, const char *text)
+{
+    struct guess guess = {.typed = text, .length = strlen(text)};
+    for (const struct known_msr *known = known_msrs; known->name; known++)
+        if (msr_applies(known, vendor))
+            guess_consider(&guess, known->name);
+    return fail(-EINVAL, "'%s' is neither a number such as 0x1a2 nor a name that --list shows%s",
+                text, guess_hint(&guess, "").text);
+}
+
 static int parse_register(struct dump_request *request, enum vendor vendor, const char *text)
 {
     uint64_t number;
@@ -29,8 +40,7 @@ static int parse_register(struct dump_request *request, enum vendor vendor, cons
                                    : 0;
     }
     if (!(request->known = msr_named(text, vendor)))
-        return fail(-EINVAL, "'%s' is neither a number such as 0x1a2 nor a name that --list shows",
-                    text);
+        return refuse_register(vendor, text);
     if (vendor != VENDOR_OTHER && vendor != VENDOR_ARM && !msr_applies(request->known, vendor))
         return fail(-EINVAL, "%s is a register of %s's processors, and this is not one", text,
                     request->known->makers == MSR_OF_AMD ? "AMD" : "Intel");
