@@ -5,9 +5,13 @@
 #include "base/text.h"
 #include "board/place.h"
 #include "common/memory.h"
+#include "common/output.h"
+#include "common/spelling.h"
 #include "common/style.h"
 
+#include <math.h>
 #include <stdarg.h>
+#include <string.h>
 
 enum { HELP_COLUMN = 26 };
 
@@ -92,6 +96,24 @@ static const struct command_option *find_option(const char *name, size_t length)
     return NULL;
 }
 
+static struct guess guess_option(const char *name)
+{
+    struct guess guess = {.typed = name, .length = strcspn(name, "=")};
+    const struct command_option *lists[] = {current->options, common_options};
+    for (size_t i = 0; i < LENGTH(lists); i++)
+        for (const struct command_option *option = lists[i]; option && option->name; option++)
+            guess_consider(&guess, option->name);
+    return guess;
+}
+
+/* With one dash the word may still be a long option, as in -json. */
+static int refuse_option(const char *word, const char *unknown, int length)
+{
+    struct guess guess = guess_option(word + strspn(word, "-"));
+    return usage_error("there is no option %s%.*s%s", word[1] == '-' ? "--" : "-", length, unknown,
+                       guess_hint(&guess, "--").text);
+}
+
 static int store(const struct command_option *option, const char *value)
 {
     int status = 0;
@@ -134,13 +156,13 @@ static int take_option(char ***words)
         size_t length = strcspn(name, "=");
         const struct command_option *option = length ? find_option(name, length) : NULL;
         return option ? apply(option, equals ? equals + 1 : NULL, words)
-                      : usage_error("there is no option --%.*s", (int)length, name);
+                      : refuse_option(word, name, (int)length);
     }
 
     for (const char *letter = word + 1; *letter; letter++) {
         const struct command_option *option = find_option(letter, 0);
         if (!option)
-            return usage_error("there is no option -%c", *letter);
+            return refuse_option(word, letter, (int)fmax(1, utf8_length(letter)));
         if (!option->flag)
             return apply(option, letter[1] ? letter + 1 : NULL, words);
         *option->flag = true;
@@ -173,5 +195,6 @@ int command_main(const struct command *command, char **argv)
     if (sysroot_choose(sysroot) < 0)
         return failure();
     board_choose(board);
+    output_reserve_streams();
     return command->run(argv, after_dashes);
 }

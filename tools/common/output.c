@@ -1,17 +1,40 @@
 #include "common/output.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "common/memory.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+void output_reserve_streams(void)
+{
+    int fd;
+    while ((fd = open("/", O_PATH | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    file_close(&fd);
+}
+
+static bool is_file_of(FILE *stream, const char *path)
+{
+    struct stat ours, named;
+    return fstat(fileno(stream), &ours) == 0 && S_ISREG(ours.st_mode) && stat(path, &named) == 0 &&
+           ours.st_dev == named.st_dev && ours.st_ino == named.st_ino;
+}
 
 int output_open(struct output *output, const char *path, FILE *otherwise)
 {
     if (!path || strcmp(path, "-") == 0) {
         FILE *stream = path ? stdout : otherwise;
         *output = (struct output){stream, stream == stdout ? "standard output" : "standard error"};
+        return 0;
+    }
+
+    if (is_file_of(stdout, path) || is_file_of(stderr, path)) {
+        *output = (struct output){is_file_of(stdout, path) ? stdout : stderr, path};
         return 0;
     }
 
@@ -25,6 +48,7 @@ int output_open(struct output *output, const char *path, FILE *otherwise)
 
 FILE *output_begin(struct output *output)
 {
+    signal(SIGXFSZ, SIG_IGN);
     /* Pipes and devices refuse this, and need none. */
     if (output->is_file && ftruncate(fileno(output->stream), 0) < 0)
         errno = 0;
