@@ -1,5 +1,6 @@
 #include "base/sysroot.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -9,13 +10,16 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NUMBER_SIZE = 64 };
+enum { NUMBER_SIZE = 64, MOST_WAITS_IN_VAIN = 4 };
+
+#define REWRITE_TAKES_AT_MOST (50 * MILLISECOND)
 
 static char root[PATH_MAX];
 static bool is_chosen;
@@ -41,10 +45,11 @@ int sysroot_choose(const char *directory)
     if (!realpath(directory, resolved))
         return fail_errno("cannot use the sysroot %s", directory);
     text_copy(root, sizeof root, strcmp(resolved, "/") == 0 ? "" : resolved);
-    if (sysroot_exists("/proc") || sysroot_exists("/sys"))
+    if (sysroot_exists("/proc") || sysroot_exists("/sys") || sysroot_exists("/dev/cpu"))
         return 0;
     root[0] = '\0';
-    return fail(-ENOENT, "the sysroot %s is not a directory that holds proc/ or sys/", directory);
+    return fail(-ENOENT, "the sysroot %s is not a directory that holds proc/ or sys/%s", directory,
+                ends_with(directory, "gz") ? "; unpack it first" : "");
 }
 
 int sysroot_settle(void)
@@ -89,13 +94,30 @@ bool sysroot_exists(const char *format, ...)
     return text_format(full, sizeof full, "%s%s", root, path) && access(full, F_OK) == 0;
 }
 
-static int read_whole(const char *path, char *text, size_t size)
+/* The kernel's files are never empty, but a copy is for a moment whenever a script rewrites it.
+ * Some stay empty, so the whole process waits in vain only a few times. */
+static ssize_t read_when_written(int fd, char *text, size_t size)
+{
+    static atomic_int waits_in_vain;
+    ssize_t length = file_read_text(fd, text, size);
+    if (length != 0 || sysroot_is_live() || waits_in_vain >= MOST_WAITS_IN_VAIN)
+        return length;
+
+    for (int64_t end_ns = monotonic_ns() + REWRITE_TAKES_AT_MOST;
+         length == 0 && monotonic_ns() < end_ns; length = file_read_text(fd, text, size))
+        sleep_until(monotonic_ns() + 50 * MICROSECOND);
+    waits_in_vain += length == 0;
+    return length;
+}
+
+static int read_whole(const char *path, ssize_t (*read_text)(int, char *, size_t), char *text,
+                      size_t size)
 {
     text[0] = '\0';
     int fd = sysroot_open(path);
     if (fd < 0)
         return fd;
-    ssize_t length = file_read_text(fd, text, size);
+    ssize_t length = read_text(fd, text, size);
     close(fd);
     if (length < 0)
         return as_failure(error_set_system((int)length, "cannot read %s", path));
@@ -107,14 +129,14 @@ int sysroot_text(char *text, size_t size, const char *format, ...)
 {
     char path[PATH_SIZE];
     FORMAT_PATH(path, format);
-    return read_whole(path, text, size);
+    return read_whole(path, file_read_text, text, size);
 }
 
 int sysroot_number(int64_t *value, const char *format, ...)
 {
     char path[PATH_SIZE], text[NUMBER_SIZE];
     FORMAT_PATH(path, format);
-    int status = read_whole(path, text, sizeof text);
+    int status = read_whole(path, read_when_written, text, sizeof text);
     if (status < 0)
         return status;
     return parse_i64(text, value) ? 0 : fail(-EBADMSG, "%s does not hold a number", path);
@@ -195,7 +217,7 @@ int kernel_file_text(struct kernel_file *file, char *text, size_t size)
     if (file->fd < 0 && (file->fd = open_quietly(file->path)) < 0)
         return file->fd;
 
-    ssize_t length = file_read_text(file->fd, text, size);
+    ssize_t length = read_when_written(file->fd, text, size);
     /* Only for a file that is gone: privilege dropped since may not allow a second open. */
     if (length == -ENODEV || length == -ENOENT || length == -ESTALE)
         file_close(&file->fd);

@@ -39,11 +39,20 @@ static const struct feed *most_telling(const struct open_source *sources, size_t
         if (feed->status < 0 && supplies(feed->source, name) &&
             (!best || interest(feed) > interest(best)))
             best = feed;
-        /* Where a sensor is closed to us and a daemon runs, its group is the way in. */
-        if (feed->source == &daemon_source && feed->status == -EACCES && best && was_denied(best))
-            return feed;
     }
     return best;
+}
+
+/* Where a sensor is closed to us and a daemon runs, its group is the way in. */
+static const struct feed *daemon_past(const struct feed *denied, const struct open_source *sources,
+                                      size_t count)
+{
+    for (size_t i = 0; denied && was_denied(denied) && i < count; i++) {
+        const struct feed *feed = &sources[i].feed;
+        if (feed != denied && feed->source == &daemon_source && feed->status == -EACCES)
+            return feed;
+    }
+    return NULL;
 }
 
 static void explain_silence(const struct slot *slot, char *text, size_t size)
@@ -65,8 +74,12 @@ void explain_absence(const struct catalog *catalog, const struct open_source *so
         return;
     }
     const struct feed *feed = most_telling(sources, count, name);
-    bool daemon_has_it = feed && feed->source == &daemon_source;
-    for (size_t i = 0; !daemon_has_it && i < catalog->absence_count; i++) {
+    const struct feed *daemon = daemon_past(feed, sources, count);
+    if (daemon) {
+        text_format(text, size, "%s, and %s; %s", feed->reason, daemon->reason, daemon->remedy);
+        return;
+    }
+    for (size_t i = 0; i < catalog->absence_count; i++) {
         if (strcmp(catalog->absences[i].name, name) == 0) {
             text_copy(text, size, catalog->absences[i].reason);
             return;
@@ -74,6 +87,8 @@ void explain_absence(const struct catalog *catalog, const struct open_source *so
     }
     if (feed)
         text_format(text, size, "%s%s%s", feed->reason, *feed->remedy ? "; " : "", feed->remedy);
+    else if (!strpbrk(name, ".*"))
+        text_format(text, size, "a meter's name is like cpu0.clock_mhz; try the glob '*%s*'", name);
     else
         text_copy(text, size, "no source on this machine supplies it");
 }
