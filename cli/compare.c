@@ -64,6 +64,8 @@ static int check_usage(char **commands)
         return usage_error("give --runs or --duration, not both");
     if (!isnan(given.tolerance_pct) && !given.baseline)
         return usage_error("--tolerance needs --baseline");
+    if (given.save && strcmp(given.save, "-") == 0)
+        return usage_error("--save needs a file; --json prints the same document");
     if (same_file(given.output, given.baseline) || same_file(given.output, given.save))
         return usage_error("--output would overwrite the baseline %s", given.output);
     return 0;
@@ -119,7 +121,6 @@ static int compare(const struct contest_rules *rules, struct comparison *compari
     }
 
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     if (given.json)
         json_print(output_begin(&output), comparison_to_json(comparison));
     else
@@ -147,7 +148,7 @@ static int run_compare(char **commands, char **after_dashes)
     int status = ready ? compare(&rules, &comparison, &interruption) : failure();
     comparison_free(&comparison);
     comparison_free(&baseline);
-    return exit_like(interruption ? 128 + interruption : status, interruption);
+    return exit_like(interruption ? EXIT_SIGNAL_BASE + interruption : status, interruption);
 }
 
 const struct command compare_command = {

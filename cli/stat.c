@@ -36,6 +36,8 @@ static int check_usage(char **operands)
         return usage_error("name a command to measure, as in 'prony stat -- make'");
     if (given.pid && given.cgroup)
         return usage_error("give --pid or --cgroup, not both");
+    if (given.cgroup && !*given.cgroup)
+        return usage_error("--cgroup: the path is empty; the root is /");
     if (given.job && (attached || given.runs > 1 || !*given.job))
         return usage_error("--job needs a directory, and one run of a command");
     if (given.job && (given.json || given.output))
@@ -119,6 +121,9 @@ static int run_stat(char **operands, char **after_dashes)
     struct run_report report = {0};
     int ours = given.job ? stat_in_job(request, &report) : stat_alone(&request, &report);
     int status = report.exit_code ? report.exit_code : ours, signal_number = report.signal;
+    /* A signal that no command saw, or that cut the repeats short, is ours to answer for. */
+    if (status == 0 && stop_noted() && (!report.interruption || report.runs < given.runs))
+        status = EXIT_SIGNAL_BASE + (signal_number = stop_noted());
     run_report_free(&report);
     return exit_like(status, signal_number);
 }

@@ -244,3 +244,8 @@ def test_the_progress_bar_gives_way_to_the_report(tmp_path):
         assert screen_with("status 130").startswith("#1  sleep 0.01\n")
     finally:
         tmux("kill-server")
+
+
+def test_a_hangup_under_nohup_stops_nothing():
+    done = run("nohup", PRONY, "compare", "--json", "-w0", "-r3", "true", "kill -HUP $PPID")
+    assert json.loads(done.stdout)["commands"][0]["runs"] == 3

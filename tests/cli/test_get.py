@@ -32,6 +32,7 @@ def test_an_estimate_is_marked_in_text():
 
 def test_a_meter_that_is_missing_is_explained():
     assert "no.such: no source" in prony("get", "no.such", status=1).stderr
+    assert "'*clock_mhz*'" in prony("get", "clock_mhz", status=1).stderr
 
 
 def test_a_full_output_is_an_error():

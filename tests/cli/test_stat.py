@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -88,7 +89,8 @@ def test_the_command_keeps_its_input_output_and_environment():
     assert "wall time" in done.stderr and "\x1b" not in done.stderr
 
     for probe in (["env"], ["ls", "/proc/self/fd"], ["grep", "^Sig[BI]", "/proc/self/status"]):
-        assert prony("stat", *probe).stdout == run(*probe).stdout
+        seen = re.sub(r"(?m)^PRONY_REGION_SINK=.*\n", "", prony("stat", *probe).stdout)
+        assert seen == run(*probe).stdout
     limited = run("sh", "-c", f"ulimit -Sn 100; {PRONY} stat sh -c 'ulimit -Sn'")
     assert limited.stdout == "100\n"
 
@@ -138,7 +140,11 @@ def test_repeats_give_means(tmp_path):
         (["-r", "0", "true"], "more than 0"),
         (["-r", "many", "true"], "'many' is not"),
         (["-e", "no-such-event", "true"], "no-such-event"),
-        (["--jsno", "true"], "no option --jsno"),
+        (["--jsno", "true"], "no option --jsno; did you mean '--json'?"),
+        (["-json", "true"], "no option -j; did you mean '--json'?"),
+        (["--out=x", "true"], "no option --out; did you mean '--output'?"),
+        (["--colour", "true"], "no option --colour\n"),
+        (["--cgroup", ""], "empty"),
         (["--pid", "1", "--cgroup", "/"], "not both"),
         (["--pid", "1", "--duration", "5"], "such as 250us"),
         (["-o"], "needs a value"),
@@ -210,3 +216,65 @@ def test_a_real_cgroup_and_its_quota(limited_cgroup):
     assert 0.13 <= meters["cmd.cpu_s"] < 0.45
     assert meters["cgroup.quota_cpus"] == 0.2 and meters["cgroup.throttled_periods"] > 0
     assert any("quota throttled" in warning for warning in report["warnings"])
+
+
+def test_a_report_to_a_standard_stream_keeps_what_it_holds(tmp_path):
+    put(tmp_path, {"log": "precious"})
+    run("sh", "-c", f"{PRONY} stat -o /dev/stdout echo said >> log", cwd=tmp_path)
+    assert (tmp_path / "log").read_text().startswith("precious\nsaid\n\necho said")
+
+
+def test_closed_streams_stay_closed(tmp_path):
+    run("sh", "-c", f"{PRONY} stat --json -o new nowhere 2>&-", cwd=tmp_path, status=127)
+    assert json.loads((tmp_path / "new").read_text())["exit_code"] == 127
+    run("sh", "-c", f"{PRONY} stat test ! -e /proc/self/fd/0 <&-")
+
+
+def test_a_limit_on_file_size_is_a_failed_write(tmp_path):
+    done = run("sh", "-c", f"ulimit -f 0; exec {PRONY} stat -o out true", cwd=tmp_path, status=1)
+    assert "cannot write out: File too large" in done.stderr
+
+
+def test_a_hangup_under_nohup_stops_no_repeats():
+    done = run("nohup", PRONY, "stat", "--json", "-r", 3, "sh", "-c", "kill -HUP $PPID")
+    assert json.loads(done.stderr)["runs"] == 3
+
+
+def test_an_interrupted_run_is_not_in_the_mean(tmp_path):
+    script = "echo >> runs; [ $(wc -l < runs) = 3 ] && kill $PPID && exec sleep 60; sleep 0.1"
+    report = stat_json("-r", 5, "sh", "-c", script, cwd=tmp_path, status=143)
+    assert report["runs"] == 2 and report["meters"]["cmd.wall_s"]["value"] >= 0.1
+
+
+def test_a_signal_at_any_moment_of_the_repeats_leaves_a_report(start, tmp_path):
+    for trial in range(8):
+        ran, out = tmp_path / f"ran{trial}", tmp_path / "out"
+        process = start(PRONY, "stat", "--json", "-o", out, "-r", 10000, "touch", ran)
+        wait_for(ran.exists)
+        process.terminate()
+        assert process.wait(timeout=30) == 143 and json.loads(out.read_text())["runs"] >= 1
+
+
+@pytest.mark.skipif(bool(SANITIZERS), reason="the sanitizer keeps freed memory")
+def test_many_repeats_add_nothing_to_the_peak_memory():
+    few, many = (values(stat_json("-r", runs, "true")["meters"]) for runs in (5, 300))
+    assert many["cmd.peak_rss_bytes"] < few["cmd.peak_rss_bytes"] + 1.5 * 2**20
+
+
+def test_a_silent_sensor_is_explained(tmp_path):
+    zone = "sys/class/powercap/intel-rapl:0"
+    put(tmp_path, {f"{zone}/name": "package-0", f"{zone}/energy_uj": 5})
+    assert "did not move" in " ".join(prony("stat", "--sysroot", tmp_path, "true").stderr.split())
+
+
+def test_a_copied_sensor_is_waited_for_while_a_script_rewrites_it(tmp_path):
+    zone = "sys/class/powercap/intel-rapl:0"
+    put(tmp_path, {f"{zone}/name": "package-0"})
+
+    def energy_j():
+        put(tmp_path, {f"{zone}/energy_uj": 1000000})
+        script = f"exec > {zone}/energy_uj; (sleep 0.01; echo 3000000) &"
+        meters = stat_json("--sysroot", tmp_path, "sh", "-c", script, cwd=tmp_path)["meters"]
+        return values(meters).get("system.energy_j")
+
+    assert any(energy_j() == pytest.approx(2) for _ in range(5))

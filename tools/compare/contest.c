@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-enum { FEWEST_ROUNDS = 10, MOST_WARMUPS = 3, NOT_FOUND = 127 };
+enum { FEWEST_ROUNDS = 10, MOST_WARMUPS = 3 };
 
 #define WARMUP_TIME SECOND
 #define SHORT_RUN_S 0.1
@@ -30,32 +30,14 @@ struct contest {
     bool short_runs;  /* in the last round, all were */
 };
 
-static volatile sig_atomic_t stop_signal;
-
-static void note_signal(int number)
-{
-    stop_signal = number;
-}
-
-/* While a command runs its signals are waited for. This is for the moments between. */
-static void catch_stops(void (*handler)(int))
-{
-    static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < LENGTH(stops); i++)
-        if (signal(stops[i], handler) == SIG_IGN)
-            signal(stops[i], SIG_IGN);
-}
-
 static int check_stop(void)
 {
-    return stop_signal ? fail(-EINTR, "interrupted before two rounds were complete") : 0;
+    return stop_noted() ? fail(-EINTR, "interrupted before two rounds were complete") : 0;
 }
 
 static int check_ending(const char *command, const struct run_report *report)
 {
-    if (report->interruption)
-        stop_signal = report->interruption;
-    if (stop_signal)
+    if (stop_noted())
         return check_stop();
     if (report->exec_error)
         return as_failure(error_set_system(-report->exec_error, "cannot run '%.300s'", command));
@@ -64,7 +46,7 @@ static int check_ending(const char *command, const struct run_report *report)
                     strsignal(report->signal));
     if (report->exit_code)
         return fail(-ECHILD, "'%.300s' failed with exit status %d%s", command, report->exit_code,
-                    report->exit_code == NOT_FOUND
+                    report->exit_code == EXIT_NOT_FOUND
                         ? " (command not found)"
                         : "; run it alone to see why, or add '|| true' if that is expected");
     return 0;
@@ -83,7 +65,6 @@ static int prepare(const char *command)
         continue;
     return check_ending(command, &(struct run_report){.exit_code = child.exit_code,
                                                       .signal = child.signal,
-                                                      .interruption = child.interruption,
                                                       .exec_error = child.exec_error});
 }
 
@@ -205,13 +186,13 @@ int contest_run(const struct contest_rules *rules, struct comparison *comparison
         comparison->shell |= needs_shell(comparison->contenders[i].command);
 
     struct risk_account account = {0};
-    catch_stops(note_signal);
+    stops_catch();
     if ((status = warm_up(&contest)) == 0)
         status = run_rounds(&contest, &account);
-    catch_stops(SIG_DFL);
+    stops_release();
     progress_clear(&contest.progress);
     machine_close(&contest.machine);
-    *interruption = stop_signal;
+    *interruption = stop_noted();
     if (status < 0)
         return status;
 

@@ -14,7 +14,42 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, SIGNAL_BASE = 128 };
+static volatile sig_atomic_t noted;
+
+static void note_stop(int number)
+{
+    noted = number;
+}
+
+static sighandler_t handler_of(int number)
+{
+    struct sigaction action = {0};
+    sigaction(number, NULL, &action);
+    return action.sa_handler;
+}
+
+static void replace_stop_handlers(sighandler_t old, sighandler_t new)
+{
+    static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < LENGTH(stops); i++)
+        if (handler_of(stops[i]) == old)
+            signal(stops[i], new);
+}
+
+void stops_catch(void)
+{
+    replace_stop_handlers(SIG_DFL, note_stop);
+}
+
+void stops_release(void)
+{
+    replace_stop_handlers(note_stop, SIG_DFL);
+}
+
+int stop_noted(void)
+{
+    return noted;
+}
 
 static sigset_t awaited_signals(void)
 {
@@ -39,8 +74,9 @@ static void silence(void)
 _Noreturn static void become(char *const *argv, int gate, const sigset_t *mask, bool silent)
 {
     char go;
+    stops_release(); /* or our handler would swallow a signal that is waiting for the command */
     if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
-        _exit(NOT_FOUND);
+        _exit(EXIT_NOT_FOUND);
     if (silent)
         silence();
     restore_file_limit();
@@ -49,7 +85,7 @@ _Noreturn static void become(char *const *argv, int gate, const sigset_t *mask, 
 
     int error = errno;
     file_write_all(gate, &error, sizeof error);
-    _exit(error == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
+    _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
 }
 
 int child_prepare(struct child *child, char *const *argv, bool silent)
@@ -76,6 +112,8 @@ int child_prepare(struct child *child, char *const *argv, bool silent)
     if (status < 0) {
         file_close(&child->gate);
         pthread_sigmask(SIG_SETMASK, &child->old_mask, NULL);
+    } else if (noted) {
+        raise(noted); /* it is blocked now, so child_wait() will find it */
     }
     return status;
 }
@@ -113,7 +151,8 @@ static bool reap(struct child *child)
         if (pid == child->pid) {
             child->end_ns = monotonic_ns();
             child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-            child->exit_code = child->signal ? SIGNAL_BASE + child->signal : WEXITSTATUS(status);
+            child->exit_code =
+                child->signal ? EXIT_SIGNAL_BASE + child->signal : WEXITSTATUS(status);
         }
     }
     return child->end_ns != 0;
@@ -122,8 +161,10 @@ static bool reap(struct child *child)
 static void pass_on(struct child *child, const siginfo_t *info)
 {
     int number = info->si_signo;
-    if (number != SIGUSR1 && number != SIGUSR2 && number != SIGALRM)
-        child->interruption = number;
+    /* A blocked signal arrives even if it is ignored, as SIGHUP is under nohup. */
+    if (number != SIGUSR1 && number != SIGUSR2 && number != SIGALRM &&
+        handler_of(number) != SIG_IGN)
+        noted = child->interruption = number;
     /* The terminal's keys reach the whole process group, the child too. */
     bool from_keyboard = info->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
     if (!child->end_ns && (!from_keyboard || getpgid(child->pid) != getpgrp()))

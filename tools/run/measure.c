@@ -1,15 +1,13 @@
 #include "run/measure.h"
 
 #include "base/file.h"
-#include "common/memory.h"
 #include "machine/cgroup.h"
 #include "run/child.h"
 #include "run/findings.h"
 #include "run/regions.h"
+#include "run/run_mean.h"
 #include "run/summary.h"
 #include "run/vigil.h"
-
-#include <stdlib.h>
 
 /* The edges are exact; these samples only follow the peaks and the wraps, so they can be few. */
 #define RUN_INTERVAL (250 * MILLISECOND)
@@ -143,6 +141,20 @@ int measure(const struct machine *machine, const struct run_request *request,
     return status;
 }
 
+static int add_runs(const struct machine *machine, const struct run_request *request, size_t runs,
+                    struct run_mean *mean)
+{
+    const struct run_report *so_far = &mean->report;
+    int status;
+    do {
+        struct run_report run = {0};
+        if ((status = measure(machine, request, &run)) == 0)
+            run_mean_add(mean, &run);
+        run_report_free(&run);
+    } while (status == 0 && so_far->runs < runs && so_far->exit_code == 0 && !stop_noted());
+    return status;
+}
+
 int measure_repeatedly(const struct run_request *request, size_t runs, struct run_report *report)
 {
     struct machine machine;
@@ -150,22 +162,18 @@ int measure_repeatedly(const struct run_request *request, size_t runs, struct ru
     if (status < 0)
         return status;
 
-    struct run_report *reports = must(calloc(runs, sizeof *reports));
-    size_t done = 0;
+    struct run_mean mean = {0};
     int sink = request->argv ? regions_listen() : -1;
-    for (bool go_on = true; go_on && (status = measure(&machine, request, &reports[done])) == 0;) {
-        go_on = reports[done].exit_code == 0 && !reports[done].interruption && done + 1 < runs;
-        done++;
-    }
-    if (status == 0) {
-        *report = run_report_merge(reports, done);
+    if (request->argv)
+        stops_catch();
+    status = add_runs(&machine, request, runs, &mean);
+    *report = run_mean_finish(&mean);
+    if (status == 0)
         regions_collect(sink, report);
-    }
+    else
+        run_report_free(report);
+    stops_release();
     file_close(&sink);
-
-    while (done > 0)
-        run_report_free(&reports[--done]);
-    free(reports);
     machine_close(&machine);
     return status;
 }

@@ -1,7 +1,5 @@
 #include "run/run_report.h"
 
-#include "base/statistics.h"
-#include "base/text.h"
 #include "common/memory.h"
 
 #include <stdlib.h>
@@ -42,61 +40,9 @@ const char *run_report_why_missing(const struct run_report *report, const char *
     return NULL;
 }
 
-static void merge_figure(struct figures *merged, const struct figure *model,
-                         const struct run_report *reports, size_t count)
+bool is_peak(const struct meter_record *record)
 {
-    struct tally values = {0}, lows = {0}, highs = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct figure *figure = figures_find(&reports[i].figures, model->record.name);
-        if (figure) {
-            tally_add(&values, figure->value);
-            tally_add(&lows, figure->low);
-            tally_add(&highs, figure->high);
-        }
-    }
-    bool is_peak = strstr(model->record.name, ".peak_") || strcmp(model->record.unit, "C") == 0;
-    struct figure *figure =
-        figures_add(merged, &model->record, is_peak ? values.most : values.mean);
-    figure->low = lows.mean;
-    figure->high = highs.mean;
-    figure->deviation = tally_deviation(&values);
-}
-
-static char *merge_warning(enum disturbance kind, const struct run_report *reports, size_t count)
-{
-    const char *text = NULL;
-    size_t times = 0;
-    for (size_t i = 0; i < count; i++) {
-        times += reports[i].warnings[kind] != NULL;
-        text = text ? text : reports[i].warnings[kind];
-    }
-    if (!text)
-        return NULL;
-    return count == 1 ? must(strdup(text)) : text_new("in %zu of %zu runs, %s", times, count, text);
-}
-
-struct run_report run_report_merge(const struct run_report *reports, size_t count)
-{
-    const struct run_report *last = &reports[count - 1];
-    struct run_report merged = {
-        .runs = count,
-        .exit_code = last->exit_code,
-        .signal = last->signal,
-        .interruption = last->interruption,
-        .exec_error = last->exec_error,
-    };
-    for (const struct run_report *report = reports; report <= last; report++)
-        for (size_t i = 0; i < report->figures.count; i++)
-            if (!figures_find(&merged.figures, report->figures.items[i].record.name))
-                merge_figure(&merged.figures, &report->figures.items[i], reports, count);
-    figures_sort(&merged.figures);
-
-    for (size_t i = 0; i < last->missing_count; i++)
-        run_report_miss(&merged, last->missing[i].name, last->missing[i].reason,
-                        last->missing[i].asked_for);
-    for (enum disturbance kind = 0; kind < DISTURBANCES; kind++)
-        merged.warnings[kind] = merge_warning(kind, reports, count);
-    return merged;
+    return strstr(record->name, ".peak_") || strcmp(record->unit, "C") == 0;
 }
 
 json_t *run_report_to_json(const struct run_report *report)

@@ -17,7 +17,7 @@ enum disturbance {
 
 struct missing {
     char *name, *reason;
-    bool asked_for; /* the user named it */
+    bool asked_for; /* the user named it, or its source was silent: the text gives the reason */
 };
 
 struct run_report {
@@ -42,7 +42,7 @@ void run_report_miss(struct run_report *report, const char *name, const char *re
 /* NULL where the meter is not among the missing. */
 const char *run_report_why_missing(const struct run_report *report, const char *name);
 
-/* Means, with the deviation between the runs; peaks are the highest. The exit is the last run's. */
-struct run_report run_report_merge(const struct run_report *reports, size_t count);
+/* Whether a run's figure is the meter's highest value, and not its mean. */
+bool is_peak(const struct meter_record *record);
 
 json_t *run_report_to_json(const struct run_report *report);

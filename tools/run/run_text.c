@@ -169,6 +169,15 @@ static void print_paragraph(const struct page *page, const char *colour, const c
     print_wrapped(page->stream, strlen(label) + 3, text);
 }
 
+/* Missing, and not worth a line of its own. */
+static bool is_missing_in_passing(const struct run_report *report, const char *name)
+{
+    for (size_t i = 0; i < report->missing_count; i++)
+        if (strcmp(report->missing[i].name, name) == 0)
+            return !report->missing[i].asked_for;
+    return false;
+}
+
 static void print_missing(const struct page *page)
 {
     static const struct {
@@ -181,7 +190,7 @@ static void print_missing(const struct page *page)
     };
     char text[REMARK_SIZE] = "";
     for (size_t i = 0; i < LENGTH(sensors); i++)
-        if (run_report_why_missing(page->report, sensors[i].name))
+        if (is_missing_in_passing(page->report, sensors[i].name))
             text_format(text + strlen(text), sizeof text - strlen(text), "%s%s", *text ? ", " : "",
                         sensors[i].words);
     if (*text) {

@@ -21,7 +21,7 @@ static double value_over_run(const struct span_meter *entry)
     const struct meter_record *record = &entry->meter->record;
     if (record->kind == PRONY_COUNTER || entry->values.count == 0)
         return span_value(entry);
-    if (strcmp(record->unit, "C") == 0 || strstr(record->name, ".peak_"))
+    if (is_peak(record))
         return entry->values.most;
     return ends_with(record->name, ".counted_pct") ? entry->recent[0] : span_value(entry);
 }
@@ -114,9 +114,9 @@ static void add_clocks(const struct run *run, struct figures *figures)
         text_copy(record.note, sizeof record.note, "the command's own");
         figures_add(figures, &record, own->value);
     }
-    double base_mhz = base_clock_mhz(run->machine, &run->machine->cpus[0]);
-    if (base_mhz > 0)
-        figures_add_own(figures, THE_SYSTEM, "base_mhz", "cpuinfo", base_mhz);
+    struct base_clock base = base_clock_of(run->machine, &run->machine->cpus[0]);
+    if (base.source)
+        figures_add_own(figures, THE_SYSTEM, "base_mhz", base.source, base.mhz);
 }
 
 static void explain(const struct run *run, struct run_report *report, const char *name,
@@ -127,6 +127,12 @@ static void explain(const struct run *run, struct run_report *report, const char
         return;
     sampler_explain(run->sampler, name, reason, sizeof reason);
     run_report_miss(report, name, reason, asked_for);
+}
+
+/* `prony info` would only say that its source works. */
+static bool is_silent_sensor(const struct run *run, const char *name)
+{
+    return has_word("cmd.cpu_s system.energy_j system.temp_c", name) && span_find(&run->span, name);
 }
 
 static void explain_missing(const struct run *run, struct run_report *report)
@@ -141,7 +147,7 @@ static void explain_missing(const struct run *run, struct run_report *report)
     }
     event_list_free(&named);
     for (size_t i = 0; i < LENGTH(usual); i++)
-        explain(run, report, usual[i], false);
+        explain(run, report, usual[i], is_silent_sensor(run, usual[i]));
 
     const char *no_energy = run_report_why_missing(report, "system.energy_j");
     if (no_energy)
