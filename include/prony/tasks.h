@@ -32,8 +32,7 @@ struct prony_governor_options {
 /*
  * Governs `workers` threads, numbered from 0. If they are bound, `cpus` has a CPU for each, and
  * workers are parked in the package that is saturated; otherwise it is NULL. `options` may be NULL.
- * The governor reads a running daemon's board, or else samples for itself. While it opens, no
- * other thread may use the environment.
+ * The governor reads a running daemon's board, or else samples for itself.
  */
 int prony_governor_open(unsigned workers, const unsigned *cpus,
                         const struct prony_governor_options *options,
@@ -64,7 +63,7 @@ struct prony_tasks_options {
     const struct prony_governor_options *governor; /* NULL means no governor */
 };
 
-/* Starts a pool. `options` may be NULL. Meanwhile no other thread may use the environment. */
+/* Starts a pool. `options` may be NULL. */
 int prony_tasks_create(const struct prony_tasks_options *options, struct prony_tasks **pool);
 void prony_tasks_destroy(struct prony_tasks *pool);
 

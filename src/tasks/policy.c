@@ -9,7 +9,12 @@
 /* Each pair of windows has one vote, whatever its margin, so that a preempted window cannot decide.
  * Only a loss that is plainly the missing workers' counts twice. */
 enum { KEEP_SCORE = 3, DROP_SCORE = -2, MOST_PAIRS = 15 };
-enum { FULL_CONFIDENCE = 5, WINDOWS_PER_CONFIDENCE = 6, FEWEST_WINDOWS_UNCHECKED = 4 };
+enum {
+    FIRST_CONFIDENCE = 4,
+    FULL_CONFIDENCE = 7,
+    WINDOWS_PER_CONFIDENCE = 5,
+    FEWEST_WINDOWS_UNCHECKED = 4
+};
 
 /* A change of pace that may be a new phase. */
 #define SUDDEN_CHANGE 1.3
@@ -130,7 +135,7 @@ static void judge_trial(struct policy *policy, double slowdown)
     policy->tested_slowdown += (slowdown - policy->tested_slowdown) / ++policy->pairs;
     if (policy->score >= KEEP_SCORE) {
         policy->cuts++;
-        policy->confidence = KEEP_SCORE;
+        policy->confidence = FIRST_CONFIDENCE;
         policy->slowdown = policy->tested_slowdown;
         settle(policy, policy->tested);
     } else if (policy->score <= DROP_SCORE || policy->pairs == MOST_PAIRS) {
@@ -198,8 +203,9 @@ void policy_record(struct policy *policy, double work, int64_t ns)
     double rate = policy->work / (double)window_ns;
     policy->work = 0;
     policy->ns = 0;
-    if (!policy->tested)
-        rest(policy, rate, window_ns);
+    /* The window that prompts a test is no part of it: it may have been picked for being odd. */
     if (policy->tested)
         compare(policy, rate, window_ns);
+    else
+        rest(policy, rate, window_ns);
 }
