@@ -52,6 +52,7 @@ def test_the_headers_serve_cplusplus(prefix, tmp_path):
 def test_it_exports_just_what_the_headers_declare():
     headers = "".join(path.read_text() for path in (ROOT / "include/prony").glob("*.h"))
     symbols = run("nm", "-D", "--defined-only", BUILD / "libprony.so").stdout
-    assert set(re.findall(r" [TDBRW] (\w+)", symbols)) == set(
+    inline = set(re.findall(r"(?:static inline|typedef) \w+ (prony_\w+)\(", headers))
+    assert set(re.findall(r" [TDBRW] (\w+)", symbols)) | inline == set(
         re.findall(r"((?:prony_|energyDaemon)\w+)\(", headers)
     )
