@@ -61,7 +61,8 @@ static int arm(struct worker *worker)
     if (!(worker->armed = zeroes_apart(plan->trigger_count * sizeof *worker->armed)))
         return fail_no_memory();
 
-    for (size_t i = 0; i < plan->trigger_count; i++) {
+    /* The large buffers come first: filling them would drive the small ones out of the caches. */
+    for (size_t i = plan->trigger_count; i-- > 0;) {
         struct armed *armed = &worker->armed[i];
         armed->event = plan->triggers[i].event;
         armed->trigger = prony_trigger_at(armed->event);
