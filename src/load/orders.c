@@ -6,6 +6,8 @@
  * behind, and lets it stop promptly. */
 #define ROUND_NS 1e6
 
+enum { INSTRUCTIONS_A_TURN = 150, INSTRUCTIONS_A_TRIGGER = 290 };
+
 void orders_add(struct orders *orders, const double *amounts, size_t count, int64_t from_ns,
                 int64_t until_ns, bool are_last)
 {
@@ -18,6 +20,16 @@ void orders_add(struct orders *orders, const double *amounts, size_t count, int6
     orders->until_ns = until_ns;
     orders->are_last = are_last;
     pthread_mutex_unlock(&orders->lock);
+}
+
+double orders_overhead(struct orders *orders, size_t event, size_t trigger_count)
+{
+    pthread_mutex_lock(&orders->lock);
+    double turns = (double)orders->turns;
+    pthread_mutex_unlock(&orders->lock);
+    if (event == PRONY_INSTRUCTIONS)
+        return turns * (double)(INSTRUCTIONS_A_TURN + INSTRUCTIONS_A_TRIGGER * trigger_count);
+    return event == PRONY_SYSCALLS ? turns : 0;
 }
 
 /* What this worker lacks of its share by that time. True if there will be nothing more. */
@@ -34,6 +46,7 @@ static bool find_owed(struct orders *orders, const struct worker *worker, int64_
         owed[i] = fmax(0, round(due / (double)plan->workers - (double)worker->armed[i].fired));
     }
     bool is_all = orders->are_last && part == 1;
+    orders->turns++;
     pthread_mutex_unlock(&orders->lock);
     return is_all;
 }

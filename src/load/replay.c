@@ -34,7 +34,8 @@ struct replay {
     size_t events[MOST];
     struct witness witness;
 
-    double origins[MOST], targets[MOST], counted[MOST], expected[MOST];
+    double origins[MOST], targets[MOST], counted[MOST];
+    double caused[MOST], expected[MOST]; /* by the model: of the triggers alone, and in all */
     double marked_targets[MOST], marked_results[MOST]; /* a second ago */
 };
 
@@ -82,7 +83,11 @@ static void observe(struct prony_load *load, struct replay *replay)
             fired[i] += (double)load->crew.workers[worker].armed[i].fired;
         replay->counted[i] = replay->witness.totals[replay->events[i]] - replay->origins[i];
     }
-    mixture_apply(&replay->mixture, fired, replay->expected);
+    mixture_apply(&replay->mixture, fired, replay->caused);
+    for (size_t i = 0; i < replay->mixture.size; i++)
+        replay->expected[i] =
+            replay->caused[i] +
+            orders_overhead(&replay->orders, replay->events[i], replay->mixture.size);
 }
 
 static double result_of(const struct replay *replay, size_t i)
@@ -97,8 +102,7 @@ static void find_lack(const struct replay *replay, double *wanted)
     double ordered[MOST];
     mixture_apply(&replay->mixture, replay->orders.after, ordered);
     for (size_t i = 0; i < replay->mixture.size; i++) {
-        double unforeseen =
-            fmax(result_of(replay, i), replay->expected[i] / 4) - replay->expected[i];
+        double unforeseen = fmax(result_of(replay, i), replay->caused[i] / 4) - replay->caused[i];
         wanted[i] = fmax(0, replay->targets[i] - ordered[i] - unforeseen);
     }
 }

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from formula import TIME
 from loads import GOLDEN, PLUGIN, outside_count, own_calibration, write_profile  # noqa: F401
+from mangle_json import mangled
+from simulated_sensors import zone
 from simulator import Machine
 from support import PRONY, as_nobody, program, prony, prony_json, run, wait_for
 
@@ -40,7 +42,7 @@ def test_an_outside_count_finds_the_profile(public):
 
 def test_each_method_deals_with_side_effects_in_its_way(tmp_path):
     """Each branch miss takes 28 instructions, by the model."""
-    step = {"seconds": 0.1, "instructions": "40M", "branch_misses": "1M"}
+    step = {"seconds": 0.1, "instructions": "400M", "branch_misses": "10M"}
     argv = [program("refuse_perf"), PRONY, "replay", write_profile(tmp_path / "load.json", step)]
     for method, share in ("naive", 1.7), ("accumulate", 1), ("anneal", 1), ("nnls", 1):
         events = json.loads(run(*argv, "--json", "--method", method).stdout)["levels"][0]["events"]
@@ -83,8 +85,7 @@ def test_the_golden_profile_at_between_and_beyond_its_levels():
 
 def test_measured_power_gives_the_error_and_the_page(tmp_path):
     machine = Machine(tmp_path / "m")
-    zone = {"name": "package-0", "max_energy_range_uj": 2**40, "energy_uj": TIME * 45e6}
-    machine.put({f"sys/class/powercap/intel-rapl:0/{name}": value for name, value in zone.items()})
+    zone(machine, "0", "package-0", TIME * 45e6)
     profile = tmp_path / "<b>.json"
     levels = [
         {"level_pct": pct, "power_w": watts, "steps": [{"seconds": 0.6, "instructions": pct * 1e6}]}
@@ -195,6 +196,13 @@ def test_a_mangled_profile_is_refused_by_field(tmp_path, old, new, complaint):
     done = prony("replay", tmp_path / "load.json", status=1, env=env)
     assert complaint in done.stderr and "load.json" in done.stderr
     assert not done.stdout and not (tmp_path / "calibration").exists()
+
+
+def test_random_damage_never_crashes(tmp_path):
+    for data in mangled(GOLDEN, 60):
+        (tmp_path / "load.json").write_bytes(data)
+        done = prony("replay", tmp_path / "load.json", "--level=0", "--duration=1ms", status=None)
+        assert done.returncode == 0 or (done.returncode == 1 and "load.json: " in done.stderr)
 
 
 def test_what_is_no_profile(tmp_path):

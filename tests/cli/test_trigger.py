@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from formula import TIME
 from loads import PLUGIN, outside_count, own_calibration  # noqa: F401
+from simulated_pmu import CORE_FORMATS
 from simulator import Machine
 from support import BUILD, PRONY, as_nobody, prony, prony_json, run, wait_for
 
@@ -113,6 +114,17 @@ def test_a_counter_steers_the_trigger_within_bounds(tmp_path):
     dead = trigger("branch-misses", "--count", "100k", env=machine.live())
     assert (dead["result"], dead["reached"]) == (0, False)
     assert dead["expected"] == pytest.approx(400_000, rel=0.01)
+
+
+def test_the_memory_controller_counts_the_bytes(tmp_path):
+    machine = Machine(tmp_path / "m")
+    imc = machine.shared_pmu("uncore_imc_0", formats=CORE_FORMATS)
+    imc.event("cas_count_read", "event=0x04,umask=0x03", TIME * 1e6)
+    imc.event("cas_count_write", "event=0x04,umask=0x0c", TIME * 2e6)
+    argv = ["mem-write", "--rate", "128M", "--duration", "400ms", "--working-set", "1MiB"]
+    report = trigger(*argv, env=machine.live())
+    assert "memory controller" in report["counted_by"]
+    assert report["result"] == pytest.approx(128e6 * report["seconds"], rel=0.2)
 
 
 def test_cores_come_before_their_siblings(tmp_path):

@@ -130,7 +130,8 @@ static void settle(struct watcher *watcher, const struct child *child)
     }
 }
 
-static int follow_run(struct watcher *watcher, const struct trace_request *request, struct child *child)
+static int follow_run(struct watcher *watcher, const struct trace_request *request,
+                      struct child *child)
 {
     struct vigil vigil;
     int status = child ? 0 : vigil_open(&vigil, request->pid);
