@@ -27,6 +27,7 @@ static bool next_pmu(const struct uncore *uncore, const struct uncore_recipe *re
 static int next_event(const char **rest, const struct pmu *pmu, struct event *event)
 {
     char terms[EVENTS_TEXT_SIZE];
+    *rest += **rest == '-';
     size_t length = strcspn(*rest, " ");
     text_format(terms, sizeof terms, "%.*s", (int)length, *rest);
     *rest += length + strspn(*rest + length, " ");
@@ -103,6 +104,7 @@ static int add_events(struct uncore_unit *unit, const struct pmu *pmu,
         if (!APPEND(unit->quantities, count) || !APPEND(unit->events, unit->event_count))
             return fail_no_memory();
         unit->quantities[count - 1] = recipe->quantity;
+        unit->subtracted |= (uint64_t)(*rest == '-') << (count - 1);
         status = next_event(&rest, pmu, &unit->events[count - 1]);
         unit->events[count - 1].parts[0].weight = recipe->weight;
     }

@@ -11,6 +11,7 @@ struct uncore_unit {
     struct event *events;
     enum uncore_quantity *quantities; /* for each event */
     size_t event_count;
+    uint64_t subtracted;       /* a bit for each event */
     struct counters *counters; /* NULL until it is started, and where it turns out to be missing */
 };
 

@@ -27,6 +27,7 @@
 
 #define HYPERTRANSPORT      FOUR(0xf6, 0xf7, 0xf8, 0x1f9, ",umask=0x02")
 #define HYPERTRANSPORT_NOTE "first sublinks only; with I/O and links within the package"
+#define DMC_NOTE            "reads are told from writes by an unconfirmed filter"
 #define CMN_NOTE            "taking each request as 64 bytes"
 
 /* clang-format off */
@@ -103,14 +104,13 @@ const struct uncore_recipe uncore_recipes[] = {
     {RECIPE(BYTES_READ, "amd_umc_*", "event=0x0a,rdwrmask=1", LINE), .designs = UNCORE_ZEN4 | UNCORE_ZEN5},
     {RECIPE(BYTES_WRITTEN, "amd_umc_*", "event=0x0a,rdwrmask=2", LINE), .designs = UNCORE_ZEN4 | UNCORE_ZEN5},
     {RECIPE(BYTES_MOVED, "amd_df", "event=0x07,umask=0x38 event=0x47,umask=0x38", LINE),
-     .designs = UNCORE_ZEN_2_CHANNELS, .note = "approximate"},
+     .designs = UNCORE_ZEN_2_CHANNELS, .note = "approximate; two channels for each fabric"},
     {RECIPE(BYTES_MOVED, "amd_df", FOUR(0x07, 0x47, 0x87, 0xc7, ",umask=0x38")
                                    FOUR(0x107, 0x147, 0x187, 0x1c7, ",umask=0x38"), LINE),
      .designs = UNCORE_ZEN_8_CHANNELS, .note = "approximate; meant for one NUMA node a package"},
-    {RECIPE(L3_MISSES, "amd_l3", "event=0x06,umask=0x01", 1), .designs = EARLY_ZEN},
-    {RECIPE(L3_MISSES, "amd_l3", "event=0x04,umask=0x01", 1), .designs = UNCORE_ZEN4 | UNCORE_ZEN5},
+    {RECIPE(L3_MISSES, "amd_l3", "event=0x04,umask=0x01", 1), .designs = EARLY_ZEN | UNCORE_ZEN4 | UNCORE_ZEN5},
     {RECIPE(LINK_BYTES, "amd_df", FOUR(0x7c7, 0x807, 0x847, 0x887, ",umask=0x02"), 32), .designs = EARLY_ZEN,
-     .note = "approximate"},
+     .note = "approximate; on Zen 1, with links within the package"},
     {RECIPE(LINK_BYTES, "amd_df", FOUR(0xb5f, 0xb9f, 0xbdf, 0xc1f, ",umask=0xf3e")
                                   FOUR(0xc5f, 0xc9f, 0xcdf, 0xd1f, ",umask=0xf3e"), LINE), .designs = UNCORE_ZEN4},
     {RECIPE(LINK_BYTES, "amd_df", FOUR(0xd5f, 0xd9f, 0xddf, 0xe1f, ",umask=0xf3e")
@@ -124,12 +124,14 @@ const struct uncore_recipe uncore_recipes[] = {
     {RECIPE(L3_MISSES, "nvidia_scf_pmu_*", "scf_cache_refill", 1)},
 
     /* Other Arm servers: the memory controllers of Altra and Yitian, and the mesh of most */
-    {RECIPE(BYTES_READ, "arm_dmc620_*", "clkdiv2_rdwr,mask=1,match=0", LINE), .unplaced = true},
-    {RECIPE(BYTES_WRITTEN, "arm_dmc620_*", "clkdiv2_rdwr,mask=1,match=1", LINE), .unplaced = true},
+    {RECIPE(BYTES_READ, "arm_dmc620_*", "clkdiv2_rdwr,mask=1,match=0", LINE), .unplaced = true,
+     .note = DMC_NOTE},
+    {RECIPE(BYTES_WRITTEN, "arm_dmc620_*", "clkdiv2_rdwr,mask=1,match=1", LINE), .unplaced = true,
+     .note = DMC_NOTE},
     {RECIPE(BYTES_READ, "ali_drw_*", "hif_rd", LINE), .unplaced = true},
     {RECIPE(BYTES_WRITTEN, "ali_drw_*", "hif_wr hif_rmw", LINE), .unplaced = true},
-    {RECIPE(BYTES_MOVED, "arm_cmn*", "hnf_mc_reqs", LINE), .note = CMN_NOTE},
-    {RECIPE(BYTES_MOVED, "arm_cmn*", "hns_mc_reqs_local_all", LINE), .note = CMN_NOTE},
+    {RECIPE(BYTES_MOVED, "arm_cmn*", "hnf_mc_reqs -hnf_mc_retries", LINE), .note = CMN_NOTE},
+    {RECIPE(BYTES_MOVED, "arm_cmn*", "hns_mc_reqs_local_all -hns_mc_retries_local", LINE), .note = CMN_NOTE},
     {RECIPE(L3_MISSES, "arm_cmn*", "hnf_cache_miss", 1)},
     {RECIPE(L3_MISSES, "arm_cmn*", "hns_cache_miss_all", 1)},
     {0},

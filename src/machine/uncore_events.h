@@ -20,7 +20,7 @@ enum uncore_quantity {
 struct uncore_recipe {
     enum uncore_quantity quantity;
     const char *pmus;   /* a glob */
-    const char *events; /* names or terms, between blanks */
+    const char *events; /* names or terms, between blanks; one after a minus is subtracted */
     double weight;
     unsigned designs; /* a set of enum uncore_design; 0 where the kernel's names are enough */
     bool unplaced;    /* the PMU's cpumask does not tell which package it is in */

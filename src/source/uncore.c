@@ -1,6 +1,7 @@
 /* Memory traffic and concurrency, L3 misses and traffic between packages, from the uncore PMUs. */
 #include "machine/uncore.h"
 #include "base/clock.h"
+#include "base/number.h"
 #include "source/perf_common.h"
 #include "source/source.h"
 
@@ -29,6 +30,7 @@ struct tally {
     int status;       /* of an event that is not, without which the sum would read low */
     bool known;       /* in this sample, every term is */
     uint64_t held;    /* counted, but not yet shown */
+    uint64_t excess;  /* the part of that which was counted twice */
     int64_t since_ns; /* when it was last shown */
 };
 
@@ -249,7 +251,8 @@ static void read_units(struct uncore_state *self)
         for (size_t event = 0; counts && event < unit->event_count; event++) {
             struct tally *tally = tally_of(self, unit, event);
             tally->known &= counts[event].known;
-            tally->held += counts[event].known ? counts[event].rise : 0;
+            uint64_t *sum = unit->subtracted >> event & 1 ? &tally->excess : &tally->held;
+            *sum += counts[event].known ? counts[event].rise : 0;
             self->has_moved |= tally->held > 0;
         }
     }
@@ -257,7 +260,7 @@ static void read_units(struct uncore_state *self)
 
 static void start_afresh(struct tally *tally, int64_t now_ns)
 {
-    tally->held = 0;
+    tally->held = tally->excess = 0;
     tally->since_ns = now_ns;
 }
 
@@ -285,7 +288,7 @@ static void show(struct tally *tallies, int64_t now_ns)
         if (tally == &tallies[QUEUE_OCCUPANCY]) {
             show_waiting(tally, &tallies[QUEUE_TICKS], now_ns);
         } else {
-            slot_add(tally->slot, tally->held);
+            slot_add(tally->slot, rise(tally->excess, tally->held));
             start_afresh(tally, now_ns);
         }
     }

@@ -231,7 +231,7 @@ def test_zen_to_zen_3_take_turns_on_four_counters(
     events = {fabric_config(0x07 + 0x40 * i, 0x38): once(6000) for i in range(8)}
     events.update({fabric_config(0x7C7 + 0x40 * i, 0x02): once(3000) for i in range(4)})
     add(machine, "amd_df", events, {**PLAIN, "event": "config:0-7,32-35,59-60"}, scope=scope)
-    add(machine, "amd_l3", {0x0106: once(400)}, scope="l3cache")
+    add(machine, "amd_l3", {0x0104: once(400)}, scope="l3cache")
     assert each_l3(read(machine), 400) == truth(
         mem_bytes=fabrics * channels * 6000 * 64, link_bytes=fabrics * 4 * 3000 * 32
     )
@@ -268,16 +268,18 @@ def test_grace(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "events",
+    "type, names",
     [
-        ["hnf_mc_reqs type=0x5,eventid=0xd", "hnf_cache_miss type=0x5,eventid=0x1"],
-        ["hns_mc_reqs_local_all type=0x200,eventid=0xd", "hns_cache_miss_all type=0x200,eventid=1"],
+        (0x5, "hnf_mc_reqs hnf_mc_retries hnf_cache_miss"),
+        (0x200, "hns_mc_reqs_local_all hns_mc_retries_local hns_cache_miss_all"),
     ],
 )
-def test_arm_mesh(tmp_path, events):
+def test_arm_mesh_counts_a_retried_request_once(tmp_path, type, names):
     machine = Machine(tmp_path / "m", arm(0xD40))
     formats = {"type": "config:0-15", "eventid": "config:16-26"}
-    add(machine, "arm_cmn_0", dict(zip(events, [once(1000), once(800)])), formats)
+    counts = zip(names.split(), [0xD, 0xC, 0x1], [1300, 300, 800])
+    events = {f"{name} type={type},eventid={id}": once(count) for name, id, count in counts}
+    add(machine, "arm_cmn_0", events, formats)
     assert read(machine) == truth(1, mem_bytes=64000, misses=800)
 
 
@@ -345,7 +347,7 @@ def test_absence_is_explained(tmp_path):
     assert "perf_event_paranoid=0" in failure(guest, "package0.mem_read_bytes")
 
     graviton = Machine(tmp_path / "graviton", arm(0xD40))
-    add(graviton, "arm_cmn_0", {"hnf_mc_reqs event=0xd": once(1)})
+    add(graviton, "arm_cmn_0", {"hnf_mc_reqs event=0xd": once(1), "hnf_mc_retries event=0xc": 0})
     assert "see system.mem_bytes" in failure(graviton, "system.mem_read_bytes")
     assert "no uncore event" in failure(graviton, "package0.mem_concurrency")
     assert "only one package" in failure(graviton, "system.link_bytes")
