@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define DMI_DIRECTORY "/sys/class/dmi/id"
+
 struct first_cpu {
     struct identity *identity;
     double bogomips;
@@ -51,6 +53,18 @@ static void take_field(struct first_cpu *cpu, const char *key, const char *value
     }
 }
 
+static bool firmware_names_a_guest(void)
+{
+    static const char *const guests[] = {"*Virtual Machine", "Google Compute Engine", "VMware*",
+                                         "OpenStack*", NULL};
+    char vendor[64], product[64];
+    if (sysroot_text(product, sizeof product, DMI_DIRECTORY "/product_name") < 0)
+        return false;
+    sysroot_text(vendor, sizeof vendor, DMI_DIRECTORY "/sys_vendor");
+    return strcmp(vendor, "Amazon EC2") == 0 ? !strstr(product, ".metal")
+                                             : matches_globs(guests, product);
+}
+
 void identity_read(struct identity *identity)
 {
     /* Room for the first processor only: the kernel then does not describe the others. */
@@ -72,6 +86,8 @@ void identity_read(struct identity *identity)
         take_field(&cpu, key, text_trim(value));
     }
 
+    identity->is_arm_guest = identity->vendor == VENDOR_ARM && firmware_names_a_guest();
+
     /* Where the kernel can tell the clock, "cpu MHz" is a passing value. BogoMIPS on x86 are twice
      * the time-stamp counter's rate. */
     if (identity_has_flag(identity, "aperfmperf") ||
@@ -86,5 +102,5 @@ bool identity_has_flag(const struct identity *identity, const char *flag)
 
 bool identity_is_guest(const struct identity *identity)
 {
-    return identity_has_flag(identity, "hypervisor");
+    return identity->is_arm_guest || identity_has_flag(identity, "hypervisor");
 }

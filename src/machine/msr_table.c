@@ -64,7 +64,7 @@ const struct known_msr known_msrs[] = {
         {"current_limit_log", 13, 13, "the same, since the log was cleared"},
         {"cross_domain", 14, 14, "held back now for another part of the chip"},
         {"cross_domain_log", 15, 15, "the same, since the log was cleared"},
-        {"readout", 22, 16, "degrees below TjMax"},
+        {"readout", 23, 16, "degrees below TjMax"},
         {"resolution", 30, 27, "degrees"},
         {"valid", 31, 31, "the readout holds"})},
     {INTEL(MISC_ENABLE), "feature switches", FIELDS(
@@ -78,7 +78,7 @@ const struct known_msr known_msrs[] = {
     {INTEL(TURBO_RATIO_LIMIT2), "Haswell-EP's last turbo ratios", NULL},
     {INTEL(PACKAGE_THERM_STATUS), "a package's temperature and throttling", FIELDS(
         THERMAL_FIELDS,
-        {"readout", 22, 16, "degrees below TjMax"})},
+        {"readout", 23, 16, "degrees below TjMax"})},
     {INTEL(RAPL_POWER_UNIT), "the units of power, energy and time", unit_fields},
     {INTEL(PKG_POWER_LIMIT), "a package's power limits", FIELDS(
         {"long_limit", 14, 0, "power ticks"},

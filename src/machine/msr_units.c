@@ -21,7 +21,7 @@ double core_temperature_c(struct thermal_target target, uint64_t status)
 /* This one has no valid bit. A package truly at TjMax would have a flag set. */
 double package_temperature_c(struct thermal_target target, uint64_t status)
 {
-    return status ? target.tjmax_c - (double)bit_field(status, 22, 16) : NAN;
+    return status ? target.tjmax_c - (double)bit_field(status, 23, 16) : NAN;
 }
 
 uint32_t rapl_unit_address(const struct machine *machine)

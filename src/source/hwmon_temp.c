@@ -1,4 +1,5 @@
 /* Temperatures from the processor's own hwmon drivers. */
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -98,6 +99,28 @@ static void open_plain_chip(struct site *site)
     add_whole(site, is_tctl ? "Tctl, a control value that may be offset" : "", path);
 }
 
+/* Nothing tells which cores a chiplet has. That is plain only on a desktop: there is one chiplet,
+ * or there are the first two, each with one L3 cache or, on Zen 2, a pair. */
+static void add_chiplets(struct site *site)
+{
+    const struct machine *machine = site->feed->machine;
+    struct path_list labels = sysroot_glob("%s/temp*_label", site->chip->directory);
+    char label[LABEL_SIZE] = "", paths[2][PATH_SIZE];
+    size_t count = 0, caches = machine->l3cache_count;
+    for (size_t i = 0; i < labels.count; i++) {
+        sysroot_text(label, sizeof label, "%s", labels.paths[i]);
+        if (starts_with(label, "Tccd") && count++ < LENGTH(paths))
+            file_beside(labels.paths[i], "input", paths[count - 1]);
+    }
+    path_list_free(&labels);
+
+    bool is_desktop =
+        machine->package_count == 1 && (count == 1 || (count == 2 && strcmp(label, "Tccd2") == 0));
+    if (is_desktop && (caches == count || caches == 2 * count))
+        for (size_t i = 0; i < caches; i++)
+            add(site, SCOPE(L3CACHE, i), "", paths[i * count / caches]);
+}
+
 /* coretemp numbers its chips itself, which holds even where one of them is missing. */
 static size_t stated_index(const struct hwmon_chip *chip, size_t otherwise)
 {
@@ -138,10 +161,12 @@ static int hwmon_temp_open(struct feed *feed, void *state)
             continue;
         site.chip = chip;
         locate(&site, hwmon_rank_of(&chips, chip));
-        if (strcmp(chip->name, CORE_DRIVER) == 0)
+        if (strcmp(chip->name, CORE_DRIVER) == 0) {
             open_core_chip(&site);
-        else
+        } else {
             open_plain_chip(&site);
+            add_chiplets(&site);
+        }
     }
     free(chips.items);
 

@@ -144,7 +144,7 @@ def test_msr_prints_the_bare_value(xeon, arguments, output):
 def test_msr_decodes_a_name(xeon):
     text = prony("msr", "-p", "1", "THERM_STATUS", env=xeon.sysroot()).stdout
     assert text.startswith("CPU 1 THERM_STATUS (0x19c) = 0x801b0000\n")
-    assert re.search(r"22:16 +readout +27 ", text) and re.search(r"temp_c +68 +C", text)
+    assert re.search(r"23:16 +readout +27 ", text) and re.search(r"temp_c +68 +C", text)
     assert re.search(r"0x611 +PKG_ENERGY_STATUS", prony("msr", "--list", env=xeon.sysroot()).stdout)
 
 

@@ -122,6 +122,46 @@ def test_k10temp_prefers_tdie_and_labels_tctl(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "chiplets, caches, expected",
+    [
+        ({"Tccd1": 61, "Tccd2": 42}, 2, [61, 42]),
+        ({"Tccd1": 61, "Tccd2": 42}, 4, [61, 61, 42, 42]),
+        ({"Tccd2": 42}, 1, [42]),
+        ({"Tccd3": 61, "Tccd5": 42}, 2, []),
+        ({f"Tccd{number}": 50 for number in range(1, 5)}, 4, []),
+    ],
+)
+def test_chiplets_are_placed_only_where_their_order_is_plain(tmp_path, chiplets, caches, expected):
+    machine = Machine(tmp_path / "m", amd(0x17, 0x71), cores=4, l3caches=caches)
+    chip(machine, 0, "k10temp", "0000:00:18.3", temperatures({"Tctl": 70, **chiplets}))
+    got = values(get(machine.sysroot(), "*.temp_c"))
+    assert [got[name] for name in sorted(got) if name.startswith("l3cache")] == expected
+
+
+def test_a_readout_has_eight_bits(tmp_path):
+    machine = Machine(tmp_path / "m", intel(0x8C), cores=1)
+    machine.registers({0x1A2: 100 << 16, 0x19C: 1 << 31 | 130 << 16, 0x1B1: 129 << 16})
+    got = values(get(machine.sysroot(), "core0.temp_c", "package0.temp_c"))
+    assert got == {"core0.temp_c": -30, "package0.temp_c": -29}
+
+
+@pytest.mark.parametrize(
+    "vendor, product, is_guest",
+    [
+        ("Amazon EC2", "c7g.large", True),
+        ("Amazon EC2", "c8g.metal-24xl", False),
+        ("Microsoft Corporation", "Virtual Machine", True),
+        ("Supermicro", "ARS-111GL-NHR", False),
+    ],
+)
+def test_an_arm_guest_is_not_told_to_load_modules(tmp_path, vendor, product, is_guest):
+    machine = Machine(tmp_path / "m", arm(0xD40))
+    put(machine.root / "sys/class/dmi/id", {"sys_vendor": vendor, "product_name": product})
+    remedies = {s["name"]: s["remedy"] for s in prony_json("info", env=machine.live())["sources"]}
+    assert ("bare-metal" in remedies["uncore"]) == is_guest
+
+
+@pytest.mark.parametrize(
     "zones, expected",
     [
         ([("x86_pkg_temp", 41), ("acpitz", 99), ("x86_pkg_temp", 52)], [41, 52, 52]),
