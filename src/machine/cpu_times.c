@@ -47,13 +47,16 @@ static bool take_line(struct cpu_time *time, const char *line, uint64_t tick_us)
     if (count <= IDLE)
         return false;
 
-    /* Field by field: iowait can fall, and on some hypervisors so can steal. */
+    /* The kernel may move a sleep from iowait to idle, or back, while it lasts. */
+    fields[IDLE] += fields[IOWAIT];
+
+    /* Field by field: on some hypervisors steal can fall. */
     for (size_t i = 0; i < CPU_TIME_FIELDS; i++)
         us[i] = rise(time->fields[i], fields[i]) * tick_us;
     memcpy(time->fields, fields, sizeof fields);
     time->busy_us = us[USER] + us[NICE] + us[SYSTEM] + us[IRQ] + us[SOFTIRQ];
     time->steal_us = us[STEAL];
-    time->total_us = time->busy_us + time->steal_us + us[IDLE] + us[IOWAIT];
+    time->total_us = time->busy_us + time->steal_us + us[IDLE];
     return true;
 }
 
