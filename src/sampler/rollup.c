@@ -121,7 +121,15 @@ void rollups_declare(struct feed *feed)
     }
 }
 
-/* A CPU that is offline adds nothing. A package that is silent leaves a hole in the total. */
+/* A CPU that is offline adds nothing. A package that is silent leaves a hole in the total, but its
+ * memory does so only once it has counted: some boards list memory, and never measure it. */
+static bool is_missed(const struct slot *total, const struct slot *part, uint64_t word)
+{
+    return part->record.scope == SCOPE_PACKAGE &&
+           ((word != WORD_UNKNOWN && word > 0) ||
+            strcmp(quantity_of(part), quantity_of(total)) == 0);
+}
+
 static void update_sum(struct slot *total)
 {
     uint64_t sum = 0, remainders = 0, divisor = 1;
@@ -130,10 +138,10 @@ static void update_sum(struct slot *total)
         const struct slot *part = total->inputs[i];
         uint64_t word = atomic_load_explicit(&part->last, memory_order_relaxed);
         bool known = atomic_load_explicit(&part->was_known, memory_order_relaxed);
+        holed |= !known && is_missed(total, part, word);
         if (word == WORD_UNKNOWN)
             continue;
         any |= known;
-        holed |= !known && word > 0 && part->record.scope == SCOPE_PACKAGE;
         if (total->record.scale > part->record.scale) {
             divisor = COARSER;
             remainders += word % COARSER;

@@ -26,6 +26,7 @@ struct energy_counter {
     uint64_t total_uj, summed_uj;
     double fraction_uj;
     bool moved, known;
+    bool owes_gap;
 };
 
 const char *energy_quantity(enum energy_domain domain)
@@ -128,7 +129,8 @@ static void find_mirrors(struct energy_counters *counters)
 void energy_counters_declare(struct energy_counters *counters, struct feed *feed)
 {
     find_mirrors(counters);
-    double period_ns = INFINITY;
+    /* For the kernel's totals too: its own timer is too slow for a package of over 200 W. */
+    double period_ns = (double)LONGEST_PERIOD;
     for (size_t i = 0; i < counters->count; i++) {
         struct energy_counter *counter = &counters->items[i];
         const struct energy_sensor *sensor = &counter->sensor;
@@ -142,9 +144,17 @@ void energy_counters_declare(struct energy_counters *counters, struct feed *feed
         if (counter->sum)
             period_ns = fmin(period_ns, wrap_ns(sensor) / READS_PER_WRAP);
     }
-    if (isfinite(period_ns))
-        feed->longest_period_ns =
-            (int64_t)fmax((double)SHORTEST_PERIOD, fmin(period_ns, (double)LONGEST_PERIOD));
+    feed->longest_period_ns = (int64_t)fmax((double)SHORTEST_PERIOD, period_ns);
+}
+
+/* Until its first rise, a counter that is unknown is taken to be waiting for one. So energy that
+ * was lost before then is shown by a gap just after it, or else at the end. */
+static void defer_early_gap(struct energy_counter *counter, bool followed, enum edge edge)
+{
+    bool has_risen = counter->summed_uj > 0;
+    counter->owes_gap |= !followed && !has_risen;
+    if (counter->owes_gap && (has_risen || edge == EDGE_LAST))
+        counter->owes_gap = counter->known = false;
 }
 
 /* Gives whether the counter has changed since its last read. */
@@ -162,14 +172,17 @@ static bool advance(struct energy_counters *counters, struct energy_counter *cou
     bool changed = counter->read_at_ns && steps != counter->steps;
     counter->moved |= changed;
     counters->any_moved |= changed;
+    bool followed = feed->edge == EDGE_FIRST;
     if (feed->edge == EDGE_FIRST) {
         counter->known = true;
     } else if (counter->read_at_ns && distance(sensor, counter->steps, steps, &gain)) {
         /* After a long gap the gain is still the least that was used. An idle GPU does rest. */
         counter->total_uj += take_whole(&counter->fraction_uj, (double)gain * sensor->step_uj);
-        counter->known = (double)(now_ns - counter->read_at_ns) < wrap_ns(sensor) &&
-                         (sensor->domain == ENERGY_GPU ? counters->any_moved : counter->moved);
+        followed = (double)(now_ns - counter->read_at_ns) < wrap_ns(sensor);
+        counter->known =
+            followed && (sensor->domain == ENERGY_GPU ? counters->any_moved : counter->moved);
     }
+    defer_early_gap(counter, followed, feed->edge);
     counter->steps = steps;
     counter->read_at_ns = now_ns;
     return changed;

@@ -4,6 +4,7 @@
 #include "machine/cpu_list.h"
 #include "source/energy_counter.h"
 #include "source/perf_common.h"
+#include "source/powercap_zones.h"
 #include "source/sensor_common.h"
 #include "source/source.h"
 
@@ -89,6 +90,21 @@ static int open_counter(struct perf_power *self, const struct event *event, cons
     return status < 0 ? status : energy_counters_add(&self->energy, sensor);
 }
 
+/* On servers the kernel lists psys even where the board leaves it at 0, and it would then shut out
+ * a power meter that works. The powercap driver does look. */
+static bool platform_counts(const struct machine *machine)
+{
+    if (machine->model->rapl != RAPL_JOULE_PSYS)
+        return true;
+    struct powercap_zones zones;
+    bool listed = false;
+    powercap_zones_find(&zones);
+    for (size_t i = 0; i < zones.count; i++)
+        listed |= zones.items[i].domain == ENERGY_PLATFORM;
+    free(zones.items);
+    return listed;
+}
+
 static int open_event(struct feed *feed, struct perf_power *self, size_t index)
 {
     const struct machine *machine = feed->machine;
@@ -96,7 +112,8 @@ static int open_event(struct feed *feed, struct perf_power *self, size_t index)
     struct pmu pmu;
     if (pmu_find(event->pmu, &pmu) < 0 || !pmu_has_event(&pmu, event->name) ||
         event_on_pmu(&self->events[index], &pmu, event->name) < 0 ||
-        (event->by_core && !core_energy_is_wanted(feed)))
+        (event->by_core && !core_energy_is_wanted(feed)) ||
+        (event->domain == ENERGY_PLATFORM && !platform_counts(machine)))
         return 0;
 
     struct energy_sensor sensor = {

@@ -41,7 +41,7 @@ static const struct known_sensor {
     {"fam15h_power", NULL, "power1_input", ENERGY_PACKAGE},
 };
 
-/* Any other ACPI meter is taken for the whole machine's. */
+/* An ACPI meter that names no socket is taken for the whole machine's. */
 static const struct known_sensor whole_machine = {ACPI_DRIVER, NULL, "power1_average",
                                                   ENERGY_PLATFORM};
 
@@ -170,7 +170,7 @@ static int power_meter_open(struct feed *feed, void *state)
                 sysroot_text(label, sizeof label, "%s/power1_oem_info", chip->directory);
             if (pass == 1)
                 open_chip(self, feed, &chips, chip, label);
-            else if (is_acpi && !strstr(label, HWMON_SOCKET_LABEL))
+            else if (is_acpi && !strcasestr(label, "socket"))
                 add_sensor(self, feed, chip, &whole_machine, 0);
         }
     }

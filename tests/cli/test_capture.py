@@ -112,7 +112,7 @@ def test_a_forbidden_file_stays_forbidden(public):
     done = prony("capture", public / "first.tar.gz", env=machine.sysroot(), **options)
     assert "1 of them could not be read" in done.stderr and "Registers are missing" in done.stderr
     _, root = capture(public, env=machine.sysroot(), **options)
-    report = stat_json("--sysroot", root, "true", **options)
+    report = stat_json("--sysroot", root, "true", env={"PRONY_BOARD": str(public / "b")}, **options)
     assert "no permission" in report["unavailable"]["system.energy_j"]
 
 

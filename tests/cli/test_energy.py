@@ -8,7 +8,7 @@ from formula import TIME, error, sequence
 from pytest import approx
 from simulated_sensors import chip, energies, measuring, power_pmu, zone
 from simulator import Machine, amd, arm, intel
-from support import prony, prony_json, stat_json, values, wait_for
+from support import PRONY, prony, prony_json, stat_json, values, wait_for
 
 # Time is sped up so that each counter wraps this often; stat reads it four times a second.
 WRAP_S = 0.7
@@ -203,3 +203,40 @@ def test_a_meter_that_does_not_know_says_so(tmp_path, unknown):
     chip(machine, 0, "power_meter", "ACPI000D:00", {"power1_average": unknown})
     done = prony("get", "system.platform_power_w", env=machine.sysroot(), status=1)
     assert "power1_average gives no reading" in done.stderr and "acpi_ipmi" in done.stderr
+
+
+@pytest.mark.heavy
+def test_perf_is_read_more_often_than_by_the_kernels_own_timer(tmp_path, start):
+    """That timer is made for 200 W, and above it the kernel takes a long rise for a fall."""
+    machine = Machine(tmp_path / "m", amd(0x19, 0x11), log=True)
+    pmu = power_pmu(machine, {"pkg": TIME * 400})
+    start(PRONY, "log", "-i", "60s", "-f", tmp_path / "log.csv", env=machine.live())
+    wait_for(lambda: len(machine.reads(pmu.log_name)) > 1, timeout=20)
+
+
+@pytest.mark.parametrize("has_zone, source", [(False, "power-meter"), (True, "perf-power")])
+def test_a_servers_dead_psys_leaves_the_platform_to_its_meter(tmp_path, has_zone, source):
+    machine = Machine(tmp_path / "m", intel(0x8F))
+    power_pmu(machine, {"pkg": TIME * 90, "psys": TIME * (300 * has_zone)})
+    chip(machine, 0, "power_meter", "ACPI000D:00", {"power1_average": 300_000_000})
+    if has_zone:
+        zone(machine, "1", "psys", 1 + TIME * 300e6)
+    assert watts(machine.live())["system.platform_power_w"]["source"] == source
+
+
+def test_a_sockets_rail_is_not_taken_for_the_whole_machine(tmp_path):
+    machine = Machine(tmp_path / "m", arm(0xD4F))
+    files = {"power1_oem_info": "SoC Rail Input Power in uW socket 0", "power1_average": 5_000_000}
+    chip(machine, 0, "power_meter", "ACPI000D:00", files)
+    assert prony("get", "*_power_w", env=machine.sysroot(), status=1).stdout == ""
+
+
+def test_a_still_package_leaves_no_total_but_still_memory_does(tmp_path):
+    machine = Machine(tmp_path / "m", packages=2)
+    zone(machine, "0", "package-0", 1 + TIME * 90e6)
+    zone(machine, "0:0", "dram", 77)
+    second = zone(machine, "1", "package-1", 77)
+    assert set(watts(machine.sysroot())) == {"package0.power_w"}
+    assert set(energies(stat_json("true", env=machine.sysroot()))) == {"package0.energy_j"}
+    machine.file(second, 1 + TIME * 90e6)
+    assert "system.energy_j" in energies(stat_json("true", env=machine.sysroot()))

@@ -121,7 +121,8 @@ def test_a_wrap_of_unknown_size_is_dropped_and_flagged(machine, start, range):
     with measuring(start, machine.sysroot()) as report:
         machine.file(counter, formula(10_000))
         await_reads(machine, f"{POWERCAP}/intel-rapl:0/energy_uj")
-        machine.file(counter, 3_010_000)
+        machine.file(counter, formula(3_010_000))
+        await_reads(machine, f"{POWERCAP}/intel-rapl:0/energy_uj", 2)
     assert energies(report)["system.energy_j"] == approx(3) and is_flagged(report)
 
 
@@ -267,9 +268,17 @@ def test_steal_and_iowait_that_fall_make_no_spike(tmp_path, start):
     machine = Machine(tmp_path / "m", cores=1)
     machine.file("proc/stat", "cpu  0\ncpu0 100 0 50 1000 82 0 0 900000")
     with measuring(start, machine.sysroot()) as report:
-        machine.file("proc/stat", "cpu  0\ncpu0 150 0 50 1050 81 0 0 5")
+        machine.file("proc/stat", "cpu  0\ncpu0 150 0 50 1051 81 0 0 5")
     got = values(report["meters"])
     assert (got["system.busy_pct"], got["system.steal_pct"]) == (50, 0)
+
+
+def test_a_sleep_that_the_kernel_moves_from_iowait_to_idle_counts_once(tmp_path, start):
+    machine = Machine(tmp_path / "m", cores=1)
+    machine.file("proc/stat", "cpu  0\ncpu0 100 0 50 1000 482 0 0 0")
+    with measuring(start, machine.sysroot()) as report:
+        machine.file("proc/stat", "cpu  0\ncpu0 150 0 50 1450 82 0 0 0")
+    assert values(report["meters"])["system.busy_pct"] == 50
 
 
 def test_the_probe_keeps_to_a_cpuset_and_to_real_cpu_numbers(tmp_path):
