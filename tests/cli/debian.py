@@ -87,3 +87,10 @@ def initramfs(root: Path, architecture: str, script: str) -> Path:
     command = ["cpio", "--quiet", "-o", "-H", "newc", "-O", str(archive)]
     subprocess.run(command, cwd=root, input=names, text=True, check=True)
     return archive
+
+
+def cases(console: str, script: str) -> dict[str, str]:
+    """What a guest printed between @NAME and @end, for each line such as `case_ NAME ...`."""
+    printed = dict(re.findall(r"@(\w+)\n(.*?)@end", console, re.DOTALL))
+    assert list(printed) == re.findall(r"\n\w+_ (\w+)", script), console
+    return printed

@@ -24,7 +24,8 @@ case_() {{ echo "@$1"; su $2 -c "prony $3" 2>&1; echo "@end"; }}
 case_ small root "stat --json -e cycles:u,instructions:u workload loop 1000"
 case_ large root "stat --json -e cycles:u,instructions:u workload loop {TURNS + 1000}"
 case_ tree root "stat --json -e instructions:u workload tree {TURNS}"
-case_ many root "stat --json -e $(echo {MANY} | sed s/armv8_pmuv3/$pmu/g) workload loop {10 * TURNS}"
+many=$(echo {MANY} | sed s/armv8_pmuv3/$pmu/g)
+case_ many root "stat --json -e $many workload loop {10 * TURNS}"
 case_ named root "stat --json -e inst_retired,r8 workload loop {TURNS}"
 export NO_COLOR=1
 case_ text root "stat workload loop {TURNS}"
@@ -97,9 +98,7 @@ def guest(tmp_path_factory):
         input="",
         timeout=400,
     ).stdout
-    cases = dict(re.findall(r"@(\w+)\n(.*?)@end", console, re.DOTALL))
-    assert len(cases) == len(re.findall(r"\n(case|regions)_ ", SCRIPT)), console
-    return cases
+    return debian.cases(console, SCRIPT)
 
 
 def meters_of(guest, case):

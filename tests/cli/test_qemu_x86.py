@@ -84,9 +84,7 @@ def guest(tmp_path_factory):
         input="",
         timeout=400,
     ).stdout
-    cases = dict(re.findall(r"@(\w+)\n(.*?)@end", console, re.DOTALL))
-    assert len(cases) == SCRIPT.count("\ncase_ "), console
-    return cases
+    return debian.cases(console, SCRIPT)
 
 
 def test_msr_prints_what_rdmsr_does(guest):
