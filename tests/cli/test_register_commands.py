@@ -195,3 +195,10 @@ def test_bad_input(xeon, arguments, status, words):
 def test_a_failed_write_ends_it(xeon, command):
     done = run("sh", "-c", f'exec "$0" {command} > /dev/full', PRONY, env=xeon.sysroot(), status=1)
     assert "standard output" in done.stderr
+
+
+def test_a_mistyped_register_gets_a_suggestion(tmp_path):
+    (tmp_path / "proc").mkdir()
+    (tmp_path / "proc/cpuinfo").write_text("vendor_id: GenuineIntel\n")
+    done = prony("msr", "--sysroot", tmp_path, "therm_satus", status=2)
+    assert "did you mean 'THERM_STATUS'?" in done.stderr

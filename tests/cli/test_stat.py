@@ -113,6 +113,12 @@ def test_signals_are_passed_on(start, number, status):
     assert (process.returncode, report["exit_code"], report["runs"]) == (status, 128 + number, 1)
 
 
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGWINCH, signal.SIGRTMIN + 3])
+def test_other_signals_are_passed_on_and_stop_no_repeats(number):
+    script = f"trap 'kill $!; exit 0' {number:d}; sleep 20 & kill -{number:d} $PPID; wait; exit 1"
+    assert stat_json("-r", 2, "bash", "-c", script)["runs"] == 2
+
+
 def test_a_failed_write_names_the_file(tmp_path):
     ran = tmp_path / "ran"
     assert "/none/x" in prony("stat", "-o", "/none/x", "touch", ran, status=1).stderr
@@ -232,7 +238,7 @@ def test_closed_streams_stay_closed(tmp_path):
 
 def test_a_limit_on_file_size_is_a_failed_write(tmp_path):
     done = run("sh", "-c", f"ulimit -f 0; exec {PRONY} stat -o out true", cwd=tmp_path, status=1)
-    assert "cannot write out: File too large" in done.stderr
+    assert "cannot write out: File too large" in done.stderr and not (tmp_path / "out").exists()
 
 
 def test_a_hangup_under_nohup_stops_no_repeats():

@@ -63,6 +63,8 @@ int output_close(struct output *output)
         failed = true;
         code = negative_errno();
     }
+    if (failed && output->created)
+        unlink(output->name);
     return failed ? as_failure(error_set_system(code, "cannot write %s", output->name)) : 0;
 }
 

@@ -21,6 +21,8 @@ int output_open(struct output *output, const char *path, FILE *otherwise);
 
 /* From here on, passing the limit on a file's size is a failed write and no fatal signal. */
 FILE *output_begin(struct output *output);
+
+/* After a failed write, a file that we created is removed. */
 int output_close(struct output *output);
 
 /* For work that failed before output_begin(): leaves things as they were found. */

@@ -53,12 +53,14 @@ int stop_noted(void)
 
 static sigset_t awaited_signals(void)
 {
-    static const int signals[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
-                                  SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+    static const int signals[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,  SIGTERM,
+                                  SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGPWR};
     sigset_t set;
     sigemptyset(&set);
     for (size_t i = 0; i < LENGTH(signals); i++)
         sigaddset(&set, signals[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(&set, number);
     return set;
 }
 
@@ -161,13 +163,13 @@ static bool reap(struct child *child)
 static void pass_on(struct child *child, const siginfo_t *info)
 {
     int number = info->si_signo;
+    bool is_key = number == SIGINT || number == SIGQUIT;
     /* A blocked signal arrives even if it is ignored, as SIGHUP is under nohup. */
-    if (number != SIGUSR1 && number != SIGUSR2 && number != SIGALRM &&
-        handler_of(number) != SIG_IGN)
+    if ((is_key || number == SIGTERM || number == SIGHUP) && handler_of(number) != SIG_IGN)
         noted = child->interruption = number;
-    /* The terminal's keys reach the whole process group, the child too. */
-    bool from_keyboard = info->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-    if (!child->end_ns && (!from_keyboard || getpgid(child->pid) != getpgrp()))
+    /* The terminal's keys and its changes of size reach the whole process group, the child too. */
+    bool from_terminal = info->si_code == SI_KERNEL && (is_key || number == SIGWINCH);
+    if (!child->end_ns && (!from_terminal || getpgid(child->pid) != getpgrp()))
         kill(child->pid, number);
 }
 
