@@ -1,6 +1,7 @@
 /* Times rounds of one kernel, or of several in turn, and checks their answers. */
 #include "kernels.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +20,7 @@ static struct phase {
     double wall_s, cpu_s;
 } phases[MOST_PHASES];
 static size_t phase_count;
-static long rounds = 1;
+static long rounds = 1, turns;
 
 void *allocate(size_t count, size_t size)
 {
@@ -52,14 +53,29 @@ static void run_phase(void *context, struct phase *phase, long count)
     }
 }
 
+static void run_turn(void *context)
+{
+    for (long left = rounds; left > 0; left -= ROUNDS_PER_PHASE)
+        for (size_t i = 0; i < phase_count; i++)
+            run_phase(context, &phases[i], left < ROUNDS_PER_PHASE ? left : ROUNDS_PER_PHASE);
+    for (struct phase *phase = phases; phase < phases + phase_count; phase++) {
+        printf("%s %.6f %.6f\n", phase->kernel->name, phase->wall_s, phase->cpu_s);
+        phase->wall_s = phase->cpu_s = 0;
+    }
+    fflush(stdout);
+}
+
 static void run_phases(void *context)
 {
     for (size_t i = 0; i < phase_count; i++)
         if (phases[i].kernel->prepare)
             phases[i].kernel->prepare(context);
-    for (long left = rounds; left > 0; left -= ROUNDS_PER_PHASE)
-        for (size_t i = 0; i < phase_count; i++)
-            run_phase(context, &phases[i], left < ROUNDS_PER_PHASE ? left : ROUNDS_PER_PHASE);
+    if (turns == 0)
+        run_turn(context);
+    for (long turn = 0; turn < turns; turn++) {
+        raise(SIGSTOP);
+        run_turn(context);
+    }
 }
 
 static bool add_phase(const char *name)
@@ -75,16 +91,18 @@ static bool add_phase(const char *name)
 
 static int usage(const char *program)
 {
-    fprintf(stderr, "Usage: %s KERNEL[,KERNEL...] [ROUNDS]\nKernels:", program);
+    fprintf(stderr, "Usage: %s KERNEL[,KERNEL...] [ROUNDS [TURNS]]\nKernels:", program);
     for (size_t i = 0; kernels[i]; i++)
         fprintf(stderr, " %s", kernels[i]->name);
-    fprintf(stderr, "\nPrints each kernel's name, wall seconds and CPU seconds.\n");
+    fprintf(stderr, "\nPrints each kernel's name, wall seconds and CPU seconds.\n"
+                    "With TURNS, does all that so many times, and stops itself before each.\n");
     return 2;
 }
 
 int main(int argc, char **argv)
 {
-    if (argc < 2 || argc > 3 || (argc == 3 && (rounds = strtol(argv[2], NULL, 10)) < 1))
+    if (argc < 2 || argc > 4 || (argc > 2 && (rounds = strtol(argv[2], NULL, 10)) < 1) ||
+        (argc > 3 && (turns = strtol(argv[3], NULL, 10)) < 1))
         return usage(argv[0]);
     for (char *names = argv[1], *name; (name = strsep(&names, ","));)
         if (!add_phase(name))
@@ -96,7 +114,6 @@ int main(int argc, char **argv)
             fprintf(stderr, "%s gave a wrong answer\n", phase->kernel->name);
             return 1;
         }
-        printf("%s %.6f %.6f\n", phase->kernel->name, phase->wall_s, phase->cpu_s);
     }
     return 0;
 }

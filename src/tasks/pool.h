@@ -35,6 +35,7 @@ struct worker {
 
     OWN_LINE _Atomic uint32_t rest; /* a futex */
     atomic_bool parked;
+    atomic_bool restocks; /* somebody has taken a task of its, and will soon want another */
     const struct cpu *cpu;
     pthread_t thread;
 };

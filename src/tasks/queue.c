@@ -9,6 +9,9 @@
 /* Sharing walks the whole private stack, so it takes at least this part of it. */
 enum { SHARED_PART = 8 };
 
+/* What a queue is refilled to: one may be gone before its owner next looks up. */
+enum { STOCK = 2 };
+
 /* Two queues are locked while a batch moves. */
 enum { LARGEST_BATCH = 256 };
 
@@ -89,7 +92,9 @@ static void share_and_unlock(struct worker *self)
         return;
     }
     POKE(self->stack.attention, 0);
-    share_oldest(self, tasks_wanted(self));
+    size_t wanted = tasks_wanted(self);
+    size_t stock = atomic_exchange(&self->restocks, false) ? STOCK : 0;
+    share_oldest(self, wanted ? wanted : shortfall(stock, self->group->length));
     pthread_mutex_unlock(&self->group->lock);
     rouse_for_queued(self);
     if (self->pool->sleepers > 0 || tasks_wanted(self) > 0)
@@ -206,6 +211,14 @@ void ask_for_tasks(struct worker *self)
     for (struct worker *other = pool->workers; other < pool->workers + pool->worker_count; other++)
         if (other != self && !PEEK(other->stack.attention))
             POKE(other->stack.attention, 1);
+}
+
+void ask_to_restock(struct worker *spawner)
+{
+    if (spawner->group->length < STOCK) {
+        spawner->restocks = true;
+        POKE(spawner->stack.attention, 1);
+    }
 }
 
 /* After the barrier, either we see that the owner has popped a task, or the owner sees the call for

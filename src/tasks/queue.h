@@ -20,5 +20,8 @@ struct prony_task *find_task(struct worker *self);
 /* Calls for every other worker's attention. */
 void ask_for_tasks(struct worker *self);
 
+/* Has the spawner of a task just taken refill its queue meanwhile, so that nobody waits for it. */
+void ask_to_restock(struct worker *spawner);
+
 /* Shares on behalf of the nearest worker that has tasks, but is too busy to notice the call. */
 bool force_sharing(struct worker *self);

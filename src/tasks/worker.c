@@ -20,6 +20,8 @@ static bool is_over(const struct worker *self, const struct prony_task *awaited)
 static void run_shared(struct worker *self, struct prony_task *task)
 {
     struct worker *spawner = PEEK(task->spawner);
+    if (spawner != self)
+        ask_to_restock(spawner);
     rouse_for_queued(self);
     self->nesting++;
     task->function(&self->stack, task->argument);
