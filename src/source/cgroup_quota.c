@@ -6,7 +6,7 @@
 
 struct cgroup_quota {
     struct kernel_file file;
-    double cpus;
+    struct cgroup group;
     struct slot *quota;
     struct follower periods, throttled_periods, throttled_time;
 };
@@ -25,7 +25,8 @@ static int cgroup_quota_open(struct feed *feed, void *state)
                                 error_text());
 
     /* Throttling is recorded in the group that has the quota, which may be an ancestor. */
-    self->cpus = cgroup_find_quota(&group);
+    double cpus = cgroup_find_quota(&group);
+    self->group = group;
     char text[1024];
     uint64_t periods;
     if (kernel_file_open(&self->file, "%s/cpu.stat", group.directory) < 0 ||
@@ -35,7 +36,7 @@ static int cgroup_quota_open(struct feed *feed, void *state)
                                 "the cgroup has no CPU controller");
 
     struct scope scope = SCOPE(CGROUP, 0);
-    if (self->cpus > 0)
+    if (cpus > 0)
         self->quota = feed_gauge(feed, scope, "quota_cpus");
     self->periods.slot = feed_counter(feed, scope, "periods", 1);
     self->throttled_periods.slot = feed_counter(feed, scope, "throttled_periods", 1);
@@ -53,7 +54,11 @@ static void cgroup_quota_sample(struct feed *feed, void *state)
     if (kernel_file_text(&self->file, text, sizeof text) < 0)
         return;
 
-    slot_set(self->quota, self->cpus);
+    /* A running container can be resized. */
+    struct cgroup group = self->group;
+    double cpus = self->quota && self->quota->needed ? cgroup_find_quota(&group) : 0;
+    if (cpus > 0)
+        slot_set(self->quota, cpus);
     if (field_u64(text, "nr_periods", &total))
         follow(&self->periods, total);
     if (field_u64(text, "nr_throttled", &total))

@@ -276,3 +276,12 @@ def test_recorded_clocks(dump, name, mhz):
 def test_a_recorded_machine_without_sensors_has_no_readings(dump):
     globs = "*.temp_c", "*.energy_j", "*.power_w"
     assert prony("get", "--sysroot", dump("intel-2s-smt"), *globs, status=1).stdout == ""
+
+
+def test_a_quota_that_changes_is_followed(tmp_path, start):
+    machine = Machine(tmp_path / "m")
+    machine.put({"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.stat": "nr_periods 1"})
+    machine.file("sys/fs/cgroup/cpu.max", "100000 100000")
+    with measuring(start, machine.sysroot()) as report:
+        machine.file("sys/fs/cgroup/cpu.max", "300000 100000")
+    assert values(report["meters"])["cgroup.quota_cpus"] > 1
