@@ -44,10 +44,25 @@ def test_a_file_cut_anywhere_reads_up_to_its_last_whole_row():
     rows_start = text.index("\n0.1,")
     for length in range(rows_start + 1, len(text), 5):
         recording = summary("-", input=text[:length])
-        assert recording["rows"] == text[rows_start:length].count("\n")
+        whole_rows = text[rows_start:length].count("\n")
+        assert recording["rows"] == whole_rows + (
+            text[length] == "\n" and "was read" in str(recording)
+        )
         assert bool(recording["warnings"]) == (text[length - 1] != "\n")
     for length in range(0, text.index("\n0,"), 61):
         assert "standard input" in prony("view", "-", input=text[:length], status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "line_end, last, rows",
+    [("\n", "2,30,51.5", 3), ("\r\n", "2,30,", 3), ("\r\n", "2,30,5", 3)]
+    + [("\n", "2,30,51", 2), ("\n", "2,30", 2), ("\r\n", "2,3", 2)],
+)
+def test_a_last_row_with_no_line_end_is_kept_unless_it_looks_cut(line_end, last, rows):
+    lines = ["time_s,system.energy_j,system.temp_c", "0,0,50.5", "1,15,50.5", last]
+    recording = summary("-", input=line_end.join(lines))
+    assert recording["rows"] == rows and "no end" in recording["warnings"][0]
+    assert recording["meters"]["system.energy_j"]["mean"] == 15
 
 
 def test_compressed_file_cut_short(tmp_path):

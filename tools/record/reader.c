@@ -93,12 +93,14 @@ static void report_omission(struct reader *reader, struct omission *omission, co
 
 static int read_line(struct reader *reader, char *line)
 {
-    /* Other programs' CSV may lack its last line end, but so may a number that was cut in two. */
     if (reader->lines.unended) {
-        bool doubtful = strcmp(reader->provenance.format, "csv") == 0 && !reader->lines.cut_short;
-        reader_warn(reader, doubtful ? "the last line has no end, and may be cut short"
-                                     : "the last line has no end; it was left out as cut short");
-        if (!doubtful)
+        /* Other programs' CSV often lacks its last line end. */
+        bool is_kept = !reader->lines.is_torn ||
+                       (strcmp(reader->provenance.format, "csv") == 0 && !reader->lines.cut_short);
+        reader_warn(reader, is_kept ? "the last line has no end; it was read, but may be cut short"
+                                    : "the last line has no end and looks cut short, so it was "
+                                      "left out; if it is whole, add a line end");
+        if (!is_kept)
             return 0;
     }
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "common/memory.h"
+#include "record/reader_cells.h"
 
 #include <fcntl.h>
 #include <iconv.h>
@@ -177,6 +178,45 @@ static char *find_line_end(char *line, bool *quoted)
     }
 }
 
+static struct line_shape shape_of(const char *line, const char *end)
+{
+    const char *delimiter = DELIMITERS " ", *last_cell = line;
+    while (delimiter[1] && !memchr(line, *delimiter, (size_t)(end - line)))
+        delimiter++;
+    struct line_shape shape = {.has_return = *end == '\r'};
+    for (const char *at = line; at < end; at++) {
+        if (*at == *delimiter && (*at != ' ' || at[1] != ' ')) {
+            shape.delimiters++;
+            last_cell = at + 1;
+        }
+    }
+    if (strspn(last_cell, "0123456789.-\" ") > 0)
+        shape.last_width = (size_t)(end - last_cell);
+    return shape;
+}
+
+/* Before it is given, since the taker may change it. */
+static void note_last_whole_line(struct lines *lines)
+{
+    const char *end = memrchr(lines->buffer, '\n', lines->end);
+    if (!end && !(end = memrchr(lines->buffer, '\r', lines->end)))
+        return;
+    const char *before = memrchr(lines->buffer, *end, (size_t)(end - lines->buffer));
+    const char *line = before ? before + 1 : lines->buffer;
+    lines->shape = shape_of(line, end - (end > line && end[-1] == '\r'));
+}
+
+/* An editor may drop the last line end, and so may a crash, along with cells or digits. Carriage
+ * returns show that the file has been through an editor. */
+static bool looks_torn(const struct lines *lines, const char *line, const char *end)
+{
+    struct line_shape ours = shape_of(line, end), usual = lines->shape;
+    if (lines->cut_short || ours.delimiters < usual.delimiters)
+        return true;
+    return !usual.has_return &&
+           (usual.last_width ? ours.last_width < usual.last_width : ours.last_width > 0);
+}
+
 static int refill(struct lines *lines)
 {
     lines->end -= lines->start;
@@ -195,6 +235,7 @@ static int refill(struct lines *lines)
     lines->drained = got == 0 || length < (size_t)got;
     lines->end += length;
     lines->buffer[lines->end] = '\0';
+    note_last_whole_line(lines);
     return 0;
 }
 
@@ -217,6 +258,7 @@ int lines_next(struct lines *lines, char **line)
     if (quoted && strpbrk(*line, "\r\n"))
         return fail(-EINVAL, "%s: line %zu has an unclosed quote", lines->name, lines->number);
     lines->unended = !*end;
+    lines->is_torn = lines->unended && looks_torn(lines, *line, end);
     lines->start = (size_t)(end - lines->buffer) + !!*end + (*end == '\r' && end[1] == '\n');
     *end = '\0';
     return 1;

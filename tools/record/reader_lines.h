@@ -9,11 +9,17 @@ struct lines {
     size_t number;  /* of the last line given, from 1 */
     bool unended;   /* that line had no line end */
     bool cut_short; /* the compressed stream stopped within a frame */
+    bool is_torn;   /* that line had no line end, and looks shorter than it was meant to be */
 
     struct decoder *decoder;
     char *buffer;
     size_t start, end; /* what the buffer holds that has not been given */
     bool drained;
+    struct line_shape {
+        size_t delimiters;
+        size_t last_width; /* of the last cell, if that starts as a number; else 0 */
+        bool has_return;
+    } shape; /* of the last whole line that has been in the buffer */
 };
 
 /* "-" is standard input. Close it even where this fails. */
