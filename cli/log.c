@@ -1,4 +1,5 @@
 #include "base/number.h"
+#include "base/text.h"
 #include "common/memory.h"
 #include "common/style.h"
 #include "log/detach.h"
@@ -55,7 +56,10 @@ static int read_interval(const char *text, int64_t *interval_ns)
 
 static int check_usage(char **command)
 {
+    static const char *const packed[] = {"*.gz", "*.bz2", "*.xz", "*.zip", NULL};
     const struct recording_plan *recording = &given.recording;
+    if (recording->path && matches_globs(packed, recording->path))
+        return usage_error("--file: only zstd is written; end the name in .zst");
     if (command && !*command)
         return usage_error("name a command after --");
     if (given.detach && command)

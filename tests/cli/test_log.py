@@ -73,6 +73,8 @@ def test_a_bare_interval_is_microseconds(powered):
 @pytest.mark.parametrize(
     "argv, status, message",
     [
+        (["-f", "r.csv.gz"], 2, "only zstd"),
+        (["-f", "r.csv", "sleep", "1"], 1, "a command goes after --"),
         (["-i", "1"], 2, "a bare number is microseconds"),
         (["-i", "soon"], 2, "not a duration"),
         (["-d"], 2, "needs --file"),
@@ -94,6 +96,24 @@ def test_it_exits_as_its_command_did(tmp_path):
     assert prony(*options, "--", "sh", "-c", "echo hi; exit 7", status=7).stdout == "hi\n"
     assert "cannot run" in prony(*options, "--", "/no/such", status=127).stderr
     assert prony(*options, "-n", 1, "--", "sh", "-c", "sleep 0.5; echo late").stdout == "late\n"
+
+
+def test_a_command_that_cannot_run_leaves_the_file_as_it_was(tmp_path):
+    (old := tmp_path / "old.csv").write_text("kept")
+    for path in old, tmp_path / "new.csv":
+        done = prony("log", "--force", "-f", path, "--", "no-such-command", status=127)
+        assert done.stderr.count("\n") == 1
+    assert old.read_text() == "kept" and not (tmp_path / "new.csv").exists()
+
+
+def test_the_last_row_has_the_totals():
+    # Long enough for a probe's frame to be still waiting for a row.
+    last = parse(prony("log", "system.*", "--", "sleep", 0.13).stdout).rows[-1]
+    assert last["system.busy_s"] and last["system.context_switches"]
+
+
+def test_it_says_when_no_source_is_as_fast_as_asked():
+    assert "every 100 ms" in prony("log", "-i", "1ms", "-n", 1, "system.busy_s").stderr
 
 
 def test_users_text_is_no_formula(start):

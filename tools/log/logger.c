@@ -61,7 +61,21 @@ static int check_globs(const struct logger *logger)
             tell(logger, explain_no_match(&logger->watch, *globs));
         }
     }
-    return has_hope ? 0 : fail(-ENOENT, "there is nothing to record");
+    if (has_hope)
+        return 0;
+    globs = logger->request.watch.sources.globs;
+    bool may_be_command = globs && *globs && !strpbrk(*globs, "*?[") && !strchr(*globs + 1, '.');
+    return fail(-ENOENT, "there is nothing to record%s",
+                may_be_command && !logger->request.argv ? "; a command goes after --" : "");
+}
+
+static void check_pace(const struct logger *logger)
+{
+    int64_t asked_ns = logger->request.watch.interval_ns;
+    int64_t period_ns = merger_state(&logger->merger).shortest_period_ns;
+    if (asked_ns && period_ns > asked_ns)
+        tell(logger, text_new("the fastest of these sources has a frame only every %s",
+                              format_amount(seconds_of(period_ns), "s").text));
 }
 
 static int prepare(struct logger *logger)
@@ -88,7 +102,9 @@ static int prepare(struct logger *logger)
     };
     status = merger_follow(&logger->merger, logger->watch.board, logger->watch.apps);
     logger->had_machine = merger_state(&logger->merger).has_machine;
-    return status < 0 ? status : check_globs(logger);
+    if (status == 0 && (status = check_globs(logger)) == 0)
+        check_pace(logger);
+    return status;
 }
 
 int logger_open(struct logger *logger, const struct log_request *request)
@@ -192,10 +208,11 @@ static int take_last_frames(struct logger *logger)
 int logger_record(struct logger *logger)
 {
     int status = take_turns(logger);
-    if (status == 0 && logger->merger.rows_left > 0)
+    bool ran = !logger->child.exec_error; /* or else the file is left as it was */
+    if (status == 0 && ran && logger->merger.rows_left > 0)
         status = take_last_frames(logger);
     tell_of_losses(logger);
-    if (status == 0 && !logger->merger.last_row_ns)
+    if (status == 0 && ran && !logger->merger.last_row_ns)
         logger->request.tell("no frame came, so nothing was recorded");
     int closed = recording_writer_close(logger->writer);
     return status < 0 ? status : closed;

@@ -170,6 +170,21 @@ static int write_row(struct merger *merger, int64_t time_ns)
     return table_write(&merger->table, merger->last_row_ns);
 }
 
+static bool give_head(struct merger *merger, struct input *input)
+{
+    bool has_cells = table_fill(&merger->table, &input->stream, input->links, input->link_count);
+    input->stream.head = NULL;
+    return has_cells;
+}
+
+/* A probe's last frame may find the one before it still waiting. Both go in the others' last row,
+ * which is where readers look for totals. */
+static bool has_last_word(struct stream *stream, int64_t row_ns)
+{
+    return can_wait(stream) && stream_is_retired(stream) && stream->next == stream->last &&
+           stream_peek(stream, row_ns) && stream->head_ns - row_ns <= stream->period_ns / 10;
+}
+
 static int merge_row(struct merger *merger, const struct stream *first)
 {
     const struct stream *fastest = first;
@@ -191,15 +206,14 @@ static int merge_row(struct merger *merger, const struct stream *first)
         return write_row(merger, merger->last_row_ns + (first->head_ns - merger->last_row_ns) / 2);
 
     bool has_cells = false;
-    for (size_t i = 0; i < merger->count; i++) {
-        struct input *input = &merger->inputs[i];
-        if (shares_row(first, &input->stream)) {
-            has_cells |=
-                table_fill(&merger->table, &input->stream, input->links, input->link_count);
-            input->stream.head = NULL;
-        }
-    }
-    return has_cells ? write_row(merger, fastest->head_ns) : 0;
+    int64_t row_ns = fastest->head_ns;
+    for (size_t i = 0; i < merger->count; i++)
+        if (shares_row(first, &merger->inputs[i].stream))
+            has_cells |= give_head(merger, &merger->inputs[i]);
+    for (size_t i = 0; !can_wait(fastest) && i < merger->count; i++)
+        if (!merger->inputs[i].stream.head && has_last_word(&merger->inputs[i].stream, row_ns))
+            give_head(merger, &merger->inputs[i]);
+    return has_cells ? write_row(merger, row_ns) : 0;
 }
 
 static void close_input(struct input *input)

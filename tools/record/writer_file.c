@@ -61,7 +61,8 @@ static bool is_asked_to_stop(void)
 {
     sigset_t pending;
     sigpending(&pending);
-    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+           sigismember(&pending, SIGHUP);
 }
 
 /* A pipe that is ready takes this much at once and whole, so rows that fit are never torn. */
