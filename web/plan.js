@@ -69,10 +69,12 @@ function latencyLines(recording) {
 
 /** @type {Chooser} */
 function trafficLines(recording) {
-  return ["read", "write"].flatMap((way, i) => {
+  const ways = ["read", "write"].flatMap((way, i) => {
     const names = [`system.mem_${way}_bytes`, `package*.mem_${way}_bytes`];
     return linesNamed(recording, names, { label: way, colour: i ? "orange" : "teal" });
   });
+  const both = ["system.mem_bytes", "package*.mem_bytes"];
+  return ways.length > 0 ? ways : linesNamed(recording, both, { label: "both ways", colour: "teal" });
 }
 
 /**

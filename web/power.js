@@ -3,7 +3,7 @@ import { firstOf } from "./model.js";
 
 /** Each part's label, and its meters by preference: a counter's rate misses nothing. */
 const POWER_PARTS = [
-  ["packages and DRAM", "system.energy_j", "system.power_w"],
+  ["system", "system.energy_j", "system.power_w"],
   ["platform", "system.platform_energy_j", "system.platform_power_w"],
   ["wall, by model", "system.wall_energy_estimate_j", "system.wall_power_estimate_w"],
   ["packages", "system.package_power_w"],
