@@ -135,8 +135,9 @@ int member_join(struct member *member, const char *directory, struct run_request
     request->observe = follow_energy;
     request->context = member;
     member->path = text_new("%s/" RANK_FILE_FORM, directory, rank->launch.rank);
-    status = claim(member->path);
-    return status < 0 ? status : rank_save(member->path, rank, NULL);
+    if ((status = claim(member->path)) == 0 && (status = rank_save(member->path, rank, NULL)) < 0)
+        unlink(member->path); /* or the next try would find its name taken */
+    return status;
 }
 
 int member_report(struct member *member, struct run_report *report)
