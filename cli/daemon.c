@@ -1,6 +1,7 @@
 #include "daemon/daemon.h"
 #include "common/style.h"
 #include "sampling_options.h"
+#include "watch/snapshot.h"
 
 static struct {
     bool is_public;
@@ -48,6 +49,8 @@ static int run_daemon(char **operands, char **after_dashes)
     signal(SIGPIPE, SIG_IGN);
     if (daemon_start(&daemon, &request) < 0)
         return failure();
+    struct watch own = {.board = sampler_board(daemon.sampler), .sampler = daemon.sampler};
+    warn_of_idle_globs(&own, request.sources.globs, "daemon");
     announce(&daemon);
     daemon_serve(&daemon);
     daemon_stop(&daemon);

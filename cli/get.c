@@ -61,6 +61,8 @@ static int run_get(char **operands, char **after_dashes)
     else
         figures_print(stdout, &figures);
     explain_misses(&watch, &figures, operands);
+    if (figures.count == 0 && !*globs)
+        fputs("prony get: no meter has a value; 'prony info' says why\n", stderr);
 
     int status = figures.count > 0 || !*globs ? EXIT_SUCCESS : EXIT_FAILURE;
     figures_free(&figures);
@@ -72,7 +74,8 @@ const struct command get_command = {
     .name = "get",
     .summary = "print meters once",
     .usage = "[OPTION...] [GLOB...]",
-    .details = "Reads a running daemon's board, or else samples for the interval. Counters are "
+    .details = "Reads a running daemon's board, at once if the interval is 2s or less; or else "
+               "samples for the interval. Counters are "
                "totals since sampling began. Fails if globs are given and none has a value.",
     .example = "prony get 'cpu*.clock_mhz' 'system.*'",
     .options = options,

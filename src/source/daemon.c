@@ -6,9 +6,11 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "board/counter_at.h"
+#include "board/place.h"
 #include "board/ring_search.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 /* A measurement's end waits for the two frames after it. That is worth seconds to a run's totals,
  * but not to a viewer that has been told to quit. */
@@ -126,7 +128,8 @@ static int daemon_open(struct feed *feed, void *state)
 {
     struct daemon_link *self = state;
     int status = prony_board_open(NULL, &self->board);
-    if (status == -EACCES)
+    const char *named = board_named(NULL);
+    if (status == -EACCES && (!named || access(named, F_OK) == 0))
         return feed_unavailable(feed, status,
                                 "join it ('usermod -aG prony USER', then log in again), or start "
                                 "the daemon with --public",

@@ -96,6 +96,18 @@ def test_what_the_daemon_lacks_is_sampled_first_hand(start):
     assert "system.online_s" in prony_json("get", "system.online_s")
 
 
+def test_a_glob_with_no_meter_is_named(start):
+    assert "no.such: no source" in start_daemon(start, "system.busy_s", "no.such").said
+
+
+@pytest.mark.heavy
+def test_get_waits_out_an_interval_that_is_longer_than_the_ring(start, tmp_path):
+    start_daemon(start, env=powered_machine(tmp_path / "m").sysroot())
+    meters = values(prony_json("get", "-i", "2.5s", "system.power_w", "system.energy_j"))
+    assert meters["system.power_w"] == pytest.approx(WATTS, rel=0.05)
+    assert meters["system.energy_j"] > 2 * WATTS
+
+
 def test_a_cpu_that_comes_back_online_is_measured_again(start, tmp_path):
     machine = powered_machine(tmp_path / "m")
     machine.registers({0x10: TIME * 2.5e9, 0xE7: TIME * 2.5e9, 0xE8: TIME * 2.9e9})

@@ -3,6 +3,7 @@
 #include "run/vigil.h"
 #include "serve/charts.h"
 #include "serve/metrics.h"
+#include "watch/snapshot.h"
 
 #include <stdio.h>
 
@@ -10,6 +11,9 @@
  * our own ticks alone, so a client cannot even choose where a second begins. */
 #define GRAIN SECOND
 #define TICK  (250 * MILLISECOND)
+
+/* Values are of a second, and waking is most of a sample's cost. */
+#define OWN_INTERVAL (250 * MILLISECOND)
 
 #define LONGEST_WARM_UP (2 * SECOND)
 
@@ -52,6 +56,7 @@ static int keep_serving(struct server *server, const union address *address)
     int64_t start_ns = monotonic_ns();
     bool warm = false;
     tell_origin(digest->origin);
+    warn_of_idle_globs(&digest->watch, digest->request.sources.globs, "serve");
     for (;;) {
         charts_update(&server->charts, digest);
         if (!warm &&
@@ -82,7 +87,8 @@ int serve(union address address, const struct source_options *sources)
 
     signal(SIGPIPE, SIG_IGN); /* whoever read the address may be gone */
     if ((status = vigil_open(&server.vigil, 0)) == 0) {
-        status = digest_open(&server.digest, &(struct watch_request){.sources = *sources}, GRAIN);
+        struct watch_request request = {.own_interval_ns = OWN_INTERVAL, .sources = *sources};
+        status = digest_open(&server.digest, &request, GRAIN);
         if (status == 0) {
             status = keep_serving(&server, &address);
             digest_close(&server.digest);

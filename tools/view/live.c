@@ -1,6 +1,7 @@
 #include "view/live.h"
 
 #include "base/clock.h"
+#include "base/sysroot.h"
 #include "base/text.h"
 #include "common/memory.h"
 #include "machine/base_clock.h"
@@ -25,7 +26,8 @@ struct live *live_open(const struct machine *machine)
     struct provenance *about = &live->timeline->provenance;
     about->format = "live";
     about->origin_s = seconds_of(clock_ns(CLOCK_REALTIME));
-    gethostname(about->host, sizeof about->host - 1);
+    if (sysroot_is_live())
+        gethostname(about->host, sizeof about->host - 1);
     if (machine) {
         const char *name = machine_name(machine);
         text_copy(about->model_name, sizeof about->model_name, name ? name : "");

@@ -127,13 +127,12 @@ static int attach(struct digest *digest)
 static int follow_writers(struct digest *digest)
 {
     struct watch *watch = &digest->watch;
-    struct prony_board **shared = watch->sampler ? &watch->apps : &watch->board;
-    /* A board's directory may be made after we start. */
-    int changed = *shared ? prony_board_refresh(*shared) : prony_board_open(NULL, shared) == 0;
+    int changed = watch_refresh(watch);
     if (changed <= 0)
         return changed;
 
-    bool daemon_lives = has_live_daemon(*shared), is_new = daemon_lives && !digest->daemon_seen;
+    bool daemon_lives = has_live_daemon(watch->sampler ? watch->apps : watch->board);
+    bool is_new = daemon_lives && !digest->daemon_seen;
     digest->daemon_seen = daemon_lives;
     if (is_new && watch->sampler) {
         watch_close(watch);

@@ -52,8 +52,9 @@ static int open_shared(struct prony_board **board)
 
 static int start_sampler(struct watch *watch, const struct watch_request *request)
 {
+    int64_t default_ns = request->own_interval_ns ? request->own_interval_ns : DEFAULT_INTERVAL;
     struct sampler_options options = {
-        .interval_ns = request->interval_ns ? request->interval_ns : DEFAULT_INTERVAL,
+        .interval_ns = request->interval_ns ? request->interval_ns : default_ns,
         .sources = request->sources,
     };
     int status;

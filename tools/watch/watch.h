@@ -6,6 +6,7 @@
 struct watch_request {
     int64_t interval_ns; /* 0 for whatever a daemon has, or else the default */
     struct source_options sources;
+    int64_t own_interval_ns; /* that default, if not the usual one */
 };
 
 struct watch {
