@@ -19,7 +19,7 @@ LIBRARY = {
 }
 
 # Tools that any later one may use; the rest serve one command each.
-SHARED_TOOLS = ["common", "report", "record", "run", "watch", "view", "trigger"]
+SHARED_TOOLS = ["common", "report", "record", "run", "watch", "view", "trigger", "profile"]
 
 
 def allowed_for(top: str, folder: str) -> set[str]:

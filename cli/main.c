@@ -1,7 +1,9 @@
 #include "base/array.h"
+#include "base/text.h"
 #include "command.h"
 #include "common/file_limit.h"
 #include "common/output.h"
+#include "common/spelling.h"
 
 #include <string.h>
 
@@ -53,6 +55,17 @@ static void print_overview(FILE *stream)
           stream);
 }
 
+static int refuse_command(const char *name)
+{
+    if (name[0] == '-')
+        return usage_error("options follow the command's name, as in 'prony stat %s ...'", name);
+    struct guess guess = {.typed = name, .length = strlen(name)};
+    for (size_t i = 0; i < LENGTH(commands); i++)
+        if (commands[i])
+            guess_consider(&guess, commands[i]->name);
+    return usage_error("there is no command '%s'%s", name, guess_hint(&guess, "").text);
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2) {
@@ -62,11 +75,11 @@ static int dispatch(int argc, char **argv)
     const char *name = argv[1];
     if (strcmp(name, "help") == 0 && argc > 2)
         return dispatch(3, (char *[]){argv[0], argv[2], "--help", NULL});
-    if (strcmp(name, "help") == 0 || strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
+    if (has_word("--help -h help", name)) {
         print_overview(stdout);
         return EXIT_SUCCESS;
     }
-    if (strcmp(name, "--version") == 0) {
+    if (has_word("--version -V version", name)) {
         puts("prony " PRONY_VERSION);
         return EXIT_SUCCESS;
     }
@@ -74,9 +87,7 @@ static int dispatch(int argc, char **argv)
     for (size_t i = 0; i < LENGTH(commands); i++)
         if (commands[i] && strcmp(name, commands[i]->name) == 0)
             return command_main(commands[i], argv + 1);
-    if (name[0] == '-')
-        return usage_error("options follow the command's name, as in 'prony stat %s ...'", name);
-    return usage_error("there is no command '%s'", name);
+    return refuse_command(name);
 }
 
 int main(int argc, char **argv)

@@ -85,7 +85,8 @@ static void take_frame(struct span_meter *entry, const uint64_t *words, int64_t 
     struct ratio_point point;
 
     entry->known = !isnan(word_value(record, word));
-    entry->gaps += !entry->known && (entry->started || entry->values.count > 0);
+    bool has_risen = entry->last.numerator != entry->first.numerator;
+    entry->gaps += !entry->known && (has_risen || entry->values.count > 0);
     if (entry->known && record->kind == PRONY_COUNTER)
         take_point(entry, (struct ratio_point){word, (uint64_t)time_ns});
     else if (entry->known)

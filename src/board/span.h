@@ -6,7 +6,7 @@
 
 struct span_meter {
     const struct prony_meter *meter;
-    size_t gaps; /* frames in which it was unknown, after it had been known */
+    size_t gaps; /* frames in which it was unknown, after it had risen or had a level */
     bool known;  /* in the last frame */
 
     /* Of a gauge's values. The steady ones leave out any that lasted a single frame. */

@@ -44,7 +44,7 @@ def test_every_command_has_help_with_an_example():
     assert {"stat", "info", "get"} <= set(commands)
     for command in commands:
         assert f"prony {command}" in prony(command, "--help").stdout.split("Example:")[1]
-    assert "no command 'sat'" in prony("sat", status=2).stderr
+    assert "no command 'sat'; did you mean 'stat'?" in prony("sat", status=2).stderr
 
 
 @pytest.mark.skipif(bool(SANITIZERS), reason="the sanitizer has its own malloc")

@@ -115,6 +115,14 @@ def test_a_gap_that_could_hide_a_wrap_is_flagged(machine, start):
     assert is_flagged(report)
 
 
+def test_a_counter_that_is_slow_to_start_has_lost_nothing(machine, start):
+    counter = zone(machine, "0", "package-0", formula(10_000))
+    with measuring(start, machine.sysroot()) as report:
+        await_reads(machine, f"{POWERCAP}/intel-rapl:0/energy_uj")
+        machine.file(counter, 3_010_000)
+    assert energies(report)["system.energy_j"] == approx(3) and not is_flagged(report)
+
+
 @pytest.mark.parametrize("range", [None, 0])
 def test_a_wrap_of_unknown_size_is_dropped_and_flagged(machine, start, range):
     counter = zone(machine, "0", "package-0", 4_000_000_000, range=range)
