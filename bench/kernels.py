@@ -19,16 +19,15 @@ Turn = dict[str, Usage]  # by kernel
 class Entrant:
     runtime: str
     workers: Optional[int] = None
-    max_slowdown: Optional[float] = None  # turns our governor on
 
 
 class Runner:
     def __init__(self, entrant: Entrant, kernels: str, rounds: int, turns: int) -> None:
-        settings = {"OMP_NUM_THREADS": entrant.workers, "MAX_SLOWDOWN": entrant.max_slowdown}
+        settings = {"OMP_NUM_THREADS": str(entrant.workers)} if entrant.workers else {}
         self.phases = len(kernels.split(","))
         self.process = subprocess.Popen(
             words([program(f"kernels_{entrant.runtime}"), kernels, rounds, turns]),
-            env={**os.environ, **{name: str(value) for name, value in settings.items() if value}},
+            env={**os.environ, **settings},
             stdout=subprocess.PIPE,
             text=True,
         )

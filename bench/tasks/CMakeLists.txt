@@ -5,19 +5,20 @@ endif()
 
 set(kernel_options -O2 -fno-stack-protector -falign-functions=64)
 
-add_library(kernels OBJECT main.c fib.c nqueens.c sort.c sparse_lu.c streams.c stencil.c)
+add_library(kernels OBJECT phases.c fib.c nqueens.c sort.c sparse_lu.c streams.c stencil.c)
 target_compile_options(kernels PRIVATE ${kernel_options} -O3 -falign-loops=32)
 
-function(prony_kernels name file)
-    add_executable(kernels_${name} ${file})
+function(prony_kernels name files)
+    add_executable(kernels_${name} ${files})
     target_compile_options(kernels_${name} PRIVATE ${kernel_options})
     target_link_libraries(kernels_${name} PRIVATE kernels m ${ARGN})
     set_target_properties(kernels_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ../programs)
 endfunction()
 
-prony_kernels(serial on_serial.c)
+prony_kernels(serial "main.c;on_serial.c")
 target_compile_options(kernels_serial PRIVATE -fno-optimize-sibling-calls)
-prony_kernels(prony on_prony.c libprony)
+prony_kernels(prony "main.c;on_prony.c" libprony)
+prony_kernels(governed "governed.c;on_prony.c" libprony)
 
 # Each OpenMP runtime gets the code of its own compiler, whichever builds the rest.
 function(prony_openmp_kernels name compiler)
@@ -35,8 +36,7 @@ function(prony_openmp_kernels name compiler)
     add_custom_command(OUTPUT on_${name}.o DEPENDS ${source} kernels.h
         COMMAND ${OPENMP_${compiler}} -fopenmp -fPIC -Wall -Wextra ${kernel_options}
             -c ${source} -o on_${name}.o)
-    prony_kernels(${name} on_${name}.o ${library})
-    set_target_properties(kernels_${name} PROPERTIES LINKER_LANGUAGE C)
+    prony_kernels(${name} "main.c;on_${name}.o" ${library})
 endfunction()
 
 prony_openmp_kernels(gomp gcc)
@@ -49,6 +49,5 @@ if(CXX_FOR_TBB AND tbb_FOUND)
     add_custom_command(OUTPUT on_tbb.o DEPENDS ${source} kernels.h COMMAND_EXPAND_LISTS
         COMMAND ${CXX_FOR_TBB} -std=c++17 -fPIC -Wall -Wextra ${kernel_options} ${tbb_CFLAGS}
             -c ${source} -o on_tbb.o)
-    prony_kernels(tbb on_tbb.o PkgConfig::tbb stdc++)
-    set_target_properties(kernels_tbb PROPERTIES LINKER_LANGUAGE C)
+    prony_kernels(tbb "main.c;on_tbb.o" PkgConfig::tbb stdc++)
 endif()

@@ -1,119 +1,35 @@
-/* Times rounds of one kernel, or of several in turn, and checks their answers. */
+/* The program that each runtime is linked into. */
 #include "kernels.h"
+#include "phases.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <time.h>
 
-enum { MOST_PHASES = 8, ROUNDS_PER_PHASE = 25 };
-
-static const struct kernel *const kernels[] = {
-    &fib_kernel,   &nqueens_kernel, &sort_kernel,    &sparse_lu_kernel, &fill_kernel,
-    &triad_kernel, &locked_kernel,  &compute_kernel, &stencil_kernel,   NULL,
-};
-
-static struct phase {
-    const struct kernel *kernel;
-    double wall_s, cpu_s;
-} phases[MOST_PHASES];
-static size_t phase_count;
 static long rounds = 1, turns;
 
-void *allocate(size_t count, size_t size)
+static void take_turns(void *context)
 {
-    void *memory =
-        mmap(NULL, count * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) {
-        perror("mmap");
-        exit(1);
-    }
-    madvise(memory, count * size, MADV_HUGEPAGE);
-    return memset(memory, 0, count * size);
-}
-
-static double seconds(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-static void run_phase(void *context, struct phase *phase, long count)
-{
-    for (long round = 0; round < count; round++) {
-        if (phase->kernel->reset)
-            phase->kernel->reset();
-        double cpu_s = seconds(CLOCK_PROCESS_CPUTIME_ID), wall_s = seconds(CLOCK_MONOTONIC);
-        phase->kernel->round(context);
-        phase->wall_s += seconds(CLOCK_MONOTONIC) - wall_s;
-        phase->cpu_s += seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu_s;
-    }
-}
-
-static void run_turn(void *context)
-{
-    for (long left = rounds; left > 0; left -= ROUNDS_PER_PHASE)
-        for (size_t i = 0; i < phase_count; i++)
-            run_phase(context, &phases[i], left < ROUNDS_PER_PHASE ? left : ROUNDS_PER_PHASE);
-    for (struct phase *phase = phases; phase < phases + phase_count; phase++) {
-        printf("%s %.6f %.6f\n", phase->kernel->name, phase->wall_s, phase->cpu_s);
-        phase->wall_s = phase->cpu_s = 0;
-    }
-    fflush(stdout);
-}
-
-static void run_phases(void *context)
-{
-    for (size_t i = 0; i < phase_count; i++)
-        if (phases[i].kernel->prepare)
-            phases[i].kernel->prepare(context);
+    prepare_phases(context);
     if (turns == 0)
-        run_turn(context);
+        run_phases(context, rounds);
     for (long turn = 0; turn < turns; turn++) {
         raise(SIGSTOP);
-        run_turn(context);
+        run_phases(context, rounds);
     }
-}
-
-static bool add_phase(const char *name)
-{
-    for (size_t i = 0; kernels[i] && phase_count < MOST_PHASES; i++) {
-        if (strcmp(name, kernels[i]->name) == 0) {
-            phases[phase_count++].kernel = kernels[i];
-            return true;
-        }
-    }
-    return false;
-}
-
-static int usage(const char *program)
-{
-    fprintf(stderr, "Usage: %s KERNEL[,KERNEL...] [ROUNDS [TURNS]]\nKernels:", program);
-    for (size_t i = 0; kernels[i]; i++)
-        fprintf(stderr, " %s", kernels[i]->name);
-    fprintf(stderr, "\nPrints each kernel's name, wall seconds and CPU seconds.\n"
-                    "With TURNS, does all that so many times, and stops itself before each.\n");
-    return 2;
 }
 
 int main(int argc, char **argv)
 {
     if (argc < 2 || argc > 4 || (argc > 2 && (rounds = strtol(argv[2], NULL, 10)) < 1) ||
-        (argc > 3 && (turns = strtol(argv[3], NULL, 10)) < 1))
-        return usage(argv[0]);
-    for (char *names = argv[1], *name; (name = strsep(&names, ","));)
-        if (!add_phase(name))
-            return usage(argv[0]);
-
-    runtime_main(run_phases);
-    for (const struct phase *phase = phases; phase < phases + phase_count; phase++) {
-        if (!phase->kernel->is_right()) {
-            fprintf(stderr, "%s gave a wrong answer\n", phase->kernel->name);
-            return 1;
-        }
+        (argc > 3 && (turns = strtol(argv[3], NULL, 10)) < 1) || !choose_phases(argv[1])) {
+        fprintf(stderr,
+                "Usage: %s KERNEL[,KERNEL...] [ROUNDS [TURNS]]\n"
+                "Prints each kernel's name, wall seconds and CPU seconds.\n"
+                "With TURNS, does all that so many times, and stops itself before each.\n",
+                argv[0]);
+        return 2;
     }
-    return 0;
+    runtime_main(take_turns);
+    return answers_are_right() ? 0 : 1;
 }

@@ -293,12 +293,17 @@ unsigned governor_decide(struct prony_governor *self, struct policy *policy, uns
     return limit;
 }
 
+void governor_count_moves(struct prony_governor *self, uint64_t cuts, uint64_t undos)
+{
+    self->decisions.cuts += cuts;
+    self->decisions.undos += undos;
+}
+
 void governor_record(struct prony_governor *self, struct policy *policy, double work, int64_t ns)
 {
     uint64_t cuts = policy->cuts, undos = policy->undos;
     policy_record(policy, work, ns);
-    self->decisions.cuts += policy->cuts - cuts;
-    self->decisions.undos += policy->undos - undos;
+    governor_count_moves(self, policy->cuts - cuts, policy->undos - undos);
 }
 
 void governor_pause(struct prony_governor *self, int64_t now_ns)

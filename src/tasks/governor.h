@@ -30,6 +30,9 @@ unsigned governor_decide(struct prony_governor *governor, struct policy *policy,
 void governor_record(struct prony_governor *governor, struct policy *policy, double work,
                      int64_t ns);
 
+/* Counts moves of policies that are kept elsewhere. */
+void governor_count_moves(struct prony_governor *governor, uint64_t cuts, uint64_t undos);
+
 /* No work runs until the next decision, so nobody counts as parked and no core is slowed. */
 void governor_pause(struct prony_governor *governor, int64_t now_ns);
 

@@ -7,24 +7,27 @@
 #define WINDOW (4 * MILLISECOND)
 
 /* Each pair of windows has one vote, whatever its margin, so that a preempted window cannot decide.
- * Only a loss that is plainly the missing workers' counts twice. */
-enum { KEEP_SCORE = 3, DROP_SCORE = -2, MOST_PAIRS = 15 };
+ * Only a loss that is plainly the missing workers' counts for more. */
+enum { KEEP_SCORE = 3, DROP_SCORE = -2, PLAIN_LOSS = -3, MOST_PAIRS = 15 };
 enum {
-    FIRST_CONFIDENCE = 4,
-    FULL_CONFIDENCE = 7,
-    WINDOWS_PER_CONFIDENCE = 5,
+    FIRST_CONFIDENCE = 5,
+    FULL_CONFIDENCE = 8,
+    WINDOWS_PER_CONFIDENCE = 2,
     FEWEST_WINDOWS_UNCHECKED = 4
 };
 
-/* A change of pace that may be a new phase. */
-#define SUDDEN_CHANGE 1.3
+/* Changes of pace that may be a new phase: in one window, and in the mean of several. */
+#define SUDDEN_CHANGE  1.3
+#define LASTING_CHANGE 1.4
+enum { PACE_WINDOWS = 8 };
 
 /* A trial waits until its worst case is this share of the time worked. */
 #define RISK_WHEN_HIGH     0.05
 #define RISK_WHEN_POSSIBLE 0.015
 
-/* After a setback, rest for so many times what it lost, doubled for each one before. */
-enum { REST_PER_LOSS = 200, MOST_DOUBLINGS = 4 };
+/* After a setback, rest for so many times what it lost, doubled for each one before. A new phase
+ * waits for only a part of the first rest. */
+enum { REST_PER_LOSS = 200, MOST_DOUBLINGS = 4, NEW_PHASE_PART = 3 };
 #define REST_AFTER_RESTORING (500 * MILLISECOND)
 #define SETBACKS_FORGOTTEN   (30 * SECOND)
 
@@ -45,8 +48,8 @@ static void settle(struct policy *policy, unsigned workers)
 
 static void set_back(struct policy *policy, int64_t penalty_ns)
 {
-    unsigned doublings = policy->setbacks < MOST_DOUBLINGS ? policy->setbacks : MOST_DOUBLINGS;
-    policy->penalty_ns = penalty_ns * (1 << doublings);
+    policy->penalty_ns = penalty_ns;
+    policy->pace = policy->pace_at_setback = 0;
     policy->rested_ns = 0;
     policy->setbacks++;
 }
@@ -76,6 +79,25 @@ static unsigned next_cut(const struct policy *policy)
     return workers > fewest ? workers : fewest;
 }
 
+static bool differ(double rate, double other, double factor)
+{
+    return rate > other * factor || other > rate * factor;
+}
+
+static bool is_new_phase(const struct policy *policy)
+{
+    return policy->pace_at_setback > 0 &&
+           differ(policy->pace, policy->pace_at_setback, LASTING_CHANGE);
+}
+
+static int64_t rest_owed_ns(const struct policy *policy)
+{
+    if (policy->setbacks == 0)
+        return policy->penalty_ns / NEW_PHASE_PART;
+    unsigned doublings = policy->setbacks <= MOST_DOUBLINGS ? policy->setbacks - 1 : MOST_DOUBLINGS;
+    return policy->penalty_ns * (1 << doublings);
+}
+
 static bool may_try(const struct policy *policy, unsigned workers, int64_t window_ns)
 {
     enum pressure pressure = policy->outlook.pressure;
@@ -83,14 +105,15 @@ static bool may_try(const struct policy *policy, unsigned workers, int64_t windo
         return false;
     double risk = pressure == PRESSURE_HIGH ? RISK_WHEN_HIGH : RISK_WHEN_POSSIBLE;
     double worst_ns = (double)window_ns * ((double)policy->settled / workers - 1);
-    return policy->rested_ns >= policy->penalty_ns && (double)policy->rested_ns * risk >= worst_ns;
+    return policy->rested_ns >= rest_owed_ns(policy) &&
+           (double)policy->rested_ns * risk >= worst_ns;
 }
 
 static bool needs_check(const struct policy *policy, double rate)
 {
     if (policy->settled == policy->outlook.most)
         return false;
-    bool changed = fmax(rate / policy->last_rate, policy->last_rate / rate) > SUDDEN_CHANGE;
+    bool changed = differ(rate, policy->last_rate, SUDDEN_CHANGE);
     return policy->windows_unchecked >=
            (changed ? FEWEST_WINDOWS_UNCHECKED
                     : (unsigned)policy->confidence * WINDOWS_PER_CONFIDENCE);
@@ -109,8 +132,12 @@ static void rest(struct policy *policy, double rate, int64_t ns)
 {
     if (policy->windows_unchecked++ == 0)
         policy->last_rate = rate;
+    policy->pace += policy->pace > 0 ? (rate - policy->pace) / PACE_WINDOWS : rate;
+    if (policy->pace_at_setback == 0 && policy->windows_unchecked >= PACE_WINDOWS)
+        policy->pace_at_setback = policy->pace;
     policy->rested_ns += ns;
-    if (policy->settled < policy->outlook.most && policy->rested_ns > SETBACKS_FORGOTTEN)
+    if (is_new_phase(policy) ||
+        (policy->settled < policy->outlook.most && policy->rested_ns > SETBACKS_FORGOTTEN))
         policy->setbacks = 0;
 
     if (needs_check(policy, rate))
@@ -126,7 +153,7 @@ static int vote(const struct policy *policy, double slowdown)
     double allowed = fmin(policy->max_slowdown, whole / 2);
     if (slowdown <= allowed)
         return 1;
-    return slowdown > (allowed + whole) / 2 ? -2 : -1;
+    return slowdown > (allowed + whole) / 2 ? PLAIN_LOSS : -1;
 }
 
 static void judge_trial(struct policy *policy, double slowdown)

@@ -46,8 +46,9 @@ struct policy {
 
     int64_t rested_ns;  /* time worked since the last setback */
     int64_t lost_ns;    /* by the trial in progress */
-    int64_t penalty_ns; /* how long to rest before the next */
+    int64_t penalty_ns; /* how long to rest before the next, if it was the first setback */
     unsigned setbacks;
+    double pace, pace_at_setback; /* the rate of work, smoothed; 0 until it is known */
 };
 
 struct policy policy_new(double max_slowdown);

@@ -8,8 +8,8 @@
 /* A busy worker gets this long to answer a call for tasks, before it is interrupted. */
 #define PATIENCE (10 * MICROSECOND)
 
-/* About what it costs to sleep and be woken. */
-#define SPIN_TIME (50 * MICROSECOND)
+/* About what it costs to sleep and be woken, in a guest. */
+#define SPIN_TIME (100 * MICROSECOND)
 
 /* A shared task names its spawner until it is done. */
 static bool is_over(const struct worker *self, const struct prony_task *awaited)

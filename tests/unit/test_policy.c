@@ -136,6 +136,17 @@ static void a_new_phase_gets_its_workers_back(void **state)
     assert_int_equal(policy.settled, 16);
 }
 
+static void a_new_phase_is_tried_without_the_old_ones_delay(void **state)
+{
+    struct policy policy = policy_new(0.05);
+    run(&policy, (struct program){2, 2}, PRESSURE_POSSIBLE, 20);
+    for (int call = 0; call < 50; call++) {
+        policy_limit(&policy, (struct outlook){PRESSURE_POSSIBLE, 1, 2});
+        policy_record(&policy, 1, 10 * MILLISECOND);
+    }
+    assert_int_equal(policy.settled, 1);
+}
+
 static void one_outlook_serves_phases_of_both_kinds(void **state)
 {
     struct policy memory = policy_new(0.05), compute = policy_new(0.05);
@@ -184,6 +195,7 @@ int main(void)
         cmocka_unit_test(noise_causes_no_flapping),
         cmocka_unit_test(flapping_meters_are_followed_ever_less),
         cmocka_unit_test(a_new_phase_gets_its_workers_back),
+        cmocka_unit_test(a_new_phase_is_tried_without_the_old_ones_delay),
         cmocka_unit_test(one_outlook_serves_phases_of_both_kinds),
         cmocka_unit_test(the_cap_is_held_without_flapping),
     };
