@@ -9,7 +9,7 @@ import subprocess
 from typing import Iterator
 
 from harness import Unavailable, need
-from replay_trial import await_true, feeder, running, scratch, try_program
+from replay_trial import feeder, running, scratch, try_program
 
 FIN, SYN, PUSH, ACK = 1, 2, 8, 16
 PCAP_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
@@ -18,7 +18,6 @@ SETTINGS = """%YAML 1.1
 ---
 flow-timeouts: {tcp: {new: 2, established: 2, closed: 1}}
 app-layer: {protocols: {http: {enabled: yes}}}
-logging: {outputs: [console: {enabled: yes}]}
 """
 
 dice = random.Random(1)
@@ -67,13 +66,12 @@ def run() -> None:
     except Unavailable as lack:
         raise Unavailable(f"{lack}; Debian 12 has it in bookworm-backports") from lack
 
-    with scratch() as directory, open(directory / "log", "w") as log:
+    with scratch() as directory:
         (directory / "suricata.yaml").write_text(SETTINGS)
         (directory / "rules").write_text("".join(rules()))
         argv = "suricata -c suricata.yaml -S rules -l . -k none -r /dev/stdin".split()
-        with running(*argv, cwd=directory, stdin=subprocess.PIPE, stdout=log) as server:
+        with running(*argv, cwd=directory, stdin=subprocess.PIPE) as server:
             drive = feeder(server, capture())
-            drive(None, 0.01)
-            await_true(lambda: "Engine started" in (directory / "log").read_text())
+            drive(None, 0.5)  # which waits until it has loaded its rules
             drive(None, 1)
             try_program(server.pid, drive, "bytes")

@@ -10,6 +10,9 @@
 /* Six lines is beyond what next-line and streaming prefetchers fetch. */
 enum { STRIDE = 6, UNITS_PER_LINE = LINE_BYTES / OFFSET_UNIT };
 
+/* In lines, so that the two are not in the same set of a cache at once. */
+enum { STREAMS_OUT_OF_STEP = 67 };
+
 enum { INSTRUCTIONS_PER_CALL = 40, INSTRUCTIONS_PER_FLUSH = 9 };
 
 /* Gives the lines of a block whose rows are `least` lines long, and up to `extra` more. */
@@ -49,20 +52,32 @@ static size_t lay_random(struct walk *walk, size_t lines)
     return block_lines;
 }
 
+/* Two streams, one in each half of the buffer, keep more lines on their way than one does. */
+static void lay_sequential(struct walk *walk, size_t lines)
+{
+    walk->columns = 1;
+    walk->blocks = (lines + WALK_ROWS / 2) / WALK_ROWS;
+    walk->block_bytes = WALK_ROWS / 2 * LINE_BYTES;
+    size_t half = walk->blocks * WALK_ROWS / 2 + STREAMS_OUT_OF_STEP;
+    for (size_t row = 0; row < WALK_ROWS; row++)
+        walk->rows[row] = (uint32_t)((row % 2 * half + row / 2) * UNITS_PER_LINE);
+    walk->bytes = 2 * half * LINE_BYTES;
+}
+
 static void lay_out(struct walk *walk, const char *pattern, size_t lines)
 {
-    size_t block_lines;
     walk->column_step = 1;
-    if (strcmp(pattern, "random") == 0)
-        block_lines = lay_random(walk, lines);
-    else if (strcmp(pattern, "sequential") == 0)
-        block_lines = lay_rows(walk, 1, 0);
-    else
-        block_lines = lay_rows(walk, STRIDE, strcmp(pattern, "stride") == 0 ? 0 : STRIDE);
-
+    if (strcmp(pattern, "sequential") == 0) {
+        lay_sequential(walk, lines);
+        return;
+    }
+    size_t block_lines = strcmp(pattern, "random") == 0
+                             ? lay_random(walk, lines)
+                             : lay_rows(walk, STRIDE, strcmp(pattern, "stride") == 0 ? 0 : STRIDE);
     size_t visited = WALK_ROWS * walk->columns;
     walk->block_bytes = block_lines * LINE_BYTES;
     walk->blocks = lines > visited ? (lines + visited / 2) / visited : 1;
+    walk->bytes = walk->blocks * walk->block_bytes;
 }
 
 static void flush_lines(char *base, const uint32_t *offsets, size_t count)
@@ -149,7 +164,7 @@ int walk_open(struct walk *walk, struct prony_trigger_setup *setup, const struct
         instructions += walk->kernels->instructions_per_link;
     } else {
         lay_out(walk, setup->pattern, lines);
-        if ((status = line_buffer_open(&walk->buffer, walk->blocks * walk->block_bytes)) < 0)
+        if ((status = line_buffer_open(&walk->buffer, walk->bytes)) < 0)
             return status;
         lines = walk->blocks * walk->columns * WALK_ROWS;
         visit(walk, mark_lines, lines);

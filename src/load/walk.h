@@ -30,7 +30,7 @@ struct walk {
     const void *link;   /* where a chase has come to; NULL for the other patterns */
     line_kernel *touch; /* for those */
     uint32_t rows[WALK_ROWS];
-    size_t block_bytes, blocks, columns, column_step;
+    size_t bytes, block_bytes, blocks, columns, column_step;
     size_t row, block, column;
 };
 

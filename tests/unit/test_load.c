@@ -102,7 +102,7 @@ static void a_chase_is_one_cycle_with_no_stride(void **state)
 static size_t lines_written(const struct walk *walk)
 {
     size_t count = 0;
-    for (size_t at = 0; at < walk->blocks * walk->block_bytes; at += LINE_BYTES) {
+    for (size_t at = 0; at < walk->bytes; at += LINE_BYTES) {
         const uint64_t *words = (const uint64_t *)(walk->buffer.start + at);
         count += words[1] && words[2] && words[3] && words[4] && words[5] && words[6] && words[7];
     }
