@@ -59,7 +59,7 @@ static int replay_levels(struct sweep *sweep, const double *levels, size_t count
         if (sweep_level(sweep, levels[i]) < 0)
             status = failure();
         else if (!given.json)
-            level_report_print(stdout, &sweep->levels[i]);
+            sweep_print_last_level(stdout, sweep);
     }
     if (sweep->level_count == 0) {
         output_abandon(&page);

@@ -11,6 +11,9 @@
 /* Less than this share of its target is a shortfall. */
 #define REACHED 0.97
 
+/* The kernel may count this much user time as system time, or the other way round. */
+#define A_FEW_TICKS (12.0 * MILLISECOND)
+
 int load_new(const struct prony_load_options *given, struct prony_load_options *options,
              struct prony_load **result)
 {
@@ -73,8 +76,9 @@ static void conclude(struct prony_load *load, struct load_outcome *outcome)
         result->counted = NAN;
     result->event = prony_trigger_at(outcome->event)->name;
     result->seconds = load->seconds;
+    bool is_sampled = outcome->event == PRONY_USER_TIME || outcome->event == PRONY_SYSTEM_TIME;
     result->reached =
-        (result->counted_by ? result->counted : result->expected) >= REACHED * result->target;
+        events_made(result) + (is_sampled ? A_FEW_TICKS : 0) >= REACHED * result->target;
 }
 
 int prony_load_run(struct prony_load *load)

@@ -32,6 +32,12 @@ struct prony_load {
     double clock_mhz; /* at which a replay turned cycles into time; else NAN */
 };
 
+/* As counted, or else as reckoned. */
+static inline double events_made(const struct prony_load_result *result)
+{
+    return result->counted_by ? result->counted : result->expected;
+}
+
 /* A load with no plan yet, and the caller's options at our size. */
 int load_new(const struct prony_load_options *given, struct prony_load_options *options,
              struct prony_load **load);

@@ -49,8 +49,7 @@ static int check_fields(json_t *object, const char *known)
 {
     const char *key;
     json_t *value;
-    json_object_foreach(object, key, value)
-    {
+    json_object_foreach (object, key, value) {
         if (strchr(key, ' ') || !*key || !has_word(known, key))
             return fail(-EINVAL, "%.64s: there is no such field; there are: %s", key, known);
     }
@@ -82,8 +81,7 @@ static int read_step(struct load_step *step, json_t *object)
     const char *key;
     json_t *value;
     int status = read_number(object, "seconds", SHORTEST_STEP_S, LONGEST_STEP_S, &step->seconds);
-    json_object_foreach(object, key, value)
-    {
+    json_object_foreach (object, key, value) {
         size_t quantity = quantity_named(key);
         if (status == 0 && quantity < LOAD_QUANTITIES)
             status = read_number(object, key, 0, HIGHEST_RATE, &step->rates[quantity]);

@@ -63,8 +63,9 @@ def test_it_follows_the_steps_and_repeats_them(tmp_path):
 
 def test_cycles_take_the_time_that_the_clock_gives_them(tmp_path):
     profile = write_profile(tmp_path / "load.json", {"seconds": 0.2, "user_cycles": "500M"})
-    (level,) = replay(profile)["levels"]
-    assert level["work_of"] == "cycles"
+    report = replay(profile)
+    (level,) = report["levels"]
+    assert report["work_of"] == "cycles" and level["work"] == pytest.approx(0.1, rel=0.5)
     assert targets(level)["user-time"] * level["clock_mhz"] / 1e3 == pytest.approx(1e8, rel=1e-3)
 
 

@@ -44,8 +44,7 @@ static void write_object(FILE *stream, json_t *object, int indent)
     const char *key, *separator = "";
     json_t *value;
     fputc('{', stream);
-    json_object_foreach(object, key, value)
-    {
+    json_object_foreach (object, key, value) {
         if (indent < 0)
             fprintf(stream, "%s\"%s\": ", *separator ? ", " : "", key);
         else

@@ -46,28 +46,38 @@ int parse_levels(const char *text, double *levels, size_t *count)
     return 0;
 }
 
-static double made(const struct prony_load_result *result)
+static double rate_of_work(const struct load_level *level, size_t quantity)
 {
-    return result->counted_by ? result->counted : result->expected;
+    struct load_step mean = load_level_mean(level);
+    return mean.rates[quantity] + (quantity == USER_CYCLES ? mean.rates[SYSTEM_CYCLES] : 0);
 }
 
-/* Instructions, or else cycles, or else whatever comes first. */
-static void find_work(struct level_report *report)
+/* The first that every level has: instructions, cycles, or any other event. */
+static void choose_work(struct sweep *sweep)
 {
-    double time_ns = 0;
-    for (size_t i = 0; i < report->outcome_count; i++) {
-        size_t event = report->outcomes[i].event;
-        if (event == PRONY_USER_TIME || event == PRONY_SYSTEM_TIME)
-            time_ns += made(&report->outcomes[i].result);
+    const struct load_profile *profile = sweep->profile;
+    for (size_t i = 0; i <= PRONY_MAX_EVENTS && !sweep->work_name; i++) {
+        size_t quantity = i == 0 ? PRONY_INSTRUCTIONS : (i == 1 ? USER_CYCLES : i - 1), having = 0;
+        while (having < profile->level_count &&
+               rate_of_work(&profile->levels[having], quantity) > 0)
+            having++;
+        if (having == profile->level_count)
+            sweep->work_name = quantity == USER_CYCLES ? "cycles" : load_quantity_name(quantity);
     }
-    if (report->outcome_count == 0)
-        return;
+}
 
-    const struct load_outcome *first = report->outcomes;
-    bool in_cycles = first->event != PRONY_INSTRUCTIONS && !isnan(report->clock_mhz);
-    report->work_name = in_cycles ? "cycles" : first->result.event;
-    report->work =
-        (in_cycles ? time_ns * report->clock_mhz / 1e3 : made(&first->result)) / WORK_UNIT;
+static double work_done(const struct sweep *sweep, const struct level_report *report)
+{
+    double sum = sweep->work_name ? 0 : NAN;
+    for (size_t i = 0; sweep->work_name && i < report->outcome_count; i++) {
+        const struct load_outcome *outcome = &report->outcomes[i];
+        bool is_time = outcome->event == PRONY_USER_TIME || outcome->event == PRONY_SYSTEM_TIME;
+        if (strcmp(sweep->work_name, outcome->result.event) == 0)
+            sum += events_made(&outcome->result);
+        else if (is_time && strcmp(sweep->work_name, "cycles") == 0)
+            sum += events_made(&outcome->result) * report->clock_mhz / 1e3;
+    }
+    return sum / WORK_UNIT;
 }
 
 static void add_figure(struct figures *figures, const struct meter_record *energy, const char *stem,
@@ -131,6 +141,7 @@ static void begin(struct sweep *sweep, const struct machine *machine)
     const char *name = machine_name(machine);
     text_copy(sweep->machine, sizeof sweep->machine, name ? name : "this machine");
     sweep->warnings = must(json_array());
+    choose_work(sweep);
 
     double memory = 0;
     for (size_t i = 0; i < sweep->profile->level_count; i++) {
@@ -157,8 +168,11 @@ int sweep_level(struct sweep *sweep, double level_pct)
         *report = (struct level_report){level_pct, load->seconds, load->clock_mhz, load->crew.count,
                                         .outcome_count = load->outcome_count};
         memcpy(report->outcomes, load->outcomes, sizeof report->outcomes);
+        report->reached = true;
+        for (size_t i = 0; i < report->outcome_count; i++)
+            report->reached &= report->outcomes[i].result.reached != 0;
         sweep->signal = status;
-        find_work(report);
+        report->work = work_done(sweep, report);
         find_energy(report, &load->span);
         compare_power(sweep, report);
         warn(sweep, report);
@@ -194,21 +208,18 @@ static json_t *spread_to_json(const struct tally *ratios)
 static json_t *level_to_json(const struct level_report *report)
 {
     json_t *events = must(json_object());
-    bool reached = true;
     for (size_t i = 0; i < report->outcome_count; i++) {
         const struct load_outcome *outcome = &report->outcomes[i];
         json_t *event = load_result_to_json(prony_trigger_at(outcome->event), &outcome->result);
         json_object_set_new(event, "each_second", spread_to_json(&outcome->ratios));
         json_object_set_new(events, outcome->result.event, event);
-        reached &= outcome->result.reached != 0;
     }
-    return must(json_pack("{so sI sf so sb so so so so so}", "level_pct",
+    return must(json_pack("{so sI sf so sb so so so so}", "level_pct",
                           json_quantity(report->level_pct), "workers", (json_int_t)report->workers,
                           "seconds", report->seconds, "clock_mhz", json_quantity(report->clock_mhz),
-                          "reached", reached, "events", events, "work", json_quantity(report->work),
-                          "work_of", json_text(report->work_name), "meters",
-                          figures_to_json(&report->figures), "power_error_pct",
-                          json_quantity(report->power_error_pct)));
+                          "reached", report->reached, "events", events, "work",
+                          json_quantity(report->work), "meters", figures_to_json(&report->figures),
+                          "power_error_pct", json_quantity(report->power_error_pct)));
 }
 
 json_t *sweep_to_json(const struct sweep *sweep)
@@ -218,9 +229,9 @@ json_t *sweep_to_json(const struct sweep *sweep)
     json_t *levels = must(json_array());
     for (size_t i = 0; i < sweep->level_count; i++)
         json_array_append_new(levels, level_to_json(&sweep->levels[i]));
-    return must(
-        json_pack("{ss so so so sb sO}", "method", method->name, "machine",
-                  json_text(sweep->machine), "levels", levels, "power_error",
-                  sweep->power_ratios.count ? spread_to_json(&sweep->power_ratios) : json_null(),
-                  "stopped", sweep->signal != 0, "warnings", sweep->warnings));
+    return must(json_pack(
+        "{ss so so so so sb sO}", "method", method->name, "machine", json_text(sweep->machine),
+        "work_of", json_text(sweep->work_name), "levels", levels, "power_error",
+        sweep->power_ratios.count ? spread_to_json(&sweep->power_ratios) : json_null(), "stopped",
+        sweep->signal != 0, "warnings", sweep->warnings));
 }

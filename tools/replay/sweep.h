@@ -13,9 +13,9 @@ struct level_report {
     size_t workers;
     struct load_outcome outcomes[PRONY_MAX_EVENTS];
     size_t outcome_count;
+    bool reached;
 
-    const char *work_name; /* NULL where there was no work */
-    double work;           /* in units */
+    double work; /* in units */
     struct figures figures;
     const struct figure *power, *energy_per_work; /* among those; each may be NULL */
     double cloned_power_w, power_error_pct;       /* NAN unless both were measured */
@@ -28,6 +28,7 @@ struct sweep {
     struct prony_load_options options;
 
     char machine[128];
+    const char *work_name; /* NULL where the levels have no event in common */
     struct level_report *levels;
     size_t level_count;
     json_t *warnings;

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WIDTH = 480, HEIGHT = 300, LEFT = 52, RIGHT = 464, TOP = 12, BOTTOM = 256, TICKS = 5 };
+enum { WIDTH = 480, HEIGHT = 300, LEFT = 52, RIGHT = 456, TOP = 12, BOTTOM = 256, TICKS = 5 };
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
@@ -27,6 +27,7 @@ static const char head[] =
     "circle.short { fill: Canvas; stroke: #d9730d; } .warning { color: #d9730d; }\n"
     "table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }\n"
     "th, td { padding: .3em .8em; text-align: right; border-bottom: 1px solid var(--faint); }\n"
+    "td { white-space: nowrap; } .charts { margin-bottom: 1em; }\n"
     "</style>\n";
 
 struct point {
@@ -46,14 +47,6 @@ static void write_text(FILE *stream, const char *text)
     for (const char *c = json_string_value(valid); *c; c++)
         fprintf(stream, strchr("<>&\"'", *c) ? "&#%d;" : "%c", *c);
     json_decref(valid);
-}
-
-static bool is_reached(const struct level_report *level)
-{
-    bool reached = true;
-    for (size_t i = 0; i < level->outcome_count; i++)
-        reached &= level->outcomes[i].result.reached != 0;
-    return reached;
 }
 
 /* The least round step of which TICKS cover the value. */
@@ -84,7 +77,7 @@ static void lay_plot(struct plot *plot, const struct sweep *sweep, bool of_power
         if (!figure)
             continue;
         double low = fmin(figure->low, figure->value), high = fmax(figure->high, figure->value);
-        struct point point = {level->level_pct, figure->value, low, high, is_reached(level)};
+        struct point point = {level->level_pct, figure->value, low, high, level->reached};
         if (!of_power)
             point =
                 (struct point){point.level_pct, 1 / point.value, 1 / high, 1 / low, point.reached};
@@ -152,7 +145,7 @@ static void write_table(FILE *stream, const struct sweep *sweep, const char *uni
                 format_amount(level->work / level->seconds, "").text,
                 amount_or_dash(level->energy_per_work).text,
                 signed_percent(level->power_error_pct).text,
-                is_reached(level) ? ">reached" : " class=warning>not reached");
+                level->reached ? ">reached" : " class=warning>not reached");
     fputs("</table>\n", stream);
 }
 

@@ -16,10 +16,7 @@ struct amount amount_or_dash(const struct figure *figure)
 
 char *sweep_work_unit(const struct sweep *sweep)
 {
-    const char *name = "events";
-    for (size_t i = 0; i < sweep->level_count; i++)
-        name = sweep->levels[i].work_name ? sweep->levels[i].work_name : name;
-    return text_new("billion %s", name);
+    return text_new("billion %s", sweep->work_name ? sweep->work_name : "events");
 }
 
 static void print_event(FILE *stream, const struct load_outcome *outcome)
@@ -36,7 +33,7 @@ static void print_event(FILE *stream, const struct load_outcome *outcome)
     free(model);
 }
 
-static void print_energy(FILE *stream, const struct level_report *report)
+static void print_energy(FILE *stream, const struct level_report *report, const char *work_name)
 {
     const struct palette *palette = palette_for(stream);
     const struct figure *power = report->power;
@@ -55,12 +52,13 @@ static void print_energy(FILE *stream, const struct level_report *report)
     fprintf(stream, "%s\n", palette->reset);
     if (report->energy_per_work)
         fprintf(stream, "  %-16s %14s  %sfor a billion %s%s\n", "energy",
-                figure_amount(report->energy_per_work).text, palette->dim, report->work_name,
+                figure_amount(report->energy_per_work).text, palette->dim, work_name,
                 palette->reset);
 }
 
-void level_report_print(FILE *stream, const struct level_report *report)
+void sweep_print_last_level(FILE *stream, const struct sweep *sweep)
 {
+    const struct level_report *report = &sweep->levels[sweep->level_count - 1];
     const struct palette *palette = palette_for(stream);
     fprintf(stream, "%sLevel %g%%%s: %zu worker%s, %s", palette->bold, report->level_pct,
             palette->reset, report->workers, report->workers == 1 ? "" : "s",
@@ -74,7 +72,7 @@ void level_report_print(FILE *stream, const struct level_report *report)
                 "target", "result", "deviation", "mean", "max", "CV", "counted by", palette->reset);
     for (size_t i = 0; i < report->outcome_count; i++)
         print_event(stream, &report->outcomes[i]);
-    print_energy(stream, report);
+    print_energy(stream, report, sweep->work_name);
     fputc('\n', stream);
     fflush(stream);
 }

@@ -3,7 +3,7 @@
 #include "replay/sweep.h"
 
 /* Target against result for each event, and the level's energy. */
-void level_report_print(FILE *stream, const struct level_report *report);
+void sweep_print_last_level(FILE *stream, const struct sweep *sweep);
 
 /* What follows the last level: the levels side by side, the power error and the warnings. */
 void sweep_print_summary(FILE *stream, const struct sweep *sweep);

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "common/memory.h"
+#include "load/load.h"
 
 #include <math.h>
 #include <string.h>
@@ -80,7 +81,7 @@ json_t *load_result_to_json(const struct prony_trigger *trigger,
 
 char *describe_shortfall(const struct prony_load_result *result, size_t workers)
 {
-    double share = 100 * (result->counted_by ? result->counted : result->expected) / result->target;
+    double share = 100 * events_made(result) / result->target;
     return text_new("the target for %s was not reached: this machine made %.3g%% of it with %zu "
                     "worker%s",
                     result->event, share, workers, workers == 1 ? "" : "s");

@@ -74,7 +74,7 @@ void firing_print(FILE *stream, const struct firing *firing)
     const struct prony_trigger *trigger = firing->trigger;
     const struct prony_load_result *result = &firing->result;
     size_t workers = json_array_size(firing->cpus);
-    double made = result->counted_by ? result->counted : result->expected;
+    double made = events_made(result);
 
     print_heading(stream, firing);
     fprintf(stream, "  target    %16s\n", event_amount(trigger, result->target).text);

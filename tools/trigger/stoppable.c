@@ -1,6 +1,5 @@
 #include "trigger/stoppable.h"
 
-#include "base/array.h"
 #include "run/child.h"
 
 #include <signal.h>
@@ -13,22 +12,23 @@ static volatile sig_atomic_t caught;
 static void stop_running(int number)
 {
     caught = number;
-    prony_load_stop(running);
+    if (running)
+        prony_load_stop(running);
 }
 
 int run_until_signal(struct prony_load *load)
 {
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction old[LENGTH(signals)];
+    struct sigaction stop = {.sa_handler = stop_running}, hangup;
     running = load;
-    for (size_t i = 0; i < LENGTH(signals); i++) {
-        sigaction(signals[i], NULL, &old[i]);
-        if (signals[i] != SIGHUP || old[i].sa_handler != SIG_IGN) /* nohup */
-            sigaction(signals[i], &(struct sigaction){.sa_handler = stop_running}, NULL);
-    }
+    sigaction(SIGINT, &stop, NULL);
+    sigaction(SIGTERM, &stop, NULL);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */
+        sigaction(SIGHUP, &stop, NULL);
+    if (caught)
+        prony_load_stop(load);
+
     int status = prony_load_run(load);
-    for (size_t i = 0; i < LENGTH(signals); i++)
-        sigaction(signals[i], &old[i], NULL);
+    running = NULL;
     return status < 0 ? status : caught;
 }
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "common/memory.h"
 #include "load/calibration.h"
+#include "load/load.h"
 #include "trigger/amounts.h"
 #include "trigger/firing.h"
 
@@ -28,7 +29,7 @@ static void print_row(FILE *stream, const struct firing *firing)
 {
     const struct prony_load_result *result = &firing->result;
     const struct prony_trigger *trigger = firing->trigger;
-    double made = result->counted_by ? result->counted : result->expected;
+    double made = events_made(result);
     fprintf(stream, ROW, format_amount((double)json_array_size(firing->cpus), "").text,
             firing->setup.variant ? firing->setup.variant : "-",
             event_amount(trigger, result->target).text,
