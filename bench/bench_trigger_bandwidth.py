@@ -8,7 +8,6 @@ from functools import partial
 from bench_trigger_latency import events_a_second
 from harness import interleave, judge, need, note, output_of, ratio
 
-ROUNDS = 13
 BUFFER = 256_000_000
 
 
@@ -28,12 +27,12 @@ def stress_ng(methods: str) -> float:
     return max(map(float, rates)) * 2**20
 
 
-def judge_bandwidth(event: str, kernels: str, methods: str) -> None:
+def judge_bandwidth(event: str, kernels: str, methods: str, rounds: int) -> None:
     listed = re.findall(rf"^({kernels}\w*) ", output_of("likwid-bench", "-a"), re.MULTILINE)
     best = max(listed, key=likwid)
     trigger = partial(events_a_second, event, "--variant=simd", "--working-set", BUFFER, "-n", "3G")
     trials = [trigger, trigger, partial(likwid, best), partial(stress_ng, methods)]
-    ours, again, *peers = interleave(trials, ROUNDS)
+    ours, again, *peers = interleave(trials, rounds)
     stronger = max(peers, key=statistics.median)
     judge(f"{event}, bandwidth over the best peer's", ratio(ours, stronger), at_least=0.95)
     rates = [statistics.median(rates) / 1e9 for rates in (ours, *peers)]
@@ -45,5 +44,5 @@ def judge_bandwidth(event: str, kernels: str, methods: str) -> None:
 
 def run() -> None:
     need("likwid")
-    judge_bandwidth("mem-read", "load", "read")
-    judge_bandwidth("mem-write", "store", "write|memset")
+    judge_bandwidth("mem-read", "load", "read", rounds=29)  # reads vary far more
+    judge_bandwidth("mem-write", "store", "write|memset", rounds=7)

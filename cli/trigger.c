@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "common/spelling.h"
 #include "load/crew.h"
 #include "load/registry.h"
 #include "plugin_option.h"
@@ -9,6 +10,7 @@
 #include "trigger/validate.h"
 
 #include <math.h>
+#include <string.h>
 
 static struct {
     bool json, list, validate, calibrate;
@@ -109,6 +111,15 @@ static int check_usage(char **operands)
     return given.workers > MAX_WORKERS ? usage_error("--workers: at most %d", MAX_WORKERS) : 0;
 }
 
+static int unknown_event(const char *name)
+{
+    struct guess guess = {name, strlen(name)};
+    for (size_t event = 0; prony_trigger_at(event); event++)
+        guess_consider(&guess, prony_trigger_at(event)->name);
+    return usage_error("%s%s", error_text(),
+                       guess.best ? guess_hint(&guess, "").text : "; --list names them");
+}
+
 static int run_trigger(char **operands, char **after_dashes)
 {
     (void)after_dashes;
@@ -126,8 +137,9 @@ static int run_trigger(char **operands, char **after_dashes)
     struct prony_trigger_setup setup = {load->variant, load->pattern, load->cache,
                                         load->working_set};
     int event = *operands ? trigger_find(*operands) : -1;
-    if (*operands &&
-        (event < 0 || trigger_check_setup(prony_trigger_at((size_t)event), &setup) < 0))
+    if (*operands && event < 0)
+        return unknown_event(*operands);
+    if (*operands && trigger_check_setup(prony_trigger_at((size_t)event), &setup) < 0)
         return usage_error("%s", error_text());
     return given.validate ? run_validation(event) : run_one((size_t)event);
 }

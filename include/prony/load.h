@@ -46,7 +46,7 @@ struct prony_load_result {
 /*
  * Both prepare a load, but do not run it: they calibrate where that has not been done, start the
  * workers and fill their buffers. `count` is the total over all workers. `options` may be NULL.
- * They briefly change the environment, for hwloc: no other thread may be using it.
+ * They briefly extend the environment, for hwloc: other threads may read it, but not change it.
  *
  * A trigger is steered by the counts of its workers alone. A profile is steered by those of the
  * whole process, so that whatever else the program does meanwhile is part of the load.

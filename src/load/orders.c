@@ -61,7 +61,7 @@ int orders_follow(struct worker *worker, void *context)
         while (slice_end_ns <= monotonic_ns())
             slice_end_ns += orders->slice_ns;
 
-        double owed[PRONY_MAX_EVENTS], cost_ns = 0;
+        double owed[PRONY_MAX_EVENTS] = {0}, cost_ns = 0;
         bool is_all = find_owed(orders, worker, slice_end_ns, owed);
         for (size_t i = 0; i < count; i++)
             cost_ns += owed[i] * orders->costs_ns[i];

@@ -47,7 +47,7 @@ int trigger_find(const char *name)
     for (int event = 0; prony_trigger_at((size_t)event); event++)
         if (strcmp(triggers[event]->name, name) == 0)
             return event;
-    return fail(-ENOENT, "there is no event '%.64s' ('prony trigger --list' names them)", name);
+    return fail(-ENOENT, "there is no event '%.64s'", name);
 }
 
 /* A profile's step has these fields beside the events. */

@@ -181,6 +181,7 @@ def test_the_library_example():
     [
         ("", "name an event"),
         ("faults -n 1", "there is no event 'faults'"),
+        ("page_faults -n 1", "did you mean 'page-faults'"),
         ("flops", "give either --count"),
         ("flops -n 1 -r 1", "give either --count"),
         ("flops -r 1", "--rate needs --duration"),

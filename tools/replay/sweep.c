@@ -68,11 +68,13 @@ static void choose_work(struct sweep *sweep)
 
 static double work_done(const struct sweep *sweep, const struct level_report *report)
 {
-    double sum = sweep->work_name ? 0 : NAN;
-    for (size_t i = 0; sweep->work_name && i < report->outcome_count; i++) {
+    if (!sweep->work_name)
+        return NAN;
+    double sum = 0;
+    for (size_t i = 0; i < report->outcome_count; i++) {
         const struct load_outcome *outcome = &report->outcomes[i];
         bool is_time = outcome->event == PRONY_USER_TIME || outcome->event == PRONY_SYSTEM_TIME;
-        if (strcmp(sweep->work_name, outcome->result.event) == 0)
+        if (strcmp(sweep->work_name, prony_trigger_at(outcome->event)->name) == 0)
             sum += events_made(&outcome->result);
         else if (is_time && strcmp(sweep->work_name, "cycles") == 0)
             sum += events_made(&outcome->result) * report->clock_mhz / 1e3;
@@ -97,7 +99,7 @@ static void find_energy(struct level_report *report, const struct span *span)
     for (size_t i = 0; i < LENGTH(meters) && report->figures.count == 0; i++) {
         const struct span_meter *entry = span_find(span, meters[i]);
         double joules = entry ? span_value(entry) : NAN;
-        if (!(joules > 0))
+        if (!entry || !(joules > 0))
             continue;
         const struct meter_record *record = &entry->meter->record;
         add_figure(&report->figures, record, "energy", "J", joules);

@@ -4,8 +4,6 @@
 
 #include <signal.h>
 
-enum { SIGNAL_BASE = 128 };
-
 static struct prony_load *volatile running;
 static volatile sig_atomic_t caught;
 
@@ -34,5 +32,5 @@ int run_until_signal(struct prony_load *load)
 
 int exit_after_signal(int signal_number)
 {
-    return exit_like(signal_number ? SIGNAL_BASE + signal_number : 0, signal_number);
+    return exit_like(signal_number ? EXIT_SIGNAL_BASE + signal_number : 0, signal_number);
 }
