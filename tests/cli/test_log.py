@@ -109,7 +109,7 @@ def test_a_command_that_cannot_run_leaves_the_file_as_it_was(tmp_path):
 def test_the_last_row_has_the_totals():
     # Long enough for a probe's frame to be still waiting for a row.
     last = parse(prony("log", "system.*", "--", "sleep", 0.13).stdout).rows[-1]
-    assert last["system.busy_s"] and last["system.context_switches"]
+    assert last["system.busy_s"] and last["system.page_faults"]
 
 
 def test_it_says_when_no_source_is_as_fast_as_asked():
@@ -254,6 +254,14 @@ def test_detached_it_prints_its_id_and_goes_on(tmp_path):
         wait_for_rows(path, 2)
     finally:
         os.kill(pid, signal.SIGTERM)
+
+
+@pytest.mark.parametrize("has_daemon", [False, True])
+def test_slow_sources_add_no_rows_to_an_interval(start, has_daemon):
+    if has_daemon:
+        start_daemon(start, "-i", "20ms")
+    recording = parse(prony("log", "-i", "120ms", "-n", 6, "system.*").stdout)
+    assert column(recording, "time_s")[-1] > 0.55 and column(recording, "system.page_faults")
 
 
 def test_a_slower_interval_averages_the_daemons_frames(start, powered):

@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+#define END_OF_TIME (INT64_MAX / 2)
+
 struct input {
     struct stream stream;
     struct link *links, *offered; /* in use; and as the boards have them now */
@@ -132,9 +134,13 @@ static int64_t tolerance(const struct stream *a, const struct stream *b)
     return slower_ns / 10 < faster_ns / 2 ? slower_ns / 10 : faster_ns / 2;
 }
 
+/* Closing frames have a row of their own, so that the last row holds every total. */
 static bool shares_row(const struct stream *first, const struct stream *other)
 {
-    return other->head && other->head_ns - first->head_ns <= tolerance(first, other);
+    if (!other->head)
+        return false;
+    return stream_is_closing(other) ? stream_is_closing(first)
+                                    : other->head_ns - first->head_ns <= tolerance(first, other);
 }
 
 /* A probe's figure is of no exact moment, so it waits for another ring's row if one comes soon. */
@@ -145,6 +151,8 @@ static bool can_wait(const struct stream *stream)
 
 static int64_t due_time(const struct stream *stream)
 {
+    if (stream_is_closing(stream))
+        return END_OF_TIME;
     return stream->head_ns + (can_wait(stream) ? stream->period_ns : 0);
 }
 
@@ -170,19 +178,9 @@ static int write_row(struct merger *merger, int64_t time_ns)
     return table_write(&merger->table, merger->last_row_ns);
 }
 
-static bool give_head(struct merger *merger, struct input *input)
+static bool is_faster(const struct stream *a, const struct stream *b)
 {
-    bool has_cells = table_fill(&merger->table, &input->stream, input->links, input->link_count);
-    input->stream.head = NULL;
-    return has_cells;
-}
-
-/* A probe's last frame may find the one before it still waiting. Both go in the others' last row,
- * which is where readers look for totals. */
-static bool has_last_word(struct stream *stream, int64_t row_ns)
-{
-    return can_wait(stream) && stream_is_retired(stream) && stream->next == stream->last &&
-           stream_peek(stream, row_ns) && stream->head_ns - row_ns <= stream->period_ns / 10;
+    return a->pace_ns != b->pace_ns ? a->pace_ns < b->pace_ns : a->period_ns < b->period_ns;
 }
 
 static int merge_row(struct merger *merger, const struct stream *first)
@@ -193,7 +191,7 @@ static int merge_row(struct merger *merger, const struct stream *first)
         const struct input *input = &merger->inputs[i];
         if (shares_row(first, &input->stream)) {
             has_new |= input->is_new;
-            if (input->stream.pace_ns < fastest->pace_ns && !can_wait(&input->stream))
+            if (is_faster(&input->stream, fastest) && !can_wait(&input->stream))
                 fastest = &input->stream;
         }
     }
@@ -206,14 +204,15 @@ static int merge_row(struct merger *merger, const struct stream *first)
         return write_row(merger, merger->last_row_ns + (first->head_ns - merger->last_row_ns) / 2);
 
     bool has_cells = false;
-    int64_t row_ns = fastest->head_ns;
-    for (size_t i = 0; i < merger->count; i++)
-        if (shares_row(first, &merger->inputs[i].stream))
-            has_cells |= give_head(merger, &merger->inputs[i]);
-    for (size_t i = 0; !can_wait(fastest) && i < merger->count; i++)
-        if (!merger->inputs[i].stream.head && has_last_word(&merger->inputs[i].stream, row_ns))
-            give_head(merger, &merger->inputs[i]);
-    return has_cells ? write_row(merger, row_ns) : 0;
+    for (size_t i = 0; i < merger->count; i++) {
+        struct input *input = &merger->inputs[i];
+        if (shares_row(first, &input->stream)) {
+            has_cells |=
+                table_fill(&merger->table, &input->stream, input->links, input->link_count);
+            input->stream.head = NULL;
+        }
+    }
+    return has_cells ? write_row(merger, fastest->exact_ns) : 0;
 }
 
 static void close_input(struct input *input)
@@ -251,7 +250,7 @@ int merger_finish(struct merger *merger)
 {
     for (size_t i = 0; i < merger->count; i++)
         stream_retire(&merger->inputs[i].stream);
-    return merger_write(merger, monotonic_ns() + SECOND);
+    return merger_write(merger, END_OF_TIME);
 }
 
 void merger_close(struct merger *merger)

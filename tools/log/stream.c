@@ -132,21 +132,36 @@ static bool fill_fold(struct stream *stream, int64_t settled_ns)
                                 (stream_is_retired(stream) && !stream->has_frame));
 }
 
+/* Rings keep rhythms of their own. Each one's frame nearest to a tick counts as being on
+ * it, or a tick would get a row from each. */
+static int64_t on_beat(const struct stream *stream, int64_t time_ns)
+{
+    int64_t interval_ns = stream->beat.interval_ns, tick_ns = stream->beat.origin_ns;
+    if (!interval_ns || stream->records->scope == SCOPE_APP || stream_is_closing(stream))
+        return time_ns;
+    if (time_ns > tick_ns)
+        tick_ns += (time_ns - tick_ns + interval_ns / 2) / interval_ns * interval_ns;
+    return llabs(time_ns - tick_ns) <= stream->period_ns / 2 ? tick_ns : time_ns;
+}
+
 bool stream_peek(struct stream *stream, int64_t settled_ns)
 {
     if (stream->head)
         return true;
     if (!is_folded(stream) && read_frame(stream)) {
         stream->head = stream->frame;
-        stream->head_ns = stream->frame_ns;
+        stream->exact_ns = stream->frame_ns;
         stream->has_frame = false;
     } else if (is_folded(stream) && fill_fold(stream, settled_ns)) {
         bool holds = stream->period_ns == 0 && !stream_is_retired(stream);
         fold_take(&stream->fold);
         stream->head = stream->fold.words;
-        stream->head_ns = holds ? stream->tick_ns : stream->fold.time_ns;
+        stream->exact_ns = holds ? stream->tick_ns : stream->fold.time_ns;
+    } else {
+        return false;
     }
-    return stream->head != NULL;
+    stream->head_ns = on_beat(stream, stream->exact_ns);
+    return true;
 }
 
 void stream_retire(struct stream *stream)
@@ -158,6 +173,11 @@ void stream_retire(struct stream *stream)
 bool stream_is_retired(const struct stream *stream)
 {
     return stream->last != UINT64_MAX;
+}
+
+bool stream_is_closing(const struct stream *stream)
+{
+    return !stream->mapping && stream->next > stream->last && !stream->has_frame;
 }
 
 bool stream_is_spent(const struct stream *stream)

@@ -21,8 +21,9 @@ struct stream {
 
     /* What it gives next, after stream_peek(); NULL to move on. */
     const uint64_t *head;
-    int64_t head_ns;
-    bool saw_start; /* it began with the writer's first frame */
+    int64_t head_ns;  /* its place among the other streams' */
+    int64_t exact_ns; /* its own time */
+    bool saw_start;   /* it began with the writer's first frame */
 
     void *mapping;
     size_t mapping_size;
@@ -50,6 +51,9 @@ bool stream_peek(struct stream *stream, int64_t settled_ns);
 void stream_retire(struct stream *stream);
 bool stream_is_retired(const struct stream *stream);
 bool stream_is_spent(const struct stream *stream);
+
+/* Whether its head is the frame that our own sampler took as it stopped. */
+bool stream_is_closing(const struct stream *stream);
 
 /* Whether so much of the ring is unread that the writer may soon lap us. */
 bool stream_is_crowded(const struct stream *stream);
