@@ -1,0 +1,19 @@
+/* interruptions SECONDS: watches the clock, and prints the percentage of the time in which it was
+ * kept from doing so, and its CPU time. Unlike the time of a fixed job, that percentage does not
+ * vary with the speed of the host. */
+#include "base/clock.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+int main(int argc, char **argv)
+{
+    int64_t span_ns = (int64_t)((argc > 1 ? strtod(argv[1], NULL) : 1) * SECOND), away_ns = 0;
+    int64_t last_ns = monotonic_ns(), end_ns = last_ns + span_ns;
+    for (int64_t now_ns; (now_ns = monotonic_ns()) < end_ns; last_ns = now_ns)
+        if (now_ns - last_ns > MICROSECOND / 2)
+            away_ns += now_ns - last_ns;
+    printf("%f %f\n", 100 * (double)away_ns / (double)span_ns,
+           seconds_of(clock_ns(CLOCK_PROCESS_CPUTIME_ID)));
+    return EXIT_SUCCESS;
+}

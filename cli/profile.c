@@ -1,0 +1,151 @@
+#include "base/clock.h"
+#include "base/text.h"
+#include "command.h"
+#include "common/draft.h"
+#include "common/output.h"
+#include "profile/session.h"
+#include "profile/top_functions.h"
+#include "sampler/sampler.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+/* The kernel's records have a size of 16 bits, and it cuts the stack to fit. */
+enum { HIGHEST_HERTZ = 20000, SMALLEST_STACK = 256, LARGEST_STACK = 64 << 10 };
+
+static struct {
+    bool json;
+    const char *output, *format, *weight, *watts;
+    uint64_t pid, hertz, stack_size;
+    int64_t duration_ns, interval_ns;
+} given = {.weight = "time", .hertz = 999, .stack_size = 32 << 10, .interval_ns = 10 * MILLISECOND};
+
+static const struct command_option options[] = {
+    {"output", 'o', "FILE", "save the profile in FILE", .text = &given.output},
+    {"format", 0, "FORMAT", "html, folded or pprof (by FILE's ending, or else html)",
+     .text = &given.format},
+    {"weight", 'w', "WEIGHT", "rank by time, energy or contention (time)", .text = &given.weight},
+    {"pid", 'p', "PID", "profile a running process and its descendants", .count = &given.pid},
+    {"duration", 0, "TIME", "with --pid, stop after this long", .duration_ns = &given.duration_ns},
+    {"frequency", 'F', "N", "samples for each second of CPU time (999)", .count = &given.hertz},
+    {"stack", 0, "SIZE", "how much of the stack a sample copies, up to 64KiB (32KiB)",
+     .count = &given.stack_size},
+    {"interval", 'i', "TIME", "between readings of energy (10ms)",
+     .duration_ns = &given.interval_ns},
+    {"watts", 0, "IDLE:FULL", "your own watts per CPU, for the energy estimate (or PRONY_WATTS)",
+     .text = &given.watts},
+    {"json", 0, NULL, "report every function, in JSON", .flag = &given.json},
+    {0},
+};
+
+static int check_usage(char **operands)
+{
+    if (!*operands && !given.pid)
+        return usage_error("name a command, as in 'prony profile -o flame.html -- make'");
+    if (*operands && given.pid)
+        return usage_error("give --pid or a command, not both");
+    if (given.pid > INT32_MAX)
+        return usage_error("--pid: no process has so large a number");
+    if (given.duration_ns && *operands)
+        return usage_error("--duration is for --pid");
+    if (given.format && !given.output)
+        return usage_error("--format needs -o FILE");
+    if (given.hertz > HIGHEST_HERTZ)
+        return usage_error("--frequency: at most %d", HIGHEST_HERTZ);
+    if (given.stack_size < SMALLEST_STACK || given.stack_size > LARGEST_STACK)
+        return usage_error("--stack must be between %d and 64KiB", SMALLEST_STACK);
+    return check_interval(given.interval_ns) < 0 ? usage_error("%s", error_text()) : 0;
+}
+
+static int read_request(char **operands, struct profile_request *request)
+{
+    *request = (struct profile_request){
+        .argv = *operands ? operands : NULL,
+        .pid = (pid_t)given.pid,
+        .duration_ns = given.duration_ns,
+        .period_ns = SECOND / (int64_t)given.hertz,
+        .interval_ns = given.interval_ns,
+        .stack_size = given.stack_size < UINT16_MAX ? given.stack_size : UINT16_MAX,
+        .format = format_for(given.format, given.output ? given.output : ""),
+    };
+    if (!request->format)
+        return usage_error("--format: '%s' is not html, folded or pprof", given.format);
+    while (strcmp(given.weight, weight_kinds[request->weight].name) != 0)
+        if (++request->weight == WEIGHT_COUNT)
+            return usage_error("--weight: '%s' is not time, energy or contention", given.weight);
+    return parse_watts(given.watts, &request->watts) < 0 ? usage_error("%s", error_text()) : 0;
+}
+
+/* A file is replaced again and again. Anything else, such as a pipe, is written once. */
+static int open_output(struct profile_request *request, struct output *stream)
+{
+    struct stat status;
+    const char *path = given.output;
+    if (!path)
+        return 0;
+    if (strcmp(path, "-") == 0 || starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
+        (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        return output_open(stream, path, NULL);
+    return draft_check(request->path = path);
+}
+
+static int save(const struct profile_request *request, struct output *stream,
+                const struct profile *profile)
+{
+    if (stream->stream)
+        return profile_write(stream, request->format, profile);
+    return request->path ? profile_save(request->path, request->format, profile) : 0;
+}
+
+/* The functions are printed even if the file cannot be saved. */
+static int report(const struct profile_request *request, struct output *stream,
+                  const struct profile *profile)
+{
+    signal(SIGPIPE, SIG_IGN);
+    int status = save(request, stream, profile) < 0 ? failure() : EXIT_SUCCESS;
+    if (given.json)
+        json_print(stderr, top_functions_json(profile));
+    else
+        top_functions_print(stderr, profile, status == EXIT_SUCCESS ? request->path : NULL);
+    return status;
+}
+
+static int run_profile(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    struct profile_request request;
+    struct output stream = {0};
+    if (check_usage(operands) || read_request(operands, &request))
+        return EXIT_USAGE;
+    if (open_output(&request, &stream) < 0)
+        return failure();
+
+    struct profile profile = {0};
+    struct child child = {0};
+#ifdef HAVE_LIBDW
+    int status = profile_run(&request, &profile, &child);
+#else
+    int status = fail(-ENOTSUP, "this prony was built without libdw, which reads stacks; install "
+                                "libdw-dev and build it again");
+#endif
+    if (status == 0 && child.exec_error)
+        status = error_set_system(-child.exec_error, "cannot run %s", *operands);
+    int ours = status < 0 ? failure() : report(&request, &stream, &profile);
+    profile_free(&profile);
+    return exit_like(child.exit_code ? child.exit_code : ours, child.signal);
+}
+
+const struct command profile_command = {
+    .name = "profile",
+    .summary = "tell which code took the time and the energy, and which ran in contention",
+    .usage = "[OPTION...] [--] COMMAND [ARGUMENT...]\n"
+             "[OPTION...] --pid PID",
+    .details = "Samples the stacks of every thread and child, prints the top functions on standard "
+               "error, and exits as COMMAND did. With --pid it samples until Ctrl-C, the "
+               "process's end or --duration. Compile with -g for source lines and inlined "
+               "functions.",
+    .example = "prony profile --weight energy -o flame.html -- xz -kf big.tar",
+    .options = options,
+    .wraps = true,
+    .run = run_profile,
+};

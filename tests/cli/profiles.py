@@ -1,0 +1,34 @@
+"""Running prony profile, and reading what it writes."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+from support import BUILD, prony
+
+PHASES = BUILD / "tests/profiled/phases"
+
+
+def profile_json(*argv, **options):
+    return json.loads(prony("profile", "--json", *argv, **options).stderr)
+
+
+def function(report, name):
+    (found,) = [entry for entry in report["functions"] if entry["name"] == name]
+    return found
+
+
+def read_folded(path):
+    """{(outermost, ..., innermost): seconds or joules}"""
+    lines = (line.rsplit(" ", 1) for line in Path(path).read_text().splitlines())
+    return Counter({tuple(stack.split(";")): int(weight) / 1e6 for stack, weight in lines})
+
+
+def through(stacks, *names):
+    """The weight of the stacks that have these in them, in this order."""
+
+    def has_all(stack):
+        frames = iter(stack)
+        return all(name in frames for name in names)
+
+    return sum(weight for stack, weight in stacks.items() if has_all(stack))

@@ -1,0 +1,105 @@
+"""The flame graph in headless Chromium."""
+
+import pytest
+from profiles import PHASES, function, profile_json
+from pytest import approx
+from support import run
+from test_view_browser import Page, chromium  # noqa: F401
+
+pytestmark = pytest.mark.heavy
+
+BARS = """return [...document.querySelectorAll(".bar")].map((bar) =>
+    [bar.textContent, (bar.getBoundingClientRect().width + 1) / (bar.parentNode.clientWidth + 1)])"""
+
+
+class Flame(Page):
+    def width(self, name):
+        return sum(width for text, width in self.driver.execute_script(BARS) if text == name)
+
+    def bar(self, name):
+        return self.driver.find_element("xpath", f"//*[@id='graph']/*[text()='{name}']")
+
+
+@pytest.fixture
+def flame(chromium, tmp_path):  # noqa: F811
+    """Gives a command's page and report, and at the end checks that the page kept to itself."""
+    pages, path = [], tmp_path / "flame.html"
+
+    def opener(*argv, edit=lambda text: text):
+        report = profile_json("-o", path, *argv)
+        path.write_text(edit(path.read_text()))
+        pages.append(Flame(chromium, path.as_uri()))
+        return pages[0], report
+
+    yield opener
+    assert chromium.get_log("browser") == []
+    assert pages[0].requests() - {"data:,"} == {path.as_uri()}
+
+
+def share(report, name, key="cpu_s"):
+    return function(report, name)["total"][key] / report["totals"][key]["value"]
+
+
+def test_widths_zoom_search_and_tip(flame):
+    page, report = flame(PHASES, "split", 0.4, "library", 0.1, "deep", 0.05)
+    for name in ("main", "first", "second", "relay"):
+        assert page.width(name) == approx(share(report, name), abs=0.01)
+    assert page.texts("#functions td")[0] == "churn"
+
+    page.mouse().move_to_element(page.bar("churn")).perform()
+    assert "phases.c:" in page.texts("#tip")[0] and "inlined into first" in page.texts("#tip")[0]
+
+    page.bar("relay").click()
+    assert page.width("relay") == approx(1, abs=0.01) and page.width("second") == 0
+    assert "main" in page.texts(".bar.above") and "within relay" in page.texts("#listed")[0]
+    page.find("#reset")[0].click()
+
+    page.mouse().send_keys("/DESC").perform()
+    assert page.texts(".bar.match") == ["descend"] * 20
+    matched = float(page.texts("#matched")[0].removesuffix("% matched"))
+    assert matched == approx(100 * share(report, "descend"), abs=0.1)
+    assert len(page.find("#functions tr")) == 2
+    page.mouse().send_keys("\ue00c").perform()  # Escape
+    assert page.find(".bar.match") == []
+
+
+def test_the_weights_switch_the_widths(flame):
+    """Energy that follows time would switch nothing, so the page gets two stacks of our own."""
+
+    def two_stacks(text):
+        head, rest = text.split(',"functions":[', 1)
+        stacks = '"functions":[["cool",0,0],["hot",0,0]],"paths":["a"],'
+        stacks += '"nodes":"0 0 0 0 3000000 100000000 0,0 1 0 0 1000000 300000000 5000,"}'
+        return f"{head},{stacks}{rest[rest.index('</script>'):]}"
+
+    page, _ = flame("-w", "energy", PHASES, "first", 0.2, edit=two_stacks)
+    time, energy, contention = page.find("#weights button")
+    assert energy.get_attribute("aria-pressed") == "true" and "~400" in energy.text
+    assert page.width("hot") == approx(0.75, abs=0.01)
+    assert page.texts("#functions td")[0] == "hot"
+    time.click()
+    assert page.width("hot") == approx(0.25, abs=0.01)
+    assert page.texts("#functions td")[0] == "cool"
+    if contention.is_enabled():
+        contention.click()
+        assert (page.width("hot"), page.width("cool")) == approx((1, 0), abs=0.01)
+
+
+def test_names_stay_text_in_either_theme(flame, tmp_path):
+    name = "</script><img src=x>"
+    renames = tmp_path / "renames"
+    renames.write_text("second </script><img>\n")
+    run("objcopy", f"--redefine-syms={renames}", PHASES, tmp_path / "odd")
+    run("cp", PHASES.with_name("librelay.so"), tmp_path)
+    page, _ = flame(tmp_path / "odd", "second", 0.1, name)
+    assert page.width("</script><img>") > 0.8 and name in page.texts("#command")[0]
+    assert page.find("img") == []
+
+    colour = page.bar("main").value_of_css_property("background-color")
+    page.find("#theme")[0].click()
+    assert page.bar("main").value_of_css_property("background-color") != colour
+
+
+def test_a_profile_with_next_to_nothing(flame):
+    page, _ = flame("-F", 1, "true")
+    assert "no samples" in page.texts(".notice")[0] and page.texts(".bar") == ["all"]

@@ -1,0 +1,149 @@
+/* How a profile's samples are charged with energy and contention. */
+#include "base/clock.h"
+#include "profile/charges.h"
+#include "support/check.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define START SECOND
+
+struct scene {
+    struct calls calls;
+    struct charges charges;
+    uint32_t first, second;
+};
+
+static uint32_t stack(struct calls *calls, const char *name, uint32_t line)
+{
+    uint32_t function = calls_function(calls, name, "program", "program.c");
+    return calls_enter(calls, NONE, calls_place(calls, function, line, NONE));
+}
+
+static int set_up(void **state)
+{
+    struct scene *scene = *state = calloc(1, sizeof *scene);
+    scene->charges = (struct charges){.calls = &scene->calls, .period_s = 0.001, .cpu_count = 4};
+    scene->first = stack(&scene->calls, "first", 1);
+    scene->second = stack(&scene->calls, "second", 1);
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    struct scene *scene = *state;
+    charges_free(&scene->charges);
+    calls_free(&scene->calls);
+    free(scene);
+    return 0;
+}
+
+/* A sample in the middle of each millisecond. */
+static void run(struct scene *scene, uint32_t node, int from_ms, int to_ms)
+{
+    for (int ms = from_ms; ms < to_ms; ms++)
+        charges_sample(&scene->charges, START + ms * MILLISECOND + MILLISECOND / 2, node);
+}
+
+/* 100 W for a second and 200 W for another, with busy time in whole ticks that come unevenly. */
+static void meter(struct scene *scene, double busy_cpus)
+{
+    for (int ms = 0; ms <= 2000; ms += 100) {
+        double jitter_s = ms % 200 ? 0.01 : 0;
+        charges_busy(&scene->charges, START + ms * MILLISECOND, busy_cpus * ms / 1000 - jitter_s);
+        for (int at = ms ? ms - 90 : 0; at <= ms; at += 10)
+            charges_energy(&scene->charges, START + at * MILLISECOND,
+                           0.1 * at + 0.1 * fmax(at - 1000, 0));
+    }
+}
+
+static void a_program_alone_gets_all_the_energy(void **state)
+{
+    struct scene *scene = *state;
+    run(scene, scene->first, 0, 1000);
+    run(scene, scene->second, 1000, 2000);
+    meter(scene, 1);
+    assert_near(scene->calls.nodes[scene->first].joules, 100, 1e-6);
+    assert_near(scene->calls.nodes[scene->second].joules, 200, 1e-6);
+    assert_near(scene->charges.least_j, 300.0 / 4, 1e-6);
+}
+
+static void other_work_takes_its_share(void **state)
+{
+    struct scene *scene = *state;
+    run(scene, scene->first, 0, 2000);
+    meter(scene, 3);
+    assert_near(scene->calls.nodes[scene->first].joules, 100, 0.5);
+    assert_near(scene->charges.metered_j, 300, 1e-6);
+}
+
+static void a_sleep_is_charged_to_no_function(void **state)
+{
+    struct scene *scene = *state;
+    run(scene, scene->first, 0, 100);
+    run(scene, scene->second, 1900, 2000);
+    meter(scene, 0);
+    assert_near(scene->calls.nodes[scene->first].joules, 10, 1e-6);
+    assert_near(scene->calls.nodes[scene->second].joules, 20, 1e-6);
+}
+
+/* `first` runs for 3 s at one latency, a new line at each probe, and `second` for 1 s at another.
+ * Gives their weights. */
+static void probe(struct scene *scene, const double latency_ns[2], double noise_ns,
+                  double weights[2])
+{
+    unsigned seed = 1;
+    for (int ms = 0; ms < 4000; ms += 40) {
+        run(scene, ms < 3000 ? stack(&scene->calls, "first", (uint32_t)ms) : scene->second, ms,
+            ms + 40);
+        double noise = noise_ns * (2.0 * rand_r(&seed) / RAND_MAX - 1);
+        charges_latency(&scene->charges, START + (ms + 40) * MILLISECOND,
+                        latency_ns[ms >= 3000] + noise, 140);
+    }
+    weights[0] = weights[1] = 0;
+    for (uint32_t node = 0; node < scene->calls.node_count; node++)
+        weights[node == scene->second] +=
+            (double)scene->calls.nodes[node].samples / 1000 *
+            contended_share(&scene->calls, node, charges_usual_ns(&scene->charges));
+}
+
+static void a_faint_neighbour_outweighs_a_noisy_host(void **state)
+{
+    double weights[2];
+    probe(*state, (double[]){170, 177}, 15, weights);
+    assert_near(weights[0], 0, 0);
+    assert_near(weights[1], 1 - 171.75 / 177, 0.015);
+}
+
+static void contention_that_never_ends_is_not_usual(void **state)
+{
+    double weights[2];
+    probe(*state, (double[]){400, 400}, 0, weights);
+    assert_near(weights[0], 1.5, 1e-6);
+    assert_near(weights[1], 0.5, 1e-6);
+}
+
+static void a_silent_meter_keeps_no_samples_waiting(void **state)
+{
+    struct scene *scene = *state;
+    run(scene, scene->first, 0, 1000);
+    charges_expire(&scene->charges, START + 900 * MILLISECOND);
+    assert_int_equal(scene->charges.for_energy.count, 100);
+    assert_int_equal(scene->calls.nodes[scene->first].samples, 1000);
+    assert_true(isnan(charges_usual_ns(&scene->charges)));
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_program_alone_gets_all_the_energy),
+        TEST(other_work_takes_its_share),
+        TEST(a_sleep_is_charged_to_no_function),
+        TEST(a_faint_neighbour_outweighs_a_noisy_host),
+        TEST(contention_that_never_ends_is_not_usual),
+        TEST(a_silent_meter_keeps_no_samples_waiting),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

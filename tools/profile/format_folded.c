@@ -1,0 +1,40 @@
+/* A line for each stack: its functions from the outermost, and its weight in millionths. */
+#include "common/memory.h"
+#include "profile/formats.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static void write_stack(FILE *stream, const struct calls *calls, uint32_t node)
+{
+    if (calls->nodes[node].parent != NONE) {
+        write_stack(stream, calls, calls->nodes[node].parent);
+        fputc_unlocked(';', stream);
+    }
+    for (const char *c = calls->functions[function_at(calls, node)].name; *c; c++)
+        fputc_unlocked(*c == ';' ? ':' : (unsigned char)*c < ' ' ? '?' : *c, stream);
+}
+
+static int write_folded(FILE *stream, const struct profile *profile)
+{
+    const struct calls *calls = &profile->calls;
+    double *weights = must(calloc(calls->node_count + 1, sizeof *weights));
+    for (uint32_t node = 0; node < calls->node_count; node++)
+        weights[calls->nodes[node].twin] += node_weight(profile, node, profile->weight);
+
+    for (uint32_t node = 0; node < calls->node_count; node++) {
+        long long millionths = llround(weights[node] * 1e6);
+        if (millionths > 0) {
+            write_stack(stream, calls, node);
+            fprintf(stream, " %lld\n", millionths);
+        }
+    }
+    free(weights);
+    return 0;
+}
+
+const struct profile_format folded_format = {
+    .name = "folded",
+    .endings = {".folded", ".collapsed", ".txt"},
+    .write = write_folded,
+};

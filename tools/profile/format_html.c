@@ -1,0 +1,101 @@
+/* The flame graph: web/flame, as the build joined it, around what its types.d.ts describes. */
+#include "base/clock.h"
+#include "common/embedded_page.h"
+#include "common/memory.h"
+#include "profile/formats.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+EMBED_PAGE(flame_page);
+
+static json_t *weights_of(const struct profile *profile)
+{
+    json_t *list = must(json_array());
+    for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
+        const struct weight_kind *kind = &weight_kinds[weight];
+        char *remark = weight_remark(profile, weight);
+        json_array_append_new(list, json_pack("{s:s, s:s, s:s, s:s, s:b, s:o}", "name", kind->name,
+                                              "title", kind->title, "unit", kind->unit, "mark",
+                                              kind->mark, "known", profile_knows(profile, weight),
+                                              "remark", json_text(remark)));
+        free(remark);
+    }
+    return list;
+}
+
+/* Many functions share a file's name, so each is given once. */
+struct paths {
+    json_t *list;
+    struct index index;
+};
+
+static int path_number(struct paths *paths, const char *path)
+{
+    uint32_t *number = index_at(&paths->index, hash_text(0, path), 0);
+    if (*number == NONE) {
+        *number = (uint32_t)json_array_size(paths->list);
+        json_array_append_new(paths->list, json_text(path ? path : ""));
+    }
+    return (int)*number;
+}
+
+static json_t *functions_of(const struct calls *calls, struct paths *paths)
+{
+    json_t *list = must(json_array());
+    for (size_t i = 0; i < calls->function_count; i++) {
+        const struct function *function = &calls->functions[i];
+        int object = path_number(paths, function->object);
+        json_array_append_new(list, json_pack("[o, i, i]", json_text(function->name), object,
+                                              path_number(paths, function->file)));
+    }
+    return list;
+}
+
+/* As one text, since the file is written over and over, and JSON values cost ten times as much. */
+static json_t *nodes_of(const struct profile *profile)
+{
+    const struct calls *calls = &profile->calls;
+    char *text;
+    size_t size;
+    FILE *stream = must(open_memstream(&text, &size));
+    for (uint32_t i = 0; i < calls->node_count; i++) {
+        const struct node *node = &calls->nodes[i];
+        const struct place *place = &calls->places[node->place];
+        fprintf(stream, "%u %u %u %d", node->parent == NONE ? 0 : i - node->parent, place->function,
+                place->line, place->host != NONE);
+        for (enum weight weight = 0; node->samples && weight < WEIGHT_COUNT; weight++)
+            fprintf(stream, " %lld", llround(node_weight(profile, i, weight) * 1e6));
+        fputc(',', stream);
+    }
+    fclose(stream);
+    json_t *nodes = json_stringn_nocheck(text, size);
+    free(text);
+    return nodes;
+}
+
+static int write_html(FILE *stream, const struct profile *profile)
+{
+    struct paths paths = {.list = must(json_array())};
+    json_t *data = must(json_object());
+    json_object_set_new(data, "subject", json_text(profile->subject));
+    json_object_set_new(data, "isCommand", json_boolean(profile->is_command));
+    json_object_set_new(data, "machine", json_text(profile->machine));
+    json_object_set_new(data, "unixSeconds", json_integer(profile->unix_ns / SECOND));
+    json_object_set_new(data, "seconds", json_real(seconds_of(profile->wall_ns)));
+    json_object_set_new(data, "warnings", profile_warnings(profile));
+    json_object_set_new(data, "weights", weights_of(profile));
+    json_object_set_new(data, "chosen", json_integer(profile->weight));
+    json_object_set_new(data, "functions", functions_of(&profile->calls, &paths));
+    json_object_set_new(data, "paths", paths.list);
+    json_object_set_new(data, "nodes", nodes_of(profile));
+    index_free(&paths.index);
+    embedded_page_write(stream, flame_page, data);
+    return 0;
+}
+
+const struct profile_format html_format = {
+    .name = "html",
+    .endings = {".html"},
+    .write = write_html,
+};

@@ -1,0 +1,240 @@
+/* pprof's profile.proto, compressed with gzip. A place is a location; identifiers count from 1. */
+#include "base/shared_library.h"
+#include "common/memory.h"
+#include "profile/formats.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum profile_field {
+    SAMPLE_TYPE = 1,
+    SAMPLE = 2,
+    MAPPING = 3,
+    LOCATION = 4,
+    FUNCTION = 5,
+    STRING_TABLE = 6,
+    TIME_NANOS = 9,
+    DURATION_NANOS = 10,
+    PERIOD_TYPE = 11,
+    PERIOD = 12,
+    COMMENT = 13,
+    DEFAULT_SAMPLE_TYPE = 14,
+};
+enum { ID = 1 }; /* in a mapping, a location and a function */
+enum value_type_field { TYPE = 1, UNIT = 2 };
+enum sample_field { LOCATION_ID = 1, VALUE = 2 };
+enum mapping_field { MAPPED_FILE = 5, HAS_FUNCTIONS = 7, HAS_INLINE_FRAMES = 10 };
+enum location_field { MAPPING_ID = 2, LINES = 4 };
+enum line_field { FUNCTION_ID = 1, LINE = 2 };
+enum function_field { NAME = 2, SYSTEM_NAME = 3, SOURCE_FILE = 4 };
+enum wire_type { WIRE_NUMBER = 0, WIRE_BYTES = 2 };
+
+static const struct sample_type {
+    const char *type, *unit;
+    double scale;
+} sample_types[] = {
+    [WEIGHT_TIME] = {"cpu", "nanoseconds", 1e9},
+    [WEIGHT_ENERGY] = {"energy_estimate", "microjoules", 1e6},
+    [WEIGHT_CONTENTION] = {"contention", "nanoseconds", 1e9},
+};
+
+struct message {
+    uint8_t *bytes;
+    size_t size;
+};
+
+struct encoder {
+    struct message whole;
+    struct index strings, mappings;
+};
+
+static void put_varint(struct message *message, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        *PUSH(message->bytes, message->size) = (uint8_t)(number | 0x80);
+    *PUSH(message->bytes, message->size) = (uint8_t)number;
+}
+
+static void put_number(struct message *message, unsigned field, uint64_t number)
+{
+    put_varint(message, field << 3 | WIRE_NUMBER);
+    put_varint(message, number);
+}
+
+static void put_bytes(struct message *message, unsigned field, const void *bytes, size_t size)
+{
+    put_varint(message, field << 3 | WIRE_BYTES);
+    put_varint(message, size);
+    for (size_t i = 0; i < size; i++)
+        *PUSH(message->bytes, message->size) = ((const uint8_t *)bytes)[i];
+}
+
+/* Frees the part. */
+static void put_part(struct message *message, unsigned field, struct message *part)
+{
+    put_bytes(message, field, part->bytes, part->size);
+    free(part->bytes);
+}
+
+/* Its number in the table, which may stand in pieces between the other fields. */
+static uint64_t string(struct encoder *encoder, const char *text)
+{
+    uint32_t *number = index_at(&encoder->strings, hash_text(0, text), 0);
+    if (*number == NONE) {
+        json_t *valid = json_text(text ? text : "");
+        *number = (uint32_t)encoder->strings.count - 1;
+        put_bytes(&encoder->whole, STRING_TABLE, json_string_value(valid),
+                  json_string_length(valid));
+        json_decref(valid);
+    }
+    return *number;
+}
+
+static void put_type(struct encoder *encoder, unsigned field, const struct sample_type *type)
+{
+    struct message part = {0};
+    put_number(&part, TYPE, string(encoder, type->type));
+    put_number(&part, UNIT, string(encoder, type->unit));
+    put_part(&encoder->whole, field, &part);
+}
+
+static void put_heading(struct encoder *encoder, const struct profile *profile)
+{
+    struct message *whole = &encoder->whole;
+    string(encoder, "");
+    put_number(whole, COMMENT, string(encoder, profile->subject));
+    for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
+        char *remark = weight_remark(profile, weight);
+        char *comment = text_new("%s: %s", sample_types[weight].type, remark);
+        put_number(whole, COMMENT, string(encoder, comment));
+        if (profile_knows(profile, weight))
+            put_type(encoder, SAMPLE_TYPE, &sample_types[weight]);
+        free(comment);
+        free(remark);
+    }
+    enum weight chosen = profile_knows(profile, profile->weight) ? profile->weight : WEIGHT_TIME;
+    put_number(whole, DEFAULT_SAMPLE_TYPE, string(encoder, sample_types[chosen].type));
+    put_type(encoder, PERIOD_TYPE, &sample_types[WEIGHT_TIME]);
+    put_number(whole, PERIOD, (uint64_t)llround(profile->charges.period_s * 1e9));
+    put_number(whole, TIME_NANOS, (uint64_t)profile->unix_ns);
+    put_number(whole, DURATION_NANOS, (uint64_t)profile->wall_ns);
+}
+
+/* It says that all is looked up already, or pprof would try to. */
+static uint64_t mapping(struct encoder *encoder, const char *object)
+{
+    uint32_t *id = index_at(&encoder->mappings, hash_text(0, object), 0);
+    if (*id == NONE) {
+        struct message part = {0};
+        put_number(&part, ID, *id = (uint32_t)encoder->mappings.count);
+        put_number(&part, MAPPED_FILE, string(encoder, object));
+        for (unsigned field = HAS_FUNCTIONS; field <= HAS_INLINE_FRAMES; field++)
+            put_number(&part, field, true);
+        put_part(&encoder->whole, MAPPING, &part);
+    }
+    return *id;
+}
+
+static void put_function(struct encoder *encoder, const struct calls *calls, uint32_t number)
+{
+    const struct function *function = &calls->functions[number];
+    struct message part = {0};
+    put_number(&part, ID, number + 1);
+    put_number(&part, NAME, string(encoder, function->name));
+    put_number(&part, SYSTEM_NAME, string(encoder, function->name));
+    put_number(&part, SOURCE_FILE, string(encoder, function->file));
+    put_part(&encoder->whole, FUNCTION, &part);
+}
+
+static void put_location(struct encoder *encoder, const struct calls *calls, uint32_t place)
+{
+    const char *object = calls->functions[calls->places[place].function].object;
+    struct message part = {0};
+    put_number(&part, ID, place + 1);
+    if (object)
+        put_number(&part, MAPPING_ID, mapping(encoder, object));
+    for (; place != NONE; place = calls->places[place].host) {
+        struct message line = {0};
+        put_number(&line, FUNCTION_ID, calls->places[place].function + 1);
+        put_number(&line, LINE, calls->places[place].line);
+        put_part(&part, LINES, &line);
+    }
+    put_part(&encoder->whole, LOCATION, &part);
+}
+
+static void put_sample(struct encoder *encoder, const struct profile *profile, uint32_t leaf)
+{
+    const struct calls *calls = &profile->calls;
+    struct message part = {0}, locations = {0}, values = {0};
+    uint32_t host = NONE;
+    for (uint32_t node = leaf; node != NONE; node = calls->nodes[node].parent) {
+        uint32_t place = calls->nodes[node].place;
+        if (place != host) /* a location has its hosts within it */
+            put_varint(&locations, place + 1);
+        host = calls->places[place].host;
+    }
+    for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
+        double value = node_weight(profile, leaf, weight) * sample_types[weight].scale;
+        if (profile_knows(profile, weight))
+            put_varint(&values, (uint64_t)llround(value));
+    }
+    put_part(&part, LOCATION_ID, &locations);
+    put_part(&part, VALUE, &values);
+    put_part(&encoder->whole, SAMPLE, &part);
+}
+
+static void write_little_endian(FILE *stream, unsigned long word)
+{
+    for (unsigned shift = 0; shift < 32; shift += 8)
+        fputc((int)(word >> shift & 0xff), stream);
+}
+
+/* libdw has brought zlib along, whose own wrapping we exchange for gzip's. */
+static int write_compressed(FILE *stream, const struct message *message)
+{
+    enum { ZLIB_HEADER = 2, ZLIB_TRAILER = 4, FASTEST = 1 };
+    static const uint8_t gzip_header[10] = {0x1f, 0x8b, 8 /* deflate */, [9] = 3 /* Unix */};
+    int (*compress)(void *to, unsigned long *size, const void *from, unsigned long, int level);
+    unsigned long (*checksum)(unsigned long sum, const void *bytes, unsigned size);
+    const struct library_symbol symbols[] = {{"compress2", &compress}, {"crc32", &checksum}};
+    int status = shared_library_load("libz.so.1", "zlib1g", symbols, LENGTH(symbols));
+    if (status < 0)
+        return status;
+
+    unsigned long size = 2 * message->size + 64;
+    uint8_t *bytes = must(malloc(size));
+    if (compress(bytes, &size, message->bytes, message->size, FASTEST) != 0)
+        out_of_memory();
+    fwrite(gzip_header, 1, sizeof gzip_header, stream);
+    fwrite(bytes + ZLIB_HEADER, 1, size - ZLIB_HEADER - ZLIB_TRAILER, stream);
+    write_little_endian(stream, checksum(0, message->bytes, (unsigned)message->size));
+    write_little_endian(stream, message->size);
+    free(bytes);
+    return 0;
+}
+
+static int write_pprof(FILE *stream, const struct profile *profile)
+{
+    const struct calls *calls = &profile->calls;
+    struct encoder encoder = {0};
+    put_heading(&encoder, profile);
+    for (uint32_t i = 0; i < calls->function_count; i++)
+        put_function(&encoder, calls, i);
+    for (uint32_t i = 0; i < calls->place_count; i++)
+        put_location(&encoder, calls, i);
+    for (uint32_t i = 0; i < calls->node_count; i++)
+        if (calls->nodes[i].samples)
+            put_sample(&encoder, profile, i);
+
+    int status = write_compressed(stream, &encoder.whole);
+    free(encoder.whole.bytes);
+    index_free(&encoder.strings);
+    index_free(&encoder.mappings);
+    return status;
+}
+
+const struct profile_format pprof_format = {
+    .name = "pprof",
+    .endings = {".pb.gz", ".pb", ".pprof", ".prof"},
+    .write = write_pprof,
+};

@@ -1,0 +1,51 @@
+#include "profile/formats.h"
+
+#include "base/text.h"
+#include "common/draft.h"
+#include "common/memory.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static const struct profile_format *const formats[] = {&html_format, &folded_format, &pprof_format};
+
+const struct profile_format *format_for(const char *name, const char *path)
+{
+    for (size_t i = 0; i < LENGTH(formats); i++) {
+        if (name && strcmp(name, formats[i]->name) == 0)
+            return formats[i];
+        for (const char *const *ending = formats[i]->endings; !name && *ending; ending++)
+            if (ends_with(path, *ending))
+                return formats[i];
+    }
+    return name ? NULL : &html_format;
+}
+
+static int fill(int fd, const char *path, const struct profile_format *format,
+                const struct profile *profile)
+{
+    struct output output = {fdopen(dup(fd), "w"), path, .is_file = true};
+    if (!output.stream)
+        return fail_errno("cannot write %s", path);
+    return profile_write(&output, format, profile);
+}
+
+int profile_write(struct output *output, const struct profile_format *format,
+                  const struct profile *profile)
+{
+    int written = format->write(output_begin(output), profile), closed = output_close(output);
+    return closed < 0 ? closed : written;
+}
+
+int profile_save(const char *path, const struct profile_format *format,
+                 const struct profile *profile)
+{
+    struct draft draft;
+    int status = draft_open(&draft, path);
+    if (status == 0)
+        status = fill(draft.fd, path, format, profile);
+    if (status == 0 && (status = draft_commit(&draft)) < 0)
+        error_set_system(status, "cannot write %s", path);
+    draft_close(&draft);
+    return status;
+}

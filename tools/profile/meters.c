@@ -1,0 +1,104 @@
+#include "profile/meters.h"
+
+#include "base/text.h"
+#include "common/memory.h"
+#include "profile/near_probe.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define ENERGY          "system.energy_j"
+#define PLATFORM_ENERGY "system.platform_energy_j"
+#define BUSY            "system.busy_s"
+#define LATENCY         "system.mem_latency_ns"
+#define CONTENTION      "system.mem_contention_pct"
+
+#define LONGEST_SILENCE (10 * SECOND)
+
+static int frames_open(struct frames *frames, const struct prony_meter *meter)
+{
+    return meter ? prony_cursor_open(meter, &frames->cursor) : 0;
+}
+
+/* Moves to the next frame that has a value, if it is no later than that. */
+static bool frames_next(struct frames *frames, int64_t until_ns)
+{
+    while (!frames->in_hand && frames->cursor &&
+           prony_cursor_next(frames->cursor, &frames->reading) > 0)
+        frames->in_hand = !isnan(frames->reading.value);
+    if (!frames->in_hand || frames->reading.time_ns > until_ns)
+        return false;
+    frames->in_hand = false;
+    return true;
+}
+
+static const struct source **near_probe_first(void)
+{
+    const struct source **choice = NULL;
+    size_t count = 0;
+    *PUSH(choice, count) = &near_probe_source;
+    for (const struct source **source = all_sources; *source; source++)
+        *PUSH(choice, count) = *source;
+    *PUSH(choice, count) = NULL;
+    return choice;
+}
+
+int meters_open(struct meters *meters, const struct machine *machine,
+                struct sampler_options options, struct profile *profile)
+{
+    static const char *const wanted[] = {ENERGY, PLATFORM_ENERGY, BUSY, LATENCY, CONTENTION, NULL};
+    options.sources.globs = wanted;
+    options.choice = meters->choice = near_probe_first();
+    int status = sampler_open(machine, &options, &meters->sampler);
+    if (status < 0)
+        return status;
+
+    const struct prony_board *board = sampler_board(meters->sampler);
+    const struct prony_meter *energy = prony_board_find(board, ENERGY);
+    const struct prony_meter *latency = prony_board_find(board, LATENCY);
+    energy = energy ? energy : prony_board_find(board, PLATFORM_ENERGY);
+    meters->contention = prony_board_find(board, CONTENTION);
+    profile->model = energy_model_for(machine, options.sources.watts);
+    if (energy)
+        text_copy(profile->energy_meter, sizeof profile->energy_meter, prony_meter_name(energy));
+    if (!latency)
+        text_copy(profile->no_probe, sizeof profile->no_probe,
+                  sampler_feed(meters->sampler, 0)->reason);
+
+    if ((status = frames_open(&meters->energy, energy)) < 0 ||
+        (status = frames_open(&meters->latency, latency)) < 0)
+        return status;
+    return frames_open(&meters->busy, prony_board_find(board, BUSY));
+}
+
+void meters_close(struct meters *meters)
+{
+    prony_cursor_close(meters->energy.cursor);
+    prony_cursor_close(meters->busy.cursor);
+    prony_cursor_close(meters->latency.cursor);
+    sampler_close(meters->sampler);
+    free(meters->choice);
+}
+
+static void post_energy(struct frames *energy, struct charges *charges, int64_t until_ns)
+{
+    while (frames_next(energy, until_ns))
+        charges_energy(charges, energy->reading.time_ns, energy->reading.value);
+}
+
+void meters_post(struct meters *meters, struct charges *charges, int64_t until_ns)
+{
+    for (struct frames *busy = &meters->busy; frames_next(busy, until_ns);) {
+        charges_busy(charges, busy->reading.time_ns, busy->reading.value);
+        post_energy(&meters->energy, charges, busy->reading.time_ns);
+    }
+    if (!charges->busy.time_ns || until_ns == INT64_MAX)
+        post_energy(&meters->energy, charges, until_ns);
+
+    for (struct frames *latency = &meters->latency; frames_next(latency, until_ns);) {
+        double waiting = prony_cursor_value(latency->cursor, meters->contention) / 100;
+        double ns = latency->reading.value;
+        charges_latency(charges, latency->reading.time_ns, ns, ns * (1 - waiting));
+    }
+    charges_expire(charges, until_ns - LONGEST_SILENCE);
+}

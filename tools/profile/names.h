@@ -1,0 +1,9 @@
+/* Functions' names for people. Free the results. */
+#pragma once
+
+/* A symbol without its version, and without the suffix of a compiler's copy or fragment. A C++
+ * name is spelled out, where the machine has a C++ library. */
+char *readable_name(const char *symbol);
+
+/* For code that no symbol covers: its file's name, in brackets. */
+char *nameless_name(const char *path);

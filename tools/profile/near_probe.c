@@ -1,0 +1,76 @@
+#include "profile/near_probe.h"
+
+#include "machine/cpu_list.h"
+#include "machine/memory_timing.h"
+#include "source/probe_budget.h"
+#include "source/quiet_level.h"
+
+#include <stdatomic.h>
+
+#define PERIOD (40 * MILLISECOND)
+#define SHARE  0.002 /* the clock probe does not run, and leaves us its half */
+
+struct near_probe {
+    struct memory_timer timer;
+    struct slot *latency, *contention;
+    struct probe_budget budget;
+    double quiet_ns;
+    int cpu;
+};
+
+static atomic_int program_cpu = NOWHERE;
+
+void near_probe_follow(unsigned cpu)
+{
+    atomic_store_explicit(&program_cpu, (int)cpu, memory_order_relaxed);
+}
+
+static int near_probe_open(struct feed *feed, void *state)
+{
+    struct near_probe *self = state;
+    int status = feed_require_live(feed);
+    if (status < 0 || (status = memory_timer_open(&self->timer, feed->machine)) < 0)
+        return status;
+    self->latency = feed_gauge(feed, THE_SYSTEM, "mem_latency_ns");
+    self->contention = feed_gauge(feed, THE_SYSTEM, "mem_contention_pct");
+    self->quiet_ns = quiet_level_load();
+    self->cpu = NOWHERE;
+    return 0;
+}
+
+static void near_probe_sample(struct feed *feed, void *state)
+{
+    struct near_probe *self = state;
+    if (feed->edge != EDGE_NONE || !probe_budget_allows(&self->budget, feed->now_ns, SHARE))
+        return;
+    int cpu = atomic_load_explicit(&program_cpu, memory_order_relaxed);
+    if (cpu != self->cpu)
+        pin_thread((unsigned)(self->cpu = cpu));
+
+    struct load_times times = memory_timer_round(&self->timer);
+    if (times.floor_ns > 0) {
+        slot_set(self->latency, times.mean_ns);
+        slot_set(self->contention,
+                 100 * (1 - uncontended_ns(times, self->quiet_ns) / times.mean_ns));
+    }
+}
+
+static void near_probe_close(void *state)
+{
+    struct near_probe *self = state;
+    memory_timer_close(&self->timer);
+}
+
+const struct source near_probe_source = {
+    .name = "near-probe",
+    .summary = "memory latency and contention, by timing loads on the program's CPU",
+    .supplies = "system.mem_latency_ns system.mem_contention_pct",
+    .quality = PRONY_PROBED,
+    .pace = PACE_SLOW,
+    .shortest_period_ns = PERIOD,
+    .longest_period_ns = PERIOD,
+    .state_size = sizeof(struct near_probe),
+    .open = near_probe_open,
+    .sample = near_probe_sample,
+    .close = near_probe_close,
+};

@@ -1,0 +1,139 @@
+#include "profile/processes.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "common/memory.h"
+
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int by_pid(const void *left, const void *right)
+{
+    return ((const struct process *)left)->pid - ((const struct process *)right)->pid;
+}
+
+static void process_free(void *process)
+{
+    free(((struct process *)process)->mappings);
+    free(process);
+}
+
+static struct process *find(struct processes *processes, pid_t pid)
+{
+    struct process **found = tfind(&(struct process){.pid = pid}, &processes->by_pid, by_pid);
+    return found ? *found : NULL;
+}
+
+static void forget(struct processes *processes, struct process *process)
+{
+    tdelete(process, &processes->by_pid, by_pid);
+    process_free(process);
+}
+
+static struct process *add(struct processes *processes, pid_t pid)
+{
+    struct process *process = find(processes, pid);
+    if (process)
+        forget(processes, process);
+    process = must(calloc(1, sizeof *process));
+    process->pid = pid;
+    must(tsearch(process, &processes->by_pid, by_pid));
+    return process;
+}
+
+static void add_mapping(struct processes *processes, struct process *process, struct mapped map,
+                        const char *path)
+{
+    struct mapping added = {map.start, map.start + map.size, map.offset,
+                            objects_add(&processes->objects, path, map.inode, map.generation)};
+    size_t kept = 0;
+    for (size_t i = 0; i < process->mapping_count; i++)
+        if (process->mappings[i].start < added.start || process->mappings[i].end > added.end)
+            process->mappings[kept++] = process->mappings[i];
+    process->mapping_count = kept;
+    *PUSH(process->mappings, process->mapping_count) = added;
+}
+
+/* START-END PERMISSIONS OFFSET DEVICE INODE PATH */
+static void read_mapping(struct processes *processes, struct process *process, char *line)
+{
+    char *fields[5];
+    for (size_t i = 0; i < LENGTH(fields); i++)
+        fields[i] = strsep(&line, " ");
+    if (!line || !strchr(fields[1], 'x'))
+        return;
+
+    char *dash;
+    struct mapped map = {.start = strtoull(fields[0], &dash, 16),
+                         .offset = strtoull(fields[2], NULL, 16),
+                         .inode = strtoull(fields[4], NULL, 10)};
+    map.size = strtoull(dash + 1, NULL, 16) - map.start;
+    add_mapping(processes, process, map, text_trim(line));
+}
+
+struct process *processes_get(struct processes *processes, pid_t pid)
+{
+    struct process *process = find(processes, pid);
+    if (process)
+        return process;
+
+    char path[64], name[64], *line = NULL;
+    process = add(processes, pid);
+    text_format(path, sizeof path, "/proc/%d/comm", pid);
+    bool is_named = path_read_text(path, name, sizeof name) > 0;
+    process->name = calls_label(processes->objects.calls, is_named ? text_trim(name) : "[unknown]");
+
+    text_format(path, sizeof path, "/proc/%d/maps", pid);
+    FILE *maps = fopen(path, "re");
+    for (size_t size = 0; maps && getline(&line, &size, maps) > 0;)
+        read_mapping(processes, process, line);
+    if (maps)
+        fclose(maps);
+    free(line);
+    return process;
+}
+
+static void follow_fork(struct processes *processes, pid_t pid, pid_t parent_pid)
+{
+    struct process *parent = processes_get(processes, parent_pid), *child = parent;
+    if (pid != parent_pid) {
+        child = add(processes, pid);
+        child->name = parent->name;
+        for (size_t i = 0; i < parent->mapping_count; i++)
+            *PUSH(child->mappings, child->mapping_count) = parent->mappings[i];
+    }
+    child->threads++;
+}
+
+void processes_follow(struct processes *processes, const struct record *record)
+{
+    if (record->kind == RECORD_FORK) {
+        follow_fork(processes, record->pid, record->parent);
+        return;
+    }
+    struct process *process = processes_get(processes, record->pid);
+    if (record->kind == RECORD_MAP) {
+        add_mapping(processes, process, record->map, record->bytes);
+    } else if (record->kind == RECORD_EXEC) {
+        process->name = calls_label(processes->objects.calls, record->bytes);
+        process->mapping_count = 0;
+    } else if (process->threads-- <= 1) {
+        forget(processes, process);
+    }
+}
+
+const struct mapping *process_mapping(const struct process *process, uint64_t address)
+{
+    for (size_t i = process->mapping_count; i-- > 0;)
+        if (address >= process->mappings[i].start && address < process->mappings[i].end)
+            return &process->mappings[i];
+    return NULL;
+}
+
+void processes_free(struct processes *processes)
+{
+    tdestroy(processes->by_pid, process_free);
+    objects_free(&processes->objects);
+}

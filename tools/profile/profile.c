@@ -1,0 +1,120 @@
+#include "profile/profile.h"
+
+#include "common/json_file.h"
+#include "common/memory.h"
+#include "common/style.h"
+
+#include <stdlib.h>
+
+/* Below this share of the samples, a fault is not worth a warning. */
+#define NOTABLE 0.01
+
+const struct weight_kind weight_kinds[] = {
+    [WEIGHT_TIME] = {"time", "cpu_s", "CPU time", "s", ""},
+    [WEIGHT_ENERGY] = {"energy", "energy_estimate_j", "Energy", "J", "~"},
+    [WEIGHT_CONTENTION] = {"contention", "contention_s", "Contention", "s", ""},
+};
+
+void profile_free(struct profile *profile)
+{
+    free(profile->subject);
+    calls_free(&profile->calls);
+    charges_free(&profile->charges);
+}
+
+bool profile_knows(const struct profile *profile, enum weight weight)
+{
+    if (weight == WEIGHT_ENERGY)
+        return !*profile->energy_meter || profile->charges.metered_j > 0;
+    return weight == WEIGHT_TIME || profile->charges.probed > 0;
+}
+
+double node_weight(const struct profile *profile, uint32_t node, enum weight weight)
+{
+    const struct node *entry = &profile->calls.nodes[node];
+    double cpu_s = (double)entry->samples * profile->charges.period_s;
+    if (weight == WEIGHT_TIME || entry->samples == 0)
+        return cpu_s;
+    if (weight == WEIGHT_ENERGY)
+        return *profile->energy_meter ? entry->joules : cpu_s * profile->model.watts.full;
+    return cpu_s * contended_share(&profile->calls, node, charges_usual_ns(&profile->charges));
+}
+
+double total_weight(const struct profile *profile, enum weight weight)
+{
+    double total = 0;
+    for (uint32_t node = 0; node < profile->calls.node_count; node++)
+        total += node_weight(profile, node, weight);
+    return total;
+}
+
+void energy_range(const struct profile *profile, double *low_j, double *high_j)
+{
+    bool is_metered = *profile->energy_meter;
+    double joules = total_weight(profile, WEIGHT_ENERGY);
+    *low_j = is_metered ? profile->charges.least_j : joules * profile->model.low;
+    *high_j = is_metered ? profile->charges.metered_j : joules * profile->model.high;
+}
+
+static char *energy_remark(const struct profile *profile)
+{
+    double low_j, high_j;
+    energy_range(profile, &low_j, &high_j);
+    if (!*profile->energy_meter)
+        return text_new("estimate at the wall, %s to %s; nothing here measures energy, so it only "
+                        "follows CPU time",
+                        format_amount(low_j, "J").text, format_amount(high_j, "J").text);
+    if (!profile_knows(profile, WEIGHT_ENERGY))
+        return text_new("%s did not move", profile->energy_meter);
+    return text_new("estimate of its share of the %s measured, at least %s; the rest went to "
+                    "other work, or was used while it did not run",
+                    format_amount(high_j, "J").text, format_amount(low_j, "J").text);
+}
+
+static char *contention_remark(const struct profile *profile)
+{
+    if (*profile->no_probe)
+        return text_new("memory was not probed: %s", profile->no_probe);
+    if (!profile_knows(profile, WEIGHT_CONTENTION))
+        return text_new("the run was too short to probe memory, or the timer too coarse");
+    return text_new("probed: CPU time x the share of memory latency beyond %.0f ns",
+                    charges_usual_ns(&profile->charges));
+}
+
+char *weight_remark(const struct profile *profile, enum weight weight)
+{
+    if (weight == WEIGHT_ENERGY)
+        return energy_remark(profile);
+    if (weight == WEIGHT_CONTENTION)
+        return contention_remark(profile);
+    return text_new("%s sample%s at %s%s", format_amount((double)profile->samples, "").text,
+                    profile->samples == 1 ? "" : "s",
+                    format_amount(round(1 / profile->charges.period_s), "Hz").text,
+                    profile->sees_kernel ? "" : ", in user space only (the kernel needs root)");
+}
+
+json_t *profile_warnings(const struct profile *profile)
+{
+    json_t *warnings = must(json_array());
+    double samples = (double)profile->samples, lost = (double)profile->lost;
+    if (!profile->finished)
+        json_append_text(warnings, text_new("this was saved while the program was still running"));
+    else if (samples == 0)
+        json_append_text(warnings, text_new("there are no samples: it slept, ended too soon, or "
+                                            "is a set-user-ID program"));
+    if (lost > NOTABLE * samples)
+        json_append_text(warnings, text_new("%.0f%% of the samples came too fast and were lost; "
+                                            "lower --frequency or --stack",
+                                            100 * lost / (lost + samples)));
+    if (profile->throttled)
+        json_append_text(warnings, text_new("the kernel held the sampling back, so times are too "
+                                            "low; lower --frequency"));
+    if ((double)profile->too_deep > NOTABLE * samples)
+        json_append_text(warnings, text_new("%.0f%% of the stacks are deeper than what was copied, "
+                                            "and stand under [incomplete]; raise --stack",
+                                            100 * (double)profile->too_deep / samples));
+    if (profile->calls.full)
+        json_append_text(warnings, text_new("there are too many different stacks, and the later "
+                                            "ones are counted in their callers"));
+    return warnings;
+}

@@ -1,0 +1,18 @@
+/* The functions, heaviest first. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct ranked {
+    const struct function *function;
+    double self[WEIGHT_COUNT], total[WEIGHT_COUNT]; /* without and with what it calls */
+    uint32_t line;                                  /* the one with the most samples, or 0 */
+};
+
+struct ranking {
+    struct ranked *rows; /* to be freed */
+    size_t count;
+    enum weight weight; /* the profile's, or time if that is not known */
+};
+
+struct ranking rank_functions(const struct profile *profile);

@@ -1,0 +1,42 @@
+/* The registers that unwinding needs, by DWARF's numbers and by perf's. */
+#pragma once
+
+#include <stdint.h>
+
+#if defined(__x86_64__) && defined(__LP64__)
+
+enum { REGISTER_COUNT = 17, FRAME_POINTER = 6, STACK_POINTER = 7, PROGRAM_COUNTER = 16 };
+
+/* perf's: ax, bx, cx, dx, si, di, bp, sp, ip; then, after the flags and segments, r8 to r15. */
+#define SAMPLED_REGISTERS UINT64_C(0xff01ff)
+#define CODE_ADDRESS_BITS UINT64_MAX
+
+static inline unsigned register_number(unsigned position)
+{
+    static const uint8_t numbers[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
+    return numbers[position];
+}
+
+#else
+
+enum { REGISTER_COUNT = 33, FRAME_POINTER = 29, STACK_POINTER = 31, PROGRAM_COUNTER = 32 };
+
+#if defined(__aarch64__)
+#define SAMPLED_REGISTERS ((UINT64_C(1) << REGISTER_COUNT) - 1)
+#else
+#define SAMPLED_REGISTERS UINT64_C(0) /* a sample then tells its function, but not the callers */
+#endif
+
+/* Above them, a return address may carry a signature. */
+#define CODE_ADDRESS_BITS ((UINT64_C(1) << 48) - 1)
+
+static inline unsigned register_number(unsigned position)
+{
+    return position;
+}
+
+#endif
+
+struct registers {
+    uint64_t values[REGISTER_COUNT];
+};

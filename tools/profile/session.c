@@ -1,0 +1,194 @@
+#include "profile/session.h"
+
+#include "base/text.h"
+#include "common/memory.h"
+#include "common/style.h"
+#include "profile/meters.h"
+#include "profile/near_probe.h"
+#include "profile/stacks.h"
+#include "profile/tap.h"
+#include "run/vigil.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+#define COLLECT_EVERY (200 * MILLISECOND)
+#define SAVE_EVERY    (500 * MILLISECOND) /* or at the next collection after that */
+
+struct session {
+    const struct profile_request *request;
+    struct profile *profile;
+    struct machine machine;
+    struct child *child; /* or else the vigil */
+    struct vigil vigil;
+    struct meters meters;
+    struct tap *tap;
+    struct processes processes;
+    uint64_t lost_by_kernel;
+    int64_t start_ns;
+};
+
+static void take_record(const struct record *record, void *context)
+{
+    struct session *session = context;
+    struct profile *profile = session->profile;
+    if (record->kind == RECORD_SAMPLE) {
+        bool too_deep;
+        uint32_t node = stack_of(&session->processes, record, &too_deep);
+        charges_sample(&profile->charges, record->time_ns, node);
+        profile->samples++;
+        profile->too_deep += too_deep;
+    } else if (record->kind == RECORD_LOSS) {
+        session->lost_by_kernel += record->lost;
+    } else if (record->kind == RECORD_THROTTLE) {
+        profile->throttled = true;
+    } else {
+        processes_follow(&session->processes, record);
+    }
+}
+
+static void collect(struct session *session)
+{
+    struct profile *profile = session->profile;
+    int64_t until_ns = tap_collect(session->tap, take_record, session);
+    meters_post(&session->meters, &profile->charges, profile->finished ? INT64_MAX : until_ns);
+    profile->lost = session->lost_by_kernel + tap_dropped(session->tap);
+    profile->wall_ns = until_ns - session->start_ns;
+}
+
+/* True when it is over. */
+static bool wait_until(struct session *session, int64_t time_ns)
+{
+    if (session->child)
+        return child_wait(session->child, time_ns);
+    int64_t duration_ns = session->request->duration_ns;
+    bool is_last = duration_ns && time_ns - session->start_ns >= duration_ns;
+    return vigil_wait(&session->vigil, is_last ? session->start_ns + duration_ns : time_ns) ||
+           is_last;
+}
+
+static void follow_program(struct session *session)
+{
+    const struct profile_request *request = session->request;
+    int64_t saved_ns = session->start_ns = monotonic_ns();
+    if (session->child)
+        child_release(session->child);
+
+    /* The first collection comes soon, to read the libraries while the program runs. */
+    for (int64_t pause_ns = COLLECT_EVERY / 10; !wait_until(session, monotonic_ns() + pause_ns);) {
+        int64_t now_ns = monotonic_ns();
+        collect(session);
+        pause_ns = COLLECT_EVERY;
+        if (request->path && now_ns - saved_ns >= SAVE_EVERY) {
+            /* If this fails, the last save may yet succeed; if not, that one is reported. */
+            profile_save(request->path, request->format, session->profile);
+            saved_ns = now_ns;
+        }
+    }
+    sampler_stop(session->meters.sampler);
+    session->profile->finished = true;
+    collect(session);
+}
+
+static int open_tap(struct session *session, pid_t pid)
+{
+    struct thread_id *threads = must(calloc(MAX_TREE_THREADS, sizeof *threads));
+    threads[0] = (struct thread_id){pid, pid};
+    ssize_t count = session->child ? 1 : process_tree_threads(pid, threads, MAX_TREE_THREADS);
+    struct tap_options options = {
+        .machine = &session->machine,
+        .threads = threads,
+        .thread_count = (size_t)count,
+        .from_exec = session->child != NULL,
+        .period_ns = session->request->period_ns,
+        .stack_size = session->request->stack_size,
+        .seen_on = near_probe_follow,
+    };
+    int status = count == 0  ? fail(-ESRCH, "there is no process %d", pid)
+                 : count < 0 ? fail(-E2BIG, "process %d has over %d threads", pid, MAX_TREE_THREADS)
+                             : tap_open(&options, &session->tap);
+
+    /* After the events, so that no map falls between /proc's list and their records. */
+    for (ssize_t i = 0; status == 0 && i < count; i++)
+        processes_get(&session->processes, threads[i].process)->threads++;
+    free(threads);
+    return status;
+}
+
+static int open_meters(struct session *session, pid_t pid)
+{
+    const struct profile_request *request = session->request;
+    struct profile *profile = session->profile;
+
+    /* A frame with no sample in it counts as one in which the program did not run. */
+    int64_t shortest_ns = 4 * request->period_ns;
+    struct sampler_options options = {
+        .interval_ns = request->interval_ns > shortest_ns ? request->interval_ns : shortest_ns,
+        .sources = {.subject = session->child ? SUBJECT_COMMAND : SUBJECT_PROCESS,
+                    .pid = pid,
+                    .watts = request->watts},
+    };
+    int status = meters_open(&session->meters, &session->machine, options, profile);
+    if (status == 0 && request->weight == WEIGHT_CONTENTION && *profile->no_probe)
+        return fail(-ENOTSUP, "cannot weigh by contention: %s", profile->no_probe);
+    return status;
+}
+
+static int sample_program(struct session *session, pid_t pid)
+{
+    struct profile *profile = session->profile;
+    int status = machine_open(&session->machine);
+    if (status < 0)
+        return status;
+    const char *name = machine_name(&session->machine);
+    text_copy(profile->machine, sizeof profile->machine, name ? name : "unknown processor");
+    profile->charges.cpu_count = session->machine.cpu_count;
+
+    /* libdw would ask those servers for what is not installed, and keep us waiting. The command,
+     * which is forked by now, keeps the setting. */
+    unsetenv("DEBUGINFOD_URLS");
+
+    if ((status = open_meters(session, pid)) == 0 && (status = open_tap(session, pid)) == 0 &&
+        (status = sampler_start(session->meters.sampler)) == 0) {
+        profile->sees_kernel = tap_sees_kernel(session->tap);
+        follow_program(session);
+    }
+    tap_close(session->tap);
+    meters_close(&session->meters);
+    processes_free(&session->processes);
+    machine_close(&session->machine);
+    return status;
+}
+
+int profile_run(const struct profile_request *request, struct profile *profile, struct child *child)
+{
+    *profile = (struct profile){
+        .subject = request->argv ? shell_words(request->argv)
+                                 : text_new("process %d and its descendants", request->pid),
+        .is_command = request->argv != NULL,
+        .weight = request->weight,
+        .unix_ns = clock_ns(CLOCK_REALTIME),
+        .charges = {.calls = &profile->calls, .period_s = seconds_of(request->period_ns)},
+    };
+    struct session session = {
+        .request = request,
+        .profile = profile,
+        .child = request->argv ? child : NULL,
+        .processes.objects.calls = &profile->calls,
+    };
+    int status = objects_load_library();
+    if (status < 0 || (status = request->argv ? child_prepare(child, request->argv, false)
+                                              : vigil_open(&session.vigil, request->pid)) < 0)
+        return status;
+
+#ifdef M_TRIM_THRESHOLD
+    /* Or the room for each collection's stacks would go back to the kernel, and fault in again. */
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
+    status = sample_program(&session, request->argv ? child->pid : request->pid);
+    if (!request->argv)
+        vigil_close(&session.vigil);
+    else if (status < 0)
+        child_abandon(child);
+    return status;
+}

@@ -1,0 +1,50 @@
+// The table of functions.
+import { button, byId, element, swatch } from "../dom.js";
+import { counted } from "../format.js";
+import { sumByRoutine } from "./tree.js";
+import { baseName, hottestLine, share, weighed } from "./words.js";
+
+const MOST_ROWS = 50;
+
+/** @param {number} part @param {number} whole */
+function gaugeCell(part, whole) {
+  const gauge = element("span", "gauge");
+  gauge.style.setProperty("--part", share(part, whole || 1));
+  return element("td", "", share(part, whole), gauge);
+}
+
+/**
+ * @param {Choice} choice
+ * @param {Weight[]} weights
+ * @param {(routine: Routine) => void} pick
+ */
+export function listFunctions({ focus, weight, matches }, weights, pick) {
+  const whole = focus.total[weight];
+  const sums = sumByRoutine(focus)
+    .filter((sum) => matches?.has(sum.routine) ?? true)
+    .sort((a, b) => b.self[weight] - a.self[weight] || b.total[weight] - a.total[weight]);
+
+  const rows = sums.slice(0, MOST_ROWS).map((sum) => {
+    const { routine } = sum;
+    const name = button("link", () => pick(routine), swatch(routine.colour), routine.name);
+    const own = weights.map((kind, i) => element("td", "", weighed(kind, sum.self[i])));
+    return element(
+      "tr",
+      "",
+      element("td", "", name),
+      element("td", "remark", baseName(hottestLine(sum) || routine.object)),
+      gaugeCell(sum.self[weight], whole),
+      element("td", "", share(sum.total[weight], whole)),
+      ...own.filter((_, i) => weights[i].known),
+    );
+  });
+  const titles = weights.filter((kind) => kind.known).map((kind) => kind.title);
+  const heads = ["Function", "Hottest line", "Self", "Total", ...titles];
+  const head = element("tr", "", ...heads.map((text) => element("th", "", text)));
+  byId("functions").replaceChildren(head, ...rows);
+
+  const part = sums.length > MOST_ROWS ? `The heaviest ${MOST_ROWS} of ` : "";
+  const scope = focus.parent ? ` within ${focus.routine.name}` : "";
+  byId("listed").textContent =
+    `${part}${counted(sums.length, "function")}${scope}. Only Total includes what they call.`;
+}

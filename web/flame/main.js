@@ -1,0 +1,136 @@
+// Puts the page together, and follows what the user does.
+import { button, byId, element, swatch } from "../dom.js";
+import { amountParts, dateText, duration } from "../format.js";
+import { listFunctions } from "./functions.js";
+import { callUnder, drawGraph, showTip } from "./graph.js";
+import { buildTree, matchedWeight, sumByRoutine } from "./tree.js";
+import { baseName, share } from "./words.js";
+
+const OBJECT_COLOURS = ["orange", "blue", "green", "red", "teal"];
+
+/** @type {Profile} */
+const profile = JSON.parse(byId("data").textContent ?? "");
+const root = buildTree(profile);
+const everything = sumByRoutine(root);
+const search = /** @type {HTMLInputElement} */ (byId("search"));
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+
+/** @type {Choice} */
+const choice = {
+  weight: profile.weights[profile.chosen].known ? profile.chosen : 0,
+  focus: root,
+  matches: null,
+};
+
+/** The programs and libraries with the most time get a colour each. */
+function colourObjects() {
+  /** @type {Map<string, number>} */
+  const times = new Map();
+  for (const { routine, self } of everything)
+    if (routine.object) times.set(routine.object, (times.get(routine.object) ?? 0) + self[0]);
+  const objects = [...times].sort((a, b) => b[1] - a[1]).map(([object]) => object);
+  for (const { routine } of everything)
+    if (routine.object) routine.colour = OBJECT_COLOURS[objects.indexOf(routine.object)] ?? "brown";
+
+  const keys = objects.slice(0, OBJECT_COLOURS.length + 1).map((object, i) => {
+    const colour = OBJECT_COLOURS[i];
+    const name = colour ? baseName(object) : "others";
+    return element("span", "key", swatch(colour ?? "brown", "area"), name);
+  });
+  byId("legend").replaceChildren(...keys);
+}
+
+/** @param {Weight} weight @param {number} index */
+function weightTile(weight, index) {
+  const [number, unit] = weight.known ? amountParts(root.total[index], weight.unit) : ["–", ""];
+  const figure = weight.known ? weight.mark + number : number;
+  const tile = button(
+    "card tile",
+    () => choose({ weight: index }),
+    element("h3", "", weight.title),
+    element("span", "figure", figure, element("small", "", unit)),
+    element("span", "remark", weight.remark),
+  );
+  tile.disabled = !weight.known;
+  return tile;
+}
+
+function introduce() {
+  const { subject, isCommand } = profile;
+  const title = isCommand ? baseName(subject.split(" ")[0]) : subject;
+  const facts = [profile.machine, dateText(profile.unixSeconds), duration(profile.seconds)];
+  document.title = `${title} – Prony`;
+  byId("title").textContent = title;
+  byId("command").append(element("code", "", subject));
+  byId("command").hidden = !isCommand;
+  byId("facts").append(...facts.map((fact) => element("span", "fact", fact)));
+  byId("warnings").append(...profile.warnings.map((text) => element("p", "notice", text)));
+  byId("weights").append(...profile.weights.map(weightTile));
+}
+
+/** @param {Partial<Choice>} change */
+function choose(change) {
+  const { focus, weight, matches } = Object.assign(choice, change);
+  [...byId("weights").children].forEach((tile, i) =>
+    tile.setAttribute("aria-pressed", String(i === weight)),
+  );
+  byId("caption").textContent = `Stacks by ${profile.weights[weight].name}`;
+  byId("matched").textContent = matches
+    ? `${share(matchedWeight(focus, matches, weight), focus.total[weight])} matched`
+    : "";
+  byId("reset").toggleAttribute("disabled", focus === root && !matches);
+  byId("tip").hidden = true;
+  drawGraph(choice);
+  listFunctions(choice, profile.weights, pickRoutine);
+}
+
+/** @param {Routine} routine */
+function pickRoutine(routine) {
+  search.value = routine.name;
+  choose({ matches: new Set([routine]) });
+  search.scrollIntoView({ block: "center" });
+}
+
+/** As plain text, since C++ names are full of what a pattern would take for itself. */
+function findMatches() {
+  const wanted = search.value.trim().toLowerCase();
+  const found = everything
+    .map((sum) => sum.routine)
+    .filter(({ name }) => name.toLowerCase().includes(wanted));
+  choose({ matches: wanted ? new Set(found) : null });
+}
+
+function showAll() {
+  search.value = "";
+  choose({ focus: root, matches: null });
+}
+
+/** @param {boolean} dark */
+function setTheme(dark) {
+  document.documentElement.dataset.theme = dark ? "dark" : "light";
+}
+
+byId("graph").addEventListener("click", (event) =>
+  choose({ focus: callUnder(event) ?? choice.focus }),
+);
+byId("graph").addEventListener("mousemove", (event) => showTip(event, root, profile.weights));
+byId("graph").addEventListener("mouseleave", () => (byId("tip").hidden = true));
+byId("reset").addEventListener("click", showAll);
+byId("theme").addEventListener("click", () =>
+  setTheme(document.documentElement.dataset.theme !== "dark"),
+);
+search.addEventListener("input", findMatches);
+prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
+addEventListener("resize", () => drawGraph(choice));
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape") showAll();
+  if (event.key === "/" && event.target !== search) {
+    event.preventDefault();
+    search.focus();
+  }
+});
+
+setTheme(prefersDark.matches);
+colourObjects();
+introduce();
+choose({});
