@@ -14,6 +14,7 @@ from typing import Any
 from harness import (
     BUILD,
     PRONY,
+    Trial,
     Word,
     against,
     interleave,
@@ -44,28 +45,20 @@ def report_of(*argv: Word) -> Any:
     return json.loads(subprocess.run(command, check=True, capture_output=True).stderr)
 
 
-def slowdown(scratch: Path) -> None:
-    seconds = 2
-    ours = PRONY, "profile", "-o", scratch / "p.html"
-    perf = *PERF_RECORD, "-F", 999, "--call-graph", "dwarf", "-o", scratch / "perf.data"
-    own_cpu_s = []
+def interruptions(scratch: Path) -> None:
+    """The kernel takes a sample on the program's time, whoever asked for it."""
 
-    def interrupted_pct(*wrapper: Word) -> float:
-        before = os.times()
-        command = words([*wrapper, program("interruptions"), seconds])
-        pct, cpu_s = subprocess.run(command, check=True, capture_output=True).stdout.split()
-        if wrapper == ours:
-            own_cpu_s.append(sum(os.times()[2:4]) - sum(before[2:4]) - float(cpu_s))
-        return float(pct)
+    def lost_pct(*wrapper: Word) -> Trial:
+        command = words([*wrapper, program("interruptions"), 0.4])
+        return lambda: float(subprocess.run(command, check=True, capture_output=True).stdout)
 
-    trials = [lambda w=wrapper: interrupted_pct(*w) for wrapper in ((), (), ours, perf)]
-    bare, *others = interleave(trials, 2 * ROUNDS)
-    again, profiled, recorded = (median([a - b for a, b in zip(pcts, bare)]) for pcts in others)
+    perf = *PERF_RECORD, "-B", "--no-bpf-event", "-F", 999, "-o", scratch / "perf.data"
+    ours = lost_pct(PRONY, "profile", "-o", scratch / "p.html")
+    peers = lost_pct(*perf, "--call-graph", "dwarf"), lost_pct(*perf)
+    bare, *others = interleave([lost_pct(), lost_pct(), ours, *peers], RUNS)
+    again, profiled, dwarf, flat = (median([a - b for a, b in zip(pcts, bare)]) for pcts in others)
     judge("% more of a program's time lost to interruptions at 999 Hz", profiled, at_most=2)
-    note(f"under perf record --call-graph dwarf {recorded}; A/A {again}")
-    note(
-        f"prony's own CPU seconds in a run of {seconds} s, reading symbols too: {median(own_cpu_s)}"
-    )
+    note(f"under perf record: {dwarf} with stacks, and {flat} without; A/A {again}")
 
 
 def own_cpu(scratch: Path) -> None:
@@ -187,7 +180,7 @@ def killing(scratch: Path) -> None:
 
 def run() -> None:
     with tempfile.TemporaryDirectory() as name:
-        for part in (slowdown, own_cpu, time_and_disk, agreement, killing):
+        for part in (interruptions, own_cpu, time_and_disk, agreement, killing):
             part(Path(name))
     split()
     contention()

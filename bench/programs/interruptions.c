@@ -1,6 +1,5 @@
 /* interruptions SECONDS: watches the clock, and prints the percentage of the time in which it was
- * kept from doing so, and its CPU time. Unlike the time of a fixed job, that percentage does not
- * vary with the speed of the host. */
+ * kept from doing so. Unlike the time of a fixed job, that varies little with the host's speed. */
 #include "base/clock.h"
 
 #include <stdio.h>
@@ -13,7 +12,6 @@ int main(int argc, char **argv)
     for (int64_t now_ns; (now_ns = monotonic_ns()) < end_ns; last_ns = now_ns)
         if (now_ns - last_ns > MICROSECOND / 2)
             away_ns += now_ns - last_ns;
-    printf("%f %f\n", 100 * (double)away_ns / (double)span_ns,
-           seconds_of(clock_ns(CLOCK_PROCESS_CPUTIME_ID)));
+    printf("%f\n", 100 * (double)away_ns / (double)span_ns);
     return EXIT_SUCCESS;
 }

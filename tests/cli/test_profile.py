@@ -22,12 +22,13 @@ CPP = """
 #include <ctime>
 namespace shapes {
 template <typename T> struct Circle {
-    __attribute__((always_inline)) T area() const volatile { return radius * radius; }
+    __attribute__((always_inline)) void grow() volatile {
+        for (int i = 0; i < 100000; i++) radius = radius * radius;
+    }
     T radius;
 };
 __attribute__((noinline)) void measure(volatile Circle<long> &circle) {
-    while (clock() < CLOCKS_PER_SEC / 10)
-        for (int i = 0; i < 100000; i++) circle.radius = circle.area();
+    while (clock() < CLOCKS_PER_SEC / 10) circle.grow();
 }
 }
 int main() { shapes::Circle<long> circle{3}; shapes::measure(circle); }
@@ -115,8 +116,7 @@ def test_cpp_names(folded, tmp_path, compiler):
     run(*compiler.split(), "-O2", "-g", "-xc++", "-", "-o", tmp_path / "a", input=CPP)
     outer = "shapes::measure(shapes::Circle<long> volatile&)"
     stacks = folded(tmp_path / "a")
-    assert through(stacks, "main", outer) > 0.05
-    assert through(stacks, outer, "shapes::Circle<long>::area() const volatile") > 0
+    assert through(stacks, "main", outer, "shapes::Circle<long>::grow() volatile") == about(0.1)
 
 
 def test_a_stripped_program_is_unwound_and_its_debug_file_found(folded, tmp_path):

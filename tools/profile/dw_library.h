@@ -10,7 +10,7 @@
     X(dwfl_standard_find_debuginfo) X(dwfl_module_getelf) X(dwfl_module_getdwarf)                  \
     X(dwfl_module_getsymtab) X(dwfl_module_getsym_info) X(dwfl_module_eh_cfi)                      \
     X(dwfl_module_dwarf_cfi) X(dwarf_cfi_addrframe) X(dwarf_frame_info) X(dwarf_frame_cfa)         \
-    X(dwarf_frame_register) X(dwarf_get_units) X(dwarf_getfuncs) X(dwarf_ranges) X(dwarf_haspc)    \
+    X(dwarf_frame_register) X(dwarf_get_units) X(dwarf_ranges) X(dwarf_haspc)                      \
     X(dwarf_child) X(dwarf_siblingof) X(dwarf_tag) X(dwarf_attr_integrate) X(dwarf_formstring)     \
     X(dwarf_formudata) X(dwarf_cu_die) X(dwarf_getsrcfiles) X(dwarf_filesrc) X(dwarf_getsrc_die)   \
     X(dwarf_lineno) X(dwarf_linesrc) X(gelf_getphdr)

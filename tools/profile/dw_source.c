@@ -57,18 +57,32 @@ void debug_info_close(struct debug_info *debug)
     free(debug->by_address.items);
 }
 
-static int list_function(Dwarf_Die *die, void *context)
+static bool may_hold_functions(int tag)
 {
-    struct unit *unit = context;
-    add_ranges_of(die, &unit->by_address, unit->function_count);
-    *PUSH(unit->functions, unit->function_count) = *die;
-    return DWARF_CB_OK;
+    return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
+           tag == DW_TAG_structure_type || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
+}
+
+/* dwarf_getfuncs() would pass over namespaces, where clang and rustc put their functions. */
+static void list_functions(struct unit *unit, Dwarf_Die *scope)
+{
+    Dwarf_Die child;
+    for (int end = dw.dwarf_child(scope, &child); !end; end = dw.dwarf_siblingof(&child, &child)) {
+        int tag = dw.dwarf_tag(&child);
+        size_t known = unit->by_address.count;
+        if (tag == DW_TAG_subprogram)
+            add_ranges_of(&child, &unit->by_address, unit->function_count);
+        if (unit->by_address.count > known)
+            *PUSH(unit->functions, unit->function_count) = child;
+        if (may_hold_functions(tag))
+            list_functions(unit, &child);
+    }
 }
 
 static bool find_function(struct unit *unit, uint64_t address, Dwarf_Die *function)
 {
     if (!unit->listed) {
-        dw.dwarf_getfuncs(&unit->contents, list_function, unit, 0);
+        list_functions(unit, &unit->contents);
         ranges_sort(&unit->by_address);
         unit->listed = true;
     }

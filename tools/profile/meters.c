@@ -13,6 +13,10 @@
 #define LATENCY         "system.mem_latency_ns"
 #define CONTENTION      "system.mem_contention_pct"
 
+/* Each probe holds the program up. */
+#define PROBE_OFTEN  (40 * MILLISECOND)
+#define PROBE_SELDOM (100 * MILLISECOND)
+
 #define LONGEST_SILENCE (10 * SECOND)
 
 static int frames_open(struct frames *frames, const struct prony_meter *meter)
@@ -32,11 +36,11 @@ static bool frames_next(struct frames *frames, int64_t until_ns)
     return true;
 }
 
-static const struct source **near_probe_first(void)
+static const struct source **before_all_sources(const struct source *first)
 {
     const struct source **choice = NULL;
     size_t count = 0;
-    *PUSH(choice, count) = &near_probe_source;
+    *PUSH(choice, count) = first;
     for (const struct source **source = all_sources; *source; source++)
         *PUSH(choice, count) = *source;
     *PUSH(choice, count) = NULL;
@@ -48,7 +52,9 @@ int meters_open(struct meters *meters, const struct machine *machine,
 {
     static const char *const wanted[] = {ENERGY, PLATFORM_ENERGY, BUSY, LATENCY, CONTENTION, NULL};
     options.sources.globs = wanted;
-    options.choice = meters->choice = near_probe_first();
+    meters->probe =
+        near_probe_every(profile->weight == WEIGHT_CONTENTION ? PROBE_OFTEN : PROBE_SELDOM);
+    options.choice = meters->choice = before_all_sources(&meters->probe);
     int status = sampler_open(machine, &options, &meters->sampler);
     if (status < 0)
         return status;

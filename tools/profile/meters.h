@@ -14,6 +14,7 @@ struct frames {
 
 struct meters {
     struct sampler *sampler;
+    struct source probe;
     const struct source **choice;
     struct frames energy, busy, latency;
     const struct prony_meter *contention;

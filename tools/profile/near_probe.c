@@ -7,8 +7,7 @@
 
 #include <stdatomic.h>
 
-#define PERIOD (40 * MILLISECOND)
-#define SHARE  0.002 /* the clock probe does not run, and leaves us its half */
+#define SHARE 0.002 /* the clock probe does not run, and leaves us its half */
 
 struct near_probe {
     struct memory_timer timer;
@@ -61,16 +60,21 @@ static void near_probe_close(void *state)
     memory_timer_close(&self->timer);
 }
 
-const struct source near_probe_source = {
+static const struct source unpaced = {
     .name = "near-probe",
     .summary = "memory latency and contention, by timing loads on the program's CPU",
     .supplies = "system.mem_latency_ns system.mem_contention_pct",
     .quality = PRONY_PROBED,
     .pace = PACE_SLOW,
-    .shortest_period_ns = PERIOD,
-    .longest_period_ns = PERIOD,
     .state_size = sizeof(struct near_probe),
     .open = near_probe_open,
     .sample = near_probe_sample,
     .close = near_probe_close,
 };
+
+struct source near_probe_every(int64_t period_ns)
+{
+    struct source source = unpaced;
+    source.shortest_period_ns = source.longest_period_ns = period_ns;
+    return source;
+}

@@ -5,7 +5,7 @@
 
 #include "source/source.h"
 
-extern const struct source near_probe_source;
+struct source near_probe_every(int64_t period_ns);
 
 /* From any thread. */
 void near_probe_follow(unsigned cpu);
