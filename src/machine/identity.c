@@ -104,3 +104,10 @@ bool identity_is_guest(const struct identity *identity)
 {
     return identity->is_arm_guest || identity_has_flag(identity, "hypervisor");
 }
+
+bool identity_is_x86(const struct identity *identity)
+{
+    if (identity->vendor == VENDOR_OTHER)
+        return identity_has_flag(identity, "msr");
+    return identity->vendor != VENDOR_ARM;
+}

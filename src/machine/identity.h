@@ -19,3 +19,4 @@ void identity_read(struct identity *identity);
 
 bool identity_has_flag(const struct identity *identity, const char *flag);
 bool identity_is_guest(const struct identity *identity);
+bool identity_is_x86(const struct identity *identity);

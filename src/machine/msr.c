@@ -1,23 +1,20 @@
 #include "machine/msr.h"
 
-#include "base/array.h"
-#include "base/file.h"
+#include "base/clock.h"
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "machine/cpu_list.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_CAPTURED = 65536 };
+enum { LONGEST_CAPTURE = 64 << 10 };
 
-struct captured_register {
-    uint32_t address;
-    uint64_t value;
-};
+/* A script that plays a machine rewrites its capture at least this often. */
+#define SLOWEST_REWRITE (250 * MILLISECOND)
 
 static void path_of(char path[PATH_SIZE], unsigned cpu, enum msr_route route)
 {
@@ -25,13 +22,6 @@ static void path_of(char path[PATH_SIZE], unsigned cpu, enum msr_route route)
         text_format(path, PATH_SIZE, MSR_CAPTURE_PATH, cpu);
     else
         text_format(path, PATH_SIZE, "/dev/cpu/%u/msr%s", cpu, route == MSR_DEVICE ? "" : "_safe");
-}
-
-static int open_route(unsigned cpu, enum msr_route route)
-{
-    char path[PATH_SIZE];
-    path_of(path, cpu, route);
-    return sysroot_open(path);
 }
 
 /* With or without 0x, as rdmsr prints it. */
@@ -46,55 +36,61 @@ static bool scan_hex(char **text, uint64_t *value)
 }
 
 /* A line that is not a register and a value costs only itself. */
-static int take_line(struct msr_file *file, char *line)
+static bool scan_line(char *line, uint64_t *address, uint64_t *value)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     if (starts_with(line, byte_order_mark))
         line += strlen(byte_order_mark);
-    line[strcspn(line, "#\r\n")] = '\0';
-
-    uint64_t address, value;
-    if (!scan_hex(&line, &address) || !scan_hex(&line, &value) || *text_trim(line) ||
-        address > UINT32_MAX)
-        return 0;
-    struct captured_register *place = APPEND(file->captured, file->captured_count);
-    if (!place)
-        return -ENOMEM;
-    *place = (struct captured_register){(uint32_t)address, value};
-    return 0;
+    line[strcspn(line, "#\r")] = '\0';
+    return scan_hex(&line, address) && scan_hex(&line, value) && !*text_trim(line) &&
+           *address <= UINT32_MAX;
 }
 
-/* Takes over the descriptor. */
-static int load_capture(struct msr_file *file, int fd)
+/* Reads the file anew, since it may have been rewritten. Of two lines, the later holds. */
+static int read_captured(struct msr_file *file, uint32_t address, uint64_t *value)
 {
-    FILE *stream = fdopen(fd, "r");
-    if (!stream) {
-        close(fd);
-        return -ENOMEM;
+    char text[LONGEST_CAPTURE + 2];
+    int status = kernel_file_text(&file->file, text, sizeof text);
+    if (status < 0)
+        return status;
+    if (strlen(text) > LONGEST_CAPTURE)
+        return -EFBIG;
+
+    status = -EBADMSG;
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        uint64_t listed, listed_value;
+        if (!scan_line(line, &listed, &listed_value))
+            continue;
+        if (listed == address)
+            *value = listed_value;
+        status = listed == address || status == 0 ? 0 : -EIO;
     }
-    int status = 0;
-    char line[1024];
-    for (size_t count = 0; status == 0 && fgets(line, sizeof line, stream); count++)
-        status = count < MOST_CAPTURED ? take_line(file, line) : -EFBIG;
-    if (status == 0 && ferror(stream))
-        status = negative_errno();
-    fclose(stream);
-    return status < 0 || file->captured_count > 0 ? status : -EBADMSG;
+    return status;
+}
+
+static int open_route(struct msr_file *file, enum msr_route route)
+{
+    char path[PATH_SIZE];
+    path_of(path, file->cpu, route);
+    int status = kernel_file_open(&file->file, "%s", path);
+    file->route = route;
+    if (status < 0)
+        msr_close(file);
+    return status;
 }
 
 static int open_capture(struct msr_file *file)
 {
-    int fd = open_route(file->cpu, MSR_CAPTURE);
-    if (fd < 0)
-        return fd;
-    int status = load_capture(file, fd);
-    if (status == 0) {
-        file->route = MSR_CAPTURE;
+    uint64_t value;
+    int status = open_route(file, MSR_CAPTURE);
+    if (status < 0)
+        return status;
+    if ((status = read_captured(file, 0, &value)) == 0 || status == -EIO)
         return 0;
-    }
     msr_close(file);
     if (status == -EFBIG)
-        return fail(status, MSR_CAPTURE_PATH " has more than %d lines", file->cpu, MOST_CAPTURED);
+        return fail(status, MSR_CAPTURE_PATH " is longer than %d KiB", file->cpu,
+                    LONGEST_CAPTURE >> 10);
     if (status == -EBADMSG)
         return fail(status, MSR_CAPTURE_PATH " has no line like '0x1a2 0x640000'", file->cpu);
     return as_failure(error_set_system(status, "cannot read " MSR_CAPTURE_PATH, file->cpu));
@@ -102,19 +98,16 @@ static int open_capture(struct msr_file *file)
 
 int msr_open(struct msr_file *file, unsigned cpu)
 {
-    *file = (struct msr_file){.cpu = cpu, .fd = -1};
+    *file = (struct msr_file){.cpu = cpu};
     int status = -ENOENT;
     char failed[PATH_SIZE];
     path_of(failed, cpu, MSR_DEVICE);
     for (enum msr_route route = MSR_DEVICE; route <= MSR_SAFE_DEVICE; route++) {
-        int fd = open_route(cpu, route);
-        if (fd >= 0) {
-            file->fd = fd;
-            file->route = route;
+        int code = open_route(file, route);
+        if (code == 0)
             return 0;
-        }
-        if (fd != -ENOENT) {
-            status = fd;
+        if (code != -ENOENT) {
+            status = code;
             path_of(failed, cpu, route);
         }
     }
@@ -125,20 +118,8 @@ int msr_open(struct msr_file *file, unsigned cpu)
 
 void msr_close(struct msr_file *file)
 {
-    if (file->route != MSR_CLOSED)
-        file_close(&file->fd);
-    free(file->captured);
+    kernel_file_close(&file->file);
     *file = (struct msr_file){.cpu = file->cpu};
-}
-
-static int read_captured(const struct msr_file *file, uint32_t address, uint64_t *value)
-{
-    for (size_t i = file->captured_count; i-- > 0;)
-        if (file->captured[i].address == address) {
-            *value = file->captured[i].value;
-            return 0;
-        }
-    return -EIO;
 }
 
 static int read_device(int fd, uint32_t address, uint64_t *value)
@@ -149,6 +130,12 @@ static int read_device(int fd, uint32_t address, uint64_t *value)
     return got == sizeof *value ? 0 : -EIO;
 }
 
+static bool is_replaced_copy(int fd)
+{
+    struct stat status;
+    return !sysroot_is_live() && fstat(fd, &status) == 0 && status.st_nlink == 0;
+}
+
 int msr_read(struct msr_file *file, uint32_t address, uint64_t *value)
 {
     if (file->route == MSR_CLOSED)
@@ -156,17 +143,18 @@ int msr_read(struct msr_file *file, uint32_t address, uint64_t *value)
     if (file->route == MSR_CAPTURE)
         return read_captured(file, address, value);
 
-    int status = read_device(file->fd, address, value);
+    int status =
+        is_replaced_copy(file->file.fd) ? -ESTALE : read_device(file->file.fd, address, value);
     if (status != -ENXIO && status != -ENODEV && status != -ENOENT && status != -ESTALE)
         return status;
 
     /* The device goes with its CPU, and a new one comes back. Until that opens we keep the old
      * descriptor, which the kernel revives: privilege dropped since may not allow a second open. */
-    int fd = open_route(file->cpu, file->route);
+    int fd = sysroot_open(file->file.path);
     if (fd < 0)
         return -ENXIO;
-    close(file->fd);
-    file->fd = fd;
+    close(file->file.fd);
+    file->file.fd = fd;
     return read_device(fd, address, value);
 }
 
@@ -174,6 +162,20 @@ uint64_t msr_value(struct msr_file *file, uint32_t address)
 {
     uint64_t value;
     return msr_read(file, address, &value) == 0 ? value : 0;
+}
+
+bool msr_capture_moves(struct msr_file *file, uint32_t address)
+{
+    struct stat status;
+    uint64_t first = msr_value(file, address);
+    if (first == 0 || fstat(file->file.fd, &status) < 0)
+        return false;
+    int64_t age_ns =
+        clock_ns(CLOCK_REALTIME) - status.st_mtim.tv_sec * SECOND - status.st_mtim.tv_nsec;
+    int64_t give_up_ns = monotonic_ns() + SLOWEST_REWRITE - llabs(age_ns);
+    while (msr_value(file, address) == first && monotonic_ns() < give_up_ns)
+        sleep_until(monotonic_ns() + MILLISECOND);
+    return msr_value(file, address) != first;
 }
 
 static bool is_offline(unsigned cpu)
@@ -226,19 +228,12 @@ static const char *remedy_for_open(int code, unsigned cpu)
     }
 }
 
-static bool is_x86(const struct identity *identity)
-{
-    if (identity->vendor == VENDOR_OTHER)
-        return identity_has_flag(identity, "msr");
-    return identity->vendor != VENDOR_ARM;
-}
-
 struct refusal msr_explain_open(int code, unsigned cpu, const struct machine *machine)
 {
     struct refusal refusal;
     text_copy(refusal.reason, sizeof refusal.reason, error_text());
     text_copy(refusal.remedy, sizeof refusal.remedy, remedy_for_open(code, cpu));
-    if (code == -ENOENT && !is_x86(&machine->identity))
+    if (code == -ENOENT && !identity_is_x86(&machine->identity))
         return (struct refusal){"only x86 processors have these registers", "none is needed"};
     if (code == -ENXIO || (code == -ENOENT && is_offline(cpu)))
         explain_offline(&refusal, cpu);

@@ -1,6 +1,7 @@
 /* Reads x86 model-specific registers. Nothing here can write one. */
 #pragma once
 
+#include "base/sysroot.h"
 #include "machine/machine.h"
 #include "machine/perf_access.h"
 
@@ -17,9 +18,7 @@ enum msr_route { MSR_CLOSED, MSR_DEVICE, MSR_SAFE_DEVICE, MSR_CAPTURE };
 struct msr_file {
     enum msr_route route;
     unsigned cpu;
-    int fd;
-    struct captured_register *captured;
-    size_t captured_count;
+    struct kernel_file file;
 };
 
 /* Takes the first that opens of /dev/cpu/N/msr, msr_safe and, under a sysroot, a capture. */
@@ -33,6 +32,10 @@ int msr_read(struct msr_file *file, uint32_t address, uint64_t *value);
 
 /* For the registers in which 0 tells nothing, as in a guest: 0 also where the read fails. */
 uint64_t msr_value(struct msr_file *file, uint32_t address);
+
+/* Whether something keeps rewriting this register of a capture. It waits a moment to see, but only
+ * if the file has just been written. */
+bool msr_capture_moves(struct msr_file *file, uint32_t address);
 
 /* Why msr_open() has just failed with `code`. Of the machine it needs only the identity. */
 struct refusal msr_explain_open(int code, unsigned cpu, const struct machine *machine);

@@ -11,6 +11,7 @@ struct table {
     struct turbo *turbo;
     struct msr_file *file;
     double bus_mhz;
+    bool has_ended;
 };
 
 static unsigned byte_of(uint64_t value, unsigned index)
@@ -18,13 +19,18 @@ static unsigned byte_of(uint64_t value, unsigned index)
     return (unsigned)bit_field(value, 8 * index + 7, 8 * index);
 }
 
-/* Unused places hold 0, or repeat the last count. */
+/* Unused places hold 0, or repeat the last count. More cores never run faster, so a step that says
+ * they do is no part of the table, and nor is what follows it. */
 static void add_step(struct table *table, unsigned cores, unsigned ratio)
 {
     struct turbo *turbo = table->turbo;
-    unsigned covered = turbo->step_count ? turbo->steps[turbo->step_count - 1].active_cores : 0;
-    if (ratio > 0 && cores > covered)
-        turbo->steps[turbo->step_count++] = (struct turbo_step){cores, ratio * table->bus_mhz};
+    const struct turbo_step *last = turbo->step_count ? &turbo->steps[turbo->step_count - 1] : NULL;
+    struct turbo_step step = {cores, ratio * table->bus_mhz};
+    if (ratio == 0 || cores <= (last ? last->active_cores : 0))
+        return;
+    table->has_ended |= last && step.mhz > last->mhz;
+    if (!table->has_ended)
+        turbo->steps[turbo->step_count++] = step;
 }
 
 /* A byte for each count of cores, running on from one register into the next. */
@@ -154,7 +160,7 @@ struct turbo turbo_table_read(const struct machine *machine, struct msr_file *fi
     struct turbo turbo = {0};
     if (why_no_table(machine))
         return turbo;
-    struct table table = {&turbo, file, bus_clock_mhz(machine, file)};
+    struct table table = {.turbo = &turbo, .file = file, .bus_mhz = bus_clock_mhz(machine, file)};
     if (table.bus_mhz > 0)
         read_table(&table, machine->model->turbo, second);
     if (turbo.step_count == 0)

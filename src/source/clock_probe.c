@@ -45,10 +45,15 @@ static int clock_probe_open(struct feed *feed, void *state)
     bool any = false;
     for (size_t i = 0; i < machine->cpu_count; i++) {
         const struct cpu *cpu = &machine->cpus[i];
-        if (cpu->allowed && feed_wants(feed, SCOPE(CPU, cpu->id), "clock_mhz")) {
+        if (!feed_wants(feed, SCOPE(CPU, cpu->id), "clock_mhz"))
+            continue;
+        if (cpu->allowed)
             self->cpus[i].slots = feed_clock(feed, cpu);
-            any = true;
-        }
+        else
+            feed_absent(feed, SCOPE(CPU, cpu->id), "clock_mhz",
+                        "it can only be probed, and we may not run there; widen the affinity or "
+                        "the cpuset");
+        any |= cpu->allowed;
     }
     return any ? cpu_times_open(&self->times, machine) : 0;
 }

@@ -11,7 +11,7 @@
 
 #define CPPC_FILE(name) CPU_DIRECTORY "/cpu%u/acpi_cppc/" name
 
-#define FIRMWARE_REMEDY "a firmware update may help; another source gives the clock"
+#define FIRMWARE_REMEDY "a firmware update may help"
 
 /* Some firmware refreshes the counters only now and then. */
 #define PATIENCE (50 * MILLISECOND)
@@ -113,7 +113,8 @@ static int cppc_open(struct feed *feed, void *state)
     if (!any)
         return sensor_outcome(feed, any);
     if (!any_moves(self))
-        return feed_unavailable(feed, -ENODATA, FIRMWARE_REMEDY,
+        return feed_unavailable(feed, -ENODATA,
+                                sysroot_is_live() ? FIRMWARE_REMEDY : SYSROOT_REMEDY,
                                 "the CPPC feedback counters stand still");
 
     /* A wrap costs the interval that it falls in, so intervals must be short beside it. */

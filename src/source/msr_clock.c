@@ -57,7 +57,7 @@ static int msr_clock_open(struct feed *feed, void *state)
     const struct machine *machine = feed->machine;
     int status;
     if ((status = msr_files_open(&self->files, feed)) < 0 ||
-        (status = msr_require_device(feed, &self->files)) < 0 ||
+        (status = msr_require_motion(feed, &self->files, MSR_MPERF)) < 0 ||
         (status = require_counting(feed, &self->files, MSR_MPERF)) < 0 ||
         (status = require_counting(feed, &self->files, MSR_APERF)) < 0)
         return status;

@@ -1,5 +1,7 @@
 #include "source/msr_common.h"
 
+#include "source/sensor_common.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -31,6 +33,8 @@ int msr_files_open(struct msr_files *files, struct feed *feed)
     }
     if (files->first_open)
         return 0;
+    if (!identity_is_x86(&machine->identity))
+        first_status = -ENOTSUP;
     return feed_unavailable(feed, first_status, refusal.remedy, "%s", refusal.reason);
 }
 
@@ -69,12 +73,11 @@ int msr_files_read_shared(struct msr_files *files, size_t leader, enum scope_kin
     return status;
 }
 
-int msr_require_device(struct feed *feed, const struct msr_files *files)
+int msr_require_motion(struct feed *feed, struct msr_files *files, uint32_t address)
 {
-    if (files->first_open->route != MSR_CAPTURE)
+    if (files->first_open->route != MSR_CAPTURE || msr_capture_moves(files->first_open, address))
         return 0;
-    return feed_unavailable(feed, -ENOTSUP, "run on that machine itself, with no --sysroot",
-                            "a capture's counters stand still");
+    return feed_unavailable(feed, -ENOTSUP, SYSROOT_REMEDY, "a capture's counters stand still");
 }
 
 int msr_unavailable(struct feed *feed, struct msr_files *files, uint32_t address)

@@ -23,8 +23,8 @@ bool msr_files_leads(const struct msr_files *files, size_t index, enum scope_kin
 int msr_files_read_shared(struct msr_files *files, size_t leader, enum scope_kind kind,
                           uint32_t address, uint64_t *value);
 
-/* For a source of counters: fails for a capture, in which they stand still. */
-int msr_require_device(struct feed *feed, const struct msr_files *files);
+/* For a source of counters: fails for a capture in which this one stands still. */
+int msr_require_motion(struct feed *feed, struct msr_files *files, uint32_t address);
 
 /* Gives up for want of this register, and says whether it fails or holds nothing of use. */
 int msr_unavailable(struct feed *feed, struct msr_files *files, uint32_t address);

@@ -81,9 +81,10 @@ static int msr_rapl_open(struct feed *feed, void *state)
     if (machine->model->rapl == RAPL_NO_REGISTERS)
         return feed_unavailable(feed, -ENOTSUP, "none is needed",
                                 "this processor has no energy registers");
+    uint32_t package_energy = intel ? MSR_PKG_ENERGY_STATUS : MSR_AMD_PKG_ENERGY_STATUS;
     int status;
     if ((status = msr_files_open(&self->files, feed)) < 0 ||
-        (status = msr_require_device(feed, &self->files)) < 0)
+        (status = msr_require_motion(feed, &self->files, package_energy)) < 0)
         return status;
 
     self->counters = (struct energy_counters){.read = read_ticks, .source = self};

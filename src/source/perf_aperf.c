@@ -24,10 +24,13 @@ struct perf_aperf {
 static int find_events(struct feed *feed, struct event events[EVENTS])
 {
     struct pmu pmu;
+    if (!identity_is_x86(&feed->machine->identity))
+        return feed_unavailable(feed, -ENOTSUP, "none is needed",
+                                "only x86 processors have APERF and MPERF");
     if (pmu_find("msr", &pmu) < 0 || event_on_pmu(&events[APERF], &pmu, "aperf") < 0 ||
         event_on_pmu(&events[MPERF], &pmu, "mperf") < 0)
         return sensor_missing(feed, "APERF and MPERF counters", PMU_DIRECTORY "/msr",
-                              "only x86 processors have them; another source gives the clock");
+                              "sudo modprobe msr, and run as root to read them as registers");
     /* Together, so that both are read at one instant. */
     events[APERF].group = events[MPERF].group = 1;
     return 0;

@@ -167,6 +167,7 @@ const struct source process_source = {
     .name = "proc-pid",
     .summary = "a running process tree's time and memory, for stat --pid",
     .supplies = "",
+    .silence = "the process was reaped before it had used a tick",
     .pace = PACE_SLOW,
     .shortest_period_ns = 100 * MILLISECOND,
     .state_size = sizeof(struct process),

@@ -3,6 +3,8 @@
 
 #include "source/feed.h"
 
+#define SYSROOT_REMEDY "run on that machine itself, with no --sysroot"
+
 /* Gives the whole part of an amount and an earlier fraction, and keeps the new fraction. */
 static inline uint64_t take_whole(double *fraction, double amount)
 {

@@ -3,13 +3,14 @@
 import errno
 import json
 import re
+import threading
 import time
 from subprocess import PIPE
 
 import pytest
 from formula import TIME, formula, integral
 from simulator import Machine, amd, arm, intel
-from support import PRONY, prony, prony_json, stat_json, values, wait_for
+from support import PRONY, prony, prony_json, put, stat_json, values, wait_for
 
 SENSED = re.compile("clock|temp|energy|power")
 CLOCKS = {0xE7: TIME * 1.25e9 + 1, 0xE8: TIME * 1.5e9 + 1}
@@ -238,3 +239,40 @@ def test_each_refusal_has_its_own_remedy(tmp_path, device, open_error, words):
 @pytest.mark.parametrize("processor", [arm(0xD0C), {"cpu": "POWER9"}], ids=["Arm", "POWER"])
 def test_other_architectures_are_not_told_to_load_a_driver(tmp_path, processor):
     assert "only x86" in reason_of(Machine(tmp_path / "m", processor), "msr")
+
+
+def test_a_device_that_is_replaced_is_followed(tmp_path):
+    root = Machine(tmp_path / "m").root
+    device = root / "dev/cpu/0/msr"
+    device.parent.mkdir(parents=True, exist_ok=True)
+    for path, below in (device, 60), (tmp_path / "hotter", 20):
+        path.write_bytes(
+            bytes(0x19C) + heat(below).to_bytes(6, "little") + bytes([0, 0, 100, *[0] * 99])
+        )
+    report = stat_json("--sysroot", root, "mv", tmp_path / "hotter", device)
+    assert values(report["meters"])["system.temp_c"] == 80
+
+
+def test_a_capture_that_a_script_rewrites_gives_clock_and_energy(tmp_path):
+    root, done = Machine(tmp_path / "m").root, threading.Event()
+
+    def rewrite():
+        ticks = int(time.monotonic() * 1e4)
+        registers = {0xCE: 0x1900, 0xE7: ticks * 250_000, 0xE8: ticks * 300_000, 0x606: 0xA0E03}
+        registers[0x611] = ticks * 2**14 // 100 % 2**32
+        put(root, {"dev/cpu/0/msr.regs": "\n".join(f"{a:x} {v:x}" for a, v in registers.items())})
+
+    def play():
+        while not done.wait(0.005):
+            rewrite()
+
+    rewrite()
+    player = threading.Thread(target=play)
+    player.start()
+    try:
+        meters = values(prony_json("get", "--sysroot", root, "-i", "500ms"))
+    finally:
+        done.set()
+        player.join()
+    assert meters["cpu0.clock_mhz"] == pytest.approx(3000, rel=0.1)
+    assert meters["package0.power_w"] == pytest.approx(100, rel=0.3)

@@ -58,6 +58,7 @@ GROUPS = {0x1AD: 0x1E1E1F2325, 0x1AE: 0x1C1C000402}
         (0x3E, {0xCE: 0x1900, **LIST}, 2500, counted(*FALLING[:15])),
         (0x4F, {0xCE: 0x1900, **LIST}, 2500, counted(*FALLING[:16])),
         (0x3F, {0xCE: 0x1900, **LIST, 0x1AE: 0x1415161718191A1B}, 2500, counted(*FALLING)),
+        (0x3E, {0xCE: 0x1900, **LIST, 0x1AE: 0x1020}, 2500, counted(*FALLING[:8])),  # it rises
         (0x55, {0xCE: 0x1500, **GROUPS}, 2100, {2: 3700, 4: 3500, 28: 3000}),
         (0x2C, {0xCE: 0x1600, 0x1AD: 0x181B}, 2933, counted(3600, 3200)),
         (0x2E, {0xCE: 0x0F00, **LIST}, 2000, {}),
@@ -129,6 +130,7 @@ def test_the_base_clock_without_registers(tmp_path, processor, files, base, sour
         (intel(0x55), {0x1A0: 1 << 38}, {"intel_pstate/no_turbo": 0}, False),
         (intel(0x55, flags="ida"), {0x1A0: 1}, {}, True),
         (intel(0x55, flags=GUEST), {0x1A0: 1, **GROUPS}, {}, None),
+        (intel(0x55, flags=GUEST), {0x1A0: 1 << 38}, {}, False),
         (amd(0x19, 1, flags="cpb"), {0xC0010015: 1 << 25}, {}, False),
         (amd(0x19, 1, flags="cpb"), {0xC0010015: 0x10}, {}, True),
         (intel(0x55), {}, {}, None),
