@@ -1,0 +1,72 @@
+#include "command.h"
+#include "common/output.h"
+#include "run/child.h"
+#include "throttle/throttle_report.h"
+
+static struct {
+    double max_slowdown_pct;
+    bool json;
+    const char *output;
+} given = {.max_slowdown_pct = 100 * DEFAULT_MAX_SLOWDOWN};
+
+static const struct command_option options[] = {
+    {"max-slowdown", 0, "PERCENT", "how much slower a region may get with fewer threads (5%)",
+     .percent = &given.max_slowdown_pct},
+    {"json", 0, NULL, "report in JSON", .flag = &given.json},
+    {"output", 'o', "FILE", "report to FILE, not to standard error", .text = &given.output},
+    {0},
+};
+
+static int print_report(struct output *output, char **argv, const struct throttled_run *result)
+{
+    char *command = shell_words(argv);
+    signal(SIGPIPE, SIG_IGN);
+    if (result->run.exec_error) {
+        error_set_system(-result->run.exec_error, "cannot run %s", *argv);
+        failure();
+    }
+    if (given.json)
+        json_print(output_begin(output), throttled_run_to_json(result, command));
+    else if (!result->run.exec_error)
+        throttled_run_print(output_begin(output), result, command);
+    free(command);
+    return output_close(output) < 0 ? failure() : EXIT_SUCCESS;
+}
+
+static int run_throttle(char **operands, char **after_dashes)
+{
+    (void)after_dashes;
+    if (!*operands)
+        return usage_error("name an OpenMP program to run, as in 'prony throttle -- ./solver'");
+    if (!(given.max_slowdown_pct >= 0 && given.max_slowdown_pct <= 100))
+        return usage_error("--max-slowdown: give 0 to 100%%");
+    struct output output;
+    if (output_open(&output, given.output, stderr) < 0)
+        return failure();
+
+    struct throttled_run result;
+    int status;
+    if (throttle(operands, given.max_slowdown_pct, &result) < 0) {
+        output_abandon(&output);
+        status = failure();
+    } else {
+        status = print_report(&output, operands, &result);
+    }
+    status = result.run.exit_code ? result.run.exit_code : status;
+    int signal_number = result.run.signal;
+    throttled_run_free(&result);
+    return exit_like(status, signal_number);
+}
+
+const struct command throttle_command = {
+    .name = "throttle",
+    .summary = "run an OpenMP program with only the threads that make it faster",
+    .usage = "[OPTION...] [--] COMMAND [ARGUMENT...]",
+    .details = "Chooses the team size of each parallel region, for programs built by gcc or clang. "
+               "The program must be right with any team size, as under OMP_DYNAMIC=true. A "
+               "num_threads clause and OMP_DYNAMIC=false are obeyed. Exits as COMMAND did.",
+    .example = "prony throttle --max-slowdown 10% -- ./solver mesh.dat",
+    .options = options,
+    .wraps = true,
+    .run = run_throttle,
+};

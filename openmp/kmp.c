@@ -1,0 +1,86 @@
+/* The calls with which clang's code starts a team. A num_threads is a call of its own, just before;
+ * a region whose `if` is false does not come here at all. */
+#include "call.h"
+
+#include <stdarg.h>
+
+struct location {
+    int32_t flags[4];
+    const char *source;
+};
+
+typedef void body(int32_t *thread, int32_t *number, ...);
+
+static _Thread_local unsigned asked; /* for this thread's next region */
+
+#define NOTE_TEAM(name, team, arguments, ...)                                                      \
+    INTERPOSED void name(const struct location *location, int32_t thread, __VA_ARGS__);            \
+    void name(const struct location *location, int32_t thread, __VA_ARGS__)                        \
+    {                                                                                              \
+        asked = (unsigned)(team);                                                                  \
+        REAL(site_at(__builtin_return_address(0), DIALECT_KMP)->runtime, name)(arguments);         \
+    }
+#define PASS(...) location, thread, __VA_ARGS__
+
+NOTE_TEAM(__kmpc_push_num_threads, team, PASS(team), int32_t team)
+NOTE_TEAM(__kmpc_push_num_threads_strict, team, PASS(team, severity, message), int32_t team,
+          int severity, const char *message)
+NOTE_TEAM(__kmpc_push_num_threads_list, *teams, PASS(levels, teams), uint32_t levels,
+          int32_t *teams)
+NOTE_TEAM(__kmpc_push_num_threads_list_strict, *teams, PASS(levels, teams, severity, message),
+          uint32_t levels, int32_t *teams, int severity, const char *message)
+
+INTERPOSED void __kmpc_fork_call(const struct location *location, int32_t count, body *code, ...);
+
+/* A region's variables come as one word each. C cannot pass on a list of unknown length, but a list
+ * that is too long does no harm. */
+#define WORDS_8(w)    (w)[0], (w)[1], (w)[2], (w)[3], (w)[4], (w)[5], (w)[6], (w)[7]
+#define WORDS_32(w)   WORDS_8(w), WORDS_8((w) + 8), WORDS_8((w) + 16), WORDS_8((w) + 24)
+#define WORDS_64(w)   WORDS_32(w), WORDS_32((w) + 32)
+#define WORDS_256(w)  WORDS_64(w), WORDS_64((w) + 64), WORDS_64((w) + 128), WORDS_64((w) + 192)
+#define WORDS_512(w)  WORDS_256(w), WORDS_256((w) + 256)
+#define WORDS_1024(w) WORDS_512(w), WORDS_512((w) + 512)
+#define WORDS_2048(w) WORDS_1024(w), WORDS_1024((w) + 1024)
+
+/* Not inlined, so that only a long list takes a long stack. */
+#define FORK_WITH(length)                                                                          \
+    __attribute__((noinline)) static void fork_with_##length(                                      \
+        const struct runtime *runtime, const struct location *location, int32_t count, body *code, \
+        va_list list)                                                                              \
+    {                                                                                              \
+        void *words[length] = {0};                                                                 \
+        for (int32_t i = 0; i < count; i++)                                                        \
+            words[i] = va_arg(list, void *);                                                       \
+        REAL(runtime, __kmpc_fork_call)(location, count, code, WORDS_##length(words));             \
+    }
+
+FORK_WITH(8)
+FORK_WITH(64)
+FORK_WITH(2048)
+
+void __kmpc_fork_call(const struct location *location, int32_t count, body *code, ...)
+{
+    if (count > 2048)
+        give_up("a parallel region uses more than 2048 variables of its function");
+    struct site *site = site_at(code, DIALECT_KMP);
+    const struct runtime *runtime = site->runtime;
+    struct origin origin = {__builtin_return_address(0), location ? location->source : NULL};
+    struct call call;
+    call_begin(&call, site, origin, asked);
+    if (call.num_threads != asked) {
+        int32_t thread = runtime->__kmpc_global_thread_num(location);
+        REAL(runtime, __kmpc_push_num_threads)(location, thread, (int32_t)call.num_threads);
+    }
+    asked = 0;
+
+    va_list list;
+    va_start(list, code);
+    if (count <= 8)
+        fork_with_8(runtime, location, count, code, list);
+    else if (count <= 64)
+        fork_with_64(runtime, location, count, code, list);
+    else
+        fork_with_2048(runtime, location, count, code, list);
+    va_end(list);
+    call_end(&call);
+}

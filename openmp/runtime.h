@@ -1,0 +1,62 @@
+/* The OpenMP runtime that a piece of code would have called without us. A process may hold several,
+ * each private to the library that brought it in. */
+#pragma once
+
+#define INTERPOSED __attribute__((visibility("default")))
+
+/* The runtime's own version of a function that we interpose. */
+#define REAL(runtime, name) ((__typeof__(name) *)(runtime)->name)
+
+#define INTERPOSED_FUNCTIONS(X)                                                                    \
+    X(GOMP_parallel)                                                                               \
+    X(GOMP_parallel_reductions)                                                                    \
+    X(GOMP_parallel_sections)                                                                      \
+    X(GOMP_parallel_loop_static)                                                                   \
+    X(GOMP_parallel_loop_dynamic)                                                                  \
+    X(GOMP_parallel_loop_guided)                                                                   \
+    X(GOMP_parallel_loop_runtime)                                                                  \
+    X(GOMP_parallel_loop_nonmonotonic_dynamic)                                                     \
+    X(GOMP_parallel_loop_nonmonotonic_guided)                                                      \
+    X(GOMP_parallel_loop_nonmonotonic_runtime)                                                     \
+    X(GOMP_parallel_loop_maybe_nonmonotonic_runtime)                                               \
+    X(GOMP_parallel_start)                                                                         \
+    X(GOMP_parallel_sections_start)                                                                \
+    X(GOMP_parallel_loop_static_start)                                                             \
+    X(GOMP_parallel_loop_dynamic_start)                                                            \
+    X(GOMP_parallel_loop_guided_start)                                                             \
+    X(GOMP_parallel_loop_runtime_start)                                                            \
+    X(GOMP_parallel_end)                                                                           \
+    X(__kmpc_fork_call)                                                                            \
+    X(__kmpc_push_num_threads)                                                                     \
+    X(__kmpc_push_num_threads_strict)                                                              \
+    X(__kmpc_push_num_threads_list)                                                                \
+    X(__kmpc_push_num_threads_list_strict)                                                         \
+    X(omp_set_dynamic)                                                                             \
+    X(omp_set_dynamic_)                                                                            \
+    X(omp_set_dynamic_8_)
+
+/* Whose calls the code makes: gcc's, clang's, or only the standard's. libomp answers all three. */
+enum dialect { DIALECT_GOMP, DIALECT_KMP, DIALECT_STANDARD };
+
+struct runtime {
+    enum dialect dialect;
+#define DECLARE(name) void (*(name))(void);
+    INTERPOSED_FUNCTIONS(DECLARE)
+#undef DECLARE
+
+    /* Each is NULL where the runtime lacks it. */
+    int (*omp_get_active_level)(void);
+    int (*omp_get_max_active_levels)(void);
+    int (*omp_get_max_threads)(void);
+    int (*omp_get_thread_limit)(void);
+    int (*omp_get_dynamic)(void);
+    int (*kmp_get_blocktime)(void);
+    void (*kmp_set_blocktime)(int milliseconds);
+    int (*__kmpc_global_thread_num)(const void *location);
+};
+
+/* It stays loaded from now on. NULL where there is none. */
+const struct runtime *runtime_for(const void *code, enum dialect dialect);
+
+/* For a call that cannot be passed on. Ends the process as the dynamic linker would. */
+_Noreturn void give_up(const char *why);

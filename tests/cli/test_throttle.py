@@ -1,0 +1,304 @@
+"""prony throttle, on a simulated machine that is busy, with the programs of tests/openmp."""
+
+import functools
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from formula import TIME
+from simulated_sensors import zone
+from simulator import Machine
+from support import BUILD, PRONY, ROOT, as_nobody, needs_root, prony, run, values, wait_for
+
+SOURCES = ROOT / "tests/openmp"
+LIBRARY = BUILD / "libprony-throttle.so"
+TEAMS = {"OMP_NUM_THREADS": "4", "OMP_WAIT_POLICY": "passive"}
+SHARED = ("-shared", "-fPIC")
+ADDED = "cmd.added_time_estimate_s"
+
+heavy = pytest.mark.heavy
+either_compiler = pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang", marks=heavy)])
+needs_names = pytest.mark.skipif(
+    b"libdw.so" not in PRONY.read_bytes(), reason="needs a prony built with libdw"
+)
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    @functools.cache
+    def build(compiler="gcc", source="scenes.c", *flags):
+        if not shutil.which(compiler):
+            pytest.skip(f"needs {compiler}")
+        output = tmp_path_factory.mktemp("openmp") / source.split(".")[0]
+        run(compiler, "-fopenmp", "-O1", "-g", "-pthread", *flags, SOURCES / source, "-o", output)
+        return output
+
+    return build
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("OMP_", "GOMP_", "KMP_")):
+            monkeypatch.delenv(name)
+    return Machine(tmp_path / "machine", cores=4)
+
+
+@pytest.fixture
+def throttled(machine):
+    def report(*argv, env=None, **options):
+        settings = {**machine.sysroot(), **TEAMS, **(env or {})}
+        done = prony("throttle", "--json", *argv, env=settings, **options)
+        return {**json.loads(done.stderr), "stdout": done.stdout}
+
+    return report
+
+
+def decisions(report):
+    return sorted(region["decision"] for region in report["regions"])
+
+
+def symbols(path, kind):
+    lines = run("nm", "-D", kind, path).stdout.splitlines()
+    return {line.split()[-1].split("@")[0] for line in lines}
+
+
+def lines_of(source, text):
+    lines = (SOURCES / source).read_text().splitlines()
+    return [number for number, line in enumerate(lines, 1) if text in line]
+
+
+@either_compiler
+def test_only_the_phase_that_does_not_scale_is_throttled(throttled, built, compiler):
+    report = throttled(built(compiler), "phases")
+    chosen = {r["decision"]: (r["threads"], r["max_threads"]) for r in report["regions"]}
+    assert chosen == {"throttled": (1, 4), "kept": (4, 4)}
+    assert report["warnings"] == []
+
+
+@either_compiler
+def test_every_way_to_start_a_team(throttled, built, compiler):
+    report = throttled(built(compiler, "entries.c"))
+    assert decisions(report) == ["throttled"] * int(report["stdout"])
+
+
+def test_the_library_exports_what_it_interposes_and_needs_only_libc(built):
+    libgomp = run("gcc", "-print-file-name=libgomp.so").stdout.strip()
+    entries = {name for name in symbols(libgomp, "--defined-only") if "GOMP_parallel" in name}
+    assert entries <= symbols(built("gcc", "entries.c"), "--undefined-only")
+
+    exported = symbols(LIBRARY, "--defined-only")
+    assert entries <= exported
+    assert all(name.startswith(("__kmpc_", "omp_set_dynamic")) for name in exported - entries)
+    needed = [line for line in run("readelf", "-d", LIBRARY).stdout.split("\n") if "NEEDED" in line]
+    assert not [line for line in needed if "libm." in line or "hwloc" in line or "omp" in line]
+
+
+@either_compiler
+def test_num_threads_and_a_false_if_are_left_alone(throttled, built, compiler):
+    report = throttled(built(compiler), "clauses")
+    explicit = sorted(r["threads"] for r in report["regions"] if r["decision"] == "explicit")
+    assert explicit == ([1, 3] if compiler == "gcc" else [3])
+    assert decisions(report)[-1] == "throttled"
+
+
+@either_compiler
+def test_dynamic_teams_turned_off(throttled, built, compiler):
+    by_user = throttled(built(compiler), "whole", env={"OMP_DYNAMIC": "FALSE"})
+    assert decisions(by_user) == ["not_dynamic"]
+    assert by_user["regions"][0]["calls"] == 60
+    throttled(built(compiler), "cut", "forbid", *["once"] * 8)
+
+
+def test_one_thread_and_a_thread_limit(throttled, built):
+    assert decisions(throttled(built(), "once", env={"OMP_NUM_THREADS": "1"})) == ["single"]
+    region = throttled(built(), "cut", env={"OMP_THREAD_LIMIT": "2"})["regions"][0]
+    assert region["max_threads"] == 2
+
+
+@either_compiler
+@pytest.mark.parametrize("levels", ["1", "2"])
+def test_nested_regions_keep_their_teams(throttled, built, compiler, levels):
+    report = throttled(built(compiler), "nested", env={"OMP_MAX_ACTIVE_LEVELS": levels})
+    assert decisions(report) == ["throttled"]
+
+
+@either_compiler
+def test_host_threads_in_the_child_of_a_fork(throttled, built, compiler):
+    assert decisions(throttled(built(compiler), "once", "fork")) == ["throttled"]
+
+
+def test_processes_are_summed(throttled, built):
+    script = 'for i in 1 2 3; do "$0" once once & done; wait; exec "$0" once'
+    (region,) = throttled("sh", "-c", script, built())["regions"]
+    assert (region["calls"], region["object"]) == (7, str(built()))
+    assert region["time_s"] >= 7 * 0.014
+
+
+@either_compiler
+def test_a_runtime_that_is_loaded_late(throttled, built, compiler):
+    library = built(compiler, "scenes.c", *SHARED)
+    late = [sys.executable, SOURCES / "load_late.py", "cut", library]
+    report = throttled(*late, env={"NEST_ON_LOADING": "1"})
+    assert decisions(report) == ["throttled", "untried"]
+
+
+@heavy
+def test_two_private_runtimes_in_one_process(throttled, built):
+    libraries = [built(compiler, "scenes.c", *SHARED) for compiler in ("gcc", "clang")]
+    script = "import ctypes, sys; [ctypes.CDLL(path).play(b'cut') for path in sys.argv[1:]]"
+    assert decisions(throttled(sys.executable, "-c", script, *libraries)) == ["throttled"] * 2
+
+
+@heavy
+def test_gcc_code_on_a_preloaded_libomp(throttled, built):
+    built("clang")
+    script = 'LD_PRELOAD="$LD_PRELOAD libomp.so.5" exec "$0" clauses'
+    assert decisions(throttled("sh", "-c", script, built()))[-1] == "throttled"
+
+
+@heavy
+@needs_names
+@pytest.mark.parametrize(
+    "compiler, source",
+    [("g++", "solver.cpp"), ("clang++", "solver.cpp"), ("gfortran", "solver.f90")],
+)
+def test_other_languages(throttled, built, compiler, source):
+    (region,) = throttled(built(compiler, source))["regions"]
+    assert region["decision"] == "throttled"
+    assert "relax" in region["function"] and "_Z" not in region["function"]
+    assert region["file"].endswith(source)
+
+
+@needs_names
+@either_compiler
+def test_names(throttled, built, compiler, tmp_path):
+    def name(*strip):
+        copy = shutil.copy(built(compiler, "scenes.c", "-fno-inline", *strip), tmp_path / "a b")
+        return throttled(copy, "once")["regions"][0]["name"]
+
+    assert name() == f"memory_phase (scenes.c:{lines_of('scenes.c', 'omp parallel for')[0]})"
+    assert name("-g0").startswith("memory_phase (a b+0x")
+    assert name("-g0", "-s").startswith("a b+0x")
+
+
+def test_an_idle_machine_throttles_nothing(throttled, machine, built):
+    machine.busy = 0
+    machine.write_listings()
+    assert decisions(throttled(built(), "whole")) == ["untried"]
+
+
+@pytest.fixture
+def cut_and_waiting(start, machine, built):
+    settings = {**machine.sysroot(), **TEAMS}
+    process = start(
+        *(PRONY, "throttle", built(), "cut", "restored"),
+        env=settings,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )
+    assert process.stdout.readline() == b"waiting\n"
+    return process
+
+
+def test_decisions_are_on_the_board_and_teams_return_without_prony(cut_and_waiting):
+    def shown():
+        meters = values(json.loads(prony("get", "--json", "app.*", status=None).stdout or "{}"))
+        return meters.get("app.throttle.cuts") and meters
+
+    meters = wait_for(shown)
+    assert meters["app.throttle.worker_limit"] < meters["app.throttle.workers"] == 4
+    cut_and_waiting.kill()
+    assert cut_and_waiting.stdout.read() == b"restored\n"
+
+
+def test_joules_only_where_they_are_measured(throttled, machine, built):
+    assert not [name for name in throttled(built(), "once")["meters"] if name.endswith("_j")]
+
+    zone(machine, "0", "package-0", TIME * 80e6)
+    meters = throttled(built(), "cut")["meters"]
+    energy, added_s = meters["cmd.saved_energy_estimate_j"], values(meters)[ADDED]
+    watts = meters["system.energy_j"]["value"] / meters["cmd.wall_s"]["value"]
+    assert energy["quality"] == "estimated" and energy["low"] <= energy["value"] <= energy["high"]
+    assert pytest.approx(-added_s * watts, rel=1e-3) in (energy["low"], energy["high"])
+
+
+def test_the_report_outlives_a_crash(machine, built):
+    settings = {**machine.sysroot(), **TEAMS}
+    text = prony(
+        "throttle", "--max-slowdown", "7%", built(), "cut", "crash", env=settings, status=137
+    )
+    for words in ("exit status 137", "3 of 4", "throttled for", "CPU saved", "7% slower"):
+        assert words in text.stderr
+    assert " J" not in text.stderr
+
+
+def test_a_program_without_openmp(throttled):
+    report = throttled("sh", "-c", "cat; exit 3", input="kept", status=3)
+    assert (report["stdout"], report["exit_code"], report["regions"]) == ("kept", 3, [])
+    assert "no parallel region" in report["warnings"][0]
+    assert set(report["meters"]) == {"cmd.wall_s", "cmd.cpu_s"}
+
+
+def test_a_program_built_with_asan(throttled, built):
+    program = built("gcc", "scenes.c", "-fsanitize=address")
+    assert decisions(throttled(program, "once", env={"ASAN_OPTIONS": "detect_leaks=0"})) == [
+        "untried"
+    ]
+
+
+def test_a_static_program_is_explained(throttled, built):
+    program = built("gcc", "scenes.c", "-static")
+    report = throttled(program.name, "once", env={"PATH": f"/nowhere::{program.parent}"})
+    assert "scenes ran unthrottled: it is linked statically" in report["warnings"][0]
+
+
+@needs_root
+def test_as_nobody_and_a_setgid_program(public, built):
+    shutil.copy(LIBRARY, public)
+    program = shutil.copy(built(), public)
+    machine = Machine(public / "machine", cores=4)
+
+    def report(scene):
+        env = {**machine.sysroot(), **TEAMS, "PRONY_BOARD": str(public / "board")}
+        options = {"binary": public / "prony", "env": env, **as_nobody()}
+        return json.loads(prony("throttle", "--json", "-o", "-", program, scene, **options).stdout)
+
+    assert decisions(report("cut")) == ["throttled"]
+    if os.statvfs(public).f_flag & os.ST_NOSUID:
+        pytest.skip("needs a /tmp that honours setgid")
+    os.chown(program, -1, 54321)
+    os.chmod(program, 0o2755)
+    assert "setuid, setgid" in report("once")["warnings"][0]
+
+
+@pytest.mark.parametrize("folder", ["opt", "odd: prefix"])
+def test_installed_under_any_prefix(throttled, built, tmp_path, folder):
+    prefix = tmp_path / folder
+    (prefix / "bin").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(shutil.copy(PRONY, prefix / "bin"))
+    lost = prony("throttle", "true", binary=tmp_path / "link", status=1)
+    assert "cannot find libprony-throttle.so" in lost.stderr
+
+    run("cmake", f"-DCMAKE_INSTALL_PREFIX={prefix}", "-P", BUILD / "openmp/cmake_install.cmake")
+    assert decisions(throttled(built(), "once", binary=tmp_path / "link")) == ["untried"]
+
+
+def test_a_roster_full_of_rubbish(throttled):
+    script = """if True:
+        import os, random
+        with open(os.environ["PRONY_THROTTLE"], "r+b") as roster:
+            roster.write(random.Random(1).randbytes(100_000))
+        __import__("time").sleep(0.1)"""
+    assert "were left alone" in " ".join(throttled(sys.executable, "-c", script)["warnings"])
+
+
+def test_wrong_usage(tmp_path):
+    assert "name an OpenMP program" in prony("throttle", status=2).stderr
+    for value in ("101%", "-1", "fast"):
+        assert "max-slowdown" in prony("throttle", "--max-slowdown", value, "true", status=2).stderr
+    assert "cannot run" in prony("throttle", tmp_path / "missing", status=127).stderr
+    assert "no/report" in prony("throttle", "-o", tmp_path / "no/report", "true", status=1).stderr

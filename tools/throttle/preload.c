@@ -1,0 +1,172 @@
+#include "throttle/preload.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "common/memory.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+
+#define LIBRARY "libprony-throttle.so"
+
+static void prepend_to(const char *variable, const char *item)
+{
+    const char *old = getenv(variable);
+    char *list = old && *old ? text_new("%s:%s", item, old) : text_new("%s", item);
+    if (setenv(variable, list, 1) < 0)
+        out_of_memory();
+    free(list);
+}
+
+/* A descriptor that is passed down gets closed by many programs; this name for it does not. */
+static char *path_through_us(int fd)
+{
+    return text_new("/proc/%d/fd/%d", getpid(), fd);
+}
+
+/* Beside the program in a build tree, or where it was installed. */
+static int find_library(char **path)
+{
+    static const char *const folders[] = {".", INSTALLED_LIBRARY_FOLDER};
+    char *home = realpath("/proc/self/exe", NULL);
+    if (!home)
+        return fail_errno("cannot find where prony is installed: /proc/self/exe");
+    *strrchr(home, '/') = '\0';
+
+    *path = NULL;
+    for (size_t i = 0; !*path && i < LENGTH(folders); i++) {
+        char *guess = text_new("%s/%s/" LIBRARY, home, folders[i]);
+        *path = realpath(guess, NULL);
+        free(guess);
+    }
+    int status =
+        *path ? 0
+              : fail(-ENOENT, "cannot find " LIBRARY " in %s or %s/%s; install it with prony", home,
+                     home, folders[1]);
+    free(home);
+    return status;
+}
+
+static int offer_library(struct preload *preload)
+{
+    char *path;
+    int status = find_library(&path);
+    if (status < 0)
+        return status;
+    if ((preload->library_fd = open(path, O_RDONLY | O_CLOEXEC)) < 0) {
+        status = fail_errno("cannot read %s", path);
+    } else {
+        if (strpbrk(path, " :$")) { /* LD_PRELOAD has no way to quote these */
+            free(path);
+            path = path_through_us(preload->library_fd);
+        }
+        prepend_to("LD_PRELOAD", path);
+        /* A program built with ASan would refuse to start behind any other library. */
+        prepend_to("ASAN_OPTIONS", "verify_asan_link_order=0");
+    }
+    free(path);
+    return status;
+}
+
+/* Pages that nobody touches take no memory. The seals keep the command from taking ours away. */
+static int offer_roster(struct preload *preload, double max_slowdown)
+{
+    int fd = preload->roster_fd = memfd_create(ROSTER_FILE, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    void *memory = MAP_FAILED;
+    if (fd >= 0 && ftruncate(fd, sizeof(struct roster)) == 0 &&
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+        memory = mmap(NULL, sizeof(struct roster), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (memory == MAP_FAILED)
+        return fail_errno("cannot make memory to share with the command");
+    preload->roster = memory;
+    preload->roster->max_slowdown = max_slowdown;
+
+    char *path = path_through_us(fd);
+    if (setenv(ROSTER_VARIABLE, path, 1) < 0)
+        out_of_memory();
+    free(path);
+    return 0;
+}
+
+int preload_open(struct preload *preload, double max_slowdown)
+{
+    *preload = (struct preload){.roster_fd = -1, .library_fd = -1};
+    int status = offer_library(preload);
+    return status < 0 ? status : offer_roster(preload, max_slowdown);
+}
+
+void preload_close(struct preload *preload)
+{
+    if (preload->roster)
+        munmap(preload->roster, sizeof *preload->roster);
+    file_close(&preload->roster_fd);
+    file_close(&preload->library_fd);
+}
+
+/* As execvp would find it. */
+static char *search_path(const char *program)
+{
+    if (strchr(program, '/'))
+        return text_new("%s", program);
+    const char *list = getenv("PATH");
+    for (list = list ? list : "/bin:/usr/bin";; list++) {
+        int length = (int)strcspn(list, ":");
+        char *path = text_new("%.*s%s%s", length, list, length ? "/" : "", program);
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+            return path;
+        free(path);
+        if (!*(list += length))
+            return NULL;
+    }
+}
+
+static bool gains_privilege(const char *path)
+{
+    struct stat status;
+    struct statvfs mount;
+    if (stat(path, &status) < 0 || statvfs(path, &mount) < 0 || mount.f_flag & ST_NOSUID)
+        return false;
+    return (status.st_mode & S_ISUID && status.st_uid != getuid()) ||
+           (status.st_mode & S_ISGID && status.st_gid != getgid()) ||
+           (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
+static bool is_static(const char *path)
+{
+    ElfW(Ehdr) header;
+    ElfW(Phdr) segment;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool stands_alone = pread(fd, &header, sizeof header, 0) == sizeof header &&
+                        memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+                        header.e_phentsize == sizeof segment;
+    for (size_t i = 0; stands_alone && i < header.e_phnum; i++) {
+        off_t offset = (off_t)(header.e_phoff + i * sizeof segment);
+        stands_alone = pread(fd, &segment, sizeof segment, offset) == sizeof segment &&
+                       segment.p_type != PT_INTERP;
+    }
+    file_close(&fd);
+    return stands_alone;
+}
+
+char *preload_obstacle(const char *program)
+{
+    char *path = search_path(program), *why = NULL;
+    if (path && gains_privilege(path))
+        why = text_new("%s ran unthrottled: it is setuid, setgid or has capabilities, and nothing "
+                       "may be preloaded into such a program. Run a plain copy of it.",
+                       program);
+    else if (path && is_static(path))
+        why =
+            text_new("%s ran unthrottled: it is linked statically, so no library can come between "
+                     "it and its OpenMP runtime. Link it without -static.",
+                     program);
+    free(path);
+    return why;
+}

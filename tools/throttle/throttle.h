@@ -1,0 +1,21 @@
+/* Runs a command with its OpenMP teams under the governor. */
+#pragma once
+
+#include "run/run_report.h"
+#include "throttle/choices.h"
+
+#define SAVED_CPU    "cmd.saved_cpu_estimate_s"
+#define ADDED_TIME   "cmd.added_time_estimate_s"
+#define SAVED_ENERGY "cmd.saved_energy_estimate_j"
+
+struct throttled_run {
+    double max_slowdown_pct;
+    struct run_report run; /* its figures include the three above, where they are known */
+    struct choices choices;
+    char **warnings;
+    size_t warning_count;
+};
+
+/* Changes the environment. A command that fails, or cannot be run, is still a result. */
+int throttle(char *const *argv, double max_slowdown_pct, struct throttled_run *result);
+void throttled_run_free(struct throttled_run *result);
