@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { COUNT = 1 << 23, ROUNDS = 100 };
+enum { COUNT = 1 << 23, ROUNDS = 50 };
 
 static double values[COUNT];
 
@@ -22,8 +22,10 @@ static void fill(struct prony_worker *worker, size_t begin, size_t end, void *ar
 static void sum(struct prony_worker *worker, size_t begin, size_t end, void *argument, void *total)
 {
     (void)worker, (void)argument;
+    double part = 0;
     for (size_t i = begin; i < end; i++)
-        *(double *)total += values[i];
+        part += values[i];
+    *(double *)total += part;
 }
 
 static void add(void *left, const void *right, void *argument)

@@ -29,6 +29,7 @@ unsigned power_cap_step(struct power_cap *cap, double power_w, int64_t since_ns,
     if (since_ns < cap->moved_ns)
         return cap->ceiling;
 
+    running = running < cap->ceiling ? running : cap->ceiling; /* more only while they are idle */
     double each_w = worker_watts(cap, power_w, running);
     double spare_w = cap->cap_w * (1 - HEADROOM) - power_w;
     double fitting = power_w > cap->cap_w ? running - ceil((power_w - cap->cap_w) / each_w)

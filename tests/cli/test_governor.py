@@ -7,17 +7,35 @@ import re
 import resource
 import signal
 import subprocess
+import time
 
 import pytest
 from formula import TIME
 from simulated_sensors import zone
 from simulator import Machine, amd
-from support import program, prony, prony_json, run, values, wait_for
+from support import BUILD, ROOT, SANITIZERS, program, prony, prony_json, run, values, wait_for
 
 POOL = program("governed_pool")
 MODULATION = 0x19A
 ORIGINAL, SLOWEST = 0x0E, 0x11
 JOURNAL = "run/prony-duty-cycle"
+
+SPAWNER = """
+#include <prony/tasks.h>
+static void answer(struct prony_worker *worker, void *out) { (void)worker; *(int *)out = 42; }
+static void root(struct prony_worker *worker, void *out) {
+    struct prony_task task;
+    prony_task_spawn(worker, &task, answer, out);
+    prony_task_join(worker, &task);
+}
+int main(void) {
+    struct prony_tasks *pool;
+    int out = 0;
+    if (prony_tasks_create(NULL, &pool) == 0)
+        prony_tasks_run(pool, root, &out);
+    return out;
+}
+"""
 
 
 def modulating_machine(root, **shape):
@@ -72,6 +90,34 @@ def test_the_pool_fits_its_cpus(tmp_path, shape, quota, expected):
     assert run_once(machine).stdout.strip() == expected
 
 
+@pytest.mark.parametrize("kind", ["tasks", "long-loop"])
+def test_work_with_no_calls_to_time_is_judged_as_it_goes(tmp_path, start_pool, kind):
+    start_pool(Machine(tmp_path / "m", cores=2), kind)
+    wait_for(lambda: decisions()["app.governor.cuts"] > 0, timeout=100)
+
+
+def test_each_loop_has_its_own_limit(tmp_path, start_pool):
+    pool = start_pool(Machine(tmp_path / "m", cores=2), "phases")
+    wait_for(lambda: decisions()["app.governor.cuts"] > 0)
+    time.sleep(0.5)
+    calls = pool.communicate(b"\n")[0].split()[-20:]
+    assert calls.count(b"helped") > len(calls) / 2
+
+
+@pytest.mark.skipif(bool(SANITIZERS), reason="links without a sanitizer")
+@pytest.mark.parametrize("compiler", [["cc", "-std=c99"], ["c++", "-xc++", "-std=c++11"]])
+def test_the_header_is_plain_c_and_cplusplus(tmp_path, compiler):
+    (tmp_path / "main.c").write_text(SPAWNER)
+    strict = ["-O2", "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include"]
+    library = [f"-L{BUILD}", "-lprony", f"-Wl,-rpath,{BUILD}"]
+    run(*compiler, *strict, "main.c", *library, cwd=tmp_path)
+    run(tmp_path / "a.out", status=42)
+
+
+def test_the_example():
+    assert run(BUILD / "examples/sum_in_parallel").stdout.startswith(f"{sum(range(2**23))},")
+
+
 def test_log_and_view_show_the_decisions(tmp_path, start_pool):
     start_pool(Machine(tmp_path / "m", cores=2))
     wait_for(lambda: decisions()["app.governor.worker_limit"] == 1)
@@ -89,9 +135,8 @@ def test_power_is_judged_against_the_rating(tmp_path, start_pool):
     counter = zone(machine, "0", "package-0", TIME * 30e6 + 1e6)
     machine.file(counter.replace("energy_uj", "constraint_0_max_power_uw"), 200_000_000)
     start_pool(machine)
-    assert wait_for(lambda: "app.governor.pressure" in (found := decisions()) and found)[
-        "app.governor.pressure"
-    ] == pytest.approx(0)
+    wait_for(lambda: "app.governor.pressure" in decisions())
+    assert decisions()["app.governor.pressure"] == 0
 
 
 def test_a_power_cap(tmp_path, start_pool):
