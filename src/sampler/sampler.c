@@ -1,12 +1,15 @@
 #include "sampler/sampler.h"
 
 #include "base/array.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "board/board.h"
 #include "sampler/explain.h"
 #include "sampler/rollup.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct sampler {
     struct sampler_options options;
@@ -189,6 +192,22 @@ int check_interval(int64_t interval_ns)
     return 0;
 }
 
+/* Sources take descriptors for as long as there are any. These are held back meanwhile, for the
+ * section and for whatever else our caller must open. */
+struct reserve {
+    int fds[32];
+    size_t count;
+};
+
+static struct reserve reserve_descriptors(void)
+{
+    struct reserve reserve = {0};
+    size_t share = (size_t)sysconf(_SC_OPEN_MAX) / 6;
+    while (reserve.count < LENGTH(reserve.fds) && reserve.count < share)
+        reserve.fds[reserve.count++] = open("/", O_PATH | O_CLOEXEC);
+    return reserve;
+}
+
 int sampler_open(const struct machine *machine, const struct sampler_options *options,
                  struct sampler **result)
 {
@@ -201,7 +220,10 @@ int sampler_open(const struct machine *machine, const struct sampler_options *op
     if (!options->choice)
         sampler->options.choice = all_sources;
 
+    struct reserve reserve = reserve_descriptors();
     int status = open_sources(sampler, machine);
+    while (reserve.count > 0)
+        file_close(&reserve.fds[--reserve.count]);
     mark_needed(sampler);
     if (status < 0 || (status = assign_lanes(sampler)) < 0 ||
         (status = make_section(sampler)) < 0) {

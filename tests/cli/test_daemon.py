@@ -1,5 +1,6 @@
 import os
 import re
+import resource
 import shutil
 import signal
 import statistics
@@ -94,6 +95,10 @@ def test_nobody_can_run_one_of_their_own(public, start):
 def test_what_the_daemon_lacks_is_sampled_first_hand(start):
     start_daemon(start, "system.page_faults")
     assert "system.online_s" in prony_json("get", "system.online_s")
+
+
+def test_sources_leave_descriptors_for_the_board(start):
+    start_daemon(start, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (18, 18)))
 
 
 def test_a_glob_with_no_meter_is_named(start):

@@ -108,8 +108,8 @@ def test_a_command_that_cannot_run_leaves_the_file_as_it_was(tmp_path):
 
 def test_the_last_row_has_the_totals():
     # Long enough for a probe's frame to be still waiting for a row.
-    last = parse(prony("log", "system.*", "--", "sleep", 0.13).stdout).rows[-1]
-    assert last["system.busy_s"] and last["system.page_faults"]
+    last = parse(prony("log", "system.*", "cmd.*", "--", "sleep", 0.13).stdout).rows[-1]
+    assert last["system.busy_s"] and last["system.page_faults"] and last["cmd.cpu_s"]
 
 
 def test_it_says_when_no_source_is_as_fast_as_asked():

@@ -107,6 +107,13 @@ static int prepare(struct logger *logger)
     return status;
 }
 
+static void stop_own_sampler(void *context)
+{
+    const struct logger *logger = context;
+    if (logger->watch.sampler)
+        sampler_stop(logger->watch.sampler);
+}
+
 int logger_open(struct logger *logger, const struct log_request *request)
 {
     *logger = (struct logger){.request = *request};
@@ -120,6 +127,8 @@ int logger_open(struct logger *logger, const struct log_request *request)
         recording_writer_close(logger->writer);
         logger_close(logger);
     } else if (request->argv) {
+        logger->child.before_reaping = stop_own_sampler;
+        logger->child.context = logger;
         child_release(&logger->child);
         logger->child_runs = true;
     }
@@ -197,9 +206,8 @@ static int take_turns(struct logger *logger)
 static int take_last_frames(struct logger *logger)
 {
     int64_t period_ns = merger_state(&logger->merger).shortest_period_ns;
-    if (logger->watch.sampler)
-        sampler_stop(logger->watch.sampler);
-    else if (logger->request.argv && period_ns <= SECOND)
+    stop_own_sampler(logger);
+    if (!logger->watch.sampler && logger->request.argv && period_ns <= SECOND)
         sleep_until(logger->child.end_ns + period_ns + period_ns / 4);
     int status = follow_writers(logger);
     return status < 0 ? status : merger_finish(&logger->merger);

@@ -146,6 +146,11 @@ static void add_usage(struct rusage *sum, const struct rusage *part)
 
 static bool reap(struct child *child)
 {
+    siginfo_t ended = {0};
+    if (child->before_reaping &&
+        waitid(P_PID, (id_t)child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid)
+        child->before_reaping(child->context);
+
     struct rusage usage;
     int status;
     for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {

@@ -20,6 +20,10 @@ struct child {
     int interruption;    /* a signal that asked us to stop meanwhile, and is not ignored; or 0 */
     int exec_error;      /* the errno with which it could not be run, or 0 */
     struct rusage usage; /* with its descendants that have ended, orphans included */
+
+    /* If set, called once it has ended, while /proc still has its totals. */
+    void (*before_reaping)(void *context);
+    void *context;
 };
 
 /* Forks, and holds the child just before its exec, so that counters can be attached to it. Fork
