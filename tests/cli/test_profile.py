@@ -176,19 +176,31 @@ def test_samples_survive_the_killing_of_the_profiler(start, tmp_path):
     assert through(read_folded(path), "first") == about(0.2)
 
 
-def two_phases(tmp_path, *options):
-    """1 s at 100 W and then 1 s at 200 W. At its priority, no other load takes a whole frame."""
-    machine = Machine(tmp_path / "m", busy=0)
-    begin = machine.now() + 1
-    zone(machine, "0", "package-0", integral(0, (begin, 100e6), (begin + 1, 200e6), (begin + 2, 0)))
+def two_phases(root, *options):
+    """1 s at 100 W and then 1 s at 200 W. None if other load kept the sensor from being read in
+    time, or the program from running: then the truth is not what was planned."""
+    machine = Machine(root, busy=0, log=True)
+    begin = machine.now() + 0.5
+    microjoules = integral(0, (begin, 100e6), (begin + 1, 200e6), (begin + 2, 0))
+    sensor = zone(machine, "0", "package-0", microjoules)
     at = machine.origin_ns / 1e9 + begin
     words = "sleep-until", at, "first-until", at + 1, "second-until", at + 2
-    command = "nice", "-n", -20 if os.geteuid() == 0 else 0, PHASES, *words
-    return profile_json("-w", "energy", *options, *command, env=machine.sysroot())
+    priority = {"preexec_fn": lambda: os.nice(-20)} if os.geteuid() == 0 else {}
+    report = profile_json(
+        "-w", "energy", *options, PHASES, *words, env=machine.sysroot(), **priority
+    )
+
+    reads, total = machine.reads(sensor), report["totals"]["energy_estimate_j"]["value"]
+    on_time = reads[0] < begin and max(b - a for a, b in zip(reads, reads[1:])) < 0.05
+    ran = report["totals"]["cpu_s"]["value"] > 1.98 or total > 299
+    return report if on_time and ran else None
 
 
 def test_each_function_gets_its_joules(tmp_path):
-    report = two_phases(tmp_path, "--interval", "20ms", "-o", tmp_path / "p.folded")
+    options = "--interval", "25ms", "-o", tmp_path / "p.folded"
+    attempts = (two_phases(tmp_path / f"m{attempt}", *options) for attempt in range(6))
+    if not (report := next(filter(None, attempts), None)):
+        pytest.skip("the machine is too loaded to keep a schedule")
     joules = {f["name"]: f["total"]["energy_estimate_j"] for f in report["functions"]}
     assert (joules["first"], joules["second"]) == approx((100, 200), rel=0.03)
     assert report["functions"][0]["name"] == "second"

@@ -3,9 +3,11 @@
 #include "common/embedded_page.h"
 #include "common/memory.h"
 #include "profile/formats.h"
+#include "profile/names.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 EMBED_PAGE(flame_page);
 
@@ -46,8 +48,13 @@ static json_t *functions_of(const struct calls *calls, struct paths *paths)
     for (size_t i = 0; i < calls->function_count; i++) {
         const struct function *function = &calls->functions[i];
         int object = path_number(paths, function->object);
-        json_array_append_new(list, json_pack("[o, i, i]", json_text(function->name), object,
-                                              path_number(paths, function->file)));
+        json_t *entry = json_pack("[o, i, i]", json_text(function->name), object,
+                                  path_number(paths, function->file));
+        char *brief = short_name(function->name);
+        if (strcmp(brief, function->name) != 0)
+            json_array_append_new(entry, json_text(brief));
+        json_array_append_new(list, entry);
+        free(brief);
     }
     return list;
 }

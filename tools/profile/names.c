@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define ANONYMOUS "(anonymous namespace)::"
+
 static char *demangled(const char *symbol)
 {
     static char *(*demangle)(const char *symbol, char *buffer, size_t *size, int *status);
@@ -39,6 +41,44 @@ char *readable_name(const char *symbol)
         return name;
     free(name);
     return spelled;
+}
+
+/* The length of "operator<<", "operator()" or "operator new" up to its blank; else 0. */
+static size_t operator_length(const char *text)
+{
+    if (!starts_with(text, "operator"))
+        return 0;
+    const char *sign = text + strlen("operator");
+    size_t length = starts_with(sign, "()") ? 2 : strspn(sign, "<>=-");
+    return (size_t)(sign - text) + length + (sign[length] == ' ');
+}
+
+char *short_name(const char *name)
+{
+    char *brief = must(strdup(name)), *end = brief;
+    if (!strchr(name, '(') || strstr(name, ".(")) /* the second is Go */
+        return brief;
+
+    bool after_parameters = false;
+    for (size_t depth = 0, length; *name; name += length) {
+        if ((length = operator_length(name))) {
+            end = depth ? end : mempcpy(end, name, length);
+        } else if (starts_with(name, ANONYMOUS)) {
+            length = strlen(ANONYMOUS);
+        } else if (*name == ' ' && depth == 0) { /* after the result, or before "const" */
+            length = after_parameters ? strcspn(name, ":") : 1;
+            end = after_parameters ? end : brief;
+        } else {
+            length = 1;
+            after_parameters |= depth == 0 && *name == '(';
+            depth += *name == '<' || *name == '(';
+            if (depth == 0)
+                *end++ = *name;
+            depth -= depth > 0 && (*name == '>' || *name == ')');
+        }
+    }
+    end[end > brief && end[-1] == ' ' ? -1 : 0] = '\0';
+    return brief;
 }
 
 char *nameless_name(const char *path)

@@ -5,5 +5,8 @@
  * name is spelled out, where the machine has a C++ library. */
 char *readable_name(const char *symbol);
 
+/* A C++ name without its result, template arguments and parameters; any other as it is. */
+char *short_name(const char *name);
+
 /* For code that no symbol covers: its file's name, in brackets. */
 char *nameless_name(const char *path);

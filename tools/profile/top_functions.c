@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "common/memory.h"
 #include "common/style.h"
+#include "profile/names.h"
 #include "profile/ranking.h"
 
 #include <stdlib.h>
@@ -42,7 +43,7 @@ static void print_totals(FILE *stream, const struct profile *profile)
 static void print_function(FILE *stream, const struct ranked *row, size_t room)
 {
     const struct function *function = row->function;
-    char *name = text_new("%s", function->name), *place = NULL;
+    char *name = short_name(function->name), *place = NULL;
     if (function->file && row->line)
         place = text_new("%s:%u", basename(function->file), row->line);
     else if (function->object && *name != '[')

@@ -27,6 +27,7 @@ export function listFunctions({ focus, weight, matches }, weights, pick) {
   const rows = sums.slice(0, MOST_ROWS).map((sum) => {
     const { routine } = sum;
     const name = button("link", () => pick(routine), swatch(routine.colour), routine.name);
+    name.title = routine.fullName;
     const own = weights.map((kind, i) => element("td", "", weighed(kind, sum.self[i])));
     return element(
       "tr",

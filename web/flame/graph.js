@@ -76,9 +76,11 @@ export function showTip(event, root, weights) {
   tip.hidden = !call;
   if (!call) return;
 
-  const home = call.inlined ? `inlined into ${call.parent?.routine.name}` : call.routine.object;
+  const { name, fullName, object } = call.routine;
+  const home = call.inlined ? `inlined into ${call.parent?.routine.name}` : object;
   tip.replaceChildren(
-    element("h2", "", call.routine.name),
+    element("h2", "", name),
+    element("code", "", fullName === name ? "" : fullName),
     element("p", "remark", hottestLine(call)),
     element("p", "remark", home),
     tipTable(call, root, weights),

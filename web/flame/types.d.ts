@@ -19,7 +19,7 @@ interface Profile {
   weights: Weight[];
   chosen: number;
   paths: string[];
-  functions: [name: string, object: number, file: number][];
+  functions: [fullName: string, object: number, file: number, name?: string][];
   // For each: how far back its parent is (0 for none), its function, its line, whether it is
   // inlined, and then any weights of its own, in millionths. A comma ends it.
   nodes: string;
@@ -27,6 +27,7 @@ interface Profile {
 
 interface Routine {
   name: string;
+  fullName: string; // with template arguments and parameters
   object: string; // empty for what is no function
   file: string;
   colour: string;
