@@ -14,7 +14,7 @@ import pytest
 from formula import integral
 from profiles import PHASES, function, profile_json, read_folded, through
 from pytest import approx
-from simulated_sensors import zone
+from simulated_sensors import POWERCAP, zone
 from simulator import Machine
 from support import PRONY, ROOT, as_nobody, needs_root, program, prony, run, wait_for
 
@@ -182,7 +182,7 @@ def two_phases(root, *options):
     machine = Machine(root, busy=0, log=True)
     begin = machine.now() + 0.5
     microjoules = integral(0, (begin, 100e6), (begin + 1, 200e6), (begin + 2, 0))
-    sensor = zone(machine, "0", "package-0", microjoules)
+    zone(machine, "0", "package-0", microjoules)
     at = machine.origin_ns / 1e9 + begin
     words = "sleep-until", at, "first-until", at + 1, "second-until", at + 2
     priority = {"preexec_fn": lambda: os.nice(-20)} if os.geteuid() == 0 else {}
@@ -190,7 +190,8 @@ def two_phases(root, *options):
         "-w", "energy", *options, PHASES, *words, env=machine.sysroot(), **priority
     )
 
-    reads, total = machine.reads(sensor), report["totals"]["energy_estimate_j"]["value"]
+    reads = machine.reads(f"{POWERCAP}/intel-rapl:0/energy_uj")
+    total = report["totals"]["energy_estimate_j"]["value"]
     on_time = reads[0] < begin and max(b - a for a, b in zip(reads, reads[1:])) < 0.05
     ran = report["totals"]["cpu_s"]["value"] > 1.98 or total > 299
     return report if on_time and ran else None
