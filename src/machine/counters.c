@@ -380,8 +380,10 @@ const struct count *counters_read(struct counters *counters)
 bool counters_are_mapped(const struct counters *counters)
 {
     uint64_t count;
-    for (size_t i = 0; i < counters->member_count; i++)
-        if (counters->members[i].page && perf_page_read(counters->members[i].page, &count))
-            return true;
-    return false;
+    for (size_t i = 0; i < counters->member_count; i++) {
+        const struct member *member = &counters->members[i];
+        if (member->fd >= 0 && !(member->page && perf_page_read(member->page, &count)))
+            return false;
+    }
+    return true;
 }

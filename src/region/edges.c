@@ -16,9 +16,7 @@ static void add(_Atomic uint64_t *total, uint64_t amount)
 
 static int mistake(int code)
 {
-    pthread_mutex_lock(&ledger.lock);
-    ledger_note_mistake();
-    pthread_mutex_unlock(&ledger.lock);
+    note_mistake();
     return code;
 }
 
@@ -57,14 +55,15 @@ static int find_stay(struct tenant *tenant, const char *name, struct stay **resu
     return 0;
 }
 
+/* A thread can be cancelled as it reads its counters, so both edges do that outside the region. */
 static void enter(struct tenant *tenant, struct stay *stay)
 {
-    add(&stay->calls, 1);
-    tenant->innermost = stay;
     if (tenant->counters) {
         read_counters(tenant);
         memcpy(stay->counts_at_entry, tenant->counts, sizeof tenant->counts);
     }
+    add(&stay->calls, 1);
+    tenant->innermost = stay;
     int64_t now_ns = monotonic_ns();
     stopwatch_start(stay, now_ns);
     if (stay->depth == 1)
@@ -78,13 +77,13 @@ static void leave(struct tenant *tenant)
     stopwatch_stop(stay, now_ns);
     if (stay->depth == 1)
         stopwatch_stop(&tenant->anywhere, now_ns);
+    stay->reentries = 0;
+    tenant->innermost = stay->parent;
     if (tenant->counters) {
         read_counters(tenant);
         for (size_t i = 0; i < tenant->event_count; i++)
             add(&stay->counts[i], tenant->counts[i] - stay->counts_at_entry[i]);
     }
-    stay->reentries = 0;
-    tenant->innermost = stay->parent;
 }
 
 void leave_all_regions(struct tenant *tenant)

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "region/lifetime.h"
 
+#include <math.h>
 #include <stdio.h>
 
 /* At the previous call; under the ledger's lock. */
@@ -12,18 +13,27 @@ static struct mark {
     const struct monitor *monitor; /* another one after a fork */
     int64_t time_ns;
     struct credit energy;
+    bool is_lost; /* the energy was not being read */
 } previous;
 
 static struct mark mark_now(const struct monitor *monitor)
 {
-    return (struct mark){monitor, monotonic_ns(), ledger.whole.credits[ENERGY]};
+    if (!monitor)
+        return (struct mark){0};
+    /* The time of the energy's reading, and not that after waiting for it. */
+    int64_t time_ns = ledger.settled_at_ns[ENERGY];
+    return (struct mark){
+        .monitor = monitor,
+        .time_ns = time_ns > monitor->asked_at_ns ? time_ns : monitor->asked_at_ns,
+        .energy = ledger.whole.credits[ENERGY],
+        .is_lost = monitor_lost_energy(monitor),
+    };
 }
 
 int energyDaemonInit(int wait)
 {
-    int64_t interval_ns = wait < SHORTEST_REGION_INTERVAL ? SHORTEST_REGION_INTERVAL : wait;
-    int status = lifetime_hold(interval_ns > LONGEST_REGION_INTERVAL ? LONGEST_REGION_INTERVAL
-                                                                     : interval_ns);
+    int status =
+        lifetime_hold((int64_t)fmin(fmax(wait, SHORTEST_REGION_INTERVAL), LONGEST_REGION_INTERVAL));
     if (status < 0) {
         fprintf(stderr, "energyDaemonInit: %s\n", error_text());
         return status;
@@ -42,8 +52,8 @@ static void print_report(FILE *stream, struct mark from, struct mark to)
     bool is_estimate = meter && meter->record.quality == PRONY_ESTIMATED;
     const char *sign = is_estimate ? "~" : "";
     double seconds = seconds_of(to.time_ns - from.time_ns);
-    double joules =
-        to.energy.time_ns > from.energy.time_ns ? to.energy.amount - from.energy.amount : NAN;
+    bool is_known = to.energy.time_ns > from.energy.time_ns && !to.is_lost;
+    double joules = is_known ? to.energy.amount - from.energy.amount : NAN;
 
     fprintf(stream,
             "Application (Energy) Time %f Total energy consumed %s%f Ave. Power Level %s%f Final "

@@ -19,8 +19,7 @@ static void move_in(struct tenant *tenant)
 {
     tenant->vacant = false;
     pthread_getcpuclockid(pthread_self(), &tenant->cpu_clock);
-    tenant->cpu_ns = clock_ns(tenant->cpu_clock);
-    tenant->cpu_read_at_ns = monotonic_ns();
+    tenant->cpu_offset_ns -= clock_ns(tenant->cpu_clock);
     ledger.tenant_count++;
 }
 
@@ -43,6 +42,7 @@ struct tenant *ledger_admit(void)
 
 void ledger_vacate(struct tenant *tenant)
 {
+    tenant->cpu_offset_ns += clock_ns(tenant->cpu_clock);
     tenant->vacant = true;
     tenant->refused = 0;
     ledger.tenant_count--;
@@ -128,15 +128,12 @@ static void settle_level(enum channel channel, double level, int64_t now_ns, int
 }
 
 /* A thread that waits draws next to nothing, so it has little claim beside one that works. */
-static double busy_weight(struct tenant *tenant, int64_t now_ns)
+static double take_claim(struct tenant *tenant)
 {
-    if (tenant->vacant || now_ns <= tenant->cpu_read_at_ns)
-        return 1;
-    int64_t cpu_ns = clock_ns(tenant->cpu_clock);
-    double busy = (double)(cpu_ns - tenant->cpu_ns) / (double)(now_ns - tenant->cpu_read_at_ns);
-    tenant->cpu_ns = cpu_ns;
-    tenant->cpu_read_at_ns = now_ns;
-    return fmax(busy, ASLEEP_WEIGHT);
+    int64_t cpu_ns = tenant->cpu_offset_ns + (tenant->vacant ? 0 : clock_ns(tenant->cpu_clock));
+    tenant->cpu_offset_ns -= cpu_ns;
+    double covered_ns = (double)tenant->covered_ns;
+    return fmax(fmin((double)cpu_ns, covered_ns), ASLEEP_WEIGHT * covered_ns);
 }
 
 struct slice {
@@ -178,9 +175,7 @@ static void settle_energy(double joules, struct slice slice)
     for (struct tenant *tenant = ledger.tenants; tenant; tenant = tenant->next) {
         if ((tenant->covered_ns = take_time(&tenant->anywhere, ENERGY, slice.end_ns)) == 0)
             continue;
-        tenant->claim = (double)tenant->covered_ns;
-        if (ledger.tenants->next)
-            tenant->claim *= busy_weight(tenant, slice.end_ns);
+        tenant->claim = ledger.tenants->next ? take_claim(tenant) : 1;
         covered_ns += (double)tenant->covered_ns;
         claims += tenant->claim;
     }
@@ -206,10 +201,15 @@ void ledger_settle(enum channel channel, double reading, int64_t now_ns)
         settle_level(channel, reading, now_ns, slice_ns);
 }
 
-void ledger_resume(void)
+void ledger_skip(enum channel channel, int64_t now_ns)
 {
-    for (enum channel channel = 0; channel < CHANNELS; channel++)
-        ledger.settled_at_ns[channel] = monotonic_ns();
+    ledger.settled_at_ns[channel] = now_ns;
+    for (struct tenant *tenant = ledger.tenants; tenant; tenant = tenant->next) {
+        for (struct stay *stay = &tenant->anywhere; stay; stay = stay->next_in_thread) {
+            int64_t ns = take_time(stay, channel, now_ns);
+            stay->region->unmetered_ns += channel == ENERGY ? ns : 0;
+        }
+    }
 }
 
 static void zero_stay(struct stay *stay)
@@ -220,7 +220,7 @@ static void zero_stay(struct stay *stay)
         stay->counts[i] = stay->counts_at_entry[i] = 0;
     memset(stay->credited_ns, 0, sizeof stay->credited_ns);
     memset(stay->region->credits, 0, sizeof stay->region->credits);
-    stay->region->shared_ns = 0;
+    stay->region->shared_ns = stay->region->unmetered_ns = 0;
 }
 
 void ledger_restart(struct tenant *survivor)
@@ -231,12 +231,16 @@ void ledger_restart(struct tenant *survivor)
             stay->reentries = tenant == survivor ? stay->reentries : 0;
         }
         memset(tenant->counts, 0, sizeof tenant->counts);
+        tenant->cpu_offset_ns = 0;
         if (tenant != survivor) {
             tenant->innermost = &tenant->anywhere;
-            ledger_vacate(tenant);
+            tenant->refused = 0;
+            tenant->vacant = true;
         }
     }
-    ledger.tenant_count = ledger.mistakes = 0;
+    memset(ledger.whole.credits, 0, sizeof ledger.whole.credits);
+    ledger.tenant_count = 0;
+    ledger.mistakes = 0;
     if (!survivor)
         return;
 
@@ -249,8 +253,10 @@ void ledger_restart(struct tenant *survivor)
     }
 }
 
-void ledger_note_mistake(void)
+void note_mistake(void)
 {
+    pthread_mutex_lock(&ledger.lock);
     if (ledger.mistakes++ == 0)
         text_copy(ledger.first_mistake, sizeof ledger.first_mistake, error_text());
+    pthread_mutex_unlock(&ledger.lock);
 }

@@ -24,6 +24,7 @@ struct region {
     struct stay *stays;
     struct credit credits[CHANNELS];
     int64_t shared_ns;      /* of the energy's time */
+    int64_t unmetered_ns;   /* of its threads' time, for which no energy will ever be read */
     int64_t slice_end_ns;   /* of the last slice of energy that it was in, */
     int64_t slice_spare_ns; /* and how much of that slice no thread has covered */
 };
@@ -60,7 +61,8 @@ struct tenant {
     struct tenant *next;
     bool vacant;
     clockid_t cpu_clock;
-    int64_t cpu_ns, cpu_read_at_ns;
+    int64_t
+        cpu_offset_ns;  /* plus that clock, or alone while vacant: CPU time not yet claimed for */
     int64_t covered_ns; /* in the slice that is being shared out */
     double claim;
 };
@@ -97,9 +99,12 @@ static inline int64_t stopwatch_ns(const struct stay *stay, int64_t now_ns)
     return word % 2 ? (word - 1) / 2 + now_ns : word / 2;
 }
 
+/* Counts the last error as a mistake of the program's. Takes the lock. */
+void note_mistake(void);
+
 /* The caller of each of these holds the lock. */
 
-/* For the calling thread. NULL without memory. */
+/* For the calling thread. The first gives NULL without memory. */
 struct tenant *ledger_admit(void);
 void ledger_vacate(struct tenant *tenant);
 
@@ -109,11 +114,8 @@ int ledger_add_stay(struct tenant *tenant, const char *name, struct stay **stay)
 /* Shares out the joules, or credits the level, of the time since the channel's last reading. */
 void ledger_settle(enum channel channel, double reading, int64_t now_ns);
 
-/* The meters were not read until now. */
-void ledger_resume(void);
+/* The channel's readings start at this time, and tell nothing of what came before. */
+void ledger_skip(enum channel channel, int64_t now_ns);
 
 /* In the child of a fork: zeroes every account, and leaves only `survivor`, which may be NULL. */
 void ledger_restart(struct tenant *survivor);
-
-/* Counts the last error as a mistake of the program's. */
-void ledger_note_mistake(void);

@@ -14,6 +14,7 @@ _Thread_local struct tenant *this_tenant;
 /* Its lock is taken before the ledger's. */
 static struct {
     pthread_mutex_t lock;
+    int cancel_state; /* of the thread that holds the lock */
     pthread_key_t tenant_key;
     bool hooked;
 
@@ -26,6 +27,22 @@ static struct {
     bool held;
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* Its holder reads files and sleeps, and if it were cancelled there nobody could ever unlock. */
+static void lock_state(void)
+{
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&state.lock);
+    state.cancel_state = cancel_state;
+}
+
+static void unlock_state(void)
+{
+    int cancel_state = state.cancel_state;
+    pthread_mutex_unlock(&state.lock);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
 static void close_counters(struct tenant *tenant)
 {
     counters_close(tenant->counters);
@@ -35,9 +52,10 @@ static void close_counters(struct tenant *tenant)
 /* The samplers' threads would keep alive a process whose own have all exited. */
 static void on_thread_exit(void *tenant)
 {
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     leave_all_regions(tenant);
     this_tenant = NULL;
-    pthread_mutex_lock(&state.lock);
+    lock_state();
     close_counters(tenant);
     pthread_mutex_lock(&ledger.lock);
     ledger_vacate(tenant);
@@ -45,19 +63,19 @@ static void on_thread_exit(void *tenant)
     pthread_mutex_unlock(&ledger.lock);
     if (was_last && state.monitor && !state.held)
         monitor_stop(state.monitor);
-    pthread_mutex_unlock(&state.lock);
+    unlock_state();
 }
 
 static void lock_all(void)
 {
-    pthread_mutex_lock(&state.lock);
+    lock_state();
     pthread_mutex_lock(&ledger.lock);
 }
 
 void books_close(void)
 {
     pthread_mutex_unlock(&ledger.lock);
-    pthread_mutex_unlock(&state.lock);
+    unlock_state();
 }
 
 /* Starts nothing, since most children go on to exec. The next edge will. */
@@ -96,34 +114,55 @@ static bool counting_is_quick(const struct event_list *events)
     return quick;
 }
 
-static int choose_events(const char *names, const struct machine *machine)
+static int list_events(const char *names, const struct machine *machine)
 {
-    names = names ? names : secure_getenv("PRONY_REGION_EVENTS");
-    int status = 0;
-    if (!names || *names)
-        status = event_list_add(&state.events, names ? names : "cycles,instructions", machine);
+    int status = *names ? event_list_add(&state.events, names, machine) : 0;
     if (status == 0 && state.events.count > MOST_REGION_EVENTS)
         status = fail(-E2BIG, "a region counts at most %d events", MOST_REGION_EVENTS);
-    if (status < 0 || (!names && !counting_is_quick(&state.events)))
+    if (status < 0)
         event_list_free(&state.events);
+    return status;
+}
+
+/* A slip in the environment costs the counters, and not the regions. */
+static int choose_events(const char *names, const struct machine *machine)
+{
     for (size_t i = 0; i < MOST_REGION_EVENTS; i++)
         state.counted[i] = true;
-    return names ? status : 0;
+    if (names)
+        return list_events(names, machine);
+
+    if (!(names = secure_getenv("PRONY_REGION_EVENTS"))) {
+        if (list_events("cycles,instructions", machine) == 0 && !counting_is_quick(&state.events))
+            event_list_free(&state.events);
+    } else if (list_events(names, machine) < 0) {
+        error_set("PRONY_REGION_EVENTS: %s", error_text());
+        note_mistake();
+    }
+    return 0;
 }
 
 /* A forked child keeps its parent's settings. */
-static int start(struct prony_region_options options)
+static int open_monitor(struct prony_region_options options)
 {
+    struct monitor *monitor;
     int64_t interval_ns = state.interval_ns ? state.interval_ns : options.interval_ns;
-    int status = state.hooked ? 0 : fail_no_memory();
-    if (status == 0 && !state.monitor)
-        status = monitor_open(interval_ns, &state.monitor);
-    if (status == 0 && !state.interval_ns)
-        status = choose_events(options.events, &state.monitor->machine);
+    int status = state.hooked ? monitor_open(interval_ns, &monitor) : fail_no_memory();
     if (status < 0)
         return status;
+    if (!state.interval_ns && (status = choose_events(options.events, &monitor->machine)) < 0) {
+        monitor_close(monitor);
+        return status;
+    }
     state.interval_ns = interval_ns;
-    return monitor_start(state.monitor);
+    state.monitor = monitor;
+    return 0;
+}
+
+static int start(struct prony_region_options options)
+{
+    int status = state.monitor ? 0 : open_monitor(options);
+    return status < 0 ? status : monitor_start(state.monitor);
 }
 
 static void start_counting(struct tenant *tenant)
@@ -155,18 +194,18 @@ static int join(struct prony_region_options options)
 
 int lifetime_join(void)
 {
-    pthread_mutex_lock(&state.lock);
+    lock_state();
     int status = join((struct prony_region_options){.interval_ns = USUAL_REGION_INTERVAL});
-    pthread_mutex_unlock(&state.lock);
+    unlock_state();
     return status;
 }
 
 int lifetime_hold(int64_t interval_ns)
 {
-    pthread_mutex_lock(&state.lock);
+    lock_state();
     int status = start((struct prony_region_options){.interval_ns = interval_ns});
     state.held |= status == 0;
-    pthread_mutex_unlock(&state.lock);
+    unlock_state();
     return status;
 }
 
@@ -181,15 +220,15 @@ int prony_region_setup(const struct prony_region_options *given)
         options.interval_ns > LONGEST_REGION_INTERVAL)
         return fail(-ERANGE, "the interval must be between 1 ms and 1 s");
 
-    pthread_mutex_lock(&state.lock);
+    lock_state();
     status = state.interval_ns ? fail(-EBUSY, "regions are already being measured") : join(options);
-    pthread_mutex_unlock(&state.lock);
+    unlock_state();
     return status;
 }
 
 struct books books_open(void)
 {
-    pthread_mutex_lock(&state.lock);
+    lock_state();
     if (state.monitor)
         monitor_catch_up(state.monitor);
     pthread_mutex_lock(&ledger.lock);

@@ -1,22 +1,23 @@
 #include "region/monitor.h"
 
 #include "sampler/sampler.h"
+#include "source/daemon.h"
 #include "source/energy_model.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The channels from CLOCK on, in order; then what EnergyStat needs. */
 static const char *const level_meters[] = {"system.clock_mhz", "system.temp_c",
                                            "system.mem_contention_pct", "package*.temp_c", NULL};
 
 /* As in `stat`, a model charges the process for its own CPU time, and not for the whole machine. */
-static double new_joules(struct monitor *monitor, double machine_joules)
+static void take_energy(struct monitor *monitor, struct prony_reading reading)
 {
-    double before = monitor->joules;
-    monitor->joules = machine_joules;
     if (monitor->meters[ENERGY]->record.quality == PRONY_ESTIMATED)
-        monitor->joules = monitor->model_watts * seconds_of(clock_ns(CLOCK_PROCESS_CPUTIME_ID));
-    return isnan(before) ? 0 : monitor->joules - before;
+        reading.value = monitor->model_watts * seconds_of(clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+    energy_trail_add(&monitor->energy, reading.value, reading.time_ns,
+                     monitor->is_catching_up ? monitor->asked_at_ns : monotonic_ns());
 }
 
 /* While a meter is unknown the time goes on mounting up, for its next reading. */
@@ -30,9 +31,10 @@ static void take_readings(void *context)
             reading.sequence == monitor->sequences[channel])
             continue;
         monitor->sequences[channel] = reading.sequence;
-        ledger_settle(channel,
-                      channel == ENERGY ? new_joules(monitor, reading.value) : reading.value,
-                      reading.time_ns);
+        if (channel == ENERGY)
+            take_energy(monitor, reading);
+        else
+            ledger_settle(channel, reading.value, reading.time_ns);
     }
     pthread_mutex_unlock(&ledger.lock);
 }
@@ -42,14 +44,10 @@ static int open_sampler(struct monitor *monitor, size_t index, int64_t interval_
 {
     struct sampler_options options = {
         .interval_ns = interval_ns,
-        .sources.globs = globs,
+        .sources = {.globs = globs, .watts = monitor->own_watts},
         .after_frame = take_readings,
         .context = monitor,
     };
-    int status = parse_watts(NULL, &options.sources.watts);
-    if (status < 0)
-        return status;
-    monitor->model_watts = energy_model_for(&monitor->machine, options.sources.watts).watts.full;
     return sampler_open(&monitor->machine, &options, &monitor->samplers[index]);
 }
 
@@ -61,26 +59,39 @@ static void find_meters(struct monitor *monitor)
         monitor->meters[ENERGY] = prony_board_find(quick, *name);
     for (enum channel channel = CLOCK; channel < CHANNELS; channel++)
         monitor->meters[channel] = prony_board_find(slow, level_meters[channel - CLOCK]);
+
+    const struct prony_meter *energy = monitor->meters[ENERGY];
+    if (energy) {
+        monitor->energy.period_ns = energy->period_ns;
+        monitor->energy.lags = strcmp(energy->record.source, daemon_source.name) == 0;
+    }
 }
 
 int monitor_open(int64_t interval_ns, struct monitor **result)
 {
     struct monitor *monitor = calloc(1, sizeof *monitor);
-    int status = monitor ? machine_open(&monitor->machine) : fail_no_memory();
-    if (status < 0) {
-        free(monitor);
-        return status;
-    }
-    if ((status = open_sampler(monitor, QUICK_SAMPLER, interval_ns, system_energy_meters)) < 0 ||
+    if (!monitor)
+        return fail_no_memory();
+    int status;
+    if ((status = parse_watts(NULL, &monitor->own_watts)) < 0 ||
+        (status = machine_open(&monitor->machine)) < 0 ||
+        (status = open_sampler(monitor, QUICK_SAMPLER, interval_ns, system_energy_meters)) < 0 ||
         (status = open_sampler(monitor, SLOW_SAMPLER, DEFAULT_INTERVAL, level_meters)) < 0) {
-        sampler_close(monitor->samplers[QUICK_SAMPLER]);
-        machine_close(&monitor->machine);
-        free(monitor);
+        monitor_close(monitor);
         return status;
     }
+    monitor->model_watts = energy_model_for(&monitor->machine, monitor->own_watts).watts.full;
     find_meters(monitor);
     *result = monitor;
     return 0;
+}
+
+void monitor_close(struct monitor *monitor)
+{
+    for (size_t i = 0; i < SAMPLERS; i++)
+        sampler_close(monitor->samplers[i]);
+    machine_close(&monitor->machine);
+    free(monitor);
 }
 
 int monitor_start(struct monitor *monitor)
@@ -88,8 +99,9 @@ int monitor_start(struct monitor *monitor)
     if (monitor->running)
         return 0;
     pthread_mutex_lock(&ledger.lock);
-    ledger_resume();
-    monitor->joules = NAN;
+    for (enum channel channel = 0; channel < CHANNELS; channel++)
+        ledger_skip(channel, monotonic_ns());
+    monitor->energy.read_at_ns = 0;
     pthread_mutex_unlock(&ledger.lock);
 
     monitor->running = true;
@@ -100,18 +112,42 @@ int monitor_start(struct monitor *monitor)
     return status;
 }
 
+/* The frame may wait for a daemon, but it tells of the time at which it was asked for. */
+static void take_last_frames(struct monitor *monitor, void (*take)(struct sampler *sampler))
+{
+    pthread_mutex_lock(&ledger.lock);
+    monitor->asked_at_ns = monotonic_ns();
+    monitor->is_catching_up = true;
+    pthread_mutex_unlock(&ledger.lock);
+
+    take(monitor->samplers[QUICK_SAMPLER]);
+
+    pthread_mutex_lock(&ledger.lock);
+    energy_trail_catch_up(&monitor->energy, monitor->asked_at_ns);
+    monitor->is_catching_up = false;
+    pthread_mutex_unlock(&ledger.lock);
+
+    take(monitor->samplers[SLOW_SAMPLER]);
+}
+
 void monitor_stop(struct monitor *monitor)
 {
-    for (size_t i = 0; i < SAMPLERS; i++)
-        sampler_stop(monitor->samplers[i]);
-    monitor->watched_ns += monitor->running ? monotonic_ns() - monitor->start_ns : 0;
+    if (!monitor->running)
+        return;
+    take_last_frames(monitor, sampler_stop);
+    monitor->watched_ns += monitor->asked_at_ns - monitor->start_ns;
     monitor->running = false;
 }
 
 void monitor_catch_up(struct monitor *monitor)
 {
-    for (size_t i = 0; monitor->running && i < SAMPLERS; i++)
-        sampler_sample_now(monitor->samplers[i]);
+    if (monitor->running)
+        take_last_frames(monitor, sampler_sample_now);
+}
+
+bool monitor_lost_energy(const struct monitor *monitor)
+{
+    return energy_trail_is_lost(&monitor->energy, monitor->asked_at_ns);
 }
 
 double monitor_package_temp_c(const struct monitor *monitor, size_t package)

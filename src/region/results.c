@@ -10,6 +10,9 @@
 /* A region is marked as shared once this much of its time was. */
 #define SHARED_SHARE 0.02
 
+/* Its energy is unknown once this much of its time has had no reading. */
+#define UNMETERED_SHARE 0.05
+
 struct writer {
     struct books books;
     int64_t now_ns;
@@ -21,7 +24,7 @@ struct writer {
 /* Names reach terminals, and JSON has to be UTF-8. */
 static json_t *inert_string(const char *text)
 {
-    char inert[sizeof((struct writer *)NULL)->path];
+    char inert[sizeof ledger.first_mistake]; /* which is longer than a name */
     json_t *valid = json_string(text);
     size_t length = 0;
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
@@ -64,6 +67,17 @@ static void add_credit(struct writer *writer, json_t *meters, const struct meter
                 credit.amount / seconds_of(credit.time_ns), origin);
 }
 
+static bool misses_energy(const struct writer *writer, const struct region *region, int64_t time_ns)
+{
+    bool is_lost = monitor_lost_energy(writer->books.monitor);
+    if (region == &ledger.whole)
+        return is_lost;
+    int64_t missing_ns = region->unmetered_ns;
+    for (const struct stay *stay = region->stays; is_lost && stay; stay = stay->next_in_region)
+        missing_ns += stopwatch_ns(stay, writer->now_ns) - stay->credited_ns[ENERGY];
+    return (double)missing_ns > UNMETERED_SHARE * (double)time_ns;
+}
+
 static json_t *meters_of(struct writer *writer, const struct region *region, int64_t time_ns)
 {
     const struct monitor *monitor = writer->books.monitor;
@@ -71,7 +85,8 @@ static json_t *meters_of(struct writer *writer, const struct region *region, int
     add_reading(writer, meters, "time_s", seconds_of(time_ns),
                 &(struct meter_record){.source = "clock"});
     for (enum channel channel = 0; monitor && channel < CHANNELS; channel++)
-        if (monitor->meters[channel] && region->credits[channel].time_ns > 0)
+        if (monitor->meters[channel] && region->credits[channel].time_ns > 0 &&
+            (channel != ENERGY || !misses_energy(writer, region, time_ns)))
             add_credit(writer, meters, &monitor->meters[channel]->record, channel,
                        region->credits[channel]);
 
@@ -88,8 +103,7 @@ static json_t *meters_of(struct writer *writer, const struct region *region, int
 
 static bool is_brief(const struct monitor *monitor, int64_t time_ns, uint64_t calls)
 {
-    const struct prony_meter *energy = monitor ? monitor->meters[ENERGY] : NULL;
-    return energy && (double)time_ns / (double)calls < (double)prony_meter_period_ns(energy);
+    return monitor && time_ns / (int64_t)calls < energy_trail_resolution_ns(&monitor->energy);
 }
 
 static void add_rows(struct writer *writer, const struct region *region, int depth)
@@ -104,16 +118,16 @@ static void add_rows(struct writer *writer, const struct region *region, int dep
     if (calls == 0) /* it was the parent process's */
         return;
 
+    json_t *name = inert_string(region->name);
     size_t start = strlen(writer->path);
     text_format(writer->path + start, sizeof writer->path - start, "%s%s", depth ? "/" : "",
-                region->name);
+                name ? json_string_value(name) : "");
     bool shared =
         (double)region->shared_ns > SHARED_SHARE * (double)region->credits[ENERGY].time_ns;
-    json_t *row =
-        json_pack("{s:o, s:o, s:i, s:I, s:b, s:b, s:o}", "path", inert_string(writer->path), "name",
-                  inert_string(region->name), "depth", depth, "calls", (json_int_t)calls, "brief",
-                  is_brief(writer->books.monitor, time_ns, calls), "shared", shared, "meters",
-                  meters_of(writer, region, time_ns));
+    json_t *row = json_pack("{s:s, s:o, s:i, s:I, s:b, s:b, s:o}", "path", writer->path, "name",
+                            name, "depth", depth, "calls", (json_int_t)calls, "brief",
+                            is_brief(writer->books.monitor, time_ns, calls), "shared", shared,
+                            "meters", meters_of(writer, region, time_ns));
     writer->failed |= json_array_append_new(writer->rows, row) < 0;
     for (const struct region *child = region->first_child; child; child = child->next_sibling)
         add_rows(writer, child, depth + 1);

@@ -12,6 +12,8 @@
 
 enum { CELL_SIZE = 48, GAP = 2, INDENT = 2 };
 
+#define NAME_HEADING "region"
+
 struct column {
     const char *meter, *heading;
     bool is_whole;
@@ -105,6 +107,7 @@ static void lay_out(struct table *table)
         add_column(table, usual_columns[i]);
     json_object_foreach (json_object_get(row_at(table, 0), "meters"), meter, reading)
         add_column(table, (struct column){meter, meter, .is_whole = true});
+    table->name_width = (int)strlen(NAME_HEADING);
     for (size_t i = 0; (row = row_at(table, i)); i++)
         table->name_width = (int)fmax(table->name_width, name_width_of(row));
 }
@@ -177,7 +180,7 @@ char *results_table(const json_t *results, const char *margin)
 
     locale_t users = c_locale_enter();
     lay_out(&table);
-    fprintf(table.stream, "%s%-*s", margin, table.name_width, "region");
+    fprintf(table.stream, "%s%-*s", margin, table.name_width, NAME_HEADING);
     for (size_t i = 0; i < table.column_count; i++)
         fprintf(table.stream, "%*s", GAP + table.columns[i].width, table.columns[i].heading);
     fputc('\n', table.stream);

@@ -13,7 +13,7 @@ from pytest import approx
 from simulated_sensors import aperf_pmu, chip, temperatures, zone
 from simulator import Machine
 from support import BUILD, PRONY, SANITIZERS, as_nobody, program, prony, run, stat_json, values
-from support import wait_for
+from support import put, wait_for
 
 REGIONS = program("regions")
 LINE = (
@@ -150,13 +150,42 @@ def test_on_a_real_pmu():
     assert many / few == approx(3, rel=0.01)
 
 
-def test_a_daemon_lends_its_energy(tmp_path, start):
-    machine = drawing(tmp_path, TIME * 100)
-    start(PRONY, "daemon", "-i", "20ms", env=machine.sysroot())
+def lend(machine, start, tmp_path, interval):
+    start(PRONY, "daemon", "-i", interval, env=machine.sysroot())
     wait_for(lambda: list((tmp_path / "board").glob("*.board")))
-    work = regions("setup 0 cycles sleep 100 +work sleep 800 -work")["work"]
+
+
+def test_a_daemon_lends_its_energy(tmp_path, start):
+    lend(drawing(tmp_path, TIME * 100), start, tmp_path, "100ms")
+    script = "setup 0 cycles init 0 sleep 200 repeat 4 { +work sleep 130 -work sleep 70 } term json"
+    output = perform(script)
+    work = rows_of(documents(output)[0])["work"]
     assert work["meters"]["energy_j"]["quality"] == "measured"
     assert work["energy_j"] == approx(100 * work["time_s"], rel=0.05)
+    assert float(re.search(LINE, output)[3]) == approx(100, rel=0.05)
+
+
+def test_a_sensor_that_changes_seldom_makes_more_regions_brief(tmp_path):
+    machine = drawing(tmp_path, (TIME * 10).floor() * 10 + 1)
+    rows = regions("+all sleep 600 +part sleep 25 -part -all", env=machine.sysroot())
+    assert rows["all/part"]["brief"] and not rows["all"]["brief"]
+
+
+def test_a_counter_that_stands_still_gives_no_energy(tmp_path):
+    (results,) = documents(perform("+a -a json", env=drawing(tmp_path, TIME * 0 + 1).sysroot()))
+    assert list(results["total"]["meters"]) == list(results["regions"][0]["meters"]) == ["time_s"]
+
+
+def test_a_sensor_that_is_lost_gives_no_partial_energy(tmp_path):
+    root, counter = Machine(tmp_path / "m").root, "sys/class/powercap/intel-rapl:0/energy_uj"
+    put(root, {counter: 1, counter.replace("energy_uj", "name"): "package-0"})
+    script = (
+        f"init 0 +a +b sleep 30 write {root / counter} 5000001 sleep 100 -b close-all sleep 200"
+    )
+    output = perform(script + " -a json term", env={"PRONY_SYSROOT": str(root)})
+    rows = rows_of(documents(output)[0])
+    assert rows["a/b"]["energy_j"] == approx(5, rel=0.5) and "energy_j" not in rows["a"]
+    assert re.search(LINE, output)[2] == "nan"
 
 
 def test_the_api_gives_paths_values_and_flags():
@@ -197,11 +226,27 @@ def test_setup_checks_its_options():
     assert (interval[0], late[0]) == (errno.ERANGE, errno.EBUSY) and "no-such-event" in event[1]
 
 
+def test_a_slip_in_the_environment_costs_only_the_counters():
+    (results,) = documents(perform("+a -a json", env={"PRONY_REGION_EVENTS": "cylces"}))
+    assert list(rows_of(results)) == ["a"] and results["mistakes"] == 1
+    assert re.match("PRONY_REGION_EVENTS: .*cylces", results["first_mistake"])
+
+
+@pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer does not follow the unwinding")
+@pytest.mark.parametrize("script", ["cancel +a", "+a cancel -a", "+a cancel values calls"])
+def test_a_thread_is_cancelled(script):
+    script = f"thread {{ {script} }} join +b -b"
+    rows = regions(script, env={"PRONY_REGION_EVENTS": "page-faults"}, timeout=20)
+    assert "b" in rows and all(row["time_s"] < 20 for row in rows.values())
+
+
 def test_names_stay_text():
     names = ["\x1b[2Jred\n", 'é "%s"', "caf\udce9", "\x9bx"]
     output = perform([*(sign + name for name in names for sign in "+-"), "json", "table"])
     assert list(rows_of(documents(output)[0])) == ["?[2Jred?", 'é "%s"', "caf?", "?x"]
     assert "\x1b" not in output
+    report = stat_json(REGIONS, "+caf\udce9", "+é")
+    assert list(rows_of(report)) == ["caf?", "caf?/é"]
 
 
 def test_threads_come_and_go_while_results_are_read():
@@ -223,6 +268,8 @@ def test_a_child_starts_from_zero_within_its_regions(tmp_path):
     child, parent = map(rows_of, documents(perform(script, env=machine.sysroot())))
     assert list(child) == ["outer", "outer/child"] and list(parent) == ["before", "outer"]
     assert child["outer/child"]["power_w"] == approx(100, rel=0.05)
+    late = documents(perform("+a fork { sleep 50 -a json } join", env=machine.sysroot()))[0]
+    assert "energy_j" not in rows_of(late)["a"]
 
 
 @pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer's own locks do not survive it")
@@ -239,6 +286,8 @@ def test_stat_shows_the_regions_of_every_process():
     assert list(calls.items()) == [("a", 2), ("a/b", 1), ("a/c", 1), ("z", 1)]
     text = prony("stat", "sh", "-c", command).stderr
     assert re.search(r"\n  a +2 .*\n    b +1 ", text) and "'oops' ended" in text
+    heading, row = re.search(r"\n( +region .*)\n(.*)", text).groups()
+    assert heading.index("calls") + 4 == row.index("2")
     assert "regions" not in stat_json("true")
 
 

@@ -2,11 +2,14 @@
  *
  *     +NAME  -NAME       begin and end; a failure prints "error CODE TEXT"
  *     setup MS EVENTS    prony_region_setup
+ *     write FILE TEXT    as a script that plays a sensor does
  *     init NS   term     EnergyStat
  *     sleep MS   spin MS   loop TURNS   touch PAGES
  *     until MS           sleeps until that time of the simulated machine, and prints "at TIME"
  *     json   table   values METER
  *     repeat N { ... }   thread { ... }   fork { ... }   join   exit-thread   distinct N
+ *     cancel             of this thread, at its next cancellation point
+ *     close-all          descriptors but the standard three
  */
 #include "base/clock.h"
 #include "prony/energystat.h"
@@ -112,6 +115,13 @@ static void use_distinct_names(long count)
     }
 }
 
+static void write_file(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "w");
+    if (!file || fputs(text, file) < 0 || fclose(file) != 0)
+        abort();
+}
+
 static void join(struct threads *threads)
 {
     int status;
@@ -157,6 +167,9 @@ static char **step(char **word, struct threads *threads)
         check(prony_region_setup(&(struct prony_region_options){sizeof(struct prony_region_options),
                                                                 nanoseconds(word[1]), word[2]}));
         return word + 2;
+    } else if (!strcmp(*word, "write")) {
+        write_file(word[1], word[2]);
+        return word + 2;
     } else if (!strcmp(*word, "repeat")) {
         for (long count = strtol(word[1], NULL, 10); count > 0; count--)
             perform(word + 3);
@@ -173,6 +186,10 @@ static char **step(char **word, struct threads *threads)
         join(threads);
     } else if (!strcmp(*word, "exit-thread")) {
         pthread_exit(NULL);
+    } else if (!strcmp(*word, "cancel")) {
+        pthread_cancel(pthread_self());
+    } else if (!strcmp(*word, "close-all")) {
+        closefrom(3);
     } else if (!strcmp(*word, "term")) {
         energyDaemonTerm();
     } else if (!strcmp(*word, "json") || !strcmp(*word, "table")) {
