@@ -74,7 +74,7 @@ function trafficLines(recording) {
     return linesNamed(recording, names, { label: way, colour: i ? "orange" : "teal" });
   });
   const both = ["system.mem_bytes", "package*.mem_bytes"];
-  return ways.length > 0 ? ways : linesNamed(recording, both, { label: "both ways", colour: "teal" });
+  return ways.length > 0 ? ways : linesNamed(recording, both, { label: "all", colour: "teal" });
 }
 
 /**
