@@ -58,7 +58,7 @@ def run() -> None:
             "--workers",
             "2",
         ]
-        worst = max(map(abs, errors_each_second(event, 50_000, *argv)))
+        worst = max(abs(error) for error in errors_each_second(event, 50_000, *argv))
         judge(f"{event} at 50k/s, worst second's error %", Estimate(worst, worst, worst), at_most=1)
     peer = "stress-ng -q --switch 1 --switch-freq 50000 -t 7".split()
     errors = errors_each_second("context-switches", 50_000, *peer)

@@ -71,8 +71,10 @@ def feeder(process: "subprocess.Popen[bytes]", pieces: Iterator[bytes]) -> Drive
 
 def clone(pid: int, profile: Path, level: int) -> Rates:
     """Gives the program's rates, as counted from outside during the same seconds."""
-    argv = [PRONY, "clone", "-o", profile, "--level", level, "--pid", pid, "sh", "-c", "echo; cat"]
-    with running(*words(argv), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as cloner:
+    argv: list[Word] = [PRONY, "clone", "-o", profile, "--level", level, "--pid", pid]
+    with running(
+        *argv, "sh", "-c", "echo; cat", stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as cloner:
         assert cloner.stdout
         cloner.stdout.readline()
         start, before = time.monotonic(), of_tree(pid)

@@ -9,7 +9,7 @@ import pytest
 from formula import TIME
 from loads import GOLDEN, own_calibration  # noqa: F401
 from simulator import Machine, amd
-from support import PRONY, as_nobody, program, prony, run, wait_for
+from support import PRONY, SANITIZERS, as_nobody, program, prony, run, wait_for
 
 HEAD = "# prony recording,1\n# machine,Example CPU,2,2400,node1\n"
 
@@ -89,7 +89,7 @@ def test_a_command_is_cloned_over_time(public):
     assert "counted by getrusage" in done.stdout and "load.json: level 100%" in done.stderr
 
     level = level_of(public / "load.json")
-    assert 20_000 <= total(level, "page-faults") < 30_000
+    assert 20_000 <= total(level, "page-faults") < (50_000 if SANITIZERS else 22_000)
     assert total(level, "context-switches") == pytest.approx(30_000, rel=0.05)
     busiest = [
         max(range(len(level["steps"])), key=lambda i: level["steps"][i][name])

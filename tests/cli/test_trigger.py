@@ -13,7 +13,7 @@ from formula import TIME
 from loads import PLUGIN, outside_count, own_calibration  # noqa: F401
 from simulated_pmu import CORE_FORMATS
 from simulator import Machine
-from support import BUILD, PRONY, as_nobody, prony, prony_json, run, wait_for
+from support import BUILD, PRONY, SANITIZERS, as_nobody, prony, prony_json, run, wait_for
 
 EVENTS = """instructions flops branch-misses l2-hits l3-hits l3-misses mem-read mem-write
     context-switches page-faults interrupts syscalls user-time system-time""".split()
@@ -35,7 +35,8 @@ def test_the_kernel_counts_what_was_asked(public, event, count, workers):
         argv = [public / "prony", "trigger", event, "--count", asked, "--workers", workers]
         return outside_count(*argv, **as_nobody())[event]
 
-    assert counted(count + 1000) - counted(1000) == pytest.approx(count, rel=1e-3)
+    tolerance = 1e-2 if SANITIZERS else 1e-3  # a sanitizer's own start-up varies
+    assert counted(count + 1000) - counted(1000) == pytest.approx(count, rel=tolerance)
 
 
 @pytest.mark.parametrize("pace", [[], ["--duration", "2s"]])
