@@ -201,8 +201,10 @@ bool duty_cycle_set(struct duty_cycle *self, unsigned worker, bool slow)
     struct core_register *own = &self->registers[worker];
     if (slow == own->slowed || self->ending)
         return own->slowed;
-    if (!slow)
-        return own->slowed = !write_register(own->fd, own->original);
+    if (!slow) {
+        own->slowed = !write_register(own->fd, own->original);
+        return own->slowed;
+    }
 
     /* Marked first and checked after, since a signal may end the process in between. */
     uint64_t others = own->original & ~(uint64_t)MODULATION_BITS;

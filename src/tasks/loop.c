@@ -10,11 +10,11 @@ enum { PIECES_PER_WORKER = 64, LARGEST_GRAIN = 8192, LARGEST_RESULT = 4096 };
 struct loop {
     size_t grain;
     void *argument;
-    prony_task_loop_body *body; /* or else the rest */
+    prony_task_loop_body *body;
     prony_task_fold *fold;
     prony_task_combine *combine;
     const void *identity;
-    size_t size;
+    size_t size; /* 0 for a plain loop */
 };
 
 struct piece {
@@ -38,10 +38,10 @@ static void run_piece(struct prony_worker *worker, void *argument)
     const struct loop *loop = piece->loop;
     size_t count = piece->end - piece->begin;
     if (count <= loop->grain) {
-        if (loop->body)
-            loop->body(worker, piece->begin, piece->end, loop->argument);
-        else
+        if (loop->size)
             loop->fold(worker, piece->begin, piece->end, loop->argument, piece->partial);
+        else
+            loop->body(worker, piece->begin, piece->end, loop->argument);
         count_up(&worker_of(worker)->iterations, count);
         return;
     }
@@ -49,13 +49,13 @@ static void run_piece(struct prony_worker *worker, void *argument)
     size_t grains = (count - 1) / loop->grain + 1, middle = piece->begin + grains / 2 * loop->grain;
     struct piece left = {loop, piece->begin, middle, piece->partial};
     struct piece right = {loop, middle, piece->end, NULL};
-    if (!loop->body)
+    if (loop->size)
         right.partial = memcpy(alloca(loop->size), loop->identity, loop->size);
     struct prony_task task;
     prony_task_spawn(worker, &task, run_piece, &right);
     run_piece(worker, &left);
     prony_task_join(worker, &task);
-    if (!loop->body)
+    if (loop->size)
         loop->combine(left.partial, right.partial, loop->argument);
 }
 
@@ -68,7 +68,7 @@ static void run_loop(struct worker *self, struct loop *loop, size_t begin, size_
 
     bool outermost = self->index == 0 && self->nesting == 0 && !self->stack.newest;
     if (outermost)
-        pacing_begin_loop(self, loop->body ? (uintptr_t)loop->body : (uintptr_t)loop->fold);
+        pacing_begin_loop(self, loop->size ? (uintptr_t)loop->fold : (uintptr_t)loop->body);
     self->nesting++;
     run_piece(&self->stack, &(struct piece){loop, begin, end, result});
     self->nesting--;

@@ -71,7 +71,7 @@ static size_t share_oldest(struct worker *owner, size_t wanted)
 
     struct group *group = owner->group;
     struct prony_task *task = newest, *before = group->newest;
-    for (size_t kept = 0; kept < held - count; kept++)
+    for (size_t left = held; left > count && task != shared; left--)
         task = task->older;
     __atomic_store_n(&owner->stack.shared, task, __ATOMIC_RELAXED);
     for (; task != shared; task = task->older) {

@@ -1,6 +1,7 @@
 #include "support/synthetic.h"
 
 #include "support/check.h"
+#include "tasks/pool.h"
 
 #include <stdlib.h>
 
@@ -29,4 +30,25 @@ struct machine synthetic_machine(int packages, int caches_each, int cores_each, 
                                         .allowed = true};
     }
     return machine;
+}
+
+struct prony_tasks *start_pool(unsigned workers, int packages)
+{
+    struct prony_tasks_options options = {.size = sizeof options, .workers = workers};
+    struct prony_tasks *pool = NULL;
+    if (packages == 0) {
+        assert_ok(prony_tasks_create(&options, &pool));
+        return pool;
+    }
+    struct machine machine = synthetic_machine(packages, 1, 4, 1);
+    assert_ok(pool_build(&machine, &options, &pool));
+    assert_ok(pool_start(pool));
+    return pool;
+}
+
+struct prony_tasks_statistics report_of(struct prony_tasks *pool)
+{
+    struct prony_tasks_statistics statistics = {.size = sizeof statistics};
+    prony_tasks_report(pool, &statistics);
+    return statistics;
 }

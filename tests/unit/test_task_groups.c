@@ -55,8 +55,7 @@ static void a_group_is_served_newest_first_and_robbed_oldest_first(void **state)
         assert_ptr_equal(find_task(on_cpu(pool, 4)), &tasks[3]);
         assert_ptr_equal(find_task(on_cpu(pool, 5)), &tasks[2]);
         assert_ptr_equal(find_task(on_cpu(pool, 3)), &tasks[1]);
-        struct prony_tasks_statistics statistics = {.size = sizeof statistics};
-        prony_tasks_report(pool, &statistics);
+        struct prony_tasks_statistics statistics = report_of(pool);
         assert_int_equal(statistics.steals, 1);
         assert_int_equal(statistics.stolen, 4);
         assert_ptr_equal(find_task(on_cpu(pool, 2)), &tasks[7]);
@@ -152,8 +151,7 @@ static void real_threads_keep_to_those_rules(void **state)
             prony_tasks_run(pool, nap_often, &count);
             assert_int_equal(count, 200);
         }
-        struct prony_tasks_statistics statistics = {.size = sizeof statistics};
-        prony_tasks_report(pool, &statistics);
+        struct prony_tasks_statistics statistics = report_of(pool);
         assert_int_equal(statistics.steals, steals);
         assert_int_equal(faults, 0);
         prony_tasks_destroy(pool);

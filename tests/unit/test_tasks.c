@@ -1,4 +1,4 @@
-/* The public calls, on real threads. A lost wake-up hangs, which the alarm turns into a failure. */
+/* The public calls, on real threads. The alarm turns a hang into a failure. */
 #include "support/check.h"
 
 #include "base/array.h"
@@ -11,27 +11,6 @@
 #include <unistd.h>
 
 enum { SIDE = 60, CHAIN = 3000, BALLAST = 1024, FLAT = 20000 };
-
-static struct prony_tasks *start(unsigned workers, int packages)
-{
-    struct prony_tasks_options options = {.size = sizeof options, .workers = workers};
-    struct prony_tasks *pool = NULL;
-    if (packages == 0) {
-        assert_ok(prony_tasks_create(&options, &pool));
-        return pool;
-    }
-    struct machine machine = synthetic_machine(packages, 1, 4, 1);
-    assert_ok(pool_build(&machine, &options, &pool));
-    assert_ok(pool_start(pool));
-    return pool;
-}
-
-static struct prony_tasks_statistics report(struct prony_tasks *pool)
-{
-    struct prony_tasks_statistics statistics = {.size = sizeof statistics};
-    prony_tasks_report(pool, &statistics);
-    return statistics;
-}
 
 static void fib(struct prony_worker *worker, void *argument)
 {
@@ -192,9 +171,9 @@ static void check_everything(struct prony_tasks *pool)
 static void answers_are_right_with_1_to_16_workers(void **state)
 {
     for (unsigned workers = 1; workers <= 16; workers++) {
-        struct prony_tasks *pool = start(workers, workers % 3 * 2);
+        struct prony_tasks *pool = start_pool(workers, workers % 3 * 2);
         check_everything(pool);
-        assert_int_equal(report(pool).workers, workers);
+        assert_int_equal(report_of(pool).workers, workers);
         prony_tasks_destroy(pool);
     }
 }
@@ -225,15 +204,15 @@ static void with_a_random_limit(struct prony_tasks *pool, void (*check)(struct p
         check(pool);
     meddler.stop = true;
     pthread_join(meddler.thread, NULL);
-    assert_true(report(pool).parked_s > 0);
+    assert_true(report_of(pool).parked_s > 0);
     prony_tasks_destroy(pool);
 }
 
 static void answers_are_right_while_the_limit_changes(void **state)
 {
-    with_a_random_limit(start(2, 0), check_everything, 400);
-    with_a_random_limit(start(5, 2), check_everything, 400);
-    with_a_random_limit(start(16, 4), check_everything, 400);
+    with_a_random_limit(start_pool(2, 0), check_everything, 400);
+    with_a_random_limit(start_pool(5, 2), check_everything, 400);
+    with_a_random_limit(start_pool(16, 4), check_everything, 400);
 
     struct prony_governor_options governor = {.size = sizeof governor, .directory = scratch()};
     struct prony_tasks_options options = {sizeof options, 4, &governor};
@@ -242,65 +221,9 @@ static void answers_are_right_while_the_limit_changes(void **state)
     with_a_random_limit(pool, check_everything, 1500);
 }
 
-/* Nobody leaves until all have come, so each task needs a worker of its own. */
-struct meeting {
-    unsigned size;
-    atomic_uint present;
-};
-
-static void attend(struct prony_worker *worker, void *argument)
-{
-    struct meeting *meeting = argument;
-    for (meeting->present++; meeting->present < meeting->size;)
-        usleep(1);
-}
-
-static void convene(struct prony_worker *worker, void *argument)
-{
-    struct meeting *meeting = argument;
-    struct prony_task tasks[16];
-    for (unsigned i = 1; i < meeting->size; i++)
-        prony_task_spawn(worker, &tasks[i], attend, meeting);
-    attend(worker, meeting);
-    for (unsigned i = meeting->size; i-- > 1;)
-        prony_task_join(worker, &tasks[i]);
-}
-
-/* The pauses straddle the moment at which workers give up and sleep. */
-static void no_wake_up_is_lost(void **state)
-{
-    static const struct {
-        unsigned workers;
-        int packages;
-    } shapes[] = {{2, 0}, {3, 2}, {8, 2}};
-    const char *seconds = getenv("PRONY_STRESS_S");
-    int64_t each_ns = (seconds ? strtol(seconds, NULL, 10) : 3) * SECOND / (int64_t)LENGTH(shapes);
-
-    for (size_t i = 0; i < LENGTH(shapes); i++) {
-        struct prony_tasks *pool = start(shapes[i].workers, shapes[i].packages);
-        if (!pool->can_fence_others) {
-            prony_tasks_destroy(pool);
-            skip();
-        }
-        uint64_t guests = 0;
-        for (int64_t end_ns = monotonic_ns() + each_ns; monotonic_ns() < end_ns;) {
-            struct meeting meeting = {.size = 2 + next_random() % (shapes[i].workers - 1)};
-            alarm(120);
-            prony_tasks_limit(pool, next_random() % 2 ? meeting.size : 0);
-            for (int64_t go_ns = monotonic_ns() + (int64_t)(next_random() % 120000);
-                 monotonic_ns() < go_ns;)
-                continue;
-            prony_tasks_run(pool, convene, &meeting);
-            guests += meeting.size - 1;
-        }
-        assert_int_equal(report(pool).shared, guests);
-        prony_tasks_destroy(pool);
-    }
-}
-
 static void idle_and_parked_workers_sleep(void **state)
 {
-    struct prony_tasks *pool = start(4, 0);
+    struct prony_tasks *pool = start_pool(4, 0);
     check_fib(pool);
     for (unsigned i = 1; i < 4; i++)
         while (pool->workers[i].rest != IDLE)
@@ -310,10 +233,10 @@ static void idle_and_parked_workers_sleep(void **state)
     for (unsigned i = 1; i < 4; i++)
         while (pool->workers[i].rest != BLOCKED)
             usleep(100);
-    struct prony_tasks_statistics before = report(pool);
+    struct prony_tasks_statistics before = report_of(pool);
     int64_t start_ns = monotonic_ns();
     check_fib(pool);
-    struct prony_tasks_statistics after = report(pool);
+    struct prony_tasks_statistics after = report_of(pool);
     assert_int_equal(after.shared, before.shared);
     assert_int_equal(after.spawned - before.spawned, 10945);
     assert_true(after.parked_s > 0 && after.parked_s < 3 * seconds_of(monotonic_ns() - start_ns));
@@ -327,9 +250,9 @@ static void the_affinity_mask_sets_the_size(void **state)
     CPU_SET(sched_getcpu(), &one);
     require(sched_getaffinity(0, sizeof before, &before) == 0);
     require(sched_setaffinity(0, sizeof one, &one) == 0);
-    struct prony_tasks *pool = start(0, 0);
+    struct prony_tasks *pool = start_pool(0, 0);
     sched_setaffinity(0, sizeof before, &before);
-    assert_int_equal(report(pool).workers, 1);
+    assert_int_equal(report_of(pool).workers, 1);
     prony_tasks_destroy(pool);
 }
 
@@ -350,12 +273,12 @@ static void *call_often(void *pool)
 
 static void callers_take_turns_and_may_nest(void **state)
 {
-    struct prony_tasks *pool = start(3, 0);
+    struct prony_tasks *pool = start_pool(3, 0);
     pthread_t other;
     require(pthread_create(&other, NULL, call_often, pool) == 0);
     call_often(pool);
     pthread_join(other, NULL);
-    assert_int_equal(report(pool).spawned, 100 * 88);
+    assert_int_equal(report_of(pool).spawned, 100 * 88);
     prony_tasks_destroy(pool);
 }
 
@@ -376,7 +299,7 @@ static void try_the_edges(struct prony_worker *worker, void *count)
 
 static void odd_ranges_and_bad_options(void **state)
 {
-    struct prony_tasks *pool = start(2, 0);
+    struct prony_tasks *pool = start_pool(2, 0);
     atomic_size_t count = 0;
     prony_tasks_run(pool, try_the_edges, &count);
     assert_int_equal(count, SIZE_MAX - 1);
@@ -401,7 +324,6 @@ int main(void)
         cmocka_unit_test(the_affinity_mask_sets_the_size),
         cmocka_unit_test(callers_take_turns_and_may_nest),
         cmocka_unit_test(odd_ranges_and_bad_options),
-        cmocka_unit_test(no_wake_up_is_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

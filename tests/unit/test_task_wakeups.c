@@ -1,0 +1,72 @@
+/* A lost wake-up hangs, which the alarm turns into a failure. PRONY_STRESS_S lengthens the run. */
+#include "support/check.h"
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "support/synthetic.h"
+#include "tasks/pool.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Nobody leaves until all have come, so each task needs a worker of its own. */
+struct meeting {
+    unsigned size;
+    atomic_uint present;
+};
+
+static void attend(struct prony_worker *worker, void *argument)
+{
+    struct meeting *meeting = argument;
+    for (meeting->present++; meeting->present < meeting->size;)
+        usleep(1);
+}
+
+static void convene(struct prony_worker *worker, void *argument)
+{
+    struct meeting *meeting = argument;
+    struct prony_task tasks[16];
+    for (unsigned i = 1; i < meeting->size; i++)
+        prony_task_spawn(worker, &tasks[i], attend, meeting);
+    attend(worker, meeting);
+    for (unsigned i = meeting->size; i-- > 1;)
+        prony_task_join(worker, &tasks[i]);
+}
+
+/* The pauses straddle the moment at which workers give up and sleep. */
+static void no_wake_up_is_lost(void **state)
+{
+    static const struct {
+        unsigned workers;
+        int packages;
+    } shapes[] = {{2, 0}, {3, 2}, {8, 2}};
+    const char *seconds = getenv("PRONY_STRESS_S");
+    int64_t each_ns = (seconds ? strtol(seconds, NULL, 10) : 3) * SECOND / (int64_t)LENGTH(shapes);
+
+    for (size_t i = 0; i < LENGTH(shapes); i++) {
+        struct prony_tasks *pool = start_pool(shapes[i].workers, shapes[i].packages);
+        if (!pool->can_fence_others) {
+            prony_tasks_destroy(pool);
+            skip();
+        }
+        uint64_t guests = 0;
+        for (int64_t end_ns = monotonic_ns() + each_ns; monotonic_ns() < end_ns;) {
+            struct meeting meeting = {.size = 2 + next_random() % (shapes[i].workers - 1)};
+            alarm(120);
+            prony_tasks_limit(pool, next_random() % 2 ? meeting.size : 0);
+            for (int64_t go_ns = monotonic_ns() + (int64_t)(next_random() % 120000);
+                 monotonic_ns() < go_ns;)
+                continue;
+            prony_tasks_run(pool, convene, &meeting);
+            guests += meeting.size - 1;
+        }
+        assert_int_equal(report_of(pool).shared, guests);
+        prony_tasks_destroy(pool);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(no_wake_up_is_lost)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
