@@ -101,7 +101,11 @@ static void find_energy(struct level_report *report, const struct span *span)
         double joules = entry ? span_value(entry) : NAN;
         if (!entry || !(joules > 0))
             continue;
+
+        /* The samples at the edges lie a little outside the load. */
         const struct meter_record *record = &entry->meter->record;
+        joules *= report->seconds /
+                  seconds_of((int64_t)(entry->last.denominator - entry->first.denominator));
         add_figure(&report->figures, record, "energy", "J", joules);
         add_figure(&report->figures, record, "power", "W", joules / report->seconds);
         add_figure(&report->figures, record, "energy_per_work", "J", joules / report->work);
