@@ -16,6 +16,22 @@ TURNS = 20_000_000
 MANY = ",".join(f"armv8_pmuv3/event=8,name=copy{i}/" for i in range(12))
 REGIONS = f"+few loop 1000 -few thread {{ loop {TURNS} }} +many loop {TURNS + 1000} -many join"
 
+# Who runs a trigger, how, and the instructions that 48M of its events take. Only root has the PMU.
+TRIGGERS = {
+    "steered": ("root", "instructions -w 2", 48e6),
+    "reckoned": ("nobody", "instructions", 48e6),
+    "flops": ("nobody", "flops", 48e6 * 14 / 48),
+    "neon": ("nobody", "mem-write --working-set 1MiB", 48e6 * 6.16 / 64),
+    "plain": ("nobody", "mem-read --working-set 1MiB --variant asm", 48e6 * 8.16 / 64),
+}
+FIRINGS = "\n".join(
+    f'fire_ {name}{count} {user} "{words} -n {count}"'
+    for name, (user, words, _) in TRIGGERS.items()
+    for count in ("1M", "49M")
+)
+STEP = {"seconds": 0.5, "instructions": 5e7, "branch-misses": 5e5, "page-faults": 2e3}
+PROFILE = json.dumps({"prony_load": 1, "levels": [{"steps": [STEP]}]})
+
 SCRIPT = f"""
 echo root:x:0:0::/:/bin/sh > /etc/passwd
 echo nobody:x:65534:65534::/:/bin/sh >> /etc/passwd
@@ -30,6 +46,11 @@ case_ named root "stat --json -e inst_retired,r8 workload loop {TURNS}"
 export NO_COLOR=1
 case_ text root "stat workload loop {TURNS}"
 case_ refused nobody "stat --json workload loop {TURNS}"
+fire_() {{ case_ $1 root "stat --json -e instructions:u su $2 -c 'prony trigger $3' >/dev/null"; }}
+{FIRINGS}
+case_ steered root "trigger --json instructions -n 10M --duration 100ms"
+echo '{PROFILE}' > /tmp/load.json
+case_ replayed root "replay --json /tmp/load.json"
 echo 2 > /proc/sys/kernel/perf_event_paranoid
 case_ user nobody "stat --json workload loop {TURNS}"
 regions_() {{ echo "@$1"; su nobody -c "regions $2 json" 2>&1; echo "@end"; }}
@@ -161,3 +182,16 @@ def test_a_region_counts_its_own_thread(guest, case):
 def test_regions_count_by_default_only_where_that_needs_no_system_call(guest):
     closed, direct = (json.loads(guest[case])["regions"][0] for case in ("closed", "direct"))
     assert "cycles" not in closed["meters"] and "cycles" in direct["meters"]
+
+
+@pytest.mark.parametrize("name", TRIGGERS)
+def test_a_trigger_retires_what_it_should(guest, name):
+    few, many = (meters_of(guest, name + count)["cmd.user_instructions"] for count in ("1M", "49M"))
+    _, words, instructions = TRIGGERS[name]
+    assert many - few == pytest.approx(instructions, rel=1e-3 if "instructions" in words else 0.02)
+
+
+def test_the_pmu_steers_triggers_and_replays(guest):
+    replayed = json.loads(guest["replayed"])["levels"][0]["events"]["instructions"]
+    for report, bound_pct in (json.loads(guest["steered"]), 0.1), (replayed, 1):
+        assert report["counted_by"] == "the PMU" and abs(report["deviation_pct"]) < bound_pct
