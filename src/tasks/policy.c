@@ -19,9 +19,9 @@ enum {
 /* Changes of pace that may be a new phase: in one window, and in the mean of several. */
 #define SUDDEN_CHANGE  1.3
 #define LASTING_CHANGE 1.4
-enum { PACE_WINDOWS = 8 };
+enum { PACE_WINDOWS = 5 };
 
-/* A trial waits until its worst case is this share of the time worked. */
+/* The first trial waits until its worst case is this share of the time worked. */
 #define RISK_WHEN_HIGH     0.05
 #define RISK_WHEN_POSSIBLE 0.015
 
@@ -106,7 +106,7 @@ static bool may_try(const struct policy *policy, unsigned workers, int64_t windo
     double risk = pressure == PRESSURE_HIGH ? RISK_WHEN_HIGH : RISK_WHEN_POSSIBLE;
     double worst_ns = (double)window_ns * ((double)policy->settled / workers - 1);
     return policy->rested_ns >= rest_owed_ns(policy) &&
-           (double)policy->rested_ns * risk >= worst_ns;
+           (double)policy->worked_ns * risk >= worst_ns;
 }
 
 static bool needs_check(const struct policy *policy, double rate)
@@ -135,6 +135,7 @@ static void rest(struct policy *policy, double rate, int64_t ns)
     policy->pace += policy->pace > 0 ? (rate - policy->pace) / PACE_WINDOWS : rate;
     if (policy->pace_at_setback == 0 && policy->windows_unchecked >= PACE_WINDOWS)
         policy->pace_at_setback = policy->pace;
+    policy->worked_ns += ns;
     policy->rested_ns += ns;
     if (is_new_phase(policy) ||
         (policy->settled < policy->outlook.most && policy->rested_ns > SETBACKS_FORGOTTEN))

@@ -44,7 +44,8 @@ struct policy {
     unsigned windows_unchecked;
     double last_rate;
 
-    int64_t rested_ns;  /* time worked since the last setback */
+    int64_t worked_ns;  /* outside tests */
+    int64_t rested_ns;  /* the part of that since the last setback */
     int64_t lost_ns;    /* by the trial in progress */
     int64_t penalty_ns; /* how long to rest before the next, if it was the first setback */
     unsigned setbacks;
