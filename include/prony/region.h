@@ -44,7 +44,8 @@ int prony_region_setup(const struct prony_region_options *options);
 int prony_region_begin(const char *name);
 int prony_region_end(const char *name);
 
-/* The results so far, from every thread, with open regions counted up to now. */
+/* The results so far, from every thread, with open regions counted up to now. Where the energy is a
+ * daemon's, this may wait for two of its frames. */
 struct prony_regions;
 
 int prony_regions_read(struct prony_regions **regions);

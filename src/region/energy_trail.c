@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { SILENT_PERIODS = 3, RISES_TO_JUDGE_BY = 4 };
+enum { SILENT_PERIODS = 3, LAGGING_PERIODS = 3, RISES_TO_JUDGE_BY = 4 };
 #define SILENCE_GRACE (100 * MILLISECOND)
 
 static int64_t longer(int64_t a_ns, int64_t b_ns)
@@ -55,7 +55,8 @@ bool energy_trail_is_lost(const struct energy_trail *trail, int64_t now_ns)
 
 int64_t energy_trail_resolution_ns(const struct energy_trail *trail)
 {
+    int64_t least_ns = trail->period_ns * (trail->lags ? LAGGING_PERIODS : 1);
     if (trail->rises < RISES_TO_JUDGE_BY)
-        return trail->period_ns;
-    return longer(trail->period_ns, ledger.whole.credits[ENERGY].time_ns / (int64_t)trail->rises);
+        return least_ns;
+    return longer(least_ns, ledger.whole.credits[ENERGY].time_ns / (int64_t)trail->rises);
 }

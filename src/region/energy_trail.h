@@ -24,5 +24,6 @@ void energy_trail_catch_up(struct energy_trail *trail, int64_t now_ns);
 /* Whether the sensor or the daemon has fallen silent. */
 bool energy_trail_is_lost(const struct energy_trail *trail, int64_t now_ns);
 
-/* The time between readings that differ: a sensor may change less often than it is read. */
+/* The shortest time that it can tell from what is around it. A sensor may change less often than it
+ * is read, and a reading that lags may be two periods old. */
 int64_t energy_trail_resolution_ns(const struct energy_trail *trail);

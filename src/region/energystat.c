@@ -20,12 +20,10 @@ static struct mark mark_now(const struct monitor *monitor)
 {
     if (!monitor)
         return (struct mark){0};
-    /* The time of the energy's reading, and not that after waiting for it. */
-    int64_t time_ns = ledger.settled_at_ns[ENERGY];
     return (struct mark){
         .monitor = monitor,
-        .time_ns = time_ns > monitor->asked_at_ns ? time_ns : monitor->asked_at_ns,
-        .energy = ledger.whole.credits[ENERGY],
+        .time_ns = monitor->asked_at_ns,
+        .energy = monitor->energy_when_asked,
         .is_lost = monitor_lost_energy(monitor),
     };
 }

@@ -11,6 +11,17 @@
 static const char *const level_meters[] = {"system.clock_mhz", "system.temp_c",
                                            "system.mem_contention_pct", "package*.temp_c", NULL};
 
+static void finish_catching_up(struct monitor *monitor)
+{
+    if (!monitor->is_catching_up)
+        return;
+    energy_trail_catch_up(&monitor->energy, monitor->asked_at_ns);
+    if (ledger.settled_at_ns[ENERGY] > monitor->asked_at_ns)
+        monitor->asked_at_ns = ledger.settled_at_ns[ENERGY];
+    monitor->energy_when_asked = ledger.whole.credits[ENERGY];
+    monitor->is_catching_up = false;
+}
+
 /* As in `stat`, a model charges the process for its own CPU time, and not for the whole machine. */
 static void take_energy(struct monitor *monitor, struct prony_reading reading)
 {
@@ -18,6 +29,8 @@ static void take_energy(struct monitor *monitor, struct prony_reading reading)
         reading.value = monitor->model_watts * seconds_of(clock_ns(CLOCK_PROCESS_CPUTIME_ID));
     energy_trail_add(&monitor->energy, reading.value, reading.time_ns,
                      monitor->is_catching_up ? monitor->asked_at_ns : monotonic_ns());
+    if (reading.time_ns >= monitor->asked_at_ns)
+        finish_catching_up(monitor);
 }
 
 /* While a meter is unknown the time goes on mounting up, for its next reading. */
@@ -123,8 +136,7 @@ static void take_last_frames(struct monitor *monitor, void (*take)(struct sample
     take(monitor->samplers[QUICK_SAMPLER]);
 
     pthread_mutex_lock(&ledger.lock);
-    energy_trail_catch_up(&monitor->energy, monitor->asked_at_ns);
-    monitor->is_catching_up = false;
+    finish_catching_up(monitor);
     pthread_mutex_unlock(&ledger.lock);
 
     take(monitor->samplers[SLOW_SAMPLER]);
@@ -141,8 +153,12 @@ void monitor_stop(struct monitor *monitor)
 
 void monitor_catch_up(struct monitor *monitor)
 {
-    if (monitor->running)
-        take_last_frames(monitor, sampler_sample_now);
+    if (!monitor->running)
+        return;
+    take_last_frames(monitor, sampler_sample_now);
+    pthread_mutex_lock(&ledger.lock);
+    energy_trail_catch_up(&monitor->energy, monotonic_ns()); /* over the wait, if there was one */
+    pthread_mutex_unlock(&ledger.lock);
 }
 
 bool monitor_lost_energy(const struct monitor *monitor)

@@ -26,7 +26,8 @@ struct monitor {
     /* Under the ledger's lock. */
     uint64_t sequences[CHANNELS];
     struct energy_trail energy;
-    int64_t asked_at_ns; /* when it last caught up, or stopped */
+    int64_t asked_at_ns;             /* when it last caught up, or stopped */
+    struct credit energy_when_asked; /* the whole run's */
     bool is_catching_up;
 };
 

@@ -150,13 +150,9 @@ def test_on_a_real_pmu():
     assert many / few == approx(3, rel=0.01)
 
 
-def lend(machine, start, tmp_path, interval):
-    start(PRONY, "daemon", "-i", interval, env=machine.sysroot())
-    wait_for(lambda: list((tmp_path / "board").glob("*.board")))
-
-
 def test_a_daemon_lends_its_energy(tmp_path, start):
-    lend(drawing(tmp_path, TIME * 100), start, tmp_path, "100ms")
+    start(PRONY, "daemon", "-i", "100ms", env=drawing(tmp_path, TIME * 100).sysroot())
+    wait_for(lambda: list((tmp_path / "board").glob("*.board")))
     script = "setup 0 cycles init 0 sleep 200 repeat 4 { +work sleep 130 -work sleep 70 } term json"
     output = perform(script)
     work = rows_of(documents(output)[0])["work"]
