@@ -147,16 +147,28 @@ void call_begin(struct call *call, struct site *site, struct origin origin, unsi
     }
 }
 
-/* A team on trial has no known slowdown yet, but the call beside it had all the threads. */
+/* A team on trial has no known slowdown yet, but the call beside it had all the threads. A check's
+ * threads have only just woken, so a gain in speed counts only as far as the usual calls confirm. */
+static double time_with_whole_team(const struct call *call, double ns)
+{
+    const struct region *region = call->region;
+    if (call->steers && call->team != region->policy.settled)
+        return (double)region->last_full_ns;
+    return fmin(ns / (1 + region->row->slowdown), fmax(ns, region->usual_ns));
+}
+
 static void tally_cut(const struct call *call, int64_t ns)
 {
     const struct region *region = call->region;
-    bool on_trial = call->steers && call->team != region->policy.settled;
-    double full_ns =
-        on_trial ? (double)region->last_full_ns : (double)ns / fmax(0.1, 1 + region->row->slowdown);
     tally(region, TALLY_CUT_NS, ns);
     tally(region, TALLY_PARKED_NS, ns * (call->most - call->team));
-    tally(region, TALLY_ADDED_NS, ns - (int64_t)full_ns);
+    tally(region, TALLY_ADDED_NS, ns - (int64_t)time_with_whole_team(call, (double)ns));
+}
+
+/* With the whole team, and not just for a test. */
+static bool is_usual(const struct call *call)
+{
+    return call->region->policy.settled == call->most && !call->region->policy.tested;
 }
 
 /* Other threads' CPU time is booked a tick late, so a lone call with the whole team tells little.
@@ -166,7 +178,7 @@ static void tally_cpu(const struct call *call, int64_t ns)
     const struct region *region = call->region;
     int64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - call->start_cpu_ns;
     bool cut = call->team < call->most;
-    if (cut || (region->policy.settled == call->most && !region->policy.tested)) {
+    if (cut || is_usual(call)) {
         tally(region, cut ? TALLY_WATCHED_CUT_NS : TALLY_WATCHED_FULL_NS, ns);
         tally(region, cut ? TALLY_WATCHED_CUT_CPU_NS : TALLY_WATCHED_FULL_CPU_NS, cpu_ns);
     }
@@ -178,6 +190,10 @@ static void learn(const struct call *call, int64_t ns)
     struct policy *policy = &region->policy;
     region->unwatched_ns = call->watched ? 0 : region->unwatched_ns + ns;
     region->last_ns = ns;
+    if (is_usual(call)) {
+        double step = ((double)ns - region->usual_ns) / (double)++region->usual_calls;
+        atomic_store_explicit(&region->usual_ns, region->usual_ns + step, memory_order_relaxed);
+    }
     if (call->team == call->most)
         region->last_full_ns = ns;
     else if (region->debt_ns)

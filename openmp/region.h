@@ -19,6 +19,8 @@ struct region {
     struct policy policy;
     int64_t last_ns, last_full_ns; /* of a call; of one with the whole team */
     int64_t unwatched_ns;
+    uint64_t usual_calls;
+    _Atomic double usual_ns; /* their mean, which any thread may read */
 };
 
 /* NULL where `prony throttle` is out of reach, or the roster is full. */
