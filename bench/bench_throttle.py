@@ -102,7 +102,7 @@ def phases(runtime: str) -> None:
 
 
 def whole_run(command: str, *argv: Word) -> dict[str, float]:
-    """The meters of prony's report, and the `wall_s` and `cpu_s` of everything, seen from outside."""
+    """The report's meters, and the `wall_s` and `cpu_s` of everything, seen from outside."""
     with tempfile.NamedTemporaryFile("r") as output:
         usage = usage_of(PRONY, command, "--json", "-o", output.name, *argv)
         meters: dict[str, Any] = json.load(output)["meters"]

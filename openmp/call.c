@@ -148,7 +148,8 @@ void call_begin(struct call *call, struct site *site, struct origin origin, unsi
 }
 
 /* A team on trial has no known slowdown yet, but the call beside it had all the threads. A check's
- * threads have only just woken, so a gain in speed counts only as far as the usual calls confirm. */
+ * threads have only just woken, so a gain in speed counts only as far as the usual calls confirm.
+ */
 static double time_with_whole_team(const struct call *call, double ns)
 {
     const struct region *region = call->region;
@@ -171,8 +172,7 @@ static bool is_usual(const struct call *call)
     return call->region->policy.settled == call->most && !call->region->policy.tested;
 }
 
-/* Other threads' CPU time is booked a tick late, so a lone call with the whole team tells little.
- */
+/* Other threads' CPU time is booked a tick late, so a test's lone call tells little. */
 static void tally_cpu(const struct call *call, int64_t ns)
 {
     const struct region *region = call->region;

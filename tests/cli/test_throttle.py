@@ -113,6 +113,11 @@ def test_dynamic_teams_turned_off(throttled, built, compiler):
     throttled(built(compiler), "cut", "forbid", *["once"] * 8)
 
 
+def test_a_larger_slowdown_is_allowed(throttled, built):
+    report = throttled("--max-slowdown", "45%", built(), "costly", env={"OMP_NUM_THREADS": "2"})
+    assert (report["max_slowdown_pct"], decisions(report)) == (45, ["throttled"])
+
+
 def test_one_thread_and_a_thread_limit(throttled, built):
     assert decisions(throttled(built(), "once", env={"OMP_NUM_THREADS": "1"})) == ["single"]
     region = throttled(built(), "cut", env={"OMP_THREAD_LIMIT": "2"})["regions"][0]
@@ -234,6 +239,12 @@ def test_the_report_outlives_a_crash(machine, built):
     for words in ("exit status 137", "3 of 4", "throttled for", "CPU saved", "7% slower"):
         assert words in text.stderr
     assert " J" not in text.stderr
+
+
+def test_thread_locals_are_warned_of(throttled, built, tmp_path):
+    (tmp_path / "private.c").write_text("_Thread_local int seed = 1;")
+    (warning,) = throttled(built("gcc", "scenes.c", tmp_path / "private.c"), "cut")["warnings"]
+    assert "threadprivate" in warning
 
 
 def test_a_program_without_openmp(throttled):

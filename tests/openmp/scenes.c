@@ -27,6 +27,16 @@ static void compute_phase(struct work *work)
     }
 }
 
+static void fifth_slower(struct work *work)
+{
+#pragma omp parallel for
+    for (long i = 0; i < ITEMS; i++) {
+        if (i == 0)
+            usleep((work->team = omp_get_num_threads()) > 1 ? 8000 : 9600);
+        work->sum += i;
+    }
+}
+
 static void with_three(struct work *work)
 {
 #pragma omp parallel for num_threads(3)
@@ -34,11 +44,9 @@ static void with_three(struct work *work)
         crowded(work, i);
 }
 
-static volatile int never;
-
 static void not_parallel(struct work *work)
 {
-#pragma omp parallel for if (never)
+#pragma omp parallel for if (getpid() == 0)
     for (long i = 0; i < ITEMS; i++)
         crowded(work, i);
 }
@@ -60,6 +68,11 @@ static void nesting(struct work *work)
 static void cut(void)
 {
     until_cut_to(omp_get_max_threads() - 1, memory_phase);
+}
+
+static void costly(void)
+{
+    until_cut_to(1, fifth_slower);
 }
 
 static void both_phases(struct work *work)
@@ -163,9 +176,9 @@ void play(const char *name)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        {"cut", cut},     {"phases", phases}, {"clauses", clauses},   {"whole", whole},
-        {"once", once},   {"forbid", forbid}, {"nested", nested},     {"hosts", hosts},
-        {"fork", forked}, {"crash", crash},   {"restored", restored},
+        {"cut", cut},     {"costly", costly}, {"phases", phases}, {"clauses", clauses},
+        {"whole", whole}, {"once", once},     {"forbid", forbid}, {"nested", nested},
+        {"hosts", hosts}, {"fork", forked},   {"crash", crash},   {"restored", restored},
     };
     size_t i = 0;
     while (strcmp(name, scenes[i].name) != 0)
