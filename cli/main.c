@@ -35,7 +35,7 @@
     X(clone_command)                                                                               \
     X(replay_command)
 
-#define DECLARE(name) extern const struct command name __attribute__((weak));
+#define DECLARE(name) extern const struct command name;
 #define ADDRESS(name) &(name),
 
 COMMANDS(DECLARE)
@@ -49,8 +49,7 @@ static void print_overview(FILE *stream)
           "Commands:\n",
           stream);
     for (size_t i = 0; i < LENGTH(commands); i++)
-        if (commands[i])
-            fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n'prony COMMAND --help' describes one, and 'prony --version' gives the version.\n",
           stream);
 }
@@ -61,8 +60,7 @@ static int refuse_command(const char *name)
         return usage_error("options follow the command's name, as in 'prony stat %s ...'", name);
     struct guess guess = {.typed = name, .length = strlen(name)};
     for (size_t i = 0; i < LENGTH(commands); i++)
-        if (commands[i])
-            guess_consider(&guess, commands[i]->name);
+        guess_consider(&guess, commands[i]->name);
     return usage_error("there is no command '%s'%s", name, guess_hint(&guess, "").text);
 }
 
@@ -85,7 +83,7 @@ static int dispatch(int argc, char **argv)
     }
 
     for (size_t i = 0; i < LENGTH(commands); i++)
-        if (commands[i] && strcmp(name, commands[i]->name) == 0)
+        if (strcmp(name, commands[i]->name) == 0)
             return command_main(commands[i], argv + 1);
     return refuse_command(name);
 }

@@ -6,7 +6,6 @@ prony_sources(files base ${arch} machine board source sampler load load/* region
 
 # The program and the tests link every internal function; libprony exports a few of them.
 add_library(core STATIC ${files})
-target_sources(core INTERFACE $<TARGET_OBJECTS:core>)
 target_include_directories(core PUBLIC . ../include)
 target_link_libraries(core PUBLIC PkgConfig::hwloc PkgConfig::jansson Threads::Threads m ${CMAKE_DL_LIBS})
 

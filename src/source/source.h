@@ -33,4 +33,4 @@ struct source {
 };
 
 /* Best first: a meter belongs to the first source that declares it. NULL ends the list. */
-extern const struct source *all_sources[];
+extern const struct source *const all_sources[];

@@ -35,19 +35,9 @@
     X(daemon_source)                                                                               \
     X(energy_model_source)
 
-#define DECLARE(name) extern const struct source name __attribute__((weak));
+#define DECLARE(name) extern const struct source name;
 #define ADDRESS(name) &(name),
 
 SOURCES(DECLARE)
 
-const struct source *all_sources[] = {SOURCES(ADDRESS) NULL};
-
-/* A listed source that is not part of this build is left out. */
-__attribute__((constructor)) static void drop_absent_sources(void)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < sizeof all_sources / sizeof *all_sources; i++)
-        if (all_sources[i])
-            all_sources[kept++] = all_sources[i];
-    all_sources[kept] = NULL;
-}
+const struct source *const all_sources[] = {SOURCES(ADDRESS) NULL};
