@@ -41,7 +41,7 @@ static const struct source **before_all_sources(const struct source *first)
     const struct source **choice = NULL;
     size_t count = 0;
     *PUSH(choice, count) = first;
-    for (const struct source **source = all_sources; *source; source++)
+    for (const struct source *const *source = all_sources; *source; source++)
         *PUSH(choice, count) = *source;
     *PUSH(choice, count) = NULL;
     return choice;
