@@ -122,9 +122,10 @@ def agreement(scratch: Path) -> None:
                 name = line.split()[1].replace("unknown", os.path.basename(binary))
                 theirs[name] = theirs.get(name, 0) + 1
         own, other = sum(ours.values()), sum(theirs.values())
-        return 100 * max(
+        gap: float = max(
             abs(ours.get(n, 0) / own - theirs.get(n, 0) / other) for n in ours | theirs
         )
+        return 100 * gap
 
     gaps = [widest_gap() for _ in range(ROUNDS)]
     judge("points between a function's share here and in perf, at most", median(gaps), at_most=2)

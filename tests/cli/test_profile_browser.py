@@ -9,7 +9,7 @@ from test_view_browser import Page, chromium  # noqa: F401
 pytestmark = pytest.mark.heavy
 
 BARS = """return [...document.querySelectorAll(".bar")].map((bar) =>
-    [bar.textContent, (bar.getBoundingClientRect().width + 1) / (bar.parentNode.clientWidth + 1)])"""
+    [bar.textContent, (bar.offsetWidth + 1) / (bar.parentNode.clientWidth + 1)])"""
 
 
 class Flame(Page):
