@@ -16,8 +16,8 @@ KERNELS = {
     "sort": (1, 8),
     "sparse-lu": (1, 14),
     "fill": (6, 16),
-    "triad": (6, 16),
-    "stencil": (3, 18),
+    "triad": (3, 36),
+    "stencil": (1, 50),
 }
 
 
