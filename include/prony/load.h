@@ -6,7 +6,7 @@
 #ifndef PRONY_LOAD_H
 #define PRONY_LOAD_H
 
-#include "board.h"
+#include <prony/board.h>
 
 #ifdef __cplusplus
 extern "C" {

@@ -107,6 +107,12 @@ static void find_lack(const struct replay *replay, double *wanted)
     }
 }
 
+/* Against a smaller target, a second's error tells only of the kernel's ticks or our own pacing. */
+static double least_judged(size_t event)
+{
+    return event == PRONY_USER_TIME || event == PRONY_SYSTEM_TIME ? 50.0 * MILLISECOND : 200;
+}
+
 static void mark_second(struct prony_load *load, struct replay *replay)
 {
     struct prony_reading clock;
@@ -118,7 +124,7 @@ static void mark_second(struct prony_load *load, struct replay *replay)
     for (size_t i = 0; i < replay->mixture.size; i++) {
         double target = replay->targets[i] - replay->marked_targets[i];
         double result = result_of(replay, i) - replay->marked_results[i];
-        if (target > 0)
+        if (target >= least_judged(replay->events[i]))
             tally_add(&load->outcomes[i].ratios, result / target);
         replay->marked_targets[i] = replay->targets[i];
         replay->marked_results[i] = result_of(replay, i);

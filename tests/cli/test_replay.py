@@ -61,6 +61,12 @@ def test_it_follows_the_steps_and_repeats_them(tmp_path):
         assert event["result"] == pytest.approx(faults, rel=0.2, abs=300)
 
 
+def test_a_second_with_next_to_no_target_is_not_judged(tmp_path):
+    profile = write_profile(tmp_path / "load.json", {"seconds": 0.1, "system_time": 1})
+    event = replay(profile)["levels"][0]["events"]["system-time"]
+    assert set(event["each_second"].values()) == {None}
+
+
 def test_cycles_take_the_time_that_the_clock_gives_them(tmp_path):
     profile = write_profile(tmp_path / "load.json", {"seconds": 0.2, "user_cycles": "500M"})
     report = replay(profile)

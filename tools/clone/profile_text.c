@@ -2,7 +2,7 @@
 
 #include "common/json.h"
 #include "common/memory.h"
-#include "common/style.h"
+#include "trigger/amounts.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -111,10 +111,14 @@ void load_level_print(FILE *stream, const struct load_level *level)
             level->step_count == 1 ? "" : "s", level->workers, level->workers == 1 ? "" : "s");
     for (size_t i = 0; i < LOAD_QUANTITIES; i++) {
         size_t quantity = (i + USER_CYCLES) % LOAD_QUANTITIES;
+        bool is_cycles = quantity >= USER_CYCLES;
+        const struct prony_trigger *like =
+            prony_trigger_at(is_cycles ? PRONY_INSTRUCTIONS : quantity);
         if (mean.rates[quantity] > 0)
-            fprintf(stream, "  %-18s%16s a second\n", load_quantity_name(quantity),
-                    format_amount(mean.rates[quantity], "").text);
+            fprintf(stream, "  %-18s%9s a second%s\n", load_quantity_name(quantity),
+                    short_amount(like, mean.rates[quantity]).text,
+                    is_cycles ? ", which a replay turns into time at its own clock" : "");
     }
     if (!isnan(level->power_w))
-        fprintf(stream, "  %-18s%16s\n", "power", format_amount(level->power_w, "W").text);
+        fprintf(stream, "  %-18s%9s\n", "power", format_amount(level->power_w, "W").text);
 }

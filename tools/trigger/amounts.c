@@ -58,7 +58,7 @@ struct amount signed_percent(double percent)
 {
     struct amount amount = {"-"};
     if (isfinite(percent))
-        text_format(amount.text, sizeof amount.text, "%+.2f%%",
+        text_format(amount.text, sizeof amount.text, "%+.*f%%", fabs(percent) < 1000 ? 2 : 0,
                     fabs(percent) < 0.005 ? 0 : percent);
     return amount;
 }
