@@ -11,7 +11,8 @@ import pytest
 from formula import TIME
 from simulated_sensors import zone
 from simulator import Machine
-from support import BUILD, PRONY, ROOT, as_nobody, needs_root, prony, run, values, wait_for
+from support import BUILD, PRONY, ROOT, SANITIZERS, as_nobody, needs_root, prony, run
+from support import values, wait_for
 
 SOURCES = ROOT / "tests/openmp"
 LIBRARY = BUILD / "libprony-throttle.so"
@@ -254,6 +255,7 @@ def test_a_program_without_openmp(throttled):
     assert set(report["meters"]) == {"cmd.wall_s", "cmd.cpu_s"}
 
 
+@pytest.mark.skipif(bool(SANITIZERS), reason="prony itself needs the option that is tested")
 def test_a_program_built_with_asan(throttled, built):
     program = built("gcc", "scenes.c", "-fsanitize=address")
     assert decisions(throttled(program, "once", env={"ASAN_OPTIONS": "detect_leaks=0"})) == [
