@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "base/sysroot.h"
 #include "base/text.h"
 #include "source/source.h"
 
@@ -12,6 +13,7 @@ enum { MOST_WATTS = 1000 };
 struct model_source {
     struct watts watts;
     struct slot *energy;
+    const struct slot *first_online;
     double joules;
     uint64_t busy_us;
     int64_t time_ns;
@@ -84,6 +86,7 @@ static int model_open(struct feed *feed, void *state)
 
     struct energy_model model = energy_model_for(machine, feed->options->watts);
     self->watts = model.watts;
+    self->first_online = feed_find(feed, SCOPE(CPU, machine->cpus[0].id), "online_s");
     self->energy = feed_energy(feed, THE_SYSTEM, "wall_energy_estimate_j");
     mark_estimate(self->energy, &model);
     mark_estimate(feed_find(feed, THE_SYSTEM, "wall_power_estimate_w"), &model);
@@ -111,7 +114,10 @@ static void model_sample(struct feed *feed, void *state)
             (self->watts.full - self->watts.idle) * (double)(busy_us - self->busy_us) / 1e6;
     self->busy_us = busy_us;
     self->time_ns = feed->now_ns;
-    slot_add(self->energy, rise(self->energy->word, (uint64_t)(self->joules * 1e6)));
+
+    /* In a saved machine time stands still, which is not the same as idling. */
+    if (sysroot_is_live() || feed->edge == EDGE_FIRST || self->first_online->word > 0)
+        slot_add(self->energy, rise(self->energy->word, (uint64_t)(self->joules * 1e6)));
 }
 
 const struct source energy_model_source = {

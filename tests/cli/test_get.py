@@ -51,3 +51,8 @@ def test_every_command_has_help_with_an_example():
 def test_a_sample_allocates_nothing():
     assert "system.busy_s" in prony_json("get", "-i", "600ms", env=preload("forbid_malloc"))
     prony("stat", "--pid", os.getpid(), "--duration", "600ms", env=preload("forbid_malloc"))
+
+
+def test_a_machine_that_stands_still_has_no_estimate(dump):
+    meters = prony_json("get", "-i", "150ms", "--sysroot", dump("vm-kvm"))
+    assert "system.busy_s" in meters and "system.wall_power_estimate_w" not in meters
