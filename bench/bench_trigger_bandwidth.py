@@ -19,19 +19,22 @@ def likwid(kernel: str) -> float:
     return float(found[1]) * 1e6 if found else 0
 
 
-def stress_ng(methods: str) -> float:
-    """The best of its methods for reading, or for writing."""
+def stress_ng(methods: str, history: dict[str, list[float]]) -> float:
+    """The best of its methods for reading, or for writing. Adds each one's rate to the history."""
     argv = f"stress-ng --memrate 1 --memrate-bytes {BUFFER} --memrate-ops 1 --metrics".split()
     done = subprocess.run(argv, capture_output=True, text=True)
-    rates = re.findall(rf"([\d.]+) (?:{methods})\w* MB per sec", done.stdout + done.stderr)
-    return max(map(float, rates)) * 2**20
+    found = re.findall(rf"([\d.]+) ((?:{methods})\w*) MB per sec", done.stdout + done.stderr)
+    for rate, method in found:
+        history.setdefault(method, []).append(float(rate) * 2**20)
+    return max(float(rate) for rate, _ in found) * 2**20
 
 
 def judge_bandwidth(event: str, kernels: str, methods: str, rounds: int) -> None:
     listed = re.findall(rf"^({kernels}\w*) ", output_of("likwid-bench", "-a"), re.MULTILINE)
     best = max(listed, key=likwid)
     trigger = partial(events_a_second, event, "--variant=simd", "--working-set", BUFFER, "-n", "3G")
-    trials = [trigger, trigger, partial(likwid, best), partial(stress_ng, methods)]
+    history: dict[str, list[float]] = {}
+    trials = [trigger, trigger, partial(likwid, best), partial(stress_ng, methods, history)]
     ours, again, *peers = interleave(trials, rounds)
     stronger = max(peers, key=statistics.median)
     judge(f"{event}, bandwidth over the best peer's", ratio(ours, stronger), at_least=0.95)
@@ -40,6 +43,9 @@ def judge_bandwidth(event: str, kernels: str, methods: str, rounds: int) -> None
         f"{rates[0]:.3g} GB/s against {rates[1]:.3g} (likwid-bench {best}) and {rates[2]:.3g}"
         f" (stress-ng); A/A {ratio(ours, again)}"
     )
+    # The best of many short timings is partly luck, which one method throughout does not have.
+    steadiest = max(history, key=lambda method: statistics.median(history[method]))
+    note(f"over stress-ng's {steadiest} in every round: {ratio(ours, history[steadiest])}")
 
 
 def run() -> None:
