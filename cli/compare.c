@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/number.h"
+#include "common/draft.h"
 #include "common/json_file.h"
 #include "common/output.h"
 #include "compare/baseline.h"
@@ -141,7 +142,7 @@ static int run_compare(char **commands, char **after_dashes)
     for (char **command = commands; *command; command++)
         comparison_add(&comparison, *command, given.runs ? given.runs : DEFAULT_ROUNDS);
 
-    bool ready = (!given.save || json_check_destination(given.save) == 0) &&
+    bool ready = (!given.save || draft_check(given.save) == 0) &&
                  (!given.baseline || (comparison_load(given.baseline, &baseline) == 0 &&
                                       baseline_check_commands(&comparison, given.baseline) == 0));
     int interruption = 0;

@@ -2,15 +2,13 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "common/draft.h"
 #include "common/memory.h"
 
-#include <fcntl.h>
 #include <iconv.h>
-#include <libgen.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MOST_MIB = 64 };
@@ -22,55 +20,6 @@ json_t *json_document(const struct json_format *format)
     return must(json_pack("{s:s, s:i}", "format", format->name, "version", format->version));
 }
 
-/* An empty file beside the one that it will replace. */
-struct draft {
-    char *path, *target;
-    int fd;
-};
-
-static int draft_open(struct draft *draft, const char *path)
-{
-    char *target = realpath(path, NULL);
-    *draft = (struct draft){.target = target ? target : must(strdup(path)), .fd = -1};
-
-    struct stat old;
-    mode_t mask = umask(0);
-    umask(mask);
-    if (stat(path, &old) < 0)
-        old.st_mode = 0666 & ~mask;
-    else if (!S_ISREG(old.st_mode))
-        return fail(-EINVAL, "cannot write %s: it is not a regular file", path);
-    else if (access(path, W_OK) < 0)
-        return fail_errno("cannot write %s", path);
-
-    char *copy = must(strdup(draft->target));
-    draft->path = text_new("%s/.prony-XXXXXX", dirname(copy));
-    free(copy);
-    if ((draft->fd = mkostemp(draft->path, O_CLOEXEC)) < 0)
-        return fail_errno("cannot write %s", path);
-    fchmod(draft->fd, old.st_mode & 0777); /* some file systems have no modes */
-    return 0;
-}
-
-static void draft_close(struct draft *draft, bool renamed)
-{
-    if (draft->fd >= 0 && !renamed)
-        unlink(draft->path);
-    file_close(&draft->fd);
-    free(draft->path);
-    free(draft->target);
-}
-
-int json_check_destination(const char *path)
-{
-    if (!*path)
-        return fail(-ENOENT, "a file's name is empty");
-    struct draft draft;
-    int status = draft_open(&draft, path);
-    draft_close(&draft, false);
-    return status;
-}
-
 int json_save(const char *path, const json_t *document)
 {
     struct draft draft;
@@ -80,13 +29,13 @@ int json_save(const char *path, const json_t *document)
         size_t length = strlen(text);
         text[length++] = '\n';
         status = file_write_all(draft.fd, text, length);
-        if (status == 0 && (fsync(draft.fd) < 0 || rename(draft.path, draft.target) < 0))
-            status = negative_errno();
+        if (status == 0)
+            status = fsync(draft.fd) < 0 ? negative_errno() : draft_commit(&draft);
         if (status < 0)
             error_set_system(status, "cannot write %s", path);
         free(text);
     }
-    draft_close(&draft, status == 0);
+    draft_close(&draft);
     return status;
 }
 

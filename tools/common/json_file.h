@@ -11,9 +11,6 @@ struct json_format {
 
 json_t *json_document(const struct json_format *format);
 
-/* Whether json_save() could write there, to find out before the work. */
-int json_check_destination(const char *path);
-
 /* Replaces the file whole or not at all, keeping its mode and any symbolic link to it. */
 int json_save(const char *path, const json_t *document);
 
