@@ -35,6 +35,9 @@ static void short_names_keep_scopes_and_operators(void **state)
         {"operator new(unsigned long)", "operator new"},
         {"(anonymous namespace)::step(double)", "step"},
         {"run() const::{lambda(int)#1}::operator()(int) const", "run::{lambda#1}::operator()"},
+        {"linear_operator<int, long>::apply(double)", "linear_operator::apply"},
+        {"decltype ({parm#1}+{parm#1}) twice<int>(int)", "twice"},
+        {"(sd-pam)", "(sd-pam)"},
         {"main.(*Server).Serve", "main.(*Server).Serve"},
         {"[generated code]", "[generated code]"},
     };

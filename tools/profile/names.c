@@ -4,10 +4,12 @@
 #include "base/text.h"
 #include "common/memory.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define ANONYMOUS "(anonymous namespace)::"
+#define DECLTYPE  "decltype ("
 
 static char *demangled(const char *symbol)
 {
@@ -43,25 +45,37 @@ char *readable_name(const char *symbol)
     return spelled;
 }
 
+static size_t word_length(const char *text)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+        length++;
+    return length;
+}
+
 /* The length of "operator<<", "operator()" or "operator new" up to its blank; else 0. */
 static size_t operator_length(const char *text)
 {
-    if (!starts_with(text, "operator"))
+    if (!starts_with(text, "operator") || word_length(text) != strlen("operator"))
         return 0;
     const char *sign = text + strlen("operator");
     size_t length = starts_with(sign, "()") ? 2 : strspn(sign, "<>=-");
     return (size_t)(sign - text) + length + (sign[length] == ' ');
 }
 
-char *short_name(const char *name)
+char *short_name(const char *whole)
 {
-    char *brief = must(strdup(name)), *end = brief;
-    if (!strchr(name, '(') || strstr(name, ".(")) /* the second is Go */
+    char *brief = must(strdup(whole)), *end = brief;
+    if (!strchr(whole, '(') || strstr(whole, ".(")) /* the second is Go */
         return brief;
 
+    const char *name = whole;
     bool after_parameters = false;
     for (size_t depth = 0, length; *name; name += length) {
-        if ((length = operator_length(name))) {
+        if (depth == 0 && starts_with(name, DECLTYPE)) { /* its brackets hold no parameters */
+            length = strlen(DECLTYPE);
+            depth++;
+        } else if ((length = operator_length(name)) || (length = word_length(name))) {
             end = depth ? end : mempcpy(end, name, length);
         } else if (starts_with(name, ANONYMOUS)) {
             length = strlen(ANONYMOUS);
@@ -77,7 +91,12 @@ char *short_name(const char *name)
             depth -= depth > 0 && (*name == '>' || *name == ')');
         }
     }
-    end[end > brief && end[-1] == ' ' ? -1 : 0] = '\0';
+    if (end > brief && end[-1] == ' ')
+        end--;
+    if (end > brief) /* or else it was no C++, such as the process "(sd-pam)" */
+        *end = '\0';
+    else
+        memcpy(brief, whole, strlen(whole) + 1);
     return brief;
 }
 

@@ -6,7 +6,7 @@
 char *readable_name(const char *symbol);
 
 /* A C++ name without its result, template arguments and parameters; any other as it is. */
-char *short_name(const char *name);
+char *short_name(const char *whole);
 
 /* For code that no symbol covers: its file's name, in brackets. */
 char *nameless_name(const char *path);
