@@ -87,6 +87,21 @@ static void a_sleep_is_charged_to_no_function(void **state)
     assert_near(scene->calls.nodes[scene->second].joules, 20, 1e-6);
 }
 
+/* 100 W, from a sensor that moves once a second. Three other CPUs work for half of that. */
+static void a_slow_sensors_step_is_shared_over_all_its_time(void **state)
+{
+    struct scene *scene = *state;
+    run(scene, scene->first, 0, 750);
+    run(scene, scene->second, 750, 1000);
+    for (int ms = 0; ms <= 1000; ms += 10) {
+        int64_t time_ns = START + ms * MILLISECOND;
+        charges_busy(&scene->charges, time_ns, (ms + 3 * fmin(ms, 500)) / 1000);
+        charges_energy(&scene->charges, time_ns, ms < 1000 ? 0 : 100);
+    }
+    assert_near(scene->calls.nodes[scene->first].joules, 100 * 0.75 / 2.5, 1e-6);
+    assert_near(scene->calls.nodes[scene->second].joules, 100 * 0.25 / 2.5, 1e-6);
+}
+
 /* `first` runs for 3 s at one latency, a new line at each probe, and `second` for 1 s at another.
  * Gives their weights. */
 static void probe(struct scene *scene, const double latency_ns[2], double noise_ns,
@@ -141,6 +156,7 @@ int main(void)
         TEST(a_program_alone_gets_all_the_energy),
         TEST(other_work_takes_its_share),
         TEST(a_sleep_is_charged_to_no_function),
+        TEST(a_slow_sensors_step_is_shared_over_all_its_time),
         TEST(a_faint_neighbour_outweighs_a_noisy_host),
         TEST(contention_that_never_ends_is_not_usual),
         TEST(a_silent_meter_keeps_no_samples_waiting),

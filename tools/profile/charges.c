@@ -53,19 +53,31 @@ void charges_busy(struct charges *charges, int64_t time_ns, double busy_s)
                  count_until(&charges->for_energy, last.time_ns);
     double other_s = busy_s - last.value - (double)own * charges->period_s - charges->overcount_s;
     charges->overcount_s = fmin(fmax(-other_s, 0), 2 * TICK_S * (double)charges->cpu_count);
+    charges->other_s += fmax(other_s, 0);
     charges->other_cpus = fmax(other_s, 0) / seconds_of(time_ns - last.time_ns);
+}
+
+/* The CPU time of other work, from the last call until then. */
+static double take_other_s(struct charges *charges, int64_t time_ns)
+{
+    double ahead_s = seconds_of(charges->busy.time_ns - time_ns);
+    double due_s = fmax(charges->other_s - charges->other_cpus * ahead_s - charges->shared_s, 0);
+    charges->shared_s += due_s;
+    return due_s;
 }
 
 void charges_energy(struct charges *charges, int64_t time_ns, double joules)
 {
     struct backlog *backlog = &charges->for_energy;
     struct level last = charges->energy;
+    if (last.time_ns && joules == last.value)
+        return; /* a sensor that is slower than our frames: its next step is for all of them */
     size_t count = count_until(backlog, time_ns);
     charges->energy = (struct level){time_ns, joules};
 
     double used_j = last.time_ns ? fmax(joules - last.value, 0) : 0;
     double span_s = seconds_of(time_ns - last.time_ns), own_s = (double)count * charges->period_s;
-    double busy_s = own_s + charges->other_cpus * span_s;
+    double busy_s = own_s + take_other_s(charges, time_ns);
     for (size_t i = 0; i < count; i++)
         charges->calls->nodes[backlog->samples[i].node].joules +=
             used_j * charges->period_s / busy_s;

@@ -22,7 +22,9 @@ struct charges {
 
     struct backlog for_energy;
     struct level energy, busy;
-    double other_cpus;  /* how many were busy with other work, between the last two busy times */
+    double other_s;     /* the CPU time of other work, until the last busy time */
+    double other_cpus;  /* how fast that rose, since the busy time before */
+    double shared_s;    /* the part of it that has had its energy */
     double overcount_s; /* how far the samples have run ahead of the busy time */
     double metered_j;   /* all that the meter has counted */
     double least_j;     /* the program's part, had a busy CPU drawn no more than an idle one */
@@ -39,7 +41,7 @@ void charges_sample(struct charges *charges, int64_t time_ns, uint32_t node);
 void charges_busy(struct charges *charges, int64_t time_ns, double busy_s);
 
 /* The running total of energy. Its rise is shared out by CPU time, between the samples since the
- * last frame and the other work. */
+ * last rise and the other work. */
 void charges_energy(struct charges *charges, int64_t time_ns, double joules);
 
 /* What a load from memory took, and what it would have taken in a quiet memory. */

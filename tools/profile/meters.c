@@ -52,6 +52,7 @@ int meters_open(struct meters *meters, const struct machine *machine,
 {
     static const char *const wanted[] = {ENERGY, PLATFORM_ENERGY, BUSY, LATENCY, CONTENTION, NULL};
     options.sources.globs = wanted;
+    meters->interval_ns = options.interval_ns;
     meters->probe =
         near_probe_every(profile->weight == WEIGHT_CONTENTION ? PROBE_OFTEN : PROBE_SELDOM);
     options.choice = meters->choice = before_all_sources(&meters->probe);
@@ -106,5 +107,5 @@ void meters_post(struct meters *meters, struct charges *charges, int64_t until_n
         double ns = latency->reading.value;
         charges_latency(charges, latency->reading.time_ns, ns, ns * (1 - waiting));
     }
-    charges_expire(charges, until_ns - LONGEST_SILENCE);
+    charges_expire(charges, until_ns - meters->interval_ns - LONGEST_SILENCE);
 }

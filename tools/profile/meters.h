@@ -18,6 +18,7 @@ struct meters {
     const struct source **choice;
     struct frames energy, busy, latency;
     const struct prony_meter *contention;
+    int64_t interval_ns;
 };
 
 /* Tells the profile where its weights come from. Close them even after a failure. */
