@@ -4,9 +4,12 @@ import errno
 import gzip
 import os
 import re
+import select
 import shutil
 import signal
+import socket
 import subprocess
+import sys
 import time
 
 import debian
@@ -129,6 +132,31 @@ def test_a_stripped_program_is_unwound_and_its_debug_file_found(folded, tmp_path
     assert through(folded(bare, "library", 0.1), "[bare]", "relay", "[bare]") == about(0.1)
 
 
+def test_a_program_that_is_written_over(folded, tmp_path):
+    """cp keeps the inode, which the profiler has mapped by the time that it has saved."""
+    shutil.copy(PHASES.with_name("librelay.so"), tmp_path)
+    shutil.copy(PHASES, tmp_path / "a")
+    run("objcopy", "--redefine-sym", "first=renamed", PHASES, tmp_path / "b")
+    script = """./a first 0.1; until grep -qs churn p.folded; do sleep 0.05; done
+        cp b a; ./a first 0.1; until grep -q renamed p.folded || [ $((i += 1)) = 200 ]
+        do sleep 0.05; done; ./a second 0.02; : >a"""
+    stacks = folded("sh", "-c", script, cwd=tmp_path)
+    assert (through(stacks, "first"), through(stacks, "renamed")) == (about(0.1), about(0.1))
+
+
+def test_a_library_that_is_loaded_later(folded):
+    stacks = folded(sys.executable, "-c", "import bz2, os; bz2.compress(os.urandom(2 << 20))")
+    assert through(stacks, "Py_RunMain", "BZ2_bzCompress") > 0.5 * stacks.total()
+
+
+def test_no_server_is_asked_for_debug_files(folded, tmp_path):
+    env = {"DEBUGINFOD_CACHE_PATH": str(tmp_path), "DEBUGINFOD_TIMEOUT": "1", "no_proxy": "*"}
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        env["DEBUGINFOD_URLS"] = f"http://127.0.0.1:{server.getsockname()[1]}"
+        assert folded("sh", "-c", "until [ $((i += 1)) = 50000 ]; do :; done", env=env)
+        assert select.select([server], [], [], 0)[0] == []
+
+
 @needs_root
 def test_root_sees_which_code_called_the_kernel(folded):
     stacks = folded("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=2000")
@@ -156,6 +184,15 @@ def test_a_process_outlives_its_profile(start):
     report = profile_json("--pid", process.pid, "--duration", "300ms")
     assert report["wall_s"] >= 0.3 and report["functions"][0]["name"] == "churn"
     assert process.poll() is None
+
+
+def test_an_interrupt_ends_the_profile_of_a_process(start, tmp_path):
+    process, path = start(PHASES, "first", 60), tmp_path / "p.folded"
+    profiler = start(PRONY, "profile", "-o", path, "--pid", process.pid, stderr=subprocess.PIPE)
+    wait_for(path.exists)
+    profiler.send_signal(signal.SIGINT)
+    assert b"churn" in profiler.communicate(timeout=60)[1]
+    assert profiler.returncode == 0 and process.poll() is None
 
 
 def test_samples_survive_the_killing_of_the_program(folded):

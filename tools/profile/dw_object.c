@@ -19,6 +19,7 @@ struct object {
     char *path;
     uint64_t inode;
     bool opened;
+    struct stat as_opened;
     Dwfl *session;
     Dwfl_Module *module;    /* NULL if it cannot be read */
     struct ranges segments; /* from offsets in the file to addresses */
@@ -26,10 +27,27 @@ struct object {
     struct debug_info debug;
 };
 
+/* What became of a file since we mapped it: cp writes over the same inode. */
+enum change { UNCHANGED, TOUCHED, RESIZED };
+
+static enum change change_of(const struct object *object)
+{
+    struct stat now;
+    const struct stat *then = &object->as_opened;
+    if (!object->module || stat(object->path, &now) < 0 || now.st_dev != then->st_dev ||
+        now.st_ino != then->st_ino)
+        return UNCHANGED;
+    if (now.st_size != then->st_size)
+        return RESIZED;
+    bool is_as_old =
+        now.st_mtim.tv_sec == then->st_mtim.tv_sec && now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+    return is_as_old ? UNCHANGED : TOUCHED;
+}
+
 uint32_t objects_add(struct objects *objects, const char *path, uint64_t inode, uint64_t generation)
 {
     uint32_t *number = index_at(&objects->by_file, hash_text(generation, path), inode);
-    if (*number == NONE) {
+    if (*number == NONE || change_of(objects->all[*number]) != UNCHANGED) {
         struct object *object = must(calloc(1, sizeof *object));
         *object = (struct object){.path = must(strdup(path)), .inode = inode};
         if (ends_with(path, " (deleted)"))
@@ -123,6 +141,7 @@ static void open_object(struct object *object, pid_t pid)
     int fd = open_file(object, pid);
     if (fd < 0)
         return;
+    fstat(fd, &object->as_opened);
     object->session = must(dw.dwfl_begin(&callbacks));
     object->module = dw.dwfl_report_elf(object->session, object->path, object->path, fd, 0, true);
     dw.dwfl_report_end(object->session, NULL, NULL);
@@ -146,17 +165,29 @@ static Dwarf_Frame *frame_at(Dwfl_Module *module, uint64_t address)
     return table && dw.dwarf_cfi_addrframe(table, address - bias, &frame) == 0 ? frame : NULL;
 }
 
+static struct site nameless_site(struct calls *calls, const struct object *object)
+{
+    char *name = nameless_name(object->path);
+    uint32_t function = calls_function(calls, name, object->path, NULL);
+    free(name);
+    return (struct site){.place = calls_place(calls, function, 0, NONE)};
+}
+
 static struct site look_up(struct calls *calls, struct object *object, uint64_t offset)
 {
+    /* To read beyond the end of a file that has shrunk would be a bus error. */
     const struct range *segment = ranges_find(&object->segments, offset);
-    uint64_t address = segment ? offset - segment->start + segment->value : 0;
-    const struct range *symbol = segment ? ranges_find(&object->symbols, address) : NULL;
+    if (!segment || change_of(object) == RESIZED)
+        return nameless_site(calls, object);
+
+    uint64_t address = offset - segment->start + segment->value;
+    const struct range *symbol = ranges_find(&object->symbols, address);
     char *name =
         symbol ? readable_name(symbol_name(object, symbol->value)) : nameless_name(object->path);
 
     struct site site = {
         .place = debug_info_place(&object->debug, calls, address, name, object->path),
-        .frame = segment ? frame_at(object->module, address) : NULL,
+        .frame = frame_at(object->module, address),
     };
     free(name);
     return site;
