@@ -251,6 +251,14 @@ def test_each_function_gets_its_joules(tmp_path):
     assert "contention_s" not in report["totals"]
 
 
+def test_a_sensor_that_never_moves(tmp_path):
+    machine = Machine(tmp_path)
+    zone(machine, "0", "package-0", 1000)
+    report = profile_json("-w", "energy", PHASES, "first", 0.05, env=machine.sysroot())
+    assert list(report["totals"]) == ["cpu_s"]
+    assert "energy is not known, so functions are ranked by time" in report["warnings"][0]
+
+
 def test_modelled_energy_is_marked():
     if "system.energy_j" in prony("get", "system.*").stdout:
         pytest.skip("this machine measures energy")

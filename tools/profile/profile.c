@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-/* Below this share of the samples, a fault is not worth a warning. */
+/* Below this share of the samples, a fault is not worth a warning, and contention may be noise. */
 #define NOTABLE 0.01
 
 const struct weight_kind weight_kinds[] = {
@@ -77,8 +77,11 @@ static char *contention_remark(const struct profile *profile)
         return text_new("memory was not probed: %s", profile->no_probe);
     if (!profile_knows(profile, WEIGHT_CONTENTION))
         return text_new("the run was too short to probe memory, or the timer too coarse");
-    return text_new("probed: CPU time x the share of memory latency beyond %.0f ns",
-                    charges_usual_ns(&profile->charges));
+    bool is_faint =
+        total_weight(profile, WEIGHT_CONTENTION) < NOTABLE * total_weight(profile, WEIGHT_TIME);
+    return text_new("probed: CPU time x the share of memory latency beyond %.0f ns%s",
+                    charges_usual_ns(&profile->charges),
+                    is_faint ? "; so little may be the probe's noise" : "");
 }
 
 char *weight_remark(const struct profile *profile, enum weight weight)
@@ -102,6 +105,10 @@ json_t *profile_warnings(const struct profile *profile)
     else if (samples == 0)
         json_append_text(warnings, text_new("there are no samples: it slept, ended too soon, or "
                                             "is a set-user-ID program"));
+    else if (!profile_knows(profile, profile->weight))
+        json_append_text(warnings, text_new("%s is not known, so functions are ranked by time, "
+                                            "and a folded file is empty",
+                                            weight_kinds[profile->weight].name));
     if (lost > NOTABLE * samples)
         json_append_text(warnings, text_new("%.0f%% of the samples came too fast and were lost; "
                                             "lower --frequency or --stack",
