@@ -102,6 +102,15 @@ static void a_slow_sensors_step_is_shared_over_all_its_time(void **state)
     assert_near(scene->calls.nodes[scene->second].joules, 100 * 0.25 / 2.5, 1e-6);
 }
 
+static void a_sleep_within_a_slow_sensors_step_is_not_charged(void **state)
+{
+    struct scene *scene = *state;
+    run(scene, scene->first, 200, 300);
+    for (int ms = 0; ms <= 1000; ms += 10)
+        charges_energy(&scene->charges, START + ms * MILLISECOND, ms < 1000 ? 0 : 100);
+    assert_near(scene->calls.nodes[scene->first].joules, 10, 1e-6);
+}
+
 /* `first` runs for 3 s at one latency, a new line at each probe, and `second` for 1 s at another.
  * Gives their weights. */
 static void probe(struct scene *scene, const double latency_ns[2], double noise_ns,
@@ -157,6 +166,7 @@ int main(void)
         TEST(other_work_takes_its_share),
         TEST(a_sleep_is_charged_to_no_function),
         TEST(a_slow_sensors_step_is_shared_over_all_its_time),
+        TEST(a_sleep_within_a_slow_sensors_step_is_not_charged),
         TEST(a_faint_neighbour_outweighs_a_noisy_host),
         TEST(contention_that_never_ends_is_not_usual),
         TEST(a_silent_meter_keeps_no_samples_waiting),

@@ -66,24 +66,36 @@ static double take_other_s(struct charges *charges, int64_t time_ns)
     return due_s;
 }
 
+static void share_out(struct charges *charges, double used_j, double span_s, double other_s)
+{
+    struct backlog *backlog = &charges->for_energy;
+    size_t count = count_until(backlog, charges->frame_ns);
+    double own_s = (double)count * charges->period_s, present = 1 - charges->absent_s / span_s;
+    for (size_t i = 0; i < count; i++)
+        charges->calls->nodes[backlog->samples[i].node].joules +=
+            used_j * present * charges->period_s / (own_s + other_s * present);
+    if (count > 0)
+        charges->least_j +=
+            used_j * own_s / fmax(own_s + other_s, span_s * (double)charges->cpu_count);
+    charges->metered_j += used_j;
+}
+
 void charges_energy(struct charges *charges, int64_t time_ns, double joules)
 {
     struct backlog *backlog = &charges->for_energy;
     struct level last = charges->energy;
+    size_t count = count_until(backlog, time_ns);
+    if (count == count_until(backlog, charges->frame_ns))
+        charges->absent_s += seconds_of(time_ns - charges->frame_ns);
+    charges->frame_ns = time_ns;
     if (last.time_ns && joules == last.value)
         return; /* a sensor that is slower than our frames: its next step is for all of them */
-    size_t count = count_until(backlog, time_ns);
-    charges->energy = (struct level){time_ns, joules};
 
-    double used_j = last.time_ns ? fmax(joules - last.value, 0) : 0;
-    double span_s = seconds_of(time_ns - last.time_ns), own_s = (double)count * charges->period_s;
-    double busy_s = own_s + take_other_s(charges, time_ns);
-    for (size_t i = 0; i < count; i++)
-        charges->calls->nodes[backlog->samples[i].node].joules +=
-            used_j * charges->period_s / busy_s;
-    if (count > 0)
-        charges->least_j += used_j * own_s / fmax(busy_s, span_s * (double)charges->cpu_count);
-    charges->metered_j += used_j;
+    double other_s = take_other_s(charges, time_ns);
+    if (last.time_ns && joules > last.value)
+        share_out(charges, joules - last.value, seconds_of(time_ns - last.time_ns), other_s);
+    charges->energy = (struct level){time_ns, joules};
+    charges->absent_s = 0;
     drop(backlog, count);
 }
 

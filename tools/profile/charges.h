@@ -22,6 +22,8 @@ struct charges {
 
     struct backlog for_energy;
     struct level energy, busy;
+    int64_t frame_ns;   /* of the last energy frame, whether or not it rose */
+    double absent_s;    /* the frames with no sample, since it last rose */
     double other_s;     /* the CPU time of other work, until the last busy time */
     double other_cpus;  /* how fast that rose, since the busy time before */
     double shared_s;    /* the part of it that has had its energy */
