@@ -20,6 +20,7 @@ from pytest import approx
 from simulated_sensors import POWERCAP, zone
 from simulator import Machine
 from support import PRONY, ROOT, as_nobody, needs_root, program, prony, run, wait_for
+from test_daemon import GROUP, Site
 
 CPP = """
 #include <ctime>
@@ -249,6 +250,18 @@ def test_each_function_gets_its_joules(tmp_path):
     own = sum(f["self"]["energy_estimate_j"] for f in report["functions"])
     assert own == approx(total["value"]) == approx(read_folded(tmp_path / "p.folded").total(), 1e-5)
     assert "contention_s" not in report["totals"]
+
+
+@needs_root
+@pytest.mark.heavy
+def test_a_daemon_gives_nobody_the_energy_and_the_wait_for_it_is_not_counted(nobody, public, start):
+    site = Site(public, start)
+    site.daemon("-i", "1s")
+    began = time.monotonic()
+    report = profile_json("./phases", "first", 1.2, **{**nobody, **site.user(GROUP)})
+    assert report["wall_s"] < time.monotonic() - began - 0.9
+    energy = report["totals"]["energy_estimate_j"]
+    assert energy["source"] == "cpu-share" and 0 < energy["value"] <= energy["high"]
 
 
 def test_a_sensor_that_never_moves(tmp_path):

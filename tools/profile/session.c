@@ -47,10 +47,10 @@ static void take_record(const struct record *record, void *context)
     }
 }
 
-static void collect(struct session *session)
+static void collect(struct session *session, int64_t until_ns)
 {
     struct profile *profile = session->profile;
-    int64_t until_ns = tap_collect(session->tap, take_record, session);
+    tap_collect(session->tap, until_ns, take_record, session);
     meters_post(&session->meters, &profile->charges, profile->finished ? INT64_MAX : until_ns);
     profile->lost = session->lost_by_kernel + tap_dropped(session->tap);
     profile->wall_ns = until_ns - session->start_ns;
@@ -77,7 +77,7 @@ static void follow_program(struct session *session)
     /* The first collection comes soon, to read the libraries while the program runs. */
     for (int64_t pause_ns = COLLECT_EVERY / 10; !wait_until(session, monotonic_ns() + pause_ns);) {
         int64_t now_ns = monotonic_ns();
-        collect(session);
+        collect(session, now_ns);
         pause_ns = COLLECT_EVERY;
         if (request->path && now_ns - saved_ns >= SAVE_EVERY) {
             /* If this fails, the last save may yet succeed; if not, that one is reported. */
@@ -85,9 +85,10 @@ static void follow_program(struct session *session)
             saved_ns = now_ns;
         }
     }
-    sampler_stop(session->meters.sampler);
+    int64_t end_ns = monotonic_ns();
+    sampler_stop(session->meters.sampler); /* which may wait seconds for a daemon */
     session->profile->finished = true;
-    collect(session);
+    collect(session, end_ns);
 }
 
 static int open_tap(struct session *session, pid_t pid)

@@ -1,6 +1,5 @@
 #include "profile/tap.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "common/memory.h"
 #include "machine/perf_access.h"
@@ -13,6 +12,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -284,10 +284,9 @@ static struct queue take_until(struct tap *tap, int64_t until_ns)
     return due;
 }
 
-int64_t tap_collect(struct tap *tap, void (*take)(const struct record *record, void *context),
-                    void *context)
+void tap_collect(struct tap *tap, int64_t until_ns,
+                 void (*take)(const struct record *record, void *context), void *context)
 {
-    int64_t until_ns = monotonic_ns();
     struct queue due = take_until(tap, until_ns);
     if (due.count > 0)
         qsort(due.records, due.count, sizeof *due.records, by_time);
@@ -296,5 +295,4 @@ int64_t tap_collect(struct tap *tap, void (*take)(const struct record *record, v
         free(due.records[i]);
     }
     free(due.records);
-    return until_ns;
 }

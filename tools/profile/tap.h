@@ -24,9 +24,9 @@ void tap_close(struct tap *tap);
 
 bool tap_sees_kernel(const struct tap *tap);
 
-/* Hands over, in the order of time, every record until the time that it returns. */
-int64_t tap_collect(struct tap *tap, void (*take)(const struct record *record, void *context),
-                    void *context);
+/* Hands over, in the order of time, every record until that time, which must have come. */
+void tap_collect(struct tap *tap, int64_t until_ns,
+                 void (*take)(const struct record *record, void *context), void *context);
 
 /* The samples that were dropped because too many were waiting. */
 uint64_t tap_dropped(struct tap *tap);
