@@ -106,6 +106,7 @@ void prony_task_for(struct prony_worker *worker, size_t begin, size_t end, size_
  * The same, where `fold` adds its piece into `partial`, and `combine` adds `right` into `left`.
  * `result` holds the identity at first, in `size` bytes: -EINVAL beyond 4096. Pieces are combined
  * in order, and for a given grain always in the same way, so even a floating-point sum repeats.
+ * The partial results that it makes are aligned to 64 bytes.
  */
 typedef void prony_task_fold(struct prony_worker *worker, size_t begin, size_t end, void *argument,
                              void *partial);

@@ -1,6 +1,5 @@
 #include "tasks/duty_cycle.h"
 
-#include "base/array.h"
 #include "base/file.h"
 #include "base/sysroot.h"
 #include "base/text.h"
@@ -33,13 +32,10 @@ struct core_register {
 struct duty_cycle {
     pid_t owner;
     int journal_fd;
-    atomic_bool ending;
+    atomic_bool ending, slowing;
     unsigned count;
     struct core_register registers[];
 };
-
-static const int fatal_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGABRT, SIGBUS,  SIGFPE,
-                                    SIGSEGV, SIGPIPE, SIGALRM, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
 
 static struct duty_cycle *_Atomic active;
 
@@ -63,11 +59,14 @@ static bool write_register(int fd, uint64_t value)
     return pwrite(fd, &value, sizeof value, MSR_CLOCK_MODULATION) == sizeof value;
 }
 
-/* Safe in a signal handler. */
+/* Safe in a signal handler. A write that is under way may land after ours, and the process may die
+ * before it is undone, so the journal then stays. The child of a fork owns nothing. */
 static bool restore_all(struct duty_cycle *self)
 {
-    bool restored = true;
+    if (self->owner != getpid())
+        return false;
     self->ending = true;
+    bool restored = !self->slowing;
     for (struct core_register *each = self->registers; each < self->registers + self->count; each++)
         if (each->slowed)
             restored &= write_register(each->fd, each->original);
@@ -77,7 +76,7 @@ static bool restore_all(struct duty_cycle *self)
 __attribute__((destructor)) static void restore_at_exit(void)
 {
     struct duty_cycle *self = active;
-    if (self && self->owner == getpid())
+    if (self)
         restore_all(self);
 }
 
@@ -87,14 +86,20 @@ static void restore_and_die(int signal)
     raise(signal);
 }
 
+static bool is_fatal(int signal)
+{
+    return signal != SIGCHLD && signal != SIGURG && signal != SIGWINCH && signal != SIGCONT &&
+           signal != SIGTSTP && signal != SIGTTIN && signal != SIGTTOU;
+}
+
 /* A signal that the program handles or ignores does not end it, so it is left alone. */
 static void swap_handlers(void (*from)(int), void (*to)(int))
 {
-    for (size_t i = 0; i < LENGTH(fatal_signals); i++) {
+    for (int signal = 1; signal <= SIGRTMAX; signal++) {
         struct sigaction now, next = {.sa_handler = to, .sa_flags = SA_RESETHAND};
         sigfillset(&next.sa_mask);
-        if (sigaction(fatal_signals[i], NULL, &now) == 0 && now.sa_handler == from)
-            sigaction(fatal_signals[i], &next, NULL);
+        if (is_fatal(signal) && sigaction(signal, NULL, &now) == 0 && now.sa_handler == from)
+            sigaction(signal, &next, NULL);
     }
 }
 
@@ -208,11 +213,11 @@ bool duty_cycle_set(struct duty_cycle *self, unsigned worker, bool slow)
 
     /* Marked first and checked after, since a signal may end the process in between. */
     uint64_t others = own->original & ~(uint64_t)MODULATION_BITS;
-    own->slowed = true;
-    if (!write_register(own->fd, others | ONE_SIXTEENTH) &&
-        !write_register(own->fd, others | ONE_EIGHTH))
-        own->slowed = false;
+    self->slowing = own->slowed = true;
+    own->slowed = !self->ending && (write_register(own->fd, others | ONE_SIXTEENTH) ||
+                                    write_register(own->fd, others | ONE_EIGHTH));
     if (self->ending)
         write_register(own->fd, own->original);
+    self->slowing = false;
     return own->slowed;
 }

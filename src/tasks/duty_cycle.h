@@ -9,7 +9,7 @@
 
 struct duty_cycle;
 
-/* `cpus` has the CPU of each worker. Nothing is written yet. */
+/* `cpus` has the CPU of each worker. No core is slowed yet. */
 int duty_cycle_open(const struct machine *machine, const unsigned *cpus, unsigned workers,
                     struct duty_cycle **duty_cycle);
 void duty_cycle_close(struct duty_cycle *duty_cycle);

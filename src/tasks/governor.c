@@ -311,6 +311,9 @@ void governor_pause(struct prony_governor *self, int64_t now_ns)
     count_time(self, now_ns);
     if (self->running != self->decisions.workers)
         admit(self, self->decisions.workers);
+    /* The user's own limit may still keep some workers out. */
+    for (unsigned i = 0; self->duty_cycle && i < self->workers; i++)
+        self->seats[i].slowed = duty_cycle_set(self->duty_cycle, i, false);
 }
 
 unsigned prony_governor_update(struct prony_governor *self, double work)

@@ -7,6 +7,9 @@
 
 enum { PIECES_PER_WORKER = 64, LARGEST_GRAIN = 8192, LARGEST_RESULT = 4096 };
 
+/* Enough for the widest vector; alloca promises only 16. */
+enum { RESULT_ALIGNMENT = 64 };
+
 struct loop {
     size_t grain;
     void *argument;
@@ -32,6 +35,11 @@ static size_t choose_grain(size_t count, unsigned workers)
     return grain;
 }
 
+static void *aligned_within(char *room)
+{
+    return room + -(uintptr_t)room % RESULT_ALIGNMENT;
+}
+
 static void run_piece(struct prony_worker *worker, void *argument)
 {
     const struct piece *piece = argument;
@@ -50,7 +58,8 @@ static void run_piece(struct prony_worker *worker, void *argument)
     struct piece left = {loop, piece->begin, middle, piece->partial};
     struct piece right = {loop, middle, piece->end, NULL};
     if (loop->size)
-        right.partial = memcpy(alloca(loop->size), loop->identity, loop->size);
+        right.partial = memcpy(aligned_within(alloca(loop->size + RESULT_ALIGNMENT)),
+                               loop->identity, loop->size);
     struct prony_task task;
     prony_task_spawn(worker, &task, run_piece, &right);
     run_piece(worker, &left);

@@ -1,5 +1,6 @@
 /* A governed pool whose work takes as long with any number of workers. It prints its size, and then
  * runs until a line comes: "exit" leaves without destroying the pool, and "crash" aborts.
+ * "rest" works a little more with one worker, and keeps the pool until the input ends.
  *
  *     governed_pool [duty-cycle | tasks | long-loop | phases | CAP_W]
  */
@@ -13,6 +14,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+static struct prony_tasks *pool;
+static char line[16];
 
 static void wait_for_deadline(struct prony_worker *worker, size_t begin, size_t end, void *deadline)
 {
@@ -67,12 +71,15 @@ static void work(struct prony_worker *worker, void *kind)
 {
     while (poll(&(struct pollfd){.fd = 0, .events = POLLIN}, 1, 0) == 0)
         do_some_work(worker, kind);
-    char line[16] = "";
     fgets(line, sizeof line, stdin);
     if (strcmp(line, "exit\n") == 0)
         exit(0);
     if (strcmp(line, "crash\n") == 0)
         abort();
+    if (strcmp(line, "rest\n") == 0) {
+        prony_tasks_limit(pool, 1);
+        do_some_work(worker, kind);
+    }
 }
 
 int main(int argc, char **argv)
@@ -83,7 +90,6 @@ int main(int argc, char **argv)
     else if (argc > 1)
         governor.power_cap_w = strtod(argv[1], NULL);
 
-    static struct prony_tasks *pool;
     struct prony_tasks_options options = {.size = sizeof options, .governor = &governor};
     if (prony_tasks_create(&options, &pool) < 0) {
         fprintf(stderr, "%s\n", prony_last_error());
@@ -94,6 +100,11 @@ int main(int argc, char **argv)
     printf("%u workers in %u groups\n", statistics.workers, statistics.groups);
     fflush(stdout);
     prony_tasks_run(pool, work, argc > 1 ? argv[1] : "");
+    if (strcmp(line, "rest\n") == 0) {
+        puts("resting");
+        fflush(stdout);
+        getchar();
+    }
     prony_tasks_destroy(pool);
     return 0;
 }

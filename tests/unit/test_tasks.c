@@ -74,7 +74,8 @@ static void check_nested_loops(struct prony_tasks *pool)
 
 /* A hash of the sequence, which any change of order spoils, and a sum that rounding can. */
 struct digest {
-    uint64_t hash, weight;
+    alignas(64) uint64_t hash;
+    uint64_t weight;
     double sum;
 };
 
@@ -88,6 +89,8 @@ static void join_digests(void *left, const void *right, void *unused)
 static void digest_range(struct prony_worker *worker, size_t begin, size_t end, void *unused,
                          void *partial)
 {
+    if ((uintptr_t)partial % alignof(struct digest) != 0)
+        abort();
     for (size_t i = begin; i < end; i++)
         join_digests(partial, &(struct digest){i, 31, 1 / (double)i}, NULL);
 }
@@ -221,6 +224,20 @@ static void answers_are_right_while_the_limit_changes(void **state)
     with_a_random_limit(pool, check_everything, 1500);
 }
 
+/* As on an old kernel, or under a seccomp filter. */
+static void answers_are_right_without_membarrier(void **state)
+{
+    for (int packages = 1; packages <= 2; packages++) {
+        struct machine machine = synthetic_machine(packages, 1, 4, 1);
+        struct prony_tasks_options options = {.size = sizeof options, .workers = 4};
+        struct prony_tasks *pool = NULL;
+        assert_ok(pool_build(&machine, &options, &pool));
+        pool->can_fence_others = false;
+        assert_ok(pool_start(pool));
+        with_a_random_limit(pool, check_everything, 400);
+    }
+}
+
 static void idle_and_parked_workers_sleep(void **state)
 {
     struct prony_tasks *pool = start_pool(4, 0);
@@ -320,6 +337,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(answers_are_right_with_1_to_16_workers),
         scratch_test(answers_are_right_while_the_limit_changes),
+        cmocka_unit_test(answers_are_right_without_membarrier),
         cmocka_unit_test(idle_and_parked_workers_sleep),
         cmocka_unit_test(the_affinity_mask_sets_the_size),
         cmocka_unit_test(callers_take_turns_and_may_nest),
