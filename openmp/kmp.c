@@ -64,9 +64,10 @@ void __kmpc_fork_call(const struct location *location, int32_t count, body *code
         give_up("a parallel region uses more than 2048 variables of its function");
     struct site *site = site_at(code, DIALECT_KMP);
     const struct runtime *runtime = site->runtime;
-    struct origin origin = {__builtin_return_address(0), location ? location->source : NULL};
-    struct call call;
-    call_begin(&call, site, origin, asked);
+    struct call call = {.num_threads = asked};
+    if (location) /* without one it is libomp's own team of helpers, which lasts until exit */
+        call_begin(&call, site, (struct origin){__builtin_return_address(0), location->source},
+                   asked);
     if (call.num_threads != asked) {
         int32_t thread = runtime->__kmpc_global_thread_num(location);
         REAL(runtime, __kmpc_push_num_threads)(location, thread, (int32_t)call.num_threads);

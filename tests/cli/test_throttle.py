@@ -119,6 +119,11 @@ def test_a_larger_slowdown_is_allowed(throttled, built):
     assert (report["max_slowdown_pct"], decisions(report)) == (45, ["throttled"])
 
 
+@heavy
+def test_the_runtimes_own_helpers_are_no_region(throttled, built):
+    assert throttled(built("clang", "helpers.c"))["regions"] == []
+
+
 def test_one_thread_and_a_thread_limit(throttled, built):
     assert decisions(throttled(built(), "once", env={"OMP_NUM_THREADS": "1"})) == ["single"]
     region = throttled(built(), "cut", env={"OMP_THREAD_LIMIT": "2"})["regions"][0]
