@@ -6,9 +6,12 @@ import os
 import statistics
 import subprocess
 from operator import attrgetter
+from pathlib import Path
 from typing import Callable, Optional
 
-from harness import PRONY, Estimate, Unavailable, Usage, judge, note, output_of, program, words
+from harness import PRONY, Estimate, Unavailable, Usage
+from harness import judge, median, note, output_of, program, words
+from kernels import Entrant, Runner
 
 Turn = dict[str, Usage]  # by pool: governed, plain, again, and alone with one worker
 Figure = Callable[[Usage], float]
@@ -80,6 +83,29 @@ def report_saturated(name: str, turns: list[Turn], wall: float, cpu: float, most
         note(f"its saving is not judged: memory was saturated in only {share}")
 
 
+def watching_s(pid: int) -> float:
+    """The CPU time of the threads that are no workers."""
+    return 1e-9 * sum(
+        int((thread / "schedstat").read_text().split()[0])
+        for thread in Path(f"/proc/{pid}/task").iterdir()
+        if thread.name != str(pid) and (thread / "comm").read_text() != "prony-worker\n"
+    )
+
+
+def report_watching(turns: int = 8) -> None:
+    """In a contest the governor's threads also run in the controls' turns, and so cancel out."""
+    runner = Runner(Entrant("prony", max_slowdown=5), "compute", 150, turns + 1)
+    shares = []
+    try:
+        for _ in range(turns):
+            before = watching_s(runner.process.pid)
+            wall_s = runner.turn()["compute"].wall_s
+            shares.append(100 * (watching_s(runner.process.pid) - before) / wall_s)
+    finally:
+        runner.close()
+    judge("a compute-bound loop: the governor's CPU time, % of the run", median(shares), at_most=2)
+
+
 def joules(max_slowdown: int) -> Optional[float]:
     command = words([PRONY, "stat", "--json", "--", program("kernels_prony"), "fill", 500])
     settings = {**os.environ, "MAX_SLOWDOWN": str(max_slowdown)}
@@ -104,6 +130,7 @@ def run() -> None:
     report_saturated("triad, allowed 40%", lenient, wall=1.4, cpu=0.75, most=1.4)
     report("a loop under one lock", contest("locked", 4, 150)["locked"], wall=1.05, cpu=0.7)
     report("a compute-bound loop", contest("compute", 2, 300)["compute"], wall=1.02)
+    report_watching()
 
     phases = contest("fill,locked,compute", 4, 160)
     report_saturated("phases, the fill", phases["fill"], wall=1.05, cpu=0.7, most=1.1)

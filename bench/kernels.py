@@ -19,11 +19,13 @@ Turn = dict[str, Usage]  # by kernel
 class Entrant:
     runtime: str
     workers: Optional[int] = None
+    max_slowdown: int = 0  # above 0, Prony's pool is governed
 
 
 class Runner:
     def __init__(self, entrant: Entrant, kernels: str, rounds: int, turns: int) -> None:
         settings = {"OMP_NUM_THREADS": str(entrant.workers)} if entrant.workers else {}
+        settings["MAX_SLOWDOWN"] = str(entrant.max_slowdown)
         self.phases = len(kernels.split(","))
         self.process = subprocess.Popen(
             words([program(f"kernels_{entrant.runtime}"), kernels, rounds, turns]),
