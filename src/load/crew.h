@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "load/futex.h"
+#include "base/futex.h"
 #include "load/placement.h"
 #include "prony/load.h"
 

@@ -1,12 +1,11 @@
 #include "sampler/lane.h"
 
 #include "base/clock.h"
+#include "base/futex.h"
 #include "sampler/rollup.h"
 
-#include <linux/futex.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { STACK_SIZE = 512 << 10 };
@@ -71,11 +70,8 @@ void lane_sample(struct lane *lane, enum edge edge)
 /* False if asked to stop first. One system call, where a condition variable would add locking. */
 static bool wait_until(struct lane *lane, int64_t time_ns)
 {
-    struct timespec until = timespec_of(time_ns);
     while (!atomic_load(&lane->stopping))
-        if (syscall(SYS_futex, &lane->stopping, FUTEX_WAIT_BITSET_PRIVATE, 0, &until, NULL,
-                    FUTEX_BITSET_MATCH_ANY) < 0 &&
-            errno == ETIMEDOUT)
+        if (futex_doze(&lane->stopping, 0, time_ns))
             return true;
     return false;
 }
@@ -119,7 +115,7 @@ int lane_start(struct lane *lane, int64_t origin_ns)
 void lane_ask_to_stop(struct lane *lane)
 {
     atomic_store(&lane->stopping, 1);
-    syscall(SYS_futex, &lane->stopping, FUTEX_WAKE_PRIVATE, 1);
+    futex_rouse(&lane->stopping);
 }
 
 void lane_join(struct lane *lane)

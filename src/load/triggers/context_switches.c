@@ -1,8 +1,8 @@
 /* The worker and a partner on the same CPU hand a turn back and forth: two switches a round. */
 #include "base/error.h"
 #include "base/file.h"
+#include "base/futex.h"
 #include "base/number.h"
-#include "load/futex.h"
 #include "prony/load.h"
 
 #include <fcntl.h>
