@@ -4,11 +4,11 @@
 #include "command.h"
 #include "common/memory.h"
 #include "common/output.h"
+#include "common/same_file.h"
 #include "common/style.h"
 #include "run/child.h"
 
 #include <math.h>
-#include <string.h>
 #include <sys/stat.h>
 
 static struct {
@@ -38,7 +38,7 @@ static int check_usage(char **command)
         return usage_error("name the profile to write, as in '-o load.json'");
     if (given.recording && (*command || given.pid))
         return usage_error("--from goes with no command and no --pid");
-    if (given.recording && strcmp(given.recording, given.output) == 0)
+    if (same_file(given.recording, given.output))
         return usage_error("--output would overwrite the recording");
     if (given.pid > INT32_MAX)
         return usage_error("--pid: no process has so large a number");

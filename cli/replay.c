@@ -1,11 +1,10 @@
 #include "common/output.h"
+#include "common/same_file.h"
 #include "load/compose.h"
 #include "plugin_option.h"
 #include "replay/sweep_page.h"
 #include "replay/sweep_text.h"
 #include "trigger/stoppable.h"
-
-#include <string.h>
 
 static struct {
     bool json;
@@ -42,7 +41,7 @@ static int check_usage(char **operands, double *levels, size_t *count)
         return usage_error("--level%s: %s", given.levels ? "s" : "", error_text());
     if (method_find(given.load.method, &method) < 0)
         return usage_error("--method: %s", error_text());
-    if (given.page && strcmp(given.page, *operands) == 0)
+    if (same_file(given.page, *operands))
         return usage_error("--page would overwrite the profile");
     return given.workers > MAX_WORKERS ? usage_error("--workers: at most %d", MAX_WORKERS) : 0;
 }

@@ -130,6 +130,12 @@ def test_with_a_pmu_work_is_instructions(tmp_path, start):
     assert rates == pytest.approx([3e9, 6e6, 3e6], rel=0.1)
 
 
+def test_the_recording_is_never_the_output(tmp_path):
+    text = recording(tmp_path / "r.csv", {"system.busy_s": (1, 1)}).read_text()
+    done = prony("clone", "-o", "./r.csv", "--from", "r.csv", cwd=tmp_path, status=2)
+    assert "would overwrite" in done.stderr and (tmp_path / "r.csv").read_text() == text
+
+
 def test_a_failure_loses_nothing(tmp_path):
     profile = tmp_path / "load.json"
     profile.write_text("precious")

@@ -212,6 +212,12 @@ def test_random_damage_never_crashes(tmp_path):
         assert done.returncode == 0 or (done.returncode == 1 and "load.json: " in done.stderr)
 
 
+def test_the_profile_is_never_the_page(tmp_path):
+    text = write_profile(tmp_path / "load.json", {"seconds": 0.01}).read_text()
+    done = prony("replay", "load.json", "--page", "./load.json", cwd=tmp_path, status=2)
+    assert "would overwrite" in done.stderr and (tmp_path / "load.json").read_text() == text
+
+
 def test_what_is_no_profile(tmp_path):
     for path, complaint in [
         ("/dev/zero", "at most 32 MiB"),
