@@ -14,6 +14,9 @@
 /* The kernel may count this much user time as system time, or the other way round. */
 #define A_FEW_TICKS (12.0 * MILLISECOND)
 
+/* A profile's target need not be whole. */
+#define HALF_AN_EVENT 0.5
+
 int load_new(const struct prony_load_options *given, struct prony_load_options *options,
              struct prony_load **result)
 {
@@ -77,8 +80,8 @@ static void conclude(struct prony_load *load, struct load_outcome *outcome)
     result->event = prony_trigger_at(outcome->event)->name;
     result->seconds = load->seconds;
     bool is_sampled = outcome->event == PRONY_USER_TIME || outcome->event == PRONY_SYSTEM_TIME;
-    result->reached =
-        events_made(result) + (is_sampled ? A_FEW_TICKS : 0) >= REACHED * result->target;
+    double grain = is_sampled ? A_FEW_TICKS : HALF_AN_EVENT;
+    result->reached = events_made(result) + grain >= REACHED * result->target;
 }
 
 int prony_load_run(struct prony_load *load)

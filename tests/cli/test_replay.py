@@ -67,6 +67,18 @@ def test_a_second_with_next_to_no_target_is_not_judged(tmp_path):
     assert set(event["each_second"].values()) == {None}
 
 
+def test_a_fraction_of_an_event_is_no_target(tmp_path):
+    step = {"seconds": 0.05, "context_switches": 1e-200, "l2_hits": 1e-3, "user_time": 1}
+    (level,) = replay(write_profile(tmp_path / "load.json", step))["levels"]
+    assert level["reached"] and level["events"]["context-switches"]["deviation_pct"] is None
+
+
+def test_work_is_time_before_it_is_a_side_effect(tmp_path):
+    profile = write_profile(tmp_path / "load.json", {**SERVER, "seconds": 0.01})
+    text = prony("replay", profile, "--levels=10,20").stdout
+    assert "a unit of work is a billion ns of user-time" in text
+
+
 def test_cycles_take_the_time_that_the_clock_gives_them(tmp_path):
     profile = write_profile(tmp_path / "load.json", {"seconds": 0.2, "user_cycles": "500M"})
     report = replay(profile)

@@ -144,6 +144,7 @@ def test_validation_prints_a_row_for_each_variant():
 def test_an_unreachable_rate_is_said_plainly():
     text = prony("trigger", "page-faults", "--rate", "5G", "--duration", "50ms").stdout
     assert "the target for page-faults was not reached: this machine made" in text
+    assert "made under 0.01%" in prony("trigger", "flops", "-n", "9e18", "--duration=1ms").stdout
 
 
 def test_ctrl_c_stops_the_pinned_workers(start):

@@ -52,18 +52,24 @@ static double rate_of_work(const struct load_level *level, size_t quantity)
     return mean.rates[quantity] + (quantity == USER_CYCLES ? mean.rates[SYSTEM_CYCLES] : 0);
 }
 
-/* The first that every level has: instructions, cycles, or any other event. */
+static bool take_as_work(struct sweep *sweep, size_t quantity)
+{
+    for (size_t i = 0; i < sweep->profile->level_count; i++)
+        if (rate_of_work(&sweep->profile->levels[i], quantity) == 0)
+            return false;
+    const struct prony_trigger *trigger = prony_trigger_at(quantity);
+    sweep->work_name = trigger ? trigger->name : "cycles";
+    sweep->work_unit = trigger ? trigger->unit : NULL;
+    return true;
+}
+
+/* The first that every level has: instructions, cycles, user time, or any other event. */
 static void choose_work(struct sweep *sweep)
 {
-    const struct load_profile *profile = sweep->profile;
-    for (size_t i = 0; i <= PRONY_MAX_EVENTS && !sweep->work_name; i++) {
-        size_t quantity = i == 0 ? PRONY_INSTRUCTIONS : (i == 1 ? USER_CYCLES : i - 1), having = 0;
-        while (having < profile->level_count &&
-               rate_of_work(&profile->levels[having], quantity) > 0)
-            having++;
-        if (having == profile->level_count)
-            sweep->work_name = quantity == USER_CYCLES ? "cycles" : load_quantity_name(quantity);
-    }
+    bool is_chosen = take_as_work(sweep, PRONY_INSTRUCTIONS) || take_as_work(sweep, USER_CYCLES) ||
+                     take_as_work(sweep, PRONY_USER_TIME);
+    for (size_t event = 0; !is_chosen && prony_trigger_at(event); event++)
+        is_chosen = take_as_work(sweep, event);
 }
 
 static double work_done(const struct sweep *sweep, const struct level_report *report)

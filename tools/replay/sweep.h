@@ -29,6 +29,7 @@ struct sweep {
 
     char machine[128];
     const char *work_name; /* NULL where the levels have no event in common */
+    const char *work_unit; /* as its trigger has it */
     struct level_report *levels;
     size_t level_count;
     json_t *warnings;

@@ -16,6 +16,8 @@ struct amount amount_or_dash(const struct figure *figure)
 
 char *sweep_work_unit(const struct sweep *sweep)
 {
+    if (sweep->work_unit)
+        return text_new("billion %s of %s", sweep->work_unit, sweep->work_name);
     return text_new("billion %s", sweep->work_name ? sweep->work_name : "events");
 }
 
@@ -33,7 +35,7 @@ static void print_event(FILE *stream, const struct load_outcome *outcome)
     free(model);
 }
 
-static void print_energy(FILE *stream, const struct level_report *report, const char *work_name)
+static void print_energy(FILE *stream, const struct level_report *report, const char *unit)
 {
     const struct palette *palette = palette_for(stream);
     const struct figure *power = report->power;
@@ -51,9 +53,8 @@ static void print_energy(FILE *stream, const struct level_report *report, const 
                 format_amount(report->cloned_power_w, "W").text);
     fprintf(stream, "%s\n", palette->reset);
     if (report->energy_per_work)
-        fprintf(stream, "  %-16s %14s  %sfor a billion %s%s\n", "energy",
-                figure_amount(report->energy_per_work).text, palette->dim, work_name,
-                palette->reset);
+        fprintf(stream, "  %-16s %14s  %sfor a %s%s\n", "energy",
+                figure_amount(report->energy_per_work).text, palette->dim, unit, palette->reset);
 }
 
 void sweep_print_last_level(FILE *stream, const struct sweep *sweep)
@@ -72,7 +73,9 @@ void sweep_print_last_level(FILE *stream, const struct sweep *sweep)
                 "target", "result", "deviation", "mean", "max", "CV", "counted by", palette->reset);
     for (size_t i = 0; i < report->outcome_count; i++)
         print_event(stream, &report->outcomes[i]);
-    print_energy(stream, report, sweep->work_name);
+    char *unit = sweep_work_unit(sweep);
+    print_energy(stream, report, unit);
+    free(unit);
     fputc('\n', stream);
     fflush(stream);
 }

@@ -57,6 +57,8 @@ struct amount short_amount(const struct prony_trigger *trigger, double amount)
 struct amount signed_percent(double percent)
 {
     struct amount amount = {"-"};
+    if (percent >= 1e5)
+        return (struct amount){">+99999%"};
     if (isfinite(percent))
         text_format(amount.text, sizeof amount.text, "%+.*f%%", fabs(percent) < 1000 ? 2 : 0,
                     fabs(percent) < 0.005 ? 0 : percent);
@@ -65,7 +67,7 @@ struct amount signed_percent(double percent)
 
 double deviation_pct(const struct prony_load_result *result)
 {
-    return 100 * (result->counted - result->target) / result->target;
+    return round(result->target) > 0 ? 100 * (result->counted / result->target - 1) : NAN;
 }
 
 json_t *load_result_to_json(const struct prony_trigger *trigger,
@@ -82,7 +84,9 @@ json_t *load_result_to_json(const struct prony_trigger *trigger,
 char *describe_shortfall(const struct prony_load_result *result, size_t workers)
 {
     double share = 100 * events_made(result) / result->target;
-    return text_new("the target for %s was not reached: this machine made %.3g%% of it with %zu "
+    bool is_tiny = share < 0.01;
+    return text_new("the target for %s was not reached: this machine made %s%.3g%% of it with %zu "
                     "worker%s",
-                    result->event, share, workers, workers == 1 ? "" : "s");
+                    result->event, is_tiny ? "under " : "", is_tiny ? 0.01 : share, workers,
+                    workers == 1 ? "" : "s");
 }
