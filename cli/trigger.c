@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/number.h"
 #include "common/spelling.h"
 #include "load/crew.h"
 #include "load/registry.h"
@@ -62,10 +63,14 @@ static int read_count(const struct prony_trigger *trigger, uint64_t *count)
         return usage_error("give either --count, or --rate and --duration");
     if (given.rate && !given.load.duration_ns)
         return usage_error("--rate needs --duration");
-    if (parse_event_amount(trigger, given.rate ? given.rate : given.count, count) < 0)
+
+    double total;
+    if (parse_event_amount(trigger, given.rate ? given.rate : given.count, count) == 0)
+        total = (double)*count;
+    else if (!given.rate || !parse_double(given.rate, &total) || total <= 0) /* may be a fraction */
         return usage_error("--%s: %s", given.rate ? "rate" : "count", error_text());
 
-    double total = (double)*count * (given.rate ? seconds_of(given.load.duration_ns) : 1);
+    total *= given.rate ? seconds_of(given.load.duration_ns) : 1;
     if (total < 0.5 || total >= 0x1p63)
         return usage_error("that makes %.3g events; there must be from 1 to 9.2e18", total);
     *count = given.rate ? (uint64_t)llround(total) : *count;

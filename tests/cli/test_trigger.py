@@ -76,6 +76,10 @@ def test_a_rate_lasts_its_duration(event, rate):
     assert report["result"] == pytest.approx(rate / 2, rel=0.2)
 
 
+def test_a_rate_need_not_be_whole():
+    assert trigger("syscalls", "--rate", 12.5, "--duration", "160ms")["target"] == 2
+
+
 def test_every_variant_pattern_and_mode_runs():
     flags = Path("/proc/cpuinfo").read_text().split()
     sets = {"sse2": "sse2", "avx2": "avx2", "avx512": "avx512f", "neon": "asimd"}
