@@ -1,5 +1,6 @@
 #include "load/store.h"
 
+#include "base/error.h"
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "base/user_directory.h"
@@ -65,9 +66,10 @@ void store_put(const struct machine *machine, const char *key, json_t *value)
     json_decref(store);
 }
 
-void store_forget(void)
+int store_forget(void)
 {
     char path[PATH_SIZE];
-    if (find_store(path, false))
-        unlink(path);
+    if (find_store(path, false) && access(path, R_OK) == 0 && unlink(path) < 0)
+        return fail_errno("cannot replace the calibration in %s", path);
+    return 0;
 }

@@ -13,4 +13,5 @@ json_t *store_get(const struct machine *machine, const char *key);
 /* Takes over the reference. */
 void store_put(const struct machine *machine, const char *key, json_t *value);
 
-void store_forget(void);
+/* Fails if the old figures would still be found. */
+int store_forget(void);

@@ -176,6 +176,17 @@ def test_calibration_is_labelled_stored_and_made_anew_when_damaged(tmp_path):
         assert set(json.loads(store.read_text())) == {"machine", "page-faults"}
 
 
+def test_old_figures_are_not_passed_off_as_fresh(public):
+    store = public / "locked/calibration"
+    store.parent.mkdir()
+    store.write_text("{}")
+    store.parent.chmod(0o555)
+    options = {"binary": public / "prony", "env": {"PRONY_CALIBRATION": str(store)}, **as_nobody()}
+    done = prony("trigger", "--calibrate", status=1, **options)
+    store.parent.chmod(0o755)
+    assert "cannot replace the calibration" in done.stderr
+
+
 def test_a_profile_as_windows_saves_it(tmp_path):
     (tmp_path / "load.json").write_text(GOLDEN.read_text(), encoding="utf-8-sig", newline="\r\n")
     assert len(replay(tmp_path / "load.json", "--duration", "1ms")["levels"]) == 2

@@ -97,7 +97,8 @@ static json_t *calibration_to_json(const struct calibration *calibration)
 static json_t *calibrate_each(FILE *stream, const struct machine *machine,
                               const struct placement *placement)
 {
-    store_forget();
+    if (store_forget() < 0)
+        return NULL;
     double l3_bytes = (double)usable_l3_bytes(machine);
     if (stream)
         fprintf(stream,
