@@ -53,7 +53,7 @@ static _Alignas(LINE_BYTES) const double minus_ones[] = {-1, -1, -1, -1, -1, -1,
 #define MULTIPLY_AND_ADD(kind)                                                                     \
     EACH("0,1,2,3,4,5", "mul" kind " %%xmm13, %%xmm\\n")                                           \
     EACH("6,7,8,9,10,11", "add" kind " %%xmm12, %%xmm\\n")
-#define FUSED(vector) EACH(SUMS, "vfmadd213pd %%" vector "12, %%" vector "13, %%" vector "\\n")
+#define FUSED(vector) EACH(SUMS, "vfmadd213pd %%" vector "13, %%" vector "13, %%" vector "\\n")
 
 /* clang-format off */
 CHASE(plain_chase, "mov (%0), %0", "")
