@@ -22,4 +22,5 @@ def test_loads_run_from_java():
     assert said["faults"][1] == "getrusage"
     assert list(map(float, said["page-faults"])) == pytest.approx([200, 200], rel=0.3)
     assert said["finished"] == ["false"] and said["refused"] == ["true"]
+    assert said["zero"] == ["refused"]
     assert said["closed"] == "the load is closed".split()

@@ -36,6 +36,12 @@ public class LoadCheck {
         }
 
         try {
+            new Load.Options().level(0);
+        } catch (IllegalArgumentException error) {
+            System.out.println("zero refused");
+        }
+
+        try {
             Load.trigger("flops", 1, new Load.Options().variant("\ud83d\ude00"));
         } catch (IOException error) {
             System.out.println("refused " + error.getMessage().contains("variant '\ud83d\ude00'"));

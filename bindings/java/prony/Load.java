@@ -37,7 +37,15 @@ public final class Load implements AutoCloseable {
         public Options cache(String mode) { cache = mode; return this; }
         public Options workingSet(long bytes) { workingSet = bytes; return this; }
         public Options method(String name) { method = name; return this; }
-        public Options level(double percent) { levelPercent = percent; return this; }
+
+        /** Refuses 0, which load.h would take for the default: the full load. */
+        public Options level(double percent) {
+            if (percent == 0) {
+                throw new IllegalArgumentException("a level must be more than 0");
+            }
+            levelPercent = percent;
+            return this;
+        }
     }
 
     /** Where nothing counts the event, countedBy is null and counted is NaN. */
