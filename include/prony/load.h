@@ -46,6 +46,7 @@ struct prony_load_result {
 /*
  * Both prepare a load, but do not run it: they calibrate where that has not been done, start the
  * workers and fill their buffers. `count` is the total over all workers. `options` may be NULL.
+ * Calibration counts the whole process and is kept, so other threads should be idle meanwhile.
  * They briefly extend the environment, for hwloc: other threads may read it, but not change it.
  *
  * A trigger is steered by the counts of its workers alone. A profile is steered by those of the
@@ -116,8 +117,7 @@ struct prony_trigger {
     /* Causes about `count` events, which is at least 1. Gives how many, or a negative errno. */
     int64_t (*fire)(void *state, uint64_t count);
 
-    /* Optional: reads a live counter of this worker's events, or gives NAN; and the counter's name.
-     */
+    /* Optional: a live count of this worker's events, or NAN. A profile does not use it. */
     double (*count)(void *state);
     const char *counted_by;
 

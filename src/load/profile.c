@@ -50,7 +50,7 @@ static int check_fields(json_t *object, const char *known)
     const char *key;
     json_t *value;
     json_object_foreach (object, key, value) {
-        if (strchr(key, ' ') || !*key || !has_word(known, key))
+        if (!has_word(known, key))
             return fail(-EINVAL, "%.64s: there is no such field; there are: %s", key, known);
     }
     return 0;

@@ -20,8 +20,7 @@ size_t count_active_threads(struct activity *activity, pid_t root)
     int64_t now_ns = monotonic_ns();
     double least_ns = ACTIVE_SHARE * (double)(now_ns - activity->time_ns);
 
-    /* A thread that is new may have taken over from one that has ended, so it is not counted yet.
-     */
+    /* A new thread may have taken over from one that has ended, so it is not counted yet. */
     size_t active = 0;
     for (ssize_t i = 0; i < count; i++) {
         char path[64], text[128];

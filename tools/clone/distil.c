@@ -128,11 +128,9 @@ static void warn(const struct still *still, json_t *warnings)
         has_memory |= still->plus[event] != NULL;
     if (!has_memory)
         json_array_append_new(
-            warnings,
-            json_string(
-                "nothing counted caches or memory, so a replay will match CPU time and the "
-                "kernel's "
-                "counts but will not reproduce power; clone on a machine with a PMU for that"));
+            warnings, json_string("nothing counted caches or memory, so a replay will match CPU "
+                                  "time and the kernel's counts but will not reproduce power; "
+                                  "clone on a machine with a PMU for that"));
     if (!still->clock && (still->has_user_cycles || still->has_system_cycles))
         json_array_append_new(
             warnings,

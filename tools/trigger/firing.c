@@ -6,6 +6,7 @@
 #include "trigger/stoppable.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The options' strings are the caller's or constants, so they outlive the load. */
 int fire_trigger(size_t event, uint64_t count, const struct prony_load_options *options,
@@ -63,7 +64,7 @@ static void print_heading(FILE *stream, const struct firing *firing)
     if (setup->working_set)
         fprintf(stream, " over %s%s", format_amount((double)setup->working_set, "B").text,
                 workers == 1 ? "" : " each");
-    if (setup->cache && *setup->cache == 'b')
+    if (setup->cache && strcmp(setup->cache, "bypass") == 0)
         fputs(", bypassing the caches", stream);
     fputc('\n', stream);
 }
