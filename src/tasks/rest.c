@@ -1,8 +1,6 @@
 #include "tasks/rest.h"
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include "base/futex.h"
 
 void announce_rest(struct worker *self, enum rest rest)
 {
@@ -23,14 +21,14 @@ static bool mark_awake(struct worker *worker)
 void end_rest(struct worker *self, enum rest rest, bool sleep)
 {
     while (sleep && self->rest == rest)
-        syscall(SYS_futex, &self->rest, FUTEX_WAIT_PRIVATE, rest, NULL);
+        futex_doze(&self->rest, rest, NO_DEADLINE);
     mark_awake(self);
 }
 
 void wake(struct worker *worker)
 {
     if (mark_awake(worker))
-        syscall(SYS_futex, &worker->rest, FUTEX_WAKE_PRIVATE, 1);
+        futex_rouse(&worker->rest);
 }
 
 void wake_all(struct prony_tasks *pool)
