@@ -10,11 +10,14 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <semaphore.h>
+#include <unistd.h>
 
 enum { LEVEL_ROUNDS = 20, BATCH = 32, MOST_BATCHES = 6 };
 
 #define ROUND_GAP           (2 * MILLISECOND)
 #define BATCH_TAKES_AT_MOST (150 * MILLISECOND)
+#define BACK_UP_TO_SPEED    (200 * MICROSECOND)
 #define STAYED_APART        0.6 /* in their busy shares */
 
 struct inspection {
@@ -72,27 +75,56 @@ static bool choose_cpus(const struct cpu_times *times, const struct cpu **busy,
     return *idle != NULL;
 }
 
+struct visitor {
+    struct memory_timer *timer;
+    unsigned cpu;
+    sem_t visited; /* posted after each round, and once more at the end */
+    _Atomic size_t count;
+    double paused_ns[BATCH];
+};
+
+static void *visit(void *argument)
+{
+    struct visitor *self = argument;
+    int64_t end_ns = pin_thread(self->cpu) < 0 ? 0 : monotonic_ns() + BATCH_TAKES_AT_MOST;
+    while (self->count < BATCH && monotonic_ns() < end_ns) {
+        sleep_until(monotonic_ns() + ROUND_GAP);
+        struct load_times times = memory_timer_round(self->timer);
+        if (times.floor_ns <= 0)
+            break;
+        self->paused_ns[self->count] = times.mean_ns;
+        self->count++;
+        sem_post(&self->visited);
+    }
+    sem_post(&self->visited);
+    return NULL;
+}
+
 /* A round on the busy CPU pauses what runs there; a round on the idle one runs beside it. Taken in
- * pairs, they cancel the rest of the host's traffic, which may be far larger. */
+ * pairs, they cancel the rest of the host's traffic, which may be far larger. Each CPU has its own
+ * thread: one that fell idle just as the neighbour was paused would pull the neighbour over. */
 static size_t take_pairs(struct memory_timer *timer, const struct cpu *busy, const struct cpu *idle,
                          double slowdowns[BATCH])
 {
+    struct visitor visitor = {.timer = timer, .cpu = busy->id};
+    pthread_t thread;
     size_t count = 0;
-    for (int64_t end_ns = monotonic_ns() + BATCH_TAKES_AT_MOST;
-         count < BATCH && monotonic_ns() < end_ns; count++) {
-        if (pin_thread(busy->id) < 0)
-            return 0;
-        struct load_times paused = memory_timer_round(timer);
-        if (pin_thread(idle->id) < 0 || paused.floor_ns <= 0)
-            return 0;
-        sleep_until(monotonic_ns() + 200 * MICROSECOND); /* for it to get up to speed again */
-        struct load_times beside = memory_timer_round(timer);
-        slowdowns[count] = 100 * (beside.mean_ns / paused.mean_ns - 1);
+    sem_init(&visitor.visited, 0, 0);
+    if (pin_thread(idle->id) == 0 && pthread_create(&thread, NULL, visit, &visitor) == 0) {
+        for (; TEMP_FAILURE_RETRY(sem_wait(&visitor.visited)) == 0 && count < visitor.count;
+             count++) {
+            for (int64_t end_ns = monotonic_ns() + BACK_UP_TO_SPEED; monotonic_ns() < end_ns;)
+                continue;
+            slowdowns[count] =
+                100 * (memory_timer_round(timer).mean_ns / visitor.paused_ns[count] - 1);
+        }
+        pthread_join(thread, NULL);
     }
+    sem_destroy(&visitor.visited);
     return count;
 }
 
-/* Gives the number of pairs. Our visits may drive the neighbour to the idle CPU, which spoils them.
+/* Gives the number of pairs. They are spoiled if the neighbour moved meanwhile.
  */
 static size_t take_batch(struct inspection *self, double slowdowns[BATCH])
 {
