@@ -1,6 +1,8 @@
 /* An ordinary OpenMP program, which knows nothing of Prony. */
 #include "kernels.h"
 
+#include <omp.h>
+
 void runtime_main(void (*program)(void *context))
 {
     /* Like the other runtimes, this one starts its threads before anything is timed. */
@@ -38,11 +40,17 @@ long runtime_fib(void *context, int n)
     return a + b;
 }
 
+/* A static schedule, by hand, so that a thread's share is one call as in the other runtimes. */
+static void run_share(range_job *range, size_t count, void *data)
+{
+    size_t thread = (size_t)omp_get_thread_num(), team = (size_t)omp_get_num_threads();
+    range(count * thread / team, count * (thread + 1) / team, data);
+}
+
 #define DEFINE_LOOP(name)                                                                          \
     void name##_loop(void *context, size_t count, void *data)                                      \
     {                                                                                              \
         (void)context;                                                                             \
-        _Pragma("omp parallel for") for (size_t i = 0; i < count; i++)                             \
-            name##_range(i, i + 1, data);                                                          \
+        _Pragma("omp parallel") run_share(name##_range, count, data);                              \
     }
 LOOPS(DEFINE_LOOP)
