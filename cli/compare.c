@@ -3,14 +3,13 @@
 #include "common/draft.h"
 #include "common/json_file.h"
 #include "common/output.h"
+#include "common/same_file.h"
 #include "compare/baseline.h"
 #include "compare/compare_text.h"
 #include "compare/contest.h"
 #include "compare/document.h"
 #include "run/child.h"
 #include "sampling_options.h"
-
-#include <sys/stat.h>
 
 #define DEFAULT_DURATION      (30 * SECOND)
 #define DEFAULT_TOLERANCE_PCT 5
@@ -40,14 +39,6 @@ static const struct command_option options[] = {
     {"output", 'o', "FILE", "report to FILE, not to standard output", .text = &given.output},
     {0},
 };
-
-static bool same_file(const char *one, const char *other)
-{
-    struct stat a, b;
-    return one && other &&
-           (strcmp(one, other) == 0 || (stat(one, &a) == 0 && stat(other, &b) == 0 &&
-                                        a.st_dev == b.st_dev && a.st_ino == b.st_ino));
-}
 
 static int check_usage(char **commands)
 {
