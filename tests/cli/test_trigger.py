@@ -48,7 +48,9 @@ def test_strace_counts_the_syscalls(tmp_path, pace):
         return int((tmp_path / "calls").read_text().split()[-2]), report
 
     (calls, report), (start_up, _) = counted(15_001, *pace), counted(1)
-    if not report["reached"]:
+    made = report["result"] or report["expected"]  # a busy machine may leave it short, and say so
+    assert calls - start_up == pytest.approx(made, abs=15)
+    if made < report["target"] and report["seconds"] > 2.05:
         pytest.skip("this machine is too busy to trace 7,500 calls a second")
     assert calls - start_up == pytest.approx(15_000, rel=1e-3)
 
