@@ -4,14 +4,16 @@
 #include "throttle/throttle_report.h"
 
 static struct {
-    double max_slowdown_pct;
+    struct throttle_request request;
     bool json;
     const char *output;
-} given = {.max_slowdown_pct = 100 * DEFAULT_MAX_SLOWDOWN};
+} given = {.request.max_slowdown_pct = 100 * DEFAULT_MAX_SLOWDOWN};
 
 static const struct command_option options[] = {
     {"max-slowdown", 0, "PERCENT", "how much slower a region may get with fewer threads (5%)",
-     .percent = &given.max_slowdown_pct},
+     .percent = &given.request.max_slowdown_pct},
+    {"thread-locals", 0, NULL, "also throttle code that has thread-local variables",
+     .flag = &given.request.thread_locals},
     {"json", 0, NULL, "report in JSON", .flag = &given.json},
     {"output", 'o', "FILE", "report to FILE, not to standard error", .text = &given.output},
     {0},
@@ -38,7 +40,7 @@ static int run_throttle(char **operands, char **after_dashes)
     (void)after_dashes;
     if (!*operands)
         return usage_error("name an OpenMP program to run, as in 'prony throttle -- ./solver'");
-    if (!(given.max_slowdown_pct >= 0 && given.max_slowdown_pct <= 100))
+    if (!(given.request.max_slowdown_pct >= 0 && given.request.max_slowdown_pct <= 100))
         return usage_error("--max-slowdown: give 0 to 100%%");
     struct output output;
     if (output_open(&output, given.output, stderr) < 0)
@@ -46,7 +48,7 @@ static int run_throttle(char **operands, char **after_dashes)
 
     struct throttled_run result;
     int status;
-    if (throttle(operands, given.max_slowdown_pct, &result) < 0) {
+    if (throttle(operands, given.request, &result) < 0) {
         output_abandon(&output);
         status = failure();
     } else {

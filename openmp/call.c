@@ -117,6 +117,25 @@ static unsigned usual_team(const struct runtime *runtime)
     return (unsigned)(limit > 0 && limit < wanted ? limit : wanted);
 }
 
+/* Every region of a process has the same threads, so one file's thread-locals bind them all. */
+static enum decision first_decision(const struct call *call, const struct runtime *runtime)
+{
+    static atomic_bool keeps_thread_locals;
+    const struct region *region = call->region;
+    if (region->row->whereabouts.has_thread_locals && !region->roster->may_lose_thread_locals &&
+        !keeps_thread_locals)
+        keeps_thread_locals = true;
+
+    if (call->most <= 1)
+        return DECISION_SINGLE;
+    if (!team_may_shrink(runtime))
+        return DECISION_NOT_DYNAMIC;
+    /* A program that has turned dynamic teams on has given up those values itself. */
+    if (keeps_thread_locals && !(runtime->omp_get_dynamic && runtime->omp_get_dynamic()))
+        return DECISION_THREAD_LOCALS;
+    return DECISION_UNTRIED;
+}
+
 void call_begin(struct call *call, struct site *site, struct origin origin, unsigned asked)
 {
     const struct runtime *runtime = site->runtime;
@@ -133,10 +152,7 @@ void call_begin(struct call *call, struct site *site, struct origin origin, unsi
     struct roster_row *row = call->region->row;
     call->team = call->most = asked ? asked : usual_team(runtime);
     call->start_ns = monotonic_ns();
-    enum decision decision = asked                       ? DECISION_EXPLICIT
-                             : call->most <= 1           ? DECISION_SINGLE
-                             : !team_may_shrink(runtime) ? DECISION_NOT_DYNAMIC
-                                                         : DECISION_UNTRIED;
+    enum decision decision = asked ? DECISION_EXPLICIT : first_decision(call, runtime);
     reach(row, decision);
     tally(call->region, TALLY_CALLS, 1);
     if (decision == DECISION_UNTRIED) {

@@ -247,10 +247,13 @@ def test_the_report_outlives_a_crash(machine, built):
     assert " J" not in text.stderr
 
 
-def test_thread_locals_are_warned_of(throttled, built, tmp_path):
+def test_thread_locals_are_kept_unless_the_user_gives_them_up(throttled, built, tmp_path):
     (tmp_path / "private.c").write_text("_Thread_local int seed = 1;")
-    (warning,) = throttled(built("gcc", "scenes.c", tmp_path / "private.c"), "cut")["warnings"]
-    assert "threadprivate" in warning
+    program = built("gcc", "scenes.c", tmp_path / "private.c")
+    kept = throttled(program, "once")
+    assert decisions(kept) == ["thread_locals"] and "--thread-locals" in kept["warnings"][0]
+    given_up = throttled("--thread-locals", program, "cut")
+    assert decisions(given_up) == ["throttled"] and not given_up["warnings"]
 
 
 def test_a_program_without_openmp(throttled):

@@ -75,7 +75,7 @@ static int offer_library(struct preload *preload)
 }
 
 /* Pages that nobody touches take no memory. The seals keep the command from taking ours away. */
-static int offer_roster(struct preload *preload, double max_slowdown)
+static int offer_roster(struct preload *preload, double max_slowdown, bool thread_locals)
 {
     int fd = preload->roster_fd = memfd_create(ROSTER_FILE, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     void *memory = MAP_FAILED;
@@ -86,6 +86,7 @@ static int offer_roster(struct preload *preload, double max_slowdown)
         return fail_errno("cannot make memory to share with the command");
     preload->roster = memory;
     preload->roster->max_slowdown = max_slowdown;
+    preload->roster->may_lose_thread_locals = thread_locals;
 
     char *path = path_through_us(fd);
     if (setenv(ROSTER_VARIABLE, path, 1) < 0)
@@ -94,11 +95,11 @@ static int offer_roster(struct preload *preload, double max_slowdown)
     return 0;
 }
 
-int preload_open(struct preload *preload, double max_slowdown)
+int preload_open(struct preload *preload, double max_slowdown, bool thread_locals)
 {
     *preload = (struct preload){.roster_fd = -1, .library_fd = -1};
     int status = offer_library(preload);
-    return status < 0 ? status : offer_roster(preload, max_slowdown);
+    return status < 0 ? status : offer_roster(preload, max_slowdown, thread_locals);
 }
 
 void preload_close(struct preload *preload)

@@ -32,9 +32,10 @@ enum tally_kind {
 
 /* In rising order: a region is reported with the highest that any of its calls reached. */
 enum decision {
-    DECISION_SINGLE,      /* the program has one thread anyway */
-    DECISION_EXPLICIT,    /* num_threads, or an `if` that was false */
-    DECISION_NOT_DYNAMIC, /* OMP_DYNAMIC=false, or omp_set_dynamic(0) */
+    DECISION_SINGLE,        /* the program has one thread anyway */
+    DECISION_EXPLICIT,      /* num_threads, or an `if` that was false */
+    DECISION_NOT_DYNAMIC,   /* OMP_DYNAMIC=false, or omp_set_dynamic(0) */
+    DECISION_THREAD_LOCALS, /* a smaller team would lose their values */
     DECISION_UNTRIED,
     DECISION_KEPT, /* a smaller team was tried, and was too slow */
     DECISION_THROTTLED,
@@ -61,6 +62,7 @@ struct roster_row {
 
 struct roster {
     double max_slowdown;
+    uint8_t may_lose_thread_locals;
     _Atomic int64_t outlook_ns; /* when the next two were last true */
     atomic_uint pressure, fewest;
 

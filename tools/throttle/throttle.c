@@ -63,7 +63,7 @@ static void warn_of_regions(struct throttled_run *result)
         const struct choice *choice = &result->choices.items[i];
         if (choice->spares_spun)
             spun = choice;
-        if (choice->whereabouts.has_thread_locals && choice->tallies[TALLY_CUT_NS] > 0)
+        if (choice->whereabouts.has_thread_locals && choice->decision == DECISION_THREAD_LOCALS)
             with_thread_locals = choice;
     }
     if (spun) {
@@ -75,9 +75,9 @@ static void warn_of_regions(struct throttled_run *result)
     }
     if (with_thread_locals)
         warn(result,
-             text_new("%s has thread-local variables. If any is threadprivate and must keep "
-                      "its value between regions, the results may be wrong: OpenMP "
-                      "promises that only while teams keep their size.",
+             text_new("%s has thread-local variables, which a change of team would lose, so it "
+                      "was left alone. If no threadprivate one must keep its value between "
+                      "regions, add --thread-locals.",
                       basename(with_thread_locals->whereabouts.path)));
 }
 
@@ -126,12 +126,12 @@ static int run_overseen(const struct machine *machine, struct roster *roster, ch
     return 0;
 }
 
-int throttle(char *const *argv, double max_slowdown_pct, struct throttled_run *result)
+int throttle(char *const *argv, struct throttle_request request, struct throttled_run *result)
 {
-    *result = (struct throttled_run){.max_slowdown_pct = max_slowdown_pct};
+    *result = (struct throttled_run){.max_slowdown_pct = request.max_slowdown_pct};
     struct machine machine;
     struct preload preload;
-    int status = preload_open(&preload, max_slowdown_pct / 100);
+    int status = preload_open(&preload, request.max_slowdown_pct / 100, request.thread_locals);
     if (status == 0 && (status = machine_open(&machine)) == 0) {
         status = run_overseen(&machine, preload.roster, argv, result);
         machine_close(&machine);

@@ -8,6 +8,11 @@
 #define ADDED_TIME   "cmd.added_time_estimate_s"
 #define SAVED_ENERGY "cmd.saved_energy_estimate_j"
 
+struct throttle_request {
+    double max_slowdown_pct;
+    bool thread_locals; /* the program does not need them kept from one region to the next */
+};
+
 struct throttled_run {
     double max_slowdown_pct;
     struct run_report run; /* its figures include the three above, where they are known */
@@ -17,5 +22,5 @@ struct throttled_run {
 };
 
 /* Changes the environment. A command that fails, or cannot be run, is still a result. */
-int throttle(char *const *argv, double max_slowdown_pct, struct throttled_run *result);
+int throttle(char *const *argv, struct throttle_request request, struct throttled_run *result);
 void throttled_run_free(struct throttled_run *result);

@@ -13,6 +13,7 @@ static const struct {
     [DECISION_SINGLE] = {"single", "one thread anyway"},
     [DECISION_EXPLICIT] = {"explicit", "its own num_threads"},
     [DECISION_NOT_DYNAMIC] = {"not_dynamic", "dynamic teams off"},
+    [DECISION_THREAD_LOCALS] = {"thread_locals", "thread-local variables"},
     [DECISION_UNTRIED] = {"untried", "not tried"},
     [DECISION_KEPT] = {"kept", "needs them all"},
     [DECISION_THROTTLED] = {"throttled", "throttled"},
