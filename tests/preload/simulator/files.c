@@ -71,7 +71,8 @@ INTERPOSED int open(const char *path, int flags, ...)
     if (fd < 0 || fd >= MAX_DESCRIPTORS || !*root || strncmp(path, root, strlen(root)) != 0)
         return fd;
 
-    struct open_file *file = files[fd] = calloc(1, sizeof *file);
+    struct open_file *file = calloc(1, sizeof *file);
+    files[fd] = file;
     file->path = strdup(path);
     int status = load(file, fd);
     if (status < 0)
