@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
-LIBRARY = {
+LIBRARY: dict[str, set[str]] = {
     "base": set(),
     "arch": {"base"},
     "machine": {"base", "arch"},
