@@ -117,11 +117,14 @@ static int size_buffers(struct crew_plan *plan, const struct machine *machine,
                         const struct placement *placement)
 {
     double total = 0, memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    bool streams = false;
+    for (size_t i = 0; i < plan->trigger_count; i++)
+        streams |= prony_trigger_at(plan->triggers[i].event)->reach == PRONY_IN_MEMORY;
     for (struct loadout *own = plan->triggers; own < plan->triggers + plan->trigger_count; own++) {
         const struct prony_trigger *trigger = prony_trigger_at(own->event);
         size_t *bytes = &own->setup.working_set;
         if (trigger->reach != PRONY_NO_BUFFER && *bytes == 0 &&
-            working_set_for(machine, placement, plan->workers, trigger->reach, bytes) < 0)
+            working_set_for(machine, placement, plan->workers, trigger->reach, streams, bytes) < 0)
             return fail(-ENOTSUP, "%s: %s", trigger->name, error_text());
         total += (double)*bytes * (double)plan->workers;
     }

@@ -102,7 +102,7 @@ static double clamp(double value, double least, double most)
 }
 
 int working_set_for(const struct machine *machine, const struct placement *placement,
-                    size_t workers, enum prony_reach reach, size_t *bytes)
+                    size_t workers, enum prony_reach reach, bool among_streams, size_t *bytes)
 {
     struct caches caches = advertised_caches(machine);
     if (reach == PRONY_IN_L2) {
@@ -112,8 +112,10 @@ int working_set_for(const struct machine *machine, const struct placement *place
 
     double usable = (double)usable_l3_bytes(machine), sharers = sharers_of_l3(placement, workers);
     if (reach == PRONY_IN_L3) {
-        /* Half, since what the neighbours leave keeps changing. */
-        *bytes = (size_t)clamp(usable / 2 / sharers, 2 * caches.l2, 4 * caches.l2);
+        /* Half, since what the neighbours leave keeps changing. Streams push out a line that is
+         * not used again soon, so among them the buffer is the least that L2 cannot hold. */
+        *bytes =
+            (size_t)clamp(among_streams ? 0 : usable / 2 / sharers, 2 * caches.l2, 4 * caches.l2);
         return usable > 0 ? 0 : fail(-ENOTSUP, "this machine has no L3 cache");
     }
 

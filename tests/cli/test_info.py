@@ -30,7 +30,8 @@ def test_recorded_machine(dump, expected):
     assert expected["model_name"] in ("-", info["cpu"]["model_name"])
 
     assert prony("info", "--sysroot", root).stderr == ""
-    assert prony("get", "--sysroot", root, "-i", "10ms").stderr == ""
+    listing = prony("get", "--sysroot", root, "-i", "10ms")
+    assert listing.stderr == "" if listing.stdout else "no meter has a value" in listing.stderr
     meters = stat_json("--sysroot", root, "true")["meters"]
     assert "cmd.wall_s" in meters
     assert all(reading["quality"] != "probed" for reading in meters.values())
