@@ -236,6 +236,7 @@ def test_closed_streams_stay_closed(tmp_path):
     run("sh", "-c", f"{PRONY} stat test ! -e /proc/self/fd/0 <&-")
 
 
+@pytest.mark.skipif(SANITIZERS == "thread", reason="TSan writes a file as it starts")
 def test_a_limit_on_file_size_is_a_failed_write(tmp_path):
     done = run("sh", "-c", f"ulimit -f 0; exec {PRONY} stat -o out true", cwd=tmp_path, status=1)
     assert "cannot write out: File too large" in done.stderr and not (tmp_path / "out").exists()
