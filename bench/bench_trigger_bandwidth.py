@@ -50,5 +50,5 @@ def judge_bandwidth(event: str, kernels: str, methods: str, rounds: int) -> None
 
 def run() -> None:
     need("likwid")
-    judge_bandwidth("mem-read", "load", "read", rounds=29)  # reads vary far more
-    judge_bandwidth("mem-write", "store", "write|memset", rounds=7)
+    judge_bandwidth("mem-read", "load", "read", rounds=29)
+    judge_bandwidth("mem-write", "store", "write|memset", rounds=29)

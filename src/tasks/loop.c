@@ -5,7 +5,7 @@
 #include <alloca.h>
 #include <string.h>
 
-enum { PIECES_PER_WORKER = 64, LARGEST_GRAIN = 8192, LARGEST_RESULT = 4096 };
+enum { PIECES_PER_WORKER = 16, LARGEST_GRAIN = 8192, LARGEST_RESULT = 4096 };
 
 /* Enough for the widest vector; alloca promises only 16. */
 enum { RESULT_ALIGNMENT = 64 };
