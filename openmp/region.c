@@ -1,5 +1,6 @@
 #include "region.h"
 
+#include "base/memory_file.h"
 #include "base/text.h"
 #include "object.h"
 
@@ -13,15 +14,9 @@
 static struct roster *roster;
 static struct region refused;
 
-/* The path goes through /proc/PID, and a program that outlives Prony may find another's there. */
 static void attach(void)
 {
-    char target[64] = "";
-    const char *path = secure_getenv(ROSTER_VARIABLE);
-    if (!path || readlink(path, target, sizeof target - 1) < 0 ||
-        !starts_with(target, "/memfd:" ROSTER_FILE " "))
-        return;
-    int fd = open(path, O_RDWR | O_CLOEXEC);
+    int fd = memory_file_open(ROSTER_VARIABLE, ROSTER_FILE, O_RDWR);
     if (fd < 0)
         return;
 
