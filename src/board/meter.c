@@ -192,3 +192,11 @@ int prony_meter_average(const struct prony_meter *meter, int64_t span_ns,
     }
     return isnan(reading->value) ? -ENODATA : 0;
 }
+
+bool meter_is_alive(const struct prony_meter *meter)
+{
+    struct prony_reading reading = {.flags = PRONY_STALE};
+    if (meter)
+        prony_meter_read(meter, &reading);
+    return !(reading.flags & PRONY_STALE);
+}

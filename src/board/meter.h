@@ -29,3 +29,6 @@ double ratio_between(const struct meter_record *ratio, const struct meter_record
 
 /* PRONY_STALE or 0, for a meter whose newest frame has this time. */
 uint64_t meter_staleness(const struct prony_meter *meter, int64_t time_ns);
+
+/* Whether its writer is keeping it up to date. False of NULL. */
+bool meter_is_alive(const struct prony_meter *meter);

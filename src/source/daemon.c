@@ -37,13 +37,6 @@ static struct scope scope_of(const struct meter_record *record)
     return (struct scope){record->scope, record->scope_index};
 }
 
-static bool is_alive(const struct prony_meter *meter)
-{
-    struct prony_reading reading;
-    prony_meter_read(meter, &reading);
-    return !(reading.flags & PRONY_STALE);
-}
-
 /* Our own sampler will sum the parts, some of which we may read first hand. */
 static bool is_sum(const struct prony_board *board, const struct meter_record *record)
 {
@@ -61,7 +54,7 @@ static bool is_worth_relaying(struct feed *feed, const struct prony_board *board
     const struct meter_record *record = &meter->record;
     if ((record->scope != SCOPE_SYSTEM && !scope_is_numbered(record->scope)) ||
         record->quality != PRONY_MEASURED || meter->period_ns == 0 ||
-        catalog_find(feed->catalog, record->name) || !is_alive(meter))
+        catalog_find(feed->catalog, record->name) || !meter_is_alive(meter))
         return false;
     if (feed->options->subject != SUBJECT_NONE && meter->period_ns > SLOWEST_FOR_RUNS) {
         feed_absent(feed, scope_of(record), meter_quantity(record->name),
@@ -119,7 +112,7 @@ static bool has_daemon(const struct prony_board *board)
 {
     const struct prony_meter *meter;
     for (size_t i = 0; (meter = prony_board_meter(board, i)); i++)
-        if (meter->record.scope != SCOPE_APP && is_alive(meter))
+        if (meter->record.scope != SCOPE_APP && meter_is_alive(meter))
             return true;
     return false;
 }
@@ -149,7 +142,7 @@ static bool is_in_use(const struct relay *relay)
 {
     const struct meter_record *theirs = &relay->meter->record, *ours = &relay->slot->record;
     return relay->slot->needed && theirs->kind == ours->kind && theirs->scale == ours->scale &&
-           is_alive(relay->meter);
+           meter_is_alive(relay->meter);
 }
 
 /* The slowest of the counters' rings sets the pace. NULL if there is none. */
@@ -180,7 +173,8 @@ static void await_frames_after(const struct prony_meter *meter, int64_t time_ns)
 {
     uint64_t awaited = ring_search(&meter->ring, time_ns) + 2;
     int64_t give_up_ns = time_ns + 2 * meter->period_ns + WAIT_GRACE;
-    while (ring_newest(&meter->ring) < awaited && is_alive(meter) && monotonic_ns() < give_up_ns)
+    while (ring_newest(&meter->ring) < awaited && meter_is_alive(meter) &&
+           monotonic_ns() < give_up_ns)
         sleep_until(monotonic_ns() + meter->period_ns / 32);
 }
 
@@ -232,7 +226,7 @@ static void relay_counters(struct feed *feed, struct daemon_link *self)
 static void look_for_new_daemon(const struct daemon_link *self)
 {
     for (const struct relay *relay = self->relays; relay < self->relays + self->count; relay++) {
-        if (relay->slot->needed && !is_alive(relay->meter)) {
+        if (relay->slot->needed && !meter_is_alive(relay->meter)) {
             prony_board_refresh(self->board);
             return;
         }

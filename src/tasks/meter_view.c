@@ -1,6 +1,7 @@
 #include "tasks/meter_view.h"
 
 #include "base/sysroot.h"
+#include "board/meter.h"
 #include "source/powercap_zones.h"
 
 #include <stdlib.h>
@@ -37,22 +38,14 @@ static void find_meters(struct meter_view *view)
     }
 }
 
-static bool is_alive(const struct prony_meter *meter)
-{
-    struct prony_reading reading = {.flags = PRONY_STALE};
-    if (meter)
-        prony_meter_read(meter, &reading);
-    return !(reading.flags & PRONY_STALE);
-}
-
 static bool attach_to_daemon(struct meter_view *view, const char *directory)
 {
     if (prony_board_open(directory, &view->board) < 0)
         return false;
     find_meters(view);
-    bool serves = is_alive(view->packages[0].power);
+    bool serves = meter_is_alive(view->packages[0].power);
     for (size_t i = 0; !serves && i < view->machine->cpu_count; i++)
-        serves = is_alive(view->busy[i]);
+        serves = meter_is_alive(view->busy[i]);
     if (!serves) {
         prony_board_close(view->board);
         view->board = NULL;
