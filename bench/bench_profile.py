@@ -138,7 +138,7 @@ def second_ranks_first(neighbour: str) -> float:
             time.sleep(0.2)
             process.send_signal(signal.SIGSTOP)
             phases = "first", 0.75, "say", 1, "second", 0.5, "say", 0, "first", 0.75
-            command = words([PRONY, "profile", "--json", "-w", "contention", PHASES, *phases])
+            command = words([PRONY, "profile", "--json", "--weight", "contention", PHASES, *phases])
             with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as ours:
                 assert ours.stdout and ours.stderr
                 for line in ours.stdout:

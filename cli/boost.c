@@ -8,14 +8,14 @@ static struct {
 } given;
 
 static const struct command_option options[] = {
-    {"cpu", 'C', "CPU", "watch this CPU (the first that we may run on)", .text = &given.cpu},
-    {"json", 0, NULL, "print a line of JSON for each row", .flag = &given.json},
+    {"cpu", 'C', "CPU", "watch this CPU (default the first that we may run on)",
+     .text = &given.cpu},
+    {"json", 0, NULL, "report each row as a line of JSON", .flag = &given.json},
     {0},
 };
 
-static int run_boost(char **operands, char **after_dashes)
+static int run_boost(char **operands)
 {
-    (void)after_dashes;
     struct rhythm rhythm = {.interval_ns = SECOND};
     if (rhythm_parse(operands, &rhythm) < 0)
         return usage_error("%s", error_text());
@@ -38,10 +38,11 @@ const struct command boost_command = {
     .name = "boost",
     .summary = "show a CPU's real clock against its base clock and turbo table",
     .usage = "[-C CPU] [INTERVAL [COUNT]]",
-    .details = "Prints a row each INTERVAL (1 second; 0.5 and 250ms work too), COUNT times or for "
-               "ever. C0_MCYC and C0_ACYC are the cycles while busy, at the base clock and really. "
-               "UTIL is the busy share of the time, and RATIO the real clock over the base. Where "
-               "nothing counts cycles, as in most virtual machines, the clock is probed.",
+    .details =
+        "Prints a row each INTERVAL (default 1 second; 0.5 and 250ms work too), COUNT times or for "
+        "ever. C0_MCYC and C0_ACYC are the cycles while busy, at the base clock and really. "
+        "UTIL is the busy share of the time, and RATIO the real clock over the base. Where "
+        "nothing counts cycles, as in most virtual machines, the clock is probed.",
     .example = "prony boost -C 1 5 12",
     .options = options,
     .run = run_boost,

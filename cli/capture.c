@@ -16,9 +16,8 @@ static void print_summary(const struct capture_summary *summary, const char *nam
                 summary->registers.remedy);
 }
 
-static int run_capture(char **operands, char **after_dashes)
+static int run_capture(char **operands)
 {
-    (void)after_dashes;
     if (!operands[0] || operands[1])
         return usage_error("name one file to write, such as machine.tar.gz");
     bool to_stdout = strcmp(operands[0], "-") == 0;
@@ -40,6 +39,6 @@ const struct command capture_command = {
                "holds no serial number, host name or user name. A FILE of - is standard output.",
     .example = "prony capture m.tar.gz && mkdir m && tar -xf m.tar.gz -C m && "
                "prony info --sysroot m",
-    .options = (const struct command_option[]){{0}},
+    .omits = NO_BOARD,
     .run = run_capture,
 };

@@ -20,12 +20,13 @@ static struct {
 
 static const struct command_option options[] = {
     {"output", 'o', "FILE", "write the load profile to FILE", .text = &given.output},
-    {"pid", 'p', "PID", "clone a running process and its descendants", .count = &given.pid},
+    {"pid", 'p', "PID", "clone a running process and its descendants", .count = &given.pid,
+     .most = INT32_MAX},
     {"from", 0, "RECORDING", "clone what prony log recorded", .text = &given.recording},
     {"duration", 0, "TIME", "with --pid, stop after this long", .duration_ns = &given.duration_ns},
     {"level", 0, "PERCENT", "this run is that share of the full load; FILE keeps its other levels",
      .percent = &given.level_pct},
-    {"step", 0, "TIME", "a set of rates for each stretch of this length (1s)",
+    {"step", 0, "TIME", "a set of rates for each stretch of this length (default 1s)",
      .duration_ns = &given.step_ns},
     {0},
 };
@@ -40,8 +41,6 @@ static int check_usage(char **command)
         return usage_error("--from goes with no command and no --pid");
     if (same_file(given.recording, given.output))
         return usage_error("--output would overwrite the recording");
-    if (given.pid > INT32_MAX)
-        return usage_error("--pid: no process has so large a number");
     if (given.duration_ns && (*command || given.recording))
         return usage_error("--duration is for --pid with no command");
     if (given.step_ns < 100 * MILLISECOND || given.step_ns > 3600 * SECOND)
@@ -73,14 +72,11 @@ static char *describe(char **command)
 
 static void report(const struct load_level *level, const json_t *warnings)
 {
-    const struct palette *palette = palette_for(stderr);
     print_inert(stderr, given.output);
     fputs(": ", stderr);
     load_level_print(stderr, level);
-    for (size_t i = 0; i < json_array_size(warnings); i++) {
-        fprintf(stderr, "%swarning:%s ", palette->warning, palette->reset);
-        print_wrapped(stderr, sizeof "warning:", json_string_value(json_array_get(warnings, i)));
-    }
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        print_warning(stderr, 0, json_string_value(json_array_get(warnings, i)));
 }
 
 static int clone_into(struct output *output, const struct load_profile *kept, char **command,
@@ -105,9 +101,8 @@ static int clone_into(struct output *output, const struct load_profile *kept, ch
     return status;
 }
 
-static int run_clone(char **operands, char **after_dashes)
+static int run_clone(char **operands)
 {
-    (void)after_dashes;
     if (check_usage(operands))
         return EXIT_USAGE;
 

@@ -4,35 +4,22 @@
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "board/place.h"
-#include "common/memory.h"
 #include "common/output.h"
 #include "common/spelling.h"
 #include "common/style.h"
+#include "help.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
-enum { HELP_COLUMN = 26 };
+enum { MOST_OPTIONS = 32 };
 
 static const struct command *current;
+static const struct command_option *offered[MOST_OPTIONS + 1];
 static const char *sysroot, *board;
 static bool wants_help;
-
-static const struct command_option common_options[] = {
-    {"board", 0, "DIR", "the board's directory (or PRONY_BOARD)", .text = &board},
-    {"sysroot", 0, "DIR", "read another machine from under DIR (or PRONY_SYSROOT)",
-     .text = &sysroot},
-    {"help", 'h', NULL, "show this help", .flag = &wants_help},
-    {0},
-};
-
-static void complain(const char *text)
-{
-    fprintf(stderr, "prony%s%s: ", current ? " " : "", current ? current->name : "");
-    print_inert(stderr, text);
-    fputc('\n', stderr);
-}
 
 int usage_error(const char *format, ...)
 {
@@ -41,77 +28,84 @@ int usage_error(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    complain(text);
+    notice("%s", text);
     fprintf(stderr, "Try 'prony%s%s --help'.\n", current ? " " : "", current ? current->name : "");
     return EXIT_USAGE;
 }
 
+int unexpected_operand(const char *word)
+{
+    return usage_error("unexpected argument '%s'", word);
+}
+
 int failure(void)
 {
-    complain(error_text());
+    notice("%s", error_text());
     return EXIT_FAILURE;
 }
 
-static void print_options(const struct command_option *options)
+void notice_if_not_run(char *const *argv, int exec_error)
 {
-    for (const struct command_option *option = options; option && option->name; option++) {
-        int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
-        column += printf("--%s %s", option->name, option->value ? option->value : "");
-        if (column >= HELP_COLUMN)
-            column = printf("\n") - 1;
-        printf("%*s", HELP_COLUMN - column, "");
-        print_wrapped(stdout, HELP_COLUMN, option->help);
-    }
+    if (exec_error)
+        notice("cannot run %s: %s", *argv, strerror(exec_error));
 }
 
-static int print_help(const struct command *command)
+static void offer_options(const struct command *command)
 {
-    const char *label = "Usage:", *form = command->usage;
-    do {
-        int length = (int)strcspn(form, "\n");
-        printf("%-6s prony %s %.*s\n", label, command->name, length, form);
-        label = "";
-        form += length;
-    } while (*form++);
+    static const struct command_option
+        board_option = {"board", 0, "DIR", "the board's directory (or PRONY_BOARD)",
+                        .text = &board},
+        sysroot_option = {"sysroot", 0, "DIR",
+                          "read another machine from under DIR (or PRONY_SYSROOT)",
+                          .text = &sysroot},
+        help_option = {"help", 'h', NULL, "show this help", .flag = &wants_help};
 
-    printf("\n%c%s.\n", command->summary[0] - 'a' + 'A', command->summary + 1);
-    if (command->details)
-        print_wrapped(stdout, 0, command->details);
-    puts("\nOptions:");
-    print_options(command->options);
-    print_options(common_options);
-    printf("\nExample:\n  %s\n", command->example);
-    return EXIT_SUCCESS;
+    const struct command_option **next = offered;
+    for (const struct command_option *option = command->options; option && option->name; option++)
+        *next++ = option;
+    if (!(command->omits & NO_BOARD))
+        *next++ = &board_option;
+    if (!(command->omits & NO_SYSROOT))
+        *next++ = &sysroot_option;
+    *next++ = &help_option;
+    *next = NULL;
 }
 
-/* By its name, of the given length; or with a length of 0, by its letter. */
-static const struct command_option *find_option(const char *name, size_t length)
+static const struct command_option *find_by_name(const char *name, size_t length)
 {
-    const struct command_option *lists[] = {current->options, common_options};
-    for (size_t i = 0; i < LENGTH(lists); i++)
-        for (const struct command_option *option = lists[i]; option && option->name; option++)
-            if (length ? strlen(option->name) == length && memcmp(option->name, name, length) == 0
-                       : option->letter == *name)
-                return option;
-    return NULL;
+    const struct command_option **option = offered;
+    while (*option && (strncmp((*option)->name, name, length) != 0 || (*option)->name[length]))
+        option++;
+    return *option;
 }
 
-static struct guess guess_option(const char *name)
+static const struct command_option *find_by_letter(char letter)
 {
-    struct guess guess = {.typed = name, .length = strcspn(name, "=")};
-    const struct command_option *lists[] = {current->options, common_options};
-    for (size_t i = 0; i < LENGTH(lists); i++)
-        for (const struct command_option *option = lists[i]; option && option->name; option++)
-            guess_consider(&guess, option->name);
-    return guess;
+    const struct command_option **option = offered;
+    while (*option && (*option)->letter != letter && (*option)->other_letter != letter)
+        option++;
+    return *option;
 }
 
 /* With one dash the word may still be a long option, as in -json. */
 static int refuse_option(const char *word, const char *unknown, int length)
 {
-    struct guess guess = guess_option(word + strspn(word, "-"));
+    const char *name = word + strspn(word, "-");
+    struct guess guess = {.typed = name, .length = strcspn(name, "=")};
+    for (const struct command_option **option = offered; *option; option++)
+        guess_consider(&guess, (*option)->name);
     return usage_error("there is no option %s%.*s%s", word[1] == '-' ? "--" : "-", length, unknown,
                        guess_hint(&guess, "--").text);
+}
+
+static int store_count(const struct command_option *option, const char *value)
+{
+    int status = parse_count(value, option->count);
+    if (status == 0 && *option->count == 0)
+        return fail(-ERANGE, "it must be more than 0");
+    if (status == 0 && option->most && *option->count > option->most)
+        return fail(-ERANGE, "at most %" PRIu64, option->most);
+    return status;
 }
 
 static int store(const struct command_option *option, const char *value)
@@ -128,8 +122,8 @@ static int store(const struct command_option *option, const char *value)
     } else if (option->duration_ns) {
         if ((status = parse_duration(value, option->duration_ns)) == 0 && !*option->duration_ns)
             status = fail(-ERANGE, "it must be more than 0");
-    } else if ((status = parse_count(value, option->count)) == 0 && !*option->count) {
-        status = fail(-ERANGE, "it must be more than 0");
+    } else {
+        status = store_count(option, value);
     }
     return status;
 }
@@ -154,13 +148,13 @@ static int take_option(char ***words)
     if (starts_with(word, "--")) {
         const char *name = word + 2, *equals = strchr(name, '=');
         size_t length = strcspn(name, "=");
-        const struct command_option *option = length ? find_option(name, length) : NULL;
+        const struct command_option *option = find_by_name(name, length);
         return option ? apply(option, equals ? equals + 1 : NULL, words)
                       : refuse_option(word, name, (int)length);
     }
 
     for (const char *letter = word + 1; *letter; letter++) {
-        const struct command_option *option = find_option(letter, 0);
+        const struct command_option *option = find_by_letter(*letter);
         if (!option)
             return refuse_option(word, letter, (int)fmax(1, utf8_length(letter)));
         if (!option->flag)
@@ -170,31 +164,45 @@ static int take_option(char ***words)
     return 0;
 }
 
-int command_main(const struct command *command, char **argv)
+/* Gathers the operands at the front of argv. Not getopt: that accepts abbreviations, which each
+ * new option could break, and hides where the -- stood. */
+static int take_arguments(char **argv)
 {
-    /* Not getopt: it accepts abbreviations, which each new option could break, and hides where the
-     * -- stood. Operands are gathered at the front of argv. */
-    char **operand = argv, **after_dashes = NULL;
+    char **operand = argv;
     bool options_ended = false;
-    current = command;
     for (char **word = argv + 1; *word; word++) {
         if (options_ended || (*word)[0] != '-' || !(*word)[1]) {
             *operand++ = *word;
-            options_ended |= command->wraps;
-        } else if (strcmp(*word, "--") == 0) {
-            after_dashes = operand;
+            options_ended |= current->wraps;
+        } else if (strcmp(*word, "--") != 0) {
+            if (take_option(&word) != 0)
+                return EXIT_USAGE;
+        } else if (current->after_dashes) {
+            *current->after_dashes = word + 1;
+            break;
+        } else {
             options_ended = true;
-        } else if (take_option(&word) != 0) {
-            return EXIT_USAGE;
         }
     }
     *operand = NULL;
+    return 0;
+}
 
-    if (wants_help)
-        return print_help(command);
-    if (sysroot_choose(sysroot) < 0)
+int command_main(const struct command *command, char **argv)
+{
+    current = command;
+    notice_as(command->name);
+    offer_options(command);
+    if (take_arguments(argv) != 0)
+        return EXIT_USAGE;
+    if (wants_help) {
+        print_help(command, offered);
+        return EXIT_SUCCESS;
+    }
+
+    if (!(command->omits & NO_SYSROOT) && sysroot_choose(sysroot) < 0)
         return failure();
     board_choose(board);
     output_reserve_streams();
-    return command->run(argv, after_dashes);
+    return command->run(argv);
 }

@@ -1,7 +1,7 @@
 /* A command is one file with one constant descriptor, listed in main.c. */
 #pragma once
 
-#include "base/error.h"
+#include "common/notice.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,11 +16,12 @@ struct text_list {
     size_t count;
 };
 
-/* Exactly one of the pointers is set, and says how the value is read. */
+/* Exactly one of the pointers is set, and says how the value is read. docs/commands.md has the
+ * rules for names and letters. */
 struct command_option {
     const char *name; /* NULL ends a list */
     char letter;
-    const char *value; /* its name in the help; NULL for a flag */
+    const char *value; /* its name in the help; NULL for a flag; choices as "a|b" */
     const char *help;
 
     bool *flag;
@@ -29,7 +30,18 @@ struct command_option {
     int64_t *duration_ns; /* more than 0 */
     uint64_t *count;      /* more than 0 */
     double *percent;
+
+    uint64_t most;     /* of a count, where it is not 0 */
+    char other_letter; /* as the tool that the command follows spells it */
 };
+
+#define JSON_OPTION(wanted)                                                                        \
+    {                                                                                              \
+        "json", 0, NULL, "report in JSON", .flag = &(wanted)                                       \
+    }
+
+/* What a command has no use for, and so offers no option to choose. */
+enum { NO_BOARD = 1, NO_SYSROOT = 2 };
 
 struct command {
     const char *name;
@@ -37,17 +49,22 @@ struct command {
     const char *usage;   /* after "prony NAME"; a line for each form */
     const char *details; /* may be NULL */
     const char *example;
-    const struct command_option *options; /* besides --sysroot, --board and --help */
+    const struct command_option *options; /* besides --board, --sysroot and --help; may be NULL */
+    unsigned omits;                       /* NO_BOARD and NO_SYSROOT */
     bool wraps;                           /* options end at the first operand, which is a command */
+    char ***after_dashes;                 /* if set, takes the words after -- from the operands */
 
-    /* `operands` is NULL-terminated, and `after_dashes` points into it where -- stood, or is NULL.
-     * Gives the exit status. */
-    int (*run)(char **operands, char **after_dashes);
+    /* Gives the exit status. `operands` is NULL-terminated. */
+    int (*run)(char **operands);
 };
 
 /* Reads the options and runs the command. argv[0] is its name. */
 int command_main(const struct command *command, char **argv);
 
-/* These print a message and give the exit status. The second prints the library's last error. */
+/* These print a message and give the exit status. The last prints the library's last error. */
 int usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
+int unexpected_operand(const char *word);
 int failure(void);
+
+/* Says why `argv` could not be run, if `exec_error` is an errno. */
+void notice_if_not_run(char *const *argv, int exec_error);

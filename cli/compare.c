@@ -29,13 +29,13 @@ static const struct command_option options[] = {
     {"warmup", 'w', "N", "rounds to discard first (default 3, or a second's worth)",
      .text = &given.warmups},
     {"prepare", 0, "COMMAND", "run this before every run, untimed", .text = &given.prepare},
-    {"by", 0, "WHAT", "judge by wall (the default), cpu, cycles or energy", .text = &given.by},
+    {"by", 0, "wall|cpu|cycles|energy", "what to judge by (default wall)", .text = &given.by},
     {"seed", 0, "N", "repeat an order of runs", .text = &given.seed},
     {"save", 0, "FILE", "keep the runs as a baseline", .text = &given.save},
     {"baseline", 0, "FILE", "compare each command with its saved runs", .text = &given.baseline},
     {"tolerance", 0, "PERCENT", "how much worse than the baseline still passes (default 5%)",
      .percent = &given.tolerance_pct},
-    {"json", 0, NULL, "report in JSON", .flag = &given.json},
+    JSON_OPTION(given.json),
     {"output", 'o', "FILE", "report to FILE, not to standard output", .text = &given.output},
     {0},
 };
@@ -123,9 +123,8 @@ static int compare(const struct contest_rules *rules, struct comparison *compari
     return given.save && save(comparison, objection) < 0 ? failure() : status;
 }
 
-static int run_compare(char **commands, char **after_dashes)
+static int run_compare(char **commands)
 {
-    (void)after_dashes;
     struct contest_rules rules;
     struct comparison baseline = {0}, comparison = {.baseline = given.baseline ? &baseline : NULL};
     if (check_usage(commands) || read_rules(&rules, &comparison))

@@ -10,7 +10,8 @@ static struct {
 } given = {.interval_ns = DEFAULT_INTERVAL};
 
 static const struct command_option options[] = {
-    {"interval", 'i', "TIME", "sample this often (100ms)", .duration_ns = &given.interval_ns},
+    {"interval", 'i', "TIME", "sample this often (default 100ms)",
+     .duration_ns = &given.interval_ns},
     {"public", 0, NULL, "also give every user the meters, averaged over a second",
      .flag = &given.is_public},
     SAMPLING_OPTIONS(given.sampling),
@@ -20,21 +21,17 @@ static const struct command_option options[] = {
 static void announce(const struct daemon *daemon)
 {
     if (daemon->audience == AUDIENCE_NO_GROUP)
-        fputs("prony daemon: there is no group '" DAEMON_GROUP "'; to share the meters, run "
-              "'groupadd --system " DAEMON_GROUP "' and restart\n",
-              stderr);
-    fprintf(stderr, "prony daemon: publishing %zu meters every %s in ",
-            board_meter_count(sampler_board(daemon->sampler)),
-            format_amount(seconds_of(given.interval_ns), "s").text);
-    print_inert(stderr, daemon->directory);
-    fprintf(stderr, ", for %s%s\n",
-            daemon->audience == AUDIENCE_GROUP ? "the group " DAEMON_GROUP : "this user",
-            given.is_public ? ", and averages for everyone" : " alone");
+        notice("there is no group '" DAEMON_GROUP "'; to share the meters, run "
+               "'groupadd --system " DAEMON_GROUP "' and restart");
+    notice("publishing %zu meters every %s in %s, for %s%s",
+           board_meter_count(sampler_board(daemon->sampler)),
+           format_amount(seconds_of(given.interval_ns), "s").text, daemon->directory,
+           daemon->audience == AUDIENCE_GROUP ? "the group " DAEMON_GROUP : "this user",
+           given.is_public ? ", and averages for everyone" : " alone");
 }
 
-static int run_daemon(char **operands, char **after_dashes)
+static int run_daemon(char **operands)
 {
-    (void)after_dashes;
     struct daemon_request request = {
         .interval_ns = given.interval_ns,
         .sources = {.globs = (const char *const *)operands},

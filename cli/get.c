@@ -12,9 +12,10 @@ static struct {
 } given;
 
 static const struct command_option options[] = {
-    {"interval", 'i', "TIME", "average over this long (300ms)", .duration_ns = &given.interval_ns},
+    {"interval", 'i', "TIME", "average over this long (default 300ms)",
+     .duration_ns = &given.interval_ns},
     SAMPLING_OPTIONS(given.sampling),
-    {"json", 0, NULL, "print JSON", .flag = &given.json},
+    JSON_OPTION(given.json),
     {0},
 };
 
@@ -32,15 +33,13 @@ static void explain_misses(const struct watch *watch, const struct figures *figu
         if (has_match(figures, *globs))
             continue;
         char *reason = explain_no_match(watch, *globs);
-        error_set("%s", reason);
-        failure();
+        notice("%s", reason);
         free(reason);
     }
 }
 
-static int run_get(char **operands, char **after_dashes)
+static int run_get(char **operands)
 {
-    (void)after_dashes;
     const char *const *globs = (const char *const *)operands;
     struct watch_request request = {
         .interval_ns = given.interval_ns,
@@ -62,7 +61,7 @@ static int run_get(char **operands, char **after_dashes)
         figures_print(stdout, &figures);
     explain_misses(&watch, &figures, operands);
     if (figures.count == 0 && !*globs)
-        fputs("prony get: no meter has a value; 'prony info' says why\n", stderr);
+        notice("no meter has a value; 'prony info' says why");
 
     int status = figures.count > 0 || !*globs ? EXIT_SUCCESS : EXIT_FAILURE;
     figures_free(&figures);

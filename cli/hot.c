@@ -4,15 +4,14 @@
 static bool json;
 
 static const struct command_option options[] = {
-    {"json", 0, NULL, "print JSON", .flag = &json},
+    JSON_OPTION(json),
     {0},
 };
 
-static int run_hot(char **operands, char **after_dashes)
+static int run_hot(char **operands)
 {
-    (void)after_dashes;
     if (*operands)
-        return usage_error("unexpected argument '%s'", *operands);
+        return unexpected_operand(*operands);
     struct machine machine;
     if (machine_open(&machine) < 0)
         return failure();

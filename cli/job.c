@@ -4,13 +4,12 @@
 static bool json;
 
 static const struct command_option options[] = {
-    {"json", 0, NULL, "report in JSON", .flag = &json},
+    JSON_OPTION(json),
     {0},
 };
 
-static int run_job(char **operands, char **after_dashes)
+static int run_job(char **operands)
 {
-    (void)after_dashes;
     if (!operands[0] || operands[1])
         return usage_error("name one directory that 'prony stat --job' has written");
 
@@ -32,5 +31,6 @@ const struct command job_command = {
                "counted once, however many ranks it had.",
     .example = "mpirun prony stat --job run1 -- ./solver; prony job run1",
     .options = options,
+    .omits = NO_BOARD | NO_SYSROOT,
     .run = run_job,
 };

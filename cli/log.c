@@ -10,17 +10,19 @@ static struct {
     bool detach;
     const char *interval;
     uint64_t rows;
+    char **command;
     struct recording_plan recording;
     struct sampling_options sampling;
 } given;
 
 static const struct command_option options[] = {
     {"interval", 'i', "TIME",
-     "a row this often (a daemon's every frame, or else 100ms); a bare number is microseconds",
+     "a row this often (default a daemon's every frame, or else 100ms); a bare number is "
+     "microseconds",
      .text = &given.interval},
-    {"rows", 'n', "N", "stop after N rows", .count = &given.rows},
-    {"file", 'f', "FILE", "write to FILE, compressed if it ends in .zst",
-     .text = &given.recording.path},
+    {"count", 'n', "N", "stop after N rows", .count = &given.rows},
+    {"output", 'o', "FILE", "write to FILE, compressed if it ends in .zst; -f is the same",
+     .text = &given.recording.path, .other_letter = 'f'},
     {"force", 0, NULL, "replace files that exist", .flag = &given.recording.replace},
     {"rotate-size", 0, "SIZE", "go on in a numbered file at this size",
      .count = &given.recording.rotate_bytes},
@@ -34,8 +36,7 @@ static const struct command_option options[] = {
 
 static void tell(const char *news)
 {
-    error_set("%s", news);
-    failure();
+    notice("%s", news);
 }
 
 static int read_interval(const char *text, int64_t *interval_ns)
@@ -49,8 +50,8 @@ static int read_interval(const char *text, int64_t *interval_ns)
         return usage_error("--interval: %s%s", error_text(),
                            is_bare ? ", and a bare number is microseconds" : "");
     if (is_bare)
-        fprintf(stderr, "prony log: taking -i %s as microseconds (%s)\n", text,
-                format_amount(seconds_of(*interval_ns), "s").text);
+        notice("taking -i %s as microseconds (%s)", text,
+               format_amount(seconds_of(*interval_ns), "s").text);
     return 0;
 }
 
@@ -59,27 +60,16 @@ static int check_usage(char **command)
     static const char *const packed[] = {"*.gz", "*.bz2", "*.xz", "*.zip", NULL};
     const struct recording_plan *recording = &given.recording;
     if (recording->path && matches_globs(packed, recording->path))
-        return usage_error("--file: only zstd is written; end the name in .zst");
+        return usage_error("--output: only zstd is written; end the name in .zst");
     if (command && !*command)
         return usage_error("name a command after --");
     if (given.detach && command)
         return usage_error("--detach is for a recording with no command");
     if (given.detach && !recording->path)
-        return usage_error("--detach needs --file");
+        return usage_error("--detach needs -o FILE");
     if ((recording->rotate_bytes || recording->rotate_ns) && !recording->path)
-        return usage_error("rotating needs --file");
+        return usage_error("rotating needs -o FILE");
     return 0;
-}
-
-/* The operands up to `end`, or all of them. Free the list. */
-static const char **list_globs(char **operands, char **end)
-{
-    const char **globs = NULL;
-    size_t count = 0;
-    for (; *operands && operands != end; operands++)
-        *PUSH(globs, count) = *operands;
-    *PUSH(globs, count) = NULL;
-    return globs;
 }
 
 static int record(const struct log_request *request)
@@ -104,29 +94,27 @@ static int record(const struct log_request *request)
     }
 
     const struct child *child = &logger.child;
-    if (request->argv && child->exec_error) {
-        error_set_system(-child->exec_error, "cannot run %s", request->argv[0]);
-        failure();
-    }
+    if (request->argv)
+        notice_if_not_run(request->argv, child->exec_error);
     return exit_like(child->exit_code ? child->exit_code : exit_code, child->signal);
 }
 
-static int run_log(char **operands, char **after_dashes)
+static int run_log(char **operands)
 {
     if (given.recording.path && strcmp(given.recording.path, "-") == 0)
         given.recording.path = NULL;
     struct log_request request = {
-        .recording = given.recording, .rows = given.rows, .argv = after_dashes, .tell = tell};
-    if (check_usage(after_dashes) ||
+        .watch.sources.globs = (const char *const *)operands,
+        .recording = given.recording,
+        .rows = given.rows,
+        .argv = given.command,
+        .tell = tell,
+    };
+    if (check_usage(given.command) ||
         read_sampling_options(&given.sampling, &request.watch.sources) ||
         (given.interval && read_interval(given.interval, &request.watch.interval_ns)))
         return EXIT_USAGE;
-
-    const char **globs = list_globs(operands, after_dashes);
-    request.watch.sources.globs = globs;
-    int status = record(&request);
-    free(globs);
-    return status;
+    return record(&request);
 }
 
 const struct command log_command = {
@@ -135,7 +123,8 @@ const struct command log_command = {
     .usage = "[OPTION...] [GLOB...] [-- COMMAND [ARGUMENT...]]",
     .details = "Reads a running daemon's board, or else samples for itself, until it is "
                "interrupted or COMMAND ends. Exits as COMMAND did. 'prony view' draws a recording.",
-    .example = "prony log -f run.csv 'system.*' 'cpu*.clock_mhz' -- make",
+    .example = "prony log -o run.csv 'system.*' 'cpu*.clock_mhz' -- make",
     .options = options,
+    .after_dashes = &given.command,
     .run = run_log,
 };

@@ -7,50 +7,50 @@
 
 #include <string.h>
 
-/* In the order of the help. */
-#define COMMANDS(X)                                                                                \
-    /* measuring a run */                                                                          \
-    X(stat_command)                                                                                \
-    X(compare_command)                                                                             \
-    X(job_command)                                                                                 \
-    /* looking at the machine */                                                                   \
-    X(info_command)                                                                                \
-    X(get_command)                                                                                 \
-    X(boost_command)                                                                               \
-    X(temp_command)                                                                                \
-    X(hot_command)                                                                                 \
-    X(msr_command)                                                                                 \
-    X(capture_command)                                                                             \
-    /* watching over time */                                                                       \
-    X(top_command)                                                                                 \
-    X(daemon_command)                                                                              \
-    X(log_command)                                                                                 \
-    X(view_command)                                                                                \
-    X(serve_command)                                                                               \
-    /* inside a program */                                                                         \
-    X(profile_command)                                                                             \
-    X(throttle_command)                                                                            \
-    /* putting a load on the machine */                                                            \
-    X(trigger_command)                                                                             \
-    X(clone_command)                                                                               \
-    X(replay_command)
+extern const struct command stat_command, compare_command, job_command, info_command, get_command,
+    boost_command, temp_command, hot_command, msr_command, capture_command, top_command,
+    daemon_command, log_command, view_command, serve_command, profile_command, throttle_command,
+    trigger_command, clone_command, replay_command;
 
-#define DECLARE(name) extern const struct command name;
-#define ADDRESS(name) &(name),
-
-COMMANDS(DECLARE)
-
-static const struct command *const commands[] = {COMMANDS(ADDRESS)};
+/* In the order of the help, where a heading starts a group. */
+static const struct {
+    const struct command *command;
+    const char *heading;
+} commands[] = {
+    {&stat_command, "Measure a run"},
+    {&compare_command},
+    {&job_command},
+    {&info_command, "Look at the machine"},
+    {&get_command},
+    {&boost_command},
+    {&temp_command},
+    {&hot_command},
+    {&msr_command},
+    {&capture_command},
+    {&top_command, "Keep watching"},
+    {&daemon_command},
+    {&log_command},
+    {&view_command},
+    {&serve_command},
+    {&profile_command, "Work inside a program"},
+    {&throttle_command},
+    {&trigger_command, "Put a load on the machine"},
+    {&clone_command},
+    {&replay_command},
+};
 
 static void print_overview(FILE *stream)
 {
     fputs("Usage: prony COMMAND [OPTION...]\n\n"
-          "Tells what a CPU is really doing: clock, heat, energy and memory contention.\n\n"
-          "Commands:\n",
+          "Tells what a CPU is really doing: clock, heat, energy and memory contention.\n",
           stream);
-    for (size_t i = 0; i < LENGTH(commands); i++)
-        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\n'prony COMMAND --help' describes one, and 'prony --version' gives the version.\n",
+    for (size_t i = 0; i < LENGTH(commands); i++) {
+        if (commands[i].heading)
+            fprintf(stream, "\n%s:\n", commands[i].heading);
+        fprintf(stream, "  %-9s %s\n", commands[i].command->name, commands[i].command->summary);
+    }
+    fputs("\n'prony COMMAND --help' describes one, and 'prony --version' gives the version.\n\n"
+          "Example: prony stat -- make\n",
           stream);
 }
 
@@ -60,7 +60,7 @@ static int refuse_command(const char *name)
         return usage_error("options follow the command's name, as in 'prony stat %s ...'", name);
     struct guess guess = {.typed = name, .length = strlen(name)};
     for (size_t i = 0; i < LENGTH(commands); i++)
-        guess_consider(&guess, commands[i]->name);
+        guess_consider(&guess, commands[i].command->name);
     return usage_error("there is no command '%s'%s", name, guess_hint(&guess, "").text);
 }
 
@@ -83,8 +83,8 @@ static int dispatch(int argc, char **argv)
     }
 
     for (size_t i = 0; i < LENGTH(commands); i++)
-        if (strcmp(name, commands[i]->name) == 0)
-            return command_main(commands[i], argv + 1);
+        if (strcmp(name, commands[i].command->name) == 0)
+            return command_main(commands[i].command, argv + 1);
     return refuse_command(name);
 }
 

@@ -8,13 +8,14 @@ static struct {
 } given;
 
 static const struct command_option options[] = {
-    {"processor", 'p', "CPU", "read this CPU's register (the first CPU's)", .text = &given.cpu},
+    {"processor", 'p', "CPU", "read this CPU's register (default the first CPU's)",
+     .text = &given.cpu},
     {"all", 'a', NULL, "read every online CPU's, in order", .flag = &given.all},
     {"bitfield", 'f', "HI:LO", "show only these bits, or the field of this name",
      .text = &given.field},
     {"decimal", 'd', NULL, "print only the value, in decimal", .flag = &given.decimal},
     {"hexadecimal", 'x', NULL, "print only the value, in hex", .flag = &given.hex},
-    {"json", 0, NULL, "print JSON", .flag = &given.json},
+    JSON_OPTION(given.json),
     {"list", 0, NULL, "list the registers that have names", .flag = &given.list},
     {0},
 };
@@ -42,9 +43,8 @@ static int read_register(const struct machine *machine, const char *name)
     return status < 0 ? failure() : EXIT_SUCCESS;
 }
 
-static int run_msr(char **operands, char **after_dashes)
+static int run_msr(char **operands)
 {
-    (void)after_dashes;
     if (!given.list && !operands[0])
         return usage_error("name a register, such as 0x1a2 or THERM_STATUS");
     if (operands[!given.list])
@@ -75,5 +75,6 @@ const struct command msr_command = {
                "decodes the fields too. It never writes.",
     .example = "sudo prony msr -f 15:8 -d 0x1ae; sudo prony msr THERM_STATUS",
     .options = options,
+    .omits = NO_BOARD,
     .run = run_msr,
 };

@@ -22,15 +22,18 @@ static struct {
 
 static const struct command_option options[] = {
     {"output", 'o', "FILE", "save the profile in FILE", .text = &given.output},
-    {"format", 0, "FORMAT", "html, folded or pprof (by FILE's ending, or else html)",
+    {"format", 0, "html|folded|pprof", "FILE's format (default by its ending, or else html)",
      .text = &given.format},
-    {"weight", 'w', "WEIGHT", "rank by time, energy or contention (time)", .text = &given.weight},
-    {"pid", 'p', "PID", "profile a running process and its descendants", .count = &given.pid},
+    {"weight", 0, "time|energy|contention", "what to rank by (default time)",
+     .text = &given.weight},
+    {"pid", 'p', "PID", "profile a running process and its descendants", .count = &given.pid,
+     .most = INT32_MAX},
     {"duration", 0, "TIME", "with --pid, stop after this long", .duration_ns = &given.duration_ns},
-    {"frequency", 'F', "N", "samples for each second of CPU time (999)", .count = &given.hertz},
-    {"stack", 0, "SIZE", "how much of the stack a sample copies, up to 64KiB (32KiB)",
+    {"frequency", 'F', "N", "samples for each second of CPU time (default 999)",
+     .count = &given.hertz, .most = HIGHEST_HERTZ},
+    {"stack", 0, "SIZE", "how much of the stack a sample copies, up to 64KiB (default 32KiB)",
      .count = &given.stack_size},
-    {"interval", 'i', "TIME", "between readings of energy (10ms)",
+    {"interval", 'i', "TIME", "between readings of energy (default 10ms)",
      .duration_ns = &given.interval_ns},
     {"watts", 0, "IDLE:FULL", "your own watts per CPU, for the energy estimate (or PRONY_WATTS)",
      .text = &given.watts},
@@ -44,17 +47,13 @@ static int check_usage(char **operands)
         return usage_error("name a command, as in 'prony profile -o flame.html -- make'");
     if (*operands && given.pid)
         return usage_error("give --pid or a command, not both");
-    if (given.pid > INT32_MAX)
-        return usage_error("--pid: no process has so large a number");
     if (given.duration_ns && *operands)
         return usage_error("--duration is for --pid");
     if (given.format && !given.output)
         return usage_error("--format needs -o FILE");
-    if (given.hertz > HIGHEST_HERTZ)
-        return usage_error("--frequency: at most %d", HIGHEST_HERTZ);
     if (given.stack_size < SMALLEST_STACK || given.stack_size > LARGEST_STACK)
-        return usage_error("--stack must be between %d and 64KiB", SMALLEST_STACK);
-    return check_interval(given.interval_ns) < 0 ? usage_error("%s", error_text()) : 0;
+        return usage_error("--stack: it must be between %d and 64KiB", SMALLEST_STACK);
+    return check_interval(given.interval_ns) < 0 ? usage_error("--interval: %s", error_text()) : 0;
 }
 
 static int read_request(char **operands, struct profile_request *request)
@@ -110,9 +109,8 @@ static int report(const struct profile_request *request, struct output *stream,
     return status;
 }
 
-static int run_profile(char **operands, char **after_dashes)
+static int run_profile(char **operands)
 {
-    (void)after_dashes;
     struct profile_request request;
     struct output stream = {0};
     if (check_usage(operands) || read_request(operands, &request))

@@ -20,12 +20,14 @@ static const struct command_option options[] = {
      .text = &given.levels},
     {"duration", 0, "TIME", "cut or repeat the profile to this long, for each level",
      .duration_ns = &given.load.duration_ns},
-    {"method", 0, "NAME", "nnls (least squares with feedback), naive, accumulate or anneal",
+    {"method", 0, "nnls|naive|accumulate|anneal",
+     "how to mix the triggers (default nnls: least squares with feedback)",
      .text = &given.load.method},
-    {"workers", 'w', "N", "use N threads, and not the profile's number", .count = &given.workers},
+    {"workers", 0, "N", "use N threads, and not the profile's number", .count = &given.workers,
+     .most = MAX_WORKERS},
     {"page", 0, "FILE", "write the efficiency curve as HTML", .text = &given.page},
     PLUGIN_OPTION(given.plugins),
-    {"json", 0, NULL, "print JSON", .flag = &given.json},
+    JSON_OPTION(given.json),
     {0},
 };
 
@@ -43,7 +45,7 @@ static int check_usage(char **operands, double *levels, size_t *count)
         return usage_error("--method: %s", error_text());
     if (same_file(given.page, *operands))
         return usage_error("--page would overwrite the profile");
-    return given.workers > MAX_WORKERS ? usage_error("--workers: at most %d", MAX_WORKERS) : 0;
+    return 0;
 }
 
 /* Levels that ran are reported even if a later one fails. */
@@ -74,9 +76,8 @@ static int replay_levels(struct sweep *sweep, const double *levels, size_t count
     return given.page && output_close(&page) < 0 ? failure() : status;
 }
 
-static int run_replay(char **operands, char **after_dashes)
+static int run_replay(char **operands)
 {
-    (void)after_dashes;
     double levels[MAX_LEVELS];
     size_t count = 0;
     if (check_usage(operands, levels, &count))
@@ -101,7 +102,7 @@ static int run_replay(char **operands, char **after_dashes)
 const struct command replay_command = {
     .name = "replay",
     .summary = "put a cloned workload's load on this machine",
-    .usage = "PROFILE [OPTION...]",
+    .usage = "[OPTION...] PROFILE",
     .details =
         "Follows the profile over time, at each level that it holds unless you choose others. "
         "Then prints target against result for each event, the power, and the energy for a "

@@ -7,15 +7,15 @@ static struct {
 } given = {.listen = DEFAULT_ADDRESS};
 
 static const struct command_option options[] = {
-    {"listen", 0, "ADDRESS", "where to listen (" DEFAULT_ADDRESS "); port 0 takes any free one",
+    {"listen", 0, "ADDRESS",
+     "where to listen (default " DEFAULT_ADDRESS "); port 0 takes any free one",
      .text = &given.listen},
     SAMPLING_OPTIONS(given.sampling),
     {0},
 };
 
-static int run_serve(char **operands, char **after_dashes)
+static int run_serve(char **operands)
 {
-    (void)after_dashes;
     struct source_options sources = {.globs = (const char *const *)operands};
     union address address;
     if (parse_address(given.listen, &address) < 0)

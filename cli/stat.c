@@ -17,14 +17,16 @@ static struct {
 } given = {.runs = 1};
 
 static const struct command_option options[] = {
-    {"repeat", 'r', "N", "run the command N times, and give means", .count = &given.runs},
-    {"pid", 'p', "PID", "measure a running process and its descendants", .count = &given.pid},
+    {"runs", 'r', "N", "run the command N times, and give means", .count = &given.runs,
+     .most = MOST_RUNS},
+    {"pid", 'p', "PID", "measure a running process and its descendants", .count = &given.pid,
+     .most = INT32_MAX},
     {"cgroup", 0, "PATH", "measure a cgroup", .text = &given.cgroup},
     {"duration", 0, "TIME", "with --pid or --cgroup, stop after this long",
      .duration_ns = &given.duration_ns},
     {"job", 0, "DIR", "under mpirun or srun: report to DIR, for 'prony job'", .text = &given.job},
     SAMPLING_OPTIONS(given.sampling),
-    {"json", 0, NULL, "report in JSON", .flag = &given.json},
+    JSON_OPTION(given.json),
     {"output", 'o', "FILE", "report to FILE, not to standard error", .text = &given.output},
     {0},
 };
@@ -42,13 +44,9 @@ static int check_usage(char **operands)
         return usage_error("--job needs a directory, and one run of a command");
     if (given.job && (given.json || given.output))
         return usage_error("--job prints no report; 'prony job %s' does, afterwards", given.job);
-    if (given.pid > INT32_MAX)
-        return usage_error("--pid: no process has so large a number");
     if (given.duration_ns && *operands)
         return usage_error("--duration is for --pid or --cgroup with no command");
-    if (given.runs > 1 && !*operands)
-        return usage_error("--repeat needs a command");
-    return given.runs > MOST_RUNS ? usage_error("--repeat: at most %d runs", MOST_RUNS) : 0;
+    return given.runs > 1 && !*operands ? usage_error("--runs needs a command") : 0;
 }
 
 static char *describe(const struct run_request *request)
@@ -56,14 +54,6 @@ static char *describe(const struct run_request *request)
     if (given.pid)
         return text_new("process %d and its descendants", (int)given.pid);
     return given.cgroup ? text_new("cgroup %s", given.cgroup) : shell_words(request->argv);
-}
-
-static void complain_if_not_run(const struct run_request *request, const struct run_report *report)
-{
-    if (report->exec_error) {
-        error_set_system(-report->exec_error, "cannot run %s", request->argv[0]);
-        failure();
-    }
 }
 
 static int print_report(struct output *output, const struct run_request *request,
@@ -91,7 +81,7 @@ static int stat_alone(const struct run_request *request, struct run_report *repo
         return failure();
     }
     signal(SIGPIPE, SIG_IGN);
-    complain_if_not_run(request, report);
+    notice_if_not_run(request->argv, report->exec_error);
     return print_report(&output, request, report) < 0 ? failure() : EXIT_SUCCESS;
 }
 
@@ -100,16 +90,15 @@ static int stat_in_job(struct run_request request, struct run_report *report)
     struct member member;
     int status = member_join(&member, given.job, &request);
     if (status == 0 && (status = measure_repeatedly(&request, 1, report)) == 0) {
-        complain_if_not_run(&request, report);
+        notice_if_not_run(request.argv, report->exec_error);
         status = member_report(&member, report);
     }
     member_close(&member);
     return status < 0 ? failure() : EXIT_SUCCESS;
 }
 
-static int run_stat(char **operands, char **after_dashes)
+static int run_stat(char **operands)
 {
-    (void)after_dashes;
     struct run_request request = {
         .argv = *operands ? operands : NULL,
         .duration_ns = given.duration_ns,

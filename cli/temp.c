@@ -6,13 +6,12 @@ static struct temp_request given = {.rhythm = {.interval_ns = SECOND, .count = 1
 static const struct command_option options[] = {
     {"average", 'a', NULL, "show only the average of the CPUs", .flag = &given.average},
     {"util", 'u', NULL, "also show how busy the CPUs were", .flag = &given.util},
-    {"json", 0, NULL, "print a line of JSON for each row", .flag = &given.json},
+    {"json", 0, NULL, "report each row as a line of JSON", .flag = &given.json},
     {0},
 };
 
-static int run_temp(char **operands, char **after_dashes)
+static int run_temp(char **operands)
 {
-    (void)after_dashes;
     if (rhythm_parse(operands, &given.rhythm) < 0)
         return usage_error("%s", error_text());
     struct machine machine;

@@ -10,11 +10,12 @@ static struct {
 } given = {.request.max_slowdown_pct = 100 * DEFAULT_MAX_SLOWDOWN};
 
 static const struct command_option options[] = {
-    {"max-slowdown", 0, "PERCENT", "how much slower a region may get with fewer threads (5%)",
+    {"max-slowdown", 0, "PERCENT",
+     "how much slower a region may get with fewer threads (default 5%)",
      .percent = &given.request.max_slowdown_pct},
     {"thread-locals", 0, NULL, "also throttle code that has thread-local variables",
      .flag = &given.request.thread_locals},
-    {"json", 0, NULL, "report in JSON", .flag = &given.json},
+    JSON_OPTION(given.json),
     {"output", 'o', "FILE", "report to FILE, not to standard error", .text = &given.output},
     {0},
 };
@@ -23,10 +24,7 @@ static int print_report(struct output *output, char **argv, const struct throttl
 {
     char *command = shell_words(argv);
     signal(SIGPIPE, SIG_IGN);
-    if (result->run.exec_error) {
-        error_set_system(-result->run.exec_error, "cannot run %s", *argv);
-        failure();
-    }
+    notice_if_not_run(argv, result->run.exec_error);
     if (given.json)
         json_print(output_begin(output), throttled_run_to_json(result, command));
     else if (!result->run.exec_error)
@@ -35,13 +33,12 @@ static int print_report(struct output *output, char **argv, const struct throttl
     return output_close(output) < 0 ? failure() : EXIT_SUCCESS;
 }
 
-static int run_throttle(char **operands, char **after_dashes)
+static int run_throttle(char **operands)
 {
-    (void)after_dashes;
     if (!*operands)
         return usage_error("name an OpenMP program to run, as in 'prony throttle -- ./solver'");
-    if (!(given.request.max_slowdown_pct >= 0 && given.request.max_slowdown_pct <= 100))
-        return usage_error("--max-slowdown: give 0 to 100%%");
+    if (given.request.max_slowdown_pct > 100)
+        return usage_error("--max-slowdown: at most 100%%");
     struct output output;
     if (output_open(&output, given.output, stderr) < 0)
         return failure();

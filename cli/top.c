@@ -4,17 +4,16 @@
 static int64_t interval_ns = SECOND;
 
 static const struct command_option options[] = {
-    {"interval", 'i', "TIME", "time between updates (1s)", .duration_ns = &interval_ns},
+    {"interval", 'i', "TIME", "time between updates (default 1s)", .duration_ns = &interval_ns},
     {0},
 };
 
-static int run_top(char **operands, char **after_dashes)
+static int run_top(char **operands)
 {
-    (void)after_dashes;
     const struct sampling_options defaults = {0}; /* `sources` will point into it */
     struct source_options sources = {.probe_idle_cpus = true};
     if (*operands)
-        return usage_error("it takes no operand, but was given '%s'", *operands);
+        return unexpected_operand(*operands);
     if (interval_ns < TOP_SHORTEST_INTERVAL || interval_ns > TOP_LONGEST_INTERVAL)
         return usage_error("--interval: it must be between 100ms and 60s");
     if (read_sampling_options(&defaults, &sources))

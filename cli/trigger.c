@@ -23,18 +23,18 @@ static struct {
 
 static const struct command_option options[] = {
     {"count", 'n', "N", "cause N events in all", .text = &given.count},
-    {"rate", 'r', "N", "cause N events a second in all", .text = &given.rate},
+    {"rate", 0, "N", "cause N events a second in all", .text = &given.rate},
     {"duration", 0, "TIME", "spread them evenly over this long",
      .duration_ns = &given.load.duration_ns},
-    {"workers", 'w', "N", "share them among N threads, on separate cores first (1)",
-     .count = &given.workers},
-    {"variant", 0, "NAME", "c, asm, simd (the widest), sse2, avx2, avx512 or neon",
-     .text = &given.load.variant},
-    {"pattern", 0, "NAME", "chase, random, stride, random-stride or sequential",
-     .text = &given.load.pattern},
-    {"cache", 0, "MODE", "use, or bypass with flushes and streaming stores",
+    {"workers", 0, "N", "share them among N threads, on separate cores first (default 1)",
+     .count = &given.workers, .most = MAX_WORKERS},
+    {"variant", 0, "c|asm|simd|sse2|avx2|avx512|neon",
+     "the code that runs; simd suits the processor", .text = &given.load.variant},
+    {"pattern", 0, "chase|random|stride|random-stride|sequential",
+     "the order in which memory is touched", .text = &given.load.pattern},
+    {"cache", 0, "use|bypass", "bypass takes flushes and streaming stores",
      .text = &given.load.cache},
-    {"working-set", 0, "SIZE", "each worker's buffer (measured to suit the event)",
+    {"working-set", 0, "SIZE", "each worker's buffer (default measured to suit the event)",
      .count = &given.working_set},
     PLUGIN_OPTION(given.plugins),
     {"list", 0, NULL, "describe the events", .flag = &given.list},
@@ -42,7 +42,7 @@ static const struct command_option options[] = {
      .flag = &given.validate},
     {"calibrate", 0, NULL, "measure each trigger's cost and side effects afresh",
      .flag = &given.calibrate},
-    {"json", 0, NULL, "print JSON", .flag = &given.json},
+    JSON_OPTION(given.json),
     {0},
 };
 
@@ -110,10 +110,10 @@ static int check_usage(char **operands)
     if (!modes && !*operands)
         return usage_error("name an event, as in 'prony trigger page-faults --count 100k'");
     if (*operands && (operands[1] || given.list || given.calibrate))
-        return usage_error("'%s' is one word too many", operands[operands[1] != NULL]);
+        return unexpected_operand(operands[operands[1] != NULL]);
     if (!*operands && (given.load.pattern || given.load.cache || given.working_set))
         return usage_error("--pattern, --cache and --working-set need an event");
-    return given.workers > MAX_WORKERS ? usage_error("--workers: at most %d", MAX_WORKERS) : 0;
+    return 0;
 }
 
 static int unknown_event(const char *name)
@@ -125,9 +125,8 @@ static int unknown_event(const char *name)
                        guess.best ? guess_hint(&guess, "").text : "; --list names them");
 }
 
-static int run_trigger(char **operands, char **after_dashes)
+static int run_trigger(char **operands)
 {
-    (void)after_dashes;
     if (check_usage(operands))
         return EXIT_USAGE;
     if (add_plugins(&given.plugins) < 0)

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "command.h"
 #include "common/output.h"
-#include "common/style.h"
+#include "common/same_file.h"
 #include "view/document.h"
 #include "view/load.h"
 #include "view/page.h"
@@ -16,11 +16,11 @@ static struct {
 } given;
 
 static const struct command_option options[] = {
-    {"output", 'o', "FILE", "write here, not to standard output", .text = &given.output},
-    {"json", 0, NULL, "write the summary as JSON, in place of the page", .flag = &given.json},
+    {"output", 'o', "FILE", "write to FILE, not to standard output", .text = &given.output},
+    {"json", 0, NULL, "report the summary in JSON, in place of the page", .flag = &given.json},
     {"time", 0, "COLUMN", "a CSV's time column, where its name does not tell",
      .text = &given.reading.time_column},
-    {"interval", 'i', "TIME", "turbostat's interval, where it printed no times (5s)",
+    {"interval", 'i', "TIME", "turbostat's interval, where it printed no times (default 5s)",
      .duration_ns = &given.reading.interval_ns},
     {0},
 };
@@ -28,12 +28,11 @@ static const struct command_option options[] = {
 /* As with 'view -o *.csv', where the shell makes the first recording the output. */
 static bool would_lose_recording(const char *output, char **inputs)
 {
-    struct stat target, input;
+    struct stat target;
     if (stat(output, &target) < 0 || !S_ISREG(target.st_mode))
         return false;
     for (; *inputs; inputs++)
-        if (stat(*inputs, &input) == 0 && input.st_dev == target.st_dev &&
-            input.st_ino == target.st_ino)
+        if (same_file(*inputs, output))
             return true;
     return ends_with(output, ".csv") || ends_with(output, ".zst");
 }
@@ -42,23 +41,19 @@ static void print_warnings(const struct recordings *recordings)
 {
     for (size_t i = 0; i < recordings->count; i++) {
         const json_t *warnings = recordings->items[i]->warnings;
-        for (size_t j = 0; j < json_array_size(warnings); j++) {
-            fputs("prony view: ", stderr);
-            print_inert(stderr, json_string_value(json_array_get(warnings, j)));
-            fputc('\n', stderr);
-        }
+        for (size_t j = 0; j < json_array_size(warnings); j++)
+            notice("%s", json_string_value(json_array_get(warnings, j)));
     }
 }
 
-static int run_view(char **operands, char **after_dashes)
+static int run_view(char **operands)
 {
-    (void)after_dashes;
     if (!*operands)
-        return usage_error("name a recording, such as one from 'prony log -f run.csv'");
+        return usage_error("name a recording, such as one from 'prony log -o run.csv'");
     if (!given.output && !given.json && isatty(STDOUT_FILENO))
         return usage_error("say where the page goes, as in '-o page.html'");
     if (given.output && would_lose_recording(given.output, operands))
-        return usage_error("-o would overwrite the recording %s", given.output);
+        return usage_error("--output would overwrite the recording %s", given.output);
 
     struct output output;
     if ((!given.json && page_check() < 0) || output_open(&output, given.output, stdout) < 0)
@@ -87,5 +82,6 @@ const struct command view_command = {
                "Several are overlaid, and a recording's numbered files are joined.",
     .example = "prony view before.csv after.csv -o page.html",
     .options = options,
+    .omits = NO_BOARD | NO_SYSROOT,
     .run = run_view,
 };

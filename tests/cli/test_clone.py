@@ -99,7 +99,9 @@ def test_a_command_is_cloned_over_time(public):
 
 
 def test_a_running_process_and_its_concurrency(tmp_path, start):
-    subject = start(PRONY, "trigger", "user-time", "--rate", "40%", "--duration", "30s", "-w", 2)
+    subject = start(
+        PRONY, "trigger", "user-time", "--rate", "40%", "--duration", "30s", "--workers", 2
+    )
     time.sleep(0.3)
     prony("clone", "-o", tmp_path / "load.json", "--pid", subject.pid, "--duration", "1.1s")
     level = level_of(tmp_path / "load.json")

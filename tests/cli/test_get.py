@@ -39,14 +39,6 @@ def test_a_full_output_is_an_error():
     assert "standard output" in run("sh", "-c", f"{PRONY} get -i 1ms > /dev/full", status=1).stderr
 
 
-def test_every_command_has_help_with_an_example():
-    commands = re.findall(r"^  (\w+) ", prony("--help").stdout, re.MULTILINE)
-    assert {"stat", "info", "get"} <= set(commands)
-    for command in commands:
-        assert f"prony {command}" in prony(command, "--help").stdout.split("Example:")[1]
-    assert "no command 'sat'; did you mean 'stat'?" in prony("sat", status=2).stderr
-
-
 @pytest.mark.skipif(bool(SANITIZERS), reason="the sanitizer has its own malloc")
 def test_a_sample_allocates_nothing():
     assert "system.busy_s" in prony_json("get", "-i", "600ms", env=preload("forbid_malloc"))

@@ -225,7 +225,7 @@ def two_phases(root, *options):
     words = "sleep-until", at, "first-until", at + 1, "second-until", at + 2
     priority = {"preexec_fn": lambda: os.nice(-20)} if os.geteuid() == 0 else {}
     report = profile_json(
-        "-w", "energy", *options, PHASES, *words, env=machine.sysroot(), **priority
+        "--weight", "energy", *options, PHASES, *words, env=machine.sysroot(), **priority
     )
 
     reads = machine.reads(f"{POWERCAP}/intel-rapl:0/energy_uj")
@@ -267,7 +267,7 @@ def test_a_daemon_gives_nobody_the_energy_and_the_wait_for_it_is_not_counted(nob
 def test_a_sensor_that_never_moves(tmp_path):
     machine = Machine(tmp_path)
     zone(machine, "0", "package-0", 1000)
-    report = profile_json("-w", "energy", PHASES, "first", 0.05, env=machine.sysroot())
+    report = profile_json("--weight", "energy", PHASES, "first", 0.05, env=machine.sysroot())
     assert list(report["totals"]) == ["cpu_s"]
     assert "energy is not known, so functions are ranked by time" in report["warnings"][0]
 
@@ -279,13 +279,13 @@ def test_modelled_energy_is_marked():
     energy = totals["energy_estimate_j"]
     assert energy["value"] == approx(4 * totals["cpu_s"]["value"])
     assert energy["low"] < energy["value"] < energy["high"] and energy["quality"] == "estimated"
-    text = prony("profile", "-w", "energy", PHASES, "first", 0.05).stderr
+    text = prony("profile", "--weight", "energy", PHASES, "first", 0.05).stderr
     assert re.search(r"Energy +~\S+ m?J +estimate", text)
     assert re.search(r"~\S+ m?J .* churn +phases\.c:\d+\n", text)
 
 
 def test_memory_is_probed_as_the_program_runs():
-    report = profile_json("-w", "contention", PHASES, "split", 0.3, status=None)
+    report = profile_json("--weight", "contention", PHASES, "split", 0.3, status=None)
     if "contention_s" not in report["totals"]:
         pytest.skip("memory cannot be probed here")
     weights = [f["self"]["contention_s"] for f in report["functions"]]
@@ -329,7 +329,9 @@ def test_refusals_name_the_remedy(tmp_path):
     machine.block_perf(errno.EACCES)
     done = prony("profile", "-o", kept, "touch", marker, env=machine.live(), status=1)
     assert "is 4" in done.stderr and "sudo sysctl kernel.perf_event_paranoid=2" in done.stderr
-    done = prony("profile", "-w", "contention", "touch", marker, env=machine.sysroot(), status=1)
+    done = prony(
+        "profile", "--weight", "contention", "touch", marker, env=machine.sysroot(), status=1
+    )
     assert "cannot weigh by contention" in done.stderr
 
     assert "cannot run" in prony("profile", "-o", kept, tmp_path / "none", status=127).stderr
@@ -374,7 +376,7 @@ def test_pprof_reads_it(tmp_path):
     except debian.NotAvailable as reason:
         pytest.skip(str(reason))
     path = tmp_path / "p.pb.gz"
-    report = profile_json("-w", "energy", "-o", path, PHASES, "split", 0.3, "library", 0.1)
+    report = profile_json("--weight", "energy", "-o", path, PHASES, "split", 0.3, "library", 0.1)
 
     def rows(*options):
         done = run(pprof, "-top", *options, path)

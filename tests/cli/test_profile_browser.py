@@ -72,7 +72,7 @@ def test_the_weights_switch_the_widths(flame):
         stacks += '"nodes":"0 0 0 0 3000000 100000000 0,0 1 0 0 1000000 300000000 5000,"}'
         return f"{head},{stacks}{rest[rest.index('</script>'):]}"
 
-    page, _ = flame("-w", "energy", PHASES, "first", 0.2, edit=two_stacks)
+    page, _ = flame("--weight", "energy", PHASES, "first", 0.2, edit=two_stacks)
     time, energy, contention = page.find("#weights button")
     assert energy.get_attribute("aria-pressed") == "true" and "~400" in energy.text
     assert page.width("hot") == approx(0.75, abs=0.01)

@@ -18,7 +18,7 @@ REGIONS = f"+few loop 1000 -few thread {{ loop {TURNS} }} +many loop {TURNS + 10
 
 # Who runs a trigger, how, and the instructions that 48M of its events take. Only root has the PMU.
 TRIGGERS = {
-    "steered": ("root", "instructions -w 2", 48e6),
+    "steered": ("root", "instructions --workers 2", 48e6),
     "reckoned": ("nobody", "instructions", 48e6),
     "flops": ("nobody", "flops", 48e6 * 14 / 48),
     "neon": ("nobody", "mem-write --working-set 1MiB", 48e6 * 6.16 / 64),

@@ -136,7 +136,14 @@ def test_the_memory_controller_counts_the_bytes(tmp_path):
 
 def test_cores_come_before_their_siblings(tmp_path):
     machine = Machine(tmp_path / "m", cores=3, threads=2, allowed=[0, 1, 3, 4, 5])
-    assert trigger("flops", "-n", 99, "-w", 6, env=machine.live())["cpus"] == [0, 1, 5, 3, 4, 0]
+    assert trigger("flops", "-n", 99, "--workers", 6, env=machine.live())["cpus"] == [
+        0,
+        1,
+        5,
+        3,
+        4,
+        0,
+    ]
     runs = trigger("--validate", "page-faults", env=machine.live())["runs"]
     assert [row["workers"] for row in runs] == [1, 3, 5]
 
@@ -154,7 +161,17 @@ def test_an_unreachable_rate_is_said_plainly():
 
 
 def test_ctrl_c_stops_the_pinned_workers(start):
-    argv = ["trigger", "context-switches", "--json", "--rate", "100k", "--duration", "60s", "-w", 2]
+    argv = [
+        "trigger",
+        "context-switches",
+        "--json",
+        "--rate",
+        "100k",
+        "--duration",
+        "60s",
+        "--workers",
+        2,
+    ]
     process = start(PRONY, *argv, stdout=subprocess.PIPE)
     status = Path(f"/proc/{process.pid}/status")
     wait_for(lambda: int(re.search(r"SigCgt:\s(\w+)", status.read_text())[1], 16) & 2)
@@ -169,7 +186,9 @@ def test_ctrl_c_stops_the_pinned_workers(start):
 
 
 def test_a_plugin_brings_its_own_counter():
-    report = trigger("--plugin", PLUGIN.name, "signals", "-n", 5001, "-w", 2, cwd=PLUGIN.parent)
+    report = trigger(
+        "--plugin", PLUGIN.name, "signals", "-n", 5001, "--workers", 2, cwd=PLUGIN.parent
+    )
     assert (report["result"], report["counted_by"]) == (5001, "sigtimedwait")
     for path, complaint in [
         ("/nowhere.so", "cannot load the plug-in /nowhere.so"),
@@ -191,14 +210,14 @@ def test_the_library_example():
         ("faults -n 1", "there is no event 'faults'"),
         ("page_faults -n 1", "did you mean 'page-faults'"),
         ("flops", "give either --count"),
-        ("flops -n 1 -r 1", "give either --count"),
-        ("flops -r 1", "--rate needs --duration"),
+        ("flops -n 1 --rate 1", "give either --count"),
+        ("flops --rate 1", "--rate needs --duration"),
         ("flops -n -5", "--count: '-5' is not"),
         ("flops -n 0", "more than 0"),
-        ("flops -r 1 --duration 1ms", "0.001 events"),
-        ("flops -r 9000000T --duration 1h", "from 1 to"),
+        ("flops --rate 1 --duration 1ms", "0.001 events"),
+        ("flops --rate 9000000T --duration 1h", "from 1 to"),
         ("user-time -n soon", "neither a time"),
-        ("flops -n 1 -w 5000", "at most 4096"),
+        ("flops -n 1 --workers 5000", "at most 4096"),
         ("flops -n 1 --variant fortran", "choose among: c asm simd"),
         ("syscalls -n 1 --variant c", "no choice of variant"),
         ("mem-write -n 1 --pattern chase", "no pattern 'chase'"),
@@ -212,5 +231,5 @@ def test_wrong_usage(argv, complaint):
 
 
 def test_buffers_that_would_exhaust_memory_are_refused():
-    argv = ["mem-read", "-n", 1, "--working-set", "16GiB", "-w", 4096]
+    argv = ["mem-read", "-n", 1, "--working-set", "16GiB", "--workers", 4096]
     assert "over half of the memory" in prony("trigger", *argv, status=1).stderr

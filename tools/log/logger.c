@@ -156,7 +156,7 @@ static void tell_of_losses(struct logger *logger)
         tell(logger, text_new("lost %" PRIu64 " frames, overwritten before they could be read",
                               merger->lost_frames));
     if (merger->left_out_meters > 0)
-        tell(logger, text_new("left out %zu new meters: only with --file can the columns change",
+        tell(logger, text_new("left out %zu new meters: only with -o FILE can the columns change",
                               merger->left_out_meters));
     merger->lost_frames = merger->left_out_meters = 0;
 }

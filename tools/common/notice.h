@@ -1,0 +1,15 @@
+/* What the program says beside its results. Any text from outside is safe to pass. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdio.h>
+
+/* Names the command in every later notice. */
+void notice_as(const char *command);
+
+/* Prints the line "prony COMMAND: TEXT" on standard error. */
+void notice(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* A report's paragraph "warning: TEXT", indented by `margin`. */
+void print_warning(FILE *stream, int margin, const char *text);
