@@ -21,22 +21,31 @@ LIBRARY: dict[str, set[str]] = {
 # Tools that any later one may use; the rest serve one command each.
 SHARED_TOOLS = ["common", "report", "record", "run", "watch", "view", "trigger", "profile"]
 
+# The preloaded library needs only libc, so it takes single headers.
+PRELOADED = {"base", "tasks/policy.h", "throttle/roster.h"}
+
 
 def allowed_for(top: str, folder: str) -> set[str]:
+    """Folders and headers, besides the public ones."""
     if top == "src":
         return LIBRARY[folder] | {folder}
-    below = SHARED_TOOLS[: SHARED_TOOLS.index(folder)] if folder in SHARED_TOOLS else SHARED_TOOLS
-    return set(LIBRARY) - {"arch"} | set(below) | {folder}
+    if top == "tools":
+        shared = SHARED_TOOLS
+        below = shared[: shared.index(folder)] if folder in shared else shared
+        return set(LIBRARY) - {"arch"} | set(below) | {folder}
+    return PRELOADED if top == "openmp" else set()
 
 
 def main() -> int:
     faults = 0
-    for path in sorted([*ROOT.glob("src/*/**/*.[ch]"), *ROOT.glob("tools/*/**/*.[ch]")]):
-        top, folder = path.relative_to(ROOT).parts[:2]
-        for used in re.findall(r'^#include "([^/"]+)/', path.read_text(), re.MULTILINE):
-            if used != "prony" and used not in allowed_for(top, folder):
-                print(f"{path.relative_to(ROOT)}: {top}/{folder} may not include {used}/")
-                faults += 1
+    for top in ("include", "src", "tools", "openmp", "bindings", "examples"):
+        for path in sorted(ROOT.glob(f"{top}/**/*.[ch]")):
+            name = path.relative_to(ROOT)
+            allowed = allowed_for(top, name.parts[1]) | {"prony"}
+            for header, folder in re.findall(r'^#include "(([^/"]+)/.*)"', path.read_text(), re.M):
+                if not {header, folder} & allowed:
+                    print(f"{name} may not include {header}")
+                    faults += 1
     return 1 if faults else 0
 
 
