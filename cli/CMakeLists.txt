@@ -1,5 +1,10 @@
 prony_sources(files .)
-add_executable(prony ${files})
-target_link_libraries(prony PRIVATE tools)
+list(FILTER files EXCLUDE REGEX "/main\\.c$")
+add_library(commands STATIC ${files})
+target_include_directories(commands PUBLIC .)
+target_link_libraries(commands PUBLIC tools)
+
+add_executable(prony main.c)
+target_link_libraries(prony PRIVATE commands)
 target_compile_definitions(prony PRIVATE PRONY_VERSION="${PROJECT_VERSION}")
 set_target_properties(prony PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

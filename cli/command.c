@@ -191,6 +191,8 @@ static int take_arguments(char **argv)
 int command_main(const struct command *command, char **argv)
 {
     current = command;
+    sysroot = board = NULL;
+    wants_help = false;
     notice_as(command->name);
     offer_options(command);
     if (take_arguments(argv) != 0)

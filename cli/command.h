@@ -1,4 +1,4 @@
-/* A command is one file with one constant descriptor, listed in main.c. */
+/* A command is one file with one constant descriptor, listed in commands.c. */
 #pragma once
 
 #include "common/notice.h"

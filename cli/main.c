@@ -1,50 +1,17 @@
-#include "base/array.h"
 #include "base/text.h"
-#include "command.h"
+#include "commands.h"
 #include "common/file_limit.h"
 #include "common/output.h"
 #include "common/spelling.h"
 
 #include <string.h>
 
-extern const struct command stat_command, compare_command, job_command, info_command, get_command,
-    boost_command, temp_command, hot_command, msr_command, capture_command, top_command,
-    daemon_command, log_command, view_command, serve_command, profile_command, throttle_command,
-    trigger_command, clone_command, replay_command;
-
-/* In the order of the help, where a heading starts a group. */
-static const struct {
-    const struct command *command;
-    const char *heading;
-} commands[] = {
-    {&stat_command, "Measure a run"},
-    {&compare_command},
-    {&job_command},
-    {&info_command, "Look at the machine"},
-    {&get_command},
-    {&boost_command},
-    {&temp_command},
-    {&hot_command},
-    {&msr_command},
-    {&capture_command},
-    {&top_command, "Keep watching"},
-    {&daemon_command},
-    {&log_command},
-    {&view_command},
-    {&serve_command},
-    {&profile_command, "Work inside a program"},
-    {&throttle_command},
-    {&trigger_command, "Put a load on the machine"},
-    {&clone_command},
-    {&replay_command},
-};
-
 static void print_overview(FILE *stream)
 {
     fputs("Usage: prony COMMAND [OPTION...]\n\n"
           "Tells what a CPU is really doing: clock, heat, energy and memory contention.\n",
           stream);
-    for (size_t i = 0; i < LENGTH(commands); i++) {
+    for (size_t i = 0; commands[i].command; i++) {
         if (commands[i].heading)
             fprintf(stream, "\n%s:\n", commands[i].heading);
         fprintf(stream, "  %-9s %s\n", commands[i].command->name, commands[i].command->summary);
@@ -59,7 +26,7 @@ static int refuse_command(const char *name)
     if (name[0] == '-')
         return usage_error("options follow the command's name, as in 'prony stat %s ...'", name);
     struct guess guess = {.typed = name, .length = strlen(name)};
-    for (size_t i = 0; i < LENGTH(commands); i++)
+    for (size_t i = 0; commands[i].command; i++)
         guess_consider(&guess, commands[i].command->name);
     return usage_error("there is no command '%s'%s", name, guess_hint(&guess, "").text);
 }
@@ -82,10 +49,8 @@ static int dispatch(int argc, char **argv)
         return EXIT_SUCCESS;
     }
 
-    for (size_t i = 0; i < LENGTH(commands); i++)
-        if (strcmp(name, commands[i].command->name) == 0)
-            return command_main(commands[i].command, argv + 1);
-    return refuse_command(name);
+    const struct command *command = command_named(name);
+    return command ? command_main(command, argv + 1) : refuse_command(name);
 }
 
 int main(int argc, char **argv)

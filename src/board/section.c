@@ -69,6 +69,26 @@ static int check_rings(const struct section *section)
     return first == header->meter_count ? 0 : corrupt("some of its meters are in no ring");
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int check_names_differ(const struct section *section)
+{
+    size_t count = section->copy->meter_count, next = 1;
+    const char **names = calloc(count + 1, sizeof *names);
+    if (!names)
+        return fail_no_memory();
+    for (size_t i = 0; i < count; i++)
+        names[i] = section->meters[i].name;
+    qsort(names, count, sizeof *names, compare_names);
+    while (next < count && strcmp(names[next - 1], names[next]) != 0)
+        next++;
+    free(names);
+    return next < count ? corrupt("two of its meters have one name") : 0;
+}
+
 /* app.NAME.board may hold only app.NAME.*. */
 static int check_namespace(const struct section *section)
 {
@@ -114,6 +134,8 @@ static int load_descriptions(struct section *section)
         return corrupt("its descriptions do not match their checksum");
 
     int status = check_rings(section);
+    if (status == 0)
+        status = check_names_differ(section);
     return status < 0 ? status : check_namespace(section);
 }
 

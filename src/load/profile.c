@@ -2,17 +2,17 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "load/crew.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define HIGHEST_RATE    1e14
 #define HIGHEST_POWER_W 1e6
 
-enum { QUOTED_BYTES = 48 };
+enum { MOST_MIB = 32, QUOTED_BYTES = 48 };
 
 /* Says where in the document the last error was. */
 #define within(status, format, ...) fail(status, format "%s", __VA_ARGS__, error_text())
@@ -178,42 +178,22 @@ static int syntax_error(const json_error_t *error, const char *text)
 
 static int parse(struct load_profile *profile, const char *text, size_t size)
 {
-    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
-        return fail(-EINVAL, "it is in UTF-16; save it as UTF-8");
-    size_t skipped = starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    if (size == skipped)
-        return fail(-EINVAL, "it is empty");
-
     json_error_t error;
-    profile->document = json_loadb(text + skipped, size - skipped,
-                                   JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &error);
+    profile->document =
+        json_loadb(text, size, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &error);
     return profile->document ? read_document(profile, profile->document)
-                             : syntax_error(&error, text + skipped);
+                             : syntax_error(&error, text);
 }
 
 int load_profile_read(struct load_profile *profile, const char *path)
 {
     *profile = (struct load_profile){0};
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return fail_errno("cannot read %s", path);
-    char *text = malloc(LOAD_PROFILE_BYTES + 1);
-    size_t size = text ? fread(text, 1, LOAD_PROFILE_BYTES + 1, file) : 0;
-
-    int status;
-    if (!text) {
-        status = fail_no_memory();
-    } else if (ferror(file)) {
-        status = fail_errno("cannot read %s", path);
-    } else if (size > LOAD_PROFILE_BYTES) {
-        status = fail(-EFBIG, "%s: a profile has at most %d MiB", path, LOAD_PROFILE_BYTES >> 20);
-    } else {
-        text[size] = '\0';
-        if ((status = parse(profile, text, size)) < 0)
-            status = within(status, "%s: ", path);
-    }
+    char *text;
+    size_t size;
+    int status = text_file_read(path, MOST_MIB, &text, &size);
+    if (status == 0 && (status = parse(profile, text, size)) < 0)
+        status = within(status, "%s: ", path);
     free(text);
-    fclose(file);
     return status;
 }
 

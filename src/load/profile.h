@@ -8,10 +8,9 @@
 
 enum { LOAD_PROFILE_VERSION = 1, MAX_LEVELS = 101, MAX_STEPS = 100000, HIGHEST_LEVEL_PCT = 1000 };
 
-#define LOAD_PROFILE_BYTES (32 << 20)
-#define LOWEST_LEVEL_PCT   0.1
-#define SHORTEST_STEP_S    0.001
-#define LONGEST_STEP_S     86400.0
+#define LOWEST_LEVEL_PCT 0.1
+#define SHORTEST_STEP_S  0.001
+#define LONGEST_STEP_S   86400.0
 
 /* A step's rates are those of the events, and then these. */
 enum { USER_CYCLES = PRONY_MAX_EVENTS, SYSTEM_CYCLES, LOAD_QUANTITIES };

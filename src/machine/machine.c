@@ -35,6 +35,13 @@ void machine_identify(struct machine *machine)
     machine->model = model_of(&machine->identity);
 }
 
+void machine_complete(struct machine *machine)
+{
+    qsort(machine->cpus, machine->cpu_count, sizeof *machine->cpus, compare_ids);
+    mark_allowed(machine);
+    machine_identify(machine);
+}
+
 int machine_open(struct machine *machine)
 {
     *machine = (struct machine){0};
@@ -43,15 +50,11 @@ int machine_open(struct machine *machine)
     int status = topology_from_hwloc(machine);
     if (status == -ENODATA || (status == 0 && machine->cpu_count == 0))
         status = topology_from_labels(machine);
-    if (status < 0) {
+    if (status < 0)
         machine_close(machine);
-        return status;
-    }
-
-    qsort(machine->cpus, machine->cpu_count, sizeof *machine->cpus, compare_ids);
-    mark_allowed(machine);
-    machine_identify(machine);
-    return 0;
+    else
+        machine_complete(machine);
+    return status;
 }
 
 void machine_close(struct machine *machine)

@@ -6,3 +6,6 @@
  * too bare for hwloc, from whatever labels it has. */
 int topology_from_hwloc(struct machine *machine);
 int topology_from_labels(struct machine *machine);
+
+/* After either: orders the CPUs, and fills in all else. */
+void machine_complete(struct machine *machine);

@@ -110,7 +110,7 @@ def test_damage_is_named_before_any_run(tmp_path, old, new, complaint):
 
 @pytest.mark.parametrize(
     "path, complaint",
-    [("/dev/null", "is empty"), ("/dev/zero", "larger than 64 MiB"), ("/", "Is a directory")],
+    [("/dev/null", "is empty"), ("/dev/zero", "limit of 64 MiB"), ("/", "Is a directory")],
 )
 def test_what_is_no_baseline(path, complaint):
     assert complaint in against(path, "true", status=1).stderr

@@ -187,11 +187,10 @@ def test_old_figures_are_not_passed_off_as_fresh(public):
     assert "cannot replace the calibration" in done.stderr
 
 
-def test_a_profile_as_windows_saves_it(tmp_path):
-    (tmp_path / "load.json").write_text(GOLDEN.read_text(), encoding="utf-8-sig", newline="\r\n")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_profile_as_windows_saves_it(tmp_path, encoding):
+    (tmp_path / "load.json").write_text(GOLDEN.read_text(), encoding=encoding, newline="\r\n")
     assert len(replay(tmp_path / "load.json", "--duration", "1ms")["levels"]) == 2
-    (tmp_path / "load.json").write_text(GOLDEN.read_text(), encoding="utf-16")
-    assert "save it as UTF-8" in prony("replay", tmp_path / "load.json", status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -243,7 +242,7 @@ def test_the_profile_is_never_the_page(tmp_path):
 
 def test_what_is_no_profile(tmp_path):
     for path, complaint in [
-        ("/dev/zero", "at most 32 MiB"),
+        ("/dev/zero", "limit of 32 MiB"),
         ("/dev/null", "it is empty"),
         (tmp_path, "Is a directory"),
         (Path(__file__), "line 1"),

@@ -1,19 +1,17 @@
 #include "common/json_file.h"
 
 #include "base/file.h"
-#include "base/text.h"
+#include "base/text_file.h"
 #include "common/draft.h"
 #include "common/memory.h"
 
-#include <iconv.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { MOST_MIB = 64 };
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 json_t *json_document(const struct json_format *format)
 {
@@ -39,51 +37,10 @@ int json_save(const char *path, const json_t *document)
     return status;
 }
 
-/* Not by its size: it may be a pipe, as in <(git show main:baseline.json). */
-static int read_whole(const char *path, char **text, size_t *size)
-{
-    FILE *copy = must(open_memstream(text, size)), *file = fopen(path, "re");
-    char block[4096];
-    size_t total = 0;
-    for (size_t got;
-         file && total <= MOST_MIB << 20 && (got = fread(block, 1, sizeof block, file));)
-        total += fwrite(block, 1, got, copy);
-
-    int status = !file || ferror(file) ? fail_errno("cannot read %s", path) : 0;
-    if (total > MOST_MIB << 20)
-        status = fail(-EFBIG, "%s is larger than %d MiB", path, MOST_MIB);
-    if (file)
-        fclose(file);
-    fclose(copy);
-    return status;
-}
-
-/* Windows PowerShell's > writes UTF-16, with a byte-order mark. */
-static int convert_utf16(const char *path, char **text, size_t *size)
-{
-    if (!starts_with(*text, "\xff\xfe") && !starts_with(*text, "\xfe\xff"))
-        return 0;
-    size_t room = 2 * *size;
-    char *converted = must(calloc(1, room + 1)), *from = *text, *to = converted;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    bool known = (intptr_t)converter != -1;
-    bool whole = known && iconv(converter, &from, size, &to, &room) != (size_t)-1;
-    if (known)
-        iconv_close(converter);
-    free(*text);
-    *text = converted;
-    *size = (size_t)(to - converted);
-    return whole ? 0 : fail(-EILSEQ, "cannot decode the UTF-16 of %s; save it as UTF-8", path);
-}
-
 static int parse(const char *path, const char *text, size_t size, json_t **document)
 {
-    if (size == 0)
-        return fail(-ENODATA, "%s is empty", path);
-
     json_error_t error;
-    size_t mark = starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    *document = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &error);
+    *document = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
     return *document
                ? 0
                : fail(-EBADMSG, "%s is not valid JSON: line %d: %s", path, error.line, error.text);
@@ -109,9 +66,8 @@ int json_load(const char *path, const struct json_format *format, json_t **docum
     char *text;
     size_t size;
     *document = NULL;
-    int status = read_whole(path, &text, &size);
-    if (status < 0 || (status = convert_utf16(path, &text, &size)) < 0 ||
-        (status = parse(path, text, size, document)) < 0 ||
+    int status = text_file_read(path, MOST_MIB, &text, &size);
+    if (status < 0 || (status = parse(path, text, size, document)) < 0 ||
         (status = check_format(path, format, *document)) < 0) {
         json_decref(*document);
         *document = NULL;

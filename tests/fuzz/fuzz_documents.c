@@ -1,0 +1,74 @@
+/* The other JSON that is read back: a baseline, a job's ranks, and a program's regions. */
+#include "fuzz.h"
+
+#include "base/text.h"
+#include "compare/baseline.h"
+#include "compare/compare_text.h"
+#include "compare/document.h"
+#include "compare/verdict.h"
+#include "job/job_report.h"
+#include "run/regions.h"
+#include "run/run_text.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* It stands for today's runs too. */
+static void as_baseline(const char *path)
+{
+    struct comparison before = {0}, now = {0};
+    if (succeeds(comparison_load(path, &before)) && comparison_load(path, &now) == 0) {
+        now.baseline = &before;
+        if (succeeds(baseline_check_commands(&now, path))) {
+            verdict_against_baseline(&now);
+            succeeds(baseline_check_verdict(&now, path));
+            comparison_print(nowhere(), &now);
+            insist_on_json(comparison_to_json(&now));
+        }
+    }
+    comparison_free(&before);
+    comparison_free(&now);
+}
+
+static void as_regions(const char *path)
+{
+    struct run_report report = {.runs = 1};
+    figures_add_own(&report.figures, (struct scope){SCOPE_SYSTEM}, "energy_j", "fuzz", 10);
+    int sink = open(path, O_RDONLY);
+    regions_collect(sink, &report);
+    close(sink);
+    run_report_print(nowhere(), "a command", &report);
+    insist_on_json(run_report_to_json(&report));
+    run_report_free(&report);
+}
+
+/* Form feeds part the ranks' files. */
+static void as_job(char *text)
+{
+    const char *directory = fresh_directory();
+    char name[32], *file;
+    for (size_t rank = 0; rank < 8 && (file = strsep(&text, "\f")); rank++) {
+        text_format(name, sizeof name, RANK_FILE_FORM, rank);
+        plant(name, file, strlen(file));
+    }
+
+    struct job job;
+    if (succeeds(job_load(directory, &job))) {
+        job_print(nowhere(), &job);
+        insist_on_json(job_to_json(&job));
+    }
+    job_free(&job);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fresh_directory();
+    const char *path = plant("document.json", data, size);
+    as_baseline(path);
+    as_regions(path);
+
+    char *text = text_of(data, size);
+    as_job(text);
+    free(text);
+    return 0;
+}

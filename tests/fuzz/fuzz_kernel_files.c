@@ -1,0 +1,98 @@
+/* A machine's files, through every source that reads them. The input is "@PATH\nTEXT" again and
+ * again; what follows "@@" replaces files between two samples. hwloc's reading is not ours. */
+#include "fuzz.h"
+
+#include "base/text.h"
+#include "board/span.h"
+#include "info/survey.h"
+#include "machine/cgroup.h"
+#include "machine/events.h"
+#include "machine/topology.h"
+#include "registers/dump.h"
+
+enum { MOST_CPUS_FUZZED = 16, LONGEST_PATH = 200 };
+
+static void plant_files(char *text)
+{
+    for (char *file; (file = strsep(&text, "@"));) {
+        const char *path = strsep(&file, "\n");
+        if (file && strlen(path) < LONGEST_PATH && is_plain_name(path, "/:.") &&
+            !strstr(path, ".."))
+            plant(path, file, strlen(file));
+    }
+}
+
+static void encode_events(const struct machine *machine)
+{
+    static const char *const events[] = {"cpu/event=0x3c,umask=1/", "cpu/named/", "named", "flops",
+                                         "{cycles,uncore_imc_0/cas_count_read/}"};
+    struct event_list list = {0};
+    for (size_t i = 0; i < sizeof events / sizeof *events; i++)
+        succeeds(event_list_add(&list, events[i], machine));
+    event_list_free(&list);
+}
+
+static void decode_registers(const struct machine *machine)
+{
+    static const char *const names[] = {"THERM_STATUS", "0x606", "0x1ad", "0xce", "0xc0010064"};
+    struct dump_request request;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (succeeds(dump_request_parse(&request, machine, names[i], NULL))) {
+            request.form = request.known ? DUMP_FIELDS : DUMP_HEX;
+            succeeds(dump_register(nowhere(), machine, machine->cpus, 1, &request));
+        }
+    }
+}
+
+static void sample_twice(struct sampler *sampler, char *changes)
+{
+    struct span span;
+    sampler_sample_now(sampler);
+    insist(span_open(&span, sampler_board(sampler)) == 0);
+    plant_files(changes);
+    sampler_sample_now(sampler);
+    span_drain(&span);
+    for (const struct span_meter *entry = span.meters; entry < span.meters + span.count; entry++) {
+        insist(!isinf(span_value(entry)));
+        insist(entry->meter->record.kind == PRONY_GAUGE ||
+               entry->last.numerator >= entry->first.numerator);
+    }
+    span_close(&span);
+}
+
+static void survey(struct survey *survey, char *changes)
+{
+    const struct machine *machine = &survey->machine;
+    struct sampler_options options = {.interval_ns = SECOND};
+    if (sysroot_exists(CGROUP_ROOT "/job"))
+        options.sources = (struct source_options){.subject = SUBJECT_CGROUP, .cgroup = "/job"};
+    insist(sampler_open(machine, &options, &survey->sampler) == 0);
+    survey->base = base_clock_of(machine, machine->cpus);
+    survey->turbo = turbo_of(machine, machine->cpus);
+    survey_print(nowhere(), survey);
+    insist_on_json(survey_to_json(survey));
+    sample_twice(survey->sampler, changes);
+    sampler_close(survey->sampler);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const char *root = fresh_directory();
+    char *text = text_of(data, size), *changes = strstr(text, "@@");
+    if (changes)
+        *changes++ = '\0';
+    plant_files(text);
+
+    struct survey whole = {0};
+    struct machine *machine = &whole.machine;
+    if (succeeds(sysroot_choose(root)) && succeeds(topology_from_labels(machine)) &&
+        machine->cpu_count <= MOST_CPUS_FUZZED) {
+        machine_complete(machine);
+        encode_events(machine);
+        decode_registers(machine);
+        survey(&whole, changes);
+    }
+    machine_close(machine);
+    free(text);
+    return 0;
+}

@@ -1,0 +1,47 @@
+/* Recordings and other programs' logs, on to view's document and to clone's profile. */
+#include "fuzz.h"
+
+#include "clone/distil.h"
+#include "clone/profile_text.h"
+#include "view/document.h"
+#include "view/load.h"
+
+static void view(const char *path)
+{
+    struct recordings recordings = {0};
+    if (succeeds(recordings_load(&recordings, (char *[]){(char *)path, NULL},
+                                 &(struct reader_options){0}))) {
+        insist(recordings.items[0]->from_s <= recordings.items[0]->to_s);
+        insist_on_json(document_of(recordings.items, recordings.count, true));
+    }
+    recordings_free(&recordings);
+}
+
+/* Whatever clone writes, replay must read. */
+static void clone_from(const char *path)
+{
+    struct trace trace = {.ledger.step_s = 1};
+    struct load_level level = {.level_pct = 100};
+    struct load_profile profile = {0};
+    json_t *warnings = json_array();
+    if (succeeds(trace_recording(&trace, path)) && succeeds(distil(&trace, &level, warnings))) {
+        const char *written = plant("load.json", "", 0);
+        FILE *stream = fopen(written, "w");
+        load_profile_write(stream, &profile, &level, "recording", trace.machine);
+        fclose(stream);
+        insist(load_profile_read(&profile, written) == 0);
+    }
+    load_profile_free(&profile);
+    json_decref(warnings);
+    free(level.steps);
+    ledger_free(&trace.ledger);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fresh_directory();
+    const char *path = plant("run.csv", data, size);
+    view(path);
+    clone_from(path);
+    return 0;
+}
