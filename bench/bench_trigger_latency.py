@@ -19,7 +19,7 @@ def cache_kib(level: int) -> int:
 
 def events_a_second(*argv: Word) -> float:
     report = json.loads(output_of(PRONY, "trigger", "--json", *argv))
-    return float(report["expected"] / report["seconds"])
+    return float(report["expected"] / report["wall_s"])
 
 
 def judge_latency(event: str, kib: int, loads: int) -> None:

@@ -47,7 +47,7 @@ static int run_daemon(char **operands)
     if (daemon_start(&daemon, &request) < 0)
         return failure();
     struct watch own = {.board = sampler_board(daemon.sampler), .sampler = daemon.sampler};
-    warn_of_idle_globs(&own, request.sources.globs, "daemon");
+    warn_of_idle_globs(&own, request.sources.globs);
     announce(&daemon);
     daemon_serve(&daemon);
     daemon_stop(&daemon);

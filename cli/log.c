@@ -6,10 +6,13 @@
 #include "log/logger.h"
 #include "sampling_options.h"
 
+#include <unistd.h>
+
 static struct {
     bool detach;
     const char *interval;
     uint64_t rows;
+    int64_t duration_ns;
     char **command;
     struct recording_plan recording;
     struct sampling_options sampling;
@@ -21,6 +24,7 @@ static const struct command_option options[] = {
      "microseconds",
      .text = &given.interval},
     {"count", 'n', "N", "stop after N rows", .count = &given.rows},
+    {"duration", 0, "TIME", "stop after this long", .duration_ns = &given.duration_ns},
     {"output", 'o', "FILE", "write to FILE, compressed if it ends in .zst; -f is the same",
      .text = &given.recording.path, .other_letter = 'f'},
     {"force", 0, NULL, "replace files that exist", .flag = &given.recording.replace},
@@ -33,11 +37,6 @@ static const struct command_option options[] = {
     SAMPLING_OPTIONS(given.sampling),
     {0},
 };
-
-static void tell(const char *news)
-{
-    notice("%s", news);
-}
 
 static int read_interval(const char *text, int64_t *interval_ns)
 {
@@ -63,6 +62,8 @@ static int check_usage(char **command)
         return usage_error("--output: only zstd is written; end the name in .zst");
     if (command && !*command)
         return usage_error("name a command after --");
+    if (given.duration_ns && command)
+        return usage_error("--duration is for a recording with no command");
     if (given.detach && command)
         return usage_error("--detach is for a recording with no command");
     if (given.detach && !recording->path)
@@ -87,6 +88,9 @@ static int record(const struct log_request *request)
     /* As any filter does, so that `prony log | head` ends without a word. */
     bool ends_silently = status == -EPIPE && !request->argv && on_closed_pipe.sa_handler == SIG_DFL;
     int exit_code = status < 0 && !ends_silently ? failure() : EXIT_SUCCESS;
+    if (status == 0 && logger.merger.last_row_ns && request->recording.path &&
+        isatty(STDERR_FILENO))
+        notice("saved; to draw it: prony view %s -o page.html", request->recording.path);
     logger_close(&logger);
     if (ends_silently) {
         signal(SIGPIPE, SIG_DFL);
@@ -108,7 +112,7 @@ static int run_log(char **operands)
         .recording = given.recording,
         .rows = given.rows,
         .argv = given.command,
-        .tell = tell,
+        .duration_ns = given.duration_ns,
     };
     if (check_usage(given.command) ||
         read_sampling_options(&given.sampling, &request.watch.sources) ||

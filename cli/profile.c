@@ -3,6 +3,8 @@
 #include "command.h"
 #include "common/draft.h"
 #include "common/output.h"
+#include "common/same_file.h"
+#include "profile/baseline.h"
 #include "profile/session.h"
 #include "profile/top_functions.h"
 #include "sampler/sampler.h"
@@ -15,17 +17,19 @@ enum { HIGHEST_HERTZ = 20000, SMALLEST_STACK = 256, LARGEST_STACK = 64 << 10 };
 
 static struct {
     bool json;
-    const char *output, *format, *weight, *watts;
+    const char *output, *format, *weight, *baseline, *watts;
     uint64_t pid, hertz, stack_size;
     int64_t duration_ns, interval_ns;
 } given = {.weight = "time", .hertz = 999, .stack_size = 32 << 10, .interval_ns = 10 * MILLISECOND};
 
 static const struct command_option options[] = {
     {"output", 'o', "FILE", "save the profile in FILE", .text = &given.output},
-    {"format", 0, "html|folded|pprof", "FILE's format (default by its ending, or else html)",
+    {"format", 0, "html|folded|pprof|json", "FILE's format (default by its ending, or else html)",
      .text = &given.format},
     {"weight", 0, "time|energy|contention", "what to rank by (default time)",
      .text = &given.weight},
+    {"baseline", 0, "FILE", "rank by the time added since this JSON profile of the same work",
+     .text = &given.baseline},
     {"pid", 'p', "PID", "profile a running process and its descendants", .count = &given.pid,
      .most = INT32_MAX},
     {"duration", 0, "TIME", "with --pid, stop after this long", .duration_ns = &given.duration_ns},
@@ -37,7 +41,7 @@ static const struct command_option options[] = {
      .duration_ns = &given.interval_ns},
     {"watts", 0, "IDLE:FULL", "your own watts per CPU, for the energy estimate (or PRONY_WATTS)",
      .text = &given.watts},
-    {"json", 0, NULL, "report every function, in JSON", .flag = &given.json},
+    JSON_OPTION(given.json),
     {0},
 };
 
@@ -49,6 +53,8 @@ static int check_usage(char **operands)
         return usage_error("give --pid or a command, not both");
     if (given.duration_ns && *operands)
         return usage_error("--duration is for --pid");
+    if (same_file(given.output, given.baseline))
+        return usage_error("--output would overwrite the baseline %s", given.output);
     if (given.format && !given.output)
         return usage_error("--format needs -o FILE");
     if (given.stack_size < SMALLEST_STACK || given.stack_size > LARGEST_STACK)
@@ -67,8 +73,10 @@ static int read_request(char **operands, struct profile_request *request)
         .stack_size = given.stack_size < UINT16_MAX ? given.stack_size : UINT16_MAX,
         .format = format_for(given.format, given.output ? given.output : ""),
     };
+    if (!request->format && given.format)
+        return usage_error("--format: '%s' is not html, folded, pprof or json", given.format);
     if (!request->format)
-        return usage_error("--format: '%s' is not html, folded or pprof", given.format);
+        request->format = given.json ? &json_profile_format : &html_format;
     while (strcmp(given.weight, weight_kinds[request->weight].name) != 0)
         if (++request->weight == WEIGHT_COUNT)
             return usage_error("--weight: '%s' is not time, energy or contention", given.weight);
@@ -102,10 +110,11 @@ static int report(const struct profile_request *request, struct output *stream,
 {
     signal(SIGPIPE, SIG_IGN);
     int status = save(request, stream, profile) < 0 ? failure() : EXIT_SUCCESS;
-    if (given.json)
-        json_print(stderr, top_functions_json(profile));
-    else
-        top_functions_print(stderr, profile, status == EXIT_SUCCESS ? request->path : NULL);
+    bool is_saved = given.output && status == EXIT_SUCCESS;
+    if (!given.json)
+        top_functions_print(stderr, profile, is_saved ? request->path : NULL);
+    else if (!is_saved || request->format != &json_profile_format)
+        json_profile_format.write(stderr, profile);
     return status;
 }
 
@@ -115,8 +124,13 @@ static int run_profile(char **operands)
     struct output stream = {0};
     if (check_usage(operands) || read_request(operands, &request))
         return EXIT_USAGE;
-    if (open_output(&request, &stream) < 0)
+    json_t *baseline = NULL;
+    if ((given.baseline && baseline_load(given.baseline, &baseline) < 0) ||
+        open_output(&request, &stream) < 0) {
+        json_decref(baseline);
         return failure();
+    }
+    request.baseline = baseline;
 
     struct profile profile = {0};
     struct child child = {0};
@@ -130,6 +144,7 @@ static int run_profile(char **operands)
         status = error_set_system(-child.exec_error, "cannot run %s", *operands);
     int ours = status < 0 ? failure() : report(&request, &stream, &profile);
     profile_free(&profile);
+    json_decref(baseline);
     return exit_like(child.exit_code ? child.exit_code : ours, child.signal);
 }
 

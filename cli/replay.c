@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "common/output.h"
 #include "common/same_file.h"
 #include "load/compose.h"
@@ -8,7 +9,7 @@
 
 static struct {
     bool json;
-    const char *level, *levels, *page;
+    const char *level, *levels, *output;
     uint64_t workers;
     struct text_list plugins;
     struct prony_load_options load;
@@ -25,9 +26,10 @@ static const struct command_option options[] = {
      .text = &given.load.method},
     {"workers", 0, "N", "use N threads, and not the profile's number", .count = &given.workers,
      .most = MAX_WORKERS},
-    {"page", 0, "FILE", "write the efficiency curve as HTML", .text = &given.page},
     PLUGIN_OPTION(given.plugins),
     JSON_OPTION(given.json),
+    {"output", 'o', "FILE", "report to FILE; one that ends in .html gets the efficiency curve",
+     .text = &given.output},
     {0},
 };
 
@@ -43,37 +45,42 @@ static int check_usage(char **operands, double *levels, size_t *count)
         return usage_error("--level%s: %s", given.levels ? "s" : "", error_text());
     if (method_find(given.load.method, &method) < 0)
         return usage_error("--method: %s", error_text());
-    if (same_file(given.page, *operands))
-        return usage_error("--page would overwrite the profile");
+    if (same_file(given.output, *operands))
+        return usage_error("--output would overwrite the profile");
     return 0;
 }
 
 /* Levels that ran are reported even if a later one fails. */
 static int replay_levels(struct sweep *sweep, const double *levels, size_t count)
 {
-    struct output page = {0};
-    if (given.page && output_open(&page, given.page, NULL) < 0)
+    struct output output;
+    if (output_open(&output, given.output, stdout) < 0)
         return failure();
+    bool is_page = given.output && ends_with(given.output, ".html");
 
     int status = EXIT_SUCCESS;
-    for (size_t i = 0; i < count && !sweep->signal && status == EXIT_SUCCESS; i++) {
-        if (sweep_level(sweep, levels[i]) < 0)
+    FILE *report = NULL;
+    for (size_t i = 0; i < count && !sweep->signal; i++) {
+        if (sweep_level(sweep, levels[i]) < 0) {
             status = failure();
-        else if (!given.json)
-            sweep_print_last_level(stdout, sweep);
+            break;
+        }
+        report = report ? report : is_page ? stdout : output_begin(&output);
+        if (!given.json)
+            sweep_print_last_level(report, sweep);
     }
-    if (sweep->level_count == 0) {
-        output_abandon(&page);
+    if (!report) {
+        output_abandon(&output);
         return status;
     }
 
     if (given.json)
-        json_print(stdout, sweep_to_json(sweep));
+        json_print(report, sweep_to_json(sweep));
     else
-        sweep_print_summary(stdout, sweep);
-    if (given.page)
-        sweep_write_page(output_begin(&page), sweep);
-    return given.page && output_close(&page) < 0 ? failure() : status;
+        sweep_print_summary(report, sweep);
+    if (is_page)
+        sweep_write_page(output_begin(&output), sweep);
+    return output_close(&output) < 0 ? failure() : status;
 }
 
 static int run_replay(char **operands)
@@ -107,7 +114,7 @@ const struct command replay_command = {
         "Follows the profile over time, at each level that it holds unless you choose others. "
         "Then prints target against result for each event, the power, and the energy for a "
         "unit of work. Ctrl-C stops it, with a report.",
-    .example = "prony replay load.json --levels 10:100:10 --duration 30s --page efficiency.html",
+    .example = "prony replay load.json --levels 10:100:10 --duration 30s -o efficiency.html",
     .options = options,
     .run = run_replay,
 };

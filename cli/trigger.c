@@ -24,7 +24,7 @@ static struct {
 static const struct command_option options[] = {
     {"count", 'n', "N", "cause N events in all", .text = &given.count},
     {"rate", 0, "N", "cause N events a second in all", .text = &given.rate},
-    {"duration", 0, "TIME", "spread them evenly over this long",
+    {"duration", 0, "TIME", "spread them evenly over this long; alone, cause as many as can be",
      .duration_ns = &given.load.duration_ns},
     {"workers", 0, "N", "share them among N threads, on separate cores first (default 1)",
      .count = &given.workers, .most = MAX_WORKERS},
@@ -59,8 +59,10 @@ static int finish(json_t *document, int signal_number)
 
 static int read_count(const struct prony_trigger *trigger, uint64_t *count)
 {
+    if (!given.count && !given.rate && given.load.duration_ns)
+        return 0;
     if (!given.count == !given.rate)
-        return usage_error("give either --count, or --rate and --duration");
+        return usage_error("give either --count, or --duration with or without --rate");
     if (given.rate && !given.load.duration_ns)
         return usage_error("--rate needs --duration");
 
@@ -151,7 +153,7 @@ static int run_trigger(char **operands)
 const struct command trigger_command = {
     .name = "trigger",
     .summary = "cause a known number of one event",
-    .usage = "EVENT (--count N | --rate N --duration TIME) [OPTION...]\n"
+    .usage = "EVENT (--count N | [--rate N] --duration TIME) [OPTION...]\n"
              "--validate [EVENT] [OPTION...]\n"
              "(--list | --calibrate) [--json]",
     .details =

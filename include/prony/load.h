@@ -36,16 +36,17 @@ struct prony_load_options {
 struct prony_load_result {
     const char *event;
     const char *counted_by; /* NULL where nothing here counts this event */
-    double target;
-    double counted;  /* NAN where it was not counted */
-    double expected; /* by the triggers' own reckoning */
-    double seconds;  /* that the load lasted */
-    int reached;     /* 0 if the load fell short of its target */
+    double target;          /* NAN where there was none */
+    double counted;         /* NAN where it was not counted */
+    double expected;        /* by the triggers' own reckoning */
+    double seconds;         /* that the load lasted */
+    int reached;            /* 0 if the load fell short of its target */
 };
 
 /*
  * Both prepare a load, but do not run it: they calibrate where that has not been done, start the
- * workers and fill their buffers. `count` is the total over all workers. `options` may be NULL.
+ * workers and fill their buffers. `count` is the total over all workers; 0 makes as many as
+ * the duration allows. `options` may be NULL.
  * Calibration counts the whole process and is kept, so other threads should be idle meanwhile.
  * They briefly extend the environment, for hwloc: other threads may read it, but not change it.
  *

@@ -81,7 +81,7 @@ static void conclude(struct prony_load *load, struct load_outcome *outcome)
     result->seconds = load->seconds;
     bool is_sampled = outcome->event == PRONY_USER_TIME || outcome->event == PRONY_SYSTEM_TIME;
     double grain = is_sampled ? A_FEW_TICKS : HALF_AN_EVENT;
-    result->reached = events_made(result) + grain >= REACHED * result->target;
+    result->reached = !(events_made(result) + grain < REACHED * result->target);
 }
 
 int prony_load_run(struct prony_load *load)

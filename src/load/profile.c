@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HIGHEST_RATE    1e14
-#define HIGHEST_POWER_W 1e6
-
 enum { MOST_MIB = 32, QUOTED_BYTES = 48 };
 
 /* Says where in the document the last error was. */

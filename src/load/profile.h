@@ -11,6 +11,8 @@ enum { LOAD_PROFILE_VERSION = 1, MAX_LEVELS = 101, MAX_STEPS = 100000, HIGHEST_L
 #define LOWEST_LEVEL_PCT 0.1
 #define SHORTEST_STEP_S  0.001
 #define LONGEST_STEP_S   86400.0
+#define HIGHEST_RATE     1e14
+#define HIGHEST_POWER_W  1e6
 
 /* A step's rates are those of the events, and then these. */
 enum { USER_CYCLES = PRONY_MAX_EVENTS, SYSTEM_CYCLES, LOAD_QUANTITIES };

@@ -113,7 +113,8 @@ static int work_single(struct worker *worker, void *plan)
     const struct prony_trigger *trigger = worker->armed->trigger;
     size_t workers = worker->crew->plan.workers;
     uint64_t target = single->count / workers + (worker->index < single->count % workers);
-    struct helm helm = {worker, single->load, {.target = (double)target}, .batch = 1};
+    struct helm helm = {
+        worker, single->load, {.target = single->count ? (double)target : INFINITY}, .batch = 1};
     if (!trigger->count)
         witness_open(&helm.witness, &single->load->machine, RUSAGE_THREAD,
                      EVENT_BIT(single->event));
@@ -124,7 +125,8 @@ static int work_single(struct worker *worker, void *plan)
     if (crew_await_start(worker)) {
         clock_ns(CLOCK_THREAD_CPUTIME_ID); /* which brings getrusage up to date */
         helm.origin = read_counter(&helm);
-        status = single->load->duration_ns ? fire_paced(&helm) : fire_at_once(&helm);
+        status =
+            single->load->duration_ns && single->count ? fire_paced(&helm) : fire_at_once(&helm);
         progress(&helm);
     }
     single->shares[worker->index] = helm.share;
@@ -137,10 +139,10 @@ static int run_single(struct prony_load *load)
     const struct single *single = load->plan;
     crew_start(&load->crew);
     crew_sleep(&load->crew, load->crew.start_ns + load->duration_ns);
-    int status = crew_finish(&load->crew, load_deadline(load));
+    int status = crew_finish(&load->crew, single->count ? load_deadline(load) : 0);
 
     struct prony_load_result result = {
-        .target = (double)single->count,
+        .target = single->count ? (double)single->count : NAN,
         .counted_by = single->shares[0].counted_by,
     };
     for (const struct share *share = single->shares; share < single->shares + load->crew.count;
@@ -166,8 +168,8 @@ static int plan_single(struct prony_load *load, size_t event, uint64_t count,
     int status = trigger_check_setup(prony_trigger_at(event), &plan.triggers[0].setup);
     if (status < 0)
         return status;
-    if (count == 0 || count > INT64_MAX)
-        return fail(-EINVAL, "the count must be from 1 to 9.2e18");
+    if ((count == 0 && !load->duration_ns) || count > INT64_MAX)
+        return fail(-EINVAL, "the count must be from 1 to 9.2e18, or 0 with a duration");
     if (options->method || options->level_pct != 0)
         return fail(-EINVAL, "a method and a level are for a profile, and not for a trigger");
 

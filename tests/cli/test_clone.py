@@ -9,7 +9,7 @@ import pytest
 from formula import TIME
 from loads import GOLDEN, own_calibration  # noqa: F401
 from simulator import Machine, amd
-from support import PRONY, SANITIZERS, as_nobody, program, prony, run, wait_for
+from support import PRONY, ROOT, SANITIZERS, as_nobody, program, prony, run, wait_for
 
 HEAD = "# prony recording,1\n# machine,Example CPU,2,2400,node1\n"
 
@@ -153,3 +153,9 @@ def test_a_failure_loses_nothing(tmp_path):
     ]:
         assert complaint in run(PRONY, "clone", "-o", profile, *argv, status=status).stderr
     assert profile.read_text() == "precious" and not (tmp_path / "ran").exists()
+
+
+def test_it_writes_no_profile_that_replay_would_refuse(tmp_path):
+    recording = ROOT / "tests/fuzz/seeds/recording/a-gigawatt"
+    done = prony("clone", "--from", recording, "-o", tmp_path / "load.json", status=1)
+    assert "no machine draws 1e+09 W" in done.stderr and not (tmp_path / "load.json").exists()

@@ -97,7 +97,7 @@ def test_a_lower_clock_explains_the_gap(tmp_path):
     report = compare(*argv, env=env)
     slow = report["commands"][1]
     assert slow["meters"]["system.clock_mhz"]["value"] == pytest.approx(1500, rel=1e-3)
-    assert report["faster"] == 0 and slow["to_reference"]["clock_share"] > 0.8
+    assert report["faster"] == 0 and slow["to_reference"]["clock_share_pct"] > 80
     assert "#2 ran at a 50.0% lower clock than #1, which explains the gap" in report["warnings"][0]
 
     cycles = slow["meters"]["cmd.cycles"]
@@ -108,7 +108,7 @@ def test_a_lower_clock_explains_the_gap(tmp_path):
 def test_a_higher_clock_excuses_nothing(tmp_path):
     argv, env = clocked(tmp_path, (0.005, 2000), (0.03, 3000))
     report = compare(*argv, env=env)
-    assert report["faster"] == 0 and report["commands"][1]["to_reference"]["clock_share"] == 0
+    assert report["faster"] == 0 and report["commands"][1]["to_reference"]["clock_share_pct"] == 0
     assert not any("clock" in warning for warning in report["warnings"])
 
 
@@ -249,3 +249,12 @@ def test_the_progress_bar_gives_way_to_the_report(tmp_path):
 def test_a_hangup_under_nohup_stops_nothing():
     done = run("nohup", PRONY, "compare", "--json", "-w0", "-r3", "true", "kill -HUP $PPID")
     assert json.loads(done.stdout)["commands"][0]["runs"] == 3
+
+
+def test_the_report_says_when_turbo_is_not_the_cause(tmp_path):
+    for mhz, is_cleared in (3000, True), (1000, False):
+        (tmp_path / str(mhz)).mkdir()
+        argv, env = clocked(tmp_path / str(mhz), (0.02, 3000), (0.06, mhz))
+        report = flat(prony("compare", "-w", 0, *argv, env=env).stdout)
+        assert is_cleared or "Turbo does not explain it" not in report
+        assert not is_cleared or "Turbo does not explain it" in report or "other proc" in report

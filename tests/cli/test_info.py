@@ -80,3 +80,12 @@ def test_a_model_name_cannot_drive_the_terminal(tmp_path):
     (tmp_path / "proc/cpuinfo").write_bytes(b"processor: 0\nmodel name: a\x1b[2Jb\xff\n")
     assert "a?[2Jb?" in prony("info", "--sysroot", tmp_path).stdout
     assert prony_json("info", "--sysroot", tmp_path)["cpu"]["model_name"] == "a\x1b[2Jb\ufffd"
+
+
+def test_each_remedy_is_given_once():
+    text = " ".join(prony("info").stdout.split())
+    for source in prony_json("info")["sources"]:
+        assert f" {source['name']} " in text
+        assert source["available"] or source["reason"] in text
+    fixes = [line for line in prony("info").stdout.splitlines() if "fix:" in line]
+    assert fixes and len(fixes) == len(set(fixes))

@@ -295,3 +295,9 @@ def test_a_daemons_restart_leaves_a_gap_and_no_spike(tmp_path, start, logger, po
     assert joules == sorted(joules) and joules[gap - 1] == joules[gap] > 0
     assert joules[-1] - joules[gap] == pytest.approx(WATTS * (times[-1] - times[gap]), rel=0.2)
     assert not known[gap][ENERGY[1]] and not (tmp_path / "r.1.csv").exists()
+
+
+def test_it_stops_after_a_duration():
+    rows = prony("log", "--plain", "-i", "10ms", "--duration", "300ms", "system.busy_s").stdout
+    assert float(rows.splitlines()[-1].split(",")[0]) >= 0.3
+    prony("log", "--duration", "1s", "--", "true", status=2)

@@ -77,7 +77,7 @@ def test_a_split_of_time_is_found_as_nobody(nobody):
     report = profile_json("./phases", "split", 1, **nobody)
     first, second = (function(report, name)["total"]["cpu_s"] for name in ("first", "second"))
     assert 100 * first / (first + second) == approx(75, abs=2)
-    assert report["totals"]["cpu_s"]["value"] == about(1)
+    assert report["meters"]["cmd.cpu_s"]["value"] == about(1)
     assert report["warnings"] == []
 
     inlined = report["functions"][0]
@@ -104,7 +104,7 @@ def test_stacks_are_whole_without_frame_pointers(nobody, public):
 
 def test_stacks_deeper_than_the_copy_are_marked():
     report = profile_json("--stack", "4KiB", PHASES, "deep", 0.1)
-    assert "raise --stack" in report["warnings"][0]
+    assert "--stack goes up" in report["warnings"][0]
     assert function(report, "first")["total"]["cpu_s"] == about(0.1)
 
 
@@ -183,7 +183,9 @@ def test_a_running_process_with_threads_old_and_new(start, nobody, public):
 def test_a_process_outlives_its_profile(start):
     process = start(PHASES, "first", 60)
     report = profile_json("--pid", process.pid, "--duration", "300ms")
-    assert report["wall_s"] >= 0.3 and report["functions"][0]["name"] == "churn"
+    assert (
+        report["meters"]["cmd.wall_s"]["value"] >= 0.3 and report["functions"][0]["name"] == "churn"
+    )
     assert process.poll() is None
 
 
@@ -229,9 +231,9 @@ def two_phases(root, *options):
     )
 
     reads = machine.reads(f"{POWERCAP}/intel-rapl:0/energy_uj")
-    total = report["totals"]["energy_estimate_j"]["value"]
+    total = report["meters"]["cmd.energy_estimate_j"]["value"]
     on_time = reads[0] < begin and max(b - a for a, b in zip(reads, reads[1:])) < 0.05
-    ran = report["totals"]["cpu_s"]["value"] > 1.98 or total > 299
+    ran = report["meters"]["cmd.cpu_s"]["value"] > 1.98 or total > 299
     return report if on_time and ran else None
 
 
@@ -244,12 +246,12 @@ def test_each_function_gets_its_joules(tmp_path):
     assert (joules["first"], joules["second"]) == approx((100, 200), rel=0.03)
     assert report["functions"][0]["name"] == "second"
 
-    total = report["totals"]["energy_estimate_j"]
+    total = report["meters"]["cmd.energy_estimate_j"]
     assert total["high"] == approx(300, rel=1e-6) and total["source"] == "cpu-share"
     assert total["value"] == approx(300, rel=0.01)
     own = sum(f["self"]["energy_estimate_j"] for f in report["functions"])
     assert own == approx(total["value"]) == approx(read_folded(tmp_path / "p.folded").total(), 1e-5)
-    assert "contention_s" not in report["totals"]
+    assert "cmd.contention_s" not in report["meters"]
 
 
 @needs_root
@@ -259,8 +261,8 @@ def test_a_daemon_gives_nobody_the_energy_and_the_wait_for_it_is_not_counted(nob
     site.daemon("-i", "1s")
     began = time.monotonic()
     report = profile_json("./phases", "first", 1.2, **{**nobody, **site.user(GROUP)})
-    assert report["wall_s"] < time.monotonic() - began - 0.9
-    energy = report["totals"]["energy_estimate_j"]
+    assert report["meters"]["cmd.wall_s"]["value"] < time.monotonic() - began - 0.9
+    energy = report["meters"]["cmd.energy_estimate_j"]
     assert energy["source"] == "cpu-share" and 0 < energy["value"] <= energy["high"]
 
 
@@ -268,16 +270,16 @@ def test_a_sensor_that_never_moves(tmp_path):
     machine = Machine(tmp_path)
     zone(machine, "0", "package-0", 1000)
     report = profile_json("--weight", "energy", PHASES, "first", 0.05, env=machine.sysroot())
-    assert list(report["totals"]) == ["cpu_s"]
+    assert set(report["meters"]) == {"cmd.cpu_s", "cmd.wall_s"}
     assert "energy is not known, so functions are ranked by time" in report["warnings"][0]
 
 
 def test_modelled_energy_is_marked():
     if "system.energy_j" in prony("get", "system.*").stdout:
         pytest.skip("this machine measures energy")
-    totals = profile_json("--watts", "1:4", PHASES, "first", 0.05)["totals"]
-    energy = totals["energy_estimate_j"]
-    assert energy["value"] == approx(4 * totals["cpu_s"]["value"])
+    totals = profile_json("--watts", "1:4", PHASES, "first", 0.05)["meters"]
+    energy = totals["cmd.wall_energy_estimate_j"]
+    assert energy["value"] == approx(4 * totals["cmd.cpu_s"]["value"])
     assert energy["low"] < energy["value"] < energy["high"] and energy["quality"] == "estimated"
     text = prony("profile", "--weight", "energy", PHASES, "first", 0.05).stderr
     assert re.search(r"Energy +~\S+ m?J +estimate", text)
@@ -286,12 +288,12 @@ def test_modelled_energy_is_marked():
 
 def test_memory_is_probed_as_the_program_runs():
     report = profile_json("--weight", "contention", PHASES, "split", 0.3, status=None)
-    if "contention_s" not in report["totals"]:
+    if "cmd.contention_s" not in report["meters"]:
         pytest.skip("memory cannot be probed here")
     weights = [f["self"]["contention_s"] for f in report["functions"]]
     assert weights == sorted(weights, reverse=True)
-    assert sum(weights) == approx(report["totals"]["contention_s"]["value"])
-    assert sum(weights) < report["totals"]["cpu_s"]["value"]
+    assert sum(weights) == approx(report["meters"]["cmd.contention_s"]["value"])
+    assert sum(weights) < report["meters"]["cmd.cpu_s"]["value"]
 
 
 def test_the_command_is_left_alone(tmp_path):
@@ -388,7 +390,7 @@ def test_pprof_reads_it(tmp_path):
 
     text, joules = rows()
     assert "Type: energy_estimate" in text
-    expected = function(report, "second")["self"]["energy_estimate_j"]
+    expected = function(report, "second")["self"]["wall_energy_estimate_j"]
     assert joules["second"][0] == approx(expected * 1e6, abs=100)
 
     _, times = rows("-sample_index=cpu", "-unit=ms")

@@ -37,7 +37,7 @@ def flame(chromium, tmp_path):  # noqa: F811
 
 
 def share(report, name, key="cpu_s"):
-    return function(report, name)["total"][key] / report["totals"][key]["value"]
+    return function(report, name)["total"][key] / report["meters"][f"cmd.{key}"]["value"]
 
 
 def test_widths_zoom_search_and_tip(flame):

@@ -83,7 +83,7 @@ def test_cycles_take_the_time_that_the_clock_gives_them(tmp_path):
     profile = write_profile(tmp_path / "load.json", {"seconds": 0.2, "user_cycles": "500M"})
     report = replay(profile)
     (level,) = report["levels"]
-    assert report["work_of"] == "cycles" and level["work"] == pytest.approx(0.1, rel=0.5)
+    assert report["work_of"] == "cycles" and level["work_units"] == pytest.approx(0.1, rel=0.5)
     assert targets(level)["user-time"] * level["clock_mhz"] / 1e3 == pytest.approx(1e8, rel=1e-3)
 
 
@@ -112,13 +112,15 @@ def test_measured_power_gives_the_error_and_the_page(tmp_path):
     ]
     profile.write_text(json.dumps({"prony_load": 1, "levels": levels}))
 
-    report = replay(profile, "--page", tmp_path / "page.html", env=machine.live())
+    report = replay(profile, "-o", tmp_path / "page.html", env=machine.live())
     for level, error in zip(report["levels"], (50, -25)):
         assert level["meters"]["power_w"]["value"] == pytest.approx(45, rel=0.1)
         assert level["power_error_pct"] == pytest.approx(error, abs=15)
-        joules = level["meters"]["energy_per_work_j"]["value"] * level["work"]
+        joules = level["meters"]["energy_per_work_j"]["value"] * level["work_units"]
         assert joules == pytest.approx(level["meters"]["energy_j"]["value"])
-    assert report["power_error"]["max_pct"] == pytest.approx(report["levels"][0]["power_error_pct"])
+    assert report["power_error_summary"]["max_pct"] == pytest.approx(
+        report["levels"][0]["power_error_pct"]
+    )
     page = (tmp_path / "page.html").read_text()
     assert page.count("<circle") == 4 and "measured by powercap" in page and "<b>" not in page
     assert "Power error: mean" in prony("replay", profile, "--level=50", env=machine.live()).stdout
@@ -134,7 +136,7 @@ def test_without_a_sensor_power_is_an_estimate(tmp_path):
 
 def test_an_unreachable_target_is_said_plainly(tmp_path):
     report = replay(write_profile(tmp_path / "load.json", {"seconds": 0.1, "user_cycles": "900G"}))
-    assert not report["levels"][0]["reached"] and report["levels"][0]["seconds"] < 5
+    assert not report["levels"][0]["reached"] and report["levels"][0]["wall_s"] < 5
     assert "the target for user-time was not reached" in report["warnings"][-1]
 
 
@@ -236,14 +238,14 @@ def test_random_damage_never_crashes(tmp_path):
 
 def test_the_profile_is_never_the_page(tmp_path):
     text = write_profile(tmp_path / "load.json", {"seconds": 0.01}).read_text()
-    done = prony("replay", "load.json", "--page", "./load.json", cwd=tmp_path, status=2)
+    done = prony("replay", "load.json", "-o", "./load.json", cwd=tmp_path, status=2)
     assert "would overwrite" in done.stderr and (tmp_path / "load.json").read_text() == text
 
 
 def test_what_is_no_profile(tmp_path):
     for path, complaint in [
         ("/dev/zero", "limit of 32 MiB"),
-        ("/dev/null", "it is empty"),
+        ("/dev/null", "is empty"),
         (tmp_path, "Is a directory"),
         (Path(__file__), "line 1"),
         (write_profile(tmp_path / "load.json"), "steps: must be a list of 1 to"),
@@ -263,3 +265,9 @@ def test_what_is_no_profile(tmp_path):
 )
 def test_wrong_usage(argv, complaint):
     assert complaint in prony("replay", GOLDEN, *argv.split(), status=2).stderr
+
+
+def test_the_report_goes_to_a_file(tmp_path):
+    done = prony("replay", GOLDEN, "--duration", "1ms", "--json", "-o", tmp_path / "r.json")
+    assert not done.stdout
+    assert len(json.loads((tmp_path / "r.json").read_text())["levels"]) == 2

@@ -50,7 +50,7 @@ def test_strace_counts_the_syscalls(tmp_path, pace):
     (calls, report), (start_up, _) = counted(15_001, *pace), counted(1)
     made = report["result"] or report["expected"]  # a busy machine may leave it short, and say so
     assert calls - start_up == pytest.approx(made, abs=15)
-    if made < report["target"] and report["seconds"] > 2.05:
+    if made < report["target"] and report["wall_s"] > 2.05:
         pytest.skip("this machine is too busy to trace 7,500 calls a second")
     assert calls - start_up == pytest.approx(15_000, rel=1e-3)
 
@@ -74,7 +74,7 @@ def test_interrupts_reach_the_cpu():
 @pytest.mark.parametrize("event, rate", [("page-faults", 5000), ("context-switches", 40)])
 def test_a_rate_lasts_its_duration(event, rate):
     report = trigger(event, "--rate", rate, "--duration", "500ms")
-    assert report["target"] == rate / 2 and report["seconds"] >= 0.5
+    assert report["target"] == rate / 2 and report["wall_s"] >= 0.5
     assert report["result"] == pytest.approx(rate / 2, rel=0.2)
 
 
@@ -131,7 +131,7 @@ def test_the_memory_controller_counts_the_bytes(tmp_path):
     argv = ["mem-write", "--rate", "128M", "--duration", "400ms", "--working-set", "1MiB"]
     report = trigger(*argv, env=machine.live())
     assert "memory controller" in report["counted_by"]
-    assert report["result"] == pytest.approx(128e6 * report["seconds"], rel=0.2)
+    assert report["result"] == pytest.approx(128e6 * report["wall_s"], rel=0.2)
 
 
 def test_cores_come_before_their_siblings(tmp_path):
@@ -233,3 +233,10 @@ def test_wrong_usage(argv, complaint):
 def test_buffers_that_would_exhaust_memory_are_refused():
     argv = ["mem-read", "-n", 1, "--working-set", "16GiB", "--workers", 4096]
     assert "over half of the memory" in prony("trigger", *argv, status=1).stderr
+
+
+def test_a_duration_alone_makes_as_many_as_it_can():
+    report = trigger("page-faults", "--duration", "200ms")
+    assert report["target"] is None and report["reached"] and report["wall_s"] >= 0.2
+    assert report["result"] > 100
+    assert "target" not in prony("trigger", "page-faults", "--duration", "10ms").stdout

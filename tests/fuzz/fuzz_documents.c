@@ -1,4 +1,5 @@
-/* The other JSON that is read back: a baseline, a job's ranks, and a program's regions. */
+/* The other JSON that is read back: a baseline, a profile, a job's ranks, and a program's regions.
+ */
 #include "fuzz.h"
 
 #include "base/text.h"
@@ -7,6 +8,7 @@
 #include "compare/document.h"
 #include "compare/verdict.h"
 #include "job/job_report.h"
+#include "profile/baseline.h"
 #include "run/regions.h"
 #include "run/run_text.h"
 
@@ -42,6 +44,13 @@ static void as_regions(const char *path)
     run_report_free(&report);
 }
 
+static void as_profile(const char *path)
+{
+    json_t *baseline = NULL;
+    succeeds(baseline_load(path, &baseline));
+    json_decref(baseline);
+}
+
 /* Form feeds part the ranks' files. */
 static void as_job(char *text)
 {
@@ -66,6 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *path = plant("document.json", data, size);
     as_baseline(path);
     as_regions(path);
+    as_profile(path);
 
     char *text = text_of(data, size);
     as_job(text);

@@ -144,8 +144,23 @@ static void warn(const struct still *still, json_t *warnings)
 static size_t workers_for(const struct trace *trace, double peak_cpus)
 {
     double workers = fmax(ceil(peak_cpus - BUSY_MARGIN), (double)trace->active_threads);
-    return (size_t)fmax(1,
-                        fmin(workers, trace->cpu_count ? (double)trace->cpu_count : MAX_WORKERS));
+    double cpus = trace->cpu_count ? (double)trace->cpu_count : MAX_WORKERS;
+    return (size_t)fmax(1, fmin(fmin(workers, cpus), MAX_WORKERS));
+}
+
+/* A recording can say anything, but a profile that replay would refuse is of no use. */
+static int check_plausible(const struct load_level *level)
+{
+    if (level->power_w > HIGHEST_POWER_W)
+        return fail(-ERANGE, "no machine draws %.3g W", level->power_w);
+    for (size_t i = 0; i < level->step_count; i++)
+        for (size_t quantity = 0; quantity < LOAD_QUANTITIES; quantity++) {
+            double rate = level->steps[i].rates[quantity];
+            if (!(rate >= 0 && rate <= HIGHEST_RATE))
+                return fail(-ERANGE, "no machine makes %.3g %s a second", rate,
+                            load_quantity_name(quantity));
+        }
+    return 0;
 }
 
 int distil(const struct trace *trace, struct load_level *level, json_t *warnings)
@@ -178,5 +193,5 @@ int distil(const struct trace *trace, struct load_level *level, json_t *warnings
             fmax(peak_cpus, fill_step(&still, i, is_last ? ALL_STEPS : i, &level->steps[i]));
     }
     level->workers = workers_for(trace, peak_cpus);
-    return 0;
+    return check_plausible(level);
 }

@@ -3,6 +3,7 @@
 #include "common/style.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 static const char *speaker;
 
@@ -24,9 +25,14 @@ void notice(const char *format, ...)
     fputc('\n', stderr);
 }
 
+void print_paragraph(FILE *stream, int margin, const char *colour, const char *label,
+                     const char *text)
+{
+    fprintf(stream, "%*s%s%s%s ", margin, "", colour, label, palette_for(stream)->reset);
+    print_wrapped(stream, (size_t)margin + strlen(label) + 1, text);
+}
+
 void print_warning(FILE *stream, int margin, const char *text)
 {
-    const struct palette *palette = palette_for(stream);
-    fprintf(stream, "%*s%swarning:%s ", margin, "", palette->warning, palette->reset);
-    print_wrapped(stream, (size_t)margin + sizeof "warning:", text);
+    print_paragraph(stream, margin, palette_for(stream)->warning, "warning:", text);
 }

@@ -11,5 +11,7 @@ void notice_as(const char *command);
 /* Prints the line "prony COMMAND: TEXT" on standard error. */
 void notice(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* A report's paragraph "warning: TEXT", indented by `margin`. */
+/* A report's paragraph "LABEL TEXT", indented by `margin`. */
+void print_paragraph(FILE *stream, int margin, const char *colour, const char *label,
+                     const char *text);
 void print_warning(FILE *stream, int margin, const char *text);

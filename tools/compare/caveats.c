@@ -6,8 +6,7 @@
 
 #include <stdlib.h>
 
-#define CLOCK_WORTH_TELLING 0.25 /* of the gap */
-#define CLOCK_EXPLAINS_ALL  0.8
+#define CLOCK_EXPLAINS_ALL 0.8
 
 static void add_clock(json_t *list, size_t index, const struct contrast *contrast,
                       const char *other)

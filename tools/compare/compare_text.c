@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "common/memory.h"
+#include "common/notice.h"
 #include "compare/caveats.h"
 #include "compare/verdict.h"
 
@@ -120,6 +121,17 @@ static char *change_in_words(const struct comparison *comparison, size_t index)
                     comparison->tolerance_pct);
 }
 
+/* Where the clock does explain the gap, a warning says so. */
+static void clear_the_clock(FILE *stream, const struct comparison *comparison, size_t index)
+{
+    const struct interval *ratios = comparison->contenders[index].to_leader.ratios;
+    struct interval clock = ratios[ASPECT_CLOCK], wall = ratios[ASPECT_WALL];
+    if (wall.low > 1 && (1 / clock.low - 1) < CLOCK_WORTH_TELLING * (wall.value - 1))
+        print_sentence(stream, "",
+                       text_new("Turbo does not explain it: the real clock of #%zu is %s.",
+                                index + 1, change_of(clock).text));
+}
+
 static void print_verdict(FILE *stream, const struct comparison *comparison)
 {
     const struct palette *colours = palette_for(stream);
@@ -127,6 +139,8 @@ static void print_verdict(FILE *stream, const struct comparison *comparison)
         if (i != comparison->leader)
             print_sentence(stream, comparison->decided ? colours->good : colours->bold,
                            gap_in_words(comparison, i));
+    if (comparison->count == 2 && !comparison->baseline)
+        clear_the_clock(stream, comparison, 1 - comparison->leader);
     for (size_t i = 0; comparison->baseline && i < comparison->count; i++)
         print_sentence(stream,
                        comparison->contenders[i].regressed ? colours->warning : colours->bold,
@@ -137,10 +151,8 @@ static void print_notes(FILE *stream, const struct comparison *comparison)
 {
     const struct palette *colours = palette_for(stream);
     json_t *caveats = caveats_of(comparison);
-    for (size_t i = 0; i < json_array_size(caveats); i++) {
-        fprintf(stream, "%swarning:%s ", colours->warning, colours->reset);
-        print_wrapped(stream, strlen("warning: "), json_string_value(json_array_get(caveats, i)));
-    }
+    for (size_t i = 0; i < json_array_size(caveats); i++)
+        print_warning(stream, 0, json_string_value(json_array_get(caveats, i)));
     json_decref(caveats);
 
     const struct series *series = comparison->contenders[0].series;

@@ -22,8 +22,8 @@ static json_t *contrast_to_json(const struct contender *contender, const struct 
                                           "low", json_quantity(ratio.low), "high",
                                           json_quantity(ratio.high)));
     }
-    return must(json_pack("{s:o, s:o}", "ratios", ratios, "clock_share",
-                          json_quantity(contrast->clock_share)));
+    return must(json_pack("{s:o, s:o}", "ratios", ratios, "clock_share_pct",
+                          json_quantity(100 * contrast->clock_share)));
 }
 
 static json_t *meters_to_json(const struct contender *contender)
@@ -91,9 +91,9 @@ json_t *comparison_to_json(const struct comparison *comparison)
                       "{s:o, s:I, s:s, s:i, s:I, s:b, s:o, s:i, s:o, s:o}", "faster",
                       comparison->decided ? json_integer(leader) : json_null(), "reference", leader,
                       "by", aspect_names[comparison->by].option, "confidence_pct", CONFIDENCE_PCT,
-                      "seed", (json_int_t)comparison->seed, "shell", comparison->shell, "processor",
-                      json_text(comparison->processor), "cpus", (int)comparison->cpus, "warnings",
-                      caveats_of(comparison), "commands", commands)));
+                      "seed", (json_int_t)comparison->seed, "shell", comparison->shell,
+                      "model_name", json_text(comparison->processor), "cpus", (int)comparison->cpus,
+                      "warnings", caveats_of(comparison), "commands", commands)));
     return document;
 }
 
@@ -162,7 +162,7 @@ static int read_comparison(const json_t *document, struct comparison *comparison
 {
     const json_t *shell, *processor, *cpus, *commands;
     if (!(shell = json_member(document, "", "shell", KIND_FLAG)) ||
-        !(processor = json_member(document, "", "processor", KIND_TEXT)) ||
+        !(processor = json_member(document, "", "model_name", KIND_TEXT)) ||
         !(cpus = json_member(document, "", "cpus", KIND_COUNT)) ||
         !(commands = json_member(document, "", "commands", KIND_LIST)))
         return -EBADMSG;

@@ -17,5 +17,7 @@ struct survey {
 int survey_open(struct survey *survey);
 void survey_close(struct survey *survey);
 
+size_t allowed_cpus(const struct machine *machine);
+
 json_t *survey_to_json(const struct survey *survey);
 void survey_print(FILE *stream, const struct survey *survey);

@@ -3,6 +3,7 @@
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "common/memory.h"
+#include "common/notice.h"
 #include "common/style.h"
 #include "machine/base_clock.h"
 #include "watch/snapshot.h"
@@ -19,12 +20,6 @@
 /* For rings that have no rhythm, and for any that is about to overflow. */
 #define WARY_TURN    (20 * MILLISECOND)
 #define HURRIED_TURN MILLISECOND
-
-static void tell(const struct logger *logger, char *news)
-{
-    logger->request.tell(news);
-    free(news);
-}
 
 static int describe(struct logger *logger)
 {
@@ -58,7 +53,9 @@ static int check_globs(const struct logger *logger)
         if (logger->request.argv && starts_with(*globs, "app.")) {
             has_hope = true;
         } else if (!watch_has_match(&logger->watch, *globs)) {
-            tell(logger, explain_no_match(&logger->watch, *globs));
+            char *reason = explain_no_match(&logger->watch, *globs);
+            notice("%s", reason);
+            free(reason);
         }
     }
     if (has_hope)
@@ -74,8 +71,8 @@ static void check_pace(const struct logger *logger)
     int64_t asked_ns = logger->request.watch.interval_ns;
     int64_t period_ns = merger_state(&logger->merger).shortest_period_ns;
     if (asked_ns && period_ns > asked_ns)
-        tell(logger, text_new("the fastest of these sources has a frame only every %s",
-                              format_amount(seconds_of(period_ns), "s").text));
+        notice("the fastest of these sources has a frame only every %s",
+               format_amount(seconds_of(period_ns), "s").text);
 }
 
 static int prepare(struct logger *logger)
@@ -143,8 +140,8 @@ static int follow_writers(struct logger *logger)
         return status;
     bool has_machine = merger_state(&logger->merger).has_machine;
     if (has_machine != logger->had_machine)
-        logger->request.tell(has_machine ? "the daemon is back"
-                                         : "the daemon has stopped; waiting for it to return");
+        notice("%s", has_machine ? "the daemon is back"
+                                 : "the daemon has stopped; waiting for it to return");
     logger->had_machine = has_machine;
     return 0;
 }
@@ -153,11 +150,11 @@ static void tell_of_losses(struct logger *logger)
 {
     struct merger *merger = &logger->merger;
     if (merger->lost_frames > 0)
-        tell(logger, text_new("lost %" PRIu64 " frames, overwritten before they could be read",
-                              merger->lost_frames));
+        notice("lost %" PRIu64 " frames, overwritten before they could be read",
+               merger->lost_frames);
     if (merger->left_out_meters > 0)
-        tell(logger, text_new("left out %zu new meters: only with -o FILE can the columns change",
-                              merger->left_out_meters));
+        notice("left out %zu new meters: only with -o FILE can the columns change",
+               merger->left_out_meters);
     merger->lost_frames = merger->left_out_meters = 0;
 }
 
@@ -186,7 +183,9 @@ static int take_turns(struct logger *logger)
 {
     int status = 0;
     int64_t pause_ns = 0, now_ns = monotonic_ns(), flushed_ns = now_ns;
-    while (status == 0 && logger->merger.rows_left > 0 && !wait_until(logger, now_ns + pause_ns)) {
+    int64_t end_ns = logger->request.duration_ns ? now_ns + logger->request.duration_ns : INT64_MAX;
+    while (status == 0 && logger->merger.rows_left > 0 && now_ns < end_ns &&
+           !wait_until(logger, now_ns + pause_ns < end_ns ? now_ns + pause_ns : end_ns)) {
         now_ns = monotonic_ns();
         bool ends_turn = now_ns - flushed_ns >= TURN;
         if ((ends_turn || logger->merger.count == 0) && (status = follow_writers(logger)) < 0)
@@ -221,7 +220,7 @@ int logger_record(struct logger *logger)
         status = take_last_frames(logger);
     tell_of_losses(logger);
     if (status == 0 && ran && !logger->merger.last_row_ns)
-        logger->request.tell("no frame came, so nothing was recorded");
+        notice("no frame came, so nothing was recorded");
     int closed = recording_writer_close(logger->writer);
     return status < 0 ? status : closed;
 }

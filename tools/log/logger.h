@@ -1,4 +1,4 @@
-/* Records a board until a signal, a number of rows or the end of a command. */
+/* Records a board until a signal, a number of rows, a time or the end of a command. */
 #pragma once
 
 #include "log/merger.h"
@@ -9,9 +9,9 @@
 struct log_request {
     struct watch_request watch;
     struct recording_plan recording;
-    uint64_t rows;     /* 0 for no limit */
-    char *const *argv; /* NULL for no command */
-    void (*tell)(const char *news);
+    uint64_t rows;       /* 0 for no limit */
+    int64_t duration_ns; /* the same */
+    char *const *argv;   /* NULL for no command */
 };
 
 struct logger {

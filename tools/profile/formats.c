@@ -7,7 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const struct profile_format *const formats[] = {&html_format, &folded_format, &pprof_format};
+static const struct profile_format *const formats[] = {&html_format, &folded_format, &pprof_format,
+                                                       &json_profile_format};
 
 const struct profile_format *format_for(const char *name, const char *path)
 {
@@ -18,7 +19,7 @@ const struct profile_format *format_for(const char *name, const char *path)
             if (ends_with(path, *ending))
                 return formats[i];
     }
-    return name ? NULL : &html_format;
+    return NULL;
 }
 
 static int fill(int fd, const char *path, const struct profile_format *format,

@@ -12,9 +12,9 @@ struct profile_format {
     int (*write)(FILE *stream, const struct profile *profile);
 };
 
-extern const struct profile_format html_format, folded_format, pprof_format;
+extern const struct profile_format html_format, folded_format, pprof_format, json_profile_format;
 
-/* By name, or without one by the path's ending. NULL for a name that is none of them. */
+/* By name, or without one by the path's ending. NULL where it is none of them. */
 const struct profile_format *format_for(const char *name, const char *path);
 
 /* Closes the output. */

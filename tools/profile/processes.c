@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "common/memory.h"
 
+#include <glob.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,25 +74,41 @@ static void read_mapping(struct processes *processes, struct process *process, c
     add_mapping(processes, process, map, text_trim(line));
 }
 
-struct process *processes_get(struct processes *processes, pid_t pid)
+/* Gives whether there were any. */
+static bool read_mappings(struct processes *processes, struct process *process, const char *path)
 {
-    struct process *process = find(processes, pid);
-    if (process)
-        return process;
-
-    char path[64], name[64], *line = NULL;
-    process = add(processes, pid);
-    text_format(path, sizeof path, "/proc/%d/comm", pid);
-    bool is_named = path_read_text(path, name, sizeof name) > 0;
-    process->name = calls_label(processes->objects.calls, is_named ? text_trim(name) : "[unknown]");
-
-    text_format(path, sizeof path, "/proc/%d/maps", pid);
+    char *line = NULL;
     FILE *maps = fopen(path, "re");
     for (size_t size = 0; maps && getline(&line, &size, maps) > 0;)
         read_mapping(processes, process, line);
     if (maps)
         fclose(maps);
     free(line);
+    return process->mapping_count > 0;
+}
+
+struct process *processes_get(struct processes *processes, pid_t pid)
+{
+    struct process *process = find(processes, pid);
+    if (process)
+        return process;
+
+    char path[64], name[64];
+    process = add(processes, pid);
+    text_format(path, sizeof path, "/proc/%d/comm", pid);
+    bool is_named = path_read_text(path, name, sizeof name) > 0;
+    process->name = calls_label(processes->objects.calls, is_named ? text_trim(name) : "[unknown]");
+
+    /* A main thread that has exited lists no maps, but the others still do. */
+    text_format(path, sizeof path, "/proc/%d/maps", pid);
+    if (!read_mappings(processes, process, path)) {
+        glob_t threads = {0};
+        text_format(path, sizeof path, "/proc/%d/task/*/maps", pid);
+        bool done = glob(path, GLOB_NOSORT, NULL, &threads) != 0;
+        for (size_t i = 0; !done && i < threads.gl_pathc; i++)
+            done = read_mappings(processes, process, threads.gl_pathv[i]);
+        globfree(&threads);
+    }
     return process;
 }
 

@@ -71,17 +71,20 @@ static char *energy_remark(const struct profile *profile)
                     format_amount(high_j, "J").text, format_amount(low_j, "J").text);
 }
 
+static bool is_contention_faint(const struct profile *profile)
+{
+    return total_weight(profile, WEIGHT_CONTENTION) < NOTABLE * total_weight(profile, WEIGHT_TIME);
+}
+
 static char *contention_remark(const struct profile *profile)
 {
     if (*profile->no_probe)
         return text_new("memory was not probed: %s", profile->no_probe);
     if (!profile_knows(profile, WEIGHT_CONTENTION))
         return text_new("the run was too short to probe memory, or the timer too coarse");
-    bool is_faint =
-        total_weight(profile, WEIGHT_CONTENTION) < NOTABLE * total_weight(profile, WEIGHT_TIME);
     return text_new("probed: CPU time x the share of memory latency beyond %.0f ns%s",
                     charges_usual_ns(&profile->charges),
-                    is_faint ? "; so little may be the probe's noise" : "");
+                    is_contention_faint(profile) ? "; so little may be the probe's noise" : "");
 }
 
 char *weight_remark(const struct profile *profile, enum weight weight)
@@ -109,6 +112,10 @@ json_t *profile_warnings(const struct profile *profile)
         json_append_text(warnings, text_new("%s is not known, so functions are ranked by time, "
                                             "and a folded file is empty",
                                             weight_kinds[profile->weight].name));
+    else if (profile->weight == WEIGHT_CONTENTION && is_contention_faint(profile))
+        json_append_text(warnings, text_new("memory was hardly contended, so this ranking may be "
+                                            "noise; to see which code a neighbour slows, give "
+                                            "--baseline a profile of a quiet run"));
     if (lost > NOTABLE * samples)
         json_append_text(warnings, text_new("%.0f%% of the samples came too fast and were lost; "
                                             "lower --frequency or --stack",
@@ -117,9 +124,10 @@ json_t *profile_warnings(const struct profile *profile)
         json_append_text(warnings, text_new("the kernel held the sampling back, so times are too "
                                             "low; lower --frequency"));
     if ((double)profile->too_deep > NOTABLE * samples)
-        json_append_text(warnings, text_new("%.0f%% of the stacks are deeper than what was copied, "
-                                            "and stand under [incomplete]; raise --stack",
-                                            100 * (double)profile->too_deep / samples));
+        json_append_text(warnings,
+                         text_new("%.0f%% of the stacks are deeper than what was copied, "
+                                  "and stand under [incomplete]; --stack goes up to 64KiB",
+                                  100 * (double)profile->too_deep / samples));
     if (profile->calls.full)
         json_append_text(warnings, text_new("there are too many different stacks, and the later "
                                             "ones are counted in their callers"));

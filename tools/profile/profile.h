@@ -17,8 +17,10 @@ extern const struct weight_kind {
 struct profile {
     char *subject;
     bool is_command;
-    enum weight weight; /* the one that was asked for */
+    enum weight weight;     /* the one that was asked for */
+    const json_t *baseline; /* or NULL */
     bool finished;
+    int exit_code;
     char machine[128];
     int64_t unix_ns, wall_ns; /* when it began, and for how long */
 

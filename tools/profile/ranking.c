@@ -1,6 +1,7 @@
 #include "profile/ranking.h"
 
 #include "common/memory.h"
+#include "profile/baseline.h"
 
 #include <stdlib.h>
 
@@ -53,6 +54,14 @@ static int heavier_first(const void *left, const void *right, void *weight)
     return (lead < 0) - (lead > 0);
 }
 
+static int most_slowed_first(const void *left, const void *right, void *unused)
+{
+    (void)unused;
+    const struct ranked *a = left, *b = right;
+    double lead = (a->self[WEIGHT_TIME] - a->baseline_s) - (b->self[WEIGHT_TIME] - b->baseline_s);
+    return (lead < 0) - (lead > 0);
+}
+
 struct ranking rank_functions(const struct profile *profile)
 {
     const struct calls *calls = &profile->calls;
@@ -67,9 +76,11 @@ struct ranking rank_functions(const struct profile *profile)
     for (size_t i = 0; i < calls->function_count; i++) {
         struct ranked row = ranking.rows[i];
         row.function = &calls->functions[i];
+        row.baseline_s = baseline_cpu_s(profile->baseline, row.function);
         if (row.function->object ? row.total[WEIGHT_TIME] > 0 : row.self[WEIGHT_TIME] > 0)
             ranking.rows[ranking.count++] = row;
     }
-    qsort_r(ranking.rows, ranking.count, sizeof *ranking.rows, heavier_first, &ranking.weight);
+    qsort_r(ranking.rows, ranking.count, sizeof *ranking.rows,
+            profile->baseline ? most_slowed_first : heavier_first, &ranking.weight);
     return ranking;
 }

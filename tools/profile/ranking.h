@@ -1,4 +1,4 @@
-/* The functions, heaviest first. */
+/* The functions, heaviest first; or against a baseline, those that lost most time. */
 #pragma once
 
 #include "profile/profile.h"
@@ -6,6 +6,7 @@
 struct ranked {
     const struct function *function;
     double self[WEIGHT_COUNT], total[WEIGHT_COUNT]; /* without and with what it calls */
+    double baseline_s;                              /* its own time in the baseline */
     uint32_t line;                                  /* the one with the most samples, or 0 */
 };
 

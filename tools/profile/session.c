@@ -88,6 +88,7 @@ static void follow_program(struct session *session)
     int64_t end_ns = monotonic_ns();
     sampler_stop(session->meters.sampler); /* which may wait seconds for a daemon */
     session->profile->finished = true;
+    session->profile->exit_code = session->child ? session->child->exit_code : 0;
     collect(session, end_ns);
 }
 
@@ -168,6 +169,7 @@ int profile_run(const struct profile_request *request, struct profile *profile, 
                                  : text_new("process %d and its descendants", request->pid),
         .is_command = request->argv != NULL,
         .weight = request->weight,
+        .baseline = request->baseline,
         .unix_ns = clock_ns(CLOCK_REALTIME),
         .charges = {.calls = &profile->calls, .period_s = seconds_of(request->period_ns)},
     };

@@ -13,6 +13,7 @@ struct profile_request {
     size_t stack_size;
     struct watts watts;
     enum weight weight;
+    const json_t *baseline; /* or NULL */
 
     /* Unless it is NULL, this file is kept less than a second old. The last save is the caller's.
      */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "common/memory.h"
+#include "common/notice.h"
 #include "common/style.h"
 #include "profile/names.h"
 #include "profile/ranking.h"
@@ -98,83 +99,47 @@ static void print_rows(FILE *stream, const struct profile *profile, const struct
     }
 }
 
-void top_functions_print(FILE *stream, const struct profile *profile, const char *path)
+static void print_changes(FILE *stream, const struct ranking *ranking)
 {
     const struct palette *palette = palette_for(stream);
+    fprintf(stream, "\n%s%*s%*s%*s%*s  function, by time added%s\n", palette->dim, FIGURE_WIDTH,
+            "added", FIGURE_WIDTH, "time", FIGURE_WIDTH, "baseline", FIGURE_WIDTH, "change",
+            palette->reset);
+    const struct ranked *row = ranking->rows, *end = row + ranking->count;
+    for (size_t shown = 0; row < end && shown < ROWS; row++) {
+        double now_s = row->self[WEIGHT_TIME], then_s = row->baseline_s;
+        if (now_s == 0 && then_s == 0)
+            continue;
+        char change[24] = "new";
+        if (then_s > 0)
+            text_format(change, sizeof change, "%+.0f%%", 100 * (now_s / then_s - 1));
+        fprintf(stream, "%*s%*s%*s%*s  ", FIGURE_WIDTH, format_amount(now_s - then_s, "s").text,
+                FIGURE_WIDTH, format_amount(now_s, "s").text, FIGURE_WIDTH,
+                format_amount(then_s, "s").text, FIGURE_WIDTH, change);
+        print_function(stream, row, line_width(stream) - 4 * FIGURE_WIDTH - 3);
+        fputc('\n', stream);
+        shown++;
+    }
+}
+
+void top_functions_print(FILE *stream, const struct profile *profile, const char *path)
+{
     struct ranking ranking = rank_functions(profile);
     print_totals(stream, profile);
-    if (ranking.count > 0)
+    if (ranking.count > 0 && profile->baseline)
+        print_changes(stream, &ranking);
+    else if (ranking.count > 0)
         print_rows(stream, profile, &ranking);
     free(ranking.rows);
 
     json_t *warnings = profile_warnings(profile);
-    for (size_t i = 0; i < json_array_size(warnings); i++) {
-        fprintf(stream, "%s  %swarning:%s ", i ? "" : "\n", palette->warning, palette->reset);
-        print_wrapped(stream, strlen("  warning: "),
-                      json_string_value(json_array_get(warnings, i)));
-    }
+    fputs(json_array_size(warnings) ? "\n" : "", stream);
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        print_warning(stream, 2, json_string_value(json_array_get(warnings, i)));
     json_decref(warnings);
     if (path) {
         fputs("\n  Saved in ", stream);
         print_inert(stream, path);
         fputc('\n', stream);
     }
-}
-
-static json_t *weights_json(const struct profile *profile, const double values[WEIGHT_COUNT])
-{
-    json_t *object = must(json_object());
-    for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++)
-        if (profile_knows(profile, weight))
-            json_object_set_new(object, weight_kinds[weight].key, json_quantity(values[weight]));
-    return object;
-}
-
-static json_t *reading_json(double value, const char *unit, const char *source, const char *quality)
-{
-    return must(json_pack("{s:o, s:s, s:s, s:s}", "value", json_quantity(value), "unit", unit,
-                          "source", source, "quality", quality));
-}
-
-static json_t *totals_json(const struct profile *profile)
-{
-    static const char *const qualities[] = {"measured", "estimated", "probed"};
-    const char *sources[] = {"perf", *profile->energy_meter ? "cpu-share" : "energy-model",
-                             "near-probe"};
-    json_t *totals = must(json_object());
-    for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++)
-        if (profile_knows(profile, weight))
-            json_object_set_new(totals, weight_kinds[weight].key,
-                                reading_json(total_weight(profile, weight),
-                                             weight_kinds[weight].unit, sources[weight],
-                                             qualities[weight]));
-
-    double low_j, high_j;
-    json_t *energy = json_object_get(totals, weight_kinds[WEIGHT_ENERGY].key);
-    energy_range(profile, &low_j, &high_j);
-    if (energy) {
-        json_object_set_new(energy, "low", json_quantity(low_j));
-        json_object_set_new(energy, "high", json_quantity(high_j));
-    }
-    return totals;
-}
-
-json_t *top_functions_json(const struct profile *profile)
-{
-    struct ranking ranking = rank_functions(profile);
-    json_t *functions = must(json_array());
-    for (const struct ranked *row = ranking.rows; row < ranking.rows + ranking.count; row++)
-        json_array_append_new(
-            functions,
-            json_pack(
-                "{s:o, s:o, s:o, s:o, s:o, s:o}", "name", json_text(row->function->name), "object",
-                json_text(row->function->object), "file", json_text(row->function->file), "line",
-                row->line ? json_integer(row->line) : json_null(), "self",
-                weights_json(profile, row->self), "total", weights_json(profile, row->total)));
-    free(ranking.rows);
-
-    return must(json_pack("{s:o, s:f, s:I, s:o, s:o, s:o}", "command", json_text(profile->subject),
-                          "wall_s", seconds_of(profile->wall_ns), "samples",
-                          (json_int_t)profile->samples, "warnings", profile_warnings(profile),
-                          "totals", totals_json(profile), "functions", functions));
 }

@@ -5,6 +5,3 @@
 
 /* The heaviest, for people. `path` is where the profile was saved, or NULL. */
 void top_functions_print(FILE *stream, const struct profile *profile, const char *path);
-
-/* All of them. */
-json_t *top_functions_json(const struct profile *profile);

@@ -102,7 +102,7 @@ static json_t *row_to_json(const struct boost *boost, struct row row)
     return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:s}", "cpu", (int)boost->cpu->id,
                      "base_mhz", json_quantity(boost->base_mhz), "base_cycles",
                      json_quantity(row.base_cycles), "cycles", json_quantity(row.cycles),
-                     "util_pct", json_quantity(row.util_pct), "ratio_pct",
+                     "busy_pct", json_quantity(row.util_pct), "ratio_pct",
                      json_quantity(row.ratio_pct), "clock_mhz", json_quantity(row.mhz), "source",
                      clock->source, "quality", quality_name(clock->quality));
 }

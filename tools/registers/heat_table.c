@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "common/memory.h"
+#include "common/notice.h"
 
 #include <stdlib.h>
 
@@ -36,8 +37,7 @@ static void find_temperatures(struct heat_table *table)
         if (scope_of(column->temp) != finest)
             column->temp = NULL;
     if (finest != SCOPE_CORE)
-        fprintf(stderr, "prony: no core's sensor can be read, so each CPU shows its %s's\n",
-                scope_name(finest));
+        notice("no core's sensor can be read, so each CPU shows its %s's", scope_name(finest));
 }
 
 void heat_table_close(struct heat_table *table)

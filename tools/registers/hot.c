@@ -78,7 +78,7 @@ static void remark_on_flags(const struct heat_table *table)
             if (!(column->status & conditions[i].bits))
                 continue;
             if (count++ == 0)
-                fprintf(stderr, "prony: %s:", conditions[i].words);
+                fprintf(stderr, "prony hot: %s:", conditions[i].words);
             fprintf(stderr, " %s", column->label);
         }
         if (count > 0)

@@ -1,6 +1,7 @@
 #include "registers/temp.h"
 
 #include "common/memory.h"
+#include "common/notice.h"
 #include "registers/heat_table.h"
 
 #define UTIL_LABEL    "AvgUtil(%)"
@@ -38,8 +39,8 @@ static json_t *temp_row_to_json(const struct heat_table *table, const struct tem
     json_t *cpus = request->average ? NULL : must(json_array());
     for (const struct heat_column *column = table->columns; cpus && column < table->end; column++)
         json_array_append_new(cpus, heat_column_to_json(column));
-    return json_pack("{s:o, s:o*, s:o*}", "average_c", json_quantity(heat_average_c(table)),
-                     "util_pct", request->util ? json_quantity(util_pct) : NULL, "cpus", cpus);
+    return json_pack("{s:o, s:o*, s:o*}", "temp_c", json_quantity(heat_average_c(table)),
+                     "busy_pct", request->util ? json_quantity(util_pct) : NULL, "cpus", cpus);
 }
 
 int show_temp(FILE *stream, const struct machine *machine, const struct temp_request *request)
@@ -51,8 +52,8 @@ int show_temp(FILE *stream, const struct machine *machine, const struct temp_req
         return status;
     uint64_t count = request->rhythm.count;
     if (table.ticker.interval_ns > request->rhythm.interval_ns && count != 1)
-        fprintf(stderr, "prony: these sensors are read no more often than every %g s\n",
-                seconds_of(table.ticker.interval_ns));
+        notice("these sensors are read no more often than every %g s",
+               seconds_of(table.ticker.interval_ns));
     if (!request->json)
         print_temp_heading(stream, &table, request);
 

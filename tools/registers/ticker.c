@@ -169,7 +169,7 @@ void print_cell(FILE *stream, int width, int decimals, double value, const char 
 
 void print_json_row(FILE *stream, json_t *row)
 {
-    json_object_set_new(must(row), "unix_time_s", json_real(seconds_of(clock_ns(CLOCK_REALTIME))));
+    json_object_set_new(must(row), "time_unix_s", json_real(seconds_of(clock_ns(CLOCK_REALTIME))));
     json_dumpf(row, stream, JSON_REAL_PRECISION(13));
     fputc('\n', stream);
     json_decref(row);

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "load/compose.h"
 #include "load/replay.h"
+#include "source/energy_model.h"
 #include "trigger/amounts.h"
 #include "trigger/stoppable.h"
 
@@ -92,7 +93,8 @@ static void add_figure(struct figures *figures, const struct meter_record *energ
                        const char *unit, double value)
 {
     struct meter_record record = *energy;
-    text_format(record.name, sizeof record.name, "%s%s_%c", stem,
+    text_format(record.name, sizeof record.name, "%s%s%s_%c",
+                starts_with(energy->name, "system.wall_") ? "wall_" : "", stem,
                 record.quality == PRONY_ESTIMATED ? "_estimate" : "", *unit - 'A' + 'a');
     text_copy(record.unit, sizeof record.unit, unit);
     figures_add(figures, &record, value);
@@ -100,10 +102,8 @@ static void add_figure(struct figures *figures, const struct meter_record *energ
 
 static void find_energy(struct level_report *report, const struct span *span)
 {
-    static const char *const meters[] = {"system.energy_j", "system.platform_energy_j",
-                                         "system.wall_energy_estimate_j"};
-    for (size_t i = 0; i < LENGTH(meters) && report->figures.count == 0; i++) {
-        const struct span_meter *entry = span_find(span, meters[i]);
+    for (const char *const *name = system_energy_meters; *name && !report->figures.count; name++) {
+        const struct span_meter *entry = span_find(span, *name);
         double joules = entry ? span_value(entry) : NAN;
         if (!entry || !(joules > 0))
             continue;
@@ -228,8 +228,8 @@ static json_t *level_to_json(const struct level_report *report)
     }
     return must(json_pack("{so sI sf so sb so so so so}", "level_pct",
                           json_quantity(report->level_pct), "workers", (json_int_t)report->workers,
-                          "seconds", report->seconds, "clock_mhz", json_quantity(report->clock_mhz),
-                          "reached", report->reached, "events", events, "work",
+                          "wall_s", report->seconds, "clock_mhz", json_quantity(report->clock_mhz),
+                          "reached", report->reached, "events", events, "work_units",
                           json_quantity(report->work), "meters", figures_to_json(&report->figures),
                           "power_error_pct", json_quantity(report->power_error_pct)));
 }
@@ -242,8 +242,8 @@ json_t *sweep_to_json(const struct sweep *sweep)
     for (size_t i = 0; i < sweep->level_count; i++)
         json_array_append_new(levels, level_to_json(&sweep->levels[i]));
     return must(json_pack(
-        "{ss so so so so sb sO}", "method", method->name, "machine", json_text(sweep->machine),
-        "work_of", json_text(sweep->work_name), "levels", levels, "power_error",
+        "{ss so so so so sb sO}", "method", method->name, "model_name", json_text(sweep->machine),
+        "work_of", json_text(sweep->work_name), "levels", levels, "power_error_summary",
         sweep->power_ratios.count ? spread_to_json(&sweep->power_ratios) : json_null(), "stopped",
         sweep->signal != 0, "warnings", sweep->warnings));
 }

@@ -1,13 +1,14 @@
 #include "replay/sweep_text.h"
 
 #include "common/memory.h"
+#include "common/notice.h"
 #include "trigger/amounts.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #define EVENT_ROW "  %-16s %14s %14s %9s %8s %8s %6s  %s\n"
-#define LEVEL_ROW "  %6s %12s %14s %16s %12s\n"
+#define LEVEL_ROW "  %6s %12s %14s %16s%*s\n"
 
 struct amount amount_or_dash(const struct figure *figure)
 {
@@ -84,17 +85,18 @@ static void print_levels(FILE *stream, const struct sweep *sweep)
 {
     const struct palette *palette = palette_for(stream);
     char *unit = sweep_work_unit(sweep);
+    int error_width = sweep->power_ratios.count > 0 ? 13 : 0;
     fprintf(stream, "%sEfficiency%s: a unit of work is a %s\n%s" LEVEL_ROW "%s", palette->bold,
             palette->reset, unit, palette->dim, "level", "power", "units a second", "energy a unit",
-            "power error", palette->reset);
+            error_width, error_width ? "power error" : "", palette->reset);
     free(unit);
     for (const struct level_report *level = sweep->levels;
          level < sweep->levels + sweep->level_count; level++) {
         char *name = text_new("%g%%", level->level_pct);
         fprintf(stream, LEVEL_ROW, name, amount_or_dash(level->power).text,
                 format_amount(level->work / level->seconds, "").text,
-                amount_or_dash(level->energy_per_work).text,
-                signed_percent(level->power_error_pct).text);
+                amount_or_dash(level->energy_per_work).text, error_width,
+                error_width ? signed_percent(level->power_error_pct).text : "");
         free(name);
     }
     fputc('\n', stream);
@@ -102,7 +104,6 @@ static void print_levels(FILE *stream, const struct sweep *sweep)
 
 void sweep_print_summary(FILE *stream, const struct sweep *sweep)
 {
-    const struct palette *palette = palette_for(stream);
     struct spread power = spread_of(&sweep->power_ratios);
     if (sweep->level_count > 1)
         print_levels(stream, sweep);
@@ -110,9 +111,6 @@ void sweep_print_summary(FILE *stream, const struct sweep *sweep)
         fprintf(stream, "Power error: mean %s, max %s, CV %s\n",
                 signed_percent(power.mean_pct).text, signed_percent(power.most_pct).text,
                 format_amount(power.variation_pct, "%").text);
-    for (size_t i = 0; i < json_array_size(sweep->warnings); i++) {
-        fprintf(stream, "%swarning:%s ", palette->warning, palette->reset);
-        print_wrapped(stream,
-                      sizeof "warning:", json_string_value(json_array_get(sweep->warnings, i)));
-    }
+    for (size_t i = 0; i < json_array_size(sweep->warnings); i++)
+        print_warning(stream, 0, json_string_value(json_array_get(sweep->warnings, i)));
 }

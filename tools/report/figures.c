@@ -58,6 +58,12 @@ static int compare_names(const void *a, const void *b)
                       ((const struct figure *)b)->record.name);
 }
 
+double figures_measured_j(const struct figures *figures)
+{
+    double joules = figures_value(figures, "system.energy_j");
+    return isnan(joules) ? figures_value(figures, "system.platform_energy_j") : joules;
+}
+
 void figures_sort(struct figures *figures)
 {
     if (figures->count > 0)

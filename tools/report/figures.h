@@ -28,6 +28,9 @@ const struct figure *figures_find(const struct figures *figures, const char *nam
 /* NAN where there is no such figure. */
 double figures_value(const struct figures *figures, const char *name);
 
+/* The machine's joules by its best sensor; NAN where there is none. */
+double figures_measured_j(const struct figures *figures);
+
 void figures_sort(struct figures *figures);
 void figures_free(struct figures *figures);
 

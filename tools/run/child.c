@@ -100,12 +100,15 @@ int child_prepare(struct child *child, char *const *argv, bool silent)
     /* Orphans of the command become ours, so that their cost is counted too. With SIGCHLD ignored
      * the kernel would discard every status. */
     prctl(PR_SET_CHILD_SUBREAPER, 1UL);
-    signal(SIGCHLD, SIG_DFL);
+    static bool children_were_ignored;
+    children_were_ignored |= signal(SIGCHLD, SIG_DFL) == SIG_IGN;
     sigset_t awaited = awaited_signals();
     pthread_sigmask(SIG_BLOCK, &awaited, &child->old_mask);
 
     if ((child->pid = fork()) == 0) {
         close(ends[0]);
+        if (children_were_ignored)
+            signal(SIGCHLD, SIG_IGN);
         become(argv, ends[1], &child->old_mask, silent);
     }
     int status = child->pid < 0 ? fail_errno("cannot start %s", argv[0]) : 0;

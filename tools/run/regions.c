@@ -143,8 +143,7 @@ static void share_among_processes(json_t *rows, const struct figures *figures)
 {
     size_t index;
     json_t *row;
-    double claimed = 0, drawn = figures_value(figures, "system.energy_j");
-    drawn = isnan(drawn) ? figures_value(figures, "system.platform_energy_j") : drawn;
+    double claimed = 0, drawn = figures_measured_j(figures);
     json_array_foreach (rows, index, row)
         if (json_integer_value(json_object_get(row, "depth")) == 0)
             claimed += fmax(0, row_value(row, "energy_j"));

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "common/memory.h"
+#include "common/notice.h"
 #include "region/table.h"
 
 #include <stdlib.h>
@@ -162,13 +163,6 @@ static void print_counts(const struct page *page)
         row(page, "least counted", "cmd.counted_pct", "events took turns; counts are scaled up");
 }
 
-static void print_paragraph(const struct page *page, const char *colour, const char *label,
-                            const char *text)
-{
-    fprintf(page->stream, "  %s%s%s ", colour, label, page->colours->reset);
-    print_wrapped(page->stream, strlen(label) + 3, text);
-}
-
 /* Missing, and not worth a line of its own. */
 static bool is_missing_in_passing(const struct run_report *report, const char *name)
 {
@@ -195,14 +189,14 @@ static void print_missing(const struct page *page)
                         sensors[i].words);
     if (*text) {
         text_format(text + strlen(text), sizeof text - strlen(text), " ('prony info' says why)");
-        print_paragraph(page, page->colours->dim, "not measured:", text);
+        print_paragraph(page->stream, 2, page->colours->dim, "not measured:", text);
     }
 
     for (const struct missing *missing = page->report->missing;
          missing < page->report->missing + page->report->missing_count; missing++) {
         if (missing->asked_for) {
             char *line = text_new("%s: %s", meter_quantity(missing->name), missing->reason);
-            print_paragraph(page, page->colours->warning, "not counted:", line);
+            print_paragraph(page->stream, 2, page->colours->warning, "not counted:", line);
             free(line);
         }
     }
@@ -242,5 +236,5 @@ void run_report_print(FILE *stream, const char *subject, const struct run_report
     print_missing(&page);
     for (size_t i = 0; i < DISTURBANCES; i++)
         if (report->warnings[i])
-            print_paragraph(&page, page.colours->warning, "warning:", report->warnings[i]);
+            print_warning(stream, 2, report->warnings[i]);
 }

@@ -79,9 +79,7 @@ static void add_estimate(struct figures *figures, const char *quantity, const ch
  * if a busy CPU drew no more than an idle one; at the most, everything. */
 static void add_energy_share(const struct run *run, struct figures *figures)
 {
-    double joules = figures_value(figures, "system.energy_j");
-    if (isnan(joules))
-        joules = figures_value(figures, "system.platform_energy_j");
+    double joules = figures_measured_j(figures);
     double cpu_s = figures_value(figures, "cmd.cpu_s");
     double capacity_s = seconds_of(run->wall_ns) * (double)run->machine->cpu_count;
     double busy_s = figures_value(figures, "system.busy_s");
@@ -96,8 +94,7 @@ static void add_energy_share(const struct run *run, struct figures *figures)
 
 static void add_modelled_energy(const struct run *run, struct figures *figures)
 {
-    if (figures_find(figures, "system.energy_j") ||
-        figures_find(figures, "system.platform_energy_j"))
+    if (!isnan(figures_measured_j(figures)))
         return;
     struct energy_model model = energy_model_for(run->machine, run->options->watts);
     double joules = model.watts.full * figures_value(figures, "cmd.cpu_s");

@@ -1,5 +1,6 @@
 #include "serve/server.h"
 
+#include "common/notice.h"
 #include "run/vigil.h"
 #include "serve/charts.h"
 #include "serve/metrics.h"
@@ -47,7 +48,7 @@ static void tell_origin(enum digest_origin origin)
         [ORIGIN_DAEMON] = "reading the daemon's board",
         [ORIGIN_SILENT_DAEMON] = "the daemon has stopped; waiting for it to come back",
     };
-    fprintf(stderr, "prony serve: %s\n", news[origin]);
+    notice("%s", news[origin]);
 }
 
 static int keep_serving(struct server *server, const union address *address)
@@ -56,7 +57,7 @@ static int keep_serving(struct server *server, const union address *address)
     int64_t start_ns = monotonic_ns();
     bool warm = false;
     tell_origin(digest->origin);
-    warn_of_idle_globs(&digest->watch, digest->request.sources.globs, "serve");
+    warn_of_idle_globs(&digest->watch, digest->request.sources.globs);
     for (;;) {
         charts_update(&server->charts, digest);
         if (!warm &&

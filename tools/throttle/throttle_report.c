@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "common/memory.h"
+#include "common/notice.h"
 
 #include <stdlib.h>
 
@@ -146,12 +147,6 @@ static void print_totals(FILE *stream, const struct throttled_run *result)
     }
 }
 
-static void print_paragraph(FILE *stream, const char *colour, const char *label, const char *text)
-{
-    fprintf(stream, "  %s%s%s ", colour, label, palette_for(stream)->reset);
-    print_wrapped(stream, strlen(label) + 3, text);
-}
-
 void throttled_run_print(FILE *stream, const struct throttled_run *result, const char *command)
 {
     const struct palette *colours = palette_for(stream);
@@ -169,11 +164,11 @@ void throttled_run_print(FILE *stream, const struct throttled_run *result, const
     fputc('\n', stream);
 
     if (choices->count > 0 && choices->items->decision == DECISION_UNTRIED)
-        print_paragraph(stream, colours->dim, "not tried:",
+        print_paragraph(stream, 2, colours->dim, "not tried:",
                         "a region is tried with fewer threads once it has been called some tens of "
                         "times, while the meters show a loaded machine");
     if (choices->count > 0 && !figures_find(&result->run.figures, "system.energy_j"))
-        print_paragraph(stream, colours->dim, "not measured:", "energy ('prony info' says why)");
+        print_paragraph(stream, 2, colours->dim, "not measured:", "energy ('prony info' says why)");
     for (size_t i = 0; i < result->warning_count; i++)
-        print_paragraph(stream, colours->warning, "warning:", result->warnings[i]);
+        print_warning(stream, 2, result->warnings[i]);
 }

@@ -1,10 +1,12 @@
 #include "trigger/firing.h"
 
 #include "common/memory.h"
+#include "common/notice.h"
 #include "load/load.h"
 #include "trigger/amounts.h"
 #include "trigger/stoppable.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,7 +47,7 @@ json_t *firing_to_json(const struct firing *firing)
         (json_int_t)json_array_size(firing->cpus), "cpus", firing->cpus, "variant",
         json_text(setup->variant), "pattern", json_text(setup->pattern), "cache",
         json_text(setup->cache), "working_set_bytes", json_quantity((double)setup->working_set),
-        "seconds", firing->result.seconds, "stopped", firing->signal != 0));
+        "wall_s", firing->result.seconds, "stopped", firing->signal != 0));
     json_object_update_new(document, load_result_to_json(firing->trigger, &firing->result));
     return document;
 }
@@ -78,20 +80,21 @@ void firing_print(FILE *stream, const struct firing *firing)
     double made = events_made(result);
 
     print_heading(stream, firing);
-    fprintf(stream, "  target    %16s\n", event_amount(trigger, result->target).text);
+    if (!isnan(result->target))
+        fprintf(stream, "  target    %16s\n", event_amount(trigger, result->target).text);
     if (result->counted_by)
-        fprintf(stream, "  result    %16s  %scounted by %s%s\n  deviation %16s\n",
-                event_amount(trigger, made).text, palette->dim, result->counted_by, palette->reset,
-                signed_percent(deviation_pct(result)).text);
+        fprintf(stream, "  result    %16s  %scounted by %s%s\n", event_amount(trigger, made).text,
+                palette->dim, result->counted_by, palette->reset);
     else
         fprintf(stream, "  result    %16s  %s%s by the trigger's own reckoning%s\n", "not counted",
                 palette->dim, event_amount(trigger, made).text, palette->reset);
+    if (!isnan(deviation_pct(result)))
+        fprintf(stream, "  deviation %16s\n", signed_percent(deviation_pct(result)).text);
     fprintf(stream, "  time      %16s  %s%s a second%s\n", format_amount(result->seconds, "s").text,
             palette->dim, short_amount(trigger, made / result->seconds).text, palette->reset);
 
     char *shortfall = describe_shortfall(result, workers);
     if (firing->signal || !result->reached)
-        fprintf(stream, "%swarning:%s %s\n", palette->warning, palette->reset,
-                firing->signal ? "it was stopped before its end" : shortfall);
+        print_warning(stream, 0, firing->signal ? "it was stopped before its end" : shortfall);
     free(shortfall);
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "board/span.h"
 #include "common/memory.h"
+#include "common/notice.h"
 #include "common/style.h"
 
 #include <fnmatch.h>
@@ -113,15 +114,13 @@ char *explain_no_match(const struct watch *watch, const char *glob)
     return text_new("%s: %s", name, reason);
 }
 
-void warn_of_idle_globs(const struct watch *watch, const char *const *globs, const char *command)
+void warn_of_idle_globs(const struct watch *watch, const char *const *globs)
 {
     for (; globs && *globs; globs++) {
         if (starts_with(*globs, "app.") || watch_has_match(watch, *globs))
             continue;
         char *reason = explain_no_match(watch, *globs);
-        fprintf(stderr, "prony %s: ", command);
-        print_inert(stderr, reason);
-        fputc('\n', stderr);
+        notice("%s", reason);
         free(reason);
     }
 }

@@ -13,4 +13,4 @@ void take_snapshot(struct watch *watch, const char *const *globs, int64_t span_n
 char *explain_no_match(const struct watch *watch, const char *glob);
 
 /* Says on standard error why each glob has no meter. Applications may yet bring theirs. */
-void warn_of_idle_globs(const struct watch *watch, const char *const *globs, const char *command);
+void warn_of_idle_globs(const struct watch *watch, const char *const *globs);

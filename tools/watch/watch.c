@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "board/meter.h"
 #include "board/place.h"
+#include "common/notice.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -46,7 +47,7 @@ static int open_shared(struct prony_board **board)
 
     const char *problem;
     for (size_t i = 0; board_named(NULL) && (problem = prony_board_problem(*board, i)); i++)
-        fprintf(stderr, "prony: left out %s\n", problem);
+        notice("left out %s", problem);
     return 0;
 }
 

@@ -1,0 +1,5 @@
+find_package(OpenMP QUIET COMPONENTS C)
+if(OpenMP_C_FOUND)
+    add_executable(histogram histogram.c)
+    target_link_libraries(histogram PRIVATE OpenMP::OpenMP_C)
+endif()

@@ -1,0 +1,137 @@
+#include "info/survey.h"
+
+#include "base/sysroot.h"
+#include "common/memory.h"
+#include "common/notice.h"
+#include "common/style.h"
+
+#include <stdlib.h>
+
+enum { NAME_WIDTH = 15, VALUE_COLUMN = 2 + NAME_WIDTH + 1 };
+
+static void print_label(FILE *stream, const char *label)
+{
+    fprintf(stream, "  %-*s ", NAME_WIDTH, label);
+}
+
+static void print_count(FILE *stream, size_t count, const char *noun, const char *after)
+{
+    fprintf(stream, "%zu %s%s%s", count, noun, count == 1 ? "" : "s", after);
+}
+
+static void print_turbo(FILE *stream, const struct turbo *turbo)
+{
+    static const char *const states[] = {
+        [TURBO_UNKNOWN] = "unknown", [TURBO_OFF] = "off", [TURBO_ON] = "on"};
+    print_label(stream, "turbo");
+    fprintf(stream, "%s\n", states[turbo->state]);
+
+    print_label(stream, "turbo table");
+    if (turbo->step_count == 0) {
+        const struct refusal *refusal = &turbo->refusal;
+        char *text = text_new("unknown: %s%s%s", refusal->reason, *refusal->remedy ? "; " : "",
+                              refusal->remedy);
+        print_wrapped(stream, VALUE_COLUMN, text);
+        free(text);
+    }
+    for (size_t i = 0, indent = 0; i < turbo->step_count; i++) {
+        if (!turbo_step_is_last_of_its_clock(turbo, i))
+            continue;
+        unsigned cores = turbo->steps[i].active_cores;
+        fprintf(stream, "%*s%s with %s", (int)indent, "",
+                format_amount(turbo->steps[i].mhz, "MHz").text, cores > 1 ? "up to " : "");
+        print_count(stream, cores, "core", " active\n");
+        indent = VALUE_COLUMN;
+    }
+}
+
+static void print_machine(FILE *stream, const struct survey *survey)
+{
+    const struct machine *machine = &survey->machine;
+    const char *name = machine_name(machine), *family = machine->model->microarchitecture;
+    print_label(stream, "processor");
+    print_inert(stream, name ? name : "unknown");
+    if (family && family != name)
+        fprintf(stream, " (%s)", family);
+    fprintf(stream, "%s\n", identity_is_guest(&machine->identity) ? ", in a virtual machine" : "");
+
+    print_label(stream, "base clock");
+    if (survey->base.source)
+        fprintf(stream, "%s (from %s)\n", format_amount(survey->base.mhz, "MHz").text,
+                survey->base.source);
+    else
+        fputs("unknown\n", stream);
+    print_turbo(stream, &survey->turbo);
+
+    print_label(stream, "topology");
+    print_count(stream, machine->cpu_count, "CPU", "");
+    if (allowed_cpus(machine) < machine->cpu_count)
+        fprintf(stream, " (%zu allowed)", allowed_cpus(machine));
+    fputs(", ", stream);
+    print_count(stream, machine->core_count, "core", ", ");
+    print_count(stream, machine->l3cache_count, "L3 cache", ", ");
+    print_count(stream, machine->package_count, "package", ", ");
+    print_count(stream, machine->numa_count, "NUMA node", "\n");
+}
+
+static void print_working(FILE *stream, const struct survey *survey)
+{
+    const struct palette *colours = palette_for(stream);
+    const struct feed *feed;
+    fprintf(stream, "\n%sSources that work%s\n", colours->bold, colours->reset);
+    for (size_t i = 0; (feed = sampler_feed(survey->sampler, i)); i++) {
+        if (feed->status < 0)
+            continue;
+        bool is_used = sampler_meters_from(survey->sampler, feed) > 0;
+        char *text = text_new("%s%s", feed->source->summary, is_used ? "" : " (not needed now)");
+        fprintf(stream, "  %s%-*s%s ", is_used ? colours->good : colours->dim, NAME_WIDTH,
+                feed->source->name, colours->reset);
+        print_wrapped(stream, VALUE_COLUMN, text);
+        free(text);
+    }
+}
+
+static bool fails_like(const struct feed *feed, const struct feed *other)
+{
+    return feed->status < 0 && strcmp(feed->remedy, other->remedy) == 0;
+}
+
+/* All that the remedy of `first` would bring; nothing if an earlier source has had that remedy. */
+static void print_remedy(FILE *stream, const struct survey *survey, const struct feed *first)
+{
+    const struct feed *feed;
+    size_t i = 0;
+    while ((feed = sampler_feed(survey->sampler, i)) != first && !fails_like(feed, first))
+        i++;
+    if (feed != first)
+        return;
+
+    for (; (feed = sampler_feed(survey->sampler, i)); i++) {
+        if (fails_like(feed, first)) {
+            print_label(stream, feed->source->name);
+            print_wrapped(stream, VALUE_COLUMN, feed->reason);
+        }
+    }
+    if (*first->remedy)
+        print_paragraph(stream, VALUE_COLUMN, palette_for(stream)->warning, "fix:", first->remedy);
+}
+
+void survey_print(FILE *stream, const struct survey *survey)
+{
+    const struct palette *colours = palette_for(stream);
+    fprintf(stream, "%sMachine%s", colours->bold, colours->reset);
+    if (!sysroot_is_live()) {
+        fputs(" under ", stream);
+        print_inert(stream, sysroot_directory());
+    }
+    fputc('\n', stream);
+    print_machine(stream, survey);
+
+    print_working(stream, survey);
+
+    const struct feed *feed;
+    fprintf(stream, "\n%sSources that do not%s\n", colours->bold, colours->reset);
+    for (size_t i = 0; (feed = sampler_feed(survey->sampler, i)); i++)
+        if (feed->status < 0)
+            print_remedy(stream, survey, feed);
+}

@@ -1,0 +1,83 @@
+/* Every function's weights, for scripts. It serves later as a baseline. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "common/memory.h"
+#include "profile/baseline.h"
+#include "profile/formats.h"
+#include "profile/ranking.h"
+#include "report/figures.h"
+
+#include <stdlib.h>
+
+static const char *key_of(const struct profile *profile, enum weight weight)
+{
+    bool is_modelled = weight == WEIGHT_ENERGY && !*profile->energy_meter;
+    return is_modelled ? "wall_energy_estimate_j" : weight_kinds[weight].key;
+}
+
+static json_t *weights_json(const struct profile *profile, const double values[WEIGHT_COUNT])
+{
+    json_t *object = must(json_object());
+    for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++)
+        if (profile_knows(profile, weight))
+            json_object_set_new(object, key_of(profile, weight), json_quantity(values[weight]));
+    return object;
+}
+
+static json_t *meters_json(const struct profile *profile)
+{
+    static const enum prony_quality qualities[] = {PRONY_MEASURED, PRONY_ESTIMATED, PRONY_PROBED};
+    const char *sources[] = {"perf", *profile->energy_meter ? "cpu-share" : "energy-model",
+                             "near-probe"};
+    const struct scope command = {SCOPE_CMD};
+    struct figures figures = {0};
+    figures_add_own(&figures, command, "wall_s", "clock", seconds_of(profile->wall_ns));
+    for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
+        if (!profile_knows(profile, weight))
+            continue;
+        struct figure *figure = figures_add_own(&figures, command, key_of(profile, weight),
+                                                sources[weight], total_weight(profile, weight));
+        figure->record.quality = qualities[weight];
+        if (weight == WEIGHT_ENERGY)
+            energy_range(profile, &figure->low, &figure->high);
+    }
+    json_t *meters = figures_to_json(&figures);
+    figures_free(&figures);
+    return meters;
+}
+
+static json_t *function_json(const struct profile *profile, const struct ranked *row)
+{
+    const struct function *function = row->function;
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o*}", "name", json_text(function->name),
+                     "object", json_text(function->object), "file", json_text(function->file),
+                     "line", row->line ? json_integer(row->line) : json_null(), "self",
+                     weights_json(profile, row->self), "total", weights_json(profile, row->total),
+                     "baseline_cpu_s", profile->baseline ? json_quantity(row->baseline_s) : NULL);
+}
+
+static int write_json(FILE *stream, const struct profile *profile)
+{
+    struct ranking ranking = rank_functions(profile);
+    json_t *functions = must(json_array()), *document = json_document(&profile_document);
+    for (const struct ranked *row = ranking.rows; row < ranking.rows + ranking.count; row++)
+        json_array_append_new(functions, function_json(profile, row));
+    free(ranking.rows);
+
+    bool has_exited = profile->finished && profile->is_command;
+    json_object_update_new(
+        document,
+        must(json_pack("{s:o, s:o, s:I, s:o, s:o, s:o}", "command", json_text(profile->subject),
+                       "exit_code", has_exited ? json_integer(profile->exit_code) : json_null(),
+                       "samples", (json_int_t)profile->samples, "warnings",
+                       profile_warnings(profile), "meters", meters_json(profile), "functions",
+                       functions)));
+    json_print(stream, document);
+    return 0;
+}
+
+const struct profile_format json_profile_format = {
+    .name = "json",
+    .endings = {".json"},
+    .write = write_json,
+};
