@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(prony VERSION 0.1.0 LANGUAGES C)
+project(prony VERSION 1.0.0 LANGUAGES C)
 
 option(PRONY_WERROR "Treat compiler warnings as errors" OFF)
 option(PRONY_TESTS "Build the tests and the benchmarks, where cmocka is found" ON)
@@ -8,6 +8,7 @@ set(PRONY_ARCH "${CMAKE_SYSTEM_PROCESSOR}" CACHE STRING "The folder of src/arch 
 
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
+include(cmake/optional.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -25,6 +26,8 @@ add_subdirectory(cli)
 add_subdirectory(examples)
 add_subdirectory(openmp)
 add_subdirectory(bindings/java)
+add_subdirectory(man)
+add_subdirectory(packaging)
 
 if(PRONY_TESTS AND NOT CMAKE_CROSSCOMPILING)
     pkg_check_modules(cmocka IMPORTED_TARGET cmocka)
@@ -34,14 +37,3 @@ if(PRONY_TESTS AND NOT CMAKE_CROSSCOMPILING)
         add_subdirectory(bench)
     endif()
 endif()
-
-file(RELATIVE_PATH PC_TO_PREFIX "/prefix/${CMAKE_INSTALL_LIBDIR}/pkgconfig" "/prefix")
-configure_file(packaging/prony.pc.in prony.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/prony.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(DIRECTORY include/prony DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS prony libprony)
-
-configure_file(packaging/prony.service.in prony.service @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/prony.service DESTINATION lib/systemd/system)
-install(FILES packaging/prony.sysusers DESTINATION lib/sysusers.d RENAME prony.conf)
-install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -19,7 +19,18 @@ LIBRARY: dict[str, set[str]] = {
 }
 
 # Tools that any later one may use; the rest serve one command each.
-SHARED_TOOLS = ["common", "report", "record", "run", "watch", "view", "trigger", "profile"]
+SHARED_TOOLS = [
+    "common",
+    "report",
+    "record",
+    "run",
+    "watch",
+    "view",
+    "trigger",
+    "profile",
+    "clone",
+    "replay",
+]
 
 # The preloaded library needs only libc, so it takes single headers.
 PRELOADED = {"base", "tasks/policy.h", "throttle/roster.h"}

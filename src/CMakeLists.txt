@@ -8,14 +8,11 @@ prony_sources(files base ${arch} machine board source sampler load load/* region
 add_library(core STATIC ${files})
 target_include_directories(core PUBLIC . ../include)
 target_link_libraries(core PUBLIC PkgConfig::hwloc PkgConfig::jansson Threads::Threads m ${CMAKE_DL_LIBS})
-
-find_path(LIBPFM_HEADERS perfmon/pfmlib_perf_event.h)
-if(LIBPFM_HEADERS)
-    target_compile_definitions(core PRIVATE HAVE_LIBPFM)
-endif()
+prony_may_load(core LIBPFM)
 
 add_library(libprony SHARED $<TARGET_OBJECTS:core>)
-target_include_directories(libprony INTERFACE ../include)
+target_include_directories(libprony INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(libprony PRIVATE
     PkgConfig::hwloc PkgConfig::jansson Threads::Threads m ${CMAKE_DL_LIBS})
 # nodelete: its threads and exit handlers must outlive a dlclose.
@@ -24,6 +21,7 @@ target_link_options(libprony PRIVATE
 set_target_properties(libprony PROPERTIES
     OUTPUT_NAME prony
     VERSION ${PROJECT_VERSION}
-    SOVERSION 0
+    SOVERSION ${PROJECT_VERSION_MAJOR}
+    EXPORT_NAME prony
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libprony.map)

@@ -1,27 +1,11 @@
-# These are loaded on demand, so only their headers are needed.
-include(CheckIncludeFile)
-check_include_file(microhttpd.h MICROHTTPD_HEADER)
-check_include_file(curses.h NCURSES_HEADER)
-check_include_file(elfutils/libdwfl.h LIBDW_HEADER)
-
 prony_sources(files *)
-if(NOT LIBDW_HEADER)
+if(NOT LIBDW_INCLUDES)
     list(FILTER files EXCLUDE REGEX "/profile/dw_[^/]*$")
 endif()
 add_library(tools STATIC ${files})
 target_include_directories(tools PUBLIC .)
 target_link_libraries(tools PUBLIC core PkgConfig::jansson PkgConfig::zstd)
-target_compile_definitions(tools PUBLIC $<$<BOOL:${MICROHTTPD_HEADER}>:HAVE_MICROHTTPD>
-    $<$<BOOL:${NCURSES_HEADER}>:HAVE_NCURSES> $<$<BOOL:${LIBDW_HEADER}>:HAVE_LIBDW>)
-
-# A page is text, and so the same for any target.
-find_file(DYGRAPHS_SCRIPT dygraph.min.js PATHS /usr/share/javascript/dygraphs
-    NO_CMAKE_FIND_ROOT_PATH)
-find_file(DYGRAPHS_NOTICE copyright PATHS /usr/share/doc/libjs-dygraphs
-    NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
-if(NOT DYGRAPHS_SCRIPT)
-    message(WARNING "No dygraph.min.js (libjs-dygraphs): view and serve will have no page")
-endif()
+prony_may_load(tools MICROHTTPD NCURSES LIBDW)
 
 # Joins a folder's page, with any further files of web/, for EMBED_PAGE in `source`.
 function(prony_page source folder)

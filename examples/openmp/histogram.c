@@ -1,5 +1,6 @@
 /* A subject for `prony throttle`: one loop is all contention for a lock, and the other scales. */
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { STEPS = 400, POINTS = 200000, BINS = 256 };
 
@@ -24,10 +25,11 @@ static double integrate(int step)
     return sum;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    long steps = argc > 1 ? strtol(argv[1], NULL, 10) : STEPS;
     double sum = 0;
-    for (int step = 0; step < STEPS; step++) {
+    for (int step = 0; step < steps; step++) {
         count_points(step);
         sum += integrate(step);
     }

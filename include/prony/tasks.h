@@ -85,7 +85,7 @@ struct prony_tasks_statistics {
     double parked_s; /* worker-seconds, during runs */
 };
 
-void prony_tasks_report(struct prony_tasks *pool, struct prony_tasks_statistics *statistics);
+int prony_tasks_report(struct prony_tasks *pool, struct prony_tasks_statistics *statistics);
 
 /* Offers function(argument) to other workers. `task` needs no setting up, and must stay where it
  * is until it is joined. `worker` is always the one that the calling function was given. */

@@ -6,6 +6,14 @@
 
 enum { LARGEST_PLAUSIBLE = 4096 };
 
+int sized_check(const void *theirs)
+{
+    size_t size = *(const size_t *)theirs;
+    if (size < sizeof size || size > LARGEST_PLAUSIBLE)
+        return fail(-EINVAL, "the size field must be set to sizeof the struct");
+    return 0;
+}
+
 int sized_options_copy(void *ours, size_t our_size, const void *theirs)
 {
     memset(ours, 0, our_size);
@@ -13,8 +21,8 @@ int sized_options_copy(void *ours, size_t our_size, const void *theirs)
         return 0;
 
     size_t size = *(const size_t *)theirs;
-    if (size < sizeof size || size > LARGEST_PLAUSIBLE)
-        return fail(-EINVAL, "the options' size field must be set to sizeof the struct");
+    if (sized_check(theirs) < 0)
+        return -EINVAL;
     for (size_t i = our_size; i < size; i++)
         if (((const char *)theirs)[i])
             return fail(-EINVAL, "the options set a field that this version of libprony lacks");

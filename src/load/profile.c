@@ -1,5 +1,6 @@
 #include "load/profile.h"
 
+#include "base/json_parse.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "base/text_file.h"
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_MIB = 32, QUOTED_BYTES = 48 };
+enum { MOST_MIB = 32 };
 
 /* Says where in the document the last error was. */
 #define within(status, format, ...) fail(status, format "%s", __VA_ARGS__, error_text())
@@ -159,27 +160,10 @@ static int read_document(struct load_profile *profile, json_t *document)
     return read_levels(profile, json_object_get(document, "levels"));
 }
 
-/* The text just before a mistake holds the name of its field. */
-static int syntax_error(const json_error_t *error, const char *text)
-{
-    const char *end = text + error->position;
-    const char *start = error->position > QUOTED_BYTES ? end - QUOTED_BYTES : text;
-    char quoted[QUOTED_BYTES + 1];
-    size_t length = 0;
-    for (const char *c = start; c < end; c++)
-        if ((unsigned char)*c > ' ' || (length > 0 && quoted[length - 1] != ' '))
-            quoted[length++] = (unsigned char)*c > ' ' ? *c : ' ';
-    return fail(-EINVAL, "line %d: %s, at the end of: %.*s", error->line, error->text, (int)length,
-                quoted);
-}
-
 static int parse(struct load_profile *profile, const char *text, size_t size)
 {
-    json_error_t error;
-    profile->document =
-        json_loadb(text, size, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &error);
-    return profile->document ? read_document(profile, profile->document)
-                             : syntax_error(&error, text);
+    int status = json_parse(text, size, JSON_DECODE_INT_AS_REAL, &profile->document);
+    return status < 0 ? status : read_document(profile, profile->document);
 }
 
 int load_profile_read(struct load_profile *profile, const char *path)

@@ -64,7 +64,7 @@ struct refusal perf_explain(int code, bool machine_wide, const struct machine *m
                           "read it for the whole machine, with prony get -e");
     case EMFILE:
     case ENFILE:
-        return refusal_of("too many files are open", "raise the limit with ulimit -n");
+        return refusal_of("there are too many open files", "raise the limit with ulimit -n");
     case ENODATA:
         return refusal_of("the kernel counts this event, and we may count only user space",
                           "sudo sysctl kernel.perf_event_paranoid=1, or run as root");

@@ -21,13 +21,18 @@ static bool was_denied(const struct feed *feed)
 }
 
 /* A denial is the most useful thing to hear: the sensor is there, and can be had. */
-static int interest(const struct feed *feed)
+int failure_interest(const struct feed *feed)
 {
     if (was_denied(feed))
         return 3;
     if (feed->status == -ENOTSUP)
         return 0;
     return feed->status == -ENOENT ? 1 : 2;
+}
+
+void explain_failure(const struct feed *feed, char *text, size_t size)
+{
+    text_format(text, size, "%s%s%s", feed->reason, *feed->remedy ? "; " : "", feed->remedy);
 }
 
 static const struct feed *most_telling(const struct open_source *sources, size_t count,
@@ -37,7 +42,7 @@ static const struct feed *most_telling(const struct open_source *sources, size_t
     for (size_t i = 0; i < count; i++) {
         const struct feed *feed = &sources[i].feed;
         if (feed->status < 0 && supplies(feed->source, name) &&
-            (!best || interest(feed) > interest(best)))
+            (!best || failure_interest(feed) > failure_interest(best)))
             best = feed;
     }
     return best;
@@ -86,7 +91,7 @@ void explain_absence(const struct catalog *catalog, const struct open_source *so
         }
     }
     if (feed)
-        text_format(text, size, "%s%s%s", feed->reason, *feed->remedy ? "; " : "", feed->remedy);
+        explain_failure(feed, text, size);
     else if (!strpbrk(name, ".*"))
         text_format(text, size, "a meter's name is like cpu0.clock_mhz; try the glob '*%s*'", name);
     else

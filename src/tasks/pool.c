@@ -250,8 +250,12 @@ void prony_tasks_limit(struct prony_tasks *pool, unsigned workers)
     pacing_set_limit(pool->pacing, workers);
 }
 
-void prony_tasks_report(struct prony_tasks *pool, struct prony_tasks_statistics *statistics)
+int prony_tasks_report(struct prony_tasks *pool, struct prony_tasks_statistics *statistics)
 {
+    int status = sized_check(statistics);
+    if (status < 0)
+        return status;
+
     struct prony_tasks_statistics totals = {
         .size = statistics->size,
         .workers = pool->worker_count,
@@ -267,4 +271,5 @@ void prony_tasks_report(struct prony_tasks *pool, struct prony_tasks_statistics 
         totals.stolen += pool->groups[i].stolen;
     }
     memcpy(statistics, &totals, totals.size < sizeof totals ? totals.size : sizeof totals);
+    return 0;
 }

@@ -272,10 +272,9 @@ def test_a_stopped_daemon_is_not_believed(start, tmp_path):
 def test_systemd_accepts_the_unit_and_finds_it_hardened(tmp_path):
     text = (ROOT / "packaging/prony.service.in").read_text()
     unit = tmp_path / "prony.service"
-    text = text.replace("@CMAKE_INSTALL_FULL_BINDIR@", str(PRONY.parent))
-    unit.write_text(text.replace("@CMAKE_INSTALL_FULL_DOCDIR@", str(ROOT / "docs")))
+    unit.write_text(text.replace("@BINDIR@", str(PRONY.parent)))
     analyze = {"binary": "systemd-analyze"}
-    assert "prony.service" not in prony("verify", unit, **analyze).stderr
+    assert "prony.service" not in prony("verify", "--man=no", unit, **analyze).stderr
     prony("security", "--offline=true", "--threshold=25", unit, **analyze)
     sysusers = ROOT / "packaging/prony.sysusers"
     (tmp_path / "etc").mkdir()

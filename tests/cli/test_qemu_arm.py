@@ -51,6 +51,7 @@ fire_() {{ case_ $1 root "stat --json -e instructions:u su $2 -c 'prony trigger 
 case_ steered root "trigger --json instructions -n 10M --duration 100ms"
 echo '{PROFILE}' > /tmp/load.json
 case_ replayed root "replay --json /tmp/load.json"
+case_ selftest root "selftest --json --duration 600ms clock"
 echo 2 > /proc/sys/kernel/perf_event_paranoid
 case_ user nobody "stat --json workload loop {TURNS}"
 regions_() {{ echo "@$1"; su nobody -c "regions $2 json" 2>&1; echo "@end"; }}
@@ -106,7 +107,7 @@ def guest(tmp_path_factory):
         shutil.copy(system / name, root / "lib")
     for library in libraries.glob("**/aarch64-linux-gnu/*.so.*"):
         shutil.copy(library, root / "lib")
-    shutil.copy(BUILD / "aarch64/libprony.so.0", root / "lib")
+    shutil.copy(BUILD / "aarch64/libprony.so.1", root / "lib")
     sources = ROOT / "tests/programs/regions.c", ROOT / "src/base/clock.c"
     run("aarch64-linux-gnu-gcc", *flags, *sources, "-lprony", "-o", root / "bin/regions")
 
@@ -171,6 +172,17 @@ def test_the_probe_times_its_chains(guest):
     clock = json.loads(guest["refused"])["meters"]["system.clock_mhz"]
     assert clock["quality"] == "probed"
     assert clock["value"] == pytest.approx(500 * 64 / 66, rel=0.01)
+
+
+def test_selftest_finds_that_an_emulated_step_is_no_cycle(guest):
+    for check in (checks := json.loads(guest["selftest"])["checks"]):
+        assert (check["subject"]["source"], check["reference"]["source"]) == (
+            "clock-probe",
+            "perf-cycles",
+        )
+        assert check["result"] == "differs"
+        assert check["difference_pct"] == pytest.approx(100 * (32 / 66 - 1), abs=3)
+    assert len(checks) == 2
 
 
 @pytest.mark.parametrize("case", ["syscall", "direct"])

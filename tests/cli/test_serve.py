@@ -10,8 +10,9 @@ from urllib.parse import quote
 import debian
 import pytest
 from formula import TIME
+from recordings import start_daemon
 from support import PRONY, as_nobody, program, prony, run, wait_for
-from watched import sensed_machine, start_daemon
+from watched import sensed_machine
 
 ENERGY = 'prony_package_energy_joules_total{package="0"}'
 POWER = 'prony_package_power_watts{package="0"}'
@@ -133,7 +134,7 @@ def test_this_machine_with_no_privilege(serve, public):
 def test_no_scraper_sees_energy_within_a_second(serve, start, tmp_path):
     # At 1 W a joule is a second, so the counter tells which moments were published.
     machine = sensed_machine(tmp_path / "m", joules=TIME)
-    start_daemon(start, machine, "-i", "1ms")
+    start_daemon(start, "-i", "1ms", env=machine.sysroot())
     server = serve(env=machine.sysroot())
     server.scrape_with(POWER)
     seen = set()
@@ -148,7 +149,7 @@ def test_no_scraper_sees_energy_within_a_second(serve, start, tmp_path):
 
 def test_a_daemon_restart_leaves_a_gap_and_no_spike(serve, start, tmp_path):
     machine = sensed_machine(tmp_path / "m")
-    daemon = start_daemon(start, machine)
+    daemon = start_daemon(start, env=machine.sysroot())
     server = serve(env=machine.sysroot())
     before = server.scrape_with(ENERGY)
     assert before['prony_up{sampler="daemon"}'] == 1
@@ -160,7 +161,7 @@ def test_a_daemon_restart_leaves_a_gap_and_no_spike(serve, start, tmp_path):
         *("prony_up", "prony_cpu_info", "prony_cpu_base_clock_hertz")
     }
 
-    start_daemon(start, machine)
+    start_daemon(start, env=machine.sysroot())
     first = server.scrape_with(ENERGY)
     after = wait_for(lambda: (s := server.scrape()).get(ENERGY, 0) > first[ENERGY] and s)
     assert before[ENERGY] <= first[ENERGY] < before[ENERGY] + 80 * 3
@@ -173,7 +174,7 @@ def test_a_daemon_takes_over_and_is_not_believed_while_it_hangs(serve, start, tm
     machine = sensed_machine(tmp_path / "m")
     server = serve(env=machine.sysroot())
     own = server.scrape_with(ENERGY)
-    daemon = start_daemon(start, machine)
+    daemon = start_daemon(start, env=machine.sysroot())
     server.scrape_with('prony_up{sampler="daemon"}')
     assert server.scrape_with(ENERGY)[ENERGY] >= own[ENERGY]
 
@@ -186,7 +187,7 @@ def test_a_daemon_takes_over_and_is_not_believed_while_it_hangs(serve, start, tm
 @pytest.mark.heavy
 def test_the_charts_break_at_a_restart_and_have_no_spike(serve, start, tmp_path):
     machine = sensed_machine(tmp_path / "m")
-    daemon = start_daemon(start, machine)
+    daemon = start_daemon(start, env=machine.sysroot())
     server = serve(env=machine.sysroot())
 
     def charted(name):
@@ -197,7 +198,7 @@ def test_the_charts_break_at_a_restart_and_have_no_spike(serve, start, tmp_path)
     assert before["points"]["breaks"] == []
     daemon.kill()
     daemon.wait()
-    start_daemon(start, machine)
+    start_daemon(start, env=machine.sysroot())
     for name in ("package0.power_w", "package0.energy_j"):
         after = wait_for(lambda: (m := charted(name))["points"]["breaks"] and m)
         assert [after["min"], after["max"]] == pytest.approx([80, 80], rel=0.2)

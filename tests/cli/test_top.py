@@ -6,9 +6,10 @@ import signal
 import tempfile
 
 import pytest
+from recordings import start_daemon
 from simulator import Machine
 from support import PRONY, prony, run, wait_for
-from watched import sensed_machine, start_daemon
+from watched import sensed_machine
 
 
 class Terminal:
@@ -139,12 +140,12 @@ def test_ascii_where_the_locale_is_not_utf8(terminal, tmp_path):
 
 def test_it_waits_for_a_daemon_to_come_back(terminal, start, tmp_path):
     machine = sensed_machine(tmp_path / "m")
-    daemon = start_daemon(start, machine)
+    daemon = start_daemon(start, env=machine.sysroot())
     terminal.start(machine.sysroot())
     terminal.shows("2 CPUs, daemon", r"^power +(79|80)\.\d W")
     daemon.kill()
     terminal.shows("The daemon has stopped", r"^power +- ", r"^package0 +- +- +- +- +- +- +▇")
-    start_daemon(start, machine)
+    start_daemon(start, env=machine.sysroot())
     terminal.shows("2 CPUs, daemon", r"^power +(79|80)\.\d W", r"^busy .*▇ +▇")
 
 

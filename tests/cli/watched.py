@@ -1,10 +1,7 @@
 """A machine with every sensor that top and serve show."""
 
-import subprocess
-
 from formula import TIME
 from simulator import Machine
-from support import PRONY
 
 
 def sensed_machine(root, joules=None, **shape):
@@ -28,10 +25,3 @@ def sensed_machine(root, joules=None, **shape):
             files[f"{chip}/temp{core + 2}_input"] = 50000 + 1000 * (core % 40)
         machine.put(files)
     return machine
-
-
-def start_daemon(start, machine, *argv):
-    """Gives the daemon once it is publishing."""
-    daemon = start(PRONY, "daemon", *argv, env=machine.sysroot(), stderr=subprocess.PIPE)
-    assert any(b"publishing" in line for line in daemon.stderr)
-    return daemon

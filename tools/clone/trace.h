@@ -13,6 +13,7 @@ struct trace {
     double base_mhz;       /* the clock to assume where none was measured; or 0 */
 
     int exit_code, signal; /* of the command, if there was one */
+    int interruption;      /* the signal that ended the watch over a process, or 0 */
 };
 
 struct trace_request {

@@ -150,8 +150,10 @@ static int follow_run(struct watcher *watcher, const struct trace_request *reque
         sampler_stop(watcher->sampler);
         drain(watcher);
     }
-    if (!child)
+    if (!child) {
+        watcher->trace->interruption = vigil.signal;
         vigil_close(&vigil);
+    }
     return status;
 }
 

@@ -1,6 +1,7 @@
 #include "common/json_file.h"
 
 #include "base/file.h"
+#include "base/json_parse.h"
 #include "base/text_file.h"
 #include "common/draft.h"
 #include "common/memory.h"
@@ -39,11 +40,10 @@ int json_save(const char *path, const json_t *document)
 
 static int parse(const char *path, const char *text, size_t size, json_t **document)
 {
-    json_error_t error;
-    *document = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
-    return *document
-               ? 0
-               : fail(-EBADMSG, "%s is not valid JSON: line %d: %s", path, error.line, error.text);
+    int status = json_parse(text, size, 0, document);
+    return status < 0 ? fail(status, "%s%s: %s", path,
+                             status == -EINVAL ? " is not valid JSON" : "", error_text())
+                      : 0;
 }
 
 static int check_format(const char *path, const struct json_format *format, const json_t *document)

@@ -1,0 +1,161 @@
+#include "selftest/check.h"
+
+#include "base/text.h"
+#include "common/memory.h"
+#include "common/notice.h"
+#include "common/style.h"
+#include "trigger/amounts.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ROW "  %-21s %10s %-12s %10s %-12s %9s %7s  "
+
+void report_begin(struct selftest *test, const char *machine)
+{
+    test->checks = must(json_array());
+    test->unchecked = must(json_array());
+    if (!test->stream)
+        return;
+    const struct palette *palette = palette_for(test->stream);
+    print_inert(test->stream, machine);
+    fprintf(test->stream, "\n\n%s" ROW "result%s\n", palette->bold, "", "figure", "from", "against",
+            "from", "off by", "allowed", palette->reset);
+    fflush(test->stream);
+}
+
+static double difference_of(const struct check *check)
+{
+    double gap = check->subject.value - check->reference.value;
+    return check->is_absolute || gap == 0 ? gap : 100 * gap / check->reference.value;
+}
+
+static struct amount shown(const struct testimony *testimony, const char *unit)
+{
+    bool is_long_count = !*unit && testimony->value >= 1e6;
+    struct amount bare = is_long_count
+                             ? short_amount(prony_trigger_at(PRONY_INSTRUCTIONS), testimony->value)
+                             : format_amount(testimony->value, unit),
+                  amount;
+    text_format(amount.text, sizeof amount.text, "%s%s", testimony->is_estimate ? "~" : "",
+                bare.text);
+    return amount;
+}
+
+static void print_row(FILE *stream, const struct check *check, const char *result)
+{
+    const struct palette *palette = palette_for(stream);
+    struct amount difference = signed_percent(difference_of(check)), allowed = {"-"};
+    if (check->is_absolute)
+        text_format(difference.text, sizeof difference.text, "%+.1f %s", difference_of(check),
+                    check->unit);
+    if (!isnan(check->allowed))
+        text_format(allowed.text, sizeof allowed.text, "%g%s%s", check->allowed,
+                    check->is_absolute ? " " : "%", check->is_absolute ? check->unit : "");
+
+    const char *what = check->what + (starts_with(check->what, "system.") ? strlen("system.") : 0);
+    fprintf(stream, ROW "%s%s%s\n", what, shown(&check->subject, check->unit).text,
+            check->subject.source, shown(&check->reference, check->unit).text,
+            check->reference.source, difference.text, allowed.text,
+            strcmp(result, "differs") == 0 ? palette->warning : palette->good, result,
+            palette->reset);
+    fflush(stream);
+}
+
+static bool opens_a_group(const struct selftest *test, const char *load)
+{
+    json_t *last = json_array_get(test->checks, json_array_size(test->checks) - 1);
+    return !last || strcmp(json_string_value(json_object_get(last, "load")), load) != 0;
+}
+
+static json_t *testimony_to_json(const struct testimony *testimony)
+{
+    return json_pack("{ss so}", "source", testimony->source, "value",
+                     json_quantity(testimony->value));
+}
+
+void report_check(struct selftest *test, const struct check *check)
+{
+    bool is_judged = !isnan(check->allowed), agrees = fabs(difference_of(check)) <= check->allowed;
+    const char *result = !is_judged ? "noted" : agrees ? "agrees" : "differs";
+    test->agreed += agrees;
+    test->differed += is_judged && !agrees;
+    if (test->stream && opens_a_group(test, check->load))
+        fprintf(test->stream, "%s\n", check->load);
+    if (test->stream)
+        print_row(test->stream, check, result);
+
+    json_array_append_new(test->checks,
+                          json_pack("{ss ss ss ss so so so so ss}", "part", test->part, "what",
+                                    check->what, "load", check->load, "unit", check->unit,
+                                    "subject", testimony_to_json(&check->subject), "reference",
+                                    testimony_to_json(&check->reference),
+                                    check->is_absolute ? "difference" : "difference_pct",
+                                    json_quantity(difference_of(check)),
+                                    check->is_absolute ? "allowed" : "allowed_pct",
+                                    json_quantity(check->allowed), "result", result));
+}
+
+void report_unchecked(struct selftest *test, const char *what, const char *reason)
+{
+    json_t *entry = must(
+        json_pack("{ss ss so}", "part", test->part, "what", what, "reason", json_text(reason)));
+    for (size_t i = 0; i < json_array_size(test->unchecked); i++) {
+        if (json_equal(entry, json_array_get(test->unchecked, i))) {
+            json_decref(entry);
+            return;
+        }
+    }
+    json_array_append_new(test->unchecked, entry);
+}
+
+static const char *unchecked_field(const struct selftest *test, size_t index, const char *key)
+{
+    const char *text =
+        json_string_value(json_object_get(json_array_get(test->unchecked, index), key));
+    return text ? text : "";
+}
+
+/* Neighbours with one reason share a paragraph. */
+static void print_unchecked(const struct selftest *test)
+{
+    char names[1024] = "";
+    for (size_t i = 0; i < json_array_size(test->unchecked); i++) {
+        const char *reason = unchecked_field(test, i, "reason");
+        size_t length = strlen(names);
+        text_format(names + length, sizeof names - length, "%s%s", length ? ", " : "",
+                    unchecked_field(test, i, "what"));
+        if (strcmp(reason, unchecked_field(test, i + 1, "reason")) == 0)
+            continue;
+        char *paragraph = text_new("%s: %s", names, reason);
+        print_paragraph(test->stream, 2, "", "-", paragraph);
+        free(paragraph);
+        *names = '\0';
+    }
+}
+
+static void print_summary(const struct selftest *test)
+{
+    size_t unchecked = json_array_size(test->unchecked);
+    if (unchecked > 0)
+        fputs("\nNot checked\n", test->stream);
+    print_unchecked(test);
+    fprintf(test->stream, "\n%zu agreed, %zu differed, %zu not checked%s.\n", test->agreed,
+            test->differed, unchecked, test->signal ? "; stopped before the end" : "");
+    if (test->differed > 0)
+        fputs("If that repeats on an idle machine, please report it, with a 'prony capture'.\n",
+              test->stream);
+}
+
+void report_end(struct selftest *test, const char *machine, FILE *stream)
+{
+    if (test->stream)
+        print_summary(test);
+    else
+        json_print(stream, json_pack("{so sO sO sb}", "model_name", json_text(machine), "checks",
+                                     test->checks, "unchecked", test->unchecked, "stopped",
+                                     test->signal != 0));
+    json_decref(test->checks);
+    json_decref(test->unchecked);
+}

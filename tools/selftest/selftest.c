@@ -1,0 +1,50 @@
+#include "selftest/selftest.h"
+
+#include "base/array.h"
+#include "base/text.h"
+#include "common/spelling.h"
+#include "selftest/parts.h"
+
+#include <string.h>
+
+static const struct part {
+    const char *name;
+    void (*run)(struct selftest *test, const struct bench *bench);
+} parts[] = {
+    {"clock", check_sources},  {"power", check_sources},     {"heat", check_sources},
+    {"counts", check_sources}, {"triggers", check_triggers}, {"replay", check_replay},
+};
+
+int check_part_names(char *const *names)
+{
+    for (; *names; names++) {
+        struct guess guess = {.typed = *names, .length = strlen(*names)};
+        for (size_t i = 0; i < LENGTH(parts); i++)
+            guess_consider(&guess, parts[i].name);
+        if (!guess.best || strcmp(guess.best, *names) != 0)
+            return fail(-EINVAL, "there is no part '%s'%s", *names, guess_hint(&guess, "").text);
+    }
+    return 0;
+}
+
+int run_selftest(struct selftest *test, char *const *names, FILE *stream)
+{
+    struct bench bench = {0};
+    int status = machine_open(&bench.machine);
+    if (status < 0)
+        return status;
+
+    if ((status = placement_open(&bench.placement, &bench.machine)) == 0) {
+        const char *name = machine_name(&bench.machine);
+        report_begin(test, name ? name : "this machine");
+        for (size_t i = 0; i < LENGTH(parts) && !test->signal; i++) {
+            test->part = parts[i].name;
+            if (matches_globs((const char *const *)names, test->part))
+                parts[i].run(test, &bench);
+        }
+        report_end(test, name, stream);
+    }
+    placement_close(&bench.placement);
+    machine_close(&bench.machine);
+    return status;
+}

@@ -1,0 +1,67 @@
+/* What each trigger reckons that it has caused, against whatever counts its event. */
+#include "base/text.h"
+#include "load/load.h"
+#include "load/registry.h"
+#include "selftest/parts.h"
+#include "trigger/firing.h"
+
+#include <string.h>
+
+/* Caches and predictors are never wholly defeated, interrupts and memory traffic are counted for
+ * the whole machine, and the kernel tells user from system time by sampling. */
+static const double allowed_pct[BUILT_IN_EVENTS] = {
+    [PRONY_INSTRUCTIONS] = 2, [PRONY_FLOPS] = 2,        [PRONY_BRANCH_MISSES] = 15,
+    [PRONY_L2_HITS] = 25,     [PRONY_L3_HITS] = 25,     [PRONY_L3_MISSES] = 25,
+    [PRONY_MEM_READ] = 25,    [PRONY_MEM_WRITE] = 25,   [PRONY_CONTEXT_SWITCHES] = 2,
+    [PRONY_PAGE_FAULTS] = 2,  [PRONY_INTERRUPTS] = 25,  [PRONY_SYSCALLS] = 2,
+    [PRONY_USER_TIME] = 10,   [PRONY_SYSTEM_TIME] = 25,
+};
+
+static const char *why_uncounted(size_t event)
+{
+    if (meter_of_event(event))
+        return "no memory controller can be read ('prony info' says why)";
+    return event == PRONY_SYSCALLS ? "the tracepoint needs root, and tracefs mounted"
+                                   : "no PMU counts this here ('prony info' says why)";
+}
+
+static void judge(struct selftest *test, size_t event, const struct firing *firing)
+{
+    const struct prony_trigger *trigger = firing->trigger;
+    const struct prony_load_result *result = &firing->result;
+    if (!result->counted_by) {
+        report_unchecked(test, trigger->name, why_uncounted(event));
+        return;
+    }
+
+    char counter[32];
+    text_format(counter, sizeof counter, "%.*s", (int)strcspn(result->counted_by, ","),
+                result->counted_by);
+    bool is_time = trigger->unit && strcmp(trigger->unit, "ns") == 0;
+    double scale = is_time ? 1e-9 : 1;
+    struct check check = {
+        .what = trigger->name,
+        .unit = is_time         ? "s"
+                : trigger->unit ? trigger->unit
+                                : "",
+        .load = "Each trigger alone",
+        .subject = {"trigger", scale * result->expected},
+        .reference = {meter_of_event(event) ? "uncore" : counter, scale * result->counted},
+        .allowed = allowed_pct[event],
+    };
+    report_check(test, &check);
+}
+
+void check_triggers(struct selftest *test, const struct bench *bench)
+{
+    (void)bench;
+    struct prony_load_options options = {sizeof options, .duration_ns = test->load_ns / 4};
+    for (size_t event = 0; event < BUILT_IN_EVENTS && !test->signal; event++) {
+        struct firing firing = {0};
+        if (fire_trigger(event, 0, &options, &firing) < 0)
+            report_unchecked(test, prony_trigger_at(event)->name, error_text());
+        else if ((test->signal = firing.signal) == 0)
+            judge(test, event, &firing);
+        firing_free(&firing);
+    }
+}
