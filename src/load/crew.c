@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "load/registry.h"
 #include "load/working_set.h"
+#include "machine/cgroup.h"
 #include "machine/cpu_list.h"
 
 #include <signal.h>
@@ -116,7 +117,7 @@ static int first_failure(const struct crew *crew)
 static int size_buffers(struct crew_plan *plan, const struct machine *machine,
                         const struct placement *placement)
 {
-    double total = 0, memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    double total = 0;
     bool streams = false;
     for (size_t i = 0; i < plan->trigger_count; i++)
         streams |= prony_trigger_at(plan->triggers[i].event)->reach == PRONY_IN_MEMORY;
@@ -128,9 +129,11 @@ static int size_buffers(struct crew_plan *plan, const struct machine *machine,
             return fail(-ENOTSUP, "%s: %s", trigger->name, error_text());
         total += (double)*bytes * (double)plan->workers;
     }
-    if (total > memory / 2)
-        return fail(-ENOMEM, "the workers' buffers would take %.1f GiB, over half of the memory",
-                    total / 0x1p30);
+    if (total > 0 && total > usable_memory() / 2)
+        return fail(-ENOMEM,
+                    "the workers' buffers would take %.0f MiB, over half of the memory, which is "
+                    "%.0f MiB here",
+                    total / 0x1p20, usable_memory() / 0x1p20);
     return 0;
 }
 

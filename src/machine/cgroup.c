@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static void place(struct cgroup *group, const char *mount, bool is_v1, const char *path)
 {
@@ -135,4 +136,19 @@ double cgroup_find_quota(struct cgroup *group)
         }
     } while (move_to_parent(&ancestor));
     return tightest;
+}
+
+double usable_memory(void)
+{
+    double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    struct cgroup group;
+    if (cgroup_of_process(0, "memory", &group) < 0)
+        return bytes;
+    const char *file = group.is_v1 ? "memory.limit_in_bytes" : "memory.max";
+    do {
+        int64_t limit;
+        if (sysroot_number(&limit, "%s/%s", group.directory, file) == 0 && (double)limit < bytes)
+            bytes = (double)limit;
+    } while (move_to_parent(&group));
+    return bytes;
 }

@@ -20,3 +20,6 @@ int cgroup_by_path(const char *path, const char *controller, struct cgroup *grou
 
 /* Moves to the group or ancestor with the tightest CPU quota, and gives that in CPUs; or 0. */
 double cgroup_find_quota(struct cgroup *group);
+
+/* The bytes that this process may have: the machine's, or the tightest limit of its cgroups. */
+double usable_memory(void);

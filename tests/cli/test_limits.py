@@ -126,3 +126,12 @@ def test_an_option_past_its_limit(words, limit):
 @pytest.mark.parametrize("words", ["mem-read --working-set 1GiB", "flops --workers 4096"])
 def test_a_load_within_the_limits_but_not_the_cap(words):
     assert "prony trigger: " in refusal("trigger", "-n", "1M", *words.split())
+
+
+def test_a_load_beyond_a_containers_memory_is_refused_and_not_killed(tmp_path):
+    machine = Machine(tmp_path / "m")
+    for name in "memory.max", "memory/memory.limit_in_bytes":
+        machine.file(f"sys/fs/cgroup/{name}", 100 << 20)
+    words = "trigger mem-read -n 1M --working-set".split()
+    assert "which is 100 MiB" in refusal(*words, "64MiB", env=machine.live())
+    prony(*words, "32MiB", env=machine.live())

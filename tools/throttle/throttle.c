@@ -56,6 +56,14 @@ static void warn(struct throttled_run *result, char *text)
         *PUSH(result->warnings, result->warning_count) = text;
 }
 
+static const char *remedy_for_spinning(void)
+{
+    if (getenv("OMP_WAIT_POLICY") || getenv("GOMP_SPINCOUNT") || getenv("KMP_BLOCKTIME"))
+        return "Unset OMP_WAIT_POLICY, GOMP_SPINCOUNT and KMP_BLOCKTIME.";
+    return "They spin for some milliseconds before they sleep, so OMP_WAIT_POLICY=passive may save "
+           "more.";
+}
+
 static void warn_of_regions(struct throttled_run *result)
 {
     const struct choice *spun = NULL, *with_thread_locals = NULL;
@@ -68,9 +76,8 @@ static void warn_of_regions(struct throttled_run *result)
     }
     if (spun) {
         char *name = choice_name(spun);
-        warn(result, text_new("the threads left out of %s kept their CPUs busy. Unset "
-                              "OMP_WAIT_POLICY, GOMP_SPINCOUNT and KMP_BLOCKTIME, if they are set.",
-                              name));
+        warn(result, text_new("the threads left out of %s kept their CPUs busy. %s", name,
+                              remedy_for_spinning()));
         free(name);
     }
     if (with_thread_locals)

@@ -121,6 +121,18 @@ static void print_figure(FILE *stream, const char *label, const struct figure *f
                 colours->reset, *note ? "  " : "", note);
 }
 
+static void print_added_time(FILE *stream, const struct figure *added, double allowed_pct)
+{
+    char note[NOTE_SIZE];
+    if (added && added->value < 0) {
+        struct figure saved = {added->record, -added->value};
+        print_figure(stream, "time saved", &saved, "fewer threads were faster");
+        return;
+    }
+    text_format(note, sizeof note, "each region may be %g%% slower", allowed_pct);
+    print_figure(stream, "time added", added, note);
+}
+
 static void print_totals(FILE *stream, const struct throttled_run *result)
 {
     const struct figures *figures = &result->run.figures;
@@ -136,8 +148,7 @@ static void print_totals(FILE *stream, const struct throttled_run *result)
     else
         text_copy(note, sizeof note, "none: this is what watching and trying cost");
     print_figure(stream, "CPU saved", figures_find(figures, SAVED_CPU), note);
-    text_format(note, sizeof note, "each region may be %g%% slower", result->max_slowdown_pct);
-    print_figure(stream, "time added", figures_find(figures, ADDED_TIME), note);
+    print_added_time(stream, figures_find(figures, ADDED_TIME), result->max_slowdown_pct);
 
     const struct figure *energy = figures_find(figures, SAVED_ENERGY);
     if (energy) {

@@ -14,8 +14,9 @@
 #define ROW       "  %7s  %-7s %15s %15s %9s %10s  %s\n"
 #define WORKER_NS 150e6
 
-/* A chase takes this much longer than the overlapping loads that calibration times. */
-enum { CHASE_SLOWDOWN = 5 };
+/* Calibration times overlapping loads and the widest vectors. A chase and scalar flops are slower.
+ */
+enum { CHASE_SLOWDOWN = 5, SCALAR_SLOWDOWN = 20 };
 
 static uint64_t count_for(size_t event, const struct calibration *calibration)
 {
@@ -51,7 +52,9 @@ static void try_variants(struct validation *validation, size_t event, uint64_t c
         struct prony_load_options options = validation->options;
         options.workers = workers;
         options.variant = *variant ? variant : NULL;
-        if (fire_trigger(event, count * workers, &options, &firing) < 0) {
+        bool is_scalar = event == PRONY_FLOPS && has_word("c asm", variant);
+        uint64_t share = is_scalar && count > SCALAR_SLOWDOWN ? count / SCALAR_SLOWDOWN : count;
+        if (fire_trigger(event, share * workers, &options, &firing) < 0) {
             json_array_append_new(validation->runs,
                                   json_pack("{ss so}", "event", prony_trigger_at(event)->name,
                                             "error", json_text(error_text())));
