@@ -44,7 +44,7 @@ def doc(name: str) -> str:
 
 
 def see_also(references: list[str], document: str) -> list[str]:
-    listed = ", ".join(re.sub(r"[\w-]+(?=\()", lambda n: f"*{plain(n[0])}*", r) for r in references)
+    listed = ", ".join("*" + plain(reference).replace("(", "*(") for reference in references)
     return ["# SEE ALSO", listed, f"_{document}_ in Prony's folder under _share/doc_."]
 
 
@@ -73,10 +73,12 @@ def command_page(prony: str, name: str) -> Page:
 
 
 def main_page(overview: str) -> Page:
-    body = ["# SYNOPSIS", "*prony* _COMMAND_ [_OPTION_...]", "# COMMANDS"]
+    opening = "\n\n".join((ROOT / "README.md").read_text().split("\n\n")[:2])
+    body = ["# SYNOPSIS", "*prony* _COMMAND_ [_OPTION_...]", from_markdown(opening), "# COMMANDS"]
     for heading, name, summary in re.findall(r"^(?:(\w.*):|  (\w+) +(.*))$", overview, re.M):
         body.append(f"## {heading}" if heading else item(f"*prony-{name}*(1)", plain(summary)))
-    body += [doc("commands"), *see_also([f"{n}({s})" for n, s in TOPICS], "README.md")]
+    body.append(doc("commands").replace("# DESCRIPTION", "# USAGE"))
+    body += see_also([f"{n}({s})" for n, s in TOPICS], "README.md")
     return Page("prony", 1, "tell what a CPU is really doing", body)
 
 
