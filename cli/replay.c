@@ -56,6 +56,7 @@ static int replay_levels(struct sweep *sweep, const double *levels, size_t count
     struct output output;
     if (output_open(&output, given.output, stdout) < 0)
         return failure();
+    signals_stop_loads(); /* or one during the calibration would leave an empty file */
     bool is_page = given.output && ends_with(given.output, ".html");
 
     int status = EXIT_SUCCESS;
@@ -65,6 +66,8 @@ static int replay_levels(struct sweep *sweep, const double *levels, size_t count
             status = failure();
             break;
         }
+        if (sweep->level_count == i)
+            break;
         report = report ? report : is_page ? stdout : output_begin(&output);
         if (!given.json)
             sweep_print_last_level(report, sweep);

@@ -28,6 +28,7 @@ static int run(char **operands)
     struct output output;
     if (output_open(&output, given.output, stdout) < 0)
         return failure();
+    signals_stop_loads();
     FILE *stream = output_begin(&output);
     struct selftest test = {given.duration_ns, given.json ? NULL : stream};
     int status = run_selftest(&test, operands, stream) < 0 ? failure() : EXIT_SUCCESS;

@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -140,12 +139,26 @@ def test_an_unreachable_target_is_said_plainly(tmp_path):
     assert "the target for user-time was not reached" in report["warnings"][-1]
 
 
+def test_a_target_that_side_effects_exceed_is_said_plainly(tmp_path):
+    step = {"seconds": 0.5, "page_faults": 2e6, "system_time": 1e6}
+    warnings = replay(write_profile(tmp_path / "p.json", step))["warnings"]
+    assert any("system-time went far over its target" in warning for warning in warnings)
+
+
+def test_ctrl_c_while_it_calibrates_leaves_no_file(tmp_path, start):
+    page, env = tmp_path / "page.html", {"PRONY_CALIBRATION": str(tmp_path / "fresh")}
+    process = start(PRONY, "replay", "-o", page, GOLDEN, env=env)
+    wait_for(lambda: len(os.listdir(f"/proc/{process.pid}/task")) > 1)
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == -signal.SIGINT and not page.exists()
+
+
 def test_ctrl_c_ends_every_level(tmp_path, start):
     argv = [write_profile(tmp_path / "load.json", SERVER), "--levels=50,100", "--duration=60s"]
+    replay(argv[0], "--duration=1ms")  # which calibrates
     process = start(PRONY, "replay", "--json", *argv, stdout=subprocess.PIPE)
-    status = Path(f"/proc/{process.pid}/status")
-    wait_for(lambda: int(re.search(r"SigCgt:\s(\w+)", status.read_text())[1], 16) & 2)
-    time.sleep(0.1)
+    stat = Path(f"/proc/{process.pid}/stat")
+    wait_for(lambda: sum(map(int, stat.read_text().split()[13:15])) > 50)
     process.send_signal(signal.SIGINT)
     report = json.loads(process.communicate(timeout=10)[0])
     assert process.returncode == -signal.SIGINT

@@ -13,6 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define WORTH_REPORTING_S 0.05
+
 static int parse_numbers(const char *text, const char *separator, double *numbers, size_t *count)
 {
     char *copy = must(strdup(text)), *rest = copy;
@@ -133,6 +135,15 @@ static void compare_power(struct sweep *sweep, struct level_report *report)
     }
 }
 
+/* By a quarter, and by more than the noise of a second. */
+static bool overshoots(const struct load_outcome *outcome)
+{
+    const struct prony_load_result *result = &outcome->result;
+    bool is_time = outcome->event == PRONY_USER_TIME || outcome->event == PRONY_SYSTEM_TIME;
+    double noise = (is_time ? 50 * MILLISECOND : 1000) * fmax(1, result->seconds);
+    return result->counted > result->target + fmax(result->target / 4, noise);
+}
+
 static void warn(struct sweep *sweep, const struct level_report *report)
 {
     if (sweep->signal) {
@@ -144,6 +155,12 @@ static void warn(struct sweep *sweep, const struct level_report *report)
         if (!report->outcomes[i].result.reached)
             json_array_append_new(sweep->warnings,
                                   json_sprintf("at level %g%%, %s", report->level_pct, shortfall));
+        else if (overshoots(&report->outcomes[i]))
+            json_array_append_new(
+                sweep->warnings,
+                json_sprintf("at level %g%%, %s went far over its target: the other events, or "
+                             "other work on this machine, cause that much",
+                             report->level_pct, report->outcomes[i].result.event));
         free(shortfall);
     }
 }
@@ -173,7 +190,11 @@ int sweep_level(struct sweep *sweep, double level_pct)
     int status = load_replay(sweep->profile, level_pct, &sweep->options, &load);
     if (status < 0)
         return status;
-    if ((status = run_until_signal(load)) >= 0) {
+    if ((status = run_until_signal(load)) > 0 && load->seconds < WORTH_REPORTING_S) {
+        sweep->signal = status;
+        if (sweep->level_count > 0)
+            warn(sweep, NULL);
+    } else if (status >= 0) {
         if (sweep->level_count == 0)
             begin(sweep, &load->machine);
         struct level_report *report = PUSH(sweep->levels, sweep->level_count);

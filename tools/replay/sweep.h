@@ -40,7 +40,7 @@ struct sweep {
 /* Reads 50%, 25,50,100 or 10:100:10 into at most MAX_LEVELS percentages. */
 int parse_levels(const char *text, double *levels, size_t *count);
 
-/* Replays one more level, and adds its report. */
+/* Replays one more level, and adds its report, unless a signal stopped it at the start. */
 int sweep_level(struct sweep *sweep, double level_pct);
 void sweep_free(struct sweep *sweep);
 

@@ -14,14 +14,19 @@ static void stop_running(int number)
         prony_load_stop(running);
 }
 
-int run_until_signal(struct prony_load *load)
+void signals_stop_loads(void)
 {
     struct sigaction stop = {.sa_handler = stop_running}, hangup;
-    running = load;
     sigaction(SIGINT, &stop, NULL);
     sigaction(SIGTERM, &stop, NULL);
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */
         sigaction(SIGHUP, &stop, NULL);
+}
+
+int run_until_signal(struct prony_load *load)
+{
+    running = load;
+    signals_stop_loads();
     if (caught)
         prony_load_stop(load);
 
