@@ -15,6 +15,7 @@
 #define DEFAULT_TOLERANCE_PCT 5
 
 static struct {
+    struct sampling_options sampling;
     bool json;
     const char *output, *warmups, *prepare, *by, *seed, *save, *baseline;
     uint64_t runs;
@@ -35,6 +36,7 @@ static const struct command_option options[] = {
     {"baseline", 0, "FILE", "compare each command with its saved runs", .text = &given.baseline},
     {"tolerance", 0, "PERCENT", "how much worse than the baseline still passes (default 5%)",
      .percent = &given.tolerance_pct},
+    WATTS_OPTION(given.sampling.watts),
     JSON_OPTION(given.json),
     {"output", 'o', "FILE", "report to FILE, not to standard output", .text = &given.output},
     {0},
@@ -85,8 +87,7 @@ static int read_rules(struct contest_rules *rules, struct comparison *comparison
     comparison->tolerance_pct =
         isnan(given.tolerance_pct) ? DEFAULT_TOLERANCE_PCT : given.tolerance_pct;
 
-    static const struct sampling_options usual; /* the rules point into it */
-    return read_sampling_options(&usual, &rules->sources);
+    return read_sampling_options(&given.sampling, &rules->sources);
 }
 
 static int save(const struct comparison *comparison, const char *objection)

@@ -8,6 +8,7 @@
 #include "profile/session.h"
 #include "profile/top_functions.h"
 #include "sampler/sampler.h"
+#include "sampling_options.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -39,8 +40,7 @@ static const struct command_option options[] = {
      .count = &given.stack_size},
     {"interval", 'i', "TIME", "between readings of energy (default 10ms)",
      .duration_ns = &given.interval_ns},
-    {"watts", 0, "IDLE:FULL", "your own watts per CPU, for the energy estimate (or PRONY_WATTS)",
-     .text = &given.watts},
+    WATTS_OPTION(given.watts),
     JSON_OPTION(given.json),
     {0},
 };

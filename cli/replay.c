@@ -5,11 +5,13 @@
 #include "plugin_option.h"
 #include "replay/sweep_page.h"
 #include "replay/sweep_text.h"
+#include "sampling_options.h"
+#include "source/energy_model.h"
 #include "trigger/stoppable.h"
 
 static struct {
     bool json;
-    const char *level, *levels, *output;
+    const char *level, *levels, *output, *watts;
     uint64_t workers;
     struct text_list plugins;
     struct prony_load_options load;
@@ -26,6 +28,7 @@ static const struct command_option options[] = {
      .text = &given.load.method},
     {"workers", 0, "N", "use N threads, and not the profile's number", .count = &given.workers,
      .most = MAX_WORKERS},
+    WATTS_OPTION(given.watts),
     PLUGIN_OPTION(given.plugins),
     JSON_OPTION(given.json),
     {"output", 'o', "FILE", "report to FILE; one that ends in .html gets the efficiency curve",
@@ -45,6 +48,8 @@ static int check_usage(char **operands, double *levels, size_t *count)
         return usage_error("--level%s: %s", given.levels ? "s" : "", error_text());
     if (method_find(given.load.method, &method) < 0)
         return usage_error("--method: %s", error_text());
+    if (parse_watts(given.watts, &(struct watts){0}) < 0)
+        return usage_error("%s", error_text());
     if (same_file(given.output, *operands))
         return usage_error("--output would overwrite the profile");
     return 0;
@@ -93,6 +98,8 @@ static int run_replay(char **operands)
     if (check_usage(operands, levels, &count))
         return EXIT_USAGE;
     given.load.workers = given.workers;
+    if (given.watts)
+        setenv("PRONY_WATTS", given.watts, 1); /* which is how the library takes them */
 
     struct load_profile profile = {0};
     struct sweep sweep = {*operands, &profile, given.load};
@@ -119,5 +126,6 @@ const struct command replay_command = {
         "unit of work. Ctrl-C stops it, with a report.",
     .example = "prony replay load.json --levels 10:100:10 --duration 30s -o efficiency.html",
     .options = options,
+    .omits = NO_SYSROOT,
     .run = run_replay,
 };

@@ -11,7 +11,8 @@ static struct {
 } given = {.duration_ns = 3 * SECOND};
 
 static const struct command_option options[] = {
-    {"duration", 0, "TIME", "how long each load lasts (default 3s)",
+    {"duration", 0, "TIME",
+     "of each source's load, from 200ms to 1min (default 3s); the rest follow in proportion",
      .duration_ns = &given.duration_ns},
     JSON_OPTION(given.json),
     {"output", 'o', "FILE", "report to FILE, not to standard output", .text = &given.output},

@@ -162,5 +162,6 @@ const struct command trigger_command = {
         "of one CPU such as 30%.",
     .example = "prony trigger context-switches --rate 50k --duration 10s --workers 2",
     .options = options,
+    .omits = NO_SYSROOT,
     .run = run_trigger,
 };

@@ -24,7 +24,7 @@ int main(int argc, char **argv)
     struct prony_meter_options counter = {.size = sizeof counter, .kind = PRONY_COUNTER};
     struct prony_writer *writer = NULL;
     int found, latest;
-    if (prony_writer_create("primes", NULL, &writer) < 0 ||
+    if (prony_writer_open("primes", NULL, &writer) < 0 ||
         (found = prony_writer_add(writer, "found", &counter)) < 0 ||
         (latest = prony_writer_add(writer, "latest", NULL)) < 0 ||
         prony_writer_publish(writer) < 0) {

@@ -46,7 +46,7 @@ int main(void)
     struct prony_governor_options governor = {.size = sizeof governor};
     struct prony_tasks_options options = {.size = sizeof options, .governor = &governor};
     struct prony_tasks *pool;
-    if (prony_tasks_create(&options, &pool) < 0) {
+    if (prony_tasks_open(&options, &pool) < 0) {
         fprintf(stderr, "%s\n", prony_last_error());
         return EXIT_FAILURE;
     }
@@ -59,6 +59,6 @@ int main(void)
     prony_tasks_report(pool, &statistics);
     printf("%.0f, by %u workers, which were parked for %.2f s\n", total, statistics.workers,
            statistics.parked_s);
-    prony_tasks_destroy(pool);
+    prony_tasks_close(pool);
     return EXIT_SUCCESS;
 }

@@ -37,6 +37,7 @@ def table(rows: list[str]) -> str:
             for head, cell in zip(heads[1:], cells)
             if cell
         ]
+        term = f"{heads[0]} {term}" if term[:1].isdigit() else term
         items.append(item(inline(term), inline(". ".join(told))))
     return "\n\n".join(items)
 

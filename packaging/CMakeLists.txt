@@ -29,5 +29,5 @@ install(FILES completions/prony.zsh RENAME _prony
     DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 
 install(FILES ../README.md ../LICENSE TYPE DOC)
-install(DIRECTORY ../docs TYPE DOC)
+install(DIRECTORY ../docs ../include TYPE DOC) # the pages link to the headers
 install(DIRECTORY ../examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)

@@ -50,4 +50,6 @@ foreach(file ${cli_files})
     string(REGEX REPLACE "^test_" "cli." label ${name})
     prony_test(${label} ${PYTHON} -m pytest -q -rs ${file})
 endforeach()
+set_tests_properties(cli.soak PROPERTIES RUN_SERIAL ON)
+
 prony_subdirectories()

@@ -29,7 +29,7 @@ static struct prony_writer *publish(int meters)
 {
     struct prony_writer_options options = {.size = sizeof options, .period_ns = SECOND};
     struct prony_writer *writer;
-    if (prony_writer_create("bench", &options, &writer) < 0)
+    if (prony_writer_open("bench", &options, &writer) < 0)
         exit(EXIT_FAILURE);
     for (int i = 0; i < meters; i++) {
         char name[16];

@@ -33,7 +33,7 @@ int main(int argc, char **argv)
         struct prony_tasks_options options = {sizeof options, i == ALONE,
                                               i == GOVERNED ? &governor : NULL};
         rivals[i].rounds = i == ALONE ? 1 : strtol(argv[2], NULL, 10);
-        if (prony_tasks_create(&options, &rivals[i].pool) < 0) {
+        if (prony_tasks_open(&options, &rivals[i].pool) < 0) {
             fprintf(stderr, "%s\n", prony_last_error());
             return 1;
         }
@@ -47,6 +47,6 @@ int main(int argc, char **argv)
         }
     }
     for (int i = 0; i < POOLS; i++)
-        prony_tasks_destroy(rivals[i].pool);
+        prony_tasks_close(rivals[i].pool);
     return answers_are_right() ? 0 : 1;
 }

@@ -33,12 +33,12 @@ void runtime_main(void (*program)(void *context))
         .governor = governor.max_slowdown_pct > 0 ? &governor : NULL,
     };
     struct prony_tasks *pool;
-    if (prony_tasks_create(&options, &pool) < 0) {
+    if (prony_tasks_open(&options, &pool) < 0) {
         fprintf(stderr, "%s\n", prony_last_error());
         exit(1);
     }
     prony_tasks_run(pool, run_program, &program);
-    prony_tasks_destroy(pool);
+    prony_tasks_close(pool);
 }
 
 void runtime_tasks(void *context, job *root, void *data)

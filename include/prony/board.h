@@ -137,8 +137,8 @@ struct prony_meter_options {
  * meters, publish it, then set values and commit them as often as you like. `options` may be
  * NULL. A writer belongs to one thread at a time.
  */
-int prony_writer_create(const char *name, const struct prony_writer_options *options,
-                        struct prony_writer **writer);
+int prony_writer_open(const char *name, const struct prony_writer_options *options,
+                      struct prony_writer **writer);
 
 /* Adds the meter app.NAME.`meter`, and returns its index. NULL options make a measured gauge. */
 int prony_writer_add(struct prony_writer *writer, const char *meter,

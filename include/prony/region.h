@@ -73,7 +73,7 @@ enum prony_region_flag {
     PRONY_REGION_SHARED = 2 /* it ran beside another region, and has only its share of the energy */
 };
 
-unsigned prony_regions_flags(const struct prony_regions *regions, const char *path);
+uint64_t prony_regions_flags(const struct prony_regions *regions, const char *path);
 
 /* All of it, for people or for scripts. Free the text. NULL means that memory ran out. */
 char *prony_regions_table(const struct prony_regions *regions);

@@ -64,8 +64,8 @@ struct prony_tasks_options {
 };
 
 /* Starts a pool. `options` may be NULL. */
-int prony_tasks_create(const struct prony_tasks_options *options, struct prony_tasks **pool);
-void prony_tasks_destroy(struct prony_tasks *pool);
+int prony_tasks_open(const struct prony_tasks_options *options, struct prony_tasks **pool);
+void prony_tasks_close(struct prony_tasks *pool);
 
 /* Runs a task to its end, with the calling thread as worker 0. Callers take turns; from within one
  * of the pool's own tasks it is a plain call. */
@@ -74,7 +74,7 @@ void prony_tasks_run(struct prony_tasks *pool, prony_task_function *function, vo
 /* Parks all but so many workers; 0 lifts the limit. Any thread may call it, at any time. */
 void prony_tasks_limit(struct prony_tasks *pool, unsigned workers);
 
-/* Totals since the pool was created. */
+/* Totals since the pool was opened. */
 struct prony_tasks_statistics {
     size_t size; /* set it, as in an option struct */
     unsigned workers, groups;

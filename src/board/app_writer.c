@@ -48,8 +48,8 @@ static int configure(struct prony_writer *writer, const char *name,
     return 0;
 }
 
-int prony_writer_create(const char *name, const struct prony_writer_options *options,
-                        struct prony_writer **result)
+int prony_writer_open(const char *name, const struct prony_writer_options *options,
+                      struct prony_writer **result)
 {
     struct prony_writer *writer = calloc(1, sizeof *writer);
     int status = writer ? configure(writer, name, options) : fail_no_memory();

@@ -1,6 +1,7 @@
 #include "load/load.h"
 
 #include "base/sized_options.h"
+#include "source/energy_model.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -49,7 +50,9 @@ int load_hand_over(struct prony_load *load, int status, struct prony_load **resu
 int load_sample(struct prony_load *load, const char *const *globs)
 {
     struct sampler_options options = {.interval_ns = SAMPLE_EVERY, .sources = {.globs = globs}};
-    int status = sampler_open(&load->machine, &options, &load->sampler);
+    int status = parse_watts(NULL, &options.sources.watts);
+    if (status == 0)
+        status = sampler_open(&load->machine, &options, &load->sampler);
     return status < 0 ? status : span_open(&load->span, sampler_board(load->sampler));
 }
 

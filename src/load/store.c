@@ -1,8 +1,11 @@
 #include "load/store.h"
 
 #include "base/error.h"
+#include "base/file.h"
+#include "base/json_parse.h"
 #include "base/sysroot.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "base/user_directory.h"
 
 #include <fcntl.h>
@@ -14,14 +17,28 @@
 /* Raise it when a trigger's cost or side effects change. */
 enum { STORE_VERSION = 1 };
 
+enum { MOST_MIB = 1 };
+
+/* A mistyped PRONY_CALIBRATION must not cost another file, or /dev/null. */
+static bool may_replace(const char *path)
+{
+    static const char ours[] = "{\n  \"machine\": ";
+    char start[sizeof ours] = "";
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return true;
+    int fd = S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    bool is_ours = fd >= 0 && read(fd, start, sizeof start - 1) >= 0 && starts_with(ours, start);
+    file_close(&fd);
+    return is_ours;
+}
+
 static bool find_store(char path[PATH_SIZE], bool create)
 {
     char directory[PATH_SIZE];
-    struct stat status;
     const char *chosen = secure_getenv("PRONY_CALIBRATION");
-    if (chosen && *chosen) /* /dev/null, say, must not be replaced */
-        return text_copy(path, PATH_SIZE, chosen) &&
-               (stat(path, &status) < 0 || S_ISREG(status.st_mode));
+    if (chosen && *chosen)
+        return text_copy(path, PATH_SIZE, chosen) && may_replace(path);
     return user_directory(directory, sizeof directory, create) == 0 &&
            text_format(path, PATH_SIZE, "%s/calibration.json", directory);
 }
@@ -34,7 +51,12 @@ static json_t *read_store(const struct machine *machine)
     json_t *owner = json_sprintf("%d: %s, family %u, model %u, %zu CPUs, Linux %s", STORE_VERSION,
                                  machine->identity.model_name, machine->identity.family,
                                  machine->identity.model, machine->cpu_count, system.release);
-    json_t *store = find_store(path, false) ? json_load_file(path, 0, NULL) : NULL;
+    json_t *store = NULL;
+    char *text = NULL;
+    size_t size;
+    if (find_store(path, false) && text_file_read(path, MOST_MIB, &text, &size) == 0)
+        json_parse(text, size, 0, &store);
+    free(text);
     if (!json_equal(json_object_get(store, "machine"), owner)) {
         json_decref(store);
         store = json_pack("{sO}", "machine", owner);

@@ -31,7 +31,7 @@ double prony_regions_value(const struct prony_regions *regions, const char *path
     return row_value(results_row(document(regions), path), meter);
 }
 
-unsigned prony_regions_flags(const struct prony_regions *regions, const char *path)
+uint64_t prony_regions_flags(const struct prony_regions *regions, const char *path)
 {
     const json_t *row = results_row(document(regions), path);
     return (json_is_true(json_object_get(row, "brief")) ? PRONY_REGION_BRIEF : 0) |

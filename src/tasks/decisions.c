@@ -41,7 +41,7 @@ static int publish_as(struct decision_writer *self, const char *name, const char
 {
     struct prony_writer_options options = {.size = sizeof options, .directory = directory};
     int status;
-    if ((status = prony_writer_create(name, &options, &self->writer)) < 0 ||
+    if ((status = prony_writer_open(name, &options, &self->writer)) < 0 ||
         (status = add_meters(self)) < 0 || (status = prony_writer_publish(self->writer)) < 0)
         decision_writer_close(self);
     return status;

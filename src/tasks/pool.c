@@ -128,7 +128,7 @@ int pool_build(struct machine *machine, const struct prony_tasks_options *option
         syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
     int status = furnish(pool, options);
     if (status < 0)
-        prony_tasks_destroy(pool);
+        prony_tasks_close(pool);
     else
         *result = pool;
     return status;
@@ -187,7 +187,7 @@ int pool_start(struct prony_tasks *pool)
                  : 0;
 }
 
-int prony_tasks_create(const struct prony_tasks_options *options, struct prony_tasks **result)
+int prony_tasks_open(const struct prony_tasks_options *options, struct prony_tasks **result)
 {
     struct machine machine;
     struct prony_tasks *pool;
@@ -196,13 +196,13 @@ int prony_tasks_create(const struct prony_tasks_options *options, struct prony_t
         (status = pool_build(&machine, options, &pool)) < 0)
         return status;
     if ((status = pool_start(pool)) < 0)
-        prony_tasks_destroy(pool);
+        prony_tasks_close(pool);
     else
         *result = pool;
     return status;
 }
 
-void prony_tasks_destroy(struct prony_tasks *pool)
+void prony_tasks_close(struct prony_tasks *pool)
 {
     if (!pool)
         return;

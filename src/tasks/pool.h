@@ -84,7 +84,7 @@ static inline void count_up(_Atomic uint64_t *count, uint64_t step)
                           memory_order_relaxed);
 }
 
-/* prony_tasks_create() in two steps. The first takes over the machine, even if it fails. */
+/* prony_tasks_open() in two steps. The first takes over the machine, even if it fails. */
 int pool_build(struct machine *machine, const struct prony_tasks_options *options,
                struct prony_tasks **pool);
 int pool_start(struct prony_tasks *pool);

@@ -31,7 +31,7 @@ static void root(struct prony_worker *worker, void *out) {
 int main(void) {
     struct prony_tasks *pool;
     int out = 0;
-    if (prony_tasks_create(NULL, &pool) == 0)
+    if (prony_tasks_open(NULL, &pool) == 0)
         prony_tasks_run(pool, root, &out);
     return out;
 }

@@ -180,8 +180,8 @@ def test_selftest_finds_that_an_emulated_step_is_no_cycle(guest):
             "clock-probe",
             "perf-cycles",
         )
-        assert check["result"] == "differs"
-        assert check["difference_pct"] == pytest.approx(100 * (32 / 66 - 1), abs=3)
+        assert check["verdict"] == "differs"
+        assert check["deviation_pct"] == pytest.approx(100 * (32 / 66 - 1), abs=3)
     assert len(checks) == 2
 
 

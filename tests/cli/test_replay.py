@@ -52,9 +52,9 @@ def test_each_method_deals_with_side_effects_in_its_way(tmp_path):
 
 
 def test_it_follows_the_steps_and_repeats_them(tmp_path):
-    steps = {"seconds": 0.12, "page_faults": 0}, {"seconds": 0.08, "page_faults": "50k"}
+    steps = {"seconds": 0.4, "page_faults": 0}, {"seconds": 0.4, "page_faults": "5k"}
     profile = write_profile(tmp_path / "load.json", *steps)
-    for duration, faults in ("100ms", 0), ("200ms", 4000), ("360ms", 6000):
+    for duration, faults in ("300ms", 0), ("800ms", 2000), ("1400ms", 3000):
         event = replay(profile, "--duration", duration)["levels"][0]["events"]["page-faults"]
         assert event["target"] == faults
         assert event["result"] == pytest.approx(faults, rel=0.2, abs=300)
@@ -133,6 +133,21 @@ def test_without_a_sensor_power_is_an_estimate(tmp_path):
     assert "no cache or memory events" in text and re.search(r"\n +20% +~", text)
 
 
+def test_the_estimate_takes_the_users_watts(tmp_path):
+    profile = write_profile(tmp_path / "load.json", {"seconds": 0.3, "page_faults": 100})
+    for argv, env in (["--watts=100:100"], {}), ([], {"PRONY_WATTS": "100:100"}):
+        meters = replay(
+            profile, *argv, env=Machine(tmp_path / f"m{len(argv)}", cores=1).live() | env
+        )["levels"][0]["meters"]
+        assert meters["wall_power_estimate_w"]["value"] == pytest.approx(100, rel=0.25)
+
+
+def test_another_file_is_never_taken_for_the_calibration(tmp_path):
+    (other := tmp_path / "other.json").write_text('{"precious": 1}')
+    prony("trigger", "--calibrate", env={"PRONY_CALIBRATION": str(other)})
+    assert other.read_text() == '{"precious": 1}'
+
+
 def test_an_unreachable_target_is_said_plainly(tmp_path):
     report = replay(write_profile(tmp_path / "load.json", {"seconds": 0.1, "user_cycles": "900G"}))
     assert not report["levels"][0]["reached"] and report["levels"][0]["wall_s"] < 5
@@ -194,7 +209,7 @@ def test_calibration_is_labelled_stored_and_made_anew_when_damaged(tmp_path):
 def test_old_figures_are_not_passed_off_as_fresh(public):
     store = public / "locked/calibration"
     store.parent.mkdir()
-    store.write_text("{}")
+    store.write_text(json.dumps({"machine": "old"}, indent=2))
     store.parent.chmod(0o555)
     options = {"binary": public / "prony", "env": {"PRONY_CALIBRATION": str(store)}, **as_nobody()}
     done = prony("trigger", "--calibrate", status=1, **options)

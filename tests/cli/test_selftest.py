@@ -38,14 +38,14 @@ def test_three_readings_of_one_power_agree(tmp_path):
     ]
     for check in report["checks"]:
         assert check["reference"] == {"source": "perf-power", "value": pytest.approx(50, rel=0.02)}
-        assert check["result"] == "agrees"
+        assert check["verdict"] == "agrees"
     assert "package*.dram_power_w" in report["reasons"]
 
 
 def test_a_wrong_unit_of_energy_is_found(tmp_path):
     env = rapl_machine(tmp_path / "m", 200).live()
     check = selftest("power", env=env, status=1)["by_source"]["package0.power_w", "msr-rapl"]
-    assert check["result"] == "differs" and check["difference_pct"] == pytest.approx(300, abs=10)
+    assert check["verdict"] == "differs" and check["deviation_pct"] == pytest.approx(300, abs=10)
 
     table = prony("selftest", "power", BRIEF, env=env, status=1).stdout
     assert re.search(
@@ -54,13 +54,24 @@ def test_a_wrong_unit_of_energy_is_found(tmp_path):
     assert "1 agreed, 1 differed" in table and max(map(len, table.splitlines())) <= 100
 
 
+@pytest.mark.parametrize("dead", ["perf-power", "powercap"])
+def test_a_dead_sensor_differs_and_a_missing_one_is_named(tmp_path, dead):
+    machine = Machine(tmp_path / "m")
+    power_pmu(machine, {"pkg": 7 if dead == "perf-power" else TIME * 50})
+    zone(machine, "0", "package-0", 7 if dead == "powercap" else TIME * 50e6)
+    report = selftest("power", env=machine.live(), status=1)
+    (check,) = report["checks"]
+    assert (check["subject"], check["verdict"]) == ({"source": dead, "value": None}, "differs")
+    assert "modprobe msr" in report["reasons"]["package*.power_w from msr-rapl"]
+
+
 def test_every_clock_is_held_against_the_best(tmp_path):
     machine = Machine(tmp_path / "m", cores=1)
     aperf_pmu(machine, TIME * 0.2e9, TIME * 2.5e9)
     machine.registers({0xE7: TIME * 2.5e9 + 1, 0xE8: TIME * 0.2e9 + 1})
     each_cpu(machine, {"cpufreq/scaling_cur_freq": 215_000})
     checks = selftest("clock", env=machine.live(), status=1)["by_source"]
-    results = {source: check["result"] for (_, source), check in checks.items()}
+    results = {source: check["verdict"] for (_, source), check in checks.items()}
     assert results == {"msr": "agrees", "clock-probe": "differs", "cpufreq": "agrees"}
     assert {check["reference"]["source"] for check in checks.values()} == {"perf-aperf"}
 
@@ -71,7 +82,7 @@ def test_temperatures_differ_in_degrees(tmp_path, degrees, status):
     machine.registers({0x1A2: 100 << 16, 0x19C: 1 << 31 | 40 << 16, 0x1B1: 1 << 31 | 40 << 16})
     chip(machine, 0, "coretemp", "coretemp.0", temperatures({"Package id 0": degrees}))
     (check,) = selftest("heat", env=machine.live(), status=status)["checks"]
-    assert (check["difference"], check["allowed"]) == (degrees - 60, 3)
+    assert (check["deviation"], check["allowed"]) == (degrees - 60, 3)
 
 
 def test_the_estimate_is_shown_beside_a_wall_meter_and_not_judged(tmp_path):
@@ -79,7 +90,7 @@ def test_the_estimate_is_shown_beside_a_wall_meter_and_not_judged(tmp_path):
     chip(machine, 0, "power_meter", "ACPI000D:00", {"power1_average": 900_000_000})
     (check,) = selftest("power", env=machine.live())["checks"]
     assert check["reference"] == {"source": "power-meter", "value": pytest.approx(900, rel=0.01)}
-    assert (check["subject"]["source"], check["result"]) == ("energy-model", "noted")
+    assert (check["subject"]["source"], check["verdict"]) == ("energy-model", "noted")
 
 
 def test_a_denial_is_the_reason_given(tmp_path):
@@ -93,8 +104,8 @@ def test_triggers_against_a_dead_counter_and_a_live_one(tmp_path):
     machine = Machine(tmp_path / "m", cores=1)
     machine.core_pmu().generic({"instructions": 0})
     checks = selftest("triggers", env=machine.live(), status=1)["by_source"]
-    assert checks["instructions", "trigger"]["result"] == "differs"
-    assert checks["instructions", "trigger"]["reference"] == {"source": "the PMU", "value": 0}
+    assert checks["instructions", "trigger"]["verdict"] == "differs"
+    assert checks["instructions", "trigger"]["reference"] == {"source": "perf", "value": 0}
     assert checks["page-faults", "trigger"]["reference"]["source"] == "getrusage"
 
 
@@ -112,7 +123,7 @@ def test_an_ordinary_user_on_this_machine(public):
     report = selftest(binary=public / "prony", env=env, status=None, **as_nobody())
     parts = {entry["part"] for entry in report["checks"] + report["unchecked"]}
     assert parts == set("clock power heat counts triggers replay".split())
-    assert abs(report["by_source"]["page-faults", "trigger"]["difference_pct"]) < 10
+    assert abs(report["by_source"]["page-faults", "trigger"]["deviation_pct"]) < 10
 
 
 def test_ctrl_c_ends_it_with_a_report(start):

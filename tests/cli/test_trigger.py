@@ -25,6 +25,10 @@ def trigger(*argv, **options):
 
 def test_the_list_describes_each_event():
     assert [entry["event"] for entry in trigger("--list")["triggers"]] == EVENTS
+    assert [entry["variants"] for entry in trigger("--list")["triggers"][:2]] == [
+        [],
+        ["c", "asm", "simd"],
+    ]
     assert re.search("page-faults +minor.*counted by getrusage", prony("trigger", "--list").stdout)
 
 

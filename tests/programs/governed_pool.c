@@ -91,7 +91,7 @@ int main(int argc, char **argv)
         governor.power_cap_w = strtod(argv[1], NULL);
 
     struct prony_tasks_options options = {.size = sizeof options, .governor = &governor};
-    if (prony_tasks_create(&options, &pool) < 0) {
+    if (prony_tasks_open(&options, &pool) < 0) {
         fprintf(stderr, "%s\n", prony_last_error());
         return 1;
     }
@@ -105,6 +105,6 @@ int main(int argc, char **argv)
         fflush(stdout);
         getchar();
     }
-    prony_tasks_destroy(pool);
+    prony_tasks_close(pool);
     return 0;
 }

@@ -12,7 +12,7 @@ int main(int argc, char **argv)
     struct prony_writer_options options = {sizeof options, NULL, strtol(argv[1], NULL, 10) * 1000};
     struct prony_meter_options counter = {.size = sizeof counter, .kind = PRONY_COUNTER};
     struct prony_writer *writer;
-    if (prony_writer_create("test", &options, &writer) < 0 ||
+    if (prony_writer_open("test", &options, &writer) < 0 ||
         prony_writer_add(writer, "n", NULL) < 0 ||
         prony_writer_add(writer, "total", &counter) < 0 || prony_writer_publish(writer) < 0)
         return EXIT_FAILURE;

@@ -21,7 +21,7 @@ int main(int argc, char **argv)
 {
     struct prony_writer *writer;
     int count = (argc - 2) / WORDS_PER_METER;
-    check(prony_writer_create(argv[1], NULL, &writer));
+    check(prony_writer_open(argv[1], NULL, &writer));
     for (int i = 0; i < count; i++) {
         char **words = argv + 2 + i * WORDS_PER_METER;
         struct prony_meter_options options = {

@@ -68,7 +68,7 @@ static void print_values(const char *meter)
     const char *path;
     for (size_t i = 0; (path = prony_regions_path(regions, i)); i++)
         printf("%s %g %u\n", path, prony_regions_value(regions, path, meter),
-               prony_regions_flags(regions, path));
+               (unsigned)prony_regions_flags(regions, path));
     prony_regions_free(regions);
 }
 

@@ -8,7 +8,7 @@ struct prony_writer *publish(const char *name, int meters, enum prony_kind kind,
     struct prony_writer_options options = {sizeof options, scratch(), period_ns};
     struct prony_meter_options each = {.size = sizeof each, .kind = kind};
     struct prony_writer *writer;
-    assert_ok(prony_writer_create(name, &options, &writer));
+    assert_ok(prony_writer_open(name, &options, &writer));
     for (int i = 0; i < meters; i++) {
         char meter[16];
         text_format(meter, sizeof meter, "m%d", i);

@@ -37,7 +37,7 @@ struct prony_tasks *start_pool(unsigned workers, int packages)
     struct prony_tasks_options options = {.size = sizeof options, .workers = workers};
     struct prony_tasks *pool = NULL;
     if (packages == 0) {
-        assert_ok(prony_tasks_create(&options, &pool));
+        assert_ok(prony_tasks_open(&options, &pool));
         return pool;
     }
     struct machine machine = synthetic_machine(packages, 1, 4, 1);

@@ -18,7 +18,7 @@ static void a_reader_sees_what_was_committed(void **state)
     struct prony_writer_options options = {.size = sizeof options, .directory = scratch()};
     struct prony_meter_options joules = {sizeof joules, NULL, 1e-3, PRONY_COUNTER, PRONY_PROBED};
     struct prony_writer *writer;
-    assert_ok(prony_writer_create("db", &options, &writer));
+    assert_ok(prony_writer_open("db", &options, &writer));
     int heat = prony_writer_add(writer, "heat_j", &joules);
     int queue = prony_writer_add(writer, "queue", NULL);
     assert_ok(prony_writer_publish(writer));
@@ -55,10 +55,10 @@ static void a_writer_refuses_what_is_wrong(void **state)
 {
     struct prony_writer_options options = {.size = sizeof options, .directory = scratch()};
     struct prony_writer *first = publish("a", 1, PRONY_GAUGE, 0), *writer;
-    assert_int_equal(prony_writer_create("../x", &options, &writer), -EINVAL);
-    assert_int_equal(prony_writer_create("a.b", &options, &writer), -EINVAL);
+    assert_int_equal(prony_writer_open("../x", &options, &writer), -EINVAL);
+    assert_int_equal(prony_writer_open("a.b", &options, &writer), -EINVAL);
 
-    assert_ok(prony_writer_create("a", &options, &writer));
+    assert_ok(prony_writer_open("a", &options, &writer));
     assert_int_equal(prony_writer_add(writer, "<b>", NULL), -EINVAL);
     assert_int_equal(prony_writer_add(writer, "x", NULL), 0);
     assert_int_equal(prony_writer_add(writer, "x", NULL), -EEXIST);
@@ -71,7 +71,7 @@ static void a_writer_refuses_what_is_wrong(void **state)
     prony_writer_close(writer);
 
     options.period_ns = 1;
-    assert_ok(prony_writer_create("fast", &options, &writer));
+    assert_ok(prony_writer_open("fast", &options, &writer));
     assert_ok(prony_writer_add(writer, "x", NULL));
     assert_int_equal(prony_writer_publish(writer), -EFBIG);
     prony_writer_close(writer);

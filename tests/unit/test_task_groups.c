@@ -59,7 +59,7 @@ static void a_group_is_served_newest_first_and_robbed_oldest_first(void **state)
         assert_int_equal(statistics.steals, 1);
         assert_int_equal(statistics.stolen, 4);
         assert_ptr_equal(find_task(on_cpu(pool, 2)), &tasks[7]);
-        prony_tasks_destroy(pool);
+        prony_tasks_close(pool);
     }
 }
 
@@ -80,7 +80,7 @@ static void nobody_steals_while_a_neighbour_holds_work(void **state)
             assert_int_equal(hungry->group->steals, 0);
         }
         assert_ptr_equal(find_task(hungry), &tasks[0]);
-        prony_tasks_destroy(pool);
+        prony_tasks_close(pool);
     }
 }
 
@@ -91,7 +91,7 @@ static void a_worker_that_does_not_answer_is_shared_for(void **state)
     hold(on_cpu(pool, 3), 3, 3);
     assert_int_equal(force_sharing(on_cpu(pool, 2)), pool->can_fence_others);
     assert_ptr_equal(find_task(on_cpu(pool, 2)), pool->can_fence_others ? &tasks[3] : NULL);
-    prony_tasks_destroy(pool);
+    prony_tasks_close(pool);
 }
 
 static void the_nearest_group_is_robbed_first(void **state)
@@ -104,7 +104,7 @@ static void the_nearest_group_is_robbed_first(void **state)
     for (int others = 0; others < 6; others++)
         assert_non_null(find_task(on_cpu(pool, 5)));
     assert_null(find_task(on_cpu(pool, 5)));
-    prony_tasks_destroy(pool);
+    prony_tasks_close(pool);
 }
 
 static void a_group_has_one_thief(void **state)
@@ -113,7 +113,7 @@ static void a_group_has_one_thief(void **state)
     queue(on_cpu(pool, 0), 0, 4);
     on_cpu(pool, 2)->group->has_thief = true;
     assert_null(find_task(on_cpu(pool, 3)));
-    prony_tasks_destroy(pool);
+    prony_tasks_close(pool);
 }
 
 static atomic_uint thieves[4], steals, faults;
@@ -154,7 +154,7 @@ static void real_threads_keep_to_those_rules(void **state)
         struct prony_tasks_statistics statistics = report_of(pool);
         assert_int_equal(statistics.steals, steals);
         assert_int_equal(faults, 0);
-        prony_tasks_destroy(pool);
+        prony_tasks_close(pool);
     }
 }
 

@@ -46,7 +46,7 @@ static void no_wake_up_is_lost(void **state)
     for (size_t i = 0; i < LENGTH(shapes); i++) {
         struct prony_tasks *pool = start_pool(shapes[i].workers, shapes[i].packages);
         if (!pool->can_fence_others) {
-            prony_tasks_destroy(pool);
+            prony_tasks_close(pool);
             skip();
         }
         uint64_t guests = 0;
@@ -61,7 +61,7 @@ static void no_wake_up_is_lost(void **state)
             guests += meeting.size - 1;
         }
         assert_int_equal(report_of(pool).shared, guests);
-        prony_tasks_destroy(pool);
+        prony_tasks_close(pool);
     }
 }
 

@@ -177,7 +177,7 @@ static void answers_are_right_with_1_to_16_workers(void **state)
         struct prony_tasks *pool = start_pool(workers, workers % 3 * 2);
         check_everything(pool);
         assert_int_equal(report_of(pool).workers, workers);
-        prony_tasks_destroy(pool);
+        prony_tasks_close(pool);
     }
 }
 
@@ -208,7 +208,7 @@ static void with_a_random_limit(struct prony_tasks *pool, void (*check)(struct p
     meddler.stop = true;
     pthread_join(meddler.thread, NULL);
     assert_true(report_of(pool).parked_s > 0);
-    prony_tasks_destroy(pool);
+    prony_tasks_close(pool);
 }
 
 static void answers_are_right_while_the_limit_changes(void **state)
@@ -220,7 +220,7 @@ static void answers_are_right_while_the_limit_changes(void **state)
     struct prony_governor_options governor = {.size = sizeof governor, .directory = scratch()};
     struct prony_tasks_options options = {sizeof options, 4, &governor};
     struct prony_tasks *pool = NULL;
-    assert_ok(prony_tasks_create(&options, &pool));
+    assert_ok(prony_tasks_open(&options, &pool));
     with_a_random_limit(pool, check_everything, 1500);
 }
 
@@ -257,7 +257,7 @@ static void idle_and_parked_workers_sleep(void **state)
     assert_int_equal(after.shared, before.shared);
     assert_int_equal(after.spawned - before.spawned, 10945);
     assert_true(after.parked_s > 0 && after.parked_s < 3 * seconds_of(monotonic_ns() - start_ns));
-    prony_tasks_destroy(pool);
+    prony_tasks_close(pool);
 }
 
 static void the_affinity_mask_sets_the_size(void **state)
@@ -270,7 +270,7 @@ static void the_affinity_mask_sets_the_size(void **state)
     struct prony_tasks *pool = start_pool(0, 0);
     sched_setaffinity(0, sizeof before, &before);
     assert_int_equal(report_of(pool).workers, 1);
-    prony_tasks_destroy(pool);
+    prony_tasks_close(pool);
 }
 
 static void run_within(struct prony_worker *worker, void *pool)
@@ -296,7 +296,7 @@ static void callers_take_turns_and_may_nest(void **state)
     call_often(pool);
     pthread_join(other, NULL);
     assert_int_equal(report_of(pool).spawned, 100 * 88);
-    prony_tasks_destroy(pool);
+    prony_tasks_close(pool);
 }
 
 static void count_indices(struct prony_worker *worker, size_t begin, size_t end, void *count)
@@ -320,14 +320,14 @@ static void odd_ranges_and_bad_options(void **state)
     atomic_size_t count = 0;
     prony_tasks_run(pool, try_the_edges, &count);
     assert_int_equal(count, SIZE_MAX - 1);
-    prony_tasks_destroy(pool);
+    prony_tasks_close(pool);
 
     struct prony_governor_options governor = {.size = sizeof governor, .max_slowdown_pct = -1};
     struct prony_tasks_options options = {sizeof options, 2, &governor};
-    assert_int_equal(prony_tasks_create(&options, &pool), -EINVAL);
+    assert_int_equal(prony_tasks_open(&options, &pool), -EINVAL);
     assert_contains(prony_last_error(), "slowdown");
     options.workers = 100000;
-    assert_int_equal(prony_tasks_create(&options, &pool), -EINVAL);
+    assert_int_equal(prony_tasks_open(&options, &pool), -EINVAL);
     assert_contains(prony_last_error(), "at most 8192 workers");
 }
 

@@ -8,6 +8,7 @@
 #include "profile/names.h"
 #include "profile/ranking.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -113,9 +114,10 @@ static void print_changes(FILE *stream, const struct ranking *ranking)
         char change[24] = "new";
         if (then_s > 0)
             text_format(change, sizeof change, "%+.0f%%", 100 * (now_s / then_s - 1));
-        fprintf(stream, "%*s%*s%*s%*s  ", FIGURE_WIDTH, format_amount(now_s - then_s, "s").text,
-                FIGURE_WIDTH, format_amount(now_s, "s").text, FIGURE_WIDTH,
-                format_amount(then_s, "s").text, FIGURE_WIDTH, change);
+        fprintf(stream, "%*s%*s%*s%*s  ", FIGURE_WIDTH,
+                format_amount(round(1e6 * (now_s - then_s)) / 1e6, "s").text, FIGURE_WIDTH,
+                format_amount(now_s, "s").text, FIGURE_WIDTH, format_amount(then_s, "s").text,
+                FIGURE_WIDTH, change);
         print_function(stream, row, line_width(stream) - 4 * FIGURE_WIDTH - 3);
         fputc('\n', stream);
         shown++;

@@ -20,8 +20,8 @@ void report_begin(struct selftest *test, const char *machine)
         return;
     const struct palette *palette = palette_for(test->stream);
     print_inert(test->stream, machine);
-    fprintf(test->stream, "\n\n%s" ROW "result%s\n", palette->bold, "", "figure", "from", "against",
-            "from", "off by", "allowed", palette->reset);
+    fprintf(test->stream, "\n\n%s" ROW "verdict%s\n", palette->bold, "", "figure", "from",
+            "against", "from", "off by", "allowed", palette->reset);
     fflush(test->stream);
 }
 
@@ -43,11 +43,11 @@ static struct amount shown(const struct testimony *testimony, const char *unit)
     return amount;
 }
 
-static void print_row(FILE *stream, const struct check *check, const char *result)
+static void print_row(FILE *stream, const struct check *check, const char *verdict)
 {
     const struct palette *palette = palette_for(stream);
     struct amount difference = signed_percent(difference_of(check)), allowed = {"-"};
-    if (check->is_absolute)
+    if (check->is_absolute && !isnan(difference_of(check)))
         text_format(difference.text, sizeof difference.text, "%+.1f %s", difference_of(check),
                     check->unit);
     if (!isnan(check->allowed))
@@ -58,7 +58,7 @@ static void print_row(FILE *stream, const struct check *check, const char *resul
     fprintf(stream, ROW "%s%s%s\n", what, shown(&check->subject, check->unit).text,
             check->subject.source, shown(&check->reference, check->unit).text,
             check->reference.source, difference.text, allowed.text,
-            strcmp(result, "differs") == 0 ? palette->warning : palette->good, result,
+            strcmp(verdict, "differs") == 0 ? palette->warning : palette->good, verdict,
             palette->reset);
     fflush(stream);
 }
@@ -78,23 +78,23 @@ static json_t *testimony_to_json(const struct testimony *testimony)
 void report_check(struct selftest *test, const struct check *check)
 {
     bool is_judged = !isnan(check->allowed), agrees = fabs(difference_of(check)) <= check->allowed;
-    const char *result = !is_judged ? "noted" : agrees ? "agrees" : "differs";
+    const char *verdict = !is_judged ? "noted" : agrees ? "agrees" : "differs";
     test->agreed += agrees;
     test->differed += is_judged && !agrees;
     if (test->stream && opens_a_group(test, check->load))
         fprintf(test->stream, "%s\n", check->load);
     if (test->stream)
-        print_row(test->stream, check, result);
+        print_row(test->stream, check, verdict);
 
     json_array_append_new(test->checks,
                           json_pack("{ss ss ss ss so so so so ss}", "part", test->part, "what",
                                     check->what, "load", check->load, "unit", check->unit,
                                     "subject", testimony_to_json(&check->subject), "reference",
                                     testimony_to_json(&check->reference),
-                                    check->is_absolute ? "difference" : "difference_pct",
+                                    check->is_absolute ? "deviation" : "deviation_pct",
                                     json_quantity(difference_of(check)),
                                     check->is_absolute ? "allowed" : "allowed_pct",
-                                    json_quantity(check->allowed), "result", result));
+                                    json_quantity(check->allowed), "verdict", verdict));
 }
 
 void report_unchecked(struct selftest *test, const char *what, const char *reason)

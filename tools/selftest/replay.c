@@ -10,9 +10,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#define POWER_ALLOWED_PCT 10
-#define TIME_ALLOWED_PCT  10
-#define LOAD              "A replay of threads that compress text"
+enum { ALLOWED_PCT = 10 };
 
 /* Also gives how many CPUs the original kept busy, by its own clock and not by the clone. */
 static int clone_original(struct selftest *test, size_t threads, struct load_level *level,
@@ -54,24 +52,28 @@ static double busy_cpus_of(const struct level_report *report)
     return busy_ns / 1e9 / report->seconds;
 }
 
+static void compare(struct selftest *test, const char *what, const char *unit, double replay,
+                    double original)
+{
+    struct check check = {
+        .what = what,
+        .unit = unit,
+        .load = "A replay of threads that compress text",
+        .subject = {"replay", replay},
+        .reference = {"original", original},
+        .allowed = ALLOWED_PCT,
+    };
+    report_check(test, &check);
+}
+
 static void judge(struct selftest *test, const struct level_report *report, double busy_cpus)
 {
-    struct check time = {
-        "busy CPUs",     "", LOAD, {"replay", busy_cpus_of(report)}, {"original", busy_cpus},
-        TIME_ALLOWED_PCT};
-    report_check(test, &time);
-    if (isnan(report->power_error_pct)) {
+    compare(test, "busy CPUs", "", busy_cpus_of(report), busy_cpus);
+    if (isnan(report->power_error_pct))
         report_unchecked(test, "a replay's power",
                          "no sensor of energy can be read ('prony info' says why)");
-        return;
-    }
-    struct check power = {"power",
-                          "W",
-                          LOAD,
-                          {"replay", report->power->value},
-                          {"original", report->cloned_power_w},
-                          POWER_ALLOWED_PCT};
-    report_check(test, &power);
+    else
+        compare(test, "power", "W", report->power->value, report->cloned_power_w);
 }
 
 void check_replay(struct selftest *test, const struct bench *bench)

@@ -37,14 +37,17 @@ static voices faults = {{"vmstat"}, {"perf-cpu"}};
 struct load {
     const char *title;
     enum prony_event event;
-    bool on_every_cpu;
+    bool on_every_core; /* but on no sibling, which would slow the probe */
 };
 
-static const struct load one_busy = {"With one CPU busy", PRONY_INSTRUCTIONS},
-                         all_busy = {"With every CPU busy", PRONY_INSTRUCTIONS, true},
-                         reading = {"While reading memory", PRONY_MEM_READ, true},
-                         switching = {"While switching threads", PRONY_CONTEXT_SWITCHES},
-                         faulting = {"While faulting pages", PRONY_PAGE_FAULTS};
+static const struct load one_busy = {.title = "With one core busy", .event = PRONY_INSTRUCTIONS};
+static const struct load all_busy = {
+    .title = "With every core busy", .event = PRONY_INSTRUCTIONS, .on_every_core = true};
+static const struct load reading = {
+    .title = "While reading memory", .event = PRONY_MEM_READ, .on_every_core = true};
+static const struct load switching = {.title = "While switching threads",
+                                      .event = PRONY_CONTEXT_SWITCHES};
+static const struct load faulting = {.title = "While faulting pages", .event = PRONY_PAGE_FAULTS};
 
 static const struct trial {
     const char *part;
@@ -54,15 +57,15 @@ static const struct trial {
     double allowed;
     bool is_absolute;
 } trials[] = {
-    {"clock", NULL, clocks, &one_busy, 3},
-    {"clock", NULL, clocks, &all_busy, 3},
-    {"power", "package*.power_w", rapl, &all_busy, 2},
-    {"power", "system.wall_power_estimate_w", wall, &all_busy, NAN},
-    {"power", "package*.dram_power_w", rapl, &reading, 2},
-    {"heat", "package*.temp_c", heat, &all_busy, 3, .is_absolute = true},
-    {"counts", "system.mem_bytes", traffic, &reading, 15},
-    {"counts", "system.context_switches", switches, &switching, 2},
-    {"counts", "system.page_faults", faults, &faulting, 2},
+    {"clock", NULL, clocks, &one_busy, .allowed = 3},
+    {"clock", NULL, clocks, &all_busy, .allowed = 3},
+    {"power", "package*.power_w", rapl, &all_busy, .allowed = 2},
+    {"power", "system.wall_power_estimate_w", wall, &all_busy, .allowed = NAN},
+    {"power", "package*.dram_power_w", rapl, &reading, .allowed = 2},
+    {"heat", "package*.temp_c", heat, &all_busy, .allowed = 3, .is_absolute = true},
+    {"counts", "system.mem_bytes", traffic, &reading, .allowed = 15},
+    {"counts", "system.context_switches", switches, &switching, .allowed = 2},
+    {"counts", "system.page_faults", faults, &faulting, .allowed = 2},
 };
 
 /* A sampler with just one source. */
@@ -97,25 +100,26 @@ static void reader_close(struct reader *reader)
     sampler_close(reader->sampler);
 }
 
-/* Why a trial has too few voices. */
+/* Why a source has no say. */
 struct lack {
+    const char *source;
     char reason[ERROR_TEXT_SIZE];
     int interest;
 };
 
-static void note_lack(struct lack *lack, const struct reader *reader)
+static struct lack lack_of(const struct reader *reader)
 {
+    struct lack lack = {reader->voice->source};
     const struct feed *feed = reader->sampler ? sampler_feed(reader->sampler, 0) : NULL;
-    int interest = feed && feed->status < 0 ? failure_interest(feed) : 0;
-    if (*lack->reason && interest <= lack->interest)
-        return;
-    lack->interest = interest;
-    if (feed && feed->status < 0)
-        explain_failure(feed, lack->reason, sizeof lack->reason);
-    else if (feed)
-        text_format(lack->reason, sizeof lack->reason, "%s does not have it", feed->source->name);
-    else
-        text_copy(lack->reason, sizeof lack->reason, error_text());
+    if (feed && feed->status < 0) {
+        explain_failure(feed, lack.reason, sizeof lack.reason);
+        lack.interest = failure_interest(feed);
+    } else if (feed) {
+        text_format(lack.reason, sizeof lack.reason, "%s does not have it", feed->source->name);
+    } else {
+        text_copy(lack.reason, sizeof lack.reason, error_text());
+    }
+    return lack;
 }
 
 static bool reader_open(struct reader *reader, const struct voice *voice, const char *glob,
@@ -131,7 +135,7 @@ static bool reader_open(struct reader *reader, const struct voice *voice, const 
     if (sampler_open(machine, &options, &reader->sampler) == 0 && has_meters(reader) &&
         span_open(&reader->span, sampler_board(reader->sampler)) == 0)
         return true;
-    note_lack(lack, reader);
+    *lack = lack_of(reader);
     reader_close(reader);
     return false;
 }
@@ -166,30 +170,27 @@ static double reading_of(const struct reader *reader, const char *name)
     return entry ? span_value(entry) : NAN;
 }
 
-/* The best source that has a value is the reference for those after it. */
+/* The best source that has a value is the reference. Beside it, one that gives none is dead. */
 static void judge_meter(struct selftest *test, const struct trial *trial,
-                        const struct reader *readers, const struct reader *reader,
+                        const struct reader *readers, size_t count, const struct reader *reader,
                         const struct meter_record *record)
 {
     const struct reader *reference = readers;
-    while (reference < reader && isnan(reading_of(reference, record->name)))
+    while (reference < readers + count && isnan(reading_of(reference, record->name)))
         reference++;
-
-    struct check check = {
-        .what = record->name,
-        .unit = record->unit,
-        .load = trial->load->title,
-        .subject = {reader->voice->source, reading_of(reader, record->name),
-                    record->quality == PRONY_ESTIMATED},
-        .reference = {reference->voice->source, reading_of(reference, record->name)},
-        .allowed = reader->voice->allowed_pct > 0 ? reader->voice->allowed_pct : trial->allowed,
-        .is_absolute = trial->is_absolute,
-    };
-    char reason[ERROR_TEXT_SIZE];
-    if (isnan(check.subject.value)) {
-        sampler_explain(reader->sampler, record->name, reason, sizeof reason);
-        report_unchecked(test, record->name, reason);
-    } else if (reference < reader) {
+    if (reference == readers + count) {
+        report_unchecked(test, record->name, "no source gave a value");
+    } else if (reference != reader) {
+        struct check check = {
+            .what = record->name,
+            .unit = record->unit,
+            .load = trial->load->title,
+            .subject = {reader->voice->source, reading_of(reader, record->name),
+                        record->quality == PRONY_ESTIMATED},
+            .reference = {reference->voice->source, reading_of(reference, record->name)},
+            .allowed = reader->voice->allowed_pct > 0 ? reader->voice->allowed_pct : trial->allowed,
+            .is_absolute = trial->is_absolute,
+        };
         report_check(test, &check);
     }
 }
@@ -201,9 +202,25 @@ static void judge(struct selftest *test, const struct trial *trial, const struct
         for (size_t i = 0; i < reader->span.count; i++) {
             const struct meter_record *record = &reader->span.meters[i].meter->record;
             if (matches_globs(reader->globs, record->name))
-                judge_meter(test, trial, readers, reader, record);
+                judge_meter(test, trial, readers, count, reader, record);
         }
     }
+}
+
+/* Where a trial ran, each source that missed it is named. Else the most telling reason will do. */
+static void report_lacks(struct selftest *test, const char *glob, const struct lack *lacks,
+                         size_t count, bool has_run)
+{
+    const struct lack *telling = lacks;
+    for (const struct lack *lack = lacks; lack < lacks + count; lack++) {
+        char what[2 * METER_NAME_SIZE];
+        text_format(what, sizeof what, "%s from %s", glob, lack->source);
+        if (has_run)
+            report_unchecked(test, what, lack->reason);
+        telling = lack->interest > telling->interest ? lack : telling;
+    }
+    if (!has_run)
+        report_unchecked(test, glob, telling->reason);
 }
 
 static void run_trial(struct selftest *test, const struct trial *trial, const struct bench *bench)
@@ -214,17 +231,21 @@ static void run_trial(struct selftest *test, const struct trial *trial, const st
     else
         text_format(glob, sizeof glob, "cpu%u.clock_mhz", bench->placement.cpus[0]->id);
 
-    struct lack lack = {0};
+    struct lack lacks[MOST_VOICES] = {0};
     struct reader readers[MOST_VOICES];
-    size_t count = 0, workers = trial->load->on_every_cpu ? bench->placement.count : 1;
-    for (const struct voice *voice = trial->voices; voice->source; voice++)
-        count += reader_open(&readers[count], voice, glob, &bench->machine, &lack);
+    size_t count = 0, lacking = 0;
+    for (const struct voice *voice = trial->voices; voice->source; voice++) {
+        if (reader_open(&readers[count], voice, glob, &bench->machine, &lacks[lacking]))
+            count++;
+        else
+            lacking++;
+    }
+    report_lacks(test, glob, lacks, lacking, count >= 2);
 
-    if (count < 2)
-        report_unchecked(test, glob, lack.reason);
-    else if (read_under_load(test, trial, workers, readers, count) < 0)
+    size_t workers = trial->load->on_every_core ? bench->placement.core_count : 1;
+    if (count >= 2 && read_under_load(test, trial, workers, readers, count) < 0)
         report_unchecked(test, glob, error_text());
-    else if (!test->signal)
+    else if (count >= 2 && !test->signal)
         judge(test, trial, readers, count);
     while (count > 0)
         reader_close(&readers[--count]);

@@ -1,5 +1,4 @@
 /* What each trigger reckons that it has caused, against whatever counts its event. */
-#include "base/text.h"
 #include "load/load.h"
 #include "load/registry.h"
 #include "selftest/parts.h"
@@ -25,6 +24,16 @@ static const char *why_uncounted(size_t event)
                                    : "no PMU counts this here ('prony info' says why)";
 }
 
+/* By the name of its source, as in the other parts. */
+static const char *counter_of(size_t event, const char *counted_by)
+{
+    if (meter_of_event(event))
+        return "uncore";
+    if (event == PRONY_INTERRUPTS)
+        return "proc-stat";
+    return strcmp(counted_by, "getrusage") == 0 ? "getrusage" : "perf";
+}
+
 static void judge(struct selftest *test, size_t event, const struct firing *firing)
 {
     const struct prony_trigger *trigger = firing->trigger;
@@ -34,19 +43,15 @@ static void judge(struct selftest *test, size_t event, const struct firing *firi
         return;
     }
 
-    char counter[32];
-    text_format(counter, sizeof counter, "%.*s", (int)strcspn(result->counted_by, ","),
-                result->counted_by);
-    bool is_time = trigger->unit && strcmp(trigger->unit, "ns") == 0;
+    const char *unit = trigger->unit ? trigger->unit : "";
+    bool is_time = strcmp(unit, "ns") == 0;
     double scale = is_time ? 1e-9 : 1;
     struct check check = {
         .what = trigger->name,
-        .unit = is_time         ? "s"
-                : trigger->unit ? trigger->unit
-                                : "",
+        .unit = is_time ? "s" : unit,
         .load = "Each trigger alone",
         .subject = {"trigger", scale * result->expected},
-        .reference = {meter_of_event(event) ? "uncore" : counter, scale * result->counted},
+        .reference = {counter_of(event, result->counted_by), scale * result->counted},
         .allowed = allowed_pct[event],
     };
     report_check(test, &check);

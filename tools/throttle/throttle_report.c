@@ -124,13 +124,11 @@ static void print_figure(FILE *stream, const char *label, const struct figure *f
 static void print_added_time(FILE *stream, const struct figure *added, double allowed_pct)
 {
     char note[NOTE_SIZE];
-    if (added && added->value < 0) {
-        struct figure saved = {added->record, -added->value};
-        print_figure(stream, "time saved", &saved, "fewer threads were faster");
-        return;
-    }
     text_format(note, sizeof note, "each region may be %g%% slower", allowed_pct);
-    print_figure(stream, "time added", added, note);
+    if (added && added->value < 0)
+        print_figure(stream, "time saved", &(struct figure){added->record, -added->value}, note);
+    else
+        print_figure(stream, "time added", added, note);
 }
 
 static void print_totals(FILE *stream, const struct throttled_run *result)

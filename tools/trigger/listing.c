@@ -41,6 +41,16 @@ static bool is_metered(const struct machine *machine, size_t event)
     return found;
 }
 
+static json_t *word_list(const char *words)
+{
+    json_t *list = must(json_array());
+    for (size_t length; words && *words; words += length + strspn(words + length, " ")) {
+        length = strcspn(words, " ");
+        json_array_append_new(list, json_stringn(words, length));
+    }
+    return list;
+}
+
 json_t *list_triggers(FILE *stream)
 {
     struct machine machine;
@@ -57,8 +67,8 @@ json_t *list_triggers(FILE *stream)
         json_array_append_new(list, json_pack("{ss so so so so so}", "event", trigger->name,
                                               "summary", json_text(trigger->summary), "unit",
                                               json_text(trigger->unit ? trigger->unit : ""),
-                                              "variants", json_text(trigger->variants), "patterns",
-                                              json_text(trigger->patterns), "counted_by",
+                                              "variants", word_list(trigger->variants), "patterns",
+                                              word_list(trigger->patterns), "counted_by",
                                               json_text(counted_by)));
         if (stream)
             print_trigger(stream, trigger, counted_by);
