@@ -23,8 +23,8 @@ READERS, SPARED = 100, 10
 DAEMON = "-i", "1ms", "-e", "cpu-clock"
 TOTAL = "system.cpu_clock_ns"
 
-# The ring holds 2,048 frames, so these readers copy the very frames that are being overwritten.
-LAPPED_MS = 2045
+# Some readers race the writer for the oldest frame, and some are lapped by it.
+RACERS, LAPPED_MS = 4, 2100
 ALLOWED_GROWTH_KIB, PASSING_MAPPINGS = 64, 2
 
 # The server keeps this much for its charts. By then the logger's compression window is full too.
@@ -126,7 +126,9 @@ class Site:
 
     def new_reader(self, index):
         pause_ms = LAPPED_MS if index % 5 == 0 else self.random.randint(2, 100)
-        return self.start(program("soak_reader"), pause_ms, stdout=self.counts)
+        return self.start(
+            program("soak_reader"), 0 if index < RACERS else pause_ms, stdout=self.counts
+        )
 
     def new_victim(self):
         path = self.disk / "short.csv"

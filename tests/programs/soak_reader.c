@@ -1,6 +1,7 @@
 /* soak_reader PAUSE_MS: reads a daemon's board for ever, and exits with 1 at a torn frame or a
  * falling counter. The daemon needs -e cpu-clock: the system's count must be the sum of the CPUs',
- * and all of them move in every frame. Each second it prints how many frames it has checked. */
+ * and all of them move in every frame. Each second it prints how many frames it has checked.
+ * With a pause of 0 it reads too slowly, and so is always at the frame that is overwritten next. */
 #include <prony/board.h>
 
 #include "base/clock.h"
@@ -88,10 +89,13 @@ int main(int argc, char **argv)
     if (prony_cursor_open(prony_board_find(board, TOTAL), &cursor) < 0)
         abort();
 
-    long frames = 0;
-    for (int64_t due_ns = 0;; usleep(1000 * (unsigned)strtol(argv[1], NULL, 10))) {
-        for (struct prony_reading frame; prony_cursor_next(cursor, &frame) > 0; frames++)
+    long frames = 0, pause_ms = strtol(argv[1], NULL, 10);
+    for (int64_t due_ns = 0;; usleep(1000 * (pause_ms ? (unsigned)pause_ms : 2))) {
+        struct prony_reading frame;
+        for (int more = 1; more && prony_cursor_next(cursor, &frame) > 0; more = pause_ms > 0) {
             check_frame(cursor, &frame);
+            frames++;
+        }
         int is_due = monotonic_ns() >= due_ns;
         check_newest(is_due && prony_board_refresh(board) != 0);
         if (is_due) {
