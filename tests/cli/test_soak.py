@@ -27,7 +27,7 @@ TOTAL = "system.cpu_clock_ns"
 RACERS, LAPPED_MS = 4, 2100
 ALLOWED_GROWTH_KIB, PASSING_MAPPINGS = 64, 2
 
-# The server keeps this much for its charts. By then the logger's compression window is full too.
+# The server keeps this much for its charts. By then the logger has had its largest batch.
 HISTORY_S = 600
 
 pytestmark = [needs_root, pytest.mark.skipif(bool(SANITIZERS), reason="measures its memory")]

@@ -14,7 +14,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { COMPRESSION_LEVEL = 1, READER_PATIENCE_MS = 1000 };
+enum {
+    COMPRESSION_LEVEL = 1,
+    WINDOW_LOG = 17,
+    WINDOW_BYTES = 1 << WINDOW_LOG,
+    FRAME_OVERHEAD = 64
+};
+enum { READER_PATIENCE_MS = 1000 };
 
 static int claim(struct recording_file *file, bool replace)
 {
@@ -52,6 +58,7 @@ int recording_file_open(struct recording_file *file, const char *path, bool repl
     } else if (ends_with(file->name, ".zst")) {
         file->compressor = must(ZSTD_createCCtx());
         ZSTD_CCtx_setParameter(file->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+        ZSTD_CCtx_setParameter(file->compressor, ZSTD_c_windowLog, WINDOW_LOG);
         ZSTD_CCtx_setParameter(file->compressor, ZSTD_c_checksumFlag, 1);
     }
     return status;
@@ -113,20 +120,30 @@ static int write_to_disk(const struct recording_file *file, const char *bytes, s
     return 0;
 }
 
+/* A whole frame each time: zstd's own tools reject a file whose last frame is open. zstd is not
+ * told the size, for which it would reallocate, and over days that fragments the heap. */
+static size_t compress(struct recording_file *file, const char *text, size_t size)
+{
+    size_t room = ZSTD_compressBound(size > WINDOW_BYTES ? size : WINDOW_BYTES) + FRAME_OVERHEAD;
+    if (room > file->room)
+        file->frame = must(realloc(file->frame, file->room = room));
+
+    ZSTD_inBuffer input = {text, size};
+    ZSTD_outBuffer output = {file->frame, file->room};
+    if (ZSTD_isError(ZSTD_compressStream(file->compressor, &output, &input)) ||
+        ZSTD_compressStream2(file->compressor, &output, &input, ZSTD_e_end) != 0)
+        out_of_memory();
+    return output.pos;
+}
+
 int recording_file_write(struct recording_file *file, const char *text, size_t size)
 {
-    /* A whole frame each time: zstd's own tools reject a file whose last frame is open. */
-    char *frame = NULL;
     if (file->compressor) {
-        size_t room = ZSTD_compressBound(size);
-        frame = must(malloc(room));
-        if (ZSTD_isError(size = ZSTD_compress2(file->compressor, frame, room, text, size)))
-            out_of_memory();
-        text = frame;
+        size = compress(file, text, size);
+        text = file->frame;
     }
     int status =
         file->is_regular ? write_to_disk(file, text, size) : write_to_reader(file->fd, text, size);
-    free(frame);
     file->size += size;
     return status < 0 ? as_failure(error_set_system(status, "cannot write %s", file->name)) : 0;
 }
@@ -139,6 +156,7 @@ int recording_file_close(struct recording_file *file)
     if (file->is_ours && file->fd >= 0 && close(file->fd) < 0)
         status = fail_errno("cannot write %s", file->name);
     ZSTD_freeCCtx(file->compressor);
+    free(file->frame);
     free(file->name);
     *file = (struct recording_file){.fd = -1};
     return status;

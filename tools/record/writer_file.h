@@ -13,6 +13,8 @@ struct recording_file {
     bool is_ours, is_regular, created;
     uint64_t size; /* of what we have written */
     ZSTD_CCtx *compressor;
+    char *frame; /* its output */
+    size_t room;
 };
 
 /* NULL is standard output. A file that holds anything gives -EEXIST, unless `replace`; it then
