@@ -51,5 +51,6 @@ foreach(file ${cli_files})
     prony_test(${label} ${PYTHON} -m pytest -q -rs ${file})
 endforeach()
 set_tests_properties(cli.soak PROPERTIES RUN_SERIAL ON)
+set_tests_properties(cli.install cli.qemu_arm PROPERTIES COST 100 TIMEOUT 900) # the longest first
 
 prony_subdirectories()

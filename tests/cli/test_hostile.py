@@ -52,6 +52,8 @@ def report_of(command, done):
 
 @pytest.fixture(scope="module")
 def german(tmp_path_factory):
+    if SANITIZERS:
+        pytest.skip("glibc leaks a copy of LOCPATH")
     directory = tmp_path_factory.mktemp("locales")
     if not Path("/usr/share/i18n/locales/de_DE").exists() or not shutil.which("localedef"):
         pytest.skip("needs the sources of the locales")

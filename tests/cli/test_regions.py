@@ -21,7 +21,7 @@ LINE = (
     r"Final Temperature((?: socket \d+ - \S+)+)(.*)"
 )
 
-starts_threads_after_fork = pytest.mark.skipif(SANITIZERS == "thread", reason="TSan forbids it")
+forks = pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer's own locks do not survive a fork")
 
 
 def perform(script, binary=REGIONS, **options):
@@ -257,7 +257,7 @@ def test_the_process_ends_with_its_last_thread():
     assert "late 1" in perform("+a thread { +late sleep 50 -late values calls } exit-thread")
 
 
-@starts_threads_after_fork
+@forks
 def test_a_child_starts_from_zero_within_its_regions(tmp_path):
     machine = drawing(tmp_path, TIME * 100)
     script = "+before -before +outer fork { +child sleep 300 -child -outer json } join -outer json"
@@ -268,7 +268,7 @@ def test_a_child_starts_from_zero_within_its_regions(tmp_path):
     assert "energy_j" not in rows_of(late)["a"]
 
 
-@pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer's own locks do not survive it")
+@forks
 def test_forking_beside_busy_threads():
     churn = "thread { repeat 300 { thread { +a -a } join values calls } } "
     script = churn * 2 + "repeat 40 { fork { +child -child values calls } } join"
