@@ -6,7 +6,10 @@
 #include <math.h>
 
 /* Each slice is some 5 us: long against the timer's step, and short enough to escape preemption. */
-enum { SIMPLE_TURNS = 240, MULTIPLY_TURNS = 80, SLICES = 2, ATTEMPTS = 2 };
+enum { SIMPLE_TURNS = 240, MULTIPLY_TURNS = 80, SLICES = 2 };
+
+/* A busy SMT sibling can spoil several attempts in a row. */
+enum { ATTEMPTS = 5 };
 
 enum { SLOWEST_MULTIPLY_CYCLES = 8 };
 #define TOLERANCE 0.05
