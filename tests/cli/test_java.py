@@ -2,7 +2,7 @@
 
 import pytest
 from loads import GOLDEN, PLUGIN, own_calibration  # noqa: F401
-from support import BUILD, ROOT, run
+from support import BUILD, ROOT, prony, run
 
 pytestmark = pytest.mark.heavy
 
@@ -12,6 +12,8 @@ ADAPTER = BUILD / "bindings/java"
 def test_loads_run_from_java():
     if not (ADAPTER / "prony.jar").exists():
         pytest.skip("needs a JDK")
+    # Calibrated out here, where the virtual machine's own threads are not counted in.
+    prony("replay", GOLDEN, "--level", 50, "--duration", "1ms")
     java = ["java", "-Xcheck:jni", "-cp", ADAPTER / "prony.jar", f"-Djava.library.path={ADAPTER}"]
     text = run(*java, ROOT / "tests/programs/LoadCheck.java", GOLDEN, PLUGIN).stdout
     assert "WARNING" not in text

@@ -1,8 +1,12 @@
 """Triggers and replays against valgrind's counts. Each is a long run less a short one."""
 
+import json
+import os
+from pathlib import Path
+
 import pytest
 from loads import own_calibration  # noqa: F401
-from loads import needs_plain_build, under_cachegrind, under_valgrind, write_profile
+from loads import cache_bytes, needs_plain_build, under_cachegrind, under_valgrind, write_profile
 from support import PRONY, program, run
 
 pytestmark = [pytest.mark.heavy, needs_plain_build]
@@ -11,6 +15,12 @@ pytestmark = [pytest.mark.heavy, needs_plain_build]
 def calibrate(*argv):
     """Timing means nothing under valgrind, so what is timed is stored beforehand."""
     run(program("refuse_perf"), PRONY, *argv)
+
+    # The buffers' sizes follow from this one, which noise moves. At a few sizes they crowd some
+    # sets of cachegrind's cache, which has no hash as a real L3 does.
+    store = Path(os.environ["PRONY_CALIBRATION"])
+    usable = {"usable_l3_bytes": max(cache_bytes(3) // 4, 4 * cache_bytes(2))}
+    store.write_text(json.dumps(json.loads(store.read_text()) | usable, indent=2))
 
 
 @pytest.mark.parametrize("more", [["--workers", 2], ["--duration", "1s"]])
