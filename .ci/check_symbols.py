@@ -4,6 +4,7 @@ Such a symbol is dead, or should be static. Those that only tests or benchmarks 
 if their own file uses them too. The argument is a finished build directory.
 """
 
+import json
 import re
 import subprocess
 import sys
@@ -20,9 +21,17 @@ def symbols(build: Path, files: list[str], *options: str) -> list[tuple[str, str
     return re.findall(r"^(\S+): (\w+)", listing, re.MULTILINE)
 
 
+def built_objects(build: Path) -> list[str]:
+    """Of today's sources alone: a removed file leaves its object behind."""
+    paths = [
+        Path(entry["directory"], re.findall(r" -o (\S+)", entry["command"])[0]).resolve()
+        for entry in json.loads((build / "compile_commands.json").read_text())
+    ]
+    return [str(path.relative_to(build.resolve())) for path in paths if path.exists()]
+
+
 def main(build: Path) -> int:
-    built = re.findall(r"^build (\S+\.c\.o):", (build / "build.ninja").read_text(), re.MULTILINE)
-    objects = [name for name in built if (build / name).exists()]
+    objects = built_objects(build)
     product = [name for name in objects if name.startswith(PRODUCT)]
     libraries = [path.name for path in build.glob("*.so")]
     uses = symbols(build, objects, "--undefined-only")
