@@ -62,7 +62,7 @@ def test_a_clone_built_by_clang_with_nothing_optional(tmp_path, public):
 
     def install(without, into):
         settings = "CMAKE_C_COMPILER=clang", "PRONY_WERROR=ON", "PRONY_TESTS=OFF"
-        settings += "CMAKE_BUILD_TYPE=None", "CMAKE_C_FLAGS=-O1", f"PRONY_WITHOUT={without}"
+        settings += "CMAKE_BUILD_TYPE=None", f"PRONY_WITHOUT={without}"
         run(
             "cmake",
             "-S",

@@ -54,7 +54,8 @@ def test_json_within_the_limits_but_not_the_cap(tmp_path, reader):
 
 
 def test_a_compressed_line_of_gigabytes(tmp_path):
-    run("sh", "-c", f"head -c 2G /dev/zero | tr '\\0' 7 | zstd -q1 -o {tmp_path}/bomb.csv.zst")
+    frame = subprocess.check_output(["zstd", "-1"], input=b"7" * (512 << 20))
+    (tmp_path / "bomb.csv.zst").write_bytes(4 * frame)
     assert "4 MiB" in refusal("view", "--json", tmp_path / "bomb.csv.zst")
 
 
