@@ -1,6 +1,7 @@
 /*
- * EnergyStat, as in RENCI's RCRToolkit: the energy of a whole program, or of its stages, printed
- * on standard output. region.h tells more, and prints nothing.
+ * The EnergyStat interface of RENCI's RCRToolkit. It prints the energy used by a whole program, or
+ * by each of its stages, on standard output. The interface in region.h reports more metrics, and
+ * prints nothing.
  */
 #ifndef PRONY_ENERGYSTAT_H
 #define PRONY_ENERGYSTAT_H
@@ -9,12 +10,18 @@
 extern "C" {
 #endif
 
-/* Starts reading the sensors every `wait` nanoseconds, held between 1 ms and 1 s, and more often
- * where a counter could wrap. Returns 0, or a negative errno after a message on standard error. */
+/*
+ * Starts reading the sensors every `wait` nanoseconds. The interval is clamped to between 1 ms and
+ * 1 s, and is shortened if an energy counter could otherwise wrap around. Returns 0 on success. On
+ * failure, prints a message on standard error and returns a negative errno value.
+ */
 int energyDaemonInit(int wait);
 
-/* Prints the time, energy and mean power since the previous call of either function, and each
- * socket's temperature. An estimate starts with '~', and what is unknown is "nan". */
+/*
+ * Prints the elapsed time, energy and mean power since the previous call of either function, and
+ * the temperature of each socket. An estimate is prefixed with '~', and an unknown value is printed
+ * as "nan".
+ */
 void energyDaemonTerm(void);
 
 #ifdef __cplusplus

@@ -1,7 +1,9 @@
 /*
- * Loads: a known number of one event, or a recorded mix of many, put on this machine.
+ * Synthetic load generation. A trigger causes a known number of events of one kind, such as page
+ * faults. A load profile is a recorded mix of many kinds of events, which can be replayed on this
+ * machine.
  *
- * Errors and option structs follow the rules at the top of board.h.
+ * Errors and option structs follow the conventions at the top of board.h.
  */
 #ifndef PRONY_LOAD_H
 #define PRONY_LOAD_H
@@ -16,62 +18,74 @@ extern "C" {
 
 struct prony_load;
 
-/* Zero or NULL takes the default. The strings need last only for the call. */
+/*
+ * A field that is zero or NULL takes its default. The strings need to stay valid only during the
+ * call.
+ */
 struct prony_load_options {
     size_t size;
-    size_t workers;      /* 1 for a trigger, and a profile's own number */
-    int64_t duration_ns; /* a trigger spreads its count over this; a profile is cut or repeated */
+    size_t workers;      /* default: 1 for a trigger, or the number in the profile */
+    int64_t duration_ns; /* a trigger is paced over this; a profile is truncated or repeated */
 
-    /* For a trigger. */
+    /* Options for a trigger. */
     const char *variant; /* c, asm, simd, or one of sse2, avx2, avx512 and neon */
     const char *pattern; /* chase, random, stride, random-stride or sequential */
     const char *cache;   /* use or bypass */
-    size_t working_set;  /* each worker's bytes */
+    size_t working_set;  /* buffer size per worker, in bytes */
 
-    /* For a profile. */
+    /* Options for a profile. */
     const char *method; /* nnls, naive, accumulate or anneal */
-    double level_pct;   /* 100 */
+    double level_pct;   /* load level in percent; default: 100 */
 };
 
 struct prony_load_result {
     const char *event;
-    const char *counted_by; /* NULL where nothing here counts this event */
-    double target;          /* NAN where there was none */
-    double counted;         /* NAN where it was not counted */
-    double expected;        /* by the triggers' own reckoning */
-    double seconds;         /* that the load lasted */
+    const char *counted_by; /* the counter used; NULL if this machine cannot count the event */
+    double target;          /* NAN if there was no target */
+    double counted;         /* the measured count; NAN if the event was not counted */
+    double expected;        /* the count that the triggers' own models predict */
+    double seconds;         /* how long the load ran */
     int reached;            /* 0 if the load fell short of its target */
 };
 
 /*
- * Both prepare a load, but do not run it: they calibrate where that has not been done, start the
- * workers and fill their buffers. `count` is the total over all workers; 0 makes as many as
- * the duration allows. `options` may be NULL.
- * Calibration counts the whole process and is kept, so other threads should be idle meanwhile.
- * They briefly extend the environment, for hwloc: other threads may read it, but not change it.
+ * Both functions prepare a load without running it: they calibrate the triggers if necessary, start
+ * the worker threads and fill their buffers. `count` is the total over all workers; 0 means as many
+ * events as the duration allows. `options` may be NULL.
  *
- * A trigger is steered by the counts of its workers alone. A profile is steered by those of the
- * whole process, so that whatever else the program does meanwhile is part of the load.
+ * Calibration counts the events of the whole process and its results are cached, so other threads
+ * should be idle while it runs. Both functions also add environment variables for hwloc
+ * temporarily: during the call, other threads may read the environment but must not modify it.
+ *
+ * A trigger corrects its rate by feedback from the event counts of its own workers. A profile uses
+ * the counts of the whole process, so anything else that the program does during the replay counts
+ * as part of the load.
  */
 int prony_load_trigger(const char *event, uint64_t count, const struct prony_load_options *options,
                        struct prony_load **load);
 int prony_load_profile(const char *path, const struct prony_load_options *options,
                        struct prony_load **load);
 
-/* Runs it, once. Returns 0 at its end, or 1 if it was stopped; there are results in both cases. */
+/*
+ * Runs the load. A load can be run only once. Returns 0 if it ran to completion, or 1 if it was
+ * stopped; results are available in both cases.
+ */
 int prony_load_run(struct prony_load *load);
 
-/* Stops every worker within milliseconds. Safe from any thread, and in a signal handler. */
+/* Stops all workers within milliseconds. It is thread-safe and async-signal-safe. */
 void prony_load_stop(struct prony_load *load);
 
-/* One for each event that has a target; NULL past the last. Valid until the load is closed. */
+/*
+ * Returns the result at `index`, or NULL if `index` is past the end. There is one result for each
+ * event that has a target. Results stay valid until the load is closed.
+ */
 const struct prony_load_result *prony_load_result(const struct prony_load *load, size_t index);
 
 void prony_load_close(struct prony_load *load);
 
 /* Writing a trigger --------------------------------------------------------------------------- */
 
-/* The events of the built-in triggers. Those that a PMU counts are of user space. */
+/* The events of the built-in triggers. PMU events are counted in user space only. */
 enum prony_event {
     PRONY_INSTRUCTIONS,
     PRONY_FLOPS,
@@ -87,53 +101,74 @@ enum prony_event {
     PRONY_SYSCALLS,
     PRONY_USER_TIME,
     PRONY_SYSTEM_TIME,
-    PRONY_MAX_EVENTS = 32 /* the rest are for added triggers */
+    PRONY_MAX_EVENTS = 32 /* the remaining values are for added triggers */
 };
 
-/* Where a trigger's buffer is to lie. */
+/* The level of the memory hierarchy that a trigger's buffer is sized for. */
 enum prony_reach { PRONY_NO_BUFFER, PRONY_IN_L2, PRONY_IN_L3, PRONY_IN_MEMORY };
 
 struct prony_trigger_setup {
-    /* The user's choices, or NULL. open() may set each to a constant that says what it took. */
+    /*
+     * The user's choices, or NULL. open() may set each to a string constant that names the choice
+     * it made.
+     */
     const char *variant, *pattern, *cache;
-    size_t working_set; /* the user's, or else measured to suit the trigger's reach */
+    size_t working_set; /* in bytes: the user's choice, or else measured to suit `reach` */
 
-    /* For open() to fill: its model of how many of each other event one of its own causes. */
+    /*
+     * The trigger's model of its side effects, which open() fills in: how many events of each other
+     * kind are caused by one of the trigger's own events.
+     */
     double effects[PRONY_MAX_EVENTS];
 };
 
-/* Each worker has its own state, which starts as `state_size` zeroed bytes. */
+/* Describes a trigger. Each worker has its own state of `state_size` bytes, initially zero. */
 struct prony_trigger {
     size_t size;
-    const char *name; /* of its event: lower-case letters, digits and '-' */
+    const char *name; /* the event's name: lower-case letters, digits and '-' */
     const char *summary;
     const char *unit;                /* "B", "ns", or NULL for a plain count */
-    const char *variants, *patterns; /* what it offers, between blanks; or NULL */
+    const char *variants, *patterns; /* supported choices, separated by spaces; or NULL */
     enum prony_reach reach;
     size_t state_size;
 
-    /* Called on the worker's thread, once that is pinned. Gives 0 or a negative errno. */
+    /*
+     * Called on the worker's thread after it has been pinned to a CPU. Returns 0 or a negative
+     * errno value.
+     */
     int (*open)(void *state, struct prony_trigger_setup *setup);
 
-    /* Causes about `count` events, which is at least 1. Gives how many, or a negative errno. */
+    /*
+     * Causes approximately `count` events; `count` is at least 1. Returns the number of events
+     * caused, or a negative errno value.
+     */
     int64_t (*fire)(void *state, uint64_t count);
 
-    /* Optional: a live count of this worker's events, or NAN. A profile does not use it. */
+    /*
+     * Optional. Returns the measured count of this worker's events so far, or NAN. It is not used
+     * when replaying a profile.
+     */
     double (*count)(void *state);
     const char *counted_by;
 
-    /* Optional. Called after every open, even one that failed, and on any thread. */
+    /* Optional. Called after every open(), even one that failed. It may run on any thread. */
     void (*close)(void *state);
 };
 
-/* A plug-in is a shared object that defines this. It need not link to libprony. */
+/* A plug-in is a shared object that defines this symbol. It need not link against libprony. */
 extern const struct prony_trigger prony_trigger_plugin;
 
-/* Both add a trigger for good. Neither may be called while another thread uses this header. */
+/*
+ * Both functions register a trigger for the lifetime of the process. Neither may be called while
+ * another thread is using any function in this header.
+ */
 int prony_trigger_add(const struct prony_trigger *trigger);
 int prony_trigger_add_plugin(const char *path);
 
-/* The built-in triggers in the order of their events, then the added ones; NULL past the last. */
+/*
+ * Returns the trigger at `index`, or NULL if `index` is past the end. The built-in triggers come
+ * first, in the order of enum prony_event, followed by the added ones.
+ */
 const struct prony_trigger *prony_trigger_at(size_t index);
 
 #ifdef __cplusplus

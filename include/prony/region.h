@@ -1,13 +1,14 @@
 /*
- * Regions: the time, energy, clock, heat and memory contention of named parts of a program.
+ * Regions measure the time, energy, clock frequency, temperature and memory contention of named
+ * parts of a program.
  *
  *     prony_region_begin("solve");
  *     solve();
  *     prony_region_end("solve");
  *
- * `prony stat` shows the regions of the command that it runs; prony_regions_read() gives them to
- * the program itself. Any thread may call these, but no signal handler. Errors and option structs
- * are as in board.h.
+ * `prony stat` reports the regions of the command that it runs, and a program can read its own
+ * results with prony_regions_read(). These functions are thread-safe, but must not be called from a
+ * signal handler. Errors and option structs follow the conventions in board.h.
  */
 #ifndef PRONY_REGION_H
 #define PRONY_REGION_H
@@ -20,62 +21,83 @@ extern "C" {
 
 struct prony_region_options {
     size_t size;
-    int64_t interval_ns; /* between readings of energy, from 1 ms to 1 s; 0 means 10 ms */
+    int64_t interval_ns; /* energy sampling interval, from 1 ms to 1 s; 0 means 10 ms */
 
-    /* Up to 8 events to count for each thread, named as for `prony stat -e`; "" for none. NULL
-     * means $PRONY_REGION_EVENTS, or else cycles and instructions where those can be read without
-     * a system call. */
+    /*
+     * Up to 8 events to count per thread, named as for `prony stat -e`, or "" for none. NULL means
+     * $PRONY_REGION_EVENTS. If that is not set either, cycles and instructions are counted,
+     * provided that they can be read without a system call.
+     */
     const char *events;
 };
 
-/* Starts measuring, which the first region would otherwise do with the defaults. `options` may be
- * NULL. Fails with -EBUSY once measuring has started. */
+/*
+ * Starts measuring. This call is optional: without it, the first region starts measuring with the
+ * default options. `options` may be NULL. Fails with -EBUSY if measuring has already started.
+ */
 int prony_region_setup(const struct prony_region_options *options);
 
 /*
- * Regions nest within a thread, and are known by their path: "solve/assemble". A name has 1 to 100
- * bytes, and is copied. A program may have 4,096 paths, each up to 64 deep; a region that begins
- * directly within itself stays one region. Call prony_region_end even where the beginning failed.
+ * Begin and end a region. Regions nest within a thread, and are identified by their path, such as
+ * "solve/assemble". A name is 1 to 100 bytes long, and is copied. A program may have up to 4,096
+ * paths, each up to 64 levels deep. A region that begins directly inside itself, as in recursion,
+ * remains one region. Call prony_region_end() even if prony_region_begin() failed.
  *
- * An end with no beginning fails with -EINVAL. So does one that skips the ends of inner regions,
- * though it ends them all. A thread's exit ends its regions. The child of a fork starts from zero,
- * within the regions of the thread that forked.
+ * Ending a region that was not begun fails with -EINVAL. Ending a region while inner regions are
+ * still open also fails with -EINVAL, but ends all of them. When a thread exits, its regions end.
+ * After fork(), the child's totals start at zero, and the regions that were open in the forking
+ * thread remain open.
  */
 int prony_region_begin(const char *name);
 int prony_region_end(const char *name);
 
-/* The results so far, from every thread, with open regions counted up to now. Where the energy is a
- * daemon's, this may wait for two of its frames. */
+/*
+ * A snapshot of the results of all threads. Regions that are still open are counted up to the time
+ * of the snapshot. If energy readings come from a daemon, prony_regions_read() may block for two of
+ * the daemon's frames.
+ */
 struct prony_regions;
 
 int prony_regions_read(struct prony_regions **regions);
 void prony_regions_free(struct prony_regions *regions);
 
-/* Each region comes before those within it. Gives NULL past the last. */
+/*
+ * Returns the path of the region at `index`, or NULL if `index` is past the end. Each region is
+ * listed before the regions nested in it.
+ */
 const char *prony_regions_path(const struct prony_regions *regions, size_t index);
 
 /*
- * One figure of a region, those within it included, or of the whole run for a NULL path. It is NAN
- * where it is unknown.
+ * Returns one meter of a region, including its nested regions, or of the whole run if `path` is
+ * NULL. Returns NAN if the value is unknown. The meters are:
  *
- *     calls, time_s       summed over the threads
- *     energy_j, power_w   the machine's while the region was open, where a sensor measures it
- *     wall_energy_estimate_j, wall_power_estimate_w    the process's, by model, where none does
- *     clock_mhz, mem_contention_pct    means
- *     temp_c              the peak
- *     cycles, instructions, ...        the counts of its threads
+ *     calls, time_s
+ *         The number of calls and the elapsed time, summed over all threads.
+ *     energy_j, power_w
+ *         The machine's energy and power while the region was open, if a sensor measures them.
+ *     wall_energy_estimate_j, wall_power_estimate_w
+ *         The process's energy and power as estimated by a model, if there is no sensor.
+ *     clock_mhz, mem_contention_pct
+ *         The mean clock frequency and memory contention.
+ *     temp_c
+ *         The maximum temperature.
+ *     cycles, instructions, ...
+ *         The event counts of the threads that were in the region.
  */
 double prony_regions_value(const struct prony_regions *regions, const char *path,
                            const char *meter);
 
 enum prony_region_flag {
-    PRONY_REGION_BRIEF = 1, /* its mean call is shorter than the time between energy readings */
-    PRONY_REGION_SHARED = 2 /* it ran beside another region, and has only its share of the energy */
+    PRONY_REGION_BRIEF = 1, /* the mean call is shorter than the energy sampling interval */
+    PRONY_REGION_SHARED = 2 /* it overlapped another region, so the energy was divided */
 };
 
 uint64_t prony_regions_flags(const struct prony_regions *regions, const char *path);
 
-/* All of it, for people or for scripts. Free the text. NULL means that memory ran out. */
+/*
+ * Format all the results as a text table or as JSON. The caller must free() the string. Both
+ * functions return NULL if memory runs out.
+ */
 char *prony_regions_table(const struct prony_regions *regions);
 char *prony_regions_json(const struct prony_regions *regions);
 
