@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 from formula import TIME, integral
 from recordings import WATTS, ZONE, column, parse, powered_machine, start_daemon, stop
+from root_daemon import GROUP, Site
 from support import (
     PRONY,
     ROOT,
     as_nobody,
     needs_root,
-    preload,
     program,
     prony,
     prony_json,
@@ -26,35 +26,11 @@ from support import (
     wait_for,
 )
 
-GROUP = 54321
 CAP_DAC_READ_SEARCH, CAP_SYS_ADMIN, CAP_PERFMON = 2, 21, 38
 
 
 def board():
     return Path(os.environ["PRONY_BOARD"])
-
-
-class Site:
-    """Root's daemon on a machine whose energy only root may read, and its users."""
-
-    def __init__(self, public, start):
-        self.public, self.start, self.board = public, start, public / "board"
-        self.machine = powered_machine(public / "machine")
-        (self.machine.root / ZONE / "energy_uj").chmod(0o400)
-
-    def daemon(self, *argv, group=GROUP):
-        env = self.machine.sysroot()
-        env["LD_PRELOAD"] += " " + preload("prony_group")["LD_PRELOAD"]
-        env.update({"PRONY_TEST_GID": str(group)} if group else {})
-        return start_daemon(self.start, "--board", self.board, *argv, env=env)
-
-    def user(self, *groups):
-        return {
-            **as_nobody(),
-            "extra_groups": groups,
-            "binary": self.public / "prony",
-            "env": {**self.machine.sysroot(), "PRONY_BOARD": str(self.board)},
-        }
 
 
 @pytest.fixture

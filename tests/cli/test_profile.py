@@ -17,10 +17,10 @@ import pytest
 from formula import integral
 from profiles import PHASES, function, profile_json, read_folded, through
 from pytest import approx
+from root_daemon import GROUP, Site
 from simulated_sensors import POWERCAP, zone
 from simulator import Machine
 from support import PRONY, ROOT, as_nobody, needs_root, program, prony, run, wait_for
-from test_daemon import GROUP, Site
 
 CPP = """
 #include <ctime>

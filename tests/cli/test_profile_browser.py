@@ -1,10 +1,10 @@
 """The flame graph in headless Chromium."""
 
 import pytest
+from browser import Page, chromium  # noqa: F401
 from profiles import PHASES, function, profile_json
 from pytest import approx
 from support import run
-from test_view_browser import Page, chromium  # noqa: F401
 
 pytestmark = pytest.mark.heavy
 

@@ -1,12 +1,11 @@
 """The page in headless Chromium."""
 
-import json
 import math
 import re
-import shutil
 import subprocess
 
 import pytest
+from browser import Page, chromium  # noqa: F401
 from pages import record, ticks
 from pytest import approx
 from support import PRONY, SHARED, needs_shared, prony, wait_for
@@ -26,64 +25,10 @@ INKED = """return [...document.querySelectorAll(".plot canvas:first-of-type")].m
     }
     return columns.size / canvas.width;
 })"""
-TIME_LABELS = """return [...document.querySelectorAll(".plot")].map((plot) =>
-    [...plot.querySelectorAll(".dygraph-axis-label-x")].map((label) => label.textContent))"""
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    for flag in (
-        "headless=new",
-        "no-sandbox",
-        "disable-gpu",
-        "disable-dev-shm-usage",
-        "window-size=1200,1400",
-        "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
-    with webdriver.Chrome(service=service, options=options) as driver:
-        yield driver
-
-
-class Page:
-    def __init__(self, driver, address):
-        self.driver = driver
-        driver.get("about:blank")
-        self.requests()
-        driver.get_log("browser")
-        driver.get(address)
-
-    def requests(self):
-        events = [json.loads(e["message"])["message"] for e in self.driver.get_log("performance")]
-        sent = [event for event in events if event["method"] == "Network.requestWillBeSent"]
-        return {event["params"]["request"]["url"] for event in sent}
-
-    def find(self, selector):
-        return self.driver.find_elements("css selector", selector)
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)"
-        return self.driver.execute_script(script, selector)
-
-    def mouse(self):
-        from selenium.webdriver import ActionChains
-
-        return ActionChains(self.driver, duration=10)
-
-    def shown_span(self):
-        """The first and last time on the axis, which every chart must share."""
-        first, *others = self.driver.execute_script(TIME_LABELS)
-        assert all(labels == first for labels in others)
-        return [float(first[i].removesuffix(" s")) for i in (0, -1)]
 
 
 @pytest.fixture
-def view(chromium, tmp_path):
+def view(chromium, tmp_path):  # noqa: F811
     """Opens files' page, and at the end checks that it was silent and asked for nothing."""
     pages, path = [], tmp_path / "page.html"
 
@@ -194,7 +139,7 @@ def test_markup_stays_text(view, tmp_path):
     assert markup in page.texts(".notice")[0]
 
 
-def test_live_page_follows_the_server(chromium, start):
+def test_live_page_follows_the_server(chromium, start):  # noqa: F811
     server = start(PRONY, "serve", "--listen", "127.0.0.1:0", stdout=subprocess.PIPE, text=True)
     address = re.search(r"http://\S+/", server.stdout.readline())[0]
     page = Page(chromium, address)
