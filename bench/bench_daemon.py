@@ -71,7 +71,7 @@ def logged_sample_us() -> float:
 
 def simulated(root: Path, cpus: int) -> dict[str, str]:
     """A server with clock, energy and temperature registers. The simulator's own work counts."""
-    sys.path.insert(0, str(ROOT / "tests/cli"))
+    sys.path.insert(0, str(ROOT / "tests/cli/helpers"))
     simulator = importlib.import_module("simulator")
     now = simulator.TIME
     machine = simulator.Machine(root / str(cpus), packages=2, cores=cpus // 4, threads=2)

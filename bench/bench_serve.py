@@ -57,7 +57,7 @@ class Exporter:
 
 
 def node_exporter() -> Path:
-    sys.path.insert(0, str(ROOT / "tests" / "cli"))
+    sys.path.insert(0, str(ROOT / "tests/cli/helpers"))
     debian = importlib.import_module("debian")
     try:
         return Path(debian.unpacked("prometheus-node-exporter"), "usr/bin/prometheus-node-exporter")

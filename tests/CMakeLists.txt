@@ -44,7 +44,7 @@ endforeach()
 
 # The distribution's Python first: it is the one that has the distribution's pytest.
 find_program(PYTHON python3 HINTS /usr/bin)
-file(GLOB cli_files CONFIGURE_DEPENDS cli/test_*.py)
+file(GLOB_RECURSE cli_files CONFIGURE_DEPENDS cli/test_*.py)
 foreach(file ${cli_files})
     get_filename_component(name ${file} NAME_WE)
     string(REGEX REPLACE "^test_" "cli." label ${name})

@@ -7,9 +7,9 @@ import tempfile
 
 import pytest
 from recordings import start_daemon
+from sensor_machine import sensed_machine
 from simulator import Machine
 from support import PRONY, prony, run, wait_for
-from watched import sensed_machine
 
 
 class Terminal:

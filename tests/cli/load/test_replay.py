@@ -8,9 +8,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from corrupt_json import mangled
 from formula import TIME
 from loads import GOLDEN, PLUGIN, outside_count, own_calibration, write_profile  # noqa: F401
-from mangle_json import mangled
 from simulated_sensors import zone
 from simulator import Machine
 from support import PRONY, as_nobody, program, prony, prony_json, run, wait_for

@@ -10,9 +10,9 @@ import subprocess
 import pytest
 from formula import TIME
 from loads import GOLDEN, own_calibration  # noqa: F401
+from sensor_machine import sensed_machine
 from simulator import Machine
 from support import BUILD, PRONY, ROOT, SANITIZERS, program, prony, put, run
-from watched import sensed_machine
 
 pytestmark = pytest.mark.skipif(bool(SANITIZERS), reason="links without a sanitizer")
 

@@ -6,8 +6,8 @@ import shutil
 import time
 
 import pytest
+from corrupt_json import mangled
 from formula import TIME
-from mangle_json import mangled
 from simulator import CPU, Machine, amd
 from support import PRONY, ROOT, as_nobody, prony, prony_json, run, values, wait_for
 

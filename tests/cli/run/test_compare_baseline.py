@@ -4,7 +4,7 @@ import json
 from statistics import geometric_mean
 
 import pytest
-from mangle_json import mangled
+from corrupt_json import mangled
 from support import ROOT, program, prony, prony_json
 
 GOLDEN = ROOT / "tests/golden/baseline-v1.json"

@@ -11,8 +11,8 @@ import debian
 import pytest
 from formula import TIME
 from recordings import start_daemon
+from sensor_machine import sensed_machine
 from support import PRONY, as_nobody, program, prony, run, wait_for
-from watched import sensed_machine
 
 ENERGY = 'prony_package_energy_joules_total{package="0"}'
 POWER = 'prony_package_power_watts{package="0"}'
