@@ -64,7 +64,7 @@ def start():
 
 
 @pytest.fixture(scope="session")
-def dump():
+def recorded_machine():
     """Unpacks a recorded machine by name, once for each build, and gives its directory."""
 
     def unpack(name):
@@ -74,10 +74,10 @@ def dump():
         directory = BUILD / "machines" / name
         if not directory.exists():
             directory.parent.mkdir(exist_ok=True)
-            draft = tempfile.mkdtemp(dir=directory.parent)
+            temporary = tempfile.mkdtemp(dir=directory.parent)
             with tarfile.open(archive) as tar:
-                tar.extractall(draft)
-            os.rename(draft, directory)
+                tar.extractall(temporary)
+            os.rename(temporary, directory)
         return directory
 
     return unpack

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from formula import TIME, integral
 from recordings import WATTS, ZONE, column, parse, powered_machine, start_daemon, stop
-from root_daemon import GROUP, Site
+from root_daemon import GROUP, RootDaemon
 from support import (
     PRONY,
     ROOT,
@@ -34,8 +34,8 @@ def board():
 
 
 @pytest.fixture
-def site(public, start):
-    return Site(public, start)
+def service(public, start):
+    return RootDaemon(public, start)
 
 
 def test_a_second_daemon_is_refused_and_a_crash_needs_no_clean_up(start):
@@ -111,72 +111,74 @@ def capabilities(pid):
 
 
 @needs_root
-def test_it_keeps_only_the_capabilities_that_its_sources_need(start, site):
-    assert capabilities(site.daemon().pid) == set()
+def test_it_keeps_only_the_capabilities_that_its_sources_need(start, service):
+    assert capabilities(service.launch().pid) == set()
     assert capabilities(start_daemon(start).pid) in (set(), {CAP_PERFMON}, {CAP_SYS_ADMIN})
 
 
 @needs_root
 @pytest.mark.skipif(not shutil.which("setpriv"), reason="needs setpriv")
-def test_as_the_units_account_it_can_reopen_roots_sensors(site, start):
+def test_as_the_units_account_it_can_reopen_roots_sensors(service, start):
     granted = "+dac_read_search,+sys_rawio,+sys_admin"
     become = ["setpriv", "--reuid=65534", f"--regid={GROUP}", "--clear-groups"]
     become += [f"--inh-caps={granted}", f"--ambient-caps={granted}"]
     if subprocess.run([*become, "true"]).returncode != 0:
         pytest.skip("needs capabilities to hand on")
-    site.start = lambda *argv, **options: start(*become, *argv, **options)
-    assert capabilities(site.daemon().pid) == {CAP_DAC_READ_SEARCH}
-    assert (site.board / "daemon.board").stat().st_mode & 0o777 == 0o640
+    service.start = lambda *argv, **options: start(*become, *argv, **options)
+    assert capabilities(service.launch().pid) == {CAP_DAC_READ_SEARCH}
+    assert (service.board / "daemon.board").stat().st_mode & 0o777 == 0o640
 
 
 @needs_root
-def test_the_group_gets_energy(site):
-    assert "for the group prony alone" in site.daemon("-i", "50ms").said
-    meters = stat_json("sleep", 0.5, **site.user(GROUP))["meters"]
+def test_the_group_gets_energy(service):
+    assert "for the group prony alone" in service.launch("-i", "50ms").said
+    meters = stat_json("sleep", 0.5, **service.user(GROUP))["meters"]
     assert meters["system.energy_j"]["source"] == "daemon"
     got = values(meters)
     assert got["system.energy_j"] == pytest.approx(WATTS * got["cmd.wall_s"], rel=0.2)
     assert "cmd.energy_estimate_j" in got and "system.wall_energy_estimate_j" not in got
 
-    power = prony_json("get", "system.power_w", **site.user(GROUP))["system.power_w"]
+    power = prony_json("get", "system.power_w", **service.user(GROUP))["system.power_w"]
     assert power["source"] == "powercap" and power["value"] == pytest.approx(WATTS, rel=0.2)
 
     # Faster than the daemon, and so with a sampler of its own.
-    done = prony("log", "-i", "20ms", "-n", 10, "system.power_w", **site.user(GROUP))
+    done = prony("log", "-i", "20ms", "-n", 10, "system.power_w", **service.user(GROUP))
     watts = column(parse(done.stdout), "system.power_w")
     assert len(watts) == 9 and statistics.median(watts) == pytest.approx(WATTS, rel=0.1)
 
 
 @needs_root
-def test_a_run_shorter_than_a_frame_gets_no_energy(site):
-    site.daemon("-i", "1s")
-    assert "shorter than" in stat_json("true", **site.user(GROUP))["unavailable"]["system.energy_j"]
+def test_a_run_shorter_than_a_frame_gets_no_energy(service):
+    service.launch("-i", "1s")
+    assert (
+        "shorter than" in stat_json("true", **service.user(GROUP))["unavailable"]["system.energy_j"]
+    )
 
 
 @pytest.mark.heavy
 @needs_root
-def test_a_run_gets_the_energy_of_its_part_frames(site):
+def test_a_run_gets_the_energy_of_its_part_frames(service):
     """A straight line through the first and last frames would lose a good part of this burst."""
-    begin = site.machine.now() + 1.3
-    site.machine.file(f"{ZONE}/energy_uj", integral(1e3, (begin, 1e8), (begin + 0.5, 1e3)) + 1e6)
-    (site.machine.root / ZONE / "energy_uj").chmod(0o400)
-    site.daemon("-i", "400ms")
-    time.sleep(max(0, begin - 0.15 - site.machine.now()))
-    script = f"touch {site.public}/began; sleep 0.7"
-    got = values(stat_json("sh", "-c", script, **site.user(GROUP))["meters"])
-    ago = time.time() - (site.public / "began").stat().st_mtime
-    if site.machine.now() - ago > begin:
+    begin = service.machine.now() + 1.3
+    service.machine.file(f"{ZONE}/energy_uj", integral(1e3, (begin, 1e8), (begin + 0.5, 1e3)) + 1e6)
+    (service.machine.root / ZONE / "energy_uj").chmod(0o400)
+    service.launch("-i", "400ms")
+    time.sleep(max(0, begin - 0.15 - service.machine.now()))
+    script = f"touch {service.public}/began; sleep 0.7"
+    got = values(stat_json("sh", "-c", script, **service.user(GROUP))["meters"])
+    ago = time.time() - (service.public / "began").stat().st_mtime
+    if service.machine.now() - ago > begin:
         pytest.skip("the machine was too busy to start the run in time")
     assert got["system.energy_j"] == pytest.approx(50, rel=0.02)
 
 
 @needs_root
-def test_a_run_that_outlives_the_daemon_is_flagged(site):
-    daemon = site.daemon("-i", "20ms")
-    user = site.user(GROUP)
+def test_a_run_that_outlives_the_daemon_is_flagged(service):
+    daemon = service.launch("-i", "20ms")
+    user = service.user(GROUP)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     script = "sleep 0.4; echo; sleep 0.4"
-    stat = site.start(user.pop("binary"), "stat", "--json", "sh", "-c", script, **user, **pipes)
+    stat = service.start(user.pop("binary"), "stat", "--json", "sh", "-c", script, **user, **pipes)
     stat.stdout.readline()
     daemon.kill()
     report = stat.communicate()[1]
@@ -184,29 +186,29 @@ def test_a_run_that_outlives_the_daemon_is_flagged(site):
 
 
 @needs_root
-def test_others_get_no_fast_energy_and_can_plant_nothing(site):
-    site.daemon()
-    outsider = site.user()
+def test_others_get_no_fast_energy_and_can_plant_nothing(service):
+    service.launch()
+    outsider = service.user()
     assert "group 'prony'" in stat_json("true", **outsider)["unavailable"]["system.energy_j"]
     assert "usermod" in prony("get", "-i", "1ms", "system.energy_j", **outsider, status=1).stderr
     assert "nothing to record" in prony("log", "*.energy_j", **outsider, status=1).stderr
-    read = prony(site.board / "daemon.board", **{**outsider, "binary": "cat"}, status=1)
+    read = prony(service.board / "daemon.board", **{**outsider, "binary": "cat"}, status=1)
     assert "Permission denied" in read.stderr
 
-    shutil.copy(program("publish_named"), site.public)
-    for user in (outsider, site.user(GROUP)):
-        planter = {**user, "binary": site.public / "publish_named"}
+    shutil.copy(program("publish_named"), service.public)
+    for user in (outsider, service.user(GROUP)):
+        planter = {**user, "binary": service.public / "publish_named"}
         assert "cannot write" in prony("x", "n", "level", "-", 1, **planter, status=1).stderr
 
     # Nor is a section believed that has come to be theirs.
-    os.chown(site.board / "daemon.board", as_nobody()["user"], -1)
-    assert "not trusted" in prony("get", "--board", site.board, status=1).stderr
+    os.chown(service.board / "daemon.board", as_nobody()["user"], -1)
+    assert "not trusted" in prony("get", "--board", service.board, status=1).stderr
 
 
 @needs_root
-def test_with_no_group_the_meters_are_roots_and_it_says_so(site):
-    assert "groupadd" in site.daemon(group=None).said
-    assert (site.board / "daemon.board").stat().st_mode & 0o777 == 0o600
+def test_with_no_group_the_meters_are_roots_and_it_says_so(service):
+    assert "groupadd" in service.launch(group=None).said
+    assert (service.board / "daemon.board").stat().st_mode & 0o777 == 0o600
 
 
 def frame_times(path):
@@ -221,12 +223,12 @@ def frame_times(path):
 
 @pytest.mark.heavy
 @needs_root
-def test_everyone_gets_only_averages_over_a_second(site):
-    site.daemon("--public", "-i", "10ms")
-    got = values(stat_json("sleep", 1.1, **site.user())["meters"])
+def test_everyone_gets_only_averages_over_a_second(service):
+    service.launch("--public", "-i", "10ms")
+    got = values(stat_json("sleep", 1.1, **service.user())["meters"])
     assert got["system.power_w"] == pytest.approx(WATTS, rel=0.1)
-    assert values(prony_json("get", "*.power_w", **site.user()))["system.power_w"] > 0
-    for times in frame_times(site.board / "public.board"):
+    assert values(prony_json("get", "*.power_w", **service.user()))["system.power_w"] > 0
+    for times in frame_times(service.board / "public.board"):
         assert len(times) > 1 and all(b - a >= 1e9 for a, b in zip(times, times[1:]))
 
 

@@ -45,6 +45,6 @@ def test_a_sample_allocates_nothing():
     prony("stat", "--pid", os.getpid(), "--duration", "600ms", env=preload("forbid_malloc"))
 
 
-def test_a_machine_that_stands_still_has_no_estimate(dump):
-    meters = prony_json("get", "-i", "150ms", "--sysroot", dump("vm-kvm"))
+def test_a_machine_that_stands_still_has_no_estimate(recorded_machine):
+    meters = prony_json("get", "-i", "150ms", "--sysroot", recorded_machine("vm-kvm"))
     assert "system.busy_s" in meters and "system.wall_power_estimate_w" not in meters

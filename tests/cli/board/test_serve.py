@@ -11,7 +11,7 @@ import debian
 import pytest
 from formula import TIME
 from recordings import start_daemon
-from sensor_machine import sensed_machine
+from sensor_machine import machine_with_sensors
 from support import PRONY, as_nobody, program, prony, run, wait_for
 
 ENERGY = 'prony_package_energy_joules_total{package="0"}'
@@ -102,7 +102,7 @@ def unpacked(package):
 
 
 def test_base_units_and_scopes_as_labels(serve, tmp_path):
-    machine = sensed_machine(tmp_path / "m", packages=2, threads=2, busy=0.5, steal=0.1)
+    machine = machine_with_sensors(tmp_path / "m", packages=2, threads=2, busy=0.5, steal=0.1)
     server = serve(env=machine.sysroot())
     series = server.scrape_with(POWER)
     expected = {
@@ -133,7 +133,7 @@ def test_this_machine_with_no_privilege(serve, public):
 
 def test_no_scraper_sees_energy_within_a_second(serve, start, tmp_path):
     # At 1 W a joule is a second, so the counter tells which moments were published.
-    machine = sensed_machine(tmp_path / "m", joules=TIME)
+    machine = machine_with_sensors(tmp_path / "m", joules=TIME)
     start_daemon(start, "-i", "1ms", env=machine.sysroot())
     server = serve(env=machine.sysroot())
     server.scrape_with(POWER)
@@ -148,7 +148,7 @@ def test_no_scraper_sees_energy_within_a_second(serve, start, tmp_path):
 
 
 def test_a_daemon_restart_leaves_a_gap_and_no_spike(serve, start, tmp_path):
-    machine = sensed_machine(tmp_path / "m")
+    machine = machine_with_sensors(tmp_path / "m")
     daemon = start_daemon(start, env=machine.sysroot())
     server = serve(env=machine.sysroot())
     before = server.scrape_with(ENERGY)
@@ -171,7 +171,7 @@ def test_a_daemon_restart_leaves_a_gap_and_no_spike(serve, start, tmp_path):
 
 @pytest.mark.heavy
 def test_a_daemon_takes_over_and_is_not_believed_while_it_hangs(serve, start, tmp_path):
-    machine = sensed_machine(tmp_path / "m")
+    machine = machine_with_sensors(tmp_path / "m")
     server = serve(env=machine.sysroot())
     own = server.scrape_with(ENERGY)
     daemon = start_daemon(start, env=machine.sysroot())
@@ -186,7 +186,7 @@ def test_a_daemon_takes_over_and_is_not_believed_while_it_hangs(serve, start, tm
 
 @pytest.mark.heavy
 def test_the_charts_break_at_a_restart_and_have_no_spike(serve, start, tmp_path):
-    machine = sensed_machine(tmp_path / "m")
+    machine = machine_with_sensors(tmp_path / "m")
     daemon = start_daemon(start, env=machine.sysroot())
     server = serve(env=machine.sysroot())
 
@@ -309,7 +309,7 @@ def test_promtool_finds_no_fault(serve, start, tmp_path, simulated):
     promtool = unpacked("prometheus") / "promtool"
     publish(start, "MyApp", AWKWARD)
     wait_for(lambda: (tmp_path / "board/app.MyApp.board").exists())
-    env = sensed_machine(tmp_path / "m", packages=2).sysroot() if simulated else {}
+    env = machine_with_sensors(tmp_path / "m", packages=2).sysroot() if simulated else {}
     server = serve(env=env)
     server.scrape_with('prony_app_level{app="MyApp",meter="a.b"}')
     assert len(server.scrape()) > 30
@@ -320,7 +320,7 @@ def test_promtool_finds_no_fault(serve, start, tmp_path, simulated):
 @pytest.mark.heavy
 def test_a_real_prometheus_scrapes_it(serve, start, tmp_path):
     prometheus = unpacked("prometheus") / "prometheus"
-    server = serve(env=sensed_machine(tmp_path / "m", packages=2).sysroot())
+    server = serve(env=machine_with_sensors(tmp_path / "m", packages=2).sysroot())
     job = {"job_name": "prony", "static_configs": [{"targets": ["%s:%d" % server.address]}]}
     config = {"global": {"scrape_interval": "500ms"}, "scrape_configs": [job]}
     (tmp_path / "config.yml").write_text(json.dumps(config))

@@ -7,7 +7,7 @@ import tempfile
 
 import pytest
 from recordings import start_daemon
-from sensor_machine import sensed_machine
+from sensor_machine import machine_with_sensors
 from simulator import Machine
 from support import PRONY, prony, run, wait_for
 
@@ -74,7 +74,7 @@ def terminal():
 
 def test_packages_cores_and_cpus(terminal, tmp_path):
     shape = {"packages": 2, "threads": 2, "busy": lambda cpu: cpu.id == 6}
-    terminal.start(sensed_machine(tmp_path / "m", **shape).sysroot())
+    terminal.start(machine_with_sensors(tmp_path / "m", **shape).sysroot())
     terminal.shows(
         r"^prony top +Intel.* 8 CPUs, own sampler",
         r"^clock +(29|30)\d\d MHz .* 120% of the base, 2500 MHz",
@@ -127,8 +127,8 @@ def test_256_cpus_fit_and_follow_a_resize(terminal, tmp_path):
     terminal.shows(r"^package0 ", " cpu255 ", "sort: off$")
 
 
-def test_a_recorded_machine_with_no_sensors(terminal, dump):
-    terminal.start({"PRONY_SYSROOT": dump("power7-256")})
+def test_a_recorded_machine_with_no_sensors(terminal, recorded_machine):
+    terminal.start({"PRONY_SYSROOT": recorded_machine("power7-256")})
     screen = terminal.shows("256 CPUs", "^temp +- +no reading", "view: grid")
     assert "0.0" not in screen
 
@@ -139,7 +139,7 @@ def test_ascii_where_the_locale_is_not_utf8(terminal, tmp_path):
 
 
 def test_it_waits_for_a_daemon_to_come_back(terminal, start, tmp_path):
-    machine = sensed_machine(tmp_path / "m")
+    machine = machine_with_sensors(tmp_path / "m")
     daemon = start_daemon(start, env=machine.sysroot())
     terminal.start(machine.sysroot())
     terminal.shows("2 CPUs, daemon", r"^power +(79|80)\.\d W")

@@ -3,7 +3,7 @@
 import json
 import random
 
-STRANGERS = [None, True, -1, 0, 0.5, 1e308, 2**62, "", "\033[2J" + "x" * 400, [], [[]], {}]
+WRONG_VALUES = [None, True, -1, 0, 0.5, 1e308, 2**62, "", "\033[2J" + "x" * 400, [], [[]], {}]
 
 
 def places(value):
@@ -14,18 +14,18 @@ def places(value):
             yield from places(value[key])
 
 
-def mangled(path, count):
+def corrupted(path, count):
     """Some are cut short or have a wrong byte; most are valid JSON with a wrong or lost value."""
-    dice, data = random.Random(1), path.read_bytes()
+    rng, data = random.Random(1), path.read_bytes()
     for _ in range(count):
-        at, kind, document = dice.randrange(len(data)), dice.randrange(8), json.loads(data)
-        container, key = dice.choice(list(places(document)))
+        at, kind, document = rng.randrange(len(data)), rng.randrange(8), json.loads(data)
+        container, key = rng.choice(list(places(document)))
         if kind == 0:
             yield data[:at]
         elif kind == 1:
-            yield data[:at] + dice.randbytes(1) + data[at + 1 :]
+            yield data[:at] + rng.randbytes(1) + data[at + 1 :]
         else:
-            container[key] = dice.choice(STRANGERS)
+            container[key] = rng.choice(WRONG_VALUES)
             if kind == 2:
                 del container[key]
             yield json.dumps(document).encode()

@@ -57,8 +57,8 @@ def unpacked(*packages: str, architecture: str = "") -> Path:
     with open(home / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not root.exists():
-            _download(architecture, packages, home / "draft")
-            (home / "draft").rename(root)
+            _download(architecture, packages, home / "temporary")
+            (home / "temporary").rename(root)
     return root
 
 

@@ -6,7 +6,7 @@ from support import as_nobody, preload
 GROUP = 54321
 
 
-class Site:
+class RootDaemon:
     """Root's daemon on a machine whose energy only root may read, and its users."""
 
     def __init__(self, public, start):
@@ -14,7 +14,7 @@ class Site:
         self.machine = powered_machine(public / "machine")
         (self.machine.root / ZONE / "energy_uj").chmod(0o400)
 
-    def daemon(self, *argv, group=GROUP):
+    def launch(self, *argv, group=GROUP):
         env = self.machine.sysroot()
         env["LD_PRELOAD"] += " " + preload("prony_group")["LD_PRELOAD"]
         env.update({"PRONY_TEST_GID": str(group)} if group else {})

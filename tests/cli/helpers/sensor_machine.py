@@ -4,7 +4,7 @@ from formula import TIME
 from simulator import Machine
 
 
-def sensed_machine(root, joules=None, **shape):
+def machine_with_sensors(root, joules=None, **shape):
     """Package N draws 80 + 10 N watts, and core N of each is at 50 + N degrees. Busy CPUs run at
     3000 MHz, on a base of 2500."""
     machine = Machine(root, **shape)

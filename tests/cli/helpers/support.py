@@ -77,9 +77,9 @@ def put(root, files):
     for name, text in files.items():
         path = Path(root) / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(".draft")
-        draft.write_text(f"{text}\n")
-        draft.rename(path)
+        temporary = path.with_name(".temporary")
+        temporary.write_text(f"{text}\n")
+        temporary.rename(path)
 
 
 def wait_for(condition, timeout=30):

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from corrupt_json import mangled
+from corrupt_json import corrupted
 from formula import TIME
 from loads import GOLDEN, PLUGIN, outside_count, own_calibration, write_profile  # noqa: F401
 from simulated_sensors import zone
@@ -258,7 +258,7 @@ def test_a_mangled_profile_is_refused_by_field(tmp_path, old, new, complaint):
 
 
 def test_random_damage_never_crashes(tmp_path):
-    for data in mangled(GOLDEN, 60):
+    for data in corrupted(GOLDEN, 60):
         (tmp_path / "load.json").write_bytes(data)
         done = prony("replay", tmp_path / "load.json", "--level=0", "--duration=1ms", status=None)
         assert done.returncode == 0 or (done.returncode == 1 and "load.json: " in done.stderr)

@@ -91,8 +91,8 @@ def test_registers_come_back_as_they_were_read(machine, tmp_path):
 @pytest.mark.parametrize(
     "name", ["intel-hybrid", "offline-cpu0", "sensors-mixed", "laptop-rapl", "vm-kvm"]
 )
-def test_a_recorded_machine_survives_the_round_trip(dump, tmp_path, name):
-    original = {"PRONY_SYSROOT": str(dump(name))}
+def test_a_recorded_machine_survives_the_round_trip(recorded_machine, tmp_path, name):
+    original = {"PRONY_SYSROOT": str(recorded_machine(name))}
     _, root = capture(tmp_path, env=original)
     assert description({"PRONY_SYSROOT": str(root)}) == description(original)
 

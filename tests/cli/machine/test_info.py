@@ -22,8 +22,8 @@ def recorded_machines():
 
 
 @pytest.mark.parametrize("expected", recorded_machines())
-def test_recorded_machine(dump, expected):
-    root = dump(expected["name"])
+def test_recorded_machine(recorded_machine, expected):
+    root = recorded_machine(expected["name"])
     info = prony_json("info", "--sysroot", root)
     for column, key in COLUMNS.items():
         assert expected[column] in ("-", str(info["topology"][key])), key
@@ -46,8 +46,8 @@ def test_recorded_machine(dump, expected):
         ("arm-kunpeng-128", "TaiShan V110", None),
     ],
 )
-def test_identity(dump, name, microarchitecture, base_mhz):
-    cpu = prony_json("info", env={"PRONY_SYSROOT": str(dump(name))})["cpu"]
+def test_identity(recorded_machine, name, microarchitecture, base_mhz):
+    cpu = prony_json("info", env={"PRONY_SYSROOT": str(recorded_machine(name))})["cpu"]
     assert (cpu["microarchitecture"], cpu["base_mhz"]) == (microarchitecture, base_mhz)
 
 

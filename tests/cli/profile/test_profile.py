@@ -17,7 +17,7 @@ import pytest
 from formula import integral
 from profiles import PHASES, function, profile_json, read_folded, through
 from pytest import approx
-from root_daemon import GROUP, Site
+from root_daemon import GROUP, RootDaemon
 from simulated_sensors import POWERCAP, zone
 from simulator import Machine
 from support import PRONY, ROOT, as_nobody, needs_root, program, prony, run, wait_for
@@ -257,10 +257,10 @@ def test_each_function_gets_its_joules(tmp_path):
 @needs_root
 @pytest.mark.heavy
 def test_a_daemon_gives_nobody_the_energy_and_the_wait_for_it_is_not_counted(nobody, public, start):
-    site = Site(public, start)
-    site.daemon("-i", "1s")
+    service = RootDaemon(public, start)
+    service.launch("-i", "1s")
     began = time.monotonic()
-    report = profile_json("./phases", "first", 1.2, **{**nobody, **site.user(GROUP)})
+    report = profile_json("./phases", "first", 1.2, **{**nobody, **service.user(GROUP)})
     assert report["meters"]["cmd.wall_s"]["value"] < time.monotonic() - began - 0.9
     energy = report["meters"]["cmd.energy_estimate_j"]
     assert energy["source"] == "cpu-share" and 0 < energy["value"] <= energy["high"]

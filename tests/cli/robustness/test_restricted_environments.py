@@ -18,7 +18,7 @@ SPIN = f"{program('workload')} spin 0.05"
 RECORDING = ROOT / "tests/golden/recording-v1.csv"
 
 # Each prints its JSON, or its recording, on standard output.
-USES = {
+INVOCATIONS = {
     "stat": f"stat --json -o - -- {SPIN}",
     "compare": "compare --json -r 2 -w 1 true false||true",
     "info": "info --json",
@@ -35,8 +35,8 @@ USES = {
 }
 
 
-def use(command, *wrapper, **options):
-    return run(*wrapper, PRONY, *USES[command].split(), **options)
+def invoke(command, *wrapper, **options):
+    return run(*wrapper, PRONY, *INVOCATIONS[command].split(), **options)
 
 
 def report_of(command, done):
@@ -51,7 +51,7 @@ def report_of(command, done):
 
 
 @pytest.fixture(scope="module")
-def german(tmp_path_factory):
+def german_locale(tmp_path_factory):
     if SANITIZERS:
         pytest.skip("glibc leaks a copy of LOCPATH")
     directory = tmp_path_factory.mktemp("locales")
@@ -63,15 +63,15 @@ def german(tmp_path_factory):
     return env
 
 
-@pytest.mark.parametrize("command", USES)
-def test_a_decimal_comma(command, german):
-    done = use(command, env=german)
+@pytest.mark.parametrize("command", INVOCATIONS)
+def test_a_decimal_comma(command, german_locale):
+    done = invoke(command, env=german_locale)
     report_of(command, done)
     assert not re.search(r"\d,\d{1,2}\b", done.stderr)
 
 
-def test_the_library_in_a_program_with_a_decimal_comma(german):
-    env = {**german, **preload("use_locale"), "PRONY_WATTS": "0.5:2.5"}
+def test_the_library_in_a_program_with_a_decimal_comma(german_locale):
+    env = {**german_locale, **preload("use_locale"), "PRONY_WATTS": "0.5:2.5"}
     assert re.search(
         r"of 50000 page-faults in \d+,\d\d s", run(BUILD / "examples/make_load", env=env).stdout
     )
@@ -79,13 +79,13 @@ def test_the_library_in_a_program_with_a_decimal_comma(german):
     assert json.loads(text)["regions"][0]["meters"]["time_s"]["value"] > 0
 
 
-@pytest.mark.parametrize("command", USES)
+@pytest.mark.parametrize("command", INVOCATIONS)
 def test_perf_event_refused_by_seccomp(command):
     if command == "profile":
-        done = use(command, program("refuse_perf"), status=1)
+        done = invoke(command, program("refuse_perf"), status=1)
         assert "seccomp" in done.stderr and not done.stdout
         return
-    report = report_of(command, use(command, program("refuse_perf")))
+    report = report_of(command, invoke(command, program("refuse_perf")))
     if command == "stat":
         assert "seccomp" in report["unavailable"]["cmd.instructions"]
         assert report["meters"]["cmd.cpu_s"]["value"] > 0
@@ -113,10 +113,10 @@ def confinement(request):
     group.rmdir()
 
 
-@pytest.mark.parametrize("command", USES)
+@pytest.mark.parametrize("command", INVOCATIONS)
 def test_one_cpu_of_several(command, confinement):
     cpu, wrapper = confinement
-    report = report_of(command, use(command, *wrapper))
+    report = report_of(command, invoke(command, *wrapper))
     if command == "trigger":
         assert report["cpus"] == [cpu, cpu]
     if command == "get":
@@ -131,20 +131,20 @@ def few_descriptors(limit):
 
 
 @pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer needs descriptors too")
-@pytest.mark.parametrize("command", USES)
+@pytest.mark.parametrize("command", INVOCATIONS)
 def test_few_descriptors_give_a_report_or_the_cause(command):
     for limit in 4, 5, 6, 8, 11, 16, 24:
-        done = use(command, status=None, **few_descriptors(limit))
+        done = invoke(command, status=None, **few_descriptors(limit))
         if done.returncode == 0:
             report_of(command, done)
         else:
             assert done.returncode == 1 and "open files" in done.stderr, (limit, done.stderr)
-    report_of(command, use(command, **few_descriptors(64)))
+    report_of(command, invoke(command, **few_descriptors(64)))
 
 
-def test_the_daemon_and_the_server_under_all_of_it(start, german, confinement):
+def test_the_daemon_and_the_server_under_all_of_it(start, german_locale, confinement):
     wrapper = [*confinement[1], program("refuse_perf"), PRONY]
-    options = {"env": german, **few_descriptors(32)}
+    options = {"env": german_locale, **few_descriptors(32)}
     daemon = start_daemon(lambda _, *argv, **more: start(*wrapper, *argv, **more), **options)
     server = start(*wrapper, "serve", "--listen", "0", stdout=subprocess.PIPE, text=True, **options)
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))

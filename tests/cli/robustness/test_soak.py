@@ -98,7 +98,7 @@ class Scraper(threading.Thread):
             self.scrapes += 1
 
 
-class Site:
+class Deployment:
     """One logger writes to the small disk and is killed. The other, the server and some readers
     are only ever stopped, so that a leak has the whole run in which to show."""
 
@@ -213,36 +213,41 @@ class Site:
 
 def test_soak(tmp_path, start, small_disk, monkeypatch):
     monkeypatch.setenv("PRONY_BOARD", str(small_disk / "board"))
-    site, began = Site(start, tmp_path, small_disk), time.monotonic()
-    mild = {site.kill_reader: 20, site.stop_one: 8, site.kill_logger: 2, site.fill_disk: 0.5}
-    harsh = {**mild, site.kill_daemon: 1}
+    deployment, began = Deployment(start, tmp_path, small_disk), time.monotonic()
+    mild = {
+        deployment.kill_reader: 20,
+        deployment.stop_one: 8,
+        deployment.kill_logger: 2,
+        deployment.fill_disk: 0.5,
+    }
+    harsh = {**mild, deployment.kill_daemon: 1}
     readers, buffering = [f"reader {index}" for index in range(SPARED)], ["logger", "server"]
 
-    site.abuse(0.02 * SECONDS, harsh)
-    before = site.holdings("daemon", *readers)
-    site.abuse(0.4 * SECONDS, mild)
-    after = site.holdings("daemon")
-    site.abuse(0.1 * SECONDS, harsh)
-    before |= site.holdings(*buffering)
+    deployment.abuse(0.02 * SECONDS, harsh)
+    before = deployment.holdings("daemon", *readers)
+    deployment.abuse(0.4 * SECONDS, mild)
+    after = deployment.holdings("daemon")
+    deployment.abuse(0.1 * SECONDS, harsh)
+    before |= deployment.holdings(*buffering)
     buffers_are_full = time.monotonic() - began > HISTORY_S
-    site.abuse(0.48 * SECONDS, harsh)
-    after |= site.holdings(*readers, *buffering)
+    deployment.abuse(0.48 * SECONDS, harsh)
+    after |= deployment.holdings(*readers, *buffering)
 
-    site.scraper.done.set()
-    site.scraper.join()
-    for process in site.logger, site.server, site.daemon:
+    deployment.scraper.done.set()
+    deployment.scraper.join()
+    for process in deployment.logger, deployment.server, deployment.daemon:
         stop(process)
     with subprocess.Popen(
         ["zstd", "-dc", tmp_path / "all.csv.zst"], stdout=subprocess.PIPE
     ) as zstd:
-        site.tally["rows"] = check_recording(io.TextIOWrapper(zstd.stdout))
-    site.tally["frames"] = sum(map(int, (tmp_path / "frames").read_text().split()))
-    site.tally["scrapes"] = site.scraper.scrapes
-    print(f"\n{dict(site.tally)}\nKiB, descriptors and mappings:")
+        deployment.tally["rows"] = check_recording(io.TextIOWrapper(zstd.stdout))
+    deployment.tally["frames"] = sum(map(int, (tmp_path / "frames").read_text().split()))
+    deployment.tally["scrapes"] = deployment.scraper.scrapes
+    print(f"\n{dict(deployment.tally)}\nKiB, descriptors and mappings:")
     for name in before:
         print(f"  {name}: {before[name]} then {after[name]}")
 
-    assert all(site.tally.values()) and not site.scraper.faults
+    assert all(deployment.tally.values()) and not deployment.scraper.faults
     for name, (kib, descriptors, mappings) in before.items():
         if buffers_are_full or name not in buffering:
             assert after[name][0] <= kib + ALLOWED_GROWTH_KIB, name

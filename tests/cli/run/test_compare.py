@@ -44,7 +44,7 @@ def test_text_gives_a_verdict_or_says_that_there_is_none():
     assert "medians of 12 runs" in report and "\033" not in report
 
 
-def ledger(tmp_path, joules):
+def energy_consumers(tmp_path, joules):
     """A machine, and commands that use exactly so much of its energy."""
     machine = Machine(tmp_path / "m")
     machine.put({f"{ZONE}/name": "package-0", f"{ZONE}/max_energy_range_uj": 262143328850})
@@ -55,7 +55,7 @@ def ledger(tmp_path, joules):
 
 
 def test_energy_can_decide(tmp_path):
-    machine, commands = ledger(tmp_path, [0.3, 0.1, 0.2])
+    machine, commands = energy_consumers(tmp_path, [0.3, 0.1, 0.2])
     report = compare("--by", "energy", *commands, env=machine.sysroot())
     assert report["faster"] == 1
     for entry, joules in zip(report["commands"], [0.3, 0.1, 0.2]):
@@ -66,7 +66,7 @@ def test_energy_can_decide(tmp_path):
 
 
 def test_a_tie_for_first_place_names_no_winner(tmp_path):
-    machine, commands = ledger(tmp_path, [0.25, 0.25, 0.5])
+    machine, commands = energy_consumers(tmp_path, [0.25, 0.25, 0.5])
     argv = "--by", "energy", "-r", 10, *commands
     assert compare(*argv, env=machine.sysroot())["faster"] is None
     report = flat(prony("compare", "-w", 0, *argv, env=machine.sysroot()).stdout)

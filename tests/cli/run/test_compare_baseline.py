@@ -4,7 +4,7 @@ import json
 from statistics import geometric_mean
 
 import pytest
-from corrupt_json import mangled
+from corrupt_json import corrupted
 from support import ROOT, program, prony, prony_json
 
 GOLDEN = ROOT / "tests/golden/baseline-v1.json"
@@ -117,7 +117,7 @@ def test_what_is_no_baseline(path, complaint):
 
 
 def test_mangled_files_never_crash_it(tmp_path):
-    for data in mangled(GOLDEN, 80):
+    for data in corrupted(GOLDEN, 80):
         (tmp_path / "b").write_bytes(data)
         done = against(tmp_path / "b", "true", status=None)
         assert done.returncode in (0, 1) and "\033" not in done.stdout + done.stderr

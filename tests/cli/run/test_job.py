@@ -6,7 +6,7 @@ import shutil
 import time
 
 import pytest
-from corrupt_json import mangled
+from corrupt_json import corrupted
 from formula import TIME
 from simulator import CPU, Machine, amd
 from support import PRONY, ROOT, as_nobody, prony, prony_json, run, values, wait_for
@@ -249,7 +249,7 @@ def test_a_file_that_a_crash_left_empty_is_a_missing_rank(golden):
 
 
 def test_mangled_files_never_crash_it(golden):
-    for number, data in enumerate(mangled(GOLDEN / "rank-0.json", 150)):
+    for number, data in enumerate(corrupted(GOLDEN / "rank-0.json", 150)):
         (golden / "rank-0.json").write_bytes(data)
         done = prony("job", *["--json"] * (number % 2), golden, status=None)
         assert done.returncode in (0, 1) and "\033" not in done.stdout + done.stderr

@@ -44,7 +44,7 @@ def errors(output):
     return [(int(code), text) for code, text in re.findall(r"error (\d+) (.*)", output)]
 
 
-def drawing(tmp_path, joules, **shape):
+def machine_with_energy(tmp_path, joules, **shape):
     machine = Machine(tmp_path / "m", log=True, **shape)
     for package in range(shape.get("packages", 1)):
         zone(machine, str(package), f"package-{package}", (joules * 1e6).floor())
@@ -60,7 +60,7 @@ def skip_if_stalled(machine, limit_s, around=None):
 
 def test_each_phase_gets_its_joules(tmp_path):
     joules = integral(20, (0.5, 100), (1.5, 200), (2.5, 20))
-    machine = drawing(tmp_path, joules)
+    machine = machine_with_energy(tmp_path, joules)
     sensor = chip(machine, 0, "coretemp", "coretemp.0", temperatures({"Package id 0": 40}))
     machine.file(f"{sensor}/temp1_input", steps(40000, (1.8, 81000), (2.2, 60000)))
     script = "setup 10 cycles until 500 +all +low until 1500 -low +high until 2500 -high -all json"
@@ -85,7 +85,7 @@ def test_each_phase_gets_its_joules(tmp_path):
 
 
 def test_concurrent_regions_share_the_package(tmp_path):
-    machine = drawing(tmp_path, TIME * 100)
+    machine = machine_with_energy(tmp_path, TIME * 100)
     script = "+main thread { +a spin 600 -a } thread { +b spin 600 -b } join -main json"
     (results,) = documents(perform(script, env=machine.sysroot()))
     rows, total = rows_of(results), values(results["total"]["meters"])["energy_j"]
@@ -95,14 +95,14 @@ def test_concurrent_regions_share_the_package(tmp_path):
 
 
 def test_one_region_in_many_threads_has_the_package_once(tmp_path):
-    machine = drawing(tmp_path, TIME * 100)
+    machine = machine_with_energy(tmp_path, TIME * 100)
     work = regions("thread { +work sleep 500 -work } " * 4 + "join", env=machine.sysroot())["work"]
     assert work["calls"] == 4 and work["time_s"] >= 2
     assert work["power_w"] == approx(100, rel=0.03)
 
 
 def test_brief_regions_are_marked_and_paid_by_their_time(tmp_path):
-    machine = drawing(tmp_path, TIME * 100)
+    machine = machine_with_energy(tmp_path, TIME * 100)
     rows = regions("+all repeat 3000 { +blink loop 50000 -blink } -all", env=machine.sysroot())
     whole, blink = rows["all"], rows["all/blink"]
     assert blink["brief"] and not whole["brief"] and blink["calls"] == 3000
@@ -151,7 +151,7 @@ def test_on_a_real_pmu():
 
 
 def test_a_daemon_lends_its_energy(tmp_path, start):
-    start(PRONY, "daemon", "-i", "100ms", env=drawing(tmp_path, TIME * 100).sysroot())
+    start(PRONY, "daemon", "-i", "100ms", env=machine_with_energy(tmp_path, TIME * 100).sysroot())
     wait_for(lambda: list((tmp_path / "board").glob("*.board")))
     script = "setup 0 cycles init 0 sleep 200 repeat 4 { +work sleep 130 -work sleep 70 } term json"
     output = perform(script)
@@ -162,13 +162,15 @@ def test_a_daemon_lends_its_energy(tmp_path, start):
 
 
 def test_a_sensor_that_changes_seldom_makes_more_regions_brief(tmp_path):
-    machine = drawing(tmp_path, (TIME * 10).floor() * 10 + 1)
+    machine = machine_with_energy(tmp_path, (TIME * 10).floor() * 10 + 1)
     rows = regions("+all sleep 600 +part sleep 25 -part -all", env=machine.sysroot())
     assert rows["all/part"]["brief"] and not rows["all"]["brief"]
 
 
 def test_a_counter_that_stands_still_gives_no_energy(tmp_path):
-    (results,) = documents(perform("+a -a json", env=drawing(tmp_path, TIME * 0 + 1).sysroot()))
+    (results,) = documents(
+        perform("+a -a json", env=machine_with_energy(tmp_path, TIME * 0 + 1).sysroot())
+    )
     assert list(results["total"]["meters"]) == list(results["regions"][0]["meters"]) == ["time_s"]
 
 
@@ -259,7 +261,7 @@ def test_the_process_ends_with_its_last_thread():
 
 @forks
 def test_a_child_starts_from_zero_within_its_regions(tmp_path):
-    machine = drawing(tmp_path, TIME * 100)
+    machine = machine_with_energy(tmp_path, TIME * 100)
     script = "+before -before +outer fork { +child sleep 300 -child -outer json } join -outer json"
     child, parent = map(rows_of, documents(perform(script, env=machine.sysroot())))
     assert list(child) == ["outer", "outer/child"] and list(parent) == ["before", "outer"]
@@ -289,7 +291,7 @@ def test_stat_shows_the_regions_of_every_process():
 
 @pytest.mark.skipif(SANITIZERS == "thread", reason="TSan makes each exit take a second")
 def test_stat_shares_energy_among_concurrent_processes(tmp_path):
-    machine = drawing(tmp_path, TIME * 100)
+    machine = machine_with_energy(tmp_path, TIME * 100)
     command = f"for i in a b c; do {REGIONS} +$i sleep 500 -$i & done; wait"
     report = stat_json("sh", "-c", command, env=machine.sysroot())
     rows = rows_of(report).values()

@@ -208,9 +208,9 @@ def test_a_packages_throttling_outlives_its_first_cpu(tmp_path, start):
     assert values(report["meters"])["system.package_throttles"] == len(machine.reads(last)) - 1
 
 
-def from_zero(start, dump, tmp_path, pattern):
+def from_zero(start, recorded_machine, tmp_path, pattern):
     """Meters count from the start, so a recorded machine's totals are made to rise from 0."""
-    root = shutil.copytree(dump, tmp_path / "m", symlinks=True)
+    root = shutil.copytree(recorded_machine, tmp_path / "m", symlinks=True)
     totals = {path: path.read_bytes() for path in root.rglob(pattern)}
     for path in totals:
         path.write_text("0\n")
@@ -220,14 +220,14 @@ def from_zero(start, dump, tmp_path, pattern):
     return report
 
 
-def test_recorded_energy(dump, tmp_path, start):
-    got = energies(from_zero(start, dump("sensors-mixed"), tmp_path, "energy_uj"))
+def test_recorded_energy(recorded_machine, tmp_path, start):
+    got = energies(from_zero(start, recorded_machine("sensors-mixed"), tmp_path, "energy_uj"))
     expected = {"package0.energy_j": 240422.366267, "package0.core_energy_j": 118821.284256}
     assert got == approx(expected, abs=1e-6)
 
 
-def test_recorded_laptop(dump, tmp_path, start):
-    got = energies(from_zero(start, dump("laptop-rapl"), tmp_path, "energy_uj"))
+def test_recorded_laptop(recorded_machine, tmp_path, start):
+    got = energies(from_zero(start, recorded_machine("laptop-rapl"), tmp_path, "energy_uj"))
     parts = {"core_energy_j": 12628.860370, "gpu_energy_j": 2711.815506}
     parts["dram_energy_j"] = 7743.988048
     expected = {
@@ -239,13 +239,15 @@ def test_recorded_laptop(dump, tmp_path, start):
     assert got == approx(expected, abs=1e-6)
 
 
-def test_recorded_throttling(dump, tmp_path, start):
-    got = values(from_zero(start, dump("sensors-mixed"), tmp_path, "*_throttle_count")["meters"])
+def test_recorded_throttling(recorded_machine, tmp_path, start):
+    got = values(
+        from_zero(start, recorded_machine("sensors-mixed"), tmp_path, "*_throttle_count")["meters"]
+    )
     assert (got["system.core_throttles"], got["system.package_throttles"]) == (5 + 9, 30 + 6)
 
 
-def test_recorded_temperatures(dump, tmp_path):
-    root = shutil.copytree(dump("sensors-mixed"), tmp_path / "m", symlinks=True)
+def test_recorded_temperatures(recorded_machine, tmp_path):
+    root = shutil.copytree(recorded_machine("sensors-mixed"), tmp_path / "m", symlinks=True)
     env = {"PRONY_SYSROOT": str(root)}
     got = values(get(env, "*.temp_c"))
     assert [got[f"{name}.temp_c"] for name in ("package0", "package1", "system")] == [55] * 3
@@ -268,14 +270,16 @@ def test_recorded_temperatures(dump, tmp_path):
         ("intel-hybrid", [1170.889]),
     ],
 )
-def test_recorded_clocks(dump, name, mhz):
-    env = {"PRONY_SYSROOT": str(dump(name))}
+def test_recorded_clocks(recorded_machine, name, mhz):
+    env = {"PRONY_SYSROOT": str(recorded_machine(name))}
     assert list(values(get(env, f"cpu[0-{len(mhz) - 1}].clock_mhz")).values()) == approx(mhz)
 
 
-def test_a_recorded_machine_without_sensors_has_no_readings(dump):
+def test_a_recorded_machine_without_sensors_has_no_readings(recorded_machine):
     globs = "*.temp_c", "*.energy_j", "*.power_w"
-    assert prony("get", "--sysroot", dump("intel-2s-smt"), *globs, status=1).stdout == ""
+    assert (
+        prony("get", "--sysroot", recorded_machine("intel-2s-smt"), *globs, status=1).stdout == ""
+    )
 
 
 def test_a_quota_that_changes_is_followed(tmp_path, start):

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from formula import TIME
 from loads import GOLDEN, own_calibration  # noqa: F401
-from sensor_machine import sensed_machine
+from sensor_machine import machine_with_sensors
 from simulator import Machine
 from support import BUILD, PRONY, ROOT, SANITIZERS, program, prony, put, run
 
@@ -23,7 +23,7 @@ RECORDING = ROOT / "tests/golden/recording-v1.csv"
 
 # The reader's own programs, and whatever would change this machine.
 WORK = f"exec {program('workload')} spin 0.15"
-STAND_INS = {
+FAKE_PROGRAMS = {
     **dict.fromkeys("make xz zstd wrk python3 solver benchmark bench job job.sh".split(), WORK),
     **dict.fromkeys("systemd-sysusers systemctl usermod jq java dev".split(), "true"),
     "gzip": f'[ "$1" != -d ] || exec /bin/gzip -d; {WORK}',
@@ -64,9 +64,9 @@ def prefix(tmp_path_factory):
 
 
 @pytest.fixture
-def desk(tmp_path, prefix):
+def user_shell(tmp_path, prefix):
     """A directory to type in, and the environment of someone who has installed Prony."""
-    (directory := tmp_path / "desk").mkdir()
+    (directory := tmp_path / "user_shell").mkdir()
     (directory / "examples").symlink_to(prefix / "share/doc/prony/examples")
     path = f"{prefix}/bin:{os.environ['PATH']}"
     where = str(next(prefix.glob("**/pkgconfig")))
@@ -74,19 +74,23 @@ def desk(tmp_path, prefix):
 
 
 @pytest.fixture
-def type_line(desk, tmp_path, start):
-    directory = desk["cwd"]
-    put(directory, {name: f"#!/bin/sh\n{script}" for name, script in STAND_INS.items()})
-    for name in STAND_INS:
+def run_example(user_shell, tmp_path, start):
+    directory = user_shell["cwd"]
+    put(directory, {name: f"#!/bin/sh\n{script}" for name, script in FAKE_PROGRAMS.items()})
+    for name in FAKE_PROGRAMS:
         (directory / name).chmod(0o755)
     for name in "before.csv", "after.csv", "turbostat.txt", "wall-meter.csv":
         shutil.copy(RECORDING, directory / name)
     shutil.copy(GOLDEN, directory / "load.json")
     shutil.copy(ROOT / "examples/trigger_plugin/signals.c", directory)
     subject = start(program("workload"), "spin", 30)
-    env = {**desk["env"], "PATH": f"{directory}:{desk['env']['PATH']}", "SUBJECT": str(subject.pid)}
+    env = {
+        **user_shell["env"],
+        "PATH": f"{directory}:{user_shell['env']['PATH']}",
+        "SUBJECT": str(subject.pid),
+    }
 
-    def type_(line):
+    def run_line(line):
         line = re.sub(r" +#.*", "", line)
         for pattern, shorter in SHORTENED.items():
             line = re.sub(pattern, shorter, line)
@@ -99,7 +103,7 @@ def type_line(desk, tmp_path, start):
             process.send_signal(signal.SIGINT)
             assert process.wait() == 0
         elif re.search(NEEDS_SENSORS, line):
-            machine = sensed_machine(tmp_path / f"machine{len(list(tmp_path.iterdir()))}")
+            machine = machine_with_sensors(tmp_path / f"machine{len(list(tmp_path.iterdir()))}")
             machine.registers(
                 {
                     0x1AE: 0x1D1D,
@@ -117,33 +121,33 @@ def type_line(desk, tmp_path, start):
         else:
             run("bash", "-ec", line, cwd=directory, env=env)
 
-    return type_
+    return run_line
 
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
-def test_a_guide_as_it_stands(page, desk):
+def test_a_guide_as_it_stands(page, user_shell):
     if page.stem == "build":
         sources = " ".join(f"{path.stem}.o" for path in ROOT.glob("examples/*.c"))
         rules = f"VPATH = examples\nCFLAGS = -O2 -I{ROOT}/include\nall: {sources}\nclean:; rm *.o"
-        put(desk["cwd"], {"Makefile": rules})
+        put(user_shell["cwd"], {"Makefile": rules})
     script = f"trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n{blocks_of(page)}"
     assert "prony" in script
-    run("bash", "-ec", script, timeout=300, **desk)
+    run("bash", "-ec", script, timeout=300, **user_shell)
 
 
 REFERENCE = [page for page in PAGES if page not in GUIDES and blocks_of(page)]
 
 
 @pytest.mark.parametrize("page", REFERENCE, ids=lambda page: page.stem)
-def test_the_commands_of_a_page(page, type_line):
+def test_the_commands_of_a_page(page, run_example):
     for line in blocks_of(page).splitlines():
-        type_line(line)
+        run_example(line)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_the_example_in_the_help(command, type_line):
-    type_line(prony(command, "--help").stdout.splitlines()[-1].strip())
+def test_the_example_in_the_help(command, run_example):
+    run_example(prony(command, "--help").stdout.splitlines()[-1].strip())
 
 
 def anchors_of(page):
