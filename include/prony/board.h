@@ -7,8 +7,8 @@
  * read functions, prony_last_error() then returns a message that names the cause. No function
  * prints anything or exits.
  *
- * The first field of an option struct is its size. Set it with sizeof, and zero the
- * fields that you do not use. The program then keeps working with later versions of the library.
+ * The first field of an option struct is its size. Set it with sizeof, and zero the fields that you
+ * do not use. The program then keeps working with later versions of the library.
  */
 #ifndef PRONY_BOARD_H
 #define PRONY_BOARD_H
