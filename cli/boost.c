@@ -1,6 +1,6 @@
-#include "registers/boost.h"
+#include "boost/boost.h"
 #include "command.h"
-#include "registers/choose_cpu.h"
+#include "per_cpu/choose_cpu.h"
 
 static struct {
     const char *cpu;

@@ -1,12 +1,12 @@
 #include "base/clock.h"
-#include "clone/distil.h"
 #include "clone/profile_text.h"
 #include "command.h"
-#include "common/memory.h"
-#include "common/output.h"
-#include "common/same_file.h"
-#include "common/style.h"
-#include "run/child.h"
+#include "load_capture/profile_builder.h"
+#include "output/format.h"
+#include "output/output.h"
+#include "output/same_file.h"
+#include "process/child.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <sys/stat.h>

@@ -3,11 +3,11 @@
 #include "base/number.h"
 #include "base/sysroot.h"
 #include "base/text.h"
-#include "board/place.h"
-#include "common/output.h"
-#include "common/spelling.h"
-#include "common/style.h"
+#include "board/directory.h"
 #include "help.h"
+#include "output/format.h"
+#include "output/output.h"
+#include "util/spelling.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* A command is one file with one constant descriptor, listed in commands.c. */
 #pragma once
 
-#include "common/notice.h"
+#include "output/notice.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 #include "daemon/daemon.h"
-#include "common/style.h"
+#include "live/snapshot.h"
+#include "output/format.h"
 #include "sampling_options.h"
-#include "watch/snapshot.h"
 
 static struct {
     bool is_public;

@@ -1,6 +1,6 @@
 #include "base/text.h"
+#include "live/snapshot.h"
 #include "sampling_options.h"
-#include "watch/snapshot.h"
 
 /* Long enough for two turns of each probe. */
 #define DEFAULT_SPAN (300 * MILLISECOND)

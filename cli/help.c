@@ -1,6 +1,6 @@
 #include "help.h"
 
-#include "common/style.h"
+#include "output/format.h"
 
 #include <ctype.h>
 #include <string.h>

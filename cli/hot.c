@@ -1,4 +1,4 @@
-#include "registers/hot.h"
+#include "hot/hot.h"
 #include "command.h"
 
 static bool json;

@@ -1,10 +1,10 @@
 #include "base/number.h"
 #include "base/text.h"
-#include "common/memory.h"
-#include "common/style.h"
 #include "log/detach.h"
 #include "log/logger.h"
+#include "output/format.h"
 #include "sampling_options.h"
+#include "util/alloc.h"
 
 #include <unistd.h>
 

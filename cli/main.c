@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "commands.h"
-#include "common/file_limit.h"
-#include "common/output.h"
-#include "common/spelling.h"
+#include "output/output.h"
+#include "process/file_limit.h"
+#include "util/spelling.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "command.h"
-#include "registers/choose_cpu.h"
-#include "registers/dump.h"
+#include "msr/dump.h"
+#include "per_cpu/choose_cpu.h"
 
 static struct {
     const char *cpu, *field;

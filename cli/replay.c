@@ -1,13 +1,13 @@
 #include "base/text.h"
-#include "common/output.h"
-#include "common/same_file.h"
 #include "load/compose.h"
+#include "load_run/stop_signals.h"
+#include "output/output.h"
+#include "output/same_file.h"
 #include "plugin_option.h"
 #include "replay/sweep_page.h"
 #include "replay/sweep_text.h"
 #include "sampling_options.h"
 #include "source/energy_model.h"
-#include "trigger/stoppable.h"
 
 static struct {
     bool json;

@@ -1,8 +1,8 @@
 #include "selftest/selftest.h"
 #include "base/clock.h"
 #include "command.h"
-#include "common/output.h"
-#include "trigger/stoppable.h"
+#include "load_run/stop_signals.h"
+#include "output/output.h"
 
 static struct {
     bool json;

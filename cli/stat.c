@@ -1,10 +1,10 @@
-#include "common/memory.h"
-#include "common/output.h"
-#include "job/member.h"
-#include "run/child.h"
-#include "run/measure.h"
-#include "run/run_text.h"
+#include "measure/measure.h"
+#include "output/output.h"
+#include "process/child.h"
 #include "sampling_options.h"
+#include "stat/job_rank.h"
+#include "stat/report_text.h"
+#include "util/alloc.h"
 
 enum { MOST_RUNS = 10000 };
 

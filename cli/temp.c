@@ -1,4 +1,4 @@
-#include "registers/temp.h"
+#include "temp/temp.h"
 #include "command.h"
 
 static struct temp_request given = {.rhythm = {.interval_ns = SECOND, .count = 1}};

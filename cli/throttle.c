@@ -1,6 +1,6 @@
 #include "command.h"
-#include "common/output.h"
-#include "run/child.h"
+#include "output/output.h"
+#include "process/child.h"
 #include "throttle/throttle_report.h"
 
 static struct {

@@ -1,14 +1,14 @@
 #include "base/clock.h"
 #include "base/number.h"
-#include "common/spelling.h"
 #include "load/crew.h"
 #include "load/registry.h"
+#include "load_run/event_amount.h"
+#include "load_run/stop_signals.h"
+#include "load_run/trigger_run.h"
 #include "plugin_option.h"
-#include "trigger/amounts.h"
-#include "trigger/firing.h"
 #include "trigger/listing.h"
-#include "trigger/stoppable.h"
 #include "trigger/validate.h"
+#include "util/spelling.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 #include "base/text.h"
+#include "chart/chart_json.h"
+#include "chart/chart_page.h"
 #include "command.h"
-#include "common/output.h"
-#include "common/same_file.h"
-#include "view/document.h"
+#include "output/output.h"
+#include "output/same_file.h"
 #include "view/load.h"
-#include "view/page.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -29,6 +29,6 @@ foreach(part ${SHARED} ${parts} ${FOLDER}/main.js)
     endif()
 endforeach()
 
-set(DATA "@DATA@") # left for tools/common/embedded_page.c
+set(DATA "@DATA@") # left for tools/output/html_page.c
 string(CONFIGURE "${page}" page @ONLY)
 file(WRITE ${OUTPUT} "${page}")

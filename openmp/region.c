@@ -1,6 +1,6 @@
 #include "region.h"
 
-#include "base/memory_file.h"
+#include "base/memfd.h"
 #include "base/text.h"
 #include "object.h"
 

@@ -1,4 +1,4 @@
-// What tools/view/document.c writes, what the page makes of it, and the part of dygraphs in use.
+// What tools/chart/chart_json.c writes, what the page makes of it, and the part of dygraphs in use.
 
 type Span = [from: number, to: number];
 

@@ -5,8 +5,8 @@
  * flood_board check: reads a plain recording, and prints how many frames are in it, unharmed. */
 #include "base/clock.h"
 #include "base/text.h"
+#include "board/directory.h"
 #include "board/naming.h"
-#include "board/place.h"
 #include "board/section_writer.h"
 
 #include <stdio.h>

@@ -4,8 +4,8 @@
 #include "base/sized_options.h"
 #include "base/text.h"
 #include "base/user_directory.h"
+#include "board/directory.h"
 #include "board/naming.h"
-#include "board/place.h"
 #include "board/section_writer.h"
 
 #include <limits.h>

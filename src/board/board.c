@@ -5,7 +5,7 @@
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "base/user_directory.h"
-#include "board/place.h"
+#include "board/directory.h"
 
 #include <dirent.h>
 #include <fcntl.h>

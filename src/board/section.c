@@ -1,8 +1,8 @@
 #include "board/section.h"
 
 #include "base/text.h"
+#include "board/directory.h"
 #include "board/naming.h"
-#include "board/place.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

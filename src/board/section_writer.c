@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "board/place.h"
+#include "board/directory.h"
 
 #include <fcntl.h>
 #include <limits.h>

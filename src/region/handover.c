@@ -1,7 +1,7 @@
 #include "region/handover.h"
 
 #include "base/file.h"
-#include "base/memory_file.h"
+#include "base/memfd.h"
 #include "region/results.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sampler/lane.h"
+#include "sampler/source_group.h"
 
 /* Why `name` is missing or has no value, and what would help. */
 void explain_absence(const struct catalog *catalog, const struct open_source *sources, size_t count,

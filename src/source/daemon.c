@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "board/counter_at.h"
-#include "board/place.h"
+#include "board/directory.h"
 #include "board/ring_search.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * and count nothing twice. */
 #pragma once
 
-#include "source/feed.h"
+#include "source/context.h"
 
 enum energy_domain {
     ENERGY_PACKAGE,

@@ -2,7 +2,7 @@
  * full watts in proportion to its busy time. */
 #pragma once
 
-#include "source/feed.h"
+#include "source/context.h"
 
 struct energy_model {
     struct watts watts;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/sysroot.h"
-#include "source/feed.h"
+#include "source/context.h"
 
 struct level_file;
 

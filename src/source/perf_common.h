@@ -2,7 +2,7 @@
 #pragma once
 
 #include "machine/counters.h"
-#include "source/feed.h"
+#include "source/context.h"
 
 /* The events that every count tries: cycles and instructions first. */
 int add_standard_events(struct event_list *list, struct feed *feed, struct scope scope);

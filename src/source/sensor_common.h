@@ -1,7 +1,7 @@
 /* What the sources that read the kernel's sensors share. */
 #pragma once
 
-#include "source/feed.h"
+#include "source/context.h"
 
 #define SYSROOT_REMEDY "run on that machine itself, with no --sysroot"
 

@@ -1,7 +1,7 @@
 /* A source is one file with one constant descriptor, listed in sources.c. */
 #pragma once
 
-#include "source/feed.h"
+#include "source/context.h"
 
 enum pace {
     PACE_QUICK, /* shares a thread and a ring with the quick sources of the same period */

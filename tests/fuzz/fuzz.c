@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/sysroot.h"
 #include "base/text.h"
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <fcntl.h>
 #include <ftw.h>

@@ -1,7 +1,7 @@
 /* What the fuzz targets share. */
 #pragma once
 
-#include "common/json.h"
+#include "output/json.h"
 
 #include <stdbool.h>
 #include <stdint.h>

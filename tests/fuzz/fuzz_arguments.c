@@ -5,15 +5,15 @@
 #include "base/number.h"
 #include "commands.h"
 #include "job/host_list.h"
+#include "load_run/event_amount.h"
+#include "load_run/sweep.h"
 #include "machine/cpu_list.h"
 #include "machine/events.h"
-#include "profile/names.h"
-#include "registers/dump.h"
-#include "registers/ticker.h"
-#include "replay/sweep.h"
+#include "msr/dump.h"
+#include "per_cpu/ticker.h"
 #include "serve/listener.h"
 #include "source/energy_model.h"
-#include "trigger/amounts.h"
+#include "symbols/demangle.h"
 
 enum { MOST_WORDS = 100 };
 

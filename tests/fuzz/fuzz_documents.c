@@ -8,9 +8,9 @@
 #include "compare/document.h"
 #include "compare/verdict.h"
 #include "job/job_report.h"
+#include "measure/regions.h"
 #include "profile/baseline.h"
-#include "run/regions.h"
-#include "run/run_text.h"
+#include "stat/report_text.h"
 
 #include <fcntl.h>
 #include <unistd.h>

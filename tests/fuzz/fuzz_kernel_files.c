@@ -8,7 +8,7 @@
 #include "machine/cgroup.h"
 #include "machine/events.h"
 #include "machine/topology.h"
-#include "registers/dump.h"
+#include "msr/dump.h"
 
 enum { MOST_CPUS_FUZZED = 16, LONGEST_PATH = 200 };
 

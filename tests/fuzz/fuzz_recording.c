@@ -1,9 +1,9 @@
 /* Recordings and other programs' logs, on to view's document and to clone's profile. */
 #include "fuzz.h"
 
-#include "clone/distil.h"
+#include "chart/chart_json.h"
 #include "clone/profile_text.h"
-#include "view/document.h"
+#include "load_capture/profile_builder.h"
 #include "view/load.h"
 
 static void view(const char *path)

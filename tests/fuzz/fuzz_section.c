@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "board/span.h"
-#include "report/figures.h"
+#include "output/figures.h"
 #include "serve/metric_name.h"
 
 /* No mutation would get past the checksum. */

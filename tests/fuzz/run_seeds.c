@@ -1,7 +1,7 @@
 /* Runs a target on each file named, where there is no libFuzzer. */
 #include "fuzz.h"
 
-#include "common/memory.h"
+#include "util/alloc.h"
 
 int main(int argc, char **argv)
 {

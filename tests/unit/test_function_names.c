@@ -1,7 +1,7 @@
 #include "support/check.h"
 
 #include "base/array.h"
-#include "profile/names.h"
+#include "symbols/demangle.h"
 
 #include <stdlib.h>
 

@@ -5,7 +5,7 @@
 #include "base/sized_options.h"
 #include "base/statistics.h"
 #include "base/text.h"
-#include "common/style.h"
+#include "output/format.h"
 
 static void durations_take_units(void **state)
 {

@@ -5,8 +5,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "board/naming.h"
-#include "record/writer.h"
-#include "record/writer_numbers.h"
+#include "recording/writer.h"
+#include "recording/writer_numbers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "board/board.h"
 #include "board/naming.h"
-#include "watch/window.h"
+#include "live/window.h"
 
 enum { ENERGY, POWER, TEMP, COLUMNS };
 

@@ -3,12 +3,12 @@
 #include "base/text.h"
 #include "capture/manifest.h"
 #include "capture/tarball.h"
-#include "common/memory.h"
 #include "machine/cgroup.h"
 #include "machine/hwmon.h"
 #include "machine/msr.h"
 #include "machine/msr_table.h"
 #include "machine/thermal.h"
+#include "util/alloc.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Writes a .tar.gz whose entries name no owner. A failed write shows at the close. */
 #pragma once
 
-#include "common/output.h"
+#include "output/output.h"
 
 #include <sys/types.h>
 

@@ -1,8 +1,8 @@
 #include "clone/profile_text.h"
 
-#include "common/json.h"
-#include "common/memory.h"
-#include "trigger/amounts.h"
+#include "load_run/event_amount.h"
+#include "output/json.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "compare/caveats.h"
 
-#include "common/json_file.h"
-#include "common/memory.h"
 #include "compare/verdict.h"
+#include "output/json_file.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 #include "compare/compare_text.h"
 
 #include "base/text.h"
-#include "common/memory.h"
-#include "common/notice.h"
 #include "compare/caveats.h"
 #include "compare/verdict.h"
+#include "output/notice.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

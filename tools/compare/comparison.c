@@ -2,7 +2,7 @@
 
 #include "base/statistics.h"
 #include "base/text.h"
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

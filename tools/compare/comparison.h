@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compare/inference.h"
-#include "run/run_report.h"
+#include "measure/run_report.h"
 
 enum { MOST_COMMANDS = 32, MOST_ROUNDS = 10000 };
 

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "common/memory.h"
 #include "compare/invocation.h"
 #include "compare/progress.h"
-#include "run/child.h"
+#include "process/child.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

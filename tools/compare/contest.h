@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compare/verdict.h"
-#include "run/measure.h"
+#include "measure/measure.h"
 
 enum { AUTOMATIC = -1 };
 

@@ -1,11 +1,11 @@
 #include "compare/document.h"
 
 #include "base/text.h"
-#include "common/json_file.h"
-#include "common/memory.h"
 #include "compare/caveats.h"
 #include "compare/verdict.h"
-#include "report/reading.h"
+#include "output/figure_reader.h"
+#include "output/json_file.h"
+#include "util/alloc.h"
 
 enum { FIELD_SIZE = 128 };
 

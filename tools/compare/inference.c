@@ -1,7 +1,7 @@
 #include "compare/inference.h"
 
 #include "base/statistics.h"
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

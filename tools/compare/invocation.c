@@ -1,7 +1,7 @@
 #include "compare/invocation.h"
 
 #include "board/naming.h"
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "compare/verdict.h"
 
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 #include "daemon/daemon.h"
 
 #include "base/user_directory.h"
-#include "board/place.h"
-#include "common/memory.h"
+#include "board/directory.h"
 #include "daemon/privileges.h"
 #include "source/daemon.h"
+#include "util/alloc.h"
 
 #include <grp.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include "base/sysroot.h"
 #include "daemon/public_section.h"
-#include "run/vigil.h"
+#include "process/vigil.h"
 #include "sampler/sampler.h"
 
 #define DAEMON_GROUP "prony"

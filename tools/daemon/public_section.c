@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "board/cursor.h"
-#include "common/memory.h"
-#include "watch/fold.h"
+#include "live/fold.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "info/survey.h"
 
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
 /* The machine, and how each source fares on it. */
 #pragma once
 
-#include "common/json.h"
 #include "machine/base_clock.h"
 #include "machine/turbo.h"
+#include "output/json.h"
 #include "sampler/sampler.h"
 
 struct survey {

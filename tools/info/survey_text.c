@@ -1,9 +1,9 @@
 #include "info/survey.h"
 
 #include "base/sysroot.h"
-#include "common/memory.h"
-#include "common/notice.h"
-#include "common/style.h"
+#include "output/format.h"
+#include "output/notice.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 
 #include "base/number.h"
 #include "board/naming.h"
-#include "common/memory.h"
-#include "job/launcher.h"
+#include "rank/launcher.h"
+#include "util/alloc.h"
 
 #include <ctype.h>
 

@@ -1,7 +1,7 @@
 /* Slurm's lists of nodes, such as "login,rack[1-2]n[01-16,20]". */
 #pragma once
 
-#include "common/json.h"
+#include "output/json.h"
 
 /* An object with a key for each name, in order; or NULL, for what is not such a list or has more
  * than `most` names. */

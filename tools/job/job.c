@@ -2,10 +2,10 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "common/memory.h"
 #include "job/host_list.h"
 #include "job/stragglers.h"
 #include "job/totals.h"
+#include "util/alloc.h"
 
 #include <dirent.h>
 #include <stdlib.h>

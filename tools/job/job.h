@@ -1,7 +1,7 @@
 /* A job, summed from its ranks' files. */
 #pragma once
 
-#include "job/rank.h"
+#include "rank/rank_file.h"
 
 enum trouble { TROUBLE_MISSING, TROUBLE_SLOW, TROUBLE_HOT, TROUBLES };
 

@@ -1,7 +1,7 @@
 #include "job/job_report.h"
 
 #include "base/text.h"
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

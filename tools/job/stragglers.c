@@ -1,8 +1,8 @@
 #include "job/stragglers.h"
 
 #include "base/statistics.h"
-#include "common/json_file.h"
-#include "common/memory.h"
+#include "output/json_file.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 
 #include "base/statistics.h"
 #include "base/text.h"
-#include "common/json_file.h"
-#include "common/memory.h"
+#include "output/json_file.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

@@ -2,11 +2,11 @@
 
 #include "base/sysroot.h"
 #include "base/text.h"
-#include "common/memory.h"
-#include "common/notice.h"
-#include "common/style.h"
+#include "live/snapshot.h"
 #include "machine/base_clock.h"
-#include "watch/snapshot.h"
+#include "output/format.h"
+#include "output/notice.h"
+#include "util/alloc.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* Records a board until a signal, a number of rows, a time or the end of a command. */
 #pragma once
 
+#include "live/watch.h"
 #include "log/merger.h"
-#include "run/child.h"
-#include "run/vigil.h"
-#include "watch/watch.h"
+#include "process/child.h"
+#include "process/vigil.h"
 
 struct log_request {
     struct watch_request watch;

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "board/ring_search.h"
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "board/ring_search.h"
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

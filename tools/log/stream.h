@@ -2,7 +2,7 @@
  * itself, so that a writer's last frames can be read after the board has let it go. */
 #pragma once
 
-#include "watch/fold.h"
+#include "live/fold.h"
 
 /* The ticks at which a ring that is faster than `interval_ns` gives a frame. */
 struct beat {

@@ -1,6 +1,6 @@
 #include "log/table.h"
 
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

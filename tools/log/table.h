@@ -3,7 +3,7 @@
 #pragma once
 
 #include "log/stream.h"
-#include "record/writer.h"
+#include "recording/writer.h"
 
 struct column;
 

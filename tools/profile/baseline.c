@@ -1,7 +1,7 @@
 #include "profile/baseline.h"
 
-#include "common/memory.h"
-#include "profile/calls.h"
+#include "symbols/call_tree.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* An earlier profile of the same work. Against it, the functions that now take longer show. */
 #pragma once
 
-#include "common/json_file.h"
+#include "output/json_file.h"
 
 struct function;
 

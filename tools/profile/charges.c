@@ -1,8 +1,8 @@
 #include "profile/charges.h"
 
 #include "base/clock.h"
-#include "common/memory.h"
-#include "report/thresholds.h"
+#include "measure/thresholds.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

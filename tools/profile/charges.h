@@ -2,7 +2,7 @@
  * frame that follows it has come. Samples and frames must each come in the order of time. */
 #pragma once
 
-#include "profile/calls.h"
+#include "symbols/call_tree.h"
 
 struct backlog {
     struct waiting_sample *samples;

@@ -3,7 +3,7 @@
 #include "profile/dw_unwind.h"
 
 #include "base/array.h"
-#include "profile/dw_library.h"
+#include "symbols/dw_library.h"
 
 #include <string.h>
 

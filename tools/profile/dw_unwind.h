@@ -1,8 +1,8 @@
 /* From a function's registers to its caller's, by a copy of the top of the stack. */
 #pragma once
 
-#include "profile/dw_object.h"
 #include "profile/registers.h"
+#include "symbols/dw_object.h"
 
 struct unwinder {
     struct registers registers;

@@ -1,6 +1,6 @@
 /* A line for each stack: its functions from the outermost, and its weight in millionths. */
-#include "common/memory.h"
 #include "profile/formats.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* The flame graph: web/flame, as the build joined it, around what its types.d.ts describes. */
 #include "base/clock.h"
-#include "common/embedded_page.h"
-#include "common/memory.h"
+#include "output/html_page.h"
 #include "profile/formats.h"
-#include "profile/names.h"
+#include "symbols/demangle.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 /* Every function's weights, for scripts. It serves later as a baseline. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "common/memory.h"
+#include "output/figures.h"
 #include "profile/baseline.h"
 #include "profile/formats.h"
 #include "profile/ranking.h"
-#include "report/figures.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* pprof's profile.proto, compressed with gzip. A place is a location; identifiers count from 1. */
 #include "base/shared_library.h"
-#include "common/memory.h"
 #include "profile/formats.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "profile/formats.h"
 
 #include "base/text.h"
-#include "common/draft.h"
-#include "common/memory.h"
+#include "output/atomic_file.h"
+#include "util/alloc.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* The files that a profile can be. */
 #pragma once
 
-#include "common/output.h"
+#include "output/output.h"
 #include "profile/profile.h"
 
 struct profile_format {

@@ -1,8 +1,8 @@
 #include "profile/meters.h"
 
 #include "base/text.h"
-#include "common/memory.h"
 #include "profile/near_probe.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

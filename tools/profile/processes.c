@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <glob.h>
 #include <search.h>

@@ -1,8 +1,8 @@
 /* Which code lies where, in each process of the program. */
 #pragma once
 
-#include "profile/dw_object.h"
 #include "profile/record.h"
+#include "symbols/dw_object.h"
 
 struct mapping {
     uint64_t start, end, offset;

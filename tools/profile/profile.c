@@ -1,8 +1,8 @@
 #include "profile/profile.h"
 
-#include "common/json_file.h"
-#include "common/memory.h"
-#include "common/style.h"
+#include "output/format.h"
+#include "output/json_file.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

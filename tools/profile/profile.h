@@ -1,7 +1,7 @@
 /* What was sampled, and what each stack weighs. */
 #pragma once
 
-#include "common/json.h"
+#include "output/json.h"
 #include "profile/charges.h"
 #include "source/energy_model.h"
 

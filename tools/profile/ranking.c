@@ -1,7 +1,7 @@
 #include "profile/ranking.h"
 
-#include "common/memory.h"
 #include "profile/baseline.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "profile/record.h"
 
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 #include <string.h>

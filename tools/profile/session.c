@@ -1,13 +1,13 @@
 #include "profile/session.h"
 
 #include "base/text.h"
-#include "common/memory.h"
-#include "common/style.h"
+#include "output/format.h"
+#include "process/vigil.h"
 #include "profile/meters.h"
 #include "profile/near_probe.h"
 #include "profile/stacks.h"
 #include "profile/tap.h"
-#include "run/vigil.h"
+#include "util/alloc.h"
 
 #include <malloc.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Profiles one run of a command, or a stretch in the life of a process. */
 #pragma once
 
+#include "process/child.h"
 #include "profile/formats.h"
-#include "run/child.h"
 
 struct profile_request {
     char *const *argv; /* or NULL, with a pid */

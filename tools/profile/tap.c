@@ -1,8 +1,8 @@
 #include "profile/tap.h"
 
 #include "base/file.h"
-#include "common/memory.h"
 #include "machine/perf_access.h"
+#include "util/alloc.h"
 
 #include <poll.h>
 #include <pthread.h>

@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "common/memory.h"
-#include "common/notice.h"
-#include "common/style.h"
-#include "profile/names.h"
+#include "output/format.h"
+#include "output/notice.h"
 #include "profile/ranking.h"
+#include "symbols/demangle.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

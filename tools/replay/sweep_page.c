@@ -1,8 +1,8 @@
 #include "replay/sweep_page.h"
 
-#include "common/memory.h"
+#include "load_run/event_amount.h"
 #include "replay/sweep_text.h"
-#include "trigger/amounts.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

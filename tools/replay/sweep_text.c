@@ -1,8 +1,8 @@
 #include "replay/sweep_text.h"
 
-#include "common/memory.h"
-#include "common/notice.h"
-#include "trigger/amounts.h"
+#include "load_run/event_amount.h"
+#include "output/notice.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

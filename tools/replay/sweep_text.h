@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replay/sweep.h"
+#include "load_run/sweep.h"
 
 /* Target against result for each event, and the level's energy. */
 void sweep_print_last_level(FILE *stream, const struct sweep *sweep);

@@ -1,10 +1,10 @@
 #include "selftest/check.h"
 
 #include "base/text.h"
-#include "common/memory.h"
-#include "common/notice.h"
-#include "common/style.h"
-#include "trigger/amounts.h"
+#include "load_run/event_amount.h"
+#include "output/format.h"
+#include "output/notice.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

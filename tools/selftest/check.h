@@ -1,7 +1,7 @@
 /* One figure held against another, and the report of many. */
 #pragma once
 
-#include "common/json.h"
+#include "output/json.h"
 
 #include <stdbool.h>
 #include <stdint.h>

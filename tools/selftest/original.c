@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "common/memory.h"
 #include "load/scramble.h"
+#include "util/alloc.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,9 +1,9 @@
 /* Clones a workload, replays it, and holds the replay against the original. */
-#include "clone/distil.h"
-#include "common/memory.h"
-#include "replay/sweep.h"
+#include "load_capture/profile_builder.h"
+#include "load_run/sweep.h"
 #include "selftest/original.h"
 #include "selftest/parts.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <signal.h>

@@ -2,8 +2,8 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "common/spelling.h"
 #include "selftest/parts.h"
+#include "util/spelling.h"
 
 #include <string.h>
 

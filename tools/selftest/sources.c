@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "board/meter.h"
 #include "board/span.h"
+#include "load_run/trigger_run.h"
 #include "sampler/explain.h"
 #include "sampler/sampler.h"
 #include "selftest/parts.h"
-#include "trigger/firing.h"
 
 #include <math.h>
 #include <string.h>

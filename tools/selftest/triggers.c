@@ -1,8 +1,8 @@
 /* What each trigger reckons that it has caused, against whatever counts its event. */
 #include "load/load.h"
 #include "load/registry.h"
+#include "load_run/trigger_run.h"
 #include "selftest/parts.h"
-#include "trigger/firing.h"
 
 #include <string.h>
 

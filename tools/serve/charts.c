@@ -1,7 +1,7 @@
 #include "serve/charts.h"
 
-#include "common/memory.h"
-#include "view/live.h"
+#include "serve/live_page.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* A digest's recent past, for the viewer's page. */
 #pragma once
 
+#include "live/latest_values.h"
 #include "serve/http.h"
-#include "watch/digest.h"
 
 struct cached_text {
     char *text;

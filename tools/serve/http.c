@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/shared_library.h"
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
 #include "serve/metrics.h"
 
 #include "board/naming.h"
-#include "common/memory.h"
 #include "machine/base_clock.h"
 #include "serve/metric_name.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

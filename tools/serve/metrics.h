@@ -1,8 +1,8 @@
 /* A digest in Prometheus's text format. */
 #pragma once
 
+#include "live/latest_values.h"
 #include "serve/http.h"
-#include "watch/digest.h"
 
 /* Start it zeroed. */
 struct metrics {

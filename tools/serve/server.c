@@ -1,10 +1,10 @@
 #include "serve/server.h"
 
-#include "common/notice.h"
-#include "run/vigil.h"
+#include "live/snapshot.h"
+#include "output/notice.h"
+#include "process/vigil.h"
 #include "serve/charts.h"
 #include "serve/metrics.h"
-#include "watch/snapshot.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "throttle/choices.h"
 
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,14 +1,14 @@
 #include "throttle/names.h"
 
 #include "base/text.h"
-#include "common/memory.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #ifdef HAVE_LIBDW
-#include "profile/dw_object.h"
-#include "profile/names.h"
+#include "symbols/demangle.h"
+#include "symbols/dw_object.h"
 
 /* The place in the function that the compiler emitted, whatever it inlined there. */
 static struct place place_at(struct objects *objects, const struct whereabouts *at, uint64_t offset)

@@ -1,11 +1,11 @@
 #include "throttle/throttle.h"
 
 #include "base/clock.h"
-#include "common/memory.h"
-#include "run/measure.h"
+#include "measure/measure.h"
 #include "throttle/names.h"
 #include "throttle/overseer.h"
 #include "throttle/preload.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

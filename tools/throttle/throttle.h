@@ -1,7 +1,7 @@
 /* Runs a command with its OpenMP teams under the governor. */
 #pragma once
 
-#include "run/run_report.h"
+#include "measure/run_report.h"
 #include "throttle/choices.h"
 
 #define SAVED_CPU    "cmd.saved_cpu_estimate_s"

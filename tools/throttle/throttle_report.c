@@ -1,8 +1,8 @@
 #include "throttle/throttle_report.h"
 
 #include "base/text.h"
-#include "common/memory.h"
-#include "common/notice.h"
+#include "output/notice.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "report/thresholds.h"
+#include "measure/thresholds.h"
 
 /* A clock this far under its base has been held back, if the CPU had work. */
 #define SLOW_SHARE  0.95

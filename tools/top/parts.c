@@ -1,7 +1,7 @@
 #include "top/parts.h"
 
-#include "common/memory.h"
 #include "machine/base_clock.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

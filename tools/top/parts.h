@@ -1,7 +1,7 @@
 /* The machine as a tree of packages, cores and CPUs, each with a short history. */
 #pragma once
 
-#include "watch/digest.h"
+#include "live/latest_values.h"
 
 enum dial { DIAL_BUSY, DIAL_CLOCK, DIAL_STEAL, DIAL_TEMP, DIAL_POWER, DIAL_CONTENTION, DIALS };
 

@@ -1,7 +1,7 @@
 /* What is on the screen, and the pieces that draw it. */
 #pragma once
 
-#include "common/style.h"
+#include "output/format.h"
 #include "top/parts.h"
 #include "top/terminal.h"
 

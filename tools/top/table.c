@@ -1,7 +1,7 @@
 /* A row for each package, and for each core or CPU. */
 #include "base/text.h"
-#include "common/memory.h"
 #include "top/dials.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

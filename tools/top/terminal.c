@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/shared_library.h"
-#include "common/style.h"
+#include "output/format.h"
 
 #define NCURSES_NOMACROS
 #include <curses.h>

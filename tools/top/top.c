@@ -1,7 +1,7 @@
 #include "top/top.h"
 
 #include "base/array.h"
-#include "run/vigil.h"
+#include "process/vigil.h"
 #include "top/scene.h"
 
 #include <poll.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "watch/watch.h"
+#include "live/watch.h"
 
 #define TOP_SHORTEST_INTERVAL (100 * MILLISECOND)
 #define TOP_LONGEST_INTERVAL  (60 * SECOND)

@@ -1,13 +1,13 @@
 #include "trigger/listing.h"
 
-#include "common/memory.h"
 #include "load/calibration.h"
 #include "load/load.h"
 #include "load/registry.h"
 #include "load/store.h"
 #include "load/witness.h"
 #include "load/working_set.h"
-#include "trigger/amounts.h"
+#include "load_run/event_amount.h"
+#include "util/alloc.h"
 
 #include <sys/resource.h>
 

@@ -1,7 +1,7 @@
 /* The triggers, and their calibration. With no stream, these give JSON and print nothing. */
 #pragma once
 
-#include "common/json.h"
+#include "output/json.h"
 
 json_t *list_triggers(FILE *stream);
 

@@ -1,11 +1,11 @@
 #include "trigger/validate.h"
 
 #include "base/text.h"
-#include "common/memory.h"
 #include "load/calibration.h"
 #include "load/load.h"
-#include "trigger/amounts.h"
-#include "trigger/firing.h"
+#include "load_run/event_amount.h"
+#include "load_run/trigger_run.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>

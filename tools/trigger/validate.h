@@ -1,7 +1,7 @@
 /* Runs each trigger in each variant with one worker, one for each core and one for each thread. */
 #pragma once
 
-#include "common/json.h"
+#include "output/json.h"
 #include "prony/load.h"
 
 struct validation {

@@ -1,8 +1,8 @@
 #include "view/load.h"
 
 #include "base/text.h"
-#include "common/memory.h"
-#include "record/import.h"
+#include "recording/import.h"
+#include "util/alloc.h"
 
 #include <unistd.h>
 

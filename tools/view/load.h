@@ -1,7 +1,7 @@
 /* From the files that a user names to timelines, with a recording's numbered files joined. */
 #pragma once
 
-#include "view/timeline.h"
+#include "chart/timeline.h"
 
 enum { MAX_RECORDINGS = 64 };
 

@@ -1,0 +1,160 @@
+#include "boost/boost.h"
+
+#include "base/sysroot.h"
+#include "base/text.h"
+#include "machine/base_clock.h"
+#include "machine/turbo.h"
+
+struct boost {
+    struct ticker ticker;
+    const struct cpu *cpu;
+    double base_mhz; /* NAN where it is unknown */
+    const struct span_meter *clock, *cycles, *time, *busy;
+};
+
+struct row {
+    double base_cycles, cycles, util_pct, ratio_pct, mhz;
+};
+
+/* MPERF counts exactly the time out of idle. For the other sources /proc/stat tells it better. */
+static double util_pct(const struct boost *boost)
+{
+    const struct span_meter *time = boost->time;
+    if (!time || !has_word("msr perf-aperf", time->meter->record.source))
+        return over_interval(boost->busy);
+    double elapsed_s = seconds_of((int64_t)(time->last.denominator - time->first.denominator));
+    double pct = 100 * over_interval(time) / elapsed_s;
+    return pct > 100 ? 100 : pct;
+}
+
+static struct row take_row(const struct boost *boost)
+{
+    double mhz = over_interval(boost->clock);
+    return (struct row){
+        .base_cycles = round(over_interval(boost->time) * boost->base_mhz * 1e6),
+        .cycles = over_interval(boost->cycles),
+        .util_pct = util_pct(boost),
+        .ratio_pct = 100 * mhz / boost->base_mhz,
+        .mhz = mhz,
+    };
+}
+
+/* From the slowest up, each with the most cores that may be active at it. */
+static void print_steps(FILE *stream, const char *label, const struct turbo *turbo, double factor,
+                        const char *suffix)
+{
+    fprintf(stream, "%s :", label);
+    const char *separator = " ";
+    for (size_t i = turbo->step_count; i-- > 0;) {
+        if (!turbo_step_is_last_of_its_clock(turbo, i))
+            continue;
+        fprintf(stream, "%s%.0f%s (%u active)", separator, turbo->steps[i].mhz * factor, suffix,
+                turbo->steps[i].active_cores);
+        separator = ", ";
+    }
+    fputc('\n', stream);
+}
+
+static void print_heading(FILE *stream, const struct boost *boost, const struct machine *machine)
+{
+    struct turbo turbo = turbo_of(machine, boost->cpu);
+    fputs("Base CPU MHz : ", stream);
+    print_cell(stream, 0, 0, boost->base_mhz, "");
+    fputc('\n', stream);
+    if (turbo.state != TURBO_UNKNOWN)
+        fprintf(stream, "Turbo        : %s\n", turbo.state == TURBO_ON ? "on" : "off");
+    if (turbo.step_count > 0)
+        print_steps(stream, "Turbo MHz(s)", &turbo, 1, "");
+    if (turbo.step_count > 0 && !isnan(boost->base_mhz))
+        print_steps(stream, "Turbo Ratios", &turbo, 100 / boost->base_mhz, "%");
+
+    const struct meter_record *clock = &boost->clock->meter->record;
+    fprintf(stream, "Clock source : %s (%s%s%s)\n", clock->source,
+            clock->quality == PRONY_PROBED
+                ? "probed by timing instructions; cycles are busy time x clock"
+                : quality_name(clock->quality),
+            *clock->note ? "; " : "", clock->note);
+    double seconds = seconds_of(boost->ticker.interval_ns);
+    fprintf(stream, "CPU %u summary every %g second%s...\n\n", boost->cpu->id, seconds,
+            seconds == 1 ? "" : "s");
+    fprintf(stream, "%-8s %14s %14s %6s %6s %6s\n", "TIME", "C0_MCYC", "C0_ACYC", "UTIL", "RATIO",
+            "MHz");
+}
+
+static void print_row(FILE *stream, struct row row)
+{
+    char text[16];
+    struct tm local;
+    strftime(text, sizeof text, "%H:%M:%S", localtime_r(&(time_t){time(NULL)}, &local));
+    fprintf(stream, "%s ", text);
+    print_cell(stream, 14, 0, row.base_cycles, "");
+    fputc(' ', stream);
+    print_cell(stream, 14, 0, row.cycles, "");
+    print_cell(stream, 7, 0, row.util_pct, "%");
+    print_cell(stream, 7, 0, row.ratio_pct, "%");
+    print_cell(stream, 7, 0, row.mhz, "");
+    fputc('\n', stream);
+}
+
+static json_t *row_to_json(const struct boost *boost, struct row row)
+{
+    const struct meter_record *clock = &boost->clock->meter->record;
+    return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:s}", "cpu", (int)boost->cpu->id,
+                     "base_mhz", json_quantity(boost->base_mhz), "base_cycles",
+                     json_quantity(row.base_cycles), "cycles", json_quantity(row.cycles),
+                     "busy_pct", json_quantity(row.util_pct), "ratio_pct",
+                     json_quantity(row.ratio_pct), "clock_mhz", json_quantity(row.mhz), "source",
+                     clock->source, "quality", quality_name(clock->quality));
+}
+
+static int print_rows(FILE *stream, struct boost *boost, uint64_t count, bool json)
+{
+    bool any = false;
+    for (uint64_t done = 0; (count == 0 || done < count) && fflush(stream) == 0; done++) {
+        ticker_advance(&boost->ticker);
+        struct row row = take_row(boost);
+        any |= !isnan(row.mhz);
+        if (json)
+            print_json_row(stream, row_to_json(boost, row));
+        else
+            print_row(stream, row);
+    }
+    if (fflush(stream) != 0 || ferror(stream) || any)
+        return 0;
+    return ticker_explain(&boost->ticker, SCOPE(CPU, boost->cpu->id), "clock_mhz", "clock");
+}
+
+int show_boost(FILE *stream, const struct machine *machine, const struct cpu *cpu,
+               struct rhythm rhythm, bool json)
+{
+    struct scope scope = SCOPE(CPU, cpu->id);
+    char clock[METER_NAME_SIZE], busy[METER_NAME_SIZE];
+    meter_name(clock, scope, "clock_mhz");
+    meter_name(busy, scope, "busy_pct");
+    const char *globs[] = {clock, busy, NULL};
+
+    double base_mhz = base_clock_mhz(machine, cpu);
+    struct boost boost = {.cpu = cpu, .base_mhz = base_mhz > 0 ? base_mhz : NAN};
+    int status = ticker_open(&boost.ticker, machine, globs, rhythm.interval_ns);
+    if (status < 0)
+        return status;
+    boost.clock = ticker_find(&boost.ticker, scope, "clock_mhz");
+    boost.cycles = ticker_find(&boost.ticker, scope, "clock_cycles");
+    boost.time = ticker_find(&boost.ticker, scope, "clock_time_s");
+    boost.busy = ticker_find(&boost.ticker, scope, "busy_pct");
+
+    if (boost.clock) {
+        if (!json)
+            print_heading(stream, &boost, machine);
+        status = print_rows(stream, &boost, rhythm.count, json);
+    } else if (cpu->allowed || !sysroot_is_live()) {
+        status = ticker_explain(&boost.ticker, scope, "clock_mhz", "clock");
+    } else {
+        status = fail(-EPERM,
+                      "no clock: CPU %u can only be probed, and we may not run there; "
+                      "widen the cpuset, or try 'taskset -c %u prony boost'",
+                      cpu->id, cpu->id);
+    }
+    ticker_close(&boost.ticker);
+    return status;
+}

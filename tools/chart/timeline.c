@@ -1,0 +1,96 @@
+#include "chart/timeline.h"
+
+#include "base/text.h"
+#include "recording/import.h"
+#include "util/alloc.h"
+
+/* A point takes at most 27 bytes of the page. */
+enum { BASE_POINTS = 160000, POINTS_FOR_EACH_METER = 100, MOST_POINTS = 4096, FEWEST_POINTS = 32 };
+
+struct timeline *timeline_new(void)
+{
+    struct timeline *timeline = must(calloc(1, sizeof *timeline));
+    timeline->provenance.origin_s = NAN;
+    timeline->files = must(json_array());
+    timeline->warnings = must(json_array());
+    timeline->from_s = INFINITY;
+    timeline->to_s = -INFINITY;
+    return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->track_count; i++)
+        free(timeline->tracks[i].series.points);
+    free(timeline->tracks);
+    json_decref(timeline->files);
+    json_decref(timeline->warnings);
+    json_decref(timeline->indices);
+    free(timeline);
+}
+
+/* Where CPUs are many, detail goes to the whole machine first, and then to the heat maps. */
+static unsigned shares_for(const char *name)
+{
+    static const char *const numerous[] = {"cpu[0-9]*", "core[0-9]*", "l3cache[0-9]*", NULL};
+    static const char *const mapped[] = {"*.busy_pct", "*.clock_mhz", "*.temp_c", NULL};
+    return !matches_globs(numerous, name) ? 32 : matches_globs(mapped, name) ? 6 : 1;
+}
+
+static size_t room_of(const struct timeline *timeline, const struct track *track)
+{
+    size_t room = (size_t)(timeline->points_per_share * track->shares);
+    return room < FEWEST_POINTS ? FEWEST_POINTS : room > MOST_POINTS ? MOST_POINTS : room;
+}
+
+int timeline_track(struct timeline *timeline, const struct meter_record *record)
+{
+    if (timeline->track_count == READER_MAX_METERS &&
+        !json_object_get(timeline->indices, record->name))
+        return fail(-E2BIG, "more meters than the limit of %d", READER_MAX_METERS);
+    size_t index = ordinal_of(&timeline->indices, record->name);
+    if (index < timeline->track_count)
+        return (int)index;
+
+    struct track *track = PUSH(timeline->tracks, timeline->track_count);
+    series_init(&track->series, record);
+    track->sign = sign_of(record->name);
+    track->shares = shares_for(record->name);
+    timeline->shares += track->shares;
+    timeline->points_per_share =
+        (double)(BASE_POINTS + POINTS_FOR_EACH_METER * index) / (double)timeline->shares;
+    return (int)index;
+}
+
+void timeline_put(struct timeline *timeline, size_t index, double time_s, double value)
+{
+    struct track *track = &timeline->tracks[index];
+    struct series *series = &track->series;
+    if (time_s < timeline->from_s)
+        timeline->from_s = time_s;
+    if (time_s > timeline->to_s)
+        timeline->to_s = time_s;
+
+    double from_s = track->sign && series_adjoins(series, time_s) ? series->previous_s : time_s;
+    size_t count = series->count;
+    double level = series_put(series, time_s, value);
+    if (series->count > count)
+        series_fit(series, room_of(timeline, track));
+    if (track->sign && !isnan(level))
+        disturbances_note(&timeline->disturbances, track->sign, from_s, time_s, level,
+                          timeline->provenance.cpu_count);
+}
+
+void timeline_forget_before(struct timeline *timeline, double time_s)
+{
+    for (size_t i = 0; i < timeline->track_count; i++)
+        series_forget_before(&timeline->tracks[i].series, time_s);
+    disturbances_forget_before(&timeline->disturbances, time_s);
+    timeline->from_s = fmax(timeline->from_s, time_s);
+}
+
+void timeline_fit(struct timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->track_count; i++)
+        series_fit(&timeline->tracks[i].series, room_of(timeline, &timeline->tracks[i]));
+}

@@ -1,0 +1,270 @@
+#include "load_run/sweep.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "load/compose.h"
+#include "load/replay.h"
+#include "load_run/event_amount.h"
+#include "load_run/stop_signals.h"
+#include "source/energy_model.h"
+#include "util/alloc.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define WORTH_REPORTING_S 0.05
+
+static int parse_numbers(const char *text, const char *separator, double *numbers, size_t *count)
+{
+    char *copy = must(strdup(text)), *rest = copy;
+    int status = 0;
+    *count = 0;
+    for (char *part; status == 0 && (part = strsep(&rest, separator)); ++*count) {
+        if (*count == MAX_LEVELS)
+            status = fail(-E2BIG, "there can be at most %d levels", MAX_LEVELS);
+        else if ((status = parse_percent(part, &numbers[*count])) == 0 &&
+                 numbers[*count] > HIGHEST_LEVEL_PCT)
+            status = fail(-ERANGE, "a level is from 0 to %d%%", HIGHEST_LEVEL_PCT);
+    }
+    free(copy);
+    return status;
+}
+
+int parse_levels(const char *text, double *levels, size_t *count)
+{
+    bool is_range = strchr(text, ':');
+    int status = parse_numbers(text, is_range ? ":" : ",", levels, count);
+    if (status < 0 || !is_range)
+        return status;
+    if (*count != 3 || levels[2] == 0)
+        return fail(-EINVAL, "'%s' is not FROM:TO:STEP, such as 10:100:10", text);
+
+    double from = levels[0], step = copysign(levels[2], levels[1] - from);
+    double steps = floor((levels[1] - from) / step + 1e-9);
+    if (steps >= MAX_LEVELS)
+        return fail(-E2BIG, "there can be at most %d levels", MAX_LEVELS);
+    for (*count = 0; (double)*count <= steps; ++*count)
+        levels[*count] = round((from + (double)*count * step) * 1e6) / 1e6;
+    return 0;
+}
+
+static double rate_of_work(const struct load_level *level, size_t quantity)
+{
+    struct load_step mean = load_level_mean(level);
+    return mean.rates[quantity] + (quantity == USER_CYCLES ? mean.rates[SYSTEM_CYCLES] : 0);
+}
+
+static bool take_as_work(struct sweep *sweep, size_t quantity)
+{
+    for (size_t i = 0; i < sweep->profile->level_count; i++)
+        if (rate_of_work(&sweep->profile->levels[i], quantity) == 0)
+            return false;
+    const struct prony_trigger *trigger = prony_trigger_at(quantity);
+    sweep->work_name = trigger ? trigger->name : "cycles";
+    sweep->work_unit = trigger ? trigger->unit : NULL;
+    return true;
+}
+
+/* The first that every level has: instructions, cycles, user time, or any other event. */
+static void choose_work(struct sweep *sweep)
+{
+    bool is_chosen = take_as_work(sweep, PRONY_INSTRUCTIONS) || take_as_work(sweep, USER_CYCLES) ||
+                     take_as_work(sweep, PRONY_USER_TIME);
+    for (size_t event = 0; !is_chosen && prony_trigger_at(event); event++)
+        is_chosen = take_as_work(sweep, event);
+}
+
+static double work_done(const struct sweep *sweep, const struct level_report *report)
+{
+    if (!sweep->work_name)
+        return NAN;
+    double sum = 0;
+    for (size_t i = 0; i < report->outcome_count; i++) {
+        const struct load_outcome *outcome = &report->outcomes[i];
+        bool is_time = outcome->event == PRONY_USER_TIME || outcome->event == PRONY_SYSTEM_TIME;
+        if (strcmp(sweep->work_name, prony_trigger_at(outcome->event)->name) == 0)
+            sum += events_made(&outcome->result);
+        else if (is_time && strcmp(sweep->work_name, "cycles") == 0)
+            sum += events_made(&outcome->result) * report->clock_mhz / 1e3;
+    }
+    return sum / WORK_UNIT;
+}
+
+static void add_figure(struct figures *figures, const struct meter_record *energy, const char *stem,
+                       const char *unit, double value)
+{
+    struct meter_record record = *energy;
+    text_format(record.name, sizeof record.name, "%s%s%s_%c",
+                starts_with(energy->name, "system.wall_") ? "wall_" : "", stem,
+                record.quality == PRONY_ESTIMATED ? "_estimate" : "", *unit - 'A' + 'a');
+    text_copy(record.unit, sizeof record.unit, unit);
+    figures_add(figures, &record, value);
+}
+
+static void find_energy(struct level_report *report, const struct span *span)
+{
+    for (const char *const *name = system_energy_meters; *name && !report->figures.count; name++) {
+        const struct span_meter *entry = span_find(span, *name);
+        double joules = entry ? span_value(entry) : NAN;
+        if (!entry || !(joules > 0))
+            continue;
+
+        /* The samples at the edges lie a little outside the load. */
+        const struct meter_record *record = &entry->meter->record;
+        joules *= report->seconds /
+                  seconds_of((int64_t)(entry->last.denominator - entry->first.denominator));
+        add_figure(&report->figures, record, "energy", "J", joules);
+        add_figure(&report->figures, record, "power", "W", joules / report->seconds);
+        add_figure(&report->figures, record, "energy_per_work", "J", joules / report->work);
+    }
+    report->power = report->figures.count > 1 ? &report->figures.items[1] : NULL;
+    report->energy_per_work = report->figures.count > 2 ? &report->figures.items[2] : NULL;
+}
+
+static void compare_power(struct sweep *sweep, struct level_report *report)
+{
+    report->cloned_power_w = report->power_error_pct = NAN;
+    for (size_t i = 0; i < sweep->profile->level_count; i++)
+        if (sweep->profile->levels[i].level_pct == report->level_pct)
+            report->cloned_power_w = sweep->profile->levels[i].power_w;
+    if (report->power && report->power->record.quality == PRONY_MEASURED &&
+        !isnan(report->cloned_power_w)) {
+        tally_add(&sweep->power_ratios, report->power->value / report->cloned_power_w);
+        report->power_error_pct = 100 * (report->power->value / report->cloned_power_w - 1);
+    }
+}
+
+/* By a quarter, and by more than the noise of a second. */
+static bool overshoots(const struct load_outcome *outcome)
+{
+    const struct prony_load_result *result = &outcome->result;
+    bool is_time = outcome->event == PRONY_USER_TIME || outcome->event == PRONY_SYSTEM_TIME;
+    double noise = (is_time ? 50 * MILLISECOND : 1000) * fmax(1, result->seconds);
+    return result->counted > result->target + fmax(result->target / 4, noise);
+}
+
+static void warn(struct sweep *sweep, const struct level_report *report)
+{
+    if (sweep->signal) {
+        json_array_append_new(sweep->warnings, json_string("it was stopped before its end"));
+        return;
+    }
+    for (size_t i = 0; i < report->outcome_count; i++) {
+        char *shortfall = describe_shortfall(&report->outcomes[i].result, report->workers);
+        if (!report->outcomes[i].result.reached)
+            json_array_append_new(sweep->warnings,
+                                  json_sprintf("at level %g%%, %s", report->level_pct, shortfall));
+        else if (overshoots(&report->outcomes[i]))
+            json_array_append_new(
+                sweep->warnings,
+                json_sprintf("at level %g%%, %s went far over its target: the other events, or "
+                             "other work on this machine, cause that much",
+                             report->level_pct, report->outcomes[i].result.event));
+        free(shortfall);
+    }
+}
+
+static void begin(struct sweep *sweep, const struct machine *machine)
+{
+    const char *name = machine_name(machine);
+    text_copy(sweep->machine, sizeof sweep->machine, name ? name : "this machine");
+    sweep->warnings = must(json_array());
+    choose_work(sweep);
+
+    double memory = 0;
+    for (size_t i = 0; i < sweep->profile->level_count; i++) {
+        struct load_step mean = load_level_mean(&sweep->profile->levels[i]);
+        for (size_t event = PRONY_L2_HITS; event <= PRONY_MEM_WRITE; event++)
+            memory += mean.rates[event];
+    }
+    if (memory == 0)
+        json_array_append_new(
+            sweep->warnings, json_string("the profile has no cache or memory events, so this power "
+                                         "is not that of the original workload"));
+}
+
+int sweep_level(struct sweep *sweep, double level_pct)
+{
+    struct prony_load *load;
+    int status = load_replay(sweep->profile, level_pct, &sweep->options, &load);
+    if (status < 0)
+        return status;
+    if ((status = run_until_signal(load)) > 0 && load->seconds < WORTH_REPORTING_S) {
+        sweep->signal = status;
+        if (sweep->level_count > 0)
+            warn(sweep, NULL);
+    } else if (status >= 0) {
+        if (sweep->level_count == 0)
+            begin(sweep, &load->machine);
+        struct level_report *report = PUSH(sweep->levels, sweep->level_count);
+        *report = (struct level_report){level_pct, load->seconds, load->clock_mhz, load->crew.count,
+                                        .outcome_count = load->outcome_count};
+        memcpy(report->outcomes, load->outcomes, sizeof report->outcomes);
+        report->reached = true;
+        for (size_t i = 0; i < report->outcome_count; i++)
+            report->reached &= report->outcomes[i].result.reached != 0;
+        sweep->signal = status;
+        report->work = work_done(sweep, report);
+        find_energy(report, &load->span);
+        compare_power(sweep, report);
+        warn(sweep, report);
+    }
+    prony_load_close(load);
+    return status < 0 ? status : 0;
+}
+
+void sweep_free(struct sweep *sweep)
+{
+    for (size_t i = 0; i < sweep->level_count; i++)
+        figures_free(&sweep->levels[i].figures);
+    free(sweep->levels);
+    json_decref(sweep->warnings);
+}
+
+struct spread spread_of(const struct tally *ratios)
+{
+    if (ratios->count == 0)
+        return (struct spread){NAN, NAN, NAN};
+    double farthest = ratios->most - 1 > 1 - ratios->least ? ratios->most : ratios->least;
+    return (struct spread){100 * (ratios->mean - 1), 100 * (farthest - 1),
+                           100 * tally_deviation(ratios) / ratios->mean};
+}
+
+static json_t *spread_to_json(const struct tally *ratios)
+{
+    struct spread spread = spread_of(ratios);
+    return json_pack("{so so so}", "mean_pct", json_quantity(spread.mean_pct), "max_pct",
+                     json_quantity(spread.most_pct), "cv_pct", json_quantity(spread.variation_pct));
+}
+
+static json_t *level_to_json(const struct level_report *report)
+{
+    json_t *events = must(json_object());
+    for (size_t i = 0; i < report->outcome_count; i++) {
+        const struct load_outcome *outcome = &report->outcomes[i];
+        json_t *event = load_result_to_json(prony_trigger_at(outcome->event), &outcome->result);
+        json_object_set_new(event, "each_second", spread_to_json(&outcome->ratios));
+        json_object_set_new(events, outcome->result.event, event);
+    }
+    return must(json_pack("{so sI sf so sb so so so so}", "level_pct",
+                          json_quantity(report->level_pct), "workers", (json_int_t)report->workers,
+                          "wall_s", report->seconds, "clock_mhz", json_quantity(report->clock_mhz),
+                          "reached", report->reached, "events", events, "work_units",
+                          json_quantity(report->work), "meters", figures_to_json(&report->figures),
+                          "power_error_pct", json_quantity(report->power_error_pct)));
+}
+
+json_t *sweep_to_json(const struct sweep *sweep)
+{
+    const struct method *method;
+    method_find(sweep->options.method, &method);
+    json_t *levels = must(json_array());
+    for (size_t i = 0; i < sweep->level_count; i++)
+        json_array_append_new(levels, level_to_json(&sweep->levels[i]));
+    return must(json_pack(
+        "{ss so so so so sb sO}", "method", method->name, "model_name", json_text(sweep->machine),
+        "work_of", json_text(sweep->work_name), "levels", levels, "power_error_summary",
+        sweep->power_ratios.count ? spread_to_json(&sweep->power_ratios) : json_null(), "stopped",
+        sweep->signal != 0, "warnings", sweep->warnings));
+}

@@ -1,0 +1,100 @@
+#include "load_run/trigger_run.h"
+
+#include "load/load.h"
+#include "load_run/event_amount.h"
+#include "load_run/stop_signals.h"
+#include "output/notice.h"
+#include "util/alloc.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The options' strings are the caller's or constants, so they outlive the load. */
+int fire_trigger(size_t event, uint64_t count, const struct prony_load_options *options,
+                 struct firing *firing)
+{
+    struct prony_load *load;
+    const struct prony_trigger *trigger = prony_trigger_at(event);
+    int status = prony_load_trigger(trigger->name, count, options, &load);
+    if (status < 0)
+        return status;
+    if ((status = run_until_signal(load)) >= 0) {
+        *firing = (struct firing){
+            .trigger = trigger,
+            .setup = load->crew.workers[0].armed->setup,
+            .result = *prony_load_result(load, 0),
+            .cpus = must(json_array()),
+            .signal = status,
+        };
+        for (size_t i = 0; i < load->crew.count; i++)
+            json_array_append_new(firing->cpus, json_integer(load->crew.workers[i].cpu));
+    }
+    prony_load_close(load);
+    return status < 0 ? status : 0;
+}
+
+void firing_free(struct firing *firing)
+{
+    json_decref(firing->cpus);
+}
+
+json_t *firing_to_json(const struct firing *firing)
+{
+    const struct prony_trigger_setup *setup = &firing->setup;
+    json_t *document = must(json_pack(
+        "{ss sI sO so so so so sf sb}", "event", firing->trigger->name, "workers",
+        (json_int_t)json_array_size(firing->cpus), "cpus", firing->cpus, "variant",
+        json_text(setup->variant), "pattern", json_text(setup->pattern), "cache",
+        json_text(setup->cache), "working_set_bytes", json_quantity((double)setup->working_set),
+        "wall_s", firing->result.seconds, "stopped", firing->signal != 0));
+    json_object_update_new(document, load_result_to_json(firing->trigger, &firing->result));
+    return document;
+}
+
+static void print_heading(FILE *stream, const struct firing *firing)
+{
+    const struct palette *palette = palette_for(stream);
+    const struct prony_trigger_setup *setup = &firing->setup;
+    size_t workers = json_array_size(firing->cpus);
+    fprintf(stream, "%s%s%s: %zu worker%s", palette->bold, firing->trigger->name, palette->reset,
+            workers, workers == 1 ? "" : "s");
+    if (setup->variant)
+        fprintf(stream, ", %s", setup->variant);
+    if (setup->pattern)
+        fprintf(stream, ", %s", setup->pattern);
+    if (setup->working_set)
+        fprintf(stream, " over %s%s", format_amount((double)setup->working_set, "B").text,
+                workers == 1 ? "" : " each");
+    if (setup->cache && strcmp(setup->cache, "bypass") == 0)
+        fputs(", bypassing the caches", stream);
+    fputc('\n', stream);
+}
+
+void firing_print(FILE *stream, const struct firing *firing)
+{
+    const struct palette *palette = palette_for(stream);
+    const struct prony_trigger *trigger = firing->trigger;
+    const struct prony_load_result *result = &firing->result;
+    size_t workers = json_array_size(firing->cpus);
+    double made = events_made(result);
+
+    print_heading(stream, firing);
+    if (!isnan(result->target))
+        fprintf(stream, "  target    %16s\n", event_amount(trigger, result->target).text);
+    if (result->counted_by)
+        fprintf(stream, "  result    %16s  %scounted by %s%s\n", event_amount(trigger, made).text,
+                palette->dim, result->counted_by, palette->reset);
+    else
+        fprintf(stream, "  result    %16s  %s%s by the trigger's own reckoning%s\n", "not counted",
+                palette->dim, event_amount(trigger, made).text, palette->reset);
+    if (!isnan(deviation_pct(result)))
+        fprintf(stream, "  deviation %16s\n", signed_percent(deviation_pct(result)).text);
+    fprintf(stream, "  time      %16s  %s%s a second%s\n", format_amount(result->seconds, "s").text,
+            palette->dim, short_amount(trigger, made / result->seconds).text, palette->reset);
+
+    char *shortfall = describe_shortfall(result, workers);
+    if (firing->signal || !result->reached)
+        print_warning(stream, 0, firing->signal ? "it was stopped before its end" : shortfall);
+    free(shortfall);
+}

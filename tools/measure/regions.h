@@ -1,0 +1,10 @@
+/* Gathers the regions of the commands that we run. */
+#pragma once
+
+#include "measure/run_report.h"
+
+/* From here on, commands hand their regions over as they exit. Gives a descriptor, or -1. */
+int regions_listen(void);
+
+/* Adds what came to the report, as the mean of its runs. */
+void regions_collect(int sink, struct run_report *report);

@@ -1,0 +1,154 @@
+#include "output/format.h"
+
+#include "base/text.h"
+#include "board/naming.h"
+#include "util/alloc.h"
+
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { NARROWEST = 60, WIDEST = 100 };
+
+const struct palette *palette_for(FILE *stream)
+{
+    static const struct palette plain = {"", "", "", "", ""};
+    static const struct palette coloured = {"\033[1m", "\033[2m", "\033[32m", "\033[33m",
+                                            "\033[0m"};
+    const char *off = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    bool wanted = !(off && *off) && terminal && strcmp(terminal, "dumb") != 0;
+    return wanted && isatty(fileno(stream)) ? &coloured : &plain;
+}
+
+size_t line_width(FILE *stream)
+{
+    struct winsize size;
+    if (ioctl(fileno(stream), TIOCGWINSZ, &size) < 0 || size.ws_col == 0 || size.ws_col > WIDEST)
+        return WIDEST;
+    return size.ws_col < NARROWEST ? NARROWEST : size.ws_col;
+}
+
+void print_wrapped(FILE *stream, size_t column, const char *text)
+{
+    size_t width = line_width(stream), at = column;
+    for (size_t length; (length = strcspn(text, " ")) || *text; text += length + !!text[length]) {
+        if (at > column && at + 1 + length >= width) {
+            fprintf(stream, "\n%*s", (int)column, "");
+            at = column;
+        }
+        at += (size_t)fprintf(stream, "%s%.*s", at > column ? " " : "", (int)length, text);
+    }
+    fputc('\n', stream);
+}
+
+size_t utf8_length(const char *text)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] < 0x80)
+        return 1;
+    size_t length = (size_t)__builtin_clz(~((unsigned)bytes[0] << 24));
+    if (length < 2 || length > 4)
+        return 0;
+
+    uint32_t code = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3f);
+    }
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= smallest[length] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+void print_inert(FILE *stream, const char *text)
+{
+    for (size_t length; *text; text += length ? length : 1) {
+        const unsigned char *bytes = (const unsigned char *)text;
+        length = utf8_length(text);
+        if (!length || bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0))
+            fputc('?', stream);
+        else
+            fwrite(text, 1, length, stream);
+    }
+}
+
+char *shell_words(char *const *words)
+{
+    char *text;
+    size_t size;
+    FILE *stream = must(open_memstream(&text, &size));
+    for (char *const *word = words; *word; word++) {
+        const char *quote = is_plain_name(*word, "./=:,+@%") ? "" : "'";
+        fprintf(stream, "%s%s", word == words ? "" : " ", quote);
+        for (const char *c = *word; *c; c++)
+            fprintf(stream, *c == '\'' ? "'\\%c'" : "%c", *c);
+        fputs(quote, stream);
+    }
+    fclose(stream);
+    return text;
+}
+
+static struct amount with_commas(double value, const char *unit)
+{
+    char digits[24];
+    struct amount amount;
+    if (!text_format(digits, sizeof digits, "%.0f", fabs(value))) {
+        text_format(amount.text, sizeof amount.text, "%.3g%s%s", value, *unit ? " " : "", unit);
+        return amount;
+    }
+
+    size_t length = 0;
+    if (round(value) < 0)
+        amount.text[length++] = '-';
+    for (const char *digit = digits; *digit; digit++) {
+        if (digit > digits && strlen(digit) % 3 == 0)
+            amount.text[length++] = ',';
+        amount.text[length++] = *digit;
+    }
+    text_format(amount.text + length, sizeof amount.text - length, "%s%s", *unit ? " " : "", unit);
+    return amount;
+}
+
+/* Three significant digits, or as many as lie before the point. */
+static struct amount rounded(double value, const char *unit)
+{
+    double size = fabs(value);
+    if (size >= 99.95 || size == 0)
+        return with_commas(value, unit);
+    struct amount amount;
+    text_format(amount.text, sizeof amount.text, size < 0.9995 ? "%.*g%s%s" : "%.*f%s%s",
+                size < 0.9995 ? 3 : 1 + (size < 9.995), value, *unit ? " " : "", unit);
+    return amount;
+}
+
+struct amount format_amount(double value, const char *unit)
+{
+    static const struct {
+        const char *unit, *scaled;
+        double from, factor;
+    } steps[] = {
+        {"s", "s", 1, 1},
+        {"s", "ms", 1e-3, 1e-3},
+        {"s", "us", 1e-12, 1e-6},
+        {"J", "MJ", 1e7, 1e6},
+        {"J", "kJ", 1e4, 1e3},
+        {"J", "J", 1, 1},
+        {"J", "mJ", 1e-12, 1e-3},
+        {"B", "TiB", 0x1p40, 0x1p40},
+        {"B", "GiB", 0x1p30, 0x1p30},
+        {"B", "MiB", 0x1p20, 0x1p20},
+        {"B", "KiB", 0x1p10, 0x1p10},
+    };
+    struct amount amount = {"-"};
+    if (!isfinite(value))
+        return amount;
+    if (strcmp(unit, "%") == 0) {
+        text_format(amount.text, sizeof amount.text, "%.1f%%", value);
+        return amount;
+    }
+    for (size_t i = 0; i < LENGTH(steps); i++)
+        if (strcmp(unit, steps[i].unit) == 0 && fabs(value) >= steps[i].from)
+            return rounded(value / steps[i].factor, steps[i].scaled);
+    return value == trunc(value) ? with_commas(value, unit) : rounded(value, unit);
+}

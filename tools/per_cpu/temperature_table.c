@@ -1,0 +1,111 @@
+#include "per_cpu/temperature_table.h"
+
+#include "base/text.h"
+#include "output/notice.h"
+#include "util/alloc.h"
+
+#include <stdlib.h>
+
+const struct span_meter *nearest_meter(const struct ticker *ticker, const struct cpu *cpu,
+                                       const char *quantity)
+{
+    const struct scope scopes[] = {
+        SCOPE(CPU, cpu->id),  SCOPE(CORE, cpu->core),       SCOPE(L3CACHE, cpu->l3cache),
+        SCOPE(DIE, cpu->die), SCOPE(PACKAGE, cpu->package), THE_SYSTEM,
+    };
+    const struct span_meter *entry = NULL;
+    for (size_t i = 0; !entry && i < LENGTH(scopes); i++)
+        entry = ticker_find(ticker, scopes[i], quantity);
+    return entry;
+}
+
+static enum scope_kind scope_of(const struct span_meter *entry)
+{
+    return entry->meter->record.scope == SCOPE_CPU ? SCOPE_CORE : entry->meter->record.scope;
+}
+
+/* Every column tells of the same kind of part: a core with no sensor does not borrow a figure. */
+static void find_temperatures(struct heat_table *table)
+{
+    enum scope_kind finest = SCOPE_SYSTEM;
+    for (struct heat_column *column = table->columns; column < table->end; column++) {
+        column->temp = nearest_meter(&table->ticker, column->cpu, "temp_c");
+        if (scope_of(column->temp) > finest)
+            finest = scope_of(column->temp);
+    }
+    for (struct heat_column *column = table->columns; column < table->end; column++)
+        if (scope_of(column->temp) != finest)
+            column->temp = NULL;
+    if (finest != SCOPE_CORE)
+        notice("no core's sensor can be read, so each CPU shows its %s's", scope_name(finest));
+}
+
+void heat_table_close(struct heat_table *table)
+{
+    ticker_close(&table->ticker);
+    free(table->columns);
+}
+
+int heat_explain(const struct heat_table *table)
+{
+    return ticker_explain(&table->ticker, THE_SYSTEM, "temp_c", "temperature");
+}
+
+int heat_table_open(struct heat_table *table, const struct machine *machine,
+                    const char *const *globs, int64_t interval_ns)
+{
+    int status = ticker_open(&table->ticker, machine, globs, interval_ns);
+    if (status < 0)
+        return status;
+    table->columns = must(calloc(machine->cpu_count, sizeof *table->columns));
+    table->end = table->columns + machine->cpu_count;
+    for (size_t i = 0; i < machine->cpu_count; i++) {
+        table->columns[i].cpu = &machine->cpus[i];
+        text_format(table->columns[i].label, sizeof table->columns[i].label, "CPU%u",
+                    machine->cpus[i].id);
+    }
+
+    if (ticker_find(&table->ticker, THE_SYSTEM, "temp_c")) {
+        find_temperatures(table);
+        return 0;
+    }
+    heat_explain(table);
+    heat_table_close(table);
+    return -ENODATA;
+}
+
+double heat_average_c(const struct heat_table *table)
+{
+    struct tally tally = {0};
+    for (const struct heat_column *column = table->columns; column < table->end; column++)
+        if (!isnan(at_end_of_interval(column->temp)))
+            tally_add(&tally, at_end_of_interval(column->temp));
+    return tally.count > 0 ? tally.mean : NAN;
+}
+
+json_t *heat_column_to_json(const struct heat_column *column)
+{
+    const struct meter_record *record = column->temp ? &column->temp->meter->record : NULL;
+    return must(json_pack("{s:i, s:o, s:s?, s:s?}", "cpu", (int)column->cpu->id, "temp_c",
+                          json_quantity(at_end_of_interval(column->temp)), "meter",
+                          record ? record->name : NULL, "source", record ? record->source : NULL));
+}
+
+void heat_print_labels(FILE *stream, const struct heat_table *table)
+{
+    for (const struct heat_column *column = table->columns; column < table->end; column++)
+        fprintf(stream, "%s%c", column->label, column + 1 < table->end ? ' ' : '\n');
+}
+
+void heat_print_under(FILE *stream, const struct heat_table *table,
+                      const struct heat_column *column, double value)
+{
+    print_cell(stream, (int)strlen(column->label), 0, value, "");
+    fputc(column + 1 < table->end ? ' ' : '\n', stream);
+}
+
+void heat_print_temperatures(FILE *stream, const struct heat_table *table)
+{
+    for (const struct heat_column *column = table->columns; column < table->end; column++)
+        heat_print_under(stream, table, column, at_end_of_interval(column->temp));
+}

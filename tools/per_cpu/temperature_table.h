@@ -1,0 +1,38 @@
+/* A column of temperatures for each CPU, which temp and hot both print. */
+#pragma once
+
+#include "per_cpu/ticker.h"
+
+struct heat_column {
+    const struct cpu *cpu;
+    char label[16];
+    const struct span_meter *temp; /* NULL where it has no sensor */
+    uint64_t status;               /* THERM_STATUS, for hot; 0 where it cannot be read */
+};
+
+struct heat_table {
+    struct ticker ticker;
+    struct heat_column *columns, *end;
+};
+
+/* The globs must take in every temperature. Fails, and says why, where there is none. */
+int heat_table_open(struct heat_table *table, const struct machine *machine,
+                    const char *const *globs, int64_t interval_ns);
+void heat_table_close(struct heat_table *table);
+
+/* The meter of the smallest part of the machine that holds this CPU, or NULL. */
+const struct span_meter *nearest_meter(const struct ticker *ticker, const struct cpu *cpu,
+                                       const char *quantity);
+
+/* NAN where no CPU has a reading. The second then leaves the reason as the error. */
+double heat_average_c(const struct heat_table *table);
+int heat_explain(const struct heat_table *table);
+
+json_t *heat_column_to_json(const struct heat_column *column);
+
+void heat_print_labels(FILE *stream, const struct heat_table *table);
+void heat_print_temperatures(FILE *stream, const struct heat_table *table);
+
+/* One cell, and after the last the end of the line. */
+void heat_print_under(FILE *stream, const struct heat_table *table,
+                      const struct heat_column *column, double value);

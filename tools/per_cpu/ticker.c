@@ -1,0 +1,176 @@
+#include "per_cpu/ticker.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "util/alloc.h"
+
+#include <stdlib.h>
+
+#define SHORTEST_ROW (10 * MILLISECOND)
+
+/* How long a row waits for a source that has not come back from a read. */
+#define PATIENCE (5 * SECOND)
+
+static int parse_interval(const char *text, int64_t *ns)
+{
+    double seconds;
+    char *with_unit = text_new("%s%s", text, parse_double(text, &seconds) ? "s" : "");
+    int status = parse_duration(with_unit, ns);
+    free(with_unit);
+    if (status < 0 || *ns < SHORTEST_ROW || *ns > LONGEST_INTERVAL)
+        return fail(-EINVAL, "'%s' is not an interval from 10ms to 1h, such as 5, 0.5 or 250ms",
+                    text);
+    return 0;
+}
+
+int rhythm_parse(char **operands, struct rhythm *rhythm)
+{
+    if (!operands[0])
+        return 0;
+    rhythm->count = 0;
+    if (parse_interval(operands[0], &rhythm->interval_ns) < 0)
+        return -EINVAL;
+    if (!operands[1])
+        return 0;
+    if (parse_count(operands[1], &rhythm->count) < 0 || rhythm->count == 0)
+        return fail(-EINVAL, "'%s' is not a count of 1 or more", operands[1]);
+    return operands[2] ? fail(-E2BIG, "unexpected argument '%s'", operands[2]) : 0;
+}
+
+/* Some sources must be read more often than was asked. Rows are then of equal length only if their
+ * period divides the interval. */
+static int64_t dividing_period(const struct prony_board *board, int64_t interval_ns)
+{
+    const struct prony_meter *meter;
+    for (size_t i = 0; (meter = prony_board_meter(board, i)); i++)
+        if (meter->period_ns < interval_ns && interval_ns % meter->period_ns != 0)
+            return interval_ns / (interval_ns / meter->period_ns + 1);
+    return interval_ns;
+}
+
+static int open_sampler(struct ticker *ticker, const struct machine *machine,
+                        const char *const *globs)
+{
+    struct sampler_options options = {
+        .interval_ns = ticker->interval_ns,
+        .sources = {.globs = globs, .probe_idle_cpus = true},
+    };
+    int status = sampler_open(machine, &options, &ticker->sampler);
+    if (status < 0)
+        return status;
+    options.interval_ns = dividing_period(sampler_board(ticker->sampler), ticker->interval_ns);
+    if (options.interval_ns == ticker->interval_ns)
+        return 0;
+    ticker_close(ticker);
+    return sampler_open(machine, &options, &ticker->sampler);
+}
+
+int ticker_open(struct ticker *ticker, const struct machine *machine, const char *const *globs,
+                int64_t interval_ns)
+{
+    *ticker = (struct ticker){.interval_ns = interval_ns};
+    int status;
+    if ((status = open_sampler(ticker, machine, globs)) < 0 ||
+        (status = span_open(&ticker->span, sampler_board(ticker->sampler))) < 0 ||
+        (status = sampler_start(ticker->sampler)) < 0) {
+        ticker_close(ticker);
+        return status;
+    }
+    ticker->due_ns = monotonic_ns();
+    span_drain(&ticker->span);
+    for (size_t i = 0; i < ticker->span.count; i++)
+        if (ticker->span.meters[i].meter->period_ns > ticker->interval_ns)
+            ticker->interval_ns = ticker->span.meters[i].meter->period_ns;
+    return 0;
+}
+
+void ticker_close(struct ticker *ticker)
+{
+    span_close(&ticker->span);
+    sampler_close(ticker->sampler);
+    ticker->sampler = NULL;
+}
+
+/* Whether each ring has a new frame, and the one nearest to the time that is due. */
+static bool frames_are_in(const struct ticker *ticker)
+{
+    for (size_t i = 0; i < ticker->span.ring_count; i++) {
+        const struct prony_cursor *cursor = ticker->span.rings[i].cursor;
+        struct prony_reading newest;
+        prony_meter_read(cursor->meter, &newest);
+        if (newest.sequence < cursor->next ||
+            newest.time_ns < ticker->due_ns - cursor->meter->period_ns / 2)
+            return false;
+    }
+    return true;
+}
+
+/* The next interval starts from the last frame's counters. */
+static void restart(struct span_meter *entry)
+{
+    bool is_ratio = entry->meter->record.numerator != COLUMN_NONE;
+    *entry = (struct span_meter){
+        .meter = entry->meter,
+        .started = entry->started && (entry->known || is_ratio),
+        .first = entry->last,
+        .last = entry->last,
+    };
+}
+
+void ticker_advance(struct ticker *ticker)
+{
+    /* Rows that were missed, as when we were stopped, are not made up for. */
+    int64_t missed = (monotonic_ns() - ticker->due_ns) / ticker->interval_ns;
+    ticker->due_ns += (missed > 1 ? missed : 1) * ticker->interval_ns;
+    sleep_until(ticker->due_ns);
+    for (int64_t end_ns = monotonic_ns() + PATIENCE;
+         !frames_are_in(ticker) && monotonic_ns() < end_ns;)
+        sleep_until(monotonic_ns() + MILLISECOND);
+
+    for (size_t i = 0; i < ticker->span.count; i++)
+        restart(&ticker->span.meters[i]);
+    span_drain(&ticker->span);
+}
+
+const struct span_meter *ticker_find(const struct ticker *ticker, struct scope scope,
+                                     const char *quantity)
+{
+    char name[METER_NAME_SIZE];
+    meter_name(name, scope, quantity);
+    return span_find(&ticker->span, name);
+}
+
+double over_interval(const struct span_meter *entry)
+{
+    return entry ? span_value(entry) : NAN;
+}
+
+double at_end_of_interval(const struct span_meter *entry)
+{
+    return entry && entry->known ? entry->recent[0] : NAN;
+}
+
+int ticker_explain(const struct ticker *ticker, struct scope scope, const char *quantity,
+                   const char *what)
+{
+    char name[METER_NAME_SIZE], reason[ERROR_TEXT_SIZE];
+    meter_name(name, scope, quantity);
+    sampler_explain(ticker->sampler, name, reason, sizeof reason);
+    return fail(-ENODATA, "no %s: %s", what, reason);
+}
+
+void print_cell(FILE *stream, int width, int decimals, double value, const char *suffix)
+{
+    char text[48] = "-";
+    if (isfinite(value))
+        text_format(text, sizeof text, "%.*f%s", decimals, value, suffix);
+    fprintf(stream, "%*s", width, text);
+}
+
+void print_json_row(FILE *stream, json_t *row)
+{
+    json_object_set_new(must(row), "time_unix_s", json_real(seconds_of(clock_ns(CLOCK_REALTIME))));
+    json_dumpf(row, stream, JSON_REAL_PRECISION(13));
+    fputc('\n', stream);
+    json_decref(row);
+}

@@ -1,0 +1,47 @@
+/* Rows at a steady pace, from a sampler of our own: what boost, temp and hot stand on. */
+#pragma once
+
+#include "board/span.h"
+#include "output/json.h"
+#include "sampler/sampler.h"
+
+struct rhythm {
+    int64_t interval_ns;
+    uint64_t count; /* 0 for no end */
+};
+
+/* Reads "[interval [count]]" over the defaults in `rhythm`. An interval alone means no end. */
+int rhythm_parse(char **operands, struct rhythm *rhythm);
+
+struct ticker {
+    struct sampler *sampler;
+    struct span span;
+    int64_t interval_ns; /* as asked, unless a source is slower */
+    int64_t due_ns;
+};
+
+/* Takes the first frame. The machine and the globs must outlive the ticker. */
+int ticker_open(struct ticker *ticker, const struct machine *machine, const char *const *globs,
+                int64_t interval_ns);
+void ticker_close(struct ticker *ticker);
+
+/* Waits out the next interval, which the span then covers. */
+void ticker_advance(struct ticker *ticker);
+
+/* NULL where there is no such meter. */
+const struct span_meter *ticker_find(const struct ticker *ticker, struct scope scope,
+                                     const char *quantity);
+
+/* Over the last interval, and at its end. NAN where it is unknown, or `entry` is NULL. */
+double over_interval(const struct span_meter *entry);
+double at_end_of_interval(const struct span_meter *entry);
+
+/* Leaves the reason and the remedy for a meter's absence as the error, and gives -ENODATA. */
+int ticker_explain(const struct ticker *ticker, struct scope scope, const char *quantity,
+                   const char *what);
+
+/* Right-aligned, and a dash where the value is unknown. */
+void print_cell(FILE *stream, int width, int decimals, double value, const char *suffix);
+
+/* Adds the time, prints the row on one line, and releases it. */
+void print_json_row(FILE *stream, json_t *row);

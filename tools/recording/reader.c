@@ -1,0 +1,219 @@
+#include "recording/import.h"
+
+#include "base/text.h"
+#include "board/naming.h"
+#include "output/format.h"
+#include "util/alloc.h"
+
+enum { LONGEST_PREAMBLE = 2 * READER_MAX_METERS };
+
+static const struct importer *const importers[] = {&turbostat_importer, &perf_importer,
+                                                   &table_importer};
+
+void copy_as_utf8(char *buffer, size_t size, const char *text)
+{
+    char *to = buffer;
+    for (size_t length; *text; text += length ? length : 1) {
+        unsigned char byte = (unsigned char)*text;
+        const char latin[] = {(char)(0xc0 | byte >> 6), (char)(0x80 | (byte & 0x3f))};
+        length = utf8_length(text);
+        if (to + (length ? length : sizeof latin) >= buffer + size)
+            break;
+        to = length ? mempcpy(to, text, length) : mempcpy(to, latin, sizeof latin);
+    }
+    *to = '\0';
+}
+
+size_t ordinal_of(json_t **seen, const char *key)
+{
+    if (!*seen)
+        *seen = must(json_object());
+    json_t *known = json_object_get(*seen, key);
+    if (known)
+        return (size_t)json_integer_value(known);
+    size_t next = json_object_size(*seen);
+    if (json_object_set_new_nocheck(*seen, key, json_integer((json_int_t)next)) < 0)
+        out_of_memory();
+    return next;
+}
+
+int reader_locate_error(const struct reader *reader)
+{
+    return fail(-EINVAL, "%s: line %zu: %s", reader->lines.name, reader->lines.number,
+                error_text());
+}
+
+int reader_meter(struct reader *reader, const char *name, const char *source)
+{
+    char valid[METER_NAME_SIZE];
+    copy_as_utf8(valid, sizeof valid, name);
+    size_t index = ordinal_of(&reader->indices, valid);
+    if (index >= READER_MAX_METERS)
+        return fail_at_line(reader, "more meters than the limit of %d", READER_MAX_METERS);
+    if (index == reader->meter_count) {
+        struct meter_record *meter = PUSH(reader->meters, reader->meter_count);
+        text_copy(meter->name, sizeof meter->name, valid);
+        text_copy(meter->unit, sizeof meter->unit, unit_of_name(valid));
+        text_copy(meter->source, sizeof meter->source, source);
+    }
+    return (int)index;
+}
+
+void reader_emit(struct reader *reader, size_t meter, double time_s, double value)
+{
+    if (reader->sample_count == reader->sample_capacity)
+        PUSH(reader->samples, reader->sample_capacity);
+    reader->samples[reader->sample_count++] = (struct sample){meter, time_s, value};
+}
+
+void reader_omit(const struct reader *reader, struct omission *omission, const char *text)
+{
+    if (omission->count++ > 0)
+        return;
+    omission->line = reader->lines.number;
+    copy_as_utf8(omission->text, sizeof omission->text, text);
+}
+
+void reader_warn(struct reader *reader, const char *sentence)
+{
+    json_array_append_new(reader->warnings, json_text(sentence));
+}
+
+static void report_omission(struct reader *reader, struct omission *omission, const char *one,
+                            const char *many)
+{
+    if (!omission->count)
+        return;
+    char *sentence = text_new("left out %zu %s line %zu: '%s'", omission->count,
+                              omission->count == 1 ? one : many, omission->line, omission->text);
+    reader_warn(reader, sentence);
+    free(sentence);
+    omission->count = 0;
+}
+
+static int read_line(struct reader *reader, char *line)
+{
+    if (reader->lines.unended) {
+        /* Other programs' CSV often lacks its last line end. */
+        bool is_kept = !reader->lines.is_torn ||
+                       (strcmp(reader->provenance.format, "csv") == 0 && !reader->lines.cut_short);
+        reader_warn(reader, is_kept ? "the last line has no end; it was read, but may be cut short"
+                                    : "the last line has no end and looks cut short, so it was "
+                                      "left out; if it is whole, add a line end");
+        if (!is_kept)
+            return 0;
+    }
+
+    double before_s = reader->time_s;
+    reader->sample_count = 0;
+    int result = reader->importer->read(reader, reader->state, line);
+    if (result > 0 && reader->time_s < before_s)
+        return fail_at_line(reader,
+                            "time goes back by %s; sort the rows by time, or split the file here",
+                            format_amount(before_s - reader->time_s, "s").text);
+    if (result > 0 && !(fabs(reader->time_s) < 1e12))
+        return fail_at_line(reader, "the time is beyond the limit of 10^12 seconds");
+    return result;
+}
+
+int reader_next(struct reader *reader)
+{
+    char *line;
+    int result;
+    while ((result = lines_next(&reader->lines, &line)) > 0)
+        if ((result = read_line(reader, line)) != 0)
+            return result;
+
+    report_omission(reader, &reader->stray_lines, "line that is not a row, at",
+                    "lines that are not rows, the first at");
+    report_omission(reader, &reader->stray_cells, "cell that is not a number, at",
+                    "cells that are not numbers, the first at");
+    if (reader->lines.cut_short && !reader->lines.unended)
+        reader_warn(reader, "the file is cut short; it was read up to its last whole row");
+    return result;
+}
+
+static int offer_line(struct reader *reader, void **states, const char *line)
+{
+    int result = 0;
+    for (size_t i = 0; i < LENGTH(importers) && result == 0; i++) {
+        char *copy = must(strdup(line));
+        result = importers[i]->recognise(reader, states[i], copy);
+        if (result > 0) {
+            reader->importer = importers[i];
+            reader->state = states[i];
+        }
+        free(copy);
+    }
+    return result;
+}
+
+/* Gives 1 with the line of the first row, 0 where there is none, or a negative errno. */
+static int recognise(struct reader *reader, char **line)
+{
+    void *states[LENGTH(importers)];
+    for (size_t i = 0; i < LENGTH(importers); i++)
+        states[i] = must(calloc(1, importers[i]->state_size));
+
+    int result = 0;
+    while (result == 0 && reader->lines.number < LONGEST_PREAMBLE &&
+           (result = lines_next(&reader->lines, line)) > 0)
+        result = offer_line(reader, states, *line);
+
+    for (size_t i = 0; i < LENGTH(importers); i++) {
+        if (states[i] != reader->state) {
+            importers[i]->release(states[i]);
+            free(states[i]);
+        }
+    }
+    return result;
+}
+
+static int explain_no_rows(const struct reader *reader)
+{
+    const char *name = reader->lines.name, *column = reader->options.time_column;
+    if (reader->lines.number == 0)
+        return fail(-ENODATA, "%s is empty", name);
+    if (reader->stray_lines.count)
+        return fail(-EINVAL,
+                    "%s: line %zu: '%s' is not a time; write seconds, or 2026-01-31 12:00:00", name,
+                    reader->stray_lines.line, reader->stray_lines.text);
+    if (reader->provenance.format)
+        return fail(-ENODATA, "%s has no whole row that holds a time", name);
+    if (column)
+        return fail(-EINVAL, "%s has no column named '%s'", name, column);
+    return fail(-EINVAL,
+                "%s is not a recording, the output of turbostat or of 'perf stat -I -x,', or CSV "
+                "with a header that names a time column; --time COLUMN chooses one",
+                name);
+}
+
+int reader_open(struct reader *reader, const char *path, const struct reader_options *options)
+{
+    *reader = (struct reader){
+        .provenance.origin_s = NAN,
+        .time_s = -INFINITY,
+        .options = *options,
+        .warnings = must(json_array()),
+    };
+    char *line = NULL;
+    int result = lines_open(&reader->lines, path);
+    if (result == 0)
+        result = recognise(reader, &line);
+    if (result > 0 && (result = read_line(reader, line)) == 0)
+        result = reader_next(reader);
+    return result == 0 ? explain_no_rows(reader) : result < 0 ? result : 0;
+}
+
+void reader_close(struct reader *reader)
+{
+    if (reader->importer)
+        reader->importer->release(reader->state);
+    free(reader->state);
+    lines_close(&reader->lines);
+    free(reader->cells.items);
+    free(reader->meters);
+    free(reader->samples);
+    json_decref(reader->indices);
+    json_decref(reader->warnings);
+}

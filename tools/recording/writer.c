@@ -1,0 +1,202 @@
+#include "recording/writer.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "recording/writer_file.h"
+#include "recording/writer_numbers.h"
+#include "util/alloc.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+enum {
+    BATCH_BYTES = 128 << 10,
+    TIME_DECIMALS = 9,
+    SENSOR_DIGITS = 8, /* more than any sensor has; the rest would be a ratio's noise */
+};
+
+struct cell_format {
+    bool is_counter;
+    int decimals; /* of a counter whose step is a power of ten; else -1 */
+    int digits;
+    double scale;
+};
+
+struct recording_writer {
+    struct recording_plan plan;
+    struct recording_preamble preamble;
+    struct meter_record *meters;
+    struct cell_format *formats;
+    size_t count;
+
+    struct recording_file file;
+    unsigned file_number;
+    bool has_header, has_new_meters;
+    int64_t rotate_at_ns;
+
+    char *batch; /* with room for one row beyond BATCH_BYTES */
+    size_t used;
+};
+
+int recording_writer_open(const struct recording_plan *plan, struct recording_writer **result)
+{
+    struct recording_file file;
+    int status = recording_file_open(&file, plan->path, plan->replace);
+    if (status < 0)
+        return status;
+    struct recording_writer *writer = must(malloc(sizeof *writer));
+    *writer = (struct recording_writer){.plan = *plan, .file = file};
+    if ((plan->rotate_bytes || plan->rotate_ns) && !recording_writer_can_rotate(writer)) {
+        status = fail(-EINVAL, "cannot rotate %s: it is not a regular file", file.name);
+        recording_writer_close(writer);
+        return status;
+    }
+    *result = writer;
+    return 0;
+}
+
+void recording_writer_describe(struct recording_writer *writer,
+                               const struct recording_preamble *preamble)
+{
+    writer->preamble = *preamble;
+}
+
+bool recording_writer_can_rotate(const struct recording_writer *writer)
+{
+    /* /dev/stdout may lead to a regular file, but nothing belongs beside it. */
+    const char *path = writer->plan.path;
+    return path && writer->file.is_regular && !starts_with(path, "/dev/std") &&
+           !starts_with(path, "/dev/fd/");
+}
+
+static struct cell_format format_of(const struct meter_record *meter)
+{
+    if (meter->kind == PRONY_COUNTER)
+        return (struct cell_format){true, decimals_of_scale(meter->scale), DBL_DIG, meter->scale};
+    return (struct cell_format){.decimals = -1,
+                                .digits = meter->scope == SCOPE_APP ? EXACT_DIGITS : SENSOR_DIGITS};
+}
+
+void recording_writer_set_meters(struct recording_writer *writer, const struct meter_record *meters,
+                                 size_t count)
+{
+    writer->meters = must(reallocarray(writer->meters, count + 1, sizeof *meters));
+    writer->formats = must(reallocarray(writer->formats, count + 1, sizeof *writer->formats));
+    size_t room = BATCH_BYTES + ((count > writer->count ? count : writer->count) + 2) * NUMBER_ROOM;
+    writer->batch = must(realloc(writer->batch, room + writer->used));
+    for (size_t i = 0; i < count; i++) {
+        writer->meters[i] = meters[i];
+        writer->formats[i] = format_of(&meters[i]);
+    }
+    writer->count = count;
+    writer->has_new_meters = true;
+}
+
+int recording_writer_flush(struct recording_writer *writer)
+{
+    size_t size = writer->used;
+    writer->used = 0;
+    return size ? recording_file_write(&writer->file, writer->batch, size) : 0;
+}
+
+/* run.csv.zst gives run.1.csv.zst. */
+static char *numbered_path(const char *path, unsigned number)
+{
+    const char *name = basename(path);
+    size_t length = strlen(name) - (ends_with(name, ".zst") ? strlen(".zst") : 0);
+    const char *dot = memrchr(name, '.', length);
+    const char *ending = dot && dot > name ? dot : name + length;
+    return text_new("%.*s.%u%s", (int)(ending - path), path, number, ending);
+}
+
+/* A number that is taken is passed over: stopping would lose the rest of the recording. */
+static int open_next_file(struct recording_writer *writer)
+{
+    int status;
+    if ((status = recording_writer_flush(writer)) < 0 ||
+        (status = recording_file_close(&writer->file)) < 0)
+        return status;
+    do {
+        char *path = numbered_path(writer->plan.path, ++writer->file_number);
+        status = recording_file_open(&writer->file, path, writer->plan.replace);
+        free(path);
+    } while (status == -EEXIST);
+    return status;
+}
+
+static int begin_file(struct recording_writer *writer, int64_t time_ns)
+{
+    struct recording_preamble *preamble = &writer->preamble;
+    if (!preamble->origin_utc_ns) {
+        preamble->origin_ns = time_ns;
+        preamble->origin_utc_ns = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - time_ns);
+    }
+    int status = writer->has_header ? open_next_file(writer) : 0;
+    if (status < 0)
+        return status;
+
+    int64_t span_ns = writer->plan.rotate_ns;
+    writer->rotate_at_ns =
+        span_ns ? time_ns + span_ns - (time_ns - preamble->origin_ns) % span_ns : INT64_MAX;
+    writer->has_header = true;
+    writer->has_new_meters = false;
+
+    char *text;
+    size_t size;
+    FILE *stream = must(open_memstream(&text, &size));
+    print_recording_header(stream, writer->plan.plain ? NULL : preamble, writer->meters,
+                           writer->count);
+    if (fclose(stream) != 0)
+        out_of_memory();
+    status = recording_file_write(&writer->file, text, size);
+    free(text);
+    return status;
+}
+
+static bool is_full(const struct recording_writer *writer)
+{
+    uint64_t size = writer->file.size + (writer->file.compressor ? 0 : writer->used);
+    return writer->plan.rotate_bytes && size >= writer->plan.rotate_bytes;
+}
+
+static inline char *put_cell(char *out, const struct cell_format *format, uint64_t word)
+{
+    if (word == WORD_UNKNOWN)
+        return out;
+    if (format->decimals >= 0)
+        return put_fixed(out, word, format->decimals);
+    double value = format->is_counter ? (double)word * format->scale : gauge_value(word);
+    return isfinite(value) ? put_real(out, value, format->digits) : out;
+}
+
+int recording_writer_add_row(struct recording_writer *writer, int64_t time_ns,
+                             const uint64_t *words)
+{
+    if (writer->has_new_meters || time_ns >= writer->rotate_at_ns || is_full(writer)) {
+        int status = begin_file(writer, time_ns);
+        if (status < 0)
+            return status;
+    }
+    char *out = put_fixed(writer->batch + writer->used,
+                          (uint64_t)(time_ns - writer->preamble.origin_ns), TIME_DECIMALS);
+    const struct cell_format *formats = writer->formats;
+    for (size_t i = 0, count = writer->count; i < count; i++) {
+        *out++ = ',';
+        out = put_cell(out, &formats[i], words[i]);
+    }
+    *out++ = '\n';
+    writer->used = (size_t)(out - writer->batch);
+    return writer->used >= BATCH_BYTES ? recording_writer_flush(writer) : 0;
+}
+
+int recording_writer_close(struct recording_writer *writer)
+{
+    if (!writer)
+        return 0;
+    int flushed = recording_writer_flush(writer), closed = recording_file_close(&writer->file);
+    free(writer->meters);
+    free(writer->formats);
+    free(writer->batch);
+    free(writer);
+    return flushed < 0 ? flushed : closed;
+}

@@ -1,0 +1,37 @@
+/* Writes a recording, as docs/recordings.md describes it. */
+#pragma once
+
+#include "recording/writer_header.h"
+
+#include <stdbool.h>
+
+struct recording_plan {
+    const char *path; /* NULL for standard output */
+    bool plain, replace;
+    uint64_t rotate_bytes; /* 0 for no limit */
+    int64_t rotate_ns;     /* the same */
+};
+
+struct recording_writer;
+
+/* Claims the file, but changes nothing in it yet. The path must outlive the writer. */
+int recording_writer_open(const struct recording_plan *plan, struct recording_writer **writer);
+
+/* Before the first row. With no origin in it, the first row is the origin. Its texts must last. */
+void recording_writer_describe(struct recording_writer *writer,
+                               const struct recording_preamble *preamble);
+
+/* Whether numbered files can follow: not after standard output, a pipe or a device. */
+bool recording_writer_can_rotate(const struct recording_writer *writer);
+
+/* The columns of the rows to come. If there have been rows, the next starts a numbered file. */
+void recording_writer_set_meters(struct recording_writer *writer, const struct meter_record *meters,
+                                 size_t count);
+
+/* `words` are as on a board, one for each meter. Time must not fall. */
+int recording_writer_add_row(struct recording_writer *writer, int64_t time_ns,
+                             const uint64_t *words);
+int recording_writer_flush(struct recording_writer *writer);
+
+/* Flushes too. With no rows, things are left as they were found. */
+int recording_writer_close(struct recording_writer *writer);

@@ -1,0 +1,163 @@
+#include "recording/writer_file.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "util/alloc.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    COMPRESSION_LEVEL = 1,
+    WINDOW_LOG = 17,
+    WINDOW_BYTES = 1 << WINDOW_LOG,
+    FRAME_OVERHEAD = 64
+};
+enum { READER_PATIENCE_MS = 1000 };
+
+static int claim(struct recording_file *file, bool replace)
+{
+    struct stat status;
+    if (file->fd < 0 || fstat(file->fd, &status) < 0)
+        return fail_errno("cannot write %s", file->name);
+    file->is_regular = S_ISREG(status.st_mode);
+    if (!file->is_ours || !file->is_regular)
+        return 0;
+    if (flock(file->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        file->created = false;
+        return fail(-EEXIST, "another logger is writing %s", file->name);
+    }
+    if (status.st_size > 0 && !replace)
+        return fail(-EEXIST, "%s exists: choose another name, or add --force", file->name);
+    return 0;
+}
+
+int recording_file_open(struct recording_file *file, const char *path, bool replace)
+{
+    *file = (struct recording_file){
+        .name = text_new("%s", path ? path : "standard output"),
+        .fd = STDOUT_FILENO,
+        .is_ours = path != NULL,
+    };
+    if (path) {
+        int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
+        file->created = (file->fd = open(path, flags | O_EXCL, 0666)) >= 0;
+        if (!file->created)
+            file->fd = open(path, flags, 0666);
+    }
+    int status = claim(file, replace);
+    if (status < 0) {
+        recording_file_close(file);
+    } else if (ends_with(file->name, ".zst")) {
+        file->compressor = must(ZSTD_createCCtx());
+        ZSTD_CCtx_setParameter(file->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+        ZSTD_CCtx_setParameter(file->compressor, ZSTD_c_windowLog, WINDOW_LOG);
+        ZSTD_CCtx_setParameter(file->compressor, ZSTD_c_checksumFlag, 1);
+    }
+    return status;
+}
+
+static bool is_asked_to_stop(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+           sigismember(&pending, SIGHUP);
+}
+
+/* A pipe that is ready takes this much at once and whole, so rows that fit are never torn. */
+static size_t next_piece(const char *bytes, size_t size)
+{
+    if (size <= PIPE_BUF)
+        return size;
+    const char *line_end = memrchr(bytes, '\n', PIPE_BUF);
+    return line_end ? (size_t)(line_end + 1 - bytes) : PIPE_BUF;
+}
+
+/* Our signals are blocked, so a write that waited for a stuck reader could never be ended. */
+static int write_to_reader(int fd, const char *bytes, size_t size)
+{
+    while (size > 0) {
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, READER_PATIENCE_MS) == 0) {
+            if (is_asked_to_stop())
+                return -EINTR;
+            continue;
+        }
+        ssize_t count = write(fd, bytes, next_piece(bytes, size));
+        if (count < 0 && errno != EINTR && errno != EAGAIN)
+            return negative_errno();
+        bytes += count > 0 ? count : 0;
+        size -= count > 0 ? (size_t)count : 0;
+    }
+    return 0;
+}
+
+/* After a failure, takes back the part of a row, or of a compressed frame, that got through. */
+static int write_to_disk(const struct recording_file *file, const char *bytes, size_t size)
+{
+    if (file->is_ours && file->size == 0 && ftruncate(file->fd, 0) < 0)
+        return negative_errno();
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(file->fd, bytes + done, size - done));
+        if (count > 0) {
+            done += (size_t)count;
+            continue;
+        }
+        int code = negative_errno();
+        const char *line_end = file->compressor ? NULL : memrchr(bytes, '\n', done);
+        off_t excess = bytes + done - (line_end ? line_end + 1 : bytes);
+        if (excess > 0 && ftruncate(file->fd, lseek(file->fd, -excess, SEEK_CUR)) < 0)
+            errno = 0; /* readers stop at the last whole row anyway */
+        return code;
+    }
+    return 0;
+}
+
+/* A whole frame each time: zstd's own tools reject a file whose last frame is open. zstd is not
+ * told the size, for which it would reallocate, and over days that fragments the heap. */
+static size_t compress(struct recording_file *file, const char *text, size_t size)
+{
+    size_t room = ZSTD_compressBound(size > WINDOW_BYTES ? size : WINDOW_BYTES) + FRAME_OVERHEAD;
+    if (room > file->room)
+        file->frame = must(realloc(file->frame, file->room = room));
+
+    ZSTD_inBuffer input = {text, size};
+    ZSTD_outBuffer output = {file->frame, file->room};
+    if (ZSTD_isError(ZSTD_compressStream(file->compressor, &output, &input)) ||
+        ZSTD_compressStream2(file->compressor, &output, &input, ZSTD_e_end) != 0)
+        out_of_memory();
+    return output.pos;
+}
+
+int recording_file_write(struct recording_file *file, const char *text, size_t size)
+{
+    if (file->compressor) {
+        size = compress(file, text, size);
+        text = file->frame;
+    }
+    int status =
+        file->is_regular ? write_to_disk(file, text, size) : write_to_reader(file->fd, text, size);
+    file->size += size;
+    return status < 0 ? as_failure(error_set_system(status, "cannot write %s", file->name)) : 0;
+}
+
+int recording_file_close(struct recording_file *file)
+{
+    int status = 0;
+    if (file->created && file->size == 0)
+        unlink(file->name);
+    if (file->is_ours && file->fd >= 0 && close(file->fd) < 0)
+        status = fail_errno("cannot write %s", file->name);
+    ZSTD_freeCCtx(file->compressor);
+    free(file->frame);
+    free(file->name);
+    *file = (struct recording_file){.fd = -1};
+    return status;
+}

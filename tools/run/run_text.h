@@ -1,6 +1,0 @@
-#pragma once
-
-#include "run/run_report.h"
-
-/* The report that people read. `subject` says what was measured. */
-void run_report_print(FILE *stream, const char *subject, const struct run_report *report);

@@ -1,0 +1,79 @@
+#include "serve/live_page.h"
+
+#include "base/clock.h"
+#include "base/sysroot.h"
+#include "base/text.h"
+#include "chart/chart_json.h"
+#include "chart/chart_page.h"
+#include "machine/base_clock.h"
+#include "util/alloc.h"
+
+#include <unistd.h>
+
+#define KEPT_S   600.0
+#define EXCESS_S 10.0 /* so that forgetting is seldom done */
+
+struct live {
+    struct timeline *timeline;
+    int64_t origin_ns;
+};
+
+struct live *live_open(const struct machine *machine)
+{
+    struct live *live = must(malloc(sizeof *live));
+    *live = (struct live){timeline_new(), monotonic_ns()};
+
+    struct provenance *about = &live->timeline->provenance;
+    about->format = "live";
+    about->origin_s = seconds_of(clock_ns(CLOCK_REALTIME));
+    if (sysroot_is_live())
+        gethostname(about->host, sizeof about->host - 1);
+    if (machine) {
+        const char *name = machine_name(machine);
+        text_copy(about->model_name, sizeof about->model_name, name ? name : "");
+        about->cpu_count = machine->cpu_count;
+        about->base_mhz = base_clock_mhz(machine, &machine->cpus[0]);
+    }
+    return live;
+}
+
+void live_close(struct live *live)
+{
+    timeline_free(live->timeline);
+    free(live);
+}
+
+int live_column(struct live *live, const struct meter_record *record)
+{
+    return timeline_track(live->timeline, record);
+}
+
+void live_put(struct live *live, int column, int64_t time_ns, double value)
+{
+    struct timeline *timeline = live->timeline;
+    timeline_put(timeline, (size_t)column, seconds_of(time_ns - live->origin_ns), value);
+    if (isnan(value))
+        timeline->tracks[column].series.previous = NAN; /* the next total may be a new counter's */
+    if (timeline->to_s - timeline->from_s > KEPT_S + EXCESS_S)
+        timeline_forget_before(timeline, timeline->to_s - KEPT_S);
+}
+
+static json_t *document_now(struct live *live)
+{
+    json_t *document = document_of(&live->timeline, 1, true);
+    json_object_set_new(document, "poll", json_string(LIVE_DATA_URL));
+    return document;
+}
+
+int live_write_page(struct live *live, FILE *stream)
+{
+    int result = page_check();
+    if (result == 0)
+        page_write(stream, document_now(live));
+    return result;
+}
+
+void live_write_data(struct live *live, FILE *stream)
+{
+    embedded_data_write(stream, document_now(live));
+}

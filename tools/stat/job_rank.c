@@ -1,0 +1,156 @@
+#include "stat/job_rank.h"
+
+#include "base/clock.h"
+#include "base/sysroot.h"
+#include "base/text.h"
+#include "util/alloc.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ADVICE "give each job a directory of its own"
+
+/* Without the memory probe: a node's ranks would each run one. */
+static const char *const rank_meters[] = {
+    "cmd.*",
+    "cgroup.*",
+    "package*.*_j",
+    "system.*_j",
+    "system.temp_c",
+    "system.*throttles",
+    "system.clock_mhz",
+    "system.busy_s",
+    "system.steal_s",
+    "system.memory_stall_pct",
+    NULL,
+};
+
+/* Every rank reads every CPU, and there may be a rank for each. So the larger the node, the less
+ * often: a CPU is then disturbed some 40 times a second. */
+static int64_t sampling_interval(void)
+{
+    double interval_ns = (double)sysconf(_SC_NPROCESSORS_ONLN) * 25 * MILLISECOND;
+    return (int64_t)fmin(fmax(interval_ns, 100 * MILLISECOND), 4 * SECOND);
+}
+
+static int identify_node(struct rank *rank)
+{
+    struct placement placement = launch_placement(&rank->launch);
+    rank->node_list = must(strdup(placement.nodes ? placement.nodes : ""));
+    if (sysroot_text(rank->boot_id, sizeof rank->boot_id, "/proc/sys/kernel/random/boot_id") < 0)
+        *rank->boot_id = '\0';
+
+    /* A captured machine has no host name, so its directory stands for one. */
+    if (!sysroot_is_live()) {
+        if (sysroot_text(rank->node, sizeof rank->node, "/proc/sys/kernel/hostname") < 0)
+            text_copy(rank->node, sizeof rank->node,
+                      placement.node ? placement.node : sysroot_directory());
+    } else if (placement.node) {
+        text_copy(rank->node, sizeof rank->node, placement.node);
+    } else if (gethostname(rank->node, sizeof rank->node - 1) < 0) {
+        return fail_errno("cannot tell which node this is");
+    }
+    return 0;
+}
+
+static int make_directories(const char *directory)
+{
+    char *path = text_new("%s/", directory);
+    int status = 0;
+    for (char *slash = path; status == 0 && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (access(path, F_OK) < 0 && mkdir(path, 0777) < 0 && errno != EEXIST)
+            status = fail_errno("cannot make the directory %s", path);
+        *slash = '/';
+    }
+    free(path);
+    return status;
+}
+
+/* Most of a second job's ranks find their names taken. This stops those of a larger one too. */
+static int check_first_rank(const char *directory, const struct launch *ours)
+{
+    struct rank first;
+    char *path = text_new("%s/" RANK_FILE_FORM, directory, (size_t)0);
+    int status = 0;
+    if (rank_load(path, &first) == 0 && !same_job(&first.launch, ours)) {
+        char *title = job_title(&first.launch);
+        status = fail(-EEXIST, "%s already holds %s; " ADVICE, directory, title);
+        free(title);
+    }
+    rank_free(&first);
+    free(path);
+    return status;
+}
+
+/* An exclusive creation is atomic on shared file systems too, where locks may not work. */
+static int claim(const char *path)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return errno == EEXIST ? fail(-EEXIST, "%s is there from another run; " ADVICE, path)
+                               : fail_errno("cannot write %s", path);
+    close(fd);
+    return 0;
+}
+
+static void follow_energy(const struct span *span, void *context)
+{
+    struct member *member = context;
+    for (size_t kind = 0; !member->cursor && kind < ENERGY_KINDS; kind++) {
+        const struct span_meter *entry = span_find(span, energy_kinds[kind].energy);
+        if (entry && !isnan(span_value(entry)) &&
+            prony_cursor_open(entry->meter, &member->cursor) == 0) {
+            cursor_rewind(member->cursor);
+            member->rank.energy_kind = kind;
+            trail_add(
+                &member->rank.trail,
+                (struct trail_point){seconds_of((int64_t)entry->first.denominator),
+                                     (double)entry->first.numerator * entry->meter->record.scale});
+        }
+    }
+
+    struct trail *trail = &member->rank.trail;
+    struct prony_reading frame;
+    while (member->cursor && prony_cursor_next(member->cursor, &frame) > 0)
+        if (!isnan(frame.value) && seconds_of(frame.time_ns) > trail->points[0].time_s)
+            trail_add(trail, (struct trail_point){seconds_of(frame.time_ns), frame.value});
+}
+
+int member_join(struct member *member, const char *directory, struct run_request *request)
+{
+    *member = (struct member){.rank.command = shell_words(request->argv)};
+    struct rank *rank = &member->rank;
+    int status;
+    if ((status = launch_read(&rank->launch)) < 0 || (status = identify_node(rank)) < 0 ||
+        (status = make_directories(directory)) < 0 ||
+        (status = check_first_rank(directory, &rank->launch)) < 0)
+        return status;
+
+    request->brief = true;
+    request->interval_ns = sampling_interval();
+    request->sources.globs = rank_meters;
+    request->observe = follow_energy;
+    request->context = member;
+    member->path = text_new("%s/" RANK_FILE_FORM, directory, rank->launch.rank);
+    if ((status = claim(member->path)) == 0 && (status = rank_save(member->path, rank, NULL)) < 0)
+        unlink(member->path); /* or the next try would find its name taken */
+    return status;
+}
+
+int member_report(struct member *member, struct run_report *report)
+{
+    member->rank.end_s = seconds_of(monotonic_ns());
+    member->rank.throttled = report->warnings[DISTURBED_HEAT] != NULL;
+    run_report_warn(report, DISTURBED_OTHERS, NULL); /* they are the job's own ranks */
+    return rank_save(member->path, &member->rank, report);
+}
+
+void member_close(struct member *member)
+{
+    prony_cursor_close(member->cursor);
+    rank_free(&member->rank);
+    free(member->path);
+}

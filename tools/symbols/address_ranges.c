@@ -1,0 +1,36 @@
+#include "symbols/address_ranges.h"
+
+#include "util/alloc.h"
+
+#include <stdlib.h>
+
+void ranges_add(struct ranges *ranges, struct range range)
+{
+    if (range.start < range.end)
+        *PUSH(ranges->items, ranges->count) = range;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct range *a = left, *b = right;
+    return a->start == b->start ? a->rank - b->rank : a->start < b->start ? -1 : 1;
+}
+
+void ranges_sort(struct ranges *ranges)
+{
+    if (ranges->count > 0)
+        qsort(ranges->items, ranges->count, sizeof *ranges->items, by_start);
+}
+
+const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+{
+    size_t low = 0, high = ranges->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (ranges->items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 && address < ranges->items[low - 1].end ? &ranges->items[low - 1] : NULL;
+}

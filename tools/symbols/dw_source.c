@@ -1,0 +1,200 @@
+#include "symbols/dw_source.h"
+
+#include "base/text.h"
+#include "symbols/demangle.h"
+#include "util/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A compilation unit. Its functions are listed when an address first falls in it. */
+struct unit {
+    Dwarf_Die die;
+    Dwarf_Die contents; /* the same, or its part in a file of split DWARF */
+    bool listed;
+    Dwarf_Die *functions;
+    size_t function_count;
+    struct ranges by_address;
+};
+
+struct position {
+    const char *file;
+    uint32_t line;
+};
+
+static void add_ranges_of(Dwarf_Die *die, struct ranges *ranges, size_t value)
+{
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dw.dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+        if (start > 0) /* or else the linker has discarded it */
+            ranges_add(ranges, (struct range){.start = start, .end = end, .value = value});
+}
+
+/* libdw finds a unit only through .debug_aranges, which clang does not write. */
+void debug_info_open(struct debug_info *debug, Dwfl_Module *module)
+{
+    Dwarf *dwarf = dw.dwfl_module_getdwarf(module, &debug->bias);
+    Dwarf_Die die, split;
+    uint8_t type;
+    for (Dwarf_CU *unit = NULL;
+         dwarf && dw.dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, &split) == 0;) {
+        if (type != DW_UT_compile && type != DW_UT_skeleton)
+            continue;
+        add_ranges_of(&die, &debug->by_address, debug->unit_count);
+        *PUSH(debug->units, debug->unit_count) =
+            (struct unit){.die = die, .contents = split.addr ? split : die};
+    }
+    ranges_sort(&debug->by_address);
+}
+
+void debug_info_close(struct debug_info *debug)
+{
+    for (size_t i = 0; i < debug->unit_count; i++) {
+        free(debug->units[i].functions);
+        free(debug->units[i].by_address.items);
+    }
+    free(debug->units);
+    free(debug->by_address.items);
+}
+
+static bool may_hold_functions(int tag)
+{
+    return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
+           tag == DW_TAG_structure_type || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
+}
+
+/* dwarf_getfuncs() would pass over namespaces, where clang and rustc put their functions. */
+static void list_functions(struct unit *unit, Dwarf_Die *scope)
+{
+    Dwarf_Die child;
+    for (int end = dw.dwarf_child(scope, &child); !end; end = dw.dwarf_siblingof(&child, &child)) {
+        int tag = dw.dwarf_tag(&child);
+        size_t known = unit->by_address.count;
+        if (tag == DW_TAG_subprogram)
+            add_ranges_of(&child, &unit->by_address, unit->function_count);
+        if (unit->by_address.count > known)
+            *PUSH(unit->functions, unit->function_count) = child;
+        if (may_hold_functions(tag))
+            list_functions(unit, &child);
+    }
+}
+
+static bool find_function(struct unit *unit, uint64_t address, Dwarf_Die *function)
+{
+    if (!unit->listed) {
+        list_functions(unit, &unit->contents);
+        ranges_sort(&unit->by_address);
+        unit->listed = true;
+    }
+    const struct range *range = ranges_find(&unit->by_address, address);
+    if (range)
+        *function = unit->functions[range->value];
+    return range != NULL;
+}
+
+/* The function that is inlined into `scope` at the address, within any blocks. */
+static bool find_inlined(Dwarf_Die scope, uint64_t address, Dwarf_Die *inlined)
+{
+    Dwarf_Die child;
+    for (int end = dw.dwarf_child(&scope, &child); !end; end = dw.dwarf_siblingof(&child, &child)) {
+        int tag = dw.dwarf_tag(&child);
+        if (tag == DW_TAG_inlined_subroutine && dw.dwarf_haspc(&child, address) > 0) {
+            *inlined = child;
+            return true;
+        }
+        if (tag == DW_TAG_lexical_block && find_inlined(child, address, inlined))
+            return true;
+    }
+    return false;
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dw.dwarf_formstring(dw.dwarf_attr_integrate(die, name, &attribute));
+}
+
+static uint32_t number_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    dw.dwarf_formudata(dw.dwarf_attr_integrate(die, name, &attribute), &number);
+    return (uint32_t)number;
+}
+
+/* The number counts in the unit that has the attribute, which may not be the entry's own. */
+static const char *file_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    if (dw.dwarf_formudata(dw.dwarf_attr_integrate(die, name, &attribute), &number) != 0 ||
+        !dw.dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dw.dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return NULL;
+    return dw.dwarf_filesrc(files, number, NULL, NULL);
+}
+
+static char *inlined_name(Dwarf_Die *die)
+{
+    const char *linked = text_of(die, DW_AT_linkage_name), *plain = text_of(die, DW_AT_name);
+    return readable_name(linked && starts_with(linked, "_Z") ? linked
+                         : plain                             ? plain
+                                                             : "[inlined]");
+}
+
+static struct position position_at(struct unit *unit, uint64_t address)
+{
+    int number;
+    Dwarf_Line *line = dw.dwarf_getsrc_die(&unit->die, address);
+    if (!line || dw.dwarf_lineno(line, &number) != 0)
+        return (struct position){0};
+    return (struct position){dw.dwarf_linesrc(line, NULL, NULL), (uint32_t)number};
+}
+
+struct search {
+    struct calls *calls;
+    struct unit *unit;
+    const char *object;
+    uint64_t address;
+};
+
+static uint32_t place_within(const struct search *search, Dwarf_Die *scope, const char *name,
+                             uint32_t host)
+{
+    Dwarf_Die inner;
+    bool has_inner = find_inlined(*scope, search->address, &inner);
+    struct position at = has_inner ? (struct position){file_of(&inner, DW_AT_call_file),
+                                                       number_of(&inner, DW_AT_call_line)}
+                                   : position_at(search->unit, search->address);
+
+    /* A function has one file, and a line of any other would mislead. */
+    const char *file = file_of(scope, DW_AT_decl_file);
+    file = file ? file : at.file;
+    bool is_own_line = at.file && strcmp(basename(at.file), basename(file)) == 0;
+    uint32_t function = calls_function(search->calls, name, search->object, file);
+    uint32_t place = calls_place(search->calls, function, is_own_line ? at.line : 0, host);
+    if (has_inner) {
+        char *inner_name = inlined_name(&inner);
+        place = place_within(search, &inner, inner_name, place);
+        free(inner_name);
+    }
+    return place;
+}
+
+uint32_t debug_info_place(struct debug_info *debug, struct calls *calls, uint64_t address,
+                          const char *name, const char *object)
+{
+    struct search search = {.calls = calls, .object = object, .address = address - debug->bias};
+    const struct range *range = ranges_find(&debug->by_address, search.address);
+    struct position at = {0};
+    if (range) {
+        Dwarf_Die function;
+        search.unit = &debug->units[range->value];
+        if (find_function(search.unit, search.address, &function))
+            return place_within(&search, &function, name, NONE);
+        at = position_at(search.unit, search.address);
+    }
+    return calls_place(calls, calls_function(calls, name, object, at.file), at.line, NONE);
+}

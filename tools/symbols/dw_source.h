@@ -1,0 +1,21 @@
+/* Source lines and inlined functions, from an object's debugging information. */
+#pragma once
+
+#include "symbols/address_ranges.h"
+#include "symbols/call_tree.h"
+#include "symbols/dw_library.h"
+
+/* A zeroed one knows nothing, and may be used. */
+struct debug_info {
+    Dwarf_Addr bias;
+    struct unit *units;
+    size_t unit_count;
+    struct ranges by_address;
+};
+
+void debug_info_open(struct debug_info *debug, Dwfl_Module *module);
+void debug_info_close(struct debug_info *debug);
+
+/* The innermost place at an address of the function `name`. */
+uint32_t debug_info_place(struct debug_info *debug, struct calls *calls, uint64_t address,
+                          const char *name, const char *object);

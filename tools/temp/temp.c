@@ -1,0 +1,75 @@
+#include "temp/temp.h"
+
+#include "output/notice.h"
+#include "per_cpu/temperature_table.h"
+#include "util/alloc.h"
+
+#define UTIL_LABEL    "AvgUtil(%)"
+#define AVERAGE_LABEL "AvgTemp(C)"
+
+static void print_temp_heading(FILE *stream, const struct heat_table *table,
+                               const struct temp_request *request)
+{
+    if (request->util)
+        fprintf(stream, "%s ", UTIL_LABEL);
+    if (request->average)
+        fprintf(stream, "%s\n", AVERAGE_LABEL);
+    else
+        heat_print_labels(stream, table);
+}
+
+static void print_temp_row(FILE *stream, const struct heat_table *table,
+                           const struct temp_request *request, double util_pct)
+{
+    if (request->util) {
+        print_cell(stream, strlen(UTIL_LABEL), 1, util_pct, "");
+        fputc(' ', stream);
+    }
+    if (request->average) {
+        print_cell(stream, strlen(AVERAGE_LABEL), 1, heat_average_c(table), "");
+        fputc('\n', stream);
+    } else {
+        heat_print_temperatures(stream, table);
+    }
+}
+
+static json_t *temp_row_to_json(const struct heat_table *table, const struct temp_request *request,
+                                double util_pct)
+{
+    json_t *cpus = request->average ? NULL : must(json_array());
+    for (const struct heat_column *column = table->columns; cpus && column < table->end; column++)
+        json_array_append_new(cpus, heat_column_to_json(column));
+    return json_pack("{s:o, s:o*, s:o*}", "temp_c", json_quantity(heat_average_c(table)),
+                     "busy_pct", request->util ? json_quantity(util_pct) : NULL, "cpus", cpus);
+}
+
+int show_temp(FILE *stream, const struct machine *machine, const struct temp_request *request)
+{
+    const char *globs[] = {"*.temp_c", request->util ? "system.busy_pct" : NULL, NULL};
+    struct heat_table table;
+    int status = heat_table_open(&table, machine, globs, request->rhythm.interval_ns);
+    if (status < 0)
+        return status;
+    uint64_t count = request->rhythm.count;
+    if (table.ticker.interval_ns > request->rhythm.interval_ns && count != 1)
+        notice("these sensors are read no more often than every %g s",
+               seconds_of(table.ticker.interval_ns));
+    if (!request->json)
+        print_temp_heading(stream, &table, request);
+
+    bool any = false;
+    for (uint64_t done = 0; (count == 0 || done < count) && fflush(stream) == 0; done++) {
+        /* A temperature is there at once. Utilisation takes an interval. */
+        if (done > 0 || request->util)
+            ticker_advance(&table.ticker);
+        double util_pct = over_interval(ticker_find(&table.ticker, THE_SYSTEM, "busy_pct"));
+        any |= !isnan(heat_average_c(&table));
+        if (request->json)
+            print_json_row(stream, temp_row_to_json(&table, request, util_pct));
+        else
+            print_temp_row(stream, &table, request, util_pct);
+    }
+    status = fflush(stream) != 0 || ferror(stream) || any ? 0 : heat_explain(&table);
+    heat_table_close(&table);
+    return status;
+}
