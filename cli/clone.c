@@ -72,7 +72,7 @@ static char *describe(char **command)
 
 static void report(const struct load_level *level, const json_t *warnings)
 {
-    print_inert(stderr, given.output);
+    print_sanitized(stderr, given.output);
     fputs(": ", stderr);
     load_level_print(stderr, level);
     for (size_t i = 0; i < json_array_size(warnings); i++)

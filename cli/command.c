@@ -14,10 +14,10 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { MOST_OPTIONS = 32 };
+enum { MAX_OPTIONS = 32 };
 
 static const struct command *current;
-static const struct command_option *offered[MOST_OPTIONS + 1];
+static const struct command_option *offered[MAX_OPTIONS + 1];
 static const char *sysroot, *board;
 static bool wants_help;
 

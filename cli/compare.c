@@ -50,10 +50,10 @@ static int check_usage(char **commands)
             return usage_error("command %zu is empty", count + 1);
     if (count < (given.save || given.baseline ? 1 : 2))
         return usage_error("name two commands, each in quotes, or one with --save or --baseline");
-    if (count > MOST_COMMANDS)
-        return usage_error("at most %d commands", MOST_COMMANDS);
-    if (given.runs == 1 || given.runs > MOST_ROUNDS)
-        return usage_error("--runs: from 2 to %d", MOST_ROUNDS);
+    if (count > MAX_COMMANDS)
+        return usage_error("at most %d commands", MAX_COMMANDS);
+    if (given.runs == 1 || given.runs > MAX_ROUNDS)
+        return usage_error("--runs: from 2 to %d", MAX_ROUNDS);
     if (given.runs && given.duration_ns)
         return usage_error("give --runs or --duration, not both");
     if (!isnan(given.tolerance_pct) && !given.baseline)
@@ -68,8 +68,8 @@ static int check_usage(char **commands)
 static int read_rules(struct contest_rules *rules, struct comparison *comparison)
 {
     uint64_t warmups = 0;
-    if (given.warmups && (!parse_u64(given.warmups, &warmups) || warmups > MOST_ROUNDS))
-        return usage_error("--warmup: '%s' is not from 0 to %d", given.warmups, MOST_ROUNDS);
+    if (given.warmups && (!parse_u64(given.warmups, &warmups) || warmups > MAX_ROUNDS))
+        return usage_error("--warmup: '%s' is not from 0 to %d", given.warmups, MAX_ROUNDS);
     *rules = (struct contest_rules){
         .rounds = given.runs,
         .duration_ns = given.duration_ns ? given.duration_ns : DEFAULT_DURATION,
@@ -133,7 +133,7 @@ static int run_compare(char **commands)
     for (char **command = commands; *command; command++)
         comparison_add(&comparison, *command, given.runs ? given.runs : DEFAULT_ROUNDS);
 
-    bool ready = (!given.save || draft_check(given.save) == 0) &&
+    bool ready = (!given.save || atomic_file_check(given.save) == 0) &&
                  (!given.baseline || (comparison_load(given.baseline, &baseline) == 0 &&
                                       baseline_check_commands(&comparison, given.baseline) == 0));
     int interruption = 0;

@@ -93,7 +93,7 @@ static int open_output(struct profile_request *request, struct output *stream)
     if (strcmp(path, "-") == 0 || starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
         (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return output_open(stream, path, NULL);
-    return draft_check(request->path = path);
+    return atomic_file_check(request->path = path);
 }
 
 static int save(const struct profile_request *request, struct output *stream,

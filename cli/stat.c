@@ -6,7 +6,7 @@
 #include "stat/report_text.h"
 #include "util/alloc.h"
 
-enum { MOST_RUNS = 10000 };
+enum { MAX_RUNS = 10000 };
 
 static struct {
     bool json;
@@ -18,7 +18,7 @@ static struct {
 
 static const struct command_option options[] = {
     {"runs", 'r', "N", "run the command N times, and give means", .count = &given.runs,
-     .most = MOST_RUNS},
+     .most = MAX_RUNS},
     {"pid", 'p', "PID", "measure a running process and its descendants", .count = &given.pid,
      .most = INT32_MAX},
     {"cgroup", 0, "PATH", "measure a cgroup", .text = &given.cgroup},

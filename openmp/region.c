@@ -16,7 +16,7 @@ static struct region refused;
 
 static void attach(void)
 {
-    int fd = memory_file_open(ROSTER_VARIABLE, ROSTER_FILE, O_RDWR);
+    int fd = memfd_open_offered(ROSTER_VARIABLE, ROSTER_FILE, O_RDWR);
     if (fd < 0)
         return;
 

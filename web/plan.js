@@ -7,8 +7,8 @@ import { linesFigure } from "./lines.js";
 import { firstOf, scopeOf } from "./model.js";
 import { powersOf } from "./power.js";
 
-const MOST_LINES = 4; // of one family; more make a heat map
-const MOST_UNASKED = 8; // charts of meters that no standard chart knows
+const MAX_LINES = 4; // of one family; more make a heat map
+const MAX_UNASKED = 8; // charts of meters that no standard chart knows
 const DASHES = [[], [6, 3], [2, 3], [9, 3, 2, 3]];
 
 /** @param {Meter} meter @param {string} label */
@@ -24,7 +24,7 @@ function labelFor(meter, label) {
  */
 function linesNamed(recording, names, look) {
   const meters = firstOf(recording, ...names);
-  return (meters.length > MOST_LINES ? [] : meters).map((meter, i) => ({
+  return (meters.length > MAX_LINES ? [] : meters).map((meter, i) => ({
     ...look,
     meter,
     label: labelFor(meter, look.label),
@@ -119,7 +119,7 @@ function figureOf(recordings, name, redraw) {
   const metersIn = (one) => one.families.get(name) ?? [one.meters.get(name) ?? []].flat();
   const blocks = recordings.map(metersIn).filter((block) => block.length > 0);
   if (blocks.length === 0) return null;
-  if (blocks.some((block) => block.length > MOST_LINES))
+  if (blocks.some((block) => block.length > MAX_LINES))
     return heatFigure(blocks, recordings.length > 1, redraw);
   return linesFigure(
     overlay(recordings, (one) =>
@@ -180,7 +180,7 @@ export function standardPlans(recordings, redraw) {
     ["Temperature by core", "core*.temp_c"],
   ]) {
     // A few lines for each of several recordings would be a tangle.
-    const fewest = recordings.length > 1 ? MOST_LINES : 1;
+    const fewest = recordings.length > 1 ? MAX_LINES : 1;
     const tells = recordings.some((one) => firstOf(one, name).length > fewest);
     const figure = tells && figureOf(recordings, name, redraw);
     if (figure) plans.push({ title, figure });
@@ -200,7 +200,7 @@ export function firstChoices(recordings) {
     standardPlans(recordings, () => {}).length === 0
       ? recordings.flatMap((one) => [...one.families.keys()])
       : recordings.filter((one) => !isCompanion(one)).flatMap(unfamiliar);
-  return [...new Set(names)].slice(0, MOST_UNASKED);
+  return [...new Set(names)].slice(0, MAX_UNASKED);
 }
 
 /**

@@ -2,7 +2,7 @@
 import { button, element, hue, swatch } from "./dom.js";
 import { amount, level, tilde } from "./format.js";
 
-const MOST_ROWS = 300;
+const MAX_ROWS = 300;
 const COLUMNS = ["Meter", "Mean", "Least", "Most", "Total", "Source"];
 
 /** @param {string} name @param {Meter[]} meters */
@@ -46,7 +46,7 @@ export function tableRows(recordings, filter, choices, toggle) {
   const rank = (/** @type {string} */ name) => (name.startsWith("system.") ? 0 : 1);
   entries.sort(([a], [b]) => rank(a) - rank(b) || a.localeCompare(b, "en", { numeric: true }));
 
-  const rows = entries.slice(0, MOST_ROWS).map(([name, meters]) => {
+  const rows = entries.slice(0, MAX_ROWS).map(([name, meters]) => {
     const choose = button("link", () => toggle(name), name);
     choose.setAttribute("aria-pressed", String(choices.has(name)));
     const cell = element("td", "", choose);

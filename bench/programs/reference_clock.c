@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { TURNS = 2000, CYCLES_PER_TURN = 32, MOST_SLICES = 1 << 20 };
+enum { TURNS = 2000, CYCLES_PER_TURN = 32, MAX_SLICES = 1 << 20 };
 
 #define INTERRUPTED 1.15 /* times the median slice */
 
@@ -30,11 +30,11 @@ static int compare(const void *a, const void *b)
 
 int main(int argc, char **argv)
 {
-    static float slices[MOST_SLICES];
+    static float slices[MAX_SLICES];
     uint64_t state = 1, key = (uint64_t)argc;
     size_t count = 0;
     double before = now(), end = before + (argc > 1 ? strtod(argv[1], NULL) : 1);
-    while (before < end && count < MOST_SLICES) {
+    while (before < end && count < MAX_SLICES) {
         for (int turn = 0; turn < TURNS; turn++) {
             FOUR(FOUR(TWO_CYCLES))
         }

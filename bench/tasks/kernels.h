@@ -18,8 +18,8 @@ void runtime_main(void (*program)(void *context));
 /* Calls `root` where it may fork. */
 void runtime_tasks(void *context, job *root, void *data);
 
-/* A task for each index, of at most MOST_FORKS; returns when all are done. */
-enum { MOST_FORKS = 1024 };
+/* A task for each index, of at most MAX_FORKS; returns when all are done. */
+enum { MAX_FORKS = 1024 };
 void runtime_fork(void *context, size_t count, job *each, void *data);
 
 long runtime_fib(void *context, int n);

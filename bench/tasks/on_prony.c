@@ -54,7 +54,7 @@ static void run_fork(struct prony_worker *worker, void *argument)
 
 void runtime_fork(void *context, size_t count, job *each, void *data)
 {
-    struct fork forks[MOST_FORKS];
+    struct fork forks[MAX_FORKS];
     for (size_t i = count; i-- > 0;) {
         forks[i].each = each;
         forks[i].index = i;

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { MOST_PHASES = 8, ROUNDS_PER_PHASE = 25 };
+enum { MAX_PHASES = 8, ROUNDS_PER_PHASE = 25 };
 
 static const struct kernel *const kernels[] = {
     &fib_kernel,   &nqueens_kernel, &sort_kernel,    &sparse_lu_kernel, &fill_kernel,
@@ -18,7 +18,7 @@ static const struct kernel *const kernels[] = {
 static struct phase {
     const struct kernel *kernel;
     double wall_s, cpu_s;
-} phases[MOST_PHASES];
+} phases[MAX_PHASES];
 static size_t phase_count;
 
 void *allocate(size_t count, size_t size)
@@ -35,7 +35,7 @@ void *allocate(size_t count, size_t size)
 
 static bool add_phase(const char *name)
 {
-    for (size_t i = 0; kernels[i] && phase_count < MOST_PHASES; i++) {
+    for (size_t i = 0; kernels[i] && phase_count < MAX_PHASES; i++) {
         if (strcmp(name, kernels[i]->name) == 0) {
             phases[phase_count++].kernel = kernels[i];
             return true;
@@ -49,7 +49,7 @@ bool choose_phases(char *names)
     for (char *name; (name = strsep(&names, ","));) {
         if (add_phase(name))
             continue;
-        fprintf(stderr, "Choose up to %d of:", MOST_PHASES);
+        fprintf(stderr, "Choose up to %d of:", MAX_PHASES);
         for (size_t i = 0; kernels[i]; i++)
             fprintf(stderr, " %s", kernels[i]->name);
         fputc('\n', stderr);

@@ -14,7 +14,7 @@
 #define NO_DEADLINE INT64_MAX
 
 /* Sleeps while *word is `value`, and may wake early. True if the monotonic deadline has come. */
-static inline bool futex_doze(atomic_uint *word, unsigned value, int64_t deadline_ns)
+static inline bool futex_wait(atomic_uint *word, unsigned value, int64_t deadline_ns)
 {
     struct timespec deadline = timespec_of(deadline_ns);
     long status =
@@ -23,7 +23,7 @@ static inline bool futex_doze(atomic_uint *word, unsigned value, int64_t deadlin
     return status < 0 && errno == ETIMEDOUT;
 }
 
-static inline void futex_rouse(atomic_uint *word)
+static inline void futex_wake(atomic_uint *word)
 {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }

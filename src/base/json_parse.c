@@ -38,8 +38,8 @@ static int syntax_error(const json_error_t *error, const char *text)
 int json_parse(const char *text, size_t size, size_t flags, json_t **document)
 {
     *document = NULL;
-    if (count_values(text, size) > MOST_JSON_VALUES)
-        return fail(-E2BIG, "it has more than %d values, which is the limit", MOST_JSON_VALUES);
+    if (count_values(text, size) > MAX_JSON_VALUES)
+        return fail(-E2BIG, "it has more than %d values, which is the limit", MAX_JSON_VALUES);
 
     json_error_t error;
     errno = 0;

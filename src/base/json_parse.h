@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-enum { MOST_JSON_VALUES = 4000000 };
+enum { MAX_JSON_VALUES = 4000000 };
 
-/* Refuses a key that repeats, and more than MOST_JSON_VALUES. The error quotes a mistake. */
+/* Refuses a key that repeats, and more than MAX_JSON_VALUES. The error quotes a mistake. */
 int json_parse(const char *text, size_t size, size_t flags, json_t **document);

@@ -10,7 +10,7 @@
 
 /* `variable` holds its path. That goes through /proc/PID, where a program that outlives Prony may
  * find another's file, so the name is checked. Gives a descriptor, or -1. */
-static inline int memory_file_open(const char *variable, const char *name, int flags)
+static inline int memfd_open_offered(const char *variable, const char *name, int flags)
 {
     char expected[64], target[64] = "";
     const char *path = secure_getenv(variable);

@@ -2,17 +2,17 @@
 
 #include <math.h>
 
-void tally_add(struct tally *tally, double value)
+void running_stats_add(struct running_stats *tally, double value)
 {
-    tally->least = tally->count ? fmin(tally->least, value) : value;
-    tally->most = tally->count ? fmax(tally->most, value) : value;
+    tally->min = tally->count ? fmin(tally->min, value) : value;
+    tally->max = tally->count ? fmax(tally->max, value) : value;
 
     double offset = value - tally->mean;
     tally->mean += offset / (double)++tally->count;
     tally->squares += offset * (value - tally->mean);
 }
 
-double tally_deviation(const struct tally *tally)
+double running_stats_stddev(const struct running_stats *tally)
 {
     return tally->count < 2 ? NAN : sqrt(tally->squares / (double)(tally->count - 1));
 }

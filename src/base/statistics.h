@@ -3,15 +3,15 @@
 #include <stddef.h>
 
 /* Mean, spread and extremes of a stream. Start it zeroed. */
-struct tally {
+struct running_stats {
     size_t count;
-    double mean, squares, least, most;
+    double mean, squares, min, max;
 };
 
-void tally_add(struct tally *tally, double value);
+void running_stats_add(struct running_stats *tally, double value);
 
 /* The sample's standard deviation; NAN below two values. */
-double tally_deviation(const struct tally *tally);
+double running_stats_stddev(const struct running_stats *tally);
 
 /* Sorts in place and allocates nothing, as a probe must. */
 void sort_doubles(double *values, size_t count);

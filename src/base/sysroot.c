@@ -17,7 +17,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NUMBER_SIZE = 64, MOST_WAITS_IN_VAIN = 4 };
+enum { NUMBER_SIZE = 64, MAX_WAITS_IN_VAIN = 4 };
 
 #define REWRITE_TAKES_AT_MOST (50 * MILLISECOND)
 
@@ -52,7 +52,7 @@ int sysroot_choose(const char *directory)
                 ends_with(directory, "gz") ? "; unpack it first" : "");
 }
 
-int sysroot_settle(void)
+int sysroot_from_environment(void)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
@@ -100,7 +100,7 @@ static ssize_t read_when_written(int fd, char *text, size_t size)
 {
     static atomic_int waits_in_vain;
     ssize_t length = file_read_text(fd, text, size);
-    if (length != 0 || sysroot_is_live() || waits_in_vain >= MOST_WAITS_IN_VAIN)
+    if (length != 0 || sysroot_is_live() || waits_in_vain >= MAX_WAITS_IN_VAIN)
         return length;
 
     for (int64_t end_ns = monotonic_ns() + REWRITE_TAKES_AT_MOST;

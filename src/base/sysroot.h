@@ -15,7 +15,7 @@ enum { PATH_SIZE = 512 };
 int sysroot_choose(const char *directory);
 
 /* For the library's callers, who choose none: takes PRONY_SYSROOT, the first time. */
-int sysroot_settle(void);
+int sysroot_from_environment(void);
 
 /* The chosen directory; empty for the machine that we run on. */
 const char *sysroot_directory(void);

@@ -11,7 +11,7 @@ struct scope {
 };
 
 #define SCOPE(kind, number) ((struct scope){SCOPE_##kind, (unsigned)(number)})
-#define THE_SYSTEM          SCOPE(SYSTEM, 0)
+#define SYSTEM_SCOPE        SCOPE(SYSTEM, 0)
 
 const char *scope_name(enum scope_kind kind);
 bool scope_is_numbered(enum scope_kind kind);

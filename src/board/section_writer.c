@@ -75,7 +75,7 @@ static int lay_out(const struct section_plan *plan, struct section_header *heade
 }
 
 /* The lock has a private file, so that no reader can hold it against the next writer. */
-static int claim_name(struct section_writer *writer, const struct section_place *place)
+static int claim_name(struct section_writer *writer, const struct section_location *place)
 {
     struct stat status = {0};
     while (status.st_nlink == 0) { /* a closing writer removes the file that we may have locked */
@@ -94,7 +94,7 @@ static int claim_name(struct section_writer *writer, const struct section_place 
     return 0;
 }
 
-static int create_draft(struct section_writer *writer, const struct section_place *place)
+static int create_draft(struct section_writer *writer, const struct section_location *place)
 {
     text_format(writer->name, NAME_MAX, "%s" SECTION_SUFFIX, place->name);
     text_format(writer->lock_name, NAME_MAX, ".%s.lock", place->name);

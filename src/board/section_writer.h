@@ -10,7 +10,7 @@ struct ring_plan {
     size_t meter_count;
 };
 
-struct section_place {
+struct section_location {
     const char *directory; /* created if missing; NULL keeps the section within this process */
     const char *name;      /* without SECTION_SUFFIX */
     mode_t mode;
@@ -18,7 +18,7 @@ struct section_place {
 };
 
 struct section_plan {
-    struct section_place place;
+    struct section_location place;
     const struct ring_plan *rings;
     size_t ring_count;
     const struct meter_record *meters; /* those of the first ring, then the second's, and so on */

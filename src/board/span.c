@@ -73,9 +73,9 @@ static void take_value(struct span_meter *entry, double value)
     recent[2] = recent[1];
     recent[1] = recent[0];
     recent[0] = value;
-    tally_add(&entry->values, value);
+    running_stats_add(&entry->values, value);
     if (entry->values.count >= LENGTH(entry->recent))
-        tally_add(&entry->steady, median_of_three(recent[0], recent[1], recent[2]));
+        running_stats_add(&entry->steady, median_of_three(recent[0], recent[1], recent[2]));
 }
 
 static void take_frame(struct span_meter *entry, const uint64_t *words, int64_t time_ns)

@@ -10,7 +10,7 @@ struct span_meter {
     bool known;  /* in the last frame */
 
     /* Of a gauge's values. The steady ones leave out any that lasted a single frame. */
-    struct tally values, steady;
+    struct running_stats values, steady;
     double recent[3];
 
     bool started;

@@ -25,12 +25,12 @@ static void *zeroes_apart(size_t bytes)
 static void count_down(atomic_uint *word)
 {
     if (--*word == 0)
-        futex_rouse(word);
+        futex_wake(word);
 }
 
 static bool await_zero(atomic_uint *word, int64_t deadline_ns)
 {
-    for (unsigned left; (left = *word) != 0; futex_doze(word, left, deadline_ns))
+    for (unsigned left; (left = *word) != 0; futex_wait(word, left, deadline_ns))
         if (monotonic_ns() >= deadline_ns)
             return false;
     return true;
@@ -190,14 +190,14 @@ void crew_start(struct crew *crew)
 {
     crew->start_ns = monotonic_ns();
     atomic_compare_exchange_strong(&crew->stage, &(unsigned){WAITING}, RUNNING);
-    futex_rouse(&crew->stage);
+    futex_wake(&crew->stage);
 }
 
 void crew_stop(struct crew *crew)
 {
     int saved = errno;
     crew->stage = STOPPED;
-    futex_rouse(&crew->stage);
+    futex_wake(&crew->stage);
     errno = saved;
 }
 
@@ -212,14 +212,14 @@ bool crew_await_start(struct worker *worker)
     worker->is_ready = true;
     count_down(&crew->unready);
     while (crew->stage == WAITING)
-        futex_doze(&crew->stage, WAITING, NO_DEADLINE);
+        futex_wait(&crew->stage, WAITING, NO_DEADLINE);
     return crew_is_running(crew);
 }
 
 bool crew_sleep(struct crew *crew, int64_t until_ns)
 {
     while (crew_is_running(crew) && monotonic_ns() < until_ns)
-        futex_doze(&crew->stage, RUNNING, until_ns);
+        futex_wait(&crew->stage, RUNNING, until_ns);
     return crew_is_running(crew);
 }
 

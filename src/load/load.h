@@ -8,7 +8,7 @@
 struct load_outcome {
     struct prony_load_result result;
     size_t event;
-    struct tally ratios; /* result over target, for each second of a replay */
+    struct running_stats ratios; /* result over target, for each second of a replay */
 };
 
 struct prony_load {

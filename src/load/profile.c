@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_MIB = 32 };
+enum { MAX_MIB = 32 };
 
 /* Says where in the document the last error was. */
 #define within(status, format, ...) fail(status, format "%s", __VA_ARGS__, error_text())
@@ -171,7 +171,7 @@ int load_profile_read(struct load_profile *profile, const char *path)
     *profile = (struct load_profile){0};
     char *text;
     size_t size;
-    int status = text_file_read(path, MOST_MIB, &text, &size);
+    int status = text_file_read(path, MAX_MIB, &text, &size);
     if (status == 0 && (status = parse(profile, text, size)) < 0)
         status = within(status, "%s: ", path);
     free(text);

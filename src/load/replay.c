@@ -125,7 +125,7 @@ static void mark_second(struct prony_load *load, struct replay *replay)
         double target = replay->targets[i] - replay->marked_targets[i];
         double result = result_of(replay, i) - replay->marked_results[i];
         if (target >= least_judged(replay->events[i]))
-            tally_add(&load->outcomes[i].ratios, result / target);
+            running_stats_add(&load->outcomes[i].ratios, result / target);
         replay->marked_targets[i] = replay->targets[i];
         replay->marked_results[i] = result_of(replay, i);
     }

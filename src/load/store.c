@@ -17,7 +17,7 @@
 /* Raise it when a trigger's cost or side effects change. */
 enum { STORE_VERSION = 1 };
 
-enum { MOST_MIB = 1 };
+enum { MAX_MIB = 1 };
 
 /* A mistyped PRONY_CALIBRATION must not cost another file, or /dev/null. */
 static bool may_replace(const char *path)
@@ -54,7 +54,7 @@ static json_t *read_store(const struct machine *machine)
     json_t *store = NULL;
     char *text = NULL;
     size_t size;
-    if (find_store(path, false) && text_file_read(path, MOST_MIB, &text, &size) == 0)
+    if (find_store(path, false) && text_file_read(path, MAX_MIB, &text, &size) == 0)
         json_parse(text, size, 0, &store);
     free(text);
     if (!json_equal(json_object_get(store, "machine"), owner)) {

@@ -45,7 +45,7 @@ void machine_complete(struct machine *machine)
 int machine_open(struct machine *machine)
 {
     *machine = (struct machine){0};
-    if (sysroot_settle() < 0)
+    if (sysroot_from_environment() < 0)
         return -ENOENT;
     int status = topology_from_hwloc(machine);
     if (status == -ENODATA || (status == 0 && machine->cpu_count == 0))

@@ -7,7 +7,7 @@
 
 #define CPU_DIRECTORY "/sys/devices/system/cpu"
 
-enum { NOWHERE = -1 };
+enum { NO_INDEX = -1 };
 
 struct cpu {
     unsigned id;                     /* the kernel's number */

@@ -185,12 +185,12 @@ static bool is_offline(unsigned cpu)
            !cpu_list_has(online, cpu);
 }
 
-static void explain_offline(struct refusal *refusal, unsigned cpu)
+static void explain_offline(struct diagnosis *diagnosis, unsigned cpu)
 {
     bool exists = sysroot_exists(CPU_DIRECTORY "/cpu%u", cpu);
-    text_format(refusal->reason, sizeof refusal->reason,
+    text_format(diagnosis->reason, sizeof diagnosis->reason,
                 exists ? "CPU %u is offline" : "there is no CPU %u", cpu);
-    text_format(refusal->remedy, sizeof refusal->remedy,
+    text_format(diagnosis->remedy, sizeof diagnosis->remedy,
                 exists ? "echo 1 | sudo tee " CPU_DIRECTORY "/cpu%u/online"
                        : "'lscpu -e' lists the CPUs; choose one other than %u",
                 cpu);
@@ -228,20 +228,20 @@ static const char *remedy_for_open(int code, unsigned cpu)
     }
 }
 
-struct refusal msr_explain_open(int code, unsigned cpu, const struct machine *machine)
+struct diagnosis msr_explain_open(int code, unsigned cpu, const struct machine *machine)
 {
-    struct refusal refusal;
-    text_copy(refusal.reason, sizeof refusal.reason, error_text());
-    text_copy(refusal.remedy, sizeof refusal.remedy, remedy_for_open(code, cpu));
+    struct diagnosis diagnosis;
+    text_copy(diagnosis.reason, sizeof diagnosis.reason, error_text());
+    text_copy(diagnosis.remedy, sizeof diagnosis.remedy, remedy_for_open(code, cpu));
     if (code == -ENOENT && !identity_is_x86(&machine->identity))
-        return (struct refusal){"only x86 processors have these registers", "none is needed"};
+        return (struct diagnosis){"only x86 processors have these registers", "none is needed"};
     if (code == -ENXIO || (code == -ENOENT && is_offline(cpu)))
-        explain_offline(&refusal, cpu);
-    return refusal;
+        explain_offline(&diagnosis, cpu);
+    return diagnosis;
 }
 
-struct refusal msr_explain_read(int code, const struct msr_file *file, uint32_t address,
-                                const struct machine *machine)
+struct diagnosis msr_explain_read(int code, const struct msr_file *file, uint32_t address,
+                                  const struct machine *machine)
 {
     const char *cause = strerror(-code), *remedy = "see 'dmesg | grep -i msr'";
     if (file->route == MSR_CAPTURE) {
@@ -258,11 +258,11 @@ struct refusal msr_explain_read(int code, const struct msr_file *file, uint32_t 
         remedy = "none: see the vendor's manual for this model";
     }
 
-    struct refusal refusal;
-    text_format(refusal.reason, sizeof refusal.reason, "cannot read register 0x%x of CPU %u: %s",
-                address, file->cpu, cause);
-    text_copy(refusal.remedy, sizeof refusal.remedy, remedy);
+    struct diagnosis diagnosis;
+    text_format(diagnosis.reason, sizeof diagnosis.reason,
+                "cannot read register 0x%x of CPU %u: %s", address, file->cpu, cause);
+    text_copy(diagnosis.remedy, sizeof diagnosis.remedy, remedy);
     if (code == -ENXIO)
-        explain_offline(&refusal, file->cpu);
-    return refusal;
+        explain_offline(&diagnosis, file->cpu);
+    return diagnosis;
 }

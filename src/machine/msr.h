@@ -38,8 +38,8 @@ uint64_t msr_value(struct msr_file *file, uint32_t address);
 bool msr_capture_moves(struct msr_file *file, uint32_t address);
 
 /* Why msr_open() has just failed with `code`. Of the machine it needs only the identity. */
-struct refusal msr_explain_open(int code, unsigned cpu, const struct machine *machine);
+struct diagnosis msr_explain_open(int code, unsigned cpu, const struct machine *machine);
 
 /* Why msr_read() failed with `code`. */
-struct refusal msr_explain_read(int code, const struct msr_file *file, uint32_t address,
-                                const struct machine *machine);
+struct diagnosis msr_explain_read(int code, const struct msr_file *file, uint32_t address,
+                                  const struct machine *machine);

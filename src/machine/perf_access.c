@@ -15,36 +15,36 @@ int perf_open(struct perf_event_attr *attributes, pid_t pid, int cpu, int group_
     return fd < 0 ? negative_errno() : (int)fd;
 }
 
-static struct refusal refusal_of(const char *reason, const char *remedy)
+static struct diagnosis diagnosis_of(const char *reason, const char *remedy)
 {
-    struct refusal refusal;
-    text_copy(refusal.reason, sizeof refusal.reason, reason);
-    text_copy(refusal.remedy, sizeof refusal.remedy, remedy);
-    return refusal;
+    struct diagnosis diagnosis;
+    text_copy(diagnosis.reason, sizeof diagnosis.reason, reason);
+    text_copy(diagnosis.remedy, sizeof diagnosis.remedy, remedy);
+    return diagnosis;
 }
 
-static struct refusal explain_denial(int code, bool machine_wide)
+static struct diagnosis explain_denial(int code, bool machine_wide)
 {
     int64_t level, needed = machine_wide ? 0 : 2;
     if (code == -EACCES && sysroot_number(&level, "/proc/sys/kernel/perf_event_paranoid") == 0 &&
         level > needed) {
-        struct refusal refusal;
-        text_format(refusal.reason, sizeof refusal.reason,
+        struct diagnosis diagnosis;
+        text_format(diagnosis.reason, sizeof diagnosis.reason,
                     "kernel.perf_event_paranoid is %d, which forbids counting %s", (int)level,
                     machine_wide ? "on whole CPUs" : "even your own processes");
-        text_format(refusal.remedy, sizeof refusal.remedy,
+        text_format(diagnosis.remedy, sizeof diagnosis.remedy,
                     "sudo sysctl kernel.perf_event_paranoid=%d, or run as root", (int)needed);
-        return refusal;
+        return diagnosis;
     }
     if (code == -EACCES)
-        return refusal_of("permission to count was denied: the process is another user's, or a "
-                          "security module forbids it",
-                          "run as root, or with CAP_PERFMON");
-    return refusal_of("perf_event_open is blocked, as in a container with a seccomp filter",
-                      "start the container with --cap-add PERFMON");
+        return diagnosis_of("permission to count was denied: the process is another user's, or a "
+                            "security module forbids it",
+                            "run as root, or with CAP_PERFMON");
+    return diagnosis_of("perf_event_open is blocked, as in a container with a seccomp filter",
+                        "start the container with --cap-add PERFMON");
 }
 
-struct refusal perf_explain(int code, bool machine_wide, const struct machine *machine)
+struct diagnosis perf_explain(int code, bool machine_wide, const struct machine *machine)
 {
     switch (-code) {
     case EACCES:
@@ -55,20 +55,20 @@ struct refusal perf_explain(int code, bool machine_wide, const struct machine *m
     case ENODEV:
     case EOPNOTSUPP:
         if (identity_is_guest(&machine->identity))
-            return refusal_of("this virtual machine has no such hardware counter",
-                              "use an instance type that exposes the PMU (with QEMU: -cpu host)");
-        return refusal_of("this processor or kernel has no such hardware counter",
-                          "see 'dmesg | grep -i pmu'; a newer kernel may know this processor");
+            return diagnosis_of("this virtual machine has no such hardware counter",
+                                "use an instance type that exposes the PMU (with QEMU: -cpu host)");
+        return diagnosis_of("this processor or kernel has no such hardware counter",
+                            "see 'dmesg | grep -i pmu'; a newer kernel may know this processor");
     case -NOT_FOR_A_TASK:
-        return refusal_of("this event is counted for many CPUs at once, and never for a task",
-                          "read it for the whole machine, with prony get -e");
+        return diagnosis_of("this event is counted for many CPUs at once, and never for a task",
+                            "read it for the whole machine, with prony get -e");
     case EMFILE:
     case ENFILE:
-        return refusal_of("there are too many open files", "raise the limit with ulimit -n");
+        return diagnosis_of("there are too many open files", "raise the limit with ulimit -n");
     case ENODATA:
-        return refusal_of("the kernel counts this event, and we may count only user space",
-                          "sudo sysctl kernel.perf_event_paranoid=1, or run as root");
+        return diagnosis_of("the kernel counts this event, and we may count only user space",
+                            "sudo sysctl kernel.perf_event_paranoid=1, or run as root");
     default:
-        return refusal_of(strerror(-code), "check the event against 'perf list'");
+        return diagnosis_of(strerror(-code), "check the event against 'perf list'");
     }
 }

@@ -12,9 +12,9 @@ int perf_open(struct perf_event_attr *attributes, pid_t pid, int cpu, int group_
 /* The status of an event whose PMU cannot tell one task's or cgroup's part. */
 #define NOT_FOR_A_TASK (-EXDEV)
 
-struct refusal {
+struct diagnosis {
     char reason[192], remedy[256];
 };
 
 /* `machine_wide`: the event was for a CPU or a cgroup, and not for a process. */
-struct refusal perf_explain(int code, bool machine_wide, const struct machine *machine);
+struct diagnosis perf_explain(int code, bool machine_wide, const struct machine *machine);

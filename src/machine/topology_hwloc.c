@@ -98,7 +98,7 @@ struct numbering {
 static int number(struct numbering *numbering, hwloc_obj_t object)
 {
     if (!object)
-        return NOWHERE;
+        return NO_INDEX;
     *numbering->count += object != numbering->current;
     numbering->current = object;
     return (int)*numbering->count - 1;
@@ -117,7 +117,7 @@ static int numa_node_of(hwloc_topology_t topology, unsigned cpu)
          (node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node));)
         if (hwloc_bitmap_isset(node->cpuset, cpu))
             return (int)node->os_index;
-    return NOWHERE;
+    return NO_INDEX;
 }
 
 static int describe(hwloc_topology_t topology, struct machine *machine)

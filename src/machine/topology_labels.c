@@ -107,8 +107,8 @@ int topology_from_labels(struct machine *machine)
             return fail_no_memory();
         *cpu = (struct cpu){
             .id = id,
-            .l3cache = NOWHERE,
-            .numa = NOWHERE,
+            .l3cache = NO_INDEX,
+            .numa = NO_INDEX,
             .core_id = label_of(id, "core_id", (int)id),
             .package_id = label_of(id, "physical_package_id", 0),
         };

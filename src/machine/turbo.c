@@ -132,7 +132,7 @@ static enum turbo_state state_from_registers(const struct identity *identity, st
     return capable && !identity_is_guest(identity) ? TURBO_ON : TURBO_UNKNOWN;
 }
 
-static struct refusal explain_no_steps(const struct machine *machine, struct msr_file *file)
+static struct diagnosis explain_no_steps(const struct machine *machine, struct msr_file *file)
 {
     uint32_t address =
         machine->model->turbo == TURBO_SILVERMONT ? MSR_ATOM_TURBO_RATIOS : MSR_TURBO_RATIO_LIMIT;
@@ -141,8 +141,8 @@ static struct refusal explain_no_steps(const struct machine *machine, struct msr
     if (status < 0)
         return msr_explain_read(status, file, address, machine);
     if (identity_is_guest(&machine->identity))
-        return (struct refusal){"the hypervisor leaves the table empty", MSR_GUEST_REMEDY};
-    return (struct refusal){"the processor's table is empty", ""};
+        return (struct diagnosis){"the hypervisor leaves the table empty", MSR_GUEST_REMEDY};
+    return (struct diagnosis){"the processor's table is empty", ""};
 }
 
 /* NULL where the model has a table that we can read. */
@@ -164,7 +164,7 @@ struct turbo turbo_table_read(const struct machine *machine, struct msr_file *fi
     if (table.bus_mhz > 0)
         read_table(&table, machine->model->turbo, second);
     if (turbo.step_count == 0)
-        turbo.refusal = explain_no_steps(machine, file);
+        turbo.diagnosis = explain_no_steps(machine, file);
     return turbo;
 }
 
@@ -174,7 +174,7 @@ struct turbo turbo_of(const struct machine *machine, const struct cpu *cpu)
     struct msr_file file;
     int status = msr_open(&file, cpu->id);
     if (status < 0) {
-        turbo.refusal = msr_explain_open(status, cpu->id, machine);
+        turbo.diagnosis = msr_explain_open(status, cpu->id, machine);
     } else {
         turbo = turbo_table_read(machine, &file, is_efficient_core(cpu));
         turbo.state = state_from_registers(&machine->identity, &file, turbo.step_count > 0);
@@ -187,8 +187,8 @@ struct turbo turbo_of(const struct machine *machine, const struct cpu *cpu)
         turbo.state = kernels;
     const char *reason = why_no_table(machine);
     if (reason) {
-        text_copy(turbo.refusal.reason, sizeof turbo.refusal.reason, reason);
-        *turbo.refusal.remedy = '\0';
+        text_copy(turbo.diagnosis.reason, sizeof turbo.diagnosis.reason, reason);
+        *turbo.diagnosis.remedy = '\0';
     }
     return turbo;
 }

@@ -5,7 +5,7 @@
 
 enum turbo_state { TURBO_UNKNOWN, TURBO_OFF, TURBO_ON };
 
-enum { MOST_TURBO_STEPS = 18 };
+enum { MAX_TURBO_STEPS = 18 };
 
 /* The highest clock while at most this many of the package's cores are active. */
 struct turbo_step {
@@ -15,9 +15,9 @@ struct turbo_step {
 
 struct turbo {
     enum turbo_state state;
-    struct turbo_step steps[MOST_TURBO_STEPS]; /* by rising count; only Intel's registers tell */
+    struct turbo_step steps[MAX_TURBO_STEPS]; /* by rising count; only Intel's registers tell */
     size_t step_count;
-    struct refusal refusal; /* why there are no steps */
+    struct diagnosis diagnosis; /* why there are no steps */
 };
 
 struct turbo turbo_of(const struct machine *machine, const struct cpu *cpu);

@@ -10,7 +10,7 @@
 
 void hand_over_regions(void)
 {
-    int fd = memory_file_open(HANDOVER_VARIABLE, HANDOVER_FILE, O_WRONLY | O_APPEND);
+    int fd = memfd_open_offered(HANDOVER_VARIABLE, HANDOVER_FILE, O_WRONLY | O_APPEND);
     json_t *results = fd >= 0 ? results_now() : NULL;
     char *line = results_are_empty(results) ? NULL : json_dumps(results, JSON_COMPACT);
     if (line) { /* in one write, which other processes' cannot cut into */

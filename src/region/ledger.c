@@ -55,9 +55,9 @@ static int find_region(struct region *parent, const char *name, struct region **
         link = &(*link)->next_sibling;
     if ((*region = *link))
         return 0;
-    if (ledger.region_count == MOST_REGIONS)
+    if (ledger.region_count == MAX_REGIONS)
         return fail(-E2BIG, "'%s' would be one more than the %d regions that a program may have",
-                    name, MOST_REGIONS);
+                    name, MAX_REGIONS);
 
     struct region *added = calloc(1, sizeof *added);
     if (!added || !(added->name = strdup(name))) {
@@ -216,7 +216,7 @@ static void zero_stay(struct stay *stay)
 {
     stay->stopwatch = 0;
     stay->calls = 0;
-    for (size_t i = 0; i < MOST_REGION_EVENTS; i++)
+    for (size_t i = 0; i < MAX_REGION_EVENTS; i++)
         stay->counts[i] = stay->counts_at_entry[i] = 0;
     memset(stay->credited_ns, 0, sizeof stay->credited_ns);
     memset(stay->region->credits, 0, sizeof stay->region->credits);

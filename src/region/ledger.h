@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MOST_REGIONS = 4096, DEEPEST = 64, LONGEST_NAME = 100, MOST_REGION_EVENTS = 8 };
+enum { MAX_REGIONS = 4096, DEEPEST = 64, LONGEST_NAME = 100, MAX_REGION_EVENTS = 8 };
 
 enum channel { ENERGY, CLOCK, HEAT, CONTENTION, CHANNELS };
 
@@ -37,8 +37,8 @@ struct stay {
     uint32_t hash, depth;
     uint64_t reentries;
 
-    _Atomic uint64_t counts[MOST_REGION_EVENTS];
-    uint64_t counts_at_entry[MOST_REGION_EVENTS];
+    _Atomic uint64_t counts[MAX_REGION_EVENTS];
+    uint64_t counts_at_entry[MAX_REGION_EVENTS];
 
     struct region *region;
     struct stay *next_in_region, *next_in_thread;
@@ -54,7 +54,7 @@ struct tenant {
     uint64_t refused;       /* beginnings that failed, and whose ends are yet to come */
     struct counters *counters;
     size_t event_count;
-    uint64_t counts[MOST_REGION_EVENTS];
+    uint64_t counts[MAX_REGION_EVENTS];
     struct stay *buckets[BUCKETS];
     struct stay anywhere; /* runs while any region is open, and heads the list of stays */
 

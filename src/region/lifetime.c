@@ -20,7 +20,7 @@ static struct {
 
     int64_t interval_ns; /* 0 until the settings are fixed */
     struct event_list events;
-    bool counted[MOST_REGION_EVENTS];
+    bool counted[MAX_REGION_EVENTS];
 
     struct monitor *monitor;
     struct monitor *parents; /* its threads did not survive the fork, so it cannot be closed */
@@ -117,8 +117,8 @@ static bool counting_is_quick(const struct event_list *events)
 static int list_events(const char *names, const struct machine *machine)
 {
     int status = *names ? event_list_add(&state.events, names, machine) : 0;
-    if (status == 0 && state.events.count > MOST_REGION_EVENTS)
-        status = fail(-E2BIG, "a region counts at most %d events", MOST_REGION_EVENTS);
+    if (status == 0 && state.events.count > MAX_REGION_EVENTS)
+        status = fail(-E2BIG, "a region counts at most %d events", MAX_REGION_EVENTS);
     if (status < 0)
         event_list_free(&state.events);
     return status;
@@ -127,7 +127,7 @@ static int list_events(const char *names, const struct machine *machine)
 /* A slip in the environment costs the counters, and not the regions. */
 static int choose_events(const char *names, const struct machine *machine)
 {
-    for (size_t i = 0; i < MOST_REGION_EVENTS; i++)
+    for (size_t i = 0; i < MAX_REGION_EVENTS; i++)
         state.counted[i] = true;
     if (names)
         return list_events(names, machine);

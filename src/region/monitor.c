@@ -59,7 +59,7 @@ static int open_sampler(struct monitor *monitor, size_t index, int64_t interval_
         .interval_ns = interval_ns,
         .sources = {.globs = globs, .watts = monitor->own_watts},
         .after_frame = take_readings,
-        .context = monitor,
+        .after_frame_argument = monitor,
     };
     return sampler_open(&monitor->machine, &options, &monitor->samplers[index]);
 }

@@ -36,7 +36,7 @@ struct table {
     FILE *stream;
     const char *margin;
     const json_t *rows, *total;
-    struct column columns[LENGTH(usual_columns) + MOST_REGION_EVENTS];
+    struct column columns[LENGTH(usual_columns) + MAX_REGION_EVENTS];
     size_t column_count;
     int name_width;
 };

@@ -15,47 +15,48 @@ static bool supplies(const struct source *source, const char *name)
     return false;
 }
 
-static bool was_denied(const struct feed *feed)
+static bool was_denied(const struct source_context *context)
 {
-    return feed->status == -EACCES || feed->status == -EPERM;
+    return context->status == -EACCES || context->status == -EPERM;
 }
 
 /* A denial is the most useful thing to hear: the sensor is there, and can be had. */
-int failure_interest(const struct feed *feed)
+int failure_interest(const struct source_context *context)
 {
-    if (was_denied(feed))
+    if (was_denied(context))
         return 3;
-    if (feed->status == -ENOTSUP)
+    if (context->status == -ENOTSUP)
         return 0;
-    return feed->status == -ENOENT ? 1 : 2;
+    return context->status == -ENOENT ? 1 : 2;
 }
 
-void explain_failure(const struct feed *feed, char *text, size_t size)
+void explain_failure(const struct source_context *context, char *text, size_t size)
 {
-    text_format(text, size, "%s%s%s", feed->reason, *feed->remedy ? "; " : "", feed->remedy);
+    text_format(text, size, "%s%s%s", context->reason, *context->remedy ? "; " : "",
+                context->remedy);
 }
 
-static const struct feed *most_telling(const struct open_source *sources, size_t count,
-                                       const char *name)
+static const struct source_context *most_telling(const struct open_source *sources, size_t count,
+                                                 const char *name)
 {
-    const struct feed *best = NULL;
+    const struct source_context *best = NULL;
     for (size_t i = 0; i < count; i++) {
-        const struct feed *feed = &sources[i].feed;
-        if (feed->status < 0 && supplies(feed->source, name) &&
-            (!best || failure_interest(feed) > failure_interest(best)))
-            best = feed;
+        const struct source_context *context = &sources[i].context;
+        if (context->status < 0 && supplies(context->source, name) &&
+            (!best || failure_interest(context) > failure_interest(best)))
+            best = context;
     }
     return best;
 }
 
 /* Where a sensor is closed to us and a daemon runs, its group is the way in. */
-static const struct feed *daemon_past(const struct feed *denied, const struct open_source *sources,
-                                      size_t count)
+static const struct source_context *daemon_past(const struct source_context *denied,
+                                                const struct open_source *sources, size_t count)
 {
     for (size_t i = 0; denied && was_denied(denied) && i < count; i++) {
-        const struct feed *feed = &sources[i].feed;
-        if (feed != denied && feed->source == &daemon_source && feed->status == -EACCES)
-            return feed;
+        const struct source_context *context = &sources[i].context;
+        if (context != denied && context->source == &daemon_source && context->status == -EACCES)
+            return context;
     }
     return NULL;
 }
@@ -63,9 +64,9 @@ static const struct feed *daemon_past(const struct feed *denied, const struct op
 static void explain_silence(const struct slot *slot, char *text, size_t size)
 {
     const struct slot *origin = slot;
-    while (origin->input_count > 0 && !origin->feed->source->silence)
+    while (origin->input_count > 0 && !origin->context->source->silence)
         origin = origin->inputs[0];
-    const char *why = origin->feed->source->silence;
+    const char *why = origin->context->source->silence;
     text_format(text, size, "%s gave no value%s%s", slot->record.source, why ? ": " : "",
                 why ? why : "");
 }
@@ -78,10 +79,10 @@ void explain_absence(const struct catalog *catalog, const struct open_source *so
         explain_silence(slot, text, size);
         return;
     }
-    const struct feed *feed = most_telling(sources, count, name);
-    const struct feed *daemon = daemon_past(feed, sources, count);
+    const struct source_context *context = most_telling(sources, count, name);
+    const struct source_context *daemon = daemon_past(context, sources, count);
     if (daemon) {
-        text_format(text, size, "%s, and %s; %s", feed->reason, daemon->reason, daemon->remedy);
+        text_format(text, size, "%s, and %s; %s", context->reason, daemon->reason, daemon->remedy);
         return;
     }
     for (size_t i = 0; i < catalog->absence_count; i++) {
@@ -90,8 +91,8 @@ void explain_absence(const struct catalog *catalog, const struct open_source *so
             return;
         }
     }
-    if (feed)
-        explain_failure(feed, text, size);
+    if (context)
+        explain_failure(context, text, size);
     else if (!strpbrk(name, ".*"))
         text_format(text, size, "a meter's name is like cpu0.clock_mhz; try the glob '*%s*'", name);
     else

@@ -7,5 +7,5 @@ void explain_absence(const struct catalog *catalog, const struct open_source *so
                      const char *name, char *text, size_t size);
 
 /* Of a source that did not open: its reason and remedy, and how well worth telling they are. */
-void explain_failure(const struct feed *feed, char *text, size_t size);
-int failure_interest(const struct feed *feed);
+void explain_failure(const struct source_context *context, char *text, size_t size);
+int failure_interest(const struct source_context *context);

@@ -50,44 +50,44 @@ static void include_parts(struct slot *total, const struct catalog *catalog, con
     }
 }
 
-static bool every_package_has(const struct feed *feed, const char *quantity)
+static bool every_package_has(const struct source_context *context, const char *quantity)
 {
-    for (size_t i = 0; i < feed->machine->package_count; i++)
-        if (!feed_find(feed, SCOPE(PACKAGE, i), quantity))
+    for (size_t i = 0; i < context->machine->package_count; i++)
+        if (!find_declared(context, SCOPE(PACKAGE, i), quantity))
             return false;
     return true;
 }
 
-static void declare_sum(struct feed *feed, const struct slot *part)
+static void declare_sum(struct source_context *context, const struct slot *part)
 {
     const char *quantity = quantity_of(part);
-    if (part->record.scope == SCOPE_PACKAGE && !every_package_has(feed, quantity))
+    if (part->record.scope == SCOPE_PACKAGE && !every_package_has(context, quantity))
         return;
-    struct slot *total = feed_counter(feed, THE_SYSTEM, quantity, part->record.scale);
+    struct slot *total = declare_counter(context, SYSTEM_SCOPE, quantity, part->record.scale);
     if (!total)
         return;
 
-    include_parts(total, feed->catalog, quantity);
+    include_parts(total, context->catalog, quantity);
     if (strcmp(quantity, "energy_j") == 0) /* memory is outside the package's own figure */
-        include_parts(total, feed->catalog, "dram_energy_j");
+        include_parts(total, context->catalog, "dram_energy_j");
     if (total->input_count > FEW_CPUS && has_word(VAST_QUANTITIES, quantity))
         total->record.scale *= COARSER;
 }
 
-static struct slot *sum_of(const struct feed *feed, const struct slot *part)
+static struct slot *sum_of(const struct source_context *context, const struct slot *part)
 {
-    struct slot *total = feed_find(feed, THE_SYSTEM, quantity_of(part));
-    return total && total->feed == feed ? total : NULL;
+    struct slot *total = find_declared(context, SYSTEM_SCOPE, quantity_of(part));
+    return total && total->context == context ? total : NULL;
 }
 
-static void declare_ratio(struct feed *feed, const struct slot *part)
+static void declare_system_ratio(struct source_context *context, const struct slot *part)
 {
-    struct slot *above = sum_of(feed, part->numerator);
-    struct slot *below = part->denominator ? sum_of(feed, part->denominator) : NULL;
+    struct slot *above = sum_of(context, part->numerator);
+    struct slot *below = part->denominator ? sum_of(context, part->denominator) : NULL;
     if (!above || (part->denominator && !below))
         return;
     struct slot *ratio =
-        feed_ratio(feed, THE_SYSTEM, quantity_of(part), above, below, part->record.factor);
+        declare_ratio(context, SYSTEM_SCOPE, quantity_of(part), above, below, part->record.factor);
     if (ratio) {
         ratio->record.quality = above->record.quality;
         memcpy(ratio->record.source, above->record.source, sizeof ratio->record.source);
@@ -95,29 +95,29 @@ static void declare_ratio(struct feed *feed, const struct slot *part)
     }
 }
 
-static void declare_level(struct feed *feed, const struct slot *part)
+static void declare_level(struct source_context *context, const struct slot *part)
 {
     if (!has_word("temp_c clock_mhz", quantity_of(part)))
         return;
-    struct slot *level = feed_gauge(feed, THE_SYSTEM, quantity_of(part));
+    struct slot *level = declare_gauge(context, SYSTEM_SCOPE, quantity_of(part));
     if (level)
-        include_parts(level, feed->catalog, quantity_of(part));
+        include_parts(level, context->catalog, quantity_of(part));
 }
 
-void rollups_declare(struct feed *feed)
+void rollups_declare(struct source_context *context)
 {
-    const struct catalog *catalog = feed->catalog;
+    const struct catalog *catalog = context->catalog;
     size_t count = catalog->count;
     for (size_t i = 0; i < count; i++) {
         const struct slot *part = catalog->slots[i];
-        if (!is_part(part) || feed_find(feed, THE_SYSTEM, quantity_of(part)))
+        if (!is_part(part) || find_declared(context, SYSTEM_SCOPE, quantity_of(part)))
             continue;
         if (part->record.kind == PRONY_COUNTER)
-            declare_sum(feed, part);
+            declare_sum(context, part);
         else if (part->numerator)
-            declare_ratio(feed, part);
+            declare_system_ratio(context, part);
         else
-            declare_level(feed, part);
+            declare_level(context, part);
     }
 }
 

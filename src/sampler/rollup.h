@@ -6,7 +6,7 @@
 /* For every counter of CPUs, cores, packages and the like, declares the system's sum, and the
  * ratios over such sums; and the hottest temperature. `feed` is the one that they will belong to.
  */
-void rollups_declare(struct feed *feed);
+void rollups_declare(struct source_context *context);
 
 /* Works out a slot declared so, from its inputs' last frames. */
 void rollup_update(struct slot *slot);

@@ -17,17 +17,18 @@ struct sampler {
     struct open_source *sources;
     size_t source_count;
     struct open_source rollups;
-    struct lane lanes[SECTION_MAX_RINGS];
-    size_t lane_count;
+    struct source_group groups[SECTION_MAX_RINGS];
+    size_t group_count;
     struct section_writer *writer;
     struct prony_board *board;
     bool started;
 };
 
-static struct feed new_feed(struct sampler *sampler, const struct machine *machine,
-                            const struct source *source)
+static struct source_context new_source_context(struct sampler *sampler,
+                                                const struct machine *machine,
+                                                const struct source *source)
 {
-    return (struct feed){
+    return (struct source_context){
         .source = source,
         .machine = machine,
         .options = &sampler->options.sources,
@@ -39,21 +40,22 @@ static struct feed new_feed(struct sampler *sampler, const struct machine *machi
 
 static void close_source(struct open_source *source)
 {
-    if (source->state && source->feed.source->close)
-        source->feed.source->close(source->state);
+    if (source->state && source->context.source->close)
+        source->context.source->close(source->state);
     free(source->state);
     source->state = NULL;
 }
 
 static void open_source(struct open_source *source)
 {
-    struct feed *feed = &source->feed;
-    size_t declared = feed->catalog->count;
-    source->state = calloc(1, feed->source->state_size + 1);
-    feed->status = source->state ? feed->source->open(feed, source->state) : fail_no_memory();
-    if (feed->status < 0) {
-        text_copy(feed->reason, sizeof feed->reason, error_text());
-        catalog_withdraw(feed->catalog, declared);
+    struct source_context *context = &source->context;
+    size_t declared = context->catalog->count;
+    source->state = calloc(1, context->source->state_size + 1);
+    context->status =
+        source->state ? context->source->open(context, source->state) : fail_no_memory();
+    if (context->status < 0) {
+        text_copy(context->reason, sizeof context->reason, error_text());
+        catalog_withdraw(context->catalog, declared);
         close_source(source);
     }
 }
@@ -69,11 +71,11 @@ static int open_sources(struct sampler *sampler, const struct machine *machine)
     sampler->source_count = count;
 
     for (size_t i = 0; i < count; i++) {
-        sampler->sources[i].feed = new_feed(sampler, machine, choice[i]);
+        sampler->sources[i].context = new_source_context(sampler, machine, choice[i]);
         open_source(&sampler->sources[i]);
     }
-    sampler->rollups.feed = new_feed(sampler, machine, &rollup_source);
-    rollups_declare(&sampler->rollups.feed);
+    sampler->rollups.context = new_source_context(sampler, machine, &rollup_source);
+    rollups_declare(&sampler->rollups.context);
     return sampler->catalog.status < 0 ? fail_no_memory() : 0;
 }
 
@@ -88,73 +90,74 @@ static void mark_needed(struct sampler *sampler)
     }
 }
 
-static int64_t period_of(const struct feed *feed, int64_t interval_ns)
+static int64_t period_of(const struct source_context *context, int64_t interval_ns)
 {
     int64_t period_ns =
-        interval_ns > feed->shortest_period_ns ? interval_ns : feed->shortest_period_ns;
-    return feed->longest_period_ns && period_ns > feed->longest_period_ns ? feed->longest_period_ns
-                                                                          : period_ns;
+        interval_ns > context->shortest_period_ns ? interval_ns : context->shortest_period_ns;
+    return context->longest_period_ns && period_ns > context->longest_period_ns
+               ? context->longest_period_ns
+               : period_ns;
 }
 
-static int join_lane(struct sampler *sampler, struct open_source *source)
+static int add_to_group(struct sampler *sampler, struct open_source *source)
 {
-    int64_t period_ns = period_of(&source->feed, sampler->options.interval_ns);
-    bool is_slow = source->feed.source->pace == PACE_SLOW;
-    struct lane *lane = sampler->lanes, *end = lane + sampler->lane_count;
-    while (lane < end && (is_slow || lane->is_slow || lane->period_ns != period_ns))
-        lane++;
-    if (lane == sampler->lanes + LENGTH(sampler->lanes))
+    int64_t period_ns = period_of(&source->context, sampler->options.interval_ns);
+    bool is_slow = source->context.source->pace == PACE_SLOW;
+    struct source_group *group = sampler->groups, *end = group + sampler->group_count;
+    while (group < end && (is_slow || group->is_slow || group->period_ns != period_ns))
+        group++;
+    if (group == sampler->groups + LENGTH(sampler->groups))
         return fail(-E2BIG, "the sources need more than %d rings", SECTION_MAX_RINGS);
-    if (lane == end) {
-        *lane = (struct lane){
+    if (group == end) {
+        *group = (struct source_group){
             .period_ns = period_ns,
             .is_slow = is_slow,
             .after_frame = sampler->options.after_frame,
-            .context = sampler->options.context,
+            .after_frame_argument = sampler->options.after_frame_argument,
             .lock = PTHREAD_MUTEX_INITIALIZER,
         };
-        sampler->lane_count++;
+        sampler->group_count++;
     }
 
-    struct open_source **place = APPEND(lane->sources, lane->source_count);
+    struct open_source **place = APPEND(group->sources, group->source_count);
     if (!place)
         return fail_no_memory();
     *place = source;
-    source->lane = lane;
+    source->group = group;
     return 0;
 }
 
 /* A total is made where its first part is. */
 static struct open_source *maker_of(const struct sampler *sampler, const struct slot *slot)
 {
-    while (slot->feed == &sampler->rollups.feed)
+    while (slot->context == &sampler->rollups.context)
         slot = slot->inputs[0];
-    return (struct open_source *)slot->feed;
+    return (struct open_source *)slot->context;
 }
 
-static int assign_lanes(struct sampler *sampler)
+static int assign_groups(struct sampler *sampler)
 {
     for (size_t i = 0; i < sampler->catalog.count; i++) {
         struct slot *slot = sampler->catalog.slots[i];
         if (!slot->needed)
             continue;
         struct open_source *maker = maker_of(sampler, slot);
-        int status = maker->lane ? 0 : join_lane(sampler, maker);
+        int status = maker->group ? 0 : add_to_group(sampler, maker);
         if (status < 0)
             return status;
 
-        struct slot **place = APPEND(maker->lane->slots, maker->lane->slot_count);
+        struct slot **place = APPEND(maker->group->slots, maker->group->slot_count);
         if (!place)
             return fail_no_memory();
         *place = slot;
-        slot->column = (int32_t)maker->lane->slot_count - 1;
+        slot->column = (int32_t)maker->group->slot_count - 1;
         if (slot->numerator) {
             slot->record.numerator = slot->numerator->column;
             slot->record.denominator = slot->denominator ? slot->denominator->column : COLUMN_TIME;
         }
     }
     for (size_t i = 0; i < sampler->source_count; i++)
-        if (!sampler->sources[i].lane)
+        if (!sampler->sources[i].group)
             close_source(&sampler->sources[i]);
     return 0;
 }
@@ -166,20 +169,20 @@ static int make_section(struct sampler *sampler)
                         *next = meters;
     if (!meters)
         return fail_no_memory();
-    for (size_t i = 0; i < sampler->lane_count; i++) {
-        const struct lane *lane = &sampler->lanes[i];
-        rings[i] = (struct ring_plan){lane->period_ns, lane->slot_count};
-        for (size_t column = 0; column < lane->slot_count; column++)
-            *next++ = lane->slots[column]->record;
+    for (size_t i = 0; i < sampler->group_count; i++) {
+        const struct source_group *group = &sampler->groups[i];
+        rings[i] = (struct ring_plan){group->period_ns, group->slot_count};
+        for (size_t column = 0; column < group->slot_count; column++)
+            *next++ = group->slots[column]->record;
     }
-    struct section_plan plan = {sampler->options.place, rings, sampler->lane_count, meters};
+    struct section_plan plan = {sampler->options.place, rings, sampler->group_count, meters};
     int status = section_writer_create(&plan, &sampler->writer);
     free(meters);
 
-    for (size_t i = 0; status == 0 && i < sampler->lane_count; i++) {
-        struct lane *lane = &sampler->lanes[i];
-        lane->ring = section_writer_ring(sampler->writer, i);
-        if (!(lane->words = calloc(lane->slot_count, sizeof *lane->words)))
+    for (size_t i = 0; status == 0 && i < sampler->group_count; i++) {
+        struct source_group *group = &sampler->groups[i];
+        group->ring = section_writer_ring(sampler->writer, i);
+        if (!(group->words = calloc(group->slot_count, sizeof *group->words)))
             status = fail_no_memory();
     }
     return status < 0 ? status : board_open_writer(sampler->writer, &sampler->board);
@@ -225,7 +228,7 @@ int sampler_open(const struct machine *machine, const struct sampler_options *op
     while (reserve.count > 0)
         file_close(&reserve.fds[--reserve.count]);
     mark_needed(sampler);
-    if (status < 0 || (status = assign_lanes(sampler)) < 0 ||
+    if (status < 0 || (status = assign_groups(sampler)) < 0 ||
         (status = make_section(sampler)) < 0) {
         sampler_close(sampler);
         return status;
@@ -234,27 +237,28 @@ int sampler_open(const struct machine *machine, const struct sampler_options *op
     return 0;
 }
 
-static void sample_lanes(struct sampler *sampler, bool slow, enum edge edge)
+static void sample_groups(struct sampler *sampler, bool slow, enum edge edge)
 {
-    for (struct lane *lane = sampler->lanes; lane < sampler->lanes + sampler->lane_count; lane++) {
-        if (lane->is_slow != slow)
+    for (struct source_group *group = sampler->groups;
+         group < sampler->groups + sampler->group_count; group++) {
+        if (group->is_slow != slow)
             continue;
         if (!sampler->started)
-            lane_join(lane);
-        lane_sample(lane, edge);
+            source_group_join(group);
+        source_group_sample(group, edge);
     }
 }
 
 int sampler_start(struct sampler *sampler)
 {
-    sample_lanes(sampler, true, EDGE_FIRST);
-    sample_lanes(sampler, false, EDGE_FIRST);
+    sample_groups(sampler, true, EDGE_FIRST);
+    sample_groups(sampler, false, EDGE_FIRST);
     sampler->started = true;
 
     int64_t origin_ns = monotonic_ns();
     int status = 0;
-    for (size_t i = 0; status == 0 && i < sampler->lane_count; i++)
-        status = lane_start(&sampler->lanes[i], origin_ns);
+    for (size_t i = 0; status == 0 && i < sampler->group_count; i++)
+        status = source_group_start(&sampler->groups[i], origin_ns);
     return status;
 }
 
@@ -263,15 +267,15 @@ void sampler_stop(struct sampler *sampler)
     if (!sampler->started)
         return;
     sampler->started = false;
-    for (size_t i = 0; i < sampler->lane_count; i++)
-        lane_ask_to_stop(&sampler->lanes[i]);
+    for (size_t i = 0; i < sampler->group_count; i++)
+        source_group_request_stop(&sampler->groups[i]);
     sampler_sample_now(sampler);
 }
 
 void sampler_sample_now(struct sampler *sampler)
 {
-    sample_lanes(sampler, false, EDGE_LAST);
-    sample_lanes(sampler, true, EDGE_LAST);
+    sample_groups(sampler, false, EDGE_LAST);
+    sample_groups(sampler, true, EDGE_LAST);
 }
 
 void sampler_close(struct sampler *sampler)
@@ -281,10 +285,10 @@ void sampler_close(struct sampler *sampler)
     sampler_stop(sampler);
     prony_board_close(sampler->board);
     section_writer_close(sampler->writer);
-    for (size_t i = 0; i < sampler->lane_count; i++) {
-        free(sampler->lanes[i].sources);
-        free(sampler->lanes[i].slots);
-        free(sampler->lanes[i].words);
+    for (size_t i = 0; i < sampler->group_count; i++) {
+        free(sampler->groups[i].sources);
+        free(sampler->groups[i].slots);
+        free(sampler->groups[i].words);
     }
     for (size_t i = 0; i < sampler->source_count; i++)
         close_source(&sampler->sources[i]);
@@ -298,16 +302,16 @@ struct prony_board *sampler_board(const struct sampler *sampler)
     return sampler->board;
 }
 
-const struct feed *sampler_feed(const struct sampler *sampler, size_t index)
+const struct source_context *sampler_source(const struct sampler *sampler, size_t index)
 {
-    return index < sampler->source_count ? &sampler->sources[index].feed : NULL;
+    return index < sampler->source_count ? &sampler->sources[index].context : NULL;
 }
 
-size_t sampler_meters_from(const struct sampler *sampler, const struct feed *feed)
+size_t sampler_meters_from(const struct sampler *sampler, const struct source_context *context)
 {
     size_t count = 0;
     for (size_t i = 0; i < sampler->catalog.count; i++)
-        count += sampler->catalog.slots[i]->feed == feed && sampler->catalog.slots[i]->needed;
+        count += sampler->catalog.slots[i]->context == context && sampler->catalog.slots[i]->needed;
     return count;
 }
 

@@ -12,12 +12,12 @@
 struct sampler_options {
     int64_t interval_ns;
     struct source_options sources;
-    struct section_place place;         /* zeroed: a board for this process alone */
+    struct section_location place;      /* zeroed: a board for this process alone */
     const struct source *const *choice; /* NULL for all_sources */
 
     /* Called after each frame, on whichever thread took it; or NULL. */
     void (*after_frame)(void *context);
-    void *context;
+    void *after_frame_argument;
 };
 
 struct sampler;
@@ -44,8 +44,8 @@ void sampler_close(struct sampler *sampler);
 struct prony_board *sampler_board(const struct sampler *sampler);
 
 /* How each source fared, best first; NULL past the last. */
-const struct feed *sampler_feed(const struct sampler *sampler, size_t index);
-size_t sampler_meters_from(const struct sampler *sampler, const struct feed *feed);
+const struct source_context *sampler_source(const struct sampler *sampler, size_t index);
+size_t sampler_meters_from(const struct sampler *sampler, const struct source_context *context);
 
 /* Why a meter is missing or has no value, and what would help. */
 void sampler_explain(const struct sampler *sampler, const char *name, char *text, size_t size);

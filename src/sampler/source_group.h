@@ -7,12 +7,12 @@
 #include <pthread.h>
 
 struct open_source {
-    struct feed feed; /* first, so that a slot's feed leads here */
+    struct source_context context; /* first, so that a slot's feed leads here */
     void *state;
-    struct lane *lane; /* NULL where nothing needs it */
+    struct source_group *group; /* NULL where nothing needs it */
 };
 
-struct lane {
+struct source_group {
     int64_t period_ns;
     bool is_slow;
     struct open_source **sources;
@@ -22,7 +22,7 @@ struct lane {
     uint64_t *words;
     const struct ring *ring;
     void (*after_frame)(void *context);
-    void *context;
+    void *after_frame_argument;
     pthread_mutex_t lock; /* held while a frame is taken */
 
     int64_t origin_ns;
@@ -32,9 +32,9 @@ struct lane {
 };
 
 /* Takes one frame, on the calling thread. */
-void lane_sample(struct lane *lane, enum edge edge);
+void source_group_sample(struct source_group *group, enum edge edge);
 
 /* The thread samples at origin_ns plus each whole period. */
-int lane_start(struct lane *lane, int64_t origin_ns);
-void lane_ask_to_stop(struct lane *lane);
-void lane_join(struct lane *lane);
+int source_group_start(struct source_group *group, int64_t origin_ns);
+void source_group_request_stop(struct source_group *group);
+void source_group_join(struct source_group *group);

@@ -11,18 +11,18 @@ struct cgroup_quota {
     struct follower periods, throttled_periods, throttled_time;
 };
 
-static int cgroup_quota_open(struct feed *feed, void *state)
+static int cgroup_quota_open(struct source_context *context, void *state)
 {
     struct cgroup_quota *self = state;
-    const struct source_options *options = feed->options;
+    const struct source_options *options = context->options;
     struct cgroup group;
     int status = options->subject == SUBJECT_CGROUP
                      ? cgroup_by_path(options->cgroup, "cpu", &group)
                      : cgroup_of_process(options->subject == SUBJECT_PROCESS ? options->pid : 0,
                                          "cpu", &group);
     if (status < 0)
-        return feed_unavailable(feed, status, "mount the cgroup file system at " CGROUP_ROOT, "%s",
-                                error_text());
+        return source_unavailable(context, status, "mount the cgroup file system at " CGROUP_ROOT,
+                                  "%s", error_text());
 
     /* Throttling is recorded in the group that has the quota, which may be an ancestor. */
     double cpus = cgroup_find_quota(&group);
@@ -32,22 +32,23 @@ static int cgroup_quota_open(struct feed *feed, void *state)
     if (kernel_file_open(&self->file, "%s/cpu.stat", group.directory) < 0 ||
         kernel_file_text(&self->file, text, sizeof text) < 0 ||
         !field_u64(text, "nr_periods", &periods))
-        return feed_unavailable(feed, -ENOENT, "none is needed: nothing can be throttled",
-                                "the cgroup has no CPU controller");
+        return source_unavailable(context, -ENOENT, "none is needed: nothing can be throttled",
+                                  "the cgroup has no CPU controller");
 
     struct scope scope = SCOPE(CGROUP, 0);
     if (cpus > 0)
-        self->quota = feed_gauge(feed, scope, "quota_cpus");
-    self->periods.slot = feed_counter(feed, scope, "periods", 1);
-    self->throttled_periods.slot = feed_counter(feed, scope, "throttled_periods", 1);
-    self->throttled_time.slot = feed_counter(feed, scope, "throttled_s", 1e-6);
-    feed_ratio(feed, scope, "throttled_pct", self->throttled_periods.slot, self->periods.slot, 100);
+        self->quota = declare_gauge(context, scope, "quota_cpus");
+    self->periods.slot = declare_counter(context, scope, "periods", 1);
+    self->throttled_periods.slot = declare_counter(context, scope, "throttled_periods", 1);
+    self->throttled_time.slot = declare_counter(context, scope, "throttled_s", 1e-6);
+    declare_ratio(context, scope, "throttled_pct", self->throttled_periods.slot, self->periods.slot,
+                  100);
     return 0;
 }
 
-static void cgroup_quota_sample(struct feed *feed, void *state)
+static void cgroup_quota_sample(struct source_context *context, void *state)
 {
-    (void)feed;
+    (void)context;
     struct cgroup_quota *self = state;
     char text[1024];
     uint64_t total;

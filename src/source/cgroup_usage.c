@@ -14,30 +14,30 @@ struct cgroup_usage {
     uint64_t peak_bytes;
 };
 
-static void open_memory(struct feed *feed, struct cgroup_usage *self)
+static void open_memory(struct source_context *context, struct cgroup_usage *self)
 {
     struct cgroup group;
     struct scope scope = SCOPE(CMD, 0);
-    if (cgroup_by_path(feed->options->cgroup, "memory", &group) < 0 ||
+    if (cgroup_by_path(context->options->cgroup, "memory", &group) < 0 ||
         kernel_file_open(&self->memory, "%s/memory.stat", group.directory) < 0) {
-        feed_absent(feed, scope, "peak_rss_bytes", "the cgroup has no memory controller");
-        feed_absent(feed, scope, "page_faults", "the cgroup has no memory controller");
+        declare_absent(context, scope, "peak_rss_bytes", "the cgroup has no memory controller");
+        declare_absent(context, scope, "page_faults", "the cgroup has no memory controller");
         return;
     }
     self->memory_is_v1 = group.is_v1;
-    self->faults.slot = feed_counter(feed, scope, "page_faults", 1);
-    self->peak = feed_gauge(feed, scope, "peak_rss_bytes");
+    self->faults.slot = declare_counter(context, scope, "page_faults", 1);
+    self->peak = declare_gauge(context, scope, "peak_rss_bytes");
     slot_note(self->peak, "sampled");
 }
 
-static int cgroup_usage_open(struct feed *feed, void *state)
+static int cgroup_usage_open(struct source_context *context, void *state)
 {
     struct cgroup_usage *self = state;
-    if (feed->options->subject != SUBJECT_CGROUP)
+    if (context->options->subject != SUBJECT_CGROUP)
         return 0;
 
     struct cgroup group;
-    int status = cgroup_by_path(feed->options->cgroup, "cpuacct", &group);
+    int status = cgroup_by_path(context->options->cgroup, "cpuacct", &group);
     if (status == 0)
         status = kernel_file_open(&self->times, "%s/%s", group.directory,
                                   group.is_v1 ? "cpuacct.stat" : "cpu.stat");
@@ -46,10 +46,10 @@ static int cgroup_usage_open(struct feed *feed, void *state)
     if (status < 0)
         return status;
 
-    self->cpu.slot = feed_counter(feed, SCOPE(CMD, 0), "cpu_s", 1e-6);
-    self->user.slot = feed_counter(feed, SCOPE(CMD, 0), "user_s", 1e-6);
-    self->system.slot = feed_counter(feed, SCOPE(CMD, 0), "system_s", 1e-6);
-    open_memory(feed, self);
+    self->cpu.slot = declare_counter(context, SCOPE(CMD, 0), "cpu_s", 1e-6);
+    self->user.slot = declare_counter(context, SCOPE(CMD, 0), "user_s", 1e-6);
+    self->system.slot = declare_counter(context, SCOPE(CMD, 0), "system_s", 1e-6);
+    open_memory(context, self);
     return 0;
 }
 
@@ -92,9 +92,9 @@ static void sample_memory(struct cgroup_usage *self)
     }
 }
 
-static void cgroup_usage_sample(struct feed *feed, void *state)
+static void cgroup_usage_sample(struct source_context *context, void *state)
 {
-    (void)feed;
+    (void)context;
     sample_times(state);
     sample_memory(state);
 }

@@ -2,21 +2,22 @@
 
 #include "source/sensor_common.h"
 
-void clock_feedback_declare(struct clock_feedback *clock, struct feed *feed, const struct cpu *cpu,
-                            double reference_mhz)
+void clock_feedback_declare(struct clock_feedback *clock, struct source_context *context,
+                            const struct cpu *cpu, double reference_mhz)
 {
     *clock = (struct clock_feedback){
-        .slots = feed_clock(feed, cpu),
+        .slots = declare_clock(context, cpu),
         .reference_mhz = reference_mhz,
     };
 }
 
-void clock_feedback_add(struct clock_feedback *clock, const struct feed *feed, struct feedback gain)
+void clock_feedback_add(struct clock_feedback *clock, const struct source_context *context,
+                        struct feedback gain)
 {
-    if (feed->edge == EDGE_FIRST || gain.delivered == 0 || gain.reference == 0)
+    if (context->edge == EDGE_FIRST || gain.delivered == 0 || gain.reference == 0)
         gain = (struct feedback){0};
     clock->moved |= gain.reference > 0;
-    if (!clock->moved && feed->edge != EDGE_FIRST)
+    if (!clock->moved && context->edge != EDGE_FIRST)
         return;
 
     double time_ns = (double)gain.reference * 1e3 / clock->reference_mhz;
@@ -24,7 +25,7 @@ void clock_feedback_add(struct clock_feedback *clock, const struct feed *feed, s
     slot_add(clock->slots.time, take_whole(&clock->fraction_ns, time_ns));
 }
 
-void clock_feedback_follow(struct clock_feedback *clock, const struct feed *feed,
+void clock_feedback_follow(struct clock_feedback *clock, const struct source_context *context,
                            const struct feedback *totals)
 {
     struct feedback last = clock->last;
@@ -38,5 +39,5 @@ void clock_feedback_follow(struct clock_feedback *clock, const struct feed *feed
     if (had_last && totals->delivered >= last.delivered && totals->reference >= last.reference)
         gain = (struct feedback){totals->delivered - last.delivered,
                                  totals->reference - last.reference};
-    clock_feedback_add(clock, feed, gain);
+    clock_feedback_add(clock, context, gain);
 }

@@ -15,15 +15,15 @@ struct clock_feedback {
     bool has_last, moved;
 };
 
-void clock_feedback_declare(struct clock_feedback *clock, struct feed *feed, const struct cpu *cpu,
-                            double reference_mhz);
+void clock_feedback_declare(struct clock_feedback *clock, struct source_context *context,
+                            const struct cpu *cpu, double reference_mhz);
 
 /* Takes how far each counter has risen. The meters are 0 at the first edge, and then unknown until
  * both have moved. */
-void clock_feedback_add(struct clock_feedback *clock, const struct feed *feed,
+void clock_feedback_add(struct clock_feedback *clock, const struct source_context *context,
                         struct feedback gain);
 
 /* Takes the counters themselves, or NULL where they could not be read. An interval in which either
  * fell is left out, as is one across a failed read: the CPU may have been reset. */
-void clock_feedback_follow(struct clock_feedback *clock, const struct feed *feed,
+void clock_feedback_follow(struct clock_feedback *clock, const struct source_context *context,
                            const struct feedback *totals);

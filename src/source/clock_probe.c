@@ -32,11 +32,11 @@ struct clock_probe {
     struct probe_budget budget;
 };
 
-static int clock_probe_open(struct feed *feed, void *state)
+static int clock_probe_open(struct source_context *context, void *state)
 {
     struct clock_probe *self = state;
-    const struct machine *machine = feed->machine;
-    int status = feed_require_live(feed);
+    const struct machine *machine = context->machine;
+    int status = source_require_live(context);
     if (status < 0)
         return status;
     if (!(self->cpus = calloc(machine->cpu_count, sizeof *self->cpus)))
@@ -45,61 +45,62 @@ static int clock_probe_open(struct feed *feed, void *state)
     bool any = false;
     for (size_t i = 0; i < machine->cpu_count; i++) {
         const struct cpu *cpu = &machine->cpus[i];
-        if (!feed_wants(feed, SCOPE(CPU, cpu->id), "clock_mhz"))
+        if (!meter_is_wanted(context, SCOPE(CPU, cpu->id), "clock_mhz"))
             continue;
         if (cpu->allowed)
-            self->cpus[i].slots = feed_clock(feed, cpu);
+            self->cpus[i].slots = declare_clock(context, cpu);
         else
-            feed_absent(feed, SCOPE(CPU, cpu->id), "clock_mhz",
-                        "it can only be probed, and we may not run there; widen the affinity or "
-                        "the cpuset");
+            declare_absent(context, SCOPE(CPU, cpu->id), "clock_mhz",
+                           "it can only be probed, and we may not run there; widen the affinity or "
+                           "the cpuset");
         any |= cpu->allowed;
     }
     return any ? cpu_times_open(&self->times, machine) : 0;
 }
 
-static void read_clock(struct feed *feed, struct clock_probe *self, struct probed_cpu *cpu,
-                       unsigned id)
+static void read_clock(struct source_context *context, struct clock_probe *self,
+                       struct probed_cpu *cpu, unsigned id)
 {
     double mhz = time_clock_chains();
     if (isnan(mhz) || sched_getcpu() != (int)id)
         return;
     cpu->mhz = mhz;
-    cpu->read_at_ns = feed->now_ns;
+    cpu->read_at_ns = context->now_ns;
     self->has_read = true;
 }
 
 /* Where the thread is: on an idle machine, and at the end of a run too short for a visit. */
-static void read_clock_here(struct feed *feed, struct clock_probe *self)
+static void read_clock_here(struct source_context *context, struct clock_probe *self)
 {
-    const struct cpu *here = machine_cpu(feed->machine, (unsigned)sched_getcpu());
-    struct probed_cpu *cpu = here ? &self->cpus[here - feed->machine->cpus] : NULL;
+    const struct cpu *here = machine_cpu(context->machine, (unsigned)sched_getcpu());
+    struct probed_cpu *cpu = here ? &self->cpus[here - context->machine->cpus] : NULL;
     if (cpu && cpu->slots.cycles)
-        read_clock(feed, self, cpu, here->id);
+        read_clock(context, self, cpu, here->id);
 }
 
-static size_t mark_due(const struct feed *feed, struct clock_probe *self)
+static size_t mark_due(const struct source_context *context, struct clock_probe *self)
 {
     size_t count = 0;
-    for (size_t i = 0; i < feed->machine->cpu_count; i++) {
+    for (size_t i = 0; i < context->machine->cpu_count; i++) {
         const struct cpu_time *time = &self->times.cpus[i];
         bool busy = time->busy_us > 0 && (double)time->busy_us >= BUSY_SHARE * time->total_us;
-        self->cpus[i].due =
-            self->cpus[i].slots.cycles && time->known && (busy || feed->options->probe_idle_cpus);
+        self->cpus[i].due = self->cpus[i].slots.cycles && time->known &&
+                            (busy || context->options->probe_idle_cpus);
         count += self->cpus[i].due;
     }
     return count;
 }
 
-static void visit_cpus(struct feed *feed, struct clock_probe *self)
+static void visit_cpus(struct source_context *context, struct clock_probe *self)
 {
-    const struct machine *machine = feed->machine;
-    size_t due = mark_due(feed, self);
+    const struct machine *machine = context->machine;
+    size_t due = mark_due(context, self);
     size_t visits = due < VISITS_PER_SAMPLE ? due : VISITS_PER_SAMPLE;
-    if (!probe_budget_allows(&self->budget, feed->now_ns, SHARE_PER_CPU * (double)(due ? due : 1)))
+    if (!probe_budget_allows(&self->budget, context->now_ns,
+                             SHARE_PER_CPU * (double)(due ? due : 1)))
         return;
     if (due == 0)
-        read_clock_here(feed, self);
+        read_clock_here(context, self);
 
     /* Start where the last round ended, which saves a move, unless some were left out then. */
     if (visits < due)
@@ -108,35 +109,36 @@ static void visit_cpus(struct feed *feed, struct clock_probe *self)
         if (!self->cpus[i].due)
             continue;
         if (pin_thread(machine->cpus[i].id) == 0)
-            read_clock(feed, self, &self->cpus[i], machine->cpus[i].id);
+            read_clock(context, self, &self->cpus[i], machine->cpus[i].id);
         self->next = i;
         visits--;
     }
 }
 
 /* A reading stands for the CPU's busy time around it, which weights the averages. */
-static void credit(const struct feed *feed, struct probed_cpu *cpu, const struct cpu_time *time)
+static void credit(const struct source_context *context, struct probed_cpu *cpu,
+                   const struct cpu_time *time)
 {
     uint64_t busy_ns = 0;
-    if (cpu->read_at_ns > 0 && feed->now_ns - cpu->read_at_ns <= READING_LASTS)
-        busy_ns = time->busy_us * 1000 + (cpu->read_at_ns == feed->now_ns ? VISIT_NS : 0);
+    if (cpu->read_at_ns > 0 && context->now_ns - cpu->read_at_ns <= READING_LASTS)
+        busy_ns = time->busy_us * 1000 + (cpu->read_at_ns == context->now_ns ? VISIT_NS : 0);
     slot_add(cpu->slots.time, busy_ns);
     slot_add(cpu->slots.cycles, (uint64_t)((double)busy_ns * cpu->mhz / 1e3));
 }
 
-static void clock_probe_sample(struct feed *feed, void *state)
+static void clock_probe_sample(struct source_context *context, void *state)
 {
     struct clock_probe *self = state;
     if (cpu_times_read(&self->times) < 0)
         return;
-    if (feed->edge == EDGE_NONE)
-        visit_cpus(feed, self);
-    for (int i = 0; feed->edge == EDGE_LAST && !self->has_read && i < EDGE_ATTEMPTS; i++)
-        read_clock_here(feed, self);
+    if (context->edge == EDGE_NONE)
+        visit_cpus(context, self);
+    for (int i = 0; context->edge == EDGE_LAST && !self->has_read && i < EDGE_ATTEMPTS; i++)
+        read_clock_here(context, self);
 
-    for (size_t i = 0; i < feed->machine->cpu_count; i++)
+    for (size_t i = 0; i < context->machine->cpu_count; i++)
         if (self->times.cpus[i].known)
-            credit(feed, &self->cpus[i], &self->times.cpus[i]);
+            credit(context, &self->cpus[i], &self->times.cpus[i]);
 }
 
 static void clock_probe_close(void *state)

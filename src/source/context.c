@@ -58,43 +58,44 @@ void slot_depend(struct slot *slot, struct slot *input)
     if (place)
         *place = input;
     else
-        slot->feed->catalog->status = -ENOMEM;
+        slot->context->catalog->status = -ENOMEM;
 }
 
-void feed_remedy(struct feed *feed, const char *remedy)
+void source_set_remedy(struct source_context *context, const char *remedy)
 {
-    text_copy(feed->remedy, sizeof feed->remedy, remedy);
+    text_copy(context->remedy, sizeof context->remedy, remedy);
 }
 
-int feed_require_live(struct feed *feed)
+int source_require_live(struct source_context *context)
 {
     if (sysroot_is_live())
         return 0;
-    return feed_unavailable(feed, -ENOTSUP, "run on that machine itself, with no --sysroot",
-                            "it needs the live machine, and a sysroot is set");
+    return source_unavailable(context, -ENOTSUP, "run on that machine itself, with no --sysroot",
+                              "it needs the live machine, and a sysroot is set");
 }
 
-void feed_absent(struct feed *feed, struct scope scope, const char *quantity, const char *reason)
+void declare_absent(struct source_context *context, struct scope scope, const char *quantity,
+                    const char *reason)
 {
-    struct absence *absence = APPEND(feed->catalog->absences, feed->catalog->absence_count);
+    struct absence *absence = APPEND(context->catalog->absences, context->catalog->absence_count);
     if (absence) {
         meter_name(absence->name, scope, quantity);
         text_copy(absence->reason, sizeof absence->reason, reason);
     }
 }
 
-struct slot *feed_gauge(struct feed *feed, struct scope scope, const char *quantity)
+struct slot *declare_gauge(struct source_context *context, struct scope scope, const char *quantity)
 {
-    struct catalog *catalog = feed->catalog;
+    struct catalog *catalog = context->catalog;
     struct meter_record record;
     if (!meter_record_init(&record, scope, quantity) || catalog_find(catalog, record.name))
         return NULL;
-    record.quality = (uint8_t)feed->source->quality;
-    text_copy(record.source, sizeof record.source, feed->source->name);
+    record.quality = (uint8_t)context->source->quality;
+    text_copy(record.source, sizeof record.source, context->source->name);
 
     struct slot *slot = malloc(sizeof *slot), **place = NULL;
     if (slot) {
-        *slot = (struct slot){.record = record, .feed = feed, .last = WORD_UNKNOWN};
+        *slot = (struct slot){.record = record, .context = context, .last = WORD_UNKNOWN};
         if (tsearch(slot, &catalog->by_name, compare_names))
             place = APPEND(catalog->slots, catalog->count);
         else
@@ -106,9 +107,10 @@ struct slot *feed_gauge(struct feed *feed, struct scope scope, const char *quant
     return NULL;
 }
 
-struct slot *feed_counter(struct feed *feed, struct scope scope, const char *quantity, double scale)
+struct slot *declare_counter(struct source_context *context, struct scope scope,
+                             const char *quantity, double scale)
 {
-    struct slot *slot = feed_gauge(feed, scope, quantity);
+    struct slot *slot = declare_gauge(context, scope, quantity);
     if (slot) {
         slot->record.kind = PRONY_COUNTER;
         slot->record.scale = scale;
@@ -116,10 +118,10 @@ struct slot *feed_counter(struct feed *feed, struct scope scope, const char *qua
     return slot;
 }
 
-struct slot *feed_ratio(struct feed *feed, struct scope scope, const char *quantity,
-                        struct slot *numerator, struct slot *denominator, double factor)
+struct slot *declare_ratio(struct source_context *context, struct scope scope, const char *quantity,
+                           struct slot *numerator, struct slot *denominator, double factor)
 {
-    struct slot *slot = numerator ? feed_gauge(feed, scope, quantity) : NULL;
+    struct slot *slot = numerator ? declare_gauge(context, scope, quantity) : NULL;
     if (slot) {
         slot->numerator = numerator;
         slot->denominator = denominator;
@@ -130,7 +132,8 @@ struct slot *feed_ratio(struct feed *feed, struct scope scope, const char *quant
     return slot;
 }
 
-struct slot *feed_energy(struct feed *feed, struct scope scope, const char *quantity)
+struct slot *declare_energy(struct source_context *context, struct scope scope,
+                            const char *quantity)
 {
     const char *word = strstr(quantity, "energy");
     assert(word && ends_with(quantity, "_j"));
@@ -139,40 +142,42 @@ struct slot *feed_energy(struct feed *feed, struct scope scope, const char *quan
     text_format(power, sizeof power, "%.*spower%.*s_w", (int)(word - quantity), quantity,
                 (int)(strlen(after) - strlen("_j")), after);
 
-    struct slot *energy = feed_counter(feed, scope, quantity, 1e-6);
-    feed_ratio(feed, scope, power, energy, NULL, 1);
+    struct slot *energy = declare_counter(context, scope, quantity, 1e-6);
+    declare_ratio(context, scope, power, energy, NULL, 1);
     return energy;
 }
 
-struct clock_slots feed_clock(struct feed *feed, const struct cpu *cpu)
+struct clock_slots declare_clock(struct source_context *context, const struct cpu *cpu)
 {
     struct scope scope = SCOPE(CPU, cpu->id);
     struct clock_slots clock = {0};
-    if (!feed_find(feed, scope, "clock_mhz")) {
-        clock.cycles = feed_counter(feed, scope, "clock_cycles", 1);
-        clock.time = feed_counter(feed, scope, "clock_time_s", 1e-9);
-        feed_ratio(feed, scope, "clock_mhz", clock.cycles, clock.time, 1e-6);
+    if (!find_declared(context, scope, "clock_mhz")) {
+        clock.cycles = declare_counter(context, scope, "clock_cycles", 1);
+        clock.time = declare_counter(context, scope, "clock_time_s", 1e-9);
+        declare_ratio(context, scope, "clock_mhz", clock.cycles, clock.time, 1e-6);
     }
     return clock;
 }
 
-struct slot *feed_find(const struct feed *feed, struct scope scope, const char *quantity)
+struct slot *find_declared(const struct source_context *context, struct scope scope,
+                           const char *quantity)
 {
     char name[METER_NAME_SIZE];
     meter_name(name, scope, quantity);
-    return catalog_find(feed->catalog, name);
+    return catalog_find(context->catalog, name);
 }
 
-static bool is_free_and_asked_for(const struct feed *feed, struct scope scope, const char *quantity)
+static bool is_free_and_asked_for(const struct source_context *context, struct scope scope,
+                                  const char *quantity)
 {
     char name[METER_NAME_SIZE];
     meter_name(name, scope, quantity);
-    return matches_globs(feed->options->globs, name) && !catalog_find(feed->catalog, name);
+    return matches_globs(context->options->globs, name) && !catalog_find(context->catalog, name);
 }
 
-bool feed_wants(const struct feed *feed, struct scope scope, const char *quantity)
+bool meter_is_wanted(const struct source_context *context, struct scope scope, const char *quantity)
 {
-    return is_free_and_asked_for(feed, scope, quantity) ||
-           (scope_is_numbered(scope.kind) && !feed_find(feed, scope, quantity) &&
-            is_free_and_asked_for(feed, THE_SYSTEM, quantity));
+    return is_free_and_asked_for(context, scope, quantity) ||
+           (scope_is_numbered(scope.kind) && !find_declared(context, scope, quantity) &&
+            is_free_and_asked_for(context, SYSTEM_SCOPE, quantity));
 }

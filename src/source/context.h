@@ -47,7 +47,7 @@ struct slot *catalog_find(const struct catalog *catalog, const char *name);
  * ends of a measurement. Probes must not move that thread or keep it long. */
 enum edge { EDGE_NONE, EDGE_FIRST, EDGE_LAST };
 
-struct feed {
+struct source_context {
     const struct source *source;
     const struct machine *machine;
     const struct source_options *options;
@@ -64,39 +64,44 @@ struct feed {
     char reason[ERROR_TEXT_SIZE], remedy[ERROR_TEXT_SIZE];
 };
 
-/* `return feed_unavailable(feed, -ENOENT, "the remedy", "the reason")`. An open() that fails in
+/* `return source_unavailable(feed, -ENOENT, "the remedy", "the reason")`. An open() that fails in
  * any other way gets error_text() for its reason. */
-#define feed_unavailable(feed, code, remedy, ...)                                                  \
-    (feed_remedy(feed, remedy), fail(code, __VA_ARGS__))
-void feed_remedy(struct feed *feed, const char *remedy);
+#define source_unavailable(context, code, remedy, ...)                                             \
+    (source_set_remedy(context, remedy), fail(code, __VA_ARGS__))
+void source_set_remedy(struct source_context *context, const char *remedy);
 
 /* For a source that needs the real machine: fails under a sysroot. */
-int feed_require_live(struct feed *feed);
+int source_require_live(struct source_context *context);
 
 /* Why a source that works lacks this one meter. */
-void feed_absent(struct feed *feed, struct scope scope, const char *quantity, const char *reason);
+void declare_absent(struct source_context *context, struct scope scope, const char *quantity,
+                    const char *reason);
 
 /* These declare a meter, with the unit that its name ends in, or give NULL where a better source
  * has it. A counter's value is its steps times `scale`. A ratio is worked out by the sampler, from
  * counters of the same source; with no denominator it is a rate for each second. */
-struct slot *feed_gauge(struct feed *feed, struct scope scope, const char *quantity);
-struct slot *feed_counter(struct feed *feed, struct scope scope, const char *quantity,
-                          double scale);
-struct slot *feed_ratio(struct feed *feed, struct scope scope, const char *quantity,
-                        struct slot *numerator, struct slot *denominator, double factor);
+struct slot *declare_gauge(struct source_context *context, struct scope scope,
+                           const char *quantity);
+struct slot *declare_counter(struct source_context *context, struct scope scope,
+                             const char *quantity, double scale);
+struct slot *declare_ratio(struct source_context *context, struct scope scope, const char *quantity,
+                           struct slot *numerator, struct slot *denominator, double factor);
 
 /* A counter of microjoules, named with "energy" and "_j", and the matching "power" and "_w". */
-struct slot *feed_energy(struct feed *feed, struct scope scope, const char *quantity);
+struct slot *declare_energy(struct source_context *context, struct scope scope,
+                            const char *quantity);
 
 /* A CPU's clock_mhz and the counters under it: the cycles it ran, and the nanoseconds they took. */
 struct clock_slots {
     struct slot *cycles, *time;
 };
-struct clock_slots feed_clock(struct feed *feed, const struct cpu *cpu);
+struct clock_slots declare_clock(struct source_context *context, const struct cpu *cpu);
 
 /* A meter that a better source has declared, or NULL. */
-struct slot *feed_find(const struct feed *feed, struct scope scope, const char *quantity);
+struct slot *find_declared(const struct source_context *context, struct scope scope,
+                           const char *quantity);
 
 /* Whether a meter is still free, and is wanted itself or for the system's total. Unwanted meters
  * are dropped anyway: this is for those that cost something to open. */
-bool feed_wants(const struct feed *feed, struct scope scope, const char *quantity);
+bool meter_is_wanted(const struct source_context *context, struct scope scope,
+                     const char *quantity);

@@ -58,7 +58,7 @@ static double reference_mhz(const struct machine *machine, unsigned cpu)
     return (double)nominal_mhz * (double)reference / (double)nominal;
 }
 
-static int open_cpu(struct feed *feed, const struct cpu *cpu, struct cppc_clock *clock)
+static int open_cpu(struct source_context *context, const struct cpu *cpu, struct cppc_clock *clock)
 {
     struct feedback totals;
     int status = kernel_file_open(&clock->file, CPPC_FILE("feedback_ctrs"), cpu->id);
@@ -66,10 +66,10 @@ static int open_cpu(struct feed *feed, const struct cpu *cpu, struct cppc_clock 
         return status;
     if (!read_totals(clock, &totals) || totals.reference == 0)
         return fail(-ENODATA, "%s gives no counts", clock->file.path);
-    double mhz = reference_mhz(feed->machine, cpu->id);
+    double mhz = reference_mhz(context->machine, cpu->id);
     if (mhz <= 0)
         return fail(-ENODATA, "the firmware does not say how fast the CPPC counters run");
-    clock_feedback_declare(&clock->feedback, feed, cpu, mhz);
+    clock_feedback_declare(&clock->feedback, context, cpu, mhz);
     clock->at_open = totals.reference;
     return 0;
 }
@@ -89,13 +89,13 @@ static bool any_moves(struct cppc *self)
     return false;
 }
 
-static int cppc_open(struct feed *feed, void *state)
+static int cppc_open(struct source_context *context, void *state)
 {
     struct cppc *self = state;
-    const struct machine *machine = feed->machine;
+    const struct machine *machine = context->machine;
     unsigned first = machine->cpus[0].id;
     if (!sysroot_exists(CPPC_FILE("feedback_ctrs"), first))
-        return sensor_missing(feed, "CPPC feedback counters", CPU_DIRECTORY,
+        return sensor_missing(context, "CPPC feedback counters", CPU_DIRECTORY,
                               "turn on CPPC in the firmware's settings, if it is offered");
     if (!(self->cpus = calloc(machine->cpu_count, sizeof *self->cpus)))
         return fail_no_memory();
@@ -103,35 +103,35 @@ static int cppc_open(struct feed *feed, void *state)
 
     bool any = false;
     for (size_t i = 0; i < self->cpu_count; i++) {
-        if (!feed_wants(feed, SCOPE(CPU, machine->cpus[i].id), "clock_mhz"))
+        if (!meter_is_wanted(context, SCOPE(CPU, machine->cpus[i].id), "clock_mhz"))
             continue;
-        int status = open_cpu(feed, &machine->cpus[i], &self->cpus[i]);
+        int status = open_cpu(context, &machine->cpus[i], &self->cpus[i]);
         if (status < 0)
-            sensor_failed(feed, status, FIRMWARE_REMEDY);
+            sensor_failed(context, status, FIRMWARE_REMEDY);
         any |= status == 0;
     }
     if (!any)
-        return sensor_outcome(feed, any);
+        return sensor_outcome(context, any);
     if (!any_moves(self))
-        return feed_unavailable(feed, -ENODATA,
-                                sysroot_is_live() ? FIRMWARE_REMEDY : SYSROOT_REMEDY,
-                                "the CPPC feedback counters stand still");
+        return source_unavailable(context, -ENODATA,
+                                  sysroot_is_live() ? FIRMWARE_REMEDY : SYSROOT_REMEDY,
+                                  "the CPPC feedback counters stand still");
 
     /* A wrap costs the interval that it falls in, so intervals must be short beside it. */
     int64_t wrap_s;
     if (sysroot_number(&wrap_s, CPPC_FILE("wraparound_time"), first) == 0 && wrap_s > 0 &&
         wrap_s < INT32_MAX)
-        feed->longest_period_ns = wrap_s * (SECOND / 10);
+        context->longest_period_ns = wrap_s * (SECOND / 10);
     return 0;
 }
 
-static void cppc_sample(struct feed *feed, void *state)
+static void cppc_sample(struct source_context *context, void *state)
 {
     struct cppc *self = state;
     struct feedback totals;
     for (struct cppc_clock *clock = self->cpus; clock < self->cpus + self->cpu_count; clock++)
         if (clock->feedback.slots.cycles)
-            clock_feedback_follow(&clock->feedback, feed,
+            clock_feedback_follow(&clock->feedback, context,
                                   read_totals(clock, &totals) ? &totals : NULL);
 }
 

@@ -15,21 +15,22 @@ static bool find_file(const struct cpu *cpu, char path[PATH_SIZE])
     return false;
 }
 
-static int cpufreq_open(struct feed *feed, void *state)
+static int cpufreq_open(struct source_context *context, void *state)
 {
     struct level_files *files = state;
-    const struct cpu *first = feed->machine->cpus, *last = first + feed->machine->cpu_count - 1;
+    const struct cpu *first = context->machine->cpus,
+                     *last = first + context->machine->cpu_count - 1;
     char path[PATH_SIZE];
     if (!find_file(first, path) && !find_file(last, path))
-        return sensor_missing(feed, "cpufreq driver", CPU_DIRECTORY,
+        return sensor_missing(context, "cpufreq driver", CPU_DIRECTORY,
                               "let the operating system control the clock, in the firmware's "
                               "settings");
 
     for (const struct cpu *cpu = first; cpu <= last; cpu++)
-        if (feed_wants(feed, SCOPE(CPU, cpu->id), "clock_mhz") && find_file(cpu, path))
-            level_files_add(files, feed, SCOPE(CPU, cpu->id), "clock_mhz",
+        if (meter_is_wanted(context, SCOPE(CPU, cpu->id), "clock_mhz") && find_file(cpu, path))
+            level_files_add(files, context, SCOPE(CPU, cpu->id), "clock_mhz",
                             "a snapshot, not an average over the interval", path);
-    return sensor_outcome(feed, files->count > 0);
+    return sensor_outcome(context, files->count > 0);
 }
 
 const struct source cpufreq_source = {

@@ -48,53 +48,55 @@ static bool is_sum(const struct prony_board *board, const struct meter_record *r
     return false;
 }
 
-static bool is_worth_relaying(struct feed *feed, const struct prony_board *board,
+static bool is_worth_relaying(struct source_context *context, const struct prony_board *board,
                               const struct prony_meter *meter)
 {
     const struct meter_record *record = &meter->record;
     if ((record->scope != SCOPE_SYSTEM && !scope_is_numbered(record->scope)) ||
         record->quality != PRONY_MEASURED || meter->period_ns == 0 ||
-        catalog_find(feed->catalog, record->name) || !meter_is_alive(meter))
+        catalog_find(context->catalog, record->name) || !meter_is_alive(meter))
         return false;
-    if (feed->options->subject != SUBJECT_NONE && meter->period_ns > SLOWEST_FOR_RUNS) {
-        feed_absent(feed, scope_of(record), meter_quantity(record->name),
-                    "the daemon has it, but samples too seldom; give it an interval of 1s or less");
+    if (context->options->subject != SUBJECT_NONE && meter->period_ns > SLOWEST_FOR_RUNS) {
+        declare_absent(
+            context, scope_of(record), meter_quantity(record->name),
+            "the daemon has it, but samples too seldom; give it an interval of 1s or less");
         return false;
     }
     return !is_sum(board, record);
 }
 
-static struct slot *relayed_input(const struct feed *feed, const struct prony_meter *ratio,
-                                  int32_t column)
+static struct slot *relayed_input(const struct source_context *context,
+                                  const struct prony_meter *ratio, int32_t column)
 {
-    struct slot *slot = catalog_find(feed->catalog, ratio->columns[column].name);
-    return slot && slot->feed == feed && slot->record.kind == PRONY_COUNTER ? slot : NULL;
+    struct slot *slot = catalog_find(context->catalog, ratio->columns[column].name);
+    return slot && slot->context == context && slot->record.kind == PRONY_COUNTER ? slot : NULL;
 }
 
-static struct slot *declare(struct feed *feed, const struct prony_meter *meter)
+static struct slot *declare(struct source_context *context, const struct prony_meter *meter)
 {
     const struct meter_record *record = &meter->record;
     const char *quantity = meter_quantity(record->name);
     if (record->kind == PRONY_COUNTER)
-        return feed_counter(feed, scope_of(record), quantity, record->scale);
+        return declare_counter(context, scope_of(record), quantity, record->scale);
     if (record->numerator == COLUMN_NONE)
-        return feed_gauge(feed, scope_of(record), quantity);
+        return declare_gauge(context, scope_of(record), quantity);
 
     bool is_rate = record->denominator == COLUMN_TIME;
-    struct slot *above = relayed_input(feed, meter, record->numerator);
-    struct slot *below = is_rate ? NULL : relayed_input(feed, meter, record->denominator);
+    struct slot *above = relayed_input(context, meter, record->numerator);
+    struct slot *below = is_rate ? NULL : relayed_input(context, meter, record->denominator);
     return is_rate || below
-               ? feed_ratio(feed, scope_of(record), quantity, above, below, record->factor)
+               ? declare_ratio(context, scope_of(record), quantity, above, below, record->factor)
                : NULL;
 }
 
-static int declare_kind(struct feed *feed, struct daemon_link *self, enum prony_kind kind)
+static int declare_kind(struct source_context *context, struct daemon_link *self,
+                        enum prony_kind kind)
 {
     const struct prony_meter *meter;
     for (size_t i = 0; (meter = prony_board_meter(self->board, i)); i++) {
-        if (meter->record.kind != kind || !is_worth_relaying(feed, self->board, meter))
+        if (meter->record.kind != kind || !is_worth_relaying(context, self->board, meter))
             continue;
-        struct slot *slot = declare(feed, meter);
+        struct slot *slot = declare(context, meter);
         slot_note(slot, meter->record.note);
         if (!slot || slot->numerator)
             continue;
@@ -102,8 +104,8 @@ static int declare_kind(struct feed *feed, struct daemon_link *self, enum prony_
         if (!relay)
             return fail_no_memory();
         *relay = (struct relay){.meter = meter, .slot = slot};
-        if (!feed->shortest_period_ns || meter->period_ns < feed->shortest_period_ns)
-            feed->shortest_period_ns = meter->period_ns;
+        if (!context->shortest_period_ns || meter->period_ns < context->shortest_period_ns)
+            context->shortest_period_ns = meter->period_ns;
     }
     return 0;
 }
@@ -117,25 +119,25 @@ static bool has_daemon(const struct prony_board *board)
     return false;
 }
 
-static int daemon_open(struct feed *feed, void *state)
+static int daemon_open(struct source_context *context, void *state)
 {
     struct daemon_link *self = state;
     int status = prony_board_open(NULL, &self->board);
     const char *named = board_named(NULL);
     if (status == -EACCES && (!named || access(named, F_OK) == 0))
-        return feed_unavailable(feed, status,
-                                "join it ('usermod -aG prony USER', then log in again), or start "
-                                "the daemon with --public",
-                                "the daemon's meters are for the group 'prony'");
+        return source_unavailable(context, status,
+                                  "join it ('usermod -aG prony USER', then log in again), or start "
+                                  "the daemon with --public",
+                                  "the daemon's meters are for the group 'prony'");
     if (status < 0 && status != -ENOENT)
-        return feed_unavailable(feed, status, "mend the board, or name another with --board", "%s",
-                                error_text());
+        return source_unavailable(context, status, "mend the board, or name another with --board",
+                                  "%s", error_text());
     if (status < 0 || !has_daemon(self->board))
-        return feed_unavailable(feed, -ENOENT, "run 'prony daemon' as root",
-                                "no daemon is running");
+        return source_unavailable(context, -ENOENT, "run 'prony daemon' as root",
+                                  "no daemon is running");
     /* Ratios need their counters. */
-    status = declare_kind(feed, self, PRONY_COUNTER);
-    return status < 0 ? status : declare_kind(feed, self, PRONY_GAUGE);
+    status = declare_kind(context, self, PRONY_COUNTER);
+    return status < 0 ? status : declare_kind(context, self, PRONY_GAUGE);
 }
 
 static bool is_in_use(const struct relay *relay)
@@ -199,27 +201,28 @@ static void relay_counter(struct relay *relay, int64_t start_ns, int64_t time_ns
 }
 
 /* Between the edges, a frame has the daemon's own time, so that rates are exactly the daemon's. */
-static void relay_counters(struct feed *feed, struct daemon_link *self)
+static void relay_counters(struct source_context *context, struct daemon_link *self)
 {
     const struct prony_meter *slowest = slowest_counter(self);
     if (!slowest)
         return;
-    bool is_end = feed->edge == EDGE_LAST && (feed->options->subject != SUBJECT_NONE ||
-                                              slowest->period_ns <= SLOWEST_TO_WAIT_FOR);
-    if (is_end && feed->now_ns - self->start_ns < slowest->period_ns)
+    bool is_end = context->edge == EDGE_LAST && (context->options->subject != SUBJECT_NONE ||
+                                                 slowest->period_ns <= SLOWEST_TO_WAIT_FOR);
+    if (is_end && context->now_ns - self->start_ns < slowest->period_ns)
         return; /* no frame tells this measurement from what was around it */
     if (is_end)
-        await_frames_after(slowest, feed->now_ns);
+        await_frames_after(slowest, context->now_ns);
     else
-        feed->now_ns = known_until(self, feed->now_ns);
+        context->now_ns = known_until(self, context->now_ns);
     /* Nor may a sliver of the first frame make a rate of its own. */
-    if (feed->now_ns <= self->reached_ns || feed->now_ns < self->start_ns + slowest->period_ns) {
-        feed->now_ns = 0;
+    if (context->now_ns <= self->reached_ns ||
+        context->now_ns < self->start_ns + slowest->period_ns) {
+        context->now_ns = 0;
         return;
     }
     for (struct relay *relay = self->relays; relay < self->relays + self->count; relay++)
         if (relay->slot->record.kind == PRONY_COUNTER && is_in_use(relay))
-            relay_counter(relay, self->start_ns, feed->now_ns, is_end);
+            relay_counter(relay, self->start_ns, context->now_ns, is_end);
 }
 
 /* The one thing here that allocates, and only while the daemon is away. */
@@ -233,20 +236,20 @@ static void look_for_new_daemon(const struct daemon_link *self)
     }
 }
 
-static void daemon_sample(struct feed *feed, void *state)
+static void daemon_sample(struct source_context *context, void *state)
 {
     struct daemon_link *self = state;
     look_for_new_daemon(self);
-    if (feed->edge == EDGE_FIRST)
-        self->start_ns = feed->now_ns;
+    if (context->edge == EDGE_FIRST)
+        self->start_ns = context->now_ns;
     else
-        relay_counters(feed, self);
-    self->reached_ns = feed->now_ns ? feed->now_ns : self->reached_ns;
+        relay_counters(context, self);
+    self->reached_ns = context->now_ns ? context->now_ns : self->reached_ns;
 
     for (struct relay *relay = self->relays; relay < self->relays + self->count; relay++) {
         if (relay->slot->record.kind == PRONY_GAUGE && is_in_use(relay))
             slot_set(relay->slot, prony_meter_value(relay->meter));
-        else if (relay->slot->record.kind == PRONY_COUNTER && feed->edge == EDGE_FIRST)
+        else if (relay->slot->record.kind == PRONY_COUNTER && context->edge == EDGE_FIRST)
             slot_add(relay->slot, 0);
     }
 }

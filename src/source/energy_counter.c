@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* More than any package draws: a counter cannot wrap sooner than it would at this power. */
-enum { MOST_WATTS = 1000, READS_PER_WRAP = 4 };
+enum { MAX_WATTS = 1000, READS_PER_WRAP = 4 };
 #define LONGEST_PERIOD  (10 * SECOND)
 #define SHORTEST_PERIOD MILLISECOND
 
@@ -39,14 +39,14 @@ const char *energy_quantity(enum energy_domain domain)
     return quantities[domain];
 }
 
-bool core_energy_is_wanted(const struct feed *feed)
+bool core_energy_is_wanted(const struct source_context *context)
 {
-    for (size_t i = 0; i < feed->machine->cpu_count; i++) {
-        const struct cpu *cpu = &feed->machine->cpus[i];
+    for (size_t i = 0; i < context->machine->cpu_count; i++) {
+        const struct cpu *cpu = &context->machine->cpus[i];
         struct scope scopes[] = {SCOPE(CORE, cpu->core), SCOPE(PACKAGE, cpu->package)};
         for (size_t k = 0; k < LENGTH(scopes); k++)
-            if (feed_wants(feed, scopes[k], "core_energy_j") ||
-                feed_wants(feed, scopes[k], "core_power_w"))
+            if (meter_is_wanted(context, scopes[k], "core_energy_j") ||
+                meter_is_wanted(context, scopes[k], "core_power_w"))
                 return true;
     }
     return false;
@@ -72,7 +72,7 @@ static double wrap_ns(const struct energy_sensor *sensor)
     const double smallest_range_uj = 65e9;
     double range_uj =
         sensor->modulus ? (double)sensor->modulus * sensor->step_uj : smallest_range_uj;
-    return sensor->is_total ? INFINITY : range_uj * 1e3 / MOST_WATTS;
+    return sensor->is_total ? INFINITY : range_uj * 1e3 / MAX_WATTS;
 }
 
 static struct energy_counter *first_in_sum(const struct energy_counters *counters,
@@ -126,7 +126,7 @@ static void find_mirrors(struct energy_counters *counters)
     }
 }
 
-void energy_counters_declare(struct energy_counters *counters, struct feed *feed)
+void energy_counters_declare(struct energy_counters *counters, struct source_context *context)
 {
     find_mirrors(counters);
     /* For the kernel's totals too: its own timer is too slow for a package of over 200 W. */
@@ -136,15 +136,15 @@ void energy_counters_declare(struct energy_counters *counters, struct feed *feed
         const struct energy_sensor *sensor = &counter->sensor;
         const char *quantity = energy_quantity(sensor->domain);
         struct scope whole =
-            sensor->domain == ENERGY_PLATFORM ? THE_SYSTEM : SCOPE(PACKAGE, sensor->package);
-        counter->sum =
-            counter->first == counter ? feed_energy(feed, whole, quantity) : counter->first->sum;
+            sensor->domain == ENERGY_PLATFORM ? SYSTEM_SCOPE : SCOPE(PACKAGE, sensor->package);
+        counter->sum = counter->first == counter ? declare_energy(context, whole, quantity)
+                                                 : counter->first->sum;
         if (counter->sum && sensor->is_part && sensor->part.index != UNNAMED_PART)
-            counter->own = feed_energy(feed, sensor->part, quantity);
+            counter->own = declare_energy(context, sensor->part, quantity);
         if (counter->sum)
             period_ns = fmin(period_ns, wrap_ns(sensor) / READS_PER_WRAP);
     }
-    feed->longest_period_ns = (int64_t)fmax((double)SHORTEST_PERIOD, period_ns);
+    context->longest_period_ns = (int64_t)fmax((double)SHORTEST_PERIOD, period_ns);
 }
 
 /* Until its first rise, a counter that is unknown is taken to be waiting for one. So energy that
@@ -159,7 +159,7 @@ static void defer_early_gap(struct energy_counter *counter, bool followed, enum 
 
 /* Gives whether the counter has changed since its last read. */
 static bool advance(struct energy_counters *counters, struct energy_counter *counter,
-                    const struct feed *feed)
+                    const struct source_context *context)
 {
     const struct energy_sensor *sensor = &counter->sensor;
     uint64_t steps, gain;
@@ -172,8 +172,8 @@ static bool advance(struct energy_counters *counters, struct energy_counter *cou
     bool changed = counter->read_at_ns && steps != counter->steps;
     counter->moved |= changed;
     counters->any_moved |= changed;
-    bool followed = feed->edge == EDGE_FIRST;
-    if (feed->edge == EDGE_FIRST) {
+    bool followed = context->edge == EDGE_FIRST;
+    if (context->edge == EDGE_FIRST) {
         counter->known = true;
     } else if (counter->read_at_ns && distance(sensor, counter->steps, steps, &gain)) {
         /* After a long gap the gain is still the least that was used. An idle GPU does rest. */
@@ -182,19 +182,19 @@ static bool advance(struct energy_counters *counters, struct energy_counter *cou
         counter->known =
             followed && (sensor->domain == ENERGY_GPU ? counters->any_moved : counter->moved);
     }
-    defer_early_gap(counter, followed, feed->edge);
+    defer_early_gap(counter, followed, context->edge);
     counter->steps = steps;
     counter->read_at_ns = now_ns;
     return changed;
 }
 
 static void check_mirror(const struct energy_counters *counters, struct energy_counter *counter,
-                         const struct feed *feed)
+                         const struct source_context *context)
 {
     if (counter->steps == counter->original->steps ||
         is_mirror(counters, &counter->sensor, &counter->original->sensor))
         counter->disagreements = 0;
-    else if (++counter->disagreements == DISAGREEMENTS_TO_PART || feed->edge == EDGE_LAST)
+    else if (++counter->disagreements == DISAGREEMENTS_TO_PART || context->edge == EDGE_LAST)
         counter->original = NULL;
 }
 
@@ -208,16 +208,16 @@ static void restart_after_suspend(struct energy_counters *counters)
     counters->slept_ns = boot_ns - before_ns;
 }
 
-void energy_counters_sample(struct energy_counters *counters, const struct feed *feed)
+void energy_counters_sample(struct energy_counters *counters, const struct source_context *context)
 {
     struct energy_counter *end = counters->items + counters->count;
     restart_after_suspend(counters);
     for (struct energy_counter *counter = counters->items; counter < end; counter++) {
         if (!counter->sum)
             continue;
-        bool changed = advance(counters, counter, feed);
+        bool changed = advance(counters, counter, context);
         if (counter->original && (changed || counter->disagreements > 0))
-            check_mirror(counters, counter, feed);
+            check_mirror(counters, counter, context);
         if (counter->original || !counter->known)
             continue;
         slot_add(counter->own, counter->total_uj - counter->summed_uj);

@@ -17,7 +17,7 @@ enum energy_domain {
 const char *energy_quantity(enum energy_domain domain);
 
 /* To read every core's own counter is to wake every core, so it is done only on request. */
-bool core_energy_is_wanted(const struct feed *feed);
+bool core_energy_is_wanted(const struct source_context *context);
 
 struct energy_sensor {
     enum energy_domain domain;
@@ -55,12 +55,12 @@ struct energy_counters {
 int energy_counters_add(struct energy_counters *counters, struct energy_sensor sensor);
 
 /* Declares the meters, and shortens the feed's longest period so that no wrap is missed. */
-void energy_counters_declare(struct energy_counters *counters, struct feed *feed);
+void energy_counters_declare(struct energy_counters *counters, struct source_context *context);
 
 /* A meter is 0 at the first edge, and then unknown until its counter has moved. It is also unknown
  * in a frame that may have lost energy: after a suspend, a gap long enough for two wraps, or a
  * wrap of unknown size. */
-void energy_counters_sample(struct energy_counters *counters, const struct feed *feed);
+void energy_counters_sample(struct energy_counters *counters, const struct source_context *context);
 
 void energy_counters_free(struct energy_counters *counters);
 

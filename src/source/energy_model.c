@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_WATTS = 1000 };
+enum { MAX_WATTS = 1000 };
 
 struct model_source {
     struct watts watts;
@@ -50,20 +50,20 @@ int parse_watts(const char *text, struct watts *watts)
     const char *rest = text;
     if (!scan_double(&rest, &watts->idle) || *rest != ':' ||
         !parse_double(rest + 1, &watts->full) || watts->idle < 0 || watts->full <= 0 ||
-        watts->full < watts->idle || watts->full > MOST_WATTS)
+        watts->full < watts->idle || watts->full > MAX_WATTS)
         return fail(-EINVAL,
                     "'%s' is not IDLE:FULL, the watts for each CPU, such as 0.5:2.1 "
                     "(IDLE <= FULL <= %d)",
-                    text, MOST_WATTS);
+                    text, MAX_WATTS);
     return 0;
 }
 
-static bool energy_is_measured(const struct feed *feed)
+static bool energy_is_measured(const struct source_context *context)
 {
-    for (size_t i = 0; i < feed->machine->package_count; i++)
-        if (feed_find(feed, SCOPE(PACKAGE, i), "energy_j"))
+    for (size_t i = 0; i < context->machine->package_count; i++)
+        if (find_declared(context, SCOPE(PACKAGE, i), "energy_j"))
             return true;
-    return feed_find(feed, THE_SYSTEM, "platform_energy_j") != NULL;
+    return find_declared(context, SYSTEM_SCOPE, "platform_energy_j") != NULL;
 }
 
 static void mark_estimate(struct slot *slot, const struct energy_model *model)
@@ -75,28 +75,30 @@ static void mark_estimate(struct slot *slot, const struct energy_model *model)
     }
 }
 
-static int model_open(struct feed *feed, void *state)
+static int model_open(struct source_context *context, void *state)
 {
     struct model_source *self = state;
-    const struct machine *machine = feed->machine;
-    if (energy_is_measured(feed))
+    const struct machine *machine = context->machine;
+    if (energy_is_measured(context))
         return 0;
-    if (!feed_find(feed, SCOPE(CPU, machine->cpus[0].id), "busy_s"))
-        return feed_unavailable(feed, -ENOENT, "mount /proc", "it needs busy time from /proc/stat");
+    if (!find_declared(context, SCOPE(CPU, machine->cpus[0].id), "busy_s"))
+        return source_unavailable(context, -ENOENT, "mount /proc",
+                                  "it needs busy time from /proc/stat");
 
-    struct energy_model model = energy_model_for(machine, feed->options->watts);
+    struct energy_model model = energy_model_for(machine, context->options->watts);
     self->watts = model.watts;
-    self->first_online = feed_find(feed, SCOPE(CPU, machine->cpus[0].id), "online_s");
-    self->energy = feed_energy(feed, THE_SYSTEM, "wall_energy_estimate_j");
+    self->first_online = find_declared(context, SCOPE(CPU, machine->cpus[0].id), "online_s");
+    self->energy = declare_energy(context, SYSTEM_SCOPE, "wall_energy_estimate_j");
     mark_estimate(self->energy, &model);
-    mark_estimate(feed_find(feed, THE_SYSTEM, "wall_power_estimate_w"), &model);
+    mark_estimate(find_declared(context, SYSTEM_SCOPE, "wall_power_estimate_w"), &model);
     for (size_t i = 0; i < machine->cpu_count; i++)
-        slot_depend(self->energy, feed_find(feed, SCOPE(CPU, machine->cpus[i].id), "busy_s"));
+        slot_depend(self->energy,
+                    find_declared(context, SCOPE(CPU, machine->cpus[i].id), "busy_s"));
     return 0;
 }
 
 /* It has the period of proc-stat, and so runs just after it on the same thread. */
-static void model_sample(struct feed *feed, void *state)
+static void model_sample(struct source_context *context, void *state)
 {
     struct model_source *self = state;
     uint64_t busy_us = 0;
@@ -110,13 +112,13 @@ static void model_sample(struct feed *feed, void *state)
 
     if (self->time_ns > 0)
         self->joules +=
-            self->watts.idle * (double)online * seconds_of(feed->now_ns - self->time_ns) +
+            self->watts.idle * (double)online * seconds_of(context->now_ns - self->time_ns) +
             (self->watts.full - self->watts.idle) * (double)(busy_us - self->busy_us) / 1e6;
     self->busy_us = busy_us;
-    self->time_ns = feed->now_ns;
+    self->time_ns = context->now_ns;
 
     /* In a saved machine time stands still, which is not the same as idling. */
-    if (sysroot_is_live() || feed->edge == EDGE_FIRST || self->first_online->word > 0)
+    if (sysroot_is_live() || context->edge == EDGE_FIRST || self->first_online->word > 0)
         slot_add(self->energy, rise(self->energy->word, (uint64_t)(self->joules * 1e6)));
 }
 

@@ -17,7 +17,7 @@ enum { LABEL_SIZE = 64 };
 
 /* A chip, and what it covers. */
 struct site {
-    struct feed *feed;
+    struct source_context *context;
     struct level_files *files;
     const struct hwmon_chip *chip;
     int package;
@@ -26,23 +26,23 @@ struct site {
 
 static void add(struct site *site, struct scope scope, const char *note, const char *path)
 {
-    level_files_add(site->files, site->feed, scope, "temp_c", note, path);
+    level_files_add(site->files, site->context, scope, "temp_c", note, path);
 }
 
 static void add_whole(struct site *site, const char *note, const char *path)
 {
     add(site, SCOPE(PACKAGE, site->package), note, path);
-    if (site->die != NOWHERE)
+    if (site->die != NO_INDEX)
         add(site, SCOPE(DIE, site->die), note, path);
 }
 
 /* A core's id is sparse, and starts again in each package. */
 static void add_core(struct site *site, int64_t core_id, const char *path)
 {
-    const struct machine *machine = site->feed->machine;
+    const struct machine *machine = site->context->machine;
     for (const struct cpu *cpu = machine->cpus; cpu < machine->cpus + machine->cpu_count; cpu++) {
         if (cpu->package == site->package && cpu->core_id == core_id &&
-            (site->die == NOWHERE || cpu->die == site->die)) {
+            (site->die == NO_INDEX || cpu->die == site->die)) {
             add(site, SCOPE(CORE, cpu->core), "", path);
             return;
         }
@@ -60,8 +60,8 @@ static void add_limit(struct site *site, const char *label_path)
     char path[PATH_SIZE];
     struct scope scope = SCOPE(PACKAGE, site->package);
     file_beside(label_path, "crit", path);
-    if (feed_wants(site->feed, scope, "temp_limit_c") && sysroot_exists("%s", path))
-        level_files_add(site->files, site->feed, scope, "temp_limit_c",
+    if (meter_is_wanted(site->context, scope, "temp_limit_c") && sysroot_exists("%s", path))
+        level_files_add(site->files, site->context, scope, "temp_limit_c",
                         "TjMax; the firmware may throttle sooner", path);
 }
 
@@ -103,7 +103,7 @@ static void open_plain_chip(struct site *site)
  * or there are the first two, each with one L3 cache or, on Zen 2, a pair. */
 static void add_chiplets(struct site *site)
 {
-    const struct machine *machine = site->feed->machine;
+    const struct machine *machine = site->context->machine;
     struct path_list labels = sysroot_glob("%s/temp*_label", site->chip->directory);
     char label[LABEL_SIZE] = "", paths[2][PATH_SIZE];
     size_t count = 0, caches = machine->l3cache_count;
@@ -135,7 +135,7 @@ static size_t stated_index(const struct hwmon_chip *chip, size_t otherwise)
 
 static void locate(struct site *site, struct hwmon_rank rank)
 {
-    const struct machine *machine = site->feed->machine;
+    const struct machine *machine = site->context->machine;
     size_t index = stated_index(site->chip, rank.index);
     /* coretemp has one chip for each die. More are those of packages that we know no CPU of. */
     bool has_strangers =
@@ -145,13 +145,13 @@ static void locate(struct site *site, struct hwmon_rank rank)
                       : cpu_of_device(machine, index < rank.count ? index : rank.index, rank.count);
     bool by_die = rank.count == machine->die_count && rank.count > machine->package_count;
     site->package = cpu ? cpu->package : package_with_id(machine, (int)index);
-    site->die = cpu && by_die ? cpu->die : NOWHERE;
+    site->die = cpu && by_die ? cpu->die : NO_INDEX;
 }
 
-static int hwmon_temp_open(struct feed *feed, void *state)
+static int hwmon_temp_open(struct source_context *context, void *state)
 {
     struct hwmon_chips chips;
-    struct site site = {.feed = feed, .files = state};
+    struct site site = {.context = context, .files = state};
     int status = hwmon_find(&chips);
     if (status < 0)
         return status;
@@ -171,10 +171,10 @@ static int hwmon_temp_open(struct feed *feed, void *state)
     free(chips.items);
 
     if (!site.chip)
-        return sensor_missing(feed, "processor temperature sensor", HWMON_DIRECTORY,
+        return sensor_missing(context, "processor temperature sensor", HWMON_DIRECTORY,
                               "sudo modprobe coretemp (Intel), k10temp (AMD) or xgene_hwmon "
                               "(Ampere)");
-    return sensor_outcome(feed, site.files->count > 0);
+    return sensor_outcome(context, site.files->count > 0);
 }
 
 const struct source hwmon_temp_source = {

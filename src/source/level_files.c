@@ -10,22 +10,22 @@ struct level_file {
     struct slot *slot;
 };
 
-void level_files_add(struct level_files *files, struct feed *feed, struct scope scope,
+void level_files_add(struct level_files *files, struct source_context *context, struct scope scope,
                      const char *quantity, const char *note, const char *path)
 {
-    struct slot *slot = feed_find(feed, scope, quantity);
-    if (slot && slot->feed != feed)
+    struct slot *slot = find_declared(context, scope, quantity);
+    if (slot && slot->context != context)
         return;
     struct level_file *item = APPEND(files->items, files->count);
     int status = item ? kernel_file_open(&item->file, "%s", path) : fail_no_memory();
     if (status == -EACCES || status == -EPERM || status == -ENOMEM) {
-        feed_absent(feed, scope, quantity, error_text());
-        sensor_failed(feed, status, "run as root");
+        declare_absent(context, scope, quantity, error_text());
+        sensor_failed(context, status, "run as root");
         if (item)
             kernel_file_close(&files->items[--files->count].file);
         return;
     }
-    item->slot = slot ? slot : feed_gauge(feed, scope, quantity);
+    item->slot = slot ? slot : declare_gauge(context, scope, quantity);
     slot_note(item->slot, note);
 }
 
@@ -37,9 +37,9 @@ static bool is_real(const struct slot *slot, double value)
     return value > 0 && value < 1e5;
 }
 
-void level_files_sample(struct feed *feed, void *state)
+void level_files_sample(struct source_context *context, void *state)
 {
-    (void)feed;
+    (void)context;
     struct level_files *files = state;
     for (size_t i = 0; i < files->count; i++) {
         struct slot *slot = files->items[i].slot;

@@ -14,9 +14,9 @@ struct level_files {
 
 /* Declares a gauge, unless a better source has it; one that is given several files takes the
  * highest. The file may come and go. One that is forbidden goes to sensor_failed(). */
-void level_files_add(struct level_files *files, struct feed *feed, struct scope scope,
+void level_files_add(struct level_files *files, struct source_context *context, struct scope scope,
                      const char *quantity, const char *note, const char *path);
 
 /* For a descriptor. */
-void level_files_sample(struct feed *feed, void *state);
+void level_files_sample(struct source_context *context, void *state);
 void level_files_close(void *state);

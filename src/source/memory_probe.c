@@ -19,27 +19,28 @@ struct memory_probe {
     struct slot *rounds, *load_time, *wait_time;
     struct probe_budget budget;
     size_t round_count, next_cpu;
-    struct tally level;
+    struct running_stats level;
     double quiet_ns;
     int64_t quiet_at_ns;
     bool found_quieter;
 };
 
-static int memory_probe_open(struct feed *feed, void *state)
+static int memory_probe_open(struct source_context *context, void *state)
 {
     struct memory_probe *self = state;
-    int status = feed_require_live(feed);
+    int status = source_require_live(context);
     if (status < 0)
         return status;
-    if ((status = memory_timer_open(&self->timer, feed->machine)) < 0)
-        return feed_unavailable(feed, status, "none: it works on x86-64 and AArch64", "%s",
-                                error_text());
+    if ((status = memory_timer_open(&self->timer, context->machine)) < 0)
+        return source_unavailable(context, status, "none: it works on x86-64 and AArch64", "%s",
+                                  error_text());
 
-    self->rounds = feed_counter(feed, THE_SYSTEM, "mem_probe_rounds", 1);
-    self->load_time = feed_counter(feed, THE_SYSTEM, "mem_probe_load_ns", 1e-3);
-    self->wait_time = feed_counter(feed, THE_SYSTEM, "mem_probe_wait_ns", 1e-3);
-    feed_ratio(feed, THE_SYSTEM, "mem_latency_ns", self->load_time, self->rounds, 1);
-    feed_ratio(feed, THE_SYSTEM, "mem_contention_pct", self->wait_time, self->load_time, 100);
+    self->rounds = declare_counter(context, SYSTEM_SCOPE, "mem_probe_rounds", 1);
+    self->load_time = declare_counter(context, SYSTEM_SCOPE, "mem_probe_load_ns", 1e-3);
+    self->wait_time = declare_counter(context, SYSTEM_SCOPE, "mem_probe_wait_ns", 1e-3);
+    declare_ratio(context, SYSTEM_SCOPE, "mem_latency_ns", self->load_time, self->rounds, 1);
+    declare_ratio(context, SYSTEM_SCOPE, "mem_contention_pct", self->wait_time, self->load_time,
+                  100);
     self->quiet_ns = quiet_level_load();
     self->quiet_at_ns = monotonic_ns();
     return 0;
@@ -64,32 +65,32 @@ static void learn_level(struct memory_probe *self, double mean_ns, int64_t now_n
 {
     self->quiet_ns = quiet_level_aged(self->quiet_ns, now_ns - self->quiet_at_ns);
     self->quiet_at_ns = now_ns;
-    tally_add(&self->level, mean_ns);
+    running_stats_add(&self->level, mean_ns);
     if (self->level.count < ROUNDS_PER_LEVEL)
         return;
     if (self->quiet_ns == 0 || self->level.mean < self->quiet_ns) {
         self->quiet_ns = self->level.mean;
         self->found_quieter = true;
     }
-    self->level = (struct tally){0};
+    self->level = (struct running_stats){0};
 }
 
-static bool is_due(const struct feed *feed, struct memory_probe *self)
+static bool is_due(const struct source_context *context, struct memory_probe *self)
 {
-    if (feed->edge != EDGE_NONE) /* a run too short for a round gets one as it ends */
-        return feed->edge == EDGE_LAST && self->round_count == 0;
-    if (!probe_budget_allows(&self->budget, feed->now_ns, SHARE))
+    if (context->edge != EDGE_NONE) /* a run too short for a round gets one as it ends */
+        return context->edge == EDGE_LAST && self->round_count == 0;
+    if (!probe_budget_allows(&self->budget, context->now_ns, SHARE))
         return false;
     if (self->round_count % ROUNDS_PER_CPU == ROUNDS_PER_CPU - 1)
-        move_on(feed->machine, self);
+        move_on(context->machine, self);
     return true;
 }
 
-static void memory_probe_sample(struct feed *feed, void *state)
+static void memory_probe_sample(struct source_context *context, void *state)
 {
     struct memory_probe *self = state;
     struct load_times times = {0};
-    if (is_due(feed, self)) {
+    if (is_due(context, self)) {
         times = memory_timer_round(&self->timer);
         self->round_count++;
     }
@@ -100,7 +101,7 @@ static void memory_probe_sample(struct feed *feed, void *state)
     slot_add(self->load_time, timed ? (uint64_t)(times.mean_ns * 1000) : 0);
     slot_add(self->wait_time, timed ? (uint64_t)((times.mean_ns - needed_ns) * 1000) : 0);
     if (timed)
-        learn_level(self, times.mean_ns, feed->now_ns);
+        learn_level(self, times.mean_ns, context->now_ns);
 }
 
 static void memory_probe_close(void *state)

@@ -43,50 +43,51 @@ static bool counts(struct msr_file *file, uint32_t address)
 }
 
 /* A hypervisor's constants must not take the meters from a source that works. */
-static int require_counting(struct feed *feed, struct msr_files *files, uint32_t address)
+static int require_counting(struct source_context *context, struct msr_files *files,
+                            uint32_t address)
 {
-    for (size_t i = 0; i < feed->machine->cpu_count; i++)
+    for (size_t i = 0; i < context->machine->cpu_count; i++)
         if (counts(&files->cpus[i], address))
             return 0;
-    return msr_unavailable(feed, files, address);
+    return msr_unavailable(context, files, address);
 }
 
-static int msr_clock_open(struct feed *feed, void *state)
+static int msr_clock_open(struct source_context *context, void *state)
 {
     struct msr_clock *self = state;
-    const struct machine *machine = feed->machine;
+    const struct machine *machine = context->machine;
     int status;
-    if ((status = msr_files_open(&self->files, feed)) < 0 ||
-        (status = msr_require_motion(feed, &self->files, MSR_MPERF)) < 0 ||
-        (status = require_counting(feed, &self->files, MSR_MPERF)) < 0 ||
-        (status = require_counting(feed, &self->files, MSR_APERF)) < 0)
+    if ((status = msr_files_open(&self->files, context)) < 0 ||
+        (status = msr_require_motion(context, &self->files, MSR_MPERF)) < 0 ||
+        (status = require_counting(context, &self->files, MSR_MPERF)) < 0 ||
+        (status = require_counting(context, &self->files, MSR_APERF)) < 0)
         return status;
     double reference_mhz =
         mperf_mhz(machine, &machine->cpus[self->files.first_open - self->files.cpus]);
     if (reference_mhz == 0)
-        return feed_unavailable(feed, -ENODATA, "mount /proc",
-                                "the base clock is unknown, and APERF gives only a ratio to it");
+        return source_unavailable(context, -ENODATA, "mount /proc",
+                                  "the base clock is unknown, and APERF gives only a ratio to it");
     if (!(self->cpus = calloc(machine->cpu_count, sizeof *self->cpus)))
         return fail_no_memory();
 
     for (size_t i = 0; i < machine->cpu_count; i++) {
         uint64_t value;
-        if (feed_wants(feed, SCOPE(CPU, machine->cpus[i].id), "clock_mhz") &&
+        if (meter_is_wanted(context, SCOPE(CPU, machine->cpus[i].id), "clock_mhz") &&
             msr_read(&self->files.cpus[i], MSR_MPERF, &value) == 0)
-            clock_feedback_declare(&self->cpus[i], feed, &machine->cpus[i], reference_mhz);
+            clock_feedback_declare(&self->cpus[i], context, &machine->cpus[i], reference_mhz);
         else
             msr_close(&self->files.cpus[i]);
     }
     return 0;
 }
 
-static void msr_clock_sample(struct feed *feed, void *state)
+static void msr_clock_sample(struct source_context *context, void *state)
 {
     struct msr_clock *self = state;
-    for (size_t i = 0; i < feed->machine->cpu_count; i++) {
+    for (size_t i = 0; i < context->machine->cpu_count; i++) {
         struct feedback totals;
         if (self->cpus[i].slots.cycles)
-            clock_feedback_follow(&self->cpus[i], feed,
+            clock_feedback_follow(&self->cpus[i], context,
                                   read_pair(&self->files.cpus[i], &totals) ? &totals : NULL);
     }
 }

@@ -12,7 +12,7 @@ struct msr_files {
 };
 
 /* Succeeds if any CPU's registers open. Close them even after a failure. */
-int msr_files_open(struct msr_files *files, struct feed *feed);
+int msr_files_open(struct msr_files *files, struct source_context *context);
 void msr_files_close(struct msr_files *files);
 
 /* Whether this is the first CPU of its core, die or package whose registers are open. */
@@ -24,7 +24,7 @@ int msr_files_read_shared(struct msr_files *files, size_t leader, enum scope_kin
                           uint32_t address, uint64_t *value);
 
 /* For a source of counters: fails for a capture in which this one stands still. */
-int msr_require_motion(struct feed *feed, struct msr_files *files, uint32_t address);
+int msr_require_motion(struct source_context *context, struct msr_files *files, uint32_t address);
 
 /* Gives up for want of this register, and says whether it fails or holds nothing of use. */
-int msr_unavailable(struct feed *feed, struct msr_files *files, uint32_t address);
+int msr_unavailable(struct source_context *context, struct msr_files *files, uint32_t address);

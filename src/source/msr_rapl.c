@@ -44,13 +44,13 @@ static bool read_ticks(void *source, size_t key, uint64_t *ticks)
     return true;
 }
 
-static int add_register(struct feed *feed, struct msr_rapl *self, size_t number)
+static int add_register(struct source_context *context, struct msr_rapl *self, size_t number)
 {
-    const struct machine *machine = feed->machine;
+    const struct machine *machine = context->machine;
     const struct rapl_register *which = &registers[number];
     bool of_core = which->scope == SCOPE_CORE;
     bool of_die = which->scope == SCOPE_DIE && machine->die_count > machine->package_count;
-    if (of_core && !core_energy_is_wanted(feed))
+    if (of_core && !core_energy_is_wanted(context))
         return 0;
 
     for (size_t i = 0; i < machine->cpu_count; i++) {
@@ -73,43 +73,43 @@ static int add_register(struct feed *feed, struct msr_rapl *self, size_t number)
     return 0;
 }
 
-static int msr_rapl_open(struct feed *feed, void *state)
+static int msr_rapl_open(struct source_context *context, void *state)
 {
     struct msr_rapl *self = state;
-    const struct machine *machine = feed->machine;
+    const struct machine *machine = context->machine;
     bool intel = machine->identity.vendor == VENDOR_INTEL;
     if (machine->model->rapl == RAPL_NO_REGISTERS)
-        return feed_unavailable(feed, -ENOTSUP, "none is needed",
-                                "this processor has no energy registers");
+        return source_unavailable(context, -ENOTSUP, "none is needed",
+                                  "this processor has no energy registers");
     uint32_t package_energy = intel ? MSR_PKG_ENERGY_STATUS : MSR_AMD_PKG_ENERGY_STATUS;
     int status;
-    if ((status = msr_files_open(&self->files, feed)) < 0 ||
-        (status = msr_require_motion(feed, &self->files, package_energy)) < 0)
+    if ((status = msr_files_open(&self->files, context)) < 0 ||
+        (status = msr_require_motion(context, &self->files, package_energy)) < 0)
         return status;
 
     self->counters = (struct energy_counters){.read = read_ticks, .source = self};
     for (size_t i = 0; i < LENGTH(registers); i++)
         if (registers[i].maker == (intel ? MSR_OF_INTEL : MSR_OF_AMD) &&
-            (status = add_register(feed, self, i)) < 0)
+            (status = add_register(context, self, i)) < 0)
             return status;
     if (self->counters.count > 0) {
-        energy_counters_declare(&self->counters, feed);
+        energy_counters_declare(&self->counters, context);
         int64_t round_ns = (int64_t)self->counters.count * SLOWEST_READ;
-        if (round_ns > feed->shortest_period_ns)
-            feed->shortest_period_ns = round_ns;
+        if (round_ns > context->shortest_period_ns)
+            context->shortest_period_ns = round_ns;
         return 0;
     }
 
     uint32_t lacking = rapl_unit_address(machine);
     if (msr_value(self->files.first_open, lacking) != 0)
         lacking = intel ? MSR_PKG_ENERGY_STATUS : MSR_AMD_PKG_ENERGY_STATUS;
-    return msr_unavailable(feed, &self->files, lacking);
+    return msr_unavailable(context, &self->files, lacking);
 }
 
-static void msr_rapl_sample(struct feed *feed, void *state)
+static void msr_rapl_sample(struct source_context *context, void *state)
 {
     struct msr_rapl *self = state;
-    energy_counters_sample(&self->counters, feed);
+    energy_counters_sample(&self->counters, context);
 }
 
 static void msr_rapl_close(void *state)

@@ -34,16 +34,17 @@ static double read_thermometer(struct msr_thermal *self, const struct thermomete
     return (of_die ? package_temperature_c : core_temperature_c)(meter->target, *status);
 }
 
-static struct slot *shared_gauge(struct feed *feed, struct scope scope, const char *quantity)
+static struct slot *shared_gauge(struct source_context *context, struct scope scope,
+                                 const char *quantity)
 {
-    struct slot *slot = feed_find(feed, scope, quantity);
-    return slot && slot->feed == feed ? slot : feed_gauge(feed, scope, quantity);
+    struct slot *slot = find_declared(context, scope, quantity);
+    return slot && slot->context == context ? slot : declare_gauge(context, scope, quantity);
 }
 
-static int add_thermometers(struct feed *feed, struct msr_thermal *self, enum scope_kind kind,
-                            bool *any_valid)
+static int add_thermometers(struct source_context *context, struct msr_thermal *self,
+                            enum scope_kind kind, bool *any_valid)
 {
-    for (size_t i = 0; i < feed->machine->cpu_count; i++) {
+    for (size_t i = 0; i < context->machine->cpu_count; i++) {
         if (!msr_files_leads(&self->files, i, kind))
             continue;
         struct thermometer meter = {i, kind, thermal_target_read(&self->files.cpus[i])};
@@ -52,15 +53,15 @@ static int add_thermometers(struct feed *feed, struct msr_thermal *self, enum sc
         if (status == 0 || isnan(meter.target.tjmax_c))
             continue;
 
-        const struct cpu *cpu = &feed->machine->cpus[i];
+        const struct cpu *cpu = &context->machine->cpus[i];
         struct scope package = SCOPE(PACKAGE, cpu->package);
         struct scope scope = kind == SCOPE_DIE ? package : SCOPE(CORE, cpu->core);
-        meter.temp = shared_gauge(feed, scope, "temp_c");
-        meter.throttle = shared_gauge(feed, scope, "thermal_throttle_pct");
+        meter.temp = shared_gauge(context, scope, "temp_c");
+        meter.throttle = shared_gauge(context, scope, "thermal_throttle_pct");
         slot_note(meter.throttle, "a snapshot");
-        meter.limit = shared_gauge(feed, package, "temp_limit_c");
+        meter.limit = shared_gauge(context, package, "temp_limit_c");
         if (kind == SCOPE_CPU)
-            meter.cpu_temp = feed_gauge(feed, SCOPE(CPU, cpu->id), "temp_c");
+            meter.cpu_temp = declare_gauge(context, SCOPE(CPU, cpu->id), "temp_c");
 
         struct thermometer *place = APPEND(self->items, self->count);
         if (!place)
@@ -70,13 +71,13 @@ static int add_thermometers(struct feed *feed, struct msr_thermal *self, enum sc
     return 0;
 }
 
-static int msr_thermal_open(struct feed *feed, void *state)
+static int msr_thermal_open(struct source_context *context, void *state)
 {
     struct msr_thermal *self = state;
-    const struct machine *machine = feed->machine;
+    const struct machine *machine = context->machine;
     if (machine->identity.vendor != VENDOR_INTEL)
-        return feed_unavailable(feed, -ENOTSUP, "none is needed",
-                                "only Intel's processors have thermal registers");
+        return source_unavailable(context, -ENOTSUP, "none is needed",
+                                  "only Intel's processors have thermal registers");
 
     /* Threads that a guest is told are of one core need not be so on the host. */
     bool each_cpu =
@@ -84,12 +85,12 @@ static int msr_thermal_open(struct feed *feed, void *state)
     bool any_valid = false;
     enum scope_kind finest = each_cpu ? SCOPE_CPU : SCOPE_CORE;
     int status;
-    if ((status = msr_files_open(&self->files, feed)) < 0 ||
-        (status = add_thermometers(feed, self, finest, &any_valid)) < 0 ||
-        (status = add_thermometers(feed, self, SCOPE_DIE, &any_valid)) < 0 || any_valid)
+    if ((status = msr_files_open(&self->files, context)) < 0 ||
+        (status = add_thermometers(context, self, finest, &any_valid)) < 0 ||
+        (status = add_thermometers(context, self, SCOPE_DIE, &any_valid)) < 0 || any_valid)
         return status;
     bool has_target = !isnan(thermal_target_read(self->files.first_open).tjmax_c);
-    return msr_unavailable(feed, &self->files,
+    return msr_unavailable(context, &self->files,
                            has_target ? MSR_THERM_STATUS : MSR_TEMPERATURE_TARGET);
 }
 
@@ -104,9 +105,9 @@ static void raise_to(struct slot *slot, double value)
         slot_set(slot, slot->known ? fmax(gauge_value(slot->word), value) : value);
 }
 
-static void msr_thermal_sample(struct feed *feed, void *state)
+static void msr_thermal_sample(struct source_context *context, void *state)
 {
-    (void)feed;
+    (void)context;
     struct msr_thermal *self = state;
     for (const struct thermometer *meter = self->items; meter < self->items + self->count;
          meter++) {

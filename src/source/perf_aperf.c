@@ -21,15 +21,15 @@ struct perf_aperf {
     size_t cpu_count;
 };
 
-static int find_events(struct feed *feed, struct event events[EVENTS])
+static int find_events(struct source_context *context, struct event events[EVENTS])
 {
     struct pmu pmu;
-    if (!identity_is_x86(&feed->machine->identity))
-        return feed_unavailable(feed, -ENOTSUP, "none is needed",
-                                "only x86 processors have APERF and MPERF");
+    if (!identity_is_x86(&context->machine->identity))
+        return source_unavailable(context, -ENOTSUP, "none is needed",
+                                  "only x86 processors have APERF and MPERF");
     if (pmu_find("msr", &pmu) < 0 || event_on_pmu(&events[APERF], &pmu, "aperf") < 0 ||
         event_on_pmu(&events[MPERF], &pmu, "mperf") < 0)
-        return sensor_missing(feed, "APERF and MPERF counters", PMU_DIRECTORY "/msr",
+        return sensor_missing(context, "APERF and MPERF counters", PMU_DIRECTORY "/msr",
                               "sudo modprobe msr, and run as root to read them as registers");
     /* Together, so that both are read at one instant. */
     events[APERF].group = events[MPERF].group = 1;
@@ -64,17 +64,18 @@ static bool any_has_moved(struct perf_aperf *self)
     return false;
 }
 
-static int perf_aperf_open(struct feed *feed, void *state)
+static int perf_aperf_open(struct source_context *context, void *state)
 {
     struct perf_aperf *self = state;
-    const struct machine *machine = feed->machine;
+    const struct machine *machine = context->machine;
     int status;
-    if ((status = find_events(feed, self->events)) < 0 || (status = feed_require_live(feed)) < 0)
+    if ((status = find_events(context, self->events)) < 0 ||
+        (status = source_require_live(context)) < 0)
         return status;
     double reference_mhz = mperf_mhz(machine, &machine->cpus[0]);
     if (reference_mhz == 0)
-        return feed_unavailable(feed, -ENODATA, "mount /proc",
-                                "the base clock, at which MPERF counts, is unknown");
+        return source_unavailable(context, -ENODATA, "mount /proc",
+                                  "the base clock, at which MPERF counts, is unknown");
     if (!(self->cpus = calloc(machine->cpu_count, sizeof *self->cpus)))
         return fail_no_memory();
     self->cpu_count = machine->cpu_count;
@@ -82,25 +83,25 @@ static int perf_aperf_open(struct feed *feed, void *state)
     bool any = false;
     for (size_t i = 0; i < self->cpu_count && status != -EACCES; i++) {
         const struct cpu *cpu = &machine->cpus[i];
-        if (feed_wants(feed, SCOPE(CPU, cpu->id), "clock_mhz") &&
+        if (meter_is_wanted(context, SCOPE(CPU, cpu->id), "clock_mhz") &&
             (status = open_cpu(self, cpu, &self->cpus[i])) == 0) {
-            clock_feedback_declare(&self->cpus[i].feedback, feed, cpu, reference_mhz);
+            clock_feedback_declare(&self->cpus[i].feedback, context, cpu, reference_mhz);
             any = true;
         }
     }
     if (any && identity_is_guest(&machine->identity) && !any_has_moved(self))
-        return feed_unavailable(feed, -ENODATA, "use a bare-metal instance",
-                                "APERF and MPERF stand still in this virtual machine");
-    return any || status == 0 ? 0 : perf_unavailable(feed, status, true);
+        return source_unavailable(context, -ENODATA, "use a bare-metal instance",
+                                  "APERF and MPERF stand still in this virtual machine");
+    return any || status == 0 ? 0 : perf_unavailable(context, status, true);
 }
 
-static void perf_aperf_sample(struct feed *feed, void *state)
+static void perf_aperf_sample(struct source_context *context, void *state)
 {
     struct perf_aperf *self = state;
     struct feedback gain;
     for (size_t i = 0; i < self->cpu_count; i++)
         if (read_gain(&self->cpus[i], &gain))
-            clock_feedback_add(&self->cpus[i].feedback, feed, gain);
+            clock_feedback_add(&self->cpus[i].feedback, context, gain);
 }
 
 static void perf_aperf_close(void *state)

@@ -34,22 +34,22 @@ static size_t index_of(const struct event_list *list, const char *name)
     return i;
 }
 
-static int choose_events(struct feed *feed, struct event_list *list)
+static int choose_events(struct source_context *context, struct event_list *list)
 {
-    int status = add_standard_events(list, feed, SCOPE(CMD, 0));
+    int status = add_standard_events(list, context, SCOPE(CMD, 0));
     size_t standard = list->count;
-    if (status < 0 || (status = add_named_events(list, feed)) < 0)
+    if (status < 0 || (status = add_named_events(list, context)) < 0)
         return status;
 
     /* The pair stays on the PMU, and so is exact, unless the user's events need the room. */
     bool has_room = list->count == standard && list->group_count == 0;
     for (struct event *event = list->events; event <= &list->events[INSTRUCTIONS]; event++) {
         event->group = event->group ? event->group : 1;
-        event->pinned = has_room && feed->options->subject != SUBJECT_CGROUP;
+        event->pinned = has_room && context->options->subject != SUBJECT_CGROUP;
     }
     break_up_idle_groups(list);
-    if (feed->options->subject == SUBJECT_CGROUP)
-        return event_list_add(list, "context-switches", feed->machine);
+    if (context->options->subject == SUBJECT_CGROUP)
+        return event_list_add(list, "context-switches", context->machine);
     return 0;
 }
 
@@ -76,32 +76,32 @@ static int open_threads(struct perf_command *self, pid_t root)
     return self->set_count > 0 ? 0 : -ESRCH;
 }
 
-static int open_cgroup(struct feed *feed, struct perf_command *self)
+static int open_cgroup(struct source_context *context, struct perf_command *self)
 {
     struct cgroup group;
-    if (!sysroot_is_live() || cgroup_by_path(feed->options->cgroup, "perf_event", &group) < 0)
+    if (!sysroot_is_live() || cgroup_by_path(context->options->cgroup, "perf_event", &group) < 0)
         return -EBADF;
     int status = self->cgroup_fd = sysroot_open(group.directory);
-    for (size_t i = 0; status >= 0 && i < feed->machine->cpu_count; i++)
+    for (size_t i = 0; status >= 0 && i < context->machine->cpu_count; i++)
         status = add_set(self, (struct counter_target){COUNT_CGROUP, .id = self->cgroup_fd,
-                                                       .cpu = feed->machine->cpus[i].id});
+                                                       .cpu = context->machine->cpus[i].id});
     return status;
 }
 
-static int open_sets(struct feed *feed, struct perf_command *self)
+static int open_sets(struct source_context *context, struct perf_command *self)
 {
-    const struct source_options *options = feed->options;
+    const struct source_options *options = context->options;
     if (options->subject == SUBJECT_CGROUP)
-        return open_cgroup(feed, self);
+        return open_cgroup(context, self);
     if (options->subject == SUBJECT_PROCESS)
         return open_threads(self, options->pid);
     return add_set(self, (struct counter_target){COUNT_COMMAND, .id = options->pid});
 }
 
-static void declare_event(struct feed *feed, struct perf_command *self, size_t index)
+static void declare_event(struct source_context *context, struct perf_command *self, size_t index)
 {
     const char *name = self->list.events[index].name;
-    bool machine_wide = feed->options->subject == SUBJECT_CGROUP, user_only = false;
+    bool machine_wide = context->options->subject == SUBJECT_CGROUP, user_only = false;
     int status = NOT_ON_THIS_CPU;
     for (size_t i = 0; i < self->set_count && (status == 0 || status == NOT_ON_THIS_CPU); i++) {
         const struct count *count = &counters_counts(self->sets[i])[index];
@@ -109,16 +109,16 @@ static void declare_event(struct feed *feed, struct perf_command *self, size_t i
         user_only |= count->user_only;
     }
     if (status < 0) {
-        perf_absent(feed, SCOPE(CMD, 0), name, status, machine_wide);
+        perf_absent(context, SCOPE(CMD, 0), name, status, machine_wide);
         return;
     }
-    self->totals[index].slot = feed_counter(feed, SCOPE(CMD, 0), name, 1);
+    self->totals[index].slot = declare_counter(context, SCOPE(CMD, 0), name, 1);
     if (user_only)
         slot_note(self->totals[index].slot, "user space only");
 }
 
 /* The task clock costs a slow first perf_event_open, so it is opened only beside real cycles. */
-static int add_task_clock(struct feed *feed, struct perf_command *self)
+static int add_task_clock(struct source_context *context, struct perf_command *self)
 {
     struct counters *trial;
     struct event cycles = self->list.events[CYCLES];
@@ -128,46 +128,47 @@ static int add_task_clock(struct feed *feed, struct perf_command *self)
     /* Cycles in user space over time in both would be a clock that is too low. */
     bool whole = !counters_counts(trial)->user_only;
     counters_close(trial);
-    return whole ? event_list_add(&self->list, "task-clock", feed->machine) : 0;
+    return whole ? event_list_add(&self->list, "task-clock", context->machine) : 0;
 }
 
-static void declare_ratios(struct feed *feed, struct perf_command *self)
+static void declare_ratios(struct source_context *context, struct perf_command *self)
 {
     struct slot *cycles = self->totals[CYCLES].slot;
     size_t task_clock = index_of(&self->list, "task_clock_ns");
     if (!cycles)
         return;
-    slot_note(feed_ratio(feed, SCOPE(CMD, 0), "instructions_per_cycle",
-                         self->totals[INSTRUCTIONS].slot, cycles, 1),
+    slot_note(declare_ratio(context, SCOPE(CMD, 0), "instructions_per_cycle",
+                            self->totals[INSTRUCTIONS].slot, cycles, 1),
               cycles->record.note);
     if (!*cycles->record.note && task_clock < self->list.count && self->totals[task_clock].slot)
-        feed_ratio(feed, SCOPE(CMD, 0), "clock_mhz", cycles, self->totals[task_clock].slot, 1e3);
-    self->counted = feed_gauge(feed, SCOPE(CMD, 0), "counted_pct");
+        declare_ratio(context, SCOPE(CMD, 0), "clock_mhz", cycles, self->totals[task_clock].slot,
+                      1e3);
+    self->counted = declare_gauge(context, SCOPE(CMD, 0), "counted_pct");
 }
 
-static int perf_command_open(struct feed *feed, void *state)
+static int perf_command_open(struct source_context *context, void *state)
 {
     struct perf_command *self = state;
     self->cgroup_fd = -1;
-    if (feed->options->subject == SUBJECT_NONE)
+    if (context->options->subject == SUBJECT_NONE)
         return 0;
     int status;
-    if ((status = choose_events(feed, &self->list)) < 0 ||
-        (status = add_task_clock(feed, self)) < 0)
+    if ((status = choose_events(context, &self->list)) < 0 ||
+        (status = add_task_clock(context, self)) < 0)
         return status;
 
-    if ((status = open_sets(feed, self)) == -EBADF)
-        return feed_unavailable(feed, status, "name a cgroup of version 2",
-                                "perf_event cannot count this cgroup");
+    if ((status = open_sets(context, self)) == -EBADF)
+        return source_unavailable(context, status, "name a cgroup of version 2",
+                                  "perf_event cannot count this cgroup");
     if (status < 0)
-        return perf_unavailable(feed, status, feed->options->subject == SUBJECT_CGROUP);
+        return perf_unavailable(context, status, context->options->subject == SUBJECT_CGROUP);
     for (size_t i = 0; i < self->list.count; i++)
-        declare_event(feed, self, i);
-    declare_ratios(feed, self);
+        declare_event(context, self, i);
+    declare_ratios(context, self);
     return 0;
 }
 
-static void perf_command_sample(struct feed *feed, void *state)
+static void perf_command_sample(struct source_context *context, void *state)
 {
     struct perf_command *self = state;
     for (size_t i = 0; i < self->set_count; i++)
@@ -182,10 +183,10 @@ static void perf_command_sample(struct feed *feed, void *state)
             if (count->status == NOT_ON_THIS_CPU)
                 continue;
             known &= count->known;
-            total->held += feed->edge == EDGE_FIRST ? 0 : count->rise;
+            total->held += context->edge == EDGE_FIRST ? 0 : count->rise;
             least_share = fmin(least_share, count->known ? count->share : 1);
         }
-        if (known || feed->edge == EDGE_FIRST) {
+        if (known || context->edge == EDGE_FIRST) {
             slot_add(total->slot, total->held);
             total->held = 0;
         }

@@ -5,14 +5,15 @@
 #include "source/context.h"
 
 /* The events that every count tries: cycles and instructions first. */
-int add_standard_events(struct event_list *list, struct feed *feed, struct scope scope);
+int add_standard_events(struct event_list *list, struct source_context *context,
+                        struct scope scope);
 
 /* The user's own events. */
-int add_named_events(struct event_list *list, const struct feed *feed);
+int add_named_events(struct event_list *list, const struct source_context *context);
 
 /* Says why the whole source does not work, from the status of counters_open(). */
-int perf_unavailable(struct feed *feed, int status, bool machine_wide);
+int perf_unavailable(struct source_context *context, int status, bool machine_wide);
 
 /* Says why one event's meter is missing. */
-void perf_absent(struct feed *feed, struct scope scope, const char *quantity, int status,
-                 bool machine_wide);
+void perf_absent(struct source_context *context, struct scope scope, const char *quantity,
+                 int status, bool machine_wide);

@@ -19,23 +19,23 @@ struct perf_cpu {
     size_t cpu_count;
 };
 
-static bool is_wanted_anywhere(const struct feed *feed, const struct event *event)
+static bool is_wanted_anywhere(const struct source_context *context, const struct event *event)
 {
-    for (size_t i = 0; i < feed->machine->cpu_count; i++)
-        if (feed_wants(feed, SCOPE(CPU, feed->machine->cpus[i].id), event->name))
+    for (size_t i = 0; i < context->machine->cpu_count; i++)
+        if (meter_is_wanted(context, SCOPE(CPU, context->machine->cpus[i].id), event->name))
             return true;
     return false;
 }
 
-static int choose_events(struct feed *feed, struct event_list *list)
+static int choose_events(struct source_context *context, struct event_list *list)
 {
     int status;
-    if ((status = add_standard_events(list, feed, THE_SYSTEM)) < 0 ||
+    if ((status = add_standard_events(list, context, SYSTEM_SCOPE)) < 0 ||
         (status = event_list_add(list, "context-switches,page-faults,cpu-migrations",
-                                 feed->machine)) < 0)
+                                 context->machine)) < 0)
         return status;
     size_t standard = list->count, kept = 0;
-    if ((status = add_named_events(list, feed)) < 0)
+    if ((status = add_named_events(list, context)) < 0)
         return status;
 
     /* Each read of another CPU's group interrupts it, so the groups are few. Unwanted events are
@@ -46,7 +46,7 @@ static int choose_events(struct feed *feed, struct event_list *list)
             event->group = SOFTWARE_GROUP;
         else if (!event->group && i < standard && strcmp(event->name, "flops") != 0)
             event->group = HARDWARE_GROUP;
-        if (is_wanted_anywhere(feed, event))
+        if (is_wanted_anywhere(context, event))
             list->events[kept++] = *event;
     }
     list->count = kept;
@@ -54,10 +54,11 @@ static int choose_events(struct feed *feed, struct event_list *list)
     return 0;
 }
 
-static int open_cpu(struct feed *feed, struct perf_cpu *self, size_t index, bool explain)
+static int open_cpu(struct source_context *context, struct perf_cpu *self, size_t index,
+                    bool explain)
 {
     struct cpu_counts *cpu = &self->cpus[index];
-    struct counter_target target = {COUNT_CPU, .cpu = feed->machine->cpus[index].id};
+    struct counter_target target = {COUNT_CPU, .cpu = context->machine->cpus[index].id};
     if (!(cpu->slots = calloc(self->list.count, sizeof *cpu->slots)))
         return -ENOMEM;
     int status = counters_open(self->list.events, self->list.count, target, &cpu->counters);
@@ -66,42 +67,42 @@ static int open_cpu(struct feed *feed, struct perf_cpu *self, size_t index, bool
         const char *name = self->list.events[i].name;
         int own = counters_counts(cpu->counters)[i].status;
         if (own == 0) {
-            cpu->slots[i] = feed_counter(feed, SCOPE(CPU, target.cpu), name, 1);
+            cpu->slots[i] = declare_counter(context, SCOPE(CPU, target.cpu), name, 1);
         } else if (explain && own != NOT_ON_THIS_CPU) {
-            perf_absent(feed, SCOPE(CPU, target.cpu), name, own, true);
-            perf_absent(feed, THE_SYSTEM, name, own, true);
+            perf_absent(context, SCOPE(CPU, target.cpu), name, own, true);
+            perf_absent(context, SYSTEM_SCOPE, name, own, true);
         }
     }
     return status;
 }
 
-static int perf_cpu_open(struct feed *feed, void *state)
+static int perf_cpu_open(struct source_context *context, void *state)
 {
     struct perf_cpu *self = state;
     int status;
-    if ((status = feed_require_live(feed)) < 0 || (status = choose_events(feed, &self->list)) < 0 ||
-        self->list.count == 0)
+    if ((status = source_require_live(context)) < 0 ||
+        (status = choose_events(context, &self->list)) < 0 || self->list.count == 0)
         return status;
-    if (!(self->cpus = calloc(feed->machine->cpu_count, sizeof *self->cpus)))
+    if (!(self->cpus = calloc(context->machine->cpu_count, sizeof *self->cpus)))
         return fail_no_memory();
-    self->cpu_count = feed->machine->cpu_count;
+    self->cpu_count = context->machine->cpu_count;
 
     bool any = false;
     for (size_t i = 0; i < self->cpu_count && status != -EACCES; i++) {
-        status = open_cpu(feed, self, i, !any);
+        status = open_cpu(context, self, i, !any);
         any |= status == 0;
     }
-    return any ? 0 : perf_unavailable(feed, status, true);
+    return any ? 0 : perf_unavailable(context, status, true);
 }
 
-static void perf_cpu_sample(struct feed *feed, void *state)
+static void perf_cpu_sample(struct source_context *context, void *state)
 {
     struct perf_cpu *self = state;
     for (struct cpu_counts *cpu = self->cpus; cpu < self->cpus + self->cpu_count; cpu++) {
         const struct count *counts = cpu->counters ? counters_read(cpu->counters) : NULL;
         for (size_t i = 0; counts && i < self->list.count; i++)
             if (counts[i].known)
-                slot_add(cpu->slots[i], feed->edge == EDGE_FIRST ? 0 : counts[i].rise);
+                slot_add(cpu->slots[i], context->edge == EDGE_FIRST ? 0 : counts[i].rise);
     }
 }
 

@@ -21,28 +21,28 @@ struct perf_cycles {
     size_t cpu_count;
 };
 
-static int open_cpu(struct feed *feed, struct perf_cycles *self, size_t index)
+static int open_cpu(struct source_context *context, struct perf_cycles *self, size_t index)
 {
-    const struct cpu *cpu = &feed->machine->cpus[index];
+    const struct cpu *cpu = &context->machine->cpus[index];
     struct cycle_clock *clock = &self->cpus[index];
     int status =
         counters_open(self->list.events, self->list.count,
                       (struct counter_target){COUNT_CPU, .cpu = cpu->id}, &clock->counters);
     if (status == 0 && (status = counters_counts(clock->counters)[CYCLES].status) == 0)
-        clock->slots = feed_clock(feed, cpu);
+        clock->slots = declare_clock(context, cpu);
     return status;
 }
 
-static int perf_cycles_open(struct feed *feed, void *state)
+static int perf_cycles_open(struct source_context *context, void *state)
 {
     struct perf_cycles *self = state;
-    const struct machine *machine = feed->machine;
+    const struct machine *machine = context->machine;
 
     /* Intel's reference cycles tick with the time-stamp counter, and only while the CPU is busy. */
     if (machine->identity.vendor == VENDOR_INTEL)
         self->reference_mhz = machine->identity.stated_mhz;
     int status;
-    if ((status = feed_require_live(feed)) < 0 ||
+    if ((status = source_require_live(context)) < 0 ||
         (status = event_list_add(
              &self->list, self->reference_mhz ? "{cycles,ref-cycles}" : "cycles", machine)) < 0)
         return status;
@@ -52,14 +52,14 @@ static int perf_cycles_open(struct feed *feed, void *state)
 
     bool any = false;
     for (size_t i = 0; i < self->cpu_count && status != -EACCES && status != -ENOENT; i++) {
-        if (!feed_wants(feed, SCOPE(CPU, machine->cpus[i].id), "clock_mhz"))
+        if (!meter_is_wanted(context, SCOPE(CPU, machine->cpus[i].id), "clock_mhz"))
             continue;
-        status = open_cpu(feed, self, i);
+        status = open_cpu(context, self, i);
         any |= status == 0;
     }
     if (any)
         return cpu_times_open(&self->times, machine);
-    return status < 0 ? perf_unavailable(feed, status, true) : 0;
+    return status < 0 ? perf_unavailable(context, status, true) : 0;
 }
 
 /* The time that the cycles took; 0 where it cannot be told well. */
@@ -74,7 +74,7 @@ static uint64_t busy_ns(const struct perf_cycles *self, const struct count *coun
     return enough ? time->busy_us * 1000 : 0;
 }
 
-static void perf_cycles_sample(struct feed *feed, void *state)
+static void perf_cycles_sample(struct source_context *context, void *state)
 {
     struct perf_cycles *self = state;
     cpu_times_read(&self->times);
@@ -84,7 +84,7 @@ static void perf_cycles_sample(struct feed *feed, void *state)
         if (!counts || !counts[CYCLES].known)
             continue;
         uint64_t time_ns = busy_ns(self, counts, &self->times.cpus[i]);
-        bool counts_now = feed->edge != EDGE_FIRST && time_ns > 0 && counts[CYCLES].rise > 0;
+        bool counts_now = context->edge != EDGE_FIRST && time_ns > 0 && counts[CYCLES].rise > 0;
         slot_add(clock->slots.cycles, counts_now ? counts[CYCLES].rise : 0);
         slot_add(clock->slots.time, counts_now ? time_ns : 0);
     }

@@ -105,14 +105,14 @@ static bool platform_counts(const struct machine *machine)
     return listed;
 }
 
-static int open_event(struct feed *feed, struct perf_power *self, size_t index)
+static int open_event(struct source_context *context, struct perf_power *self, size_t index)
 {
-    const struct machine *machine = feed->machine;
+    const struct machine *machine = context->machine;
     const struct power_event *event = &power_events[index];
     struct pmu pmu;
     if (pmu_find(event->pmu, &pmu) < 0 || !pmu_has_event(&pmu, event->name) ||
         event_on_pmu(&self->events[index], &pmu, event->name) < 0 ||
-        (event->by_core && !core_energy_is_wanted(feed)) ||
+        (event->by_core && !core_energy_is_wanted(context)) ||
         (event->domain == ENERGY_PLATFORM && !platform_counts(machine)))
         return 0;
 
@@ -132,36 +132,36 @@ static int open_event(struct feed *feed, struct perf_power *self, size_t index)
     return status;
 }
 
-static int no_counters(struct feed *feed)
+static int no_counters(struct source_context *context)
 {
-    return sensor_missing(feed, "RAPL energy counters", PMU_DIRECTORY "/power",
+    return sensor_missing(context, "RAPL energy counters", PMU_DIRECTORY "/power",
                           "on Intel and AMD: sudo modprobe rapl");
 }
 
-static int perf_power_open(struct feed *feed, void *state)
+static int perf_power_open(struct source_context *context, void *state)
 {
     struct perf_power *self = state;
     struct pmu pmu;
     if (pmu_find("power", &pmu) < 0)
-        return no_counters(feed);
-    int refusal = feed_require_live(feed);
-    if (refusal < 0)
-        return refusal;
+        return no_counters(context);
+    int diagnosis = source_require_live(context);
+    if (diagnosis < 0)
+        return diagnosis;
 
     self->energy = (struct energy_counters){.read = read_total, .source = self};
-    for (size_t i = 0; i < LENGTH(power_events) && refusal != -EACCES; i++) {
-        int status = open_event(feed, self, i);
-        refusal = status < 0 ? status : refusal;
+    for (size_t i = 0; i < LENGTH(power_events) && diagnosis != -EACCES; i++) {
+        int status = open_event(context, self, i);
+        diagnosis = status < 0 ? status : diagnosis;
     }
     if (self->energy.count == 0)
-        return refusal < 0 ? perf_unavailable(feed, refusal, true) : no_counters(feed);
-    energy_counters_declare(&self->energy, feed);
+        return diagnosis < 0 ? perf_unavailable(context, diagnosis, true) : no_counters(context);
+    energy_counters_declare(&self->energy, context);
     return 0;
 }
 
-static void perf_power_sample(struct feed *feed, void *state)
+static void perf_power_sample(struct source_context *context, void *state)
 {
-    energy_counters_sample(&((struct perf_power *)state)->energy, feed);
+    energy_counters_sample(&((struct perf_power *)state)->energy, context);
 }
 
 static void perf_power_close(void *state)

@@ -69,7 +69,7 @@ static bool read_watts(struct power_sensor *sensor, double *watts)
 }
 
 /* Two drivers may read the same regulators, and two ACPI meters the same supply. */
-static bool is_taken(const struct power_meter *self, const struct feed *feed,
+static bool is_taken(const struct power_meter *self, const struct source_context *context,
                      const struct slot *slot, const struct known_sensor *kind)
 {
     for (size_t i = 0; slot && i < self->count; i++) {
@@ -77,11 +77,11 @@ static bool is_taken(const struct power_meter *self, const struct feed *feed,
         if (self->items[i].slot == slot)
             return other == &whole_machine || strcmp(other->driver, kind->driver) != 0;
     }
-    return slot && slot->feed != feed;
+    return slot && slot->context != context;
 }
 
-static struct slot *declare(struct feed *feed, struct scope scope, const char *quantity,
-                            const struct hwmon_chip *chip)
+static struct slot *declare(struct source_context *context, struct scope scope,
+                            const char *quantity, const struct hwmon_chip *chip)
 {
     char note[sizeof(struct meter_record){0}.note] = "from readings of power";
     int64_t window_ms;
@@ -90,26 +90,26 @@ static struct slot *declare(struct feed *feed, struct scope scope, const char *q
         text_format(note, sizeof note, "from power that the meter averages over %lld ms",
                     (long long)window_ms);
         /* Read once in each window, no burst falls between two readings. */
-        if (window_ms < feed->longest_period_ns / MILLISECOND)
-            feed->longest_period_ns =
-                (int64_t)fmax((double)(window_ms * MILLISECOND), (double)feed->shortest_period_ns);
+        if (window_ms < context->longest_period_ns / MILLISECOND)
+            context->longest_period_ns = (int64_t)fmax((double)(window_ms * MILLISECOND),
+                                                       (double)context->shortest_period_ns);
     }
 
-    size_t first = feed->catalog->count;
-    struct slot *energy = feed_energy(feed, scope, quantity);
-    for (size_t i = first; i < feed->catalog->count; i++)
-        slot_note(feed->catalog->slots[i], note);
+    size_t first = context->catalog->count;
+    struct slot *energy = declare_energy(context, scope, quantity);
+    for (size_t i = first; i < context->catalog->count; i++)
+        slot_note(context->catalog->slots[i], note);
     return energy;
 }
 
-static void add_sensor(struct power_meter *self, struct feed *feed, const struct hwmon_chip *chip,
-                       const struct known_sensor *kind, int package)
+static void add_sensor(struct power_meter *self, struct source_context *context,
+                       const struct hwmon_chip *chip, const struct known_sensor *kind, int package)
 {
-    struct scope scope = kind->domain == ENERGY_PLATFORM ? THE_SYSTEM : SCOPE(PACKAGE, package);
+    struct scope scope = kind->domain == ENERGY_PLATFORM ? SYSTEM_SCOPE : SCOPE(PACKAGE, package);
     const char *quantity = energy_quantity(kind->domain);
-    struct slot *slot = feed_find(feed, scope, quantity);
+    struct slot *slot = find_declared(context, scope, quantity);
     self->any_found = true;
-    if (is_taken(self, feed, slot, kind))
+    if (is_taken(self, context, slot, kind))
         return;
 
     struct power_sensor sensor = {.kind = kind}, *place = NULL;
@@ -120,22 +120,23 @@ static void add_sensor(struct power_meter *self, struct feed *feed, const struct
     if (status == 0 && !(place = APPEND(self->items, self->count)))
         status = fail_no_memory();
     if (!place) {
-        sensor_failed(feed, status,
+        sensor_failed(context, status,
                       status == -EACCES ? "run as root"
                                         : "check the management controller; some meters need: "
                                           "sudo modprobe acpi_ipmi");
         kernel_file_close(&sensor.file);
         return;
     }
-    sensor.slot = slot ? slot : declare(feed, scope, quantity, chip);
+    sensor.slot = slot ? slot : declare(context, scope, quantity, chip);
     *place = sensor;
 }
 
-static void open_chip(struct power_meter *self, struct feed *feed, const struct hwmon_chips *chips,
-                      const struct hwmon_chip *chip, const char *label)
+static void open_chip(struct power_meter *self, struct source_context *context,
+                      const struct hwmon_chips *chips, const struct hwmon_chip *chip,
+                      const char *label)
 {
     struct hwmon_rank rank = hwmon_rank_of(chips, chip);
-    const struct cpu *cpu = cpu_of_device(feed->machine, rank.index, rank.count);
+    const struct cpu *cpu = cpu_of_device(context->machine, rank.index, rank.count);
     for (size_t i = 0; i < LENGTH(known_sensors); i++) {
         const struct known_sensor *kind = &known_sensors[i];
         uint64_t socket;
@@ -143,14 +144,14 @@ static void open_chip(struct power_meter *self, struct feed *feed, const struct 
             continue;
         /* Sockets count from 0 in order, whatever ids the firmware gives their packages. */
         if (!kind->label)
-            add_sensor(self, feed, chip, kind, cpu ? cpu->package : (int)rank.index);
+            add_sensor(self, context, chip, kind, cpu ? cpu->package : (int)rank.index);
         else if (starts_with(label, kind->label) &&
                  parse_u64(label + strlen(kind->label), &socket) && socket <= UINT8_MAX)
-            add_sensor(self, feed, chip, kind, (int)socket);
+            add_sensor(self, context, chip, kind, (int)socket);
     }
 }
 
-static int power_meter_open(struct feed *feed, void *state)
+static int power_meter_open(struct source_context *context, void *state)
 {
     struct power_meter *self = state;
     struct hwmon_chips chips;
@@ -169,26 +170,26 @@ static int power_meter_open(struct feed *feed, void *state)
             if (is_acpi)
                 sysroot_text(label, sizeof label, "%s/power1_oem_info", chip->directory);
             if (pass == 1)
-                open_chip(self, feed, &chips, chip, label);
+                open_chip(self, context, &chips, chip, label);
             else if (is_acpi && !strcasestr(label, "socket"))
-                add_sensor(self, feed, chip, &whole_machine, 0);
+                add_sensor(self, context, chip, &whole_machine, 0);
         }
     }
     free(chips.items);
 
     if (!self->any_found)
-        return sensor_missing(feed, "power meter", HWMON_DIRECTORY,
+        return sensor_missing(context, "power meter", HWMON_DIRECTORY,
                               "on a server: sudo modprobe acpi_power_meter");
-    return sensor_outcome(feed, self->count > 0);
+    return sensor_outcome(context, self->count > 0);
 }
 
 /* A reading is an average over the recent past, so it stands for the time since the last one. */
-static void integrate(struct power_sensor *sensor, const struct feed *feed)
+static void integrate(struct power_sensor *sensor, const struct source_context *context)
 {
     double watts;
-    int64_t elapsed_ns = feed->now_ns - sensor->read_at_ns;
-    sensor->known = feed->edge == EDGE_FIRST;
-    if (feed->edge == EDGE_FIRST) {
+    int64_t elapsed_ns = context->now_ns - sensor->read_at_ns;
+    sensor->known = context->edge == EDGE_FIRST;
+    if (context->edge == EDGE_FIRST) {
         slot_add(sensor->slot, 0);
     } else if (!read_watts(sensor, &watts)) {
         return;
@@ -196,15 +197,15 @@ static void integrate(struct power_sensor *sensor, const struct feed *feed)
         slot_add(sensor->slot, take_whole(&sensor->fraction_uj, watts * (double)elapsed_ns / 1e3));
         sensor->known = true;
     }
-    sensor->read_at_ns = feed->now_ns;
+    sensor->read_at_ns = context->now_ns;
 }
 
-static void power_meter_sample(struct feed *feed, void *state)
+static void power_meter_sample(struct source_context *context, void *state)
 {
     struct power_meter *self = state;
     for (size_t i = 0; i < self->count; i++)
         if (self->items[i].slot && self->items[i].slot->needed)
-            integrate(&self->items[i], feed);
+            integrate(&self->items[i], context);
     for (size_t i = 0; i < self->count; i++)
         if (self->items[i].slot && !self->items[i].known)
             self->items[i].slot->known = false;

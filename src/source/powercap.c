@@ -52,9 +52,9 @@ static struct energy_sensor sensor_of(const struct machine *machine,
         .modulus = zone->modulus_uj,
         .may_be_zero = !identity_is_guest(&machine->identity),
     };
-    if (zone->package_id != NOWHERE)
+    if (zone->package_id != NO_INDEX)
         sensor.package = package_with_id(machine, zone->package_id);
-    if (zone->die_id != NOWHERE) {
+    if (zone->die_id != NO_INDEX) {
         sensor.is_part = true;
         sensor.part = SCOPE(DIE, die_with_id(machine, sensor.package, zone->die_id));
     }
@@ -62,21 +62,21 @@ static struct energy_sensor sensor_of(const struct machine *machine,
 }
 
 /* Also for each meter, since other zones may work and leave the source with no reason to give. */
-static void explain_lack(struct feed *feed, const struct energy_sensor *sensor, int status,
-                         const char *remedy)
+static void explain_lack(struct source_context *context, const struct energy_sensor *sensor,
+                         int status, const char *remedy)
 {
     char text[ERROR_TEXT_SIZE];
     text_format(text, sizeof text, "%s; %s", error_text(), remedy);
     const char *quantity = energy_quantity(sensor->domain);
-    feed_absent(feed, THE_SYSTEM, quantity, text);
+    declare_absent(context, SYSTEM_SCOPE, quantity, text);
     if (sensor->domain != ENERGY_PLATFORM)
-        feed_absent(feed, SCOPE(PACKAGE, sensor->package), quantity, text);
-    sensor_failed(feed, status, remedy);
+        declare_absent(context, SCOPE(PACKAGE, sensor->package), quantity, text);
+    sensor_failed(context, status, remedy);
 }
 
-static void open_zone(struct feed *feed, struct powercap *self, size_t index)
+static void open_zone(struct source_context *context, struct powercap *self, size_t index)
 {
-    struct energy_sensor sensor = sensor_of(feed->machine, &self->zones.items[index]);
+    struct energy_sensor sensor = sensor_of(context->machine, &self->zones.items[index]);
     struct kernel_file *file = &self->files[index];
     sensor.key = index;
     int status = kernel_file_open(file, "%s/energy_uj", self->zones.items[index].directory);
@@ -86,7 +86,7 @@ static void open_zone(struct feed *feed, struct powercap *self, size_t index)
     if (status == 0 && (status = energy_counters_add(&self->energy, sensor)) == -ENODATA)
         error_set("%s gives no count, or only 0", file->path);
     if (status < 0)
-        explain_lack(feed, &sensor, status, forbidden ? PERMISSION_REMEDY : FIRMWARE_REMEDY);
+        explain_lack(context, &sensor, status, forbidden ? PERMISSION_REMEDY : FIRMWARE_REMEDY);
 }
 
 /* AMD's core zone is one core's counter, and would pass for all of them. */
@@ -96,33 +96,33 @@ static bool is_misleading(const struct machine *machine, const struct powercap_z
     return zone->domain == ENERGY_CORES && (vendor == VENDOR_AMD || vendor == VENDOR_HYGON);
 }
 
-static int powercap_open(struct feed *feed, void *state)
+static int powercap_open(struct source_context *context, void *state)
 {
     struct powercap *self = state;
     int status = powercap_zones_find(&self->zones);
     if (status < 0)
         return status;
     if (self->zones.count == 0 && *self->zones.hidden)
-        return feed_unavailable(feed, -ENOLINK, CONTAINER_REMEDY,
-                                "the zone %s is listed, but its target is not visible",
-                                self->zones.hidden);
+        return source_unavailable(context, -ENOLINK, CONTAINER_REMEDY,
+                                  "the zone %s is listed, but its target is not visible",
+                                  self->zones.hidden);
     if (self->zones.count == 0)
-        return sensor_missing(feed, "RAPL zones", POWERCAP_DIRECTORY,
+        return sensor_missing(context, "RAPL zones", POWERCAP_DIRECTORY,
                               "on Intel and AMD: sudo modprobe intel_rapl_msr");
 
     if (!(self->files = calloc(self->zones.count, sizeof *self->files)))
         return fail_no_memory();
     self->energy = (struct energy_counters){.read = read_zone, .source = self};
     for (size_t i = 0; i < self->zones.count; i++)
-        if (!is_misleading(feed->machine, &self->zones.items[i]))
-            open_zone(feed, self, i);
-    energy_counters_declare(&self->energy, feed);
-    return sensor_outcome(feed, self->energy.count > 0);
+        if (!is_misleading(context->machine, &self->zones.items[i]))
+            open_zone(context, self, i);
+    energy_counters_declare(&self->energy, context);
+    return sensor_outcome(context, self->energy.count > 0);
 }
 
-static void powercap_sample(struct feed *feed, void *state)
+static void powercap_sample(struct source_context *context, void *state)
 {
-    energy_counters_sample(&((struct powercap *)state)->energy, feed);
+    energy_counters_sample(&((struct powercap *)state)->energy, context);
 }
 
 static void powercap_close(void *state)

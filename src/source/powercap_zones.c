@@ -21,7 +21,7 @@ static bool scan_id(const char **text, const char *prefix, int *id)
 /* package-0, package-0-die-1, psys or psys-1. */
 static bool name_parent(struct powercap_zone *zone, const char *name)
 {
-    zone->package_id = zone->die_id = NOWHERE;
+    zone->package_id = zone->die_id = NO_INDEX;
     zone->domain = starts_with(name, "psys") ? ENERGY_PLATFORM : ENERGY_PACKAGE;
     return zone->domain == ENERGY_PLATFORM || (scan_id(&name, "package-", &zone->package_id) &&
                                                (!*name || scan_id(&name, "-die-", &zone->die_id)));

@@ -23,7 +23,7 @@ static bool read_stall(struct kernel_file *file, uint64_t *us)
     return scan_u64(&total, us);
 }
 
-static int pressure_open(struct feed *feed, void *state)
+static int pressure_open(struct source_context *context, void *state)
 {
     struct pressure *self = state;
     bool any = false;
@@ -35,19 +35,20 @@ static int pressure_open(struct feed *feed, void *state)
 
         char name[32];
         text_format(name, sizeof name, "%s_stall_s", resources[i]);
-        self->stalls[i].slot = feed_counter(feed, THE_SYSTEM, name, 1e-6);
+        self->stalls[i].slot = declare_counter(context, SYSTEM_SCOPE, name, 1e-6);
         text_format(name, sizeof name, "%s_stall_pct", resources[i]);
-        feed_ratio(feed, THE_SYSTEM, name, self->stalls[i].slot, NULL, 100);
+        declare_ratio(context, SYSTEM_SCOPE, name, self->stalls[i].slot, NULL, 100);
         any = true;
     }
     return any ? 0
-               : feed_unavailable(feed, -ENOENT, "boot a kernel with CONFIG_PSI, and with psi=1",
-                                  "/proc/pressure is missing or switched off");
+               : source_unavailable(context, -ENOENT,
+                                    "boot a kernel with CONFIG_PSI, and with psi=1",
+                                    "/proc/pressure is missing or switched off");
 }
 
-static void pressure_sample(struct feed *feed, void *state)
+static void pressure_sample(struct source_context *context, void *state)
 {
-    (void)feed;
+    (void)context;
     struct pressure *self = state;
     uint64_t us;
     for (size_t i = 0; i < LENGTH(resources); i++)

@@ -16,38 +16,38 @@ struct proc_stat {
     struct follower switches, interrupts;
 };
 
-static int proc_stat_open(struct feed *feed, void *state)
+static int proc_stat_open(struct source_context *context, void *state)
 {
     struct proc_stat *self = state;
-    const struct machine *machine = feed->machine;
+    const struct machine *machine = context->machine;
     int status = cpu_times_open(&self->times, machine);
     if (status < 0)
-        return feed_unavailable(feed, status, "mount /proc", "%s", error_text());
+        return source_unavailable(context, status, "mount /proc", "%s", error_text());
     if (!(self->cpus = calloc(machine->cpu_count, sizeof *self->cpus)))
         return fail_no_memory();
 
     for (size_t i = 0; i < machine->cpu_count; i++) {
         struct scope scope = SCOPE(CPU, machine->cpus[i].id);
         struct time_slots *cpu = &self->cpus[i];
-        cpu->busy = feed_counter(feed, scope, "busy_s", 1e-6);
-        cpu->steal = feed_counter(feed, scope, "steal_s", 1e-6);
-        cpu->total = feed_counter(feed, scope, "online_s", 1e-6);
-        feed_ratio(feed, scope, "busy_pct", cpu->busy, cpu->total, 100);
-        feed_ratio(feed, scope, "steal_pct", cpu->steal, cpu->total, 100);
+        cpu->busy = declare_counter(context, scope, "busy_s", 1e-6);
+        cpu->steal = declare_counter(context, scope, "steal_s", 1e-6);
+        cpu->total = declare_counter(context, scope, "online_s", 1e-6);
+        declare_ratio(context, scope, "busy_pct", cpu->busy, cpu->total, 100);
+        declare_ratio(context, scope, "steal_pct", cpu->steal, cpu->total, 100);
     }
-    self->switches.slot = feed_counter(feed, THE_SYSTEM, "context_switches", 1);
-    self->interrupts.slot = feed_counter(feed, THE_SYSTEM, "interrupts", 1);
+    self->switches.slot = declare_counter(context, SYSTEM_SCOPE, "context_switches", 1);
+    self->interrupts.slot = declare_counter(context, SYSTEM_SCOPE, "interrupts", 1);
     return 0;
 }
 
-static void proc_stat_sample(struct feed *feed, void *state)
+static void proc_stat_sample(struct source_context *context, void *state)
 {
     struct proc_stat *self = state;
     if (cpu_times_read(&self->times) < 0)
         return;
 
-    uint64_t counts = feed->edge != EDGE_FIRST; /* time since open() is not ours to count */
-    for (size_t i = 0; i < feed->machine->cpu_count; i++) {
+    uint64_t counts = context->edge != EDGE_FIRST; /* time since open() is not ours to count */
+    for (size_t i = 0; i < context->machine->cpu_count; i++) {
         const struct cpu_time *time = &self->times.cpus[i];
         if (!time->known)
             continue;

@@ -42,10 +42,10 @@ struct process {
     struct slot *switches, *peak;
 };
 
-static int process_open(struct feed *feed, void *state)
+static int process_open(struct source_context *context, void *state)
 {
     struct process *self = state;
-    if (feed->options->subject != SUBJECT_PROCESS)
+    if (context->options->subject != SUBJECT_PROCESS)
         return 0;
     self->threads = calloc(MAX_TREE_THREADS, sizeof *self->threads);
     self->before = calloc(MAX_TREE_THREADS, sizeof *self->before);
@@ -54,12 +54,12 @@ static int process_open(struct feed *feed, void *state)
         return fail_no_memory();
 
     struct scope scope = SCOPE(CMD, 0);
-    self->cpu.slot = feed_counter(feed, scope, "cpu_s", 1e-6);
-    self->user.slot = feed_counter(feed, scope, "user_s", 1e-6);
-    self->system.slot = feed_counter(feed, scope, "system_s", 1e-6);
-    self->faults.slot = feed_counter(feed, scope, "page_faults", 1);
-    self->switches = feed_counter(feed, scope, "context_switches", 1);
-    self->peak = feed_gauge(feed, scope, "peak_rss_bytes");
+    self->cpu.slot = declare_counter(context, scope, "cpu_s", 1e-6);
+    self->user.slot = declare_counter(context, scope, "user_s", 1e-6);
+    self->system.slot = declare_counter(context, scope, "system_s", 1e-6);
+    self->faults.slot = declare_counter(context, scope, "page_faults", 1);
+    self->switches = declare_counter(context, scope, "context_switches", 1);
+    self->peak = declare_gauge(context, scope, "peak_rss_bytes");
     slot_note(self->switches, "sampled");
     slot_note(self->peak, "sampled");
     return 0;
@@ -127,10 +127,10 @@ static uint64_t new_switches(struct process *self, size_t thread_count)
     return sum;
 }
 
-static void process_sample(struct feed *feed, void *state)
+static void process_sample(struct source_context *context, void *state)
 {
     struct process *self = state;
-    ssize_t count = process_tree_threads(feed->options->pid, self->threads, MAX_TREE_THREADS);
+    ssize_t count = process_tree_threads(context->options->pid, self->threads, MAX_TREE_THREADS);
     if (count <= 0)
         return;
 
@@ -152,7 +152,7 @@ static void process_sample(struct feed *feed, void *state)
     follow(&self->faults, highest->faults);
     slot_set(self->peak, (double)highest->resident_pages * (double)sysconf(_SC_PAGESIZE));
     uint64_t switches = new_switches(self, (size_t)count);
-    slot_add(self->switches, feed->edge == EDGE_FIRST ? 0 : switches);
+    slot_add(self->switches, context->edge == EDGE_FIRST ? 0 : switches);
 }
 
 static void process_close(void *state)

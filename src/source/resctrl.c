@@ -51,7 +51,7 @@ static int add_share(struct cache *cache, const char *group, int64_t id, int sta
     return 0;
 }
 
-static int open_cache(struct feed *feed, struct cache *cache, const struct cpu *cpu,
+static int open_cache(struct source_context *context, struct cache *cache, const struct cpu *cpu,
                       const struct path_list *groups)
 {
     int64_t id;
@@ -66,33 +66,33 @@ static int open_cache(struct feed *feed, struct cache *cache, const struct cpu *
 
     struct scope scope = SCOPE(L3CACHE, cpu->l3cache);
     if (statuses[OCCUPANCY] == 0)
-        cache->occupancy = feed_gauge(feed, scope, "occupancy_bytes");
+        cache->occupancy = declare_gauge(context, scope, "occupancy_bytes");
     if (statuses[TOTAL] == 0)
-        cache->traffic = feed_counter(feed, scope, "mem_bytes", 1);
+        cache->traffic = declare_counter(context, scope, "mem_bytes", 1);
     if (statuses[TOTAL] == 0 && statuses[LOCAL] == 0)
-        cache->remote = feed_counter(feed, scope, "remote_mem_bytes", 1);
+        cache->remote = declare_counter(context, scope, "remote_mem_bytes", 1);
     return 0;
 }
 
-static int explain_no_monitoring(struct feed *feed)
+static int explain_no_monitoring(struct source_context *context)
 {
-    const struct identity *identity = &feed->machine->identity;
+    const struct identity *identity = &context->machine->identity;
     if (identity_has_flag(identity, "cqm_llc"))
-        return feed_unavailable(feed, -ENODEV, "sudo mount -t resctrl resctrl " RESCTRL,
-                                RESCTRL " is not mounted");
-    return feed_unavailable(feed, -ENOENT,
-                            identity_is_guest(identity)
-                                ? "use a bare-metal instance"
-                                : "it takes Intel's RDT, AMD's PQoS or Arm's MPAM, and " RESCTRL,
-                            "this machine offers no cache monitoring");
+        return source_unavailable(context, -ENODEV, "sudo mount -t resctrl resctrl " RESCTRL,
+                                  RESCTRL " is not mounted");
+    return source_unavailable(context, -ENOENT,
+                              identity_is_guest(identity)
+                                  ? "use a bare-metal instance"
+                                  : "it takes Intel's RDT, AMD's PQoS or Arm's MPAM, and " RESCTRL,
+                              "this machine offers no cache monitoring");
 }
 
-static int resctrl_open(struct feed *feed, void *state)
+static int resctrl_open(struct source_context *context, void *state)
 {
     struct resctrl *self = state;
-    const struct machine *machine = feed->machine;
+    const struct machine *machine = context->machine;
     if (machine->l3cache_count == 0 || !sysroot_exists(RESCTRL "/mon_data"))
-        return explain_no_monitoring(feed);
+        return explain_no_monitoring(context);
     if (!(self->caches = calloc(machine->l3cache_count, sizeof *self->caches)))
         return fail_no_memory();
     self->cache_count = machine->l3cache_count;
@@ -101,14 +101,14 @@ static int resctrl_open(struct feed *feed, void *state)
     int status = -ENOENT;
     bool any = false;
     for (const struct cpu *cpu = machine->cpus; cpu < machine->cpus + machine->cpu_count; cpu++) {
-        if (cpu->l3cache != NOWHERE && !self->caches[cpu->l3cache].shares) {
-            status = open_cache(feed, &self->caches[cpu->l3cache], cpu, &groups);
+        if (cpu->l3cache != NO_INDEX && !self->caches[cpu->l3cache].shares) {
+            status = open_cache(context, &self->caches[cpu->l3cache], cpu, &groups);
             any |= status == 0;
         }
     }
     path_list_free(&groups);
     if (!any)
-        feed_remedy(feed, "run as a user who may read " RESCTRL "/mon_data");
+        source_set_remedy(context, "run as a user who may read " RESCTRL "/mon_data");
     return any ? 0 : status;
 }
 
@@ -157,9 +157,9 @@ static void sample_traffic(struct cache *cache)
     }
 }
 
-static void resctrl_sample(struct feed *feed, void *state)
+static void resctrl_sample(struct source_context *context, void *state)
 {
-    (void)feed;
+    (void)context;
     struct resctrl *self = state;
     for (struct cache *cache = self->caches; cache < self->caches + self->cache_count; cache++) {
         int64_t occupancy = 0;

@@ -2,28 +2,31 @@
 
 #include "base/text.h"
 
-int sensor_missing(struct feed *feed, const char *sensor, const char *place, const char *remedy)
+int sensor_missing(struct source_context *context, const char *sensor, const char *place,
+                   const char *remedy)
 {
-    if (identity_is_guest(&feed->machine->identity))
-        return feed_unavailable(feed, -ENOENT, "use a bare-metal instance, or measure on the host",
-                                "this virtual machine has no %s", sensor);
-    return feed_unavailable(feed, -ENOENT, remedy, "the kernel lists no %s in %s", sensor, place);
+    if (identity_is_guest(&context->machine->identity))
+        return source_unavailable(context, -ENOENT,
+                                  "use a bare-metal instance, or measure on the host",
+                                  "this virtual machine has no %s", sensor);
+    return source_unavailable(context, -ENOENT, remedy, "the kernel lists no %s in %s", sensor,
+                              place);
 }
 
-void sensor_failed(struct feed *feed, int status, const char *remedy)
+void sensor_failed(struct source_context *context, int status, const char *remedy)
 {
     if (status == -ENOMEM)
-        feed->catalog->status = status;
-    if (feed->status < 0)
+        context->catalog->status = status;
+    if (context->status < 0)
         return;
-    feed->status = status;
-    text_copy(feed->reason, sizeof feed->reason, error_text());
-    feed_remedy(feed, remedy);
+    context->status = status;
+    text_copy(context->reason, sizeof context->reason, error_text());
+    source_set_remedy(context, remedy);
 }
 
-int sensor_outcome(const struct feed *feed, bool any)
+int sensor_outcome(const struct source_context *context, bool any)
 {
-    return any || feed->status == 0 ? 0 : fail(feed->status, "%s", feed->reason);
+    return any || context->status == 0 ? 0 : fail(context->status, "%s", context->reason);
 }
 
 static int package_id_of(const struct cpu *cpu)

@@ -14,13 +14,14 @@ static inline uint64_t take_whole(double *fraction, double amount)
 }
 
 /* Fails an open() that found no `sensor`. The remedy is for a machine that is not virtual. */
-int sensor_missing(struct feed *feed, const char *sensor, const char *place, const char *remedy);
+int sensor_missing(struct source_context *context, const char *sensor, const char *place,
+                   const char *remedy);
 
 /* For an open() that tries several sensors, and needs only one. The first keeps the first failure,
  * whose message later reads would replace. The second ends the open() with it, unless `any` works.
  */
-void sensor_failed(struct feed *feed, int status, const char *remedy);
-int sensor_outcome(const struct feed *feed, bool any);
+void sensor_failed(struct source_context *context, int status, const char *remedy);
+int sensor_outcome(const struct source_context *context, bool any);
 
 /* Our number for the package that the kernel calls `id`. One with no CPU that we know of still uses
  * energy, and gets a number after the others. */

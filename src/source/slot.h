@@ -4,11 +4,11 @@
 
 #include "board/meter.h"
 
-struct feed;
+struct source_context;
 
 struct slot {
     struct meter_record record;
-    struct feed *feed;
+    struct source_context *context;
 
     /* Other slots that this one is made from, and that must be sampled if this one is. */
     struct slot **inputs;

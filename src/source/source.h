@@ -22,11 +22,11 @@ struct source {
     /* `state` is this many zeroed bytes. */
     size_t state_size;
 
-    /* Declares its meters, or says why it cannot with feed_unavailable(). */
-    int (*open)(struct feed *feed, void *state);
+    /* Declares its meters, or says why it cannot with source_unavailable(). */
+    int (*open)(struct source_context *context, void *state);
 
     /* Sets the slots that it can tell; the rest are unknown in this frame. Allocates nothing. */
-    void (*sample)(struct feed *feed, void *state);
+    void (*sample)(struct source_context *context, void *state);
 
     /* Called after every open, even one that failed. May be NULL. */
     void (*close)(void *state);

@@ -6,10 +6,10 @@
 #include "source/sensor_common.h"
 #include "source/source.h"
 
-static int thermal_zone_open(struct feed *feed, void *state)
+static int thermal_zone_open(struct source_context *context, void *state)
 {
     struct level_files *files = state;
-    const struct machine *machine = feed->machine;
+    const struct machine *machine = context->machine;
     bool by_package;
     struct path_list zones = thermal_zones_of_processor(&by_package);
 
@@ -21,15 +21,15 @@ static int thermal_zone_open(struct feed *feed, void *state)
                                     : NULL;
         char path[PATH_SIZE];
         text_format(path, sizeof path, "%s/temp", zones.paths[i]);
-        if (cpu || !feed_find(feed, SCOPE(PACKAGE, 0), "temp_c"))
-            level_files_add(files, feed, cpu ? SCOPE(PACKAGE, cpu->package) : THE_SYSTEM, "temp_c",
-                            "", path);
+        if (cpu || !find_declared(context, SCOPE(PACKAGE, 0), "temp_c"))
+            level_files_add(files, context, cpu ? SCOPE(PACKAGE, cpu->package) : SYSTEM_SCOPE,
+                            "temp_c", "", path);
     }
     path_list_free(&zones);
     if (!any)
-        return sensor_missing(feed, "thermal zone of the processor", THERMAL_DIRECTORY,
+        return sensor_missing(context, "thermal zone of the processor", THERMAL_DIRECTORY,
                               "on Intel: sudo modprobe x86_pkg_temp_thermal");
-    return sensor_outcome(feed, files->count > 0);
+    return sensor_outcome(context, files->count > 0);
 }
 
 const struct source thermal_zone_source = {

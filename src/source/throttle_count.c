@@ -39,11 +39,11 @@ static const struct cpu *last_in_package(const struct machine *machine, int pack
 }
 
 /* Every CPU shows the events of its core and its package, so the first of each speaks for it. */
-static int open_total(struct feed *feed, struct throttle_count *self, const struct cpu *cpu,
-                      const struct throttle_total *total)
+static int open_total(struct source_context *context, struct throttle_count *self,
+                      const struct cpu *cpu, const struct throttle_total *total)
 {
     struct scope scope = total->of_core ? SCOPE(CORE, cpu->core) : SCOPE(PACKAGE, cpu->package);
-    if (!feed_wants(feed, scope, total->quantity))
+    if (!meter_is_wanted(context, scope, total->quantity))
         return 0;
     struct throttle_file *item = APPEND(self->items, self->count);
     if (!item)
@@ -52,23 +52,23 @@ static int open_total(struct feed *feed, struct throttle_count *self, const stru
         kernel_file_close(&self->items[--self->count].file);
         return 0;
     }
-    item->follower.slot = feed_counter(feed, scope, total->quantity, total->scale);
+    item->follower.slot = declare_counter(context, scope, total->quantity, total->scale);
     if (!total->of_core)
         kernel_file_open(&item->spare, THROTTLE_FILE,
-                         last_in_package(feed->machine, cpu->package)->id, total->file);
+                         last_in_package(context->machine, cpu->package)->id, total->file);
     return 0;
 }
 
-static int throttle_count_open(struct feed *feed, void *state)
+static int throttle_count_open(struct source_context *context, void *state)
 {
-    const struct machine *machine = feed->machine;
+    const struct machine *machine = context->machine;
     if (!sysroot_exists(THROTTLE_FILE, machine->cpus[0].id, ""))
-        return sensor_missing(feed, "counts of thermal throttling", CPU_DIRECTORY,
+        return sensor_missing(context, "counts of thermal throttling", CPU_DIRECTORY,
                               "only Intel processors keep them; watch the clock instead");
     int status = 0;
     for (size_t i = 0; i < machine->cpu_count; i++)
         for (size_t k = 0; status == 0 && k < LENGTH(totals); k++)
-            status = open_total(feed, state, &machine->cpus[i], &totals[k]);
+            status = open_total(context, state, &machine->cpus[i], &totals[k]);
     return status;
 }
 
@@ -86,9 +86,9 @@ static void read_total(struct throttle_file *item)
         follow(&item->follower, (uint64_t)total);
 }
 
-static void throttle_count_sample(struct feed *feed, void *state)
+static void throttle_count_sample(struct source_context *context, void *state)
 {
-    (void)feed;
+    (void)context;
     struct throttle_count *self = state;
     for (size_t i = 0; i < self->count; i++)
         read_total(&self->items[i]);

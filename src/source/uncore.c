@@ -24,7 +24,7 @@ static const struct {
 };
 
 /* The sum of one quantity over the units of one package or cache. */
-struct tally {
+struct quantity_total {
     struct slot *slot;
     size_t terms;     /* events that are counting */
     int status;       /* of an event that is not, without which the sum would read low */
@@ -37,7 +37,7 @@ struct tally {
 struct uncore_state {
     struct uncore uncore;
     enum scope_kind scopes[UNCORE_QUANTITIES];
-    struct tally (*places)[UNCORE_QUANTITIES]; /* by the index of the scope */
+    struct quantity_total (*places)[UNCORE_QUANTITIES]; /* by the index of the scope */
     size_t place_count;
     bool has_moved;
 };
@@ -60,25 +60,27 @@ static unsigned place_of(const struct cpu *cpu, enum scope_kind kind)
     return (unsigned)(kind == SCOPE_L3CACHE ? cpu->l3cache : cpu->package);
 }
 
-static bool is_wanted(const struct feed *feed, const struct uncore_state *self, const char *name)
+static bool is_wanted(const struct source_context *context, const struct uncore_state *self,
+                      const char *name)
 {
     for (size_t i = 0; i < self->place_count; i++)
-        if (feed_wants(feed, SCOPE(PACKAGE, i), name) || feed_wants(feed, SCOPE(L3CACHE, i), name))
+        if (meter_is_wanted(context, SCOPE(PACKAGE, i), name) ||
+            meter_is_wanted(context, SCOPE(L3CACHE, i), name))
             return true;
     return false;
 }
 
-static bool is_worth_counting(const struct feed *feed, const struct uncore_state *self,
+static bool is_worth_counting(const struct source_context *context, const struct uncore_state *self,
                               enum uncore_quantity quantity)
 {
     const struct uncore_recipe *const *recipes = self->uncore.recipes;
     bool has_queues = recipes[QUEUE_OCCUPANCY] && recipes[QUEUE_TICKS];
     if (!recipes[quantity] || (is_of_queues(quantity) && !has_queues) ||
         (quantity == BYTES_MOVED && recipes[BYTES_READ] && recipes[BYTES_WRITTEN]) ||
-        (quantity == LINK_BYTES && feed->machine->package_count == 1))
+        (quantity == LINK_BYTES && context->machine->package_count == 1))
         return false;
-    return is_wanted(feed, self, meters[quantity].counter) ||
-           is_wanted(feed, self, meters[quantity].derived);
+    return is_wanted(context, self, meters[quantity].counter) ||
+           is_wanted(context, self, meters[quantity].derived);
 }
 
 static bool has_unit_in(const struct uncore *uncore, enum uncore_quantity quantity,
@@ -109,7 +111,7 @@ static enum scope_kind narrowest_scope(const struct uncore *uncore, enum uncore_
     const struct machine *machine = uncore->machine;
     bool all_have_l3 = true;
     for (size_t i = 0; i < machine->cpu_count; i++)
-        all_have_l3 &= machine->cpus[i].l3cache != NOWHERE;
+        all_have_l3 &= machine->cpus[i].l3cache != NO_INDEX;
 
     if (uncore->recipes[quantity]->unplaced && machine->package_count > 1)
         return SCOPE_SYSTEM;
@@ -120,8 +122,8 @@ static enum scope_kind narrowest_scope(const struct uncore *uncore, enum uncore_
                                                                                      : SCOPE_SYSTEM;
 }
 
-static struct tally *tally_of(const struct uncore_state *self, const struct uncore_unit *unit,
-                              size_t event)
+static struct quantity_total *tally_of(const struct uncore_state *self,
+                                      const struct uncore_unit *unit, size_t event)
 {
     enum uncore_quantity quantity = unit->quantities[event];
     return &self->places[place_of(unit->cpu, self->scopes[quantity])][quantity];
@@ -141,31 +143,31 @@ static void count_terms(struct uncore_state *self)
     }
 }
 
-static bool is_whole(const struct tally *tally)
+static bool is_whole(const struct quantity_total *tally)
 {
     return tally->terms > 0 && tally->status == 0;
 }
 
-static void declare(struct feed *feed, const struct uncore_state *self, unsigned place,
+static void declare(struct source_context *context, const struct uncore_state *self, unsigned place,
                     enum uncore_quantity quantity)
 {
-    struct tally *tallies = self->places[place], *tally = &tallies[quantity];
+    struct quantity_total *tallies = self->places[place], *tally = &tallies[quantity];
     struct scope scope = {self->scopes[quantity], place};
     bool is_queue = quantity == QUEUE_OCCUPANCY;
     if (tally->status < 0)
-        perf_absent(feed, scope, name_of(quantity), tally->status, true);
+        perf_absent(context, scope, name_of(quantity), tally->status, true);
     if (!is_whole(tally) || quantity == QUEUE_TICKS ||
         (is_queue && !is_whole(&tallies[QUEUE_TICKS])))
         return;
 
     const char *note = self->uncore.recipes[quantity]->note;
-    tally->slot = feed_counter(feed, scope, meters[quantity].counter, is_queue ? 1e-6 : 1);
+    tally->slot = declare_counter(context, scope, meters[quantity].counter, is_queue ? 1e-6 : 1);
     slot_note(tally->slot, note ? note : "");
     if (is_queue) /* by Little's law, seconds of waiting in each second */
-        slot_note(feed_ratio(feed, scope, meters[quantity].derived, tally->slot, NULL, 1),
+        slot_note(declare_ratio(context, scope, meters[quantity].derived, tally->slot, NULL, 1),
                   note ? note : "");
     if (quantity == BYTES_WRITTEN && tallies[BYTES_READ].slot) {
-        tallies[BYTES_MOVED].slot = feed_counter(feed, scope, meters[BYTES_MOVED].counter, 1);
+        tallies[BYTES_MOVED].slot = declare_counter(context, scope, meters[BYTES_MOVED].counter, 1);
         slot_note(tallies[BYTES_MOVED].slot, note ? note : "");
     }
 }
@@ -181,61 +183,61 @@ static const char *why_not_counted(const struct uncore *uncore, enum uncore_quan
     return "no uncore event is known for it on this processor and kernel";
 }
 
-static void explain_gaps(struct feed *feed, const struct uncore *uncore)
+static void explain_gaps(struct source_context *context, const struct uncore *uncore)
 {
     for (enum uncore_quantity quantity = 0; quantity < UNCORE_QUANTITIES; quantity++) {
         const char *reason = why_not_counted(uncore, quantity);
         if (!reason)
             continue;
-        feed_absent(feed, THE_SYSTEM, name_of(quantity), reason);
-        for (size_t i = 0; i < feed->machine->package_count; i++)
-            feed_absent(feed, quantity == L3_MISSES ? SCOPE(L3CACHE, i) : SCOPE(PACKAGE, i),
-                        name_of(quantity), reason);
+        declare_absent(context, SYSTEM_SCOPE, name_of(quantity), reason);
+        for (size_t i = 0; i < context->machine->package_count; i++)
+            declare_absent(context, quantity == L3_MISSES ? SCOPE(L3CACHE, i) : SCOPE(PACKAGE, i),
+                           name_of(quantity), reason);
     }
 }
 
-static int explain_no_pmu(struct feed *feed)
+static int explain_no_pmu(struct source_context *context)
 {
-    if (identity_is_guest(&feed->machine->identity))
-        return feed_unavailable(feed, -ENOENT, "use a bare-metal instance",
-                                "this virtual machine has no uncore PMU");
-    return feed_unavailable(
-        feed, -ENOENT, "load its module: intel-uncore, amd-uncore, arm-cmn or arm_cspmu_module",
+    if (identity_is_guest(&context->machine->identity))
+        return source_unavailable(context, -ENOENT, "use a bare-metal instance",
+                                  "this virtual machine has no uncore PMU");
+    return source_unavailable(
+        context, -ENOENT, "load its module: intel-uncore, amd-uncore, arm-cmn or arm_cspmu_module",
         "the kernel lists no uncore PMU that Prony knows");
 }
 
-static int uncore_open(struct feed *feed, void *state)
+static int uncore_open(struct source_context *context, void *state)
 {
     struct uncore_state *self = state;
-    const struct machine *machine = feed->machine;
-    int status = feed_require_live(feed);
+    const struct machine *machine = context->machine;
+    int status = source_require_live(context);
     if (status < 0)
         return status;
     if (!uncore_survey(&self->uncore, machine))
-        return explain_no_pmu(feed);
-    explain_gaps(feed, &self->uncore);
+        return explain_no_pmu(context);
+    explain_gaps(context, &self->uncore);
 
     self->place_count = machine->l3cache_count > machine->package_count ? machine->l3cache_count
                                                                         : machine->package_count;
     if (!(self->places = calloc(self->place_count, sizeof *self->places)))
         return fail_no_memory();
     for (enum uncore_quantity quantity = 0; quantity < UNCORE_QUANTITIES; quantity++) {
-        if (!is_worth_counting(feed, self, quantity))
+        if (!is_worth_counting(context, self, quantity))
             continue;
         if ((status = uncore_add(&self->uncore, quantity)) < 0)
             return status;
         self->scopes[quantity] = narrowest_scope(&self->uncore, quantity);
     }
     if ((status = uncore_start(&self->uncore)) < 0)
-        return perf_unavailable(feed, status, true);
+        return perf_unavailable(context, status, true);
 
     count_terms(self);
     for (unsigned place = 0; place < self->place_count; place++)
         for (enum uncore_quantity quantity = 0; quantity < UNCORE_QUANTITIES; quantity++)
-            declare(feed, self, place, quantity);
+            declare(context, self, place, quantity);
     int64_t period_ns = (int64_t)self->uncore.unit_count * PERIOD_FOR_A_UNIT;
-    if (period_ns > feed->shortest_period_ns)
-        feed->shortest_period_ns = period_ns;
+    if (period_ns > context->shortest_period_ns)
+        context->shortest_period_ns = period_ns;
     return 0;
 }
 
@@ -249,7 +251,7 @@ static void read_units(struct uncore_state *self)
         const struct uncore_unit *unit = &self->uncore.units[i];
         const struct count *counts = unit->counters ? counters_read(unit->counters) : NULL;
         for (size_t event = 0; counts && event < unit->event_count; event++) {
-            struct tally *tally = tally_of(self, unit, event);
+            struct quantity_total *tally = tally_of(self, unit, event);
             tally->known &= counts[event].known;
             uint64_t *sum = unit->subtracted >> event & 1 ? &tally->excess : &tally->held;
             *sum += counts[event].known ? counts[event].rise : 0;
@@ -258,14 +260,15 @@ static void read_units(struct uncore_state *self)
     }
 }
 
-static void start_afresh(struct tally *tally, int64_t now_ns)
+static void start_afresh(struct quantity_total *tally, int64_t now_ns)
 {
     tally->held = tally->excess = 0;
     tally->since_ns = now_ns;
 }
 
 /* Occupancy over ticks is the mean depth of the queues, whatever the speed of their clock. */
-static void show_waiting(struct tally *occupancy, struct tally *ticks, int64_t now_ns)
+static void show_waiting(struct quantity_total *occupancy, struct quantity_total *ticks,
+                         int64_t now_ns)
 {
     if (!ticks->known || ticks->held == 0)
         return;
@@ -275,14 +278,14 @@ static void show_waiting(struct tally *occupancy, struct tally *ticks, int64_t n
     start_afresh(ticks, now_ns);
 }
 
-static void show(struct tally *tallies, int64_t now_ns)
+static void show(struct quantity_total *tallies, int64_t now_ns)
 {
-    struct tally *read = &tallies[BYTES_READ], *written = &tallies[BYTES_WRITTEN];
+    struct quantity_total *read = &tallies[BYTES_READ], *written = &tallies[BYTES_WRITTEN];
     if (read->slot && written->slot) {
         read->known = written->known = tallies[BYTES_MOVED].known = read->known && written->known;
         tallies[BYTES_MOVED].held = read->held + written->held;
     }
-    for (struct tally *tally = tallies; tally < tallies + UNCORE_QUANTITIES; tally++) {
+    for (struct quantity_total *tally = tallies; tally < tallies + UNCORE_QUANTITIES; tally++) {
         if (!tally->slot || !tally->known)
             continue;
         if (tally == &tallies[QUEUE_OCCUPANCY]) {
@@ -294,19 +297,19 @@ static void show(struct tally *tallies, int64_t now_ns)
     }
 }
 
-static void uncore_sample(struct feed *feed, void *state)
+static void uncore_sample(struct source_context *context, void *state)
 {
     struct uncore_state *self = state;
     read_units(self);
     for (size_t place = 0; place < self->place_count; place++) {
-        struct tally *tallies = self->places[place];
-        if (feed->edge == EDGE_FIRST) {
+        struct quantity_total *tallies = self->places[place];
+        if (context->edge == EDGE_FIRST) {
             for (size_t quantity = 0; quantity < UNCORE_QUANTITIES; quantity++) {
                 slot_add(tallies[quantity].slot, 0);
-                start_afresh(&tallies[quantity], feed->now_ns);
+                start_afresh(&tallies[quantity], context->now_ns);
             }
         } else if (self->has_moved) { /* a hypervisor may answer 0 to everything */
-            show(tallies, feed->now_ns);
+            show(tallies, context->now_ns);
         }
     }
 }

@@ -9,20 +9,20 @@ struct vmstat {
     struct follower faults, major_faults;
 };
 
-static int vmstat_open(struct feed *feed, void *state)
+static int vmstat_open(struct source_context *context, void *state)
 {
     struct vmstat *self = state;
     int status = kernel_file_open(&self->file, "/proc/vmstat");
     if (status < 0)
-        return feed_unavailable(feed, status, "mount /proc", "%s", error_text());
-    self->faults.slot = feed_counter(feed, THE_SYSTEM, "page_faults", 1);
-    self->major_faults.slot = feed_counter(feed, THE_SYSTEM, "major_faults", 1);
+        return source_unavailable(context, status, "mount /proc", "%s", error_text());
+    self->faults.slot = declare_counter(context, SYSTEM_SCOPE, "page_faults", 1);
+    self->major_faults.slot = declare_counter(context, SYSTEM_SCOPE, "major_faults", 1);
     return 0;
 }
 
-static void vmstat_sample(struct feed *feed, void *state)
+static void vmstat_sample(struct source_context *context, void *state)
 {
-    (void)feed;
+    (void)context;
     struct vmstat *self = state;
     char text[16384];
     uint64_t total;

@@ -51,8 +51,8 @@ struct prony_governor {
 static int check_options(unsigned workers, const unsigned *cpus,
                          const struct prony_governor_options *options)
 {
-    if (workers == 0 || workers > MOST_WORKERS)
-        return fail(-EINVAL, "a governor takes 1 to %d workers", MOST_WORKERS);
+    if (workers == 0 || workers > MAX_GOVERNED_WORKERS)
+        return fail(-EINVAL, "a governor takes 1 to %d workers", MAX_GOVERNED_WORKERS);
     if (!(options->max_slowdown_pct >= 0 && options->max_slowdown_pct <= 100))
         return fail(-EINVAL, "the allowed slowdown must be between 0 and 100%%");
     if (!(options->power_cap_w >= 0 && isfinite(options->power_cap_w)))

@@ -11,7 +11,7 @@
 
 #include <prony/tasks.h>
 
-enum { MOST_WORKERS = 8192 };
+enum { MAX_GOVERNED_WORKERS = 8192 };
 
 /* As prony_governor_open(), on a machine that outlives it. */
 int governor_open_on(const struct machine *machine, unsigned workers, const unsigned *cpus,

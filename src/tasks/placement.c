@@ -27,13 +27,13 @@ unsigned usable_cpu_count(const struct machine *machine)
 
 static size_t cache_of(const struct machine *machine, const struct cpu *cpu)
 {
-    return cpu->l3cache == NOWHERE ? machine->l3cache_count + (size_t)cpu->package
-                                   : (size_t)cpu->l3cache;
+    return cpu->l3cache == NO_INDEX ? machine->l3cache_count + (size_t)cpu->package
+                                    : (size_t)cpu->l3cache;
 }
 
 bool share_a_cache(const struct cpu *a, const struct cpu *b)
 {
-    return a->l3cache == b->l3cache && (a->l3cache != NOWHERE || a->package == b->package);
+    return a->l3cache == b->l3cache && (a->l3cache != NO_INDEX || a->package == b->package);
 }
 
 static int compare_candidates(const void *left, const void *right)

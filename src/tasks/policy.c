@@ -8,7 +8,7 @@
 
 /* Each pair of windows has one vote, whatever its margin, so that a preempted window cannot decide.
  * Only a loss that is plainly the missing workers' counts for more. */
-enum { KEEP_SCORE = 3, DROP_SCORE = -2, PLAIN_LOSS = -3, MOST_PAIRS = 15 };
+enum { KEEP_SCORE = 3, DROP_SCORE = -2, PLAIN_LOSS = -3, MAX_PAIRS = 15 };
 enum {
     FIRST_CONFIDENCE = 5,
     FULL_CONFIDENCE = 8,
@@ -27,7 +27,7 @@ enum { PACE_WINDOWS = 5 };
 
 /* After a setback, rest for so many times what it lost, doubled for each one before. A new phase
  * waits for only a part of the first rest. */
-enum { REST_PER_LOSS = 200, MOST_DOUBLINGS = 4, NEW_PHASE_PART = 3 };
+enum { REST_PER_LOSS = 200, MAX_DOUBLINGS = 4, NEW_PHASE_PART = 3 };
 #define REST_AFTER_RESTORING (500 * MILLISECOND)
 #define SETBACKS_FORGOTTEN   (30 * SECOND)
 
@@ -94,7 +94,7 @@ static int64_t rest_owed_ns(const struct policy *policy)
 {
     if (policy->setbacks == 0)
         return policy->penalty_ns / NEW_PHASE_PART;
-    unsigned doublings = policy->setbacks <= MOST_DOUBLINGS ? policy->setbacks - 1 : MOST_DOUBLINGS;
+    unsigned doublings = policy->setbacks <= MAX_DOUBLINGS ? policy->setbacks - 1 : MAX_DOUBLINGS;
     return policy->penalty_ns * (1 << doublings);
 }
 
@@ -166,7 +166,7 @@ static void judge_trial(struct policy *policy, double slowdown)
         policy->confidence = FIRST_CONFIDENCE;
         policy->slowdown = policy->tested_slowdown;
         settle(policy, policy->tested);
-    } else if (policy->score <= DROP_SCORE || policy->pairs == MOST_PAIRS) {
+    } else if (policy->score <= DROP_SCORE || policy->pairs == MAX_PAIRS) {
         policy->undos++;
         set_back(policy, REST_PER_LOSS * policy->lost_ns);
         settle(policy, policy->settled);

@@ -92,8 +92,8 @@ static int furnish(struct prony_tasks *pool, const struct prony_tasks_options *g
     if ((status = sized_options_copy(&options, sizeof options, given)) < 0 ||
         (status = sized_options_copy(&governor, sizeof governor, options.governor)) < 0)
         return status;
-    if (options.workers > MOST_WORKERS)
-        return fail(-EINVAL, "a pool has at most %d workers", MOST_WORKERS);
+    if (options.workers > MAX_GOVERNED_WORKERS)
+        return fail(-EINVAL, "a pool has at most %d workers", MAX_GOVERNED_WORKERS);
 
     unsigned count = options.workers ? (unsigned)options.workers : usable_cpu_count(&pool->machine);
     unsigned *cpus = calloc(count, sizeof *cpus);

@@ -21,14 +21,14 @@ static bool mark_awake(struct worker *worker)
 void end_rest(struct worker *self, enum rest rest, bool sleep)
 {
     while (sleep && self->rest == rest)
-        futex_doze(&self->rest, rest, NO_DEADLINE);
+        futex_wait(&self->rest, rest, NO_DEADLINE);
     mark_awake(self);
 }
 
 void wake(struct worker *worker)
 {
     if (mark_awake(worker))
-        futex_rouse(&worker->rest);
+        futex_wake(&worker->rest);
 }
 
 void wake_all(struct prony_tasks *pool)

@@ -15,7 +15,7 @@
 #include "source/energy_model.h"
 #include "symbols/demangle.h"
 
-enum { MOST_WORDS = 100 };
+enum { MAX_WORDS = 100 };
 
 static void parse_numbers(char *word)
 {
@@ -87,8 +87,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!machine.model)
         machine_identify(&machine);
 
-    char *text = text_of(data, size), *rest = text, *words[MOST_WORDS + 1] = {0};
-    for (size_t i = 0; i < MOST_WORDS && rest; i++)
+    char *text = text_of(data, size), *rest = text, *words[MAX_WORDS + 1] = {0};
+    for (size_t i = 0; i < MAX_WORDS && rest; i++)
         words[i] = strsep(&rest, "\n");
     for (char **word = words; *word; word++) {
         parse_numbers(*word);

@@ -10,7 +10,7 @@
 #include "machine/topology.h"
 #include "msr/dump.h"
 
-enum { MOST_CPUS_FUZZED = 16, LONGEST_PATH = 200 };
+enum { MAX_CPUS_FUZZED = 16, LONGEST_PATH = 200 };
 
 static void plant_files(char *text)
 {
@@ -86,7 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct survey whole = {0};
     struct machine *machine = &whole.machine;
     if (succeeds(sysroot_choose(root)) && succeeds(topology_from_labels(machine)) &&
-        machine->cpu_count <= MOST_CPUS_FUZZED) {
+        machine->cpu_count <= MAX_CPUS_FUZZED) {
         machine_complete(machine);
         encode_events(machine);
         decode_registers(machine);

@@ -25,8 +25,8 @@ struct machine synthetic_machine(int packages, int caches_each, int cores_each, 
                                         .l3cache = cache,
                                         .die = package,
                                         .package = package,
-                                        .numa = NOWHERE,
-                                        .package_id = NOWHERE,
+                                        .numa = NO_INDEX,
+                                        .package_id = NO_INDEX,
                                         .allowed = true};
     }
     return machine;

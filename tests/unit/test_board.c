@@ -149,9 +149,9 @@ static void an_overdue_writer_is_stale(void **state)
 static void a_ratio_averages_by_its_counters(void **state)
 {
     struct meter_record meters[3];
-    meter_record_init(&meters[0], THE_SYSTEM, "work");
-    meter_record_init(&meters[1], THE_SYSTEM, "busy_s");
-    meter_record_init(&meters[2], THE_SYSTEM, "speed");
+    meter_record_init(&meters[0], SYSTEM_SCOPE, "work");
+    meter_record_init(&meters[1], SYSTEM_SCOPE, "busy_s");
+    meter_record_init(&meters[2], SYSTEM_SCOPE, "speed");
     meters[0].kind = meters[1].kind = PRONY_COUNTER;
     meters[2].numerator = 0;
     meters[2].denominator = 1;

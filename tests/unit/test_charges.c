@@ -9,12 +9,12 @@
 #define START SECOND
 
 struct scene {
-    struct calls calls;
+    struct call_tree calls;
     struct charges charges;
     uint32_t first, second;
 };
 
-static uint32_t stack(struct calls *calls, const char *name, uint32_t line)
+static uint32_t stack(struct call_tree *calls, const char *name, uint32_t line)
 {
     uint32_t function = calls_function(calls, name, "program", "program.c");
     return calls_enter(calls, NONE, calls_place(calls, function, line, NONE));

@@ -21,7 +21,7 @@ static void a_functions_copies_share_its_name(void **state)
         {"exp@@GLIBC_2.29", "exp"},           {"runtime.mallocgc", "runtime.mallocgc"},
         {"_Z3addii.part.0", "add(int, int)"}, {"_Znonsense", "_Znonsense"},
     };
-    check(readable_name, cases, LENGTH(cases));
+    check(demangle_symbol, cases, LENGTH(cases));
 }
 
 static void short_names_keep_scopes_and_operators(void **state)

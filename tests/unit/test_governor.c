@@ -37,7 +37,7 @@ static void start_daemon(int64_t period_ns)
         meter_record_init(&meters[2 * package], SCOPE(PACKAGE, package), "power_w");
         meter_record_init(&meters[2 * package + 1], SCOPE(PACKAGE, package), "mem_concurrency");
     }
-    meter_record_init(&meters[4], THE_SYSTEM, "power_w");
+    meter_record_init(&meters[4], SYSTEM_SCOPE, "power_w");
     struct section_plan plan = {
         {scratch(), "system", 0644}, &(struct ring_plan){period_ns, METERS}, 1, meters};
     assert_ok(section_writer_create(&plan, &rig.daemon));

@@ -52,11 +52,11 @@ static void kernel_numbers_are_whole_or_refused(void **state)
 static void statistics_match_known_values(void **state)
 {
     double values[] = {9, 4, 2, 5, 4, 7, 4, 5};
-    struct tally tally = {0};
+    struct running_stats tally = {0};
     for (size_t i = 0; i < 8; i++)
-        tally_add(&tally, values[i]);
+        running_stats_add(&tally, values[i]);
     assert_near(tally.mean, 5, 1e-12);
-    assert_near(tally_deviation(&tally), sqrt(32.0 / 7), 1e-12);
+    assert_near(running_stats_stddev(&tally), sqrt(32.0 / 7), 1e-12);
     sort_doubles(values, 8);
     assert_near(quantile(values, 8, 0.5), 4.5, 0);
     assert_near(quantile(values, 8, 1), 9, 0);

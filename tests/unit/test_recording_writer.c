@@ -24,7 +24,7 @@ static void fixed_numbers_match_printf(void **state)
 {
     for (int i = 0; i < TRIALS; i++) {
         uint64_t steps = next_random() >> next_random() % 64;
-        int decimals = (int)(next_random() % (MOST_DECIMALS + 1));
+        int decimals = (int)(next_random() % (MAX_DECIMALS + 1));
         char ours[NUMBER_ROOM], digits[NUMBER_ROOM], theirs[NUMBER_ROOM];
         *put_fixed(ours, steps, decimals) = '\0';
 
@@ -76,9 +76,9 @@ static void the_golden_recording_is_still_what_we_write(void **state)
         meter(SCOPE(APP, 0), "queue.depth", "queue", 0),
         meter(SCOPE(CPU, 0), "busy_pct", "proc-stat", 0),
         meter(SCOPE(PACKAGE, 0), "energy_j", "powercap", 1e-6),
-        meter(THE_SYSTEM, "context_switches", "proc-stat", 1),
-        meter(THE_SYSTEM, "mem_latency_ns", "memory-probe", 0),
-        meter(THE_SYSTEM, "wall_power_estimate_w", "energy-model", 0),
+        meter(SYSTEM_SCOPE, "context_switches", "proc-stat", 1),
+        meter(SYSTEM_SCOPE, "mem_latency_ns", "memory-probe", 0),
+        meter(SYSTEM_SCOPE, "wall_power_estimate_w", "energy-model", 0),
     };
     meters[4].quality = PRONY_PROBED;
     meters[5].quality = PRONY_ESTIMATED;

@@ -17,62 +17,62 @@ struct slots {
     struct slot *slot[4];
 };
 
-static int good_open(struct feed *feed, void *state)
+static int good_open(struct source_context *context, void *state)
 {
     struct slots *self = state;
-    self->slot[0] = feed_energy(feed, SCOPE(PACKAGE, 0), "energy_j");
-    self->slot[1] = feed_energy(feed, SCOPE(PACKAGE, 0), "dram_energy_j");
-    self->slot[2] = feed_gauge(feed, SCOPE(PACKAGE, 0), "temp_c");
+    self->slot[0] = declare_energy(context, SCOPE(PACKAGE, 0), "energy_j");
+    self->slot[1] = declare_energy(context, SCOPE(PACKAGE, 0), "dram_energy_j");
+    self->slot[2] = declare_gauge(context, SCOPE(PACKAGE, 0), "temp_c");
     return 0;
 }
 
-static void good_sample(struct feed *feed, void *state)
+static void good_sample(struct source_context *context, void *state)
 {
     struct slots *self = state;
     samples++;
-    slot_add(self->slot[0], feed->edge == EDGE_LAST ? 50000000 : 0);
-    slot_add(self->slot[1], feed->edge == EDGE_LAST ? 10000000 : 0);
+    slot_add(self->slot[0], context->edge == EDGE_LAST ? 50000000 : 0);
+    slot_add(self->slot[1], context->edge == EDGE_LAST ? 10000000 : 0);
     slot_set(self->slot[2], 40);
 }
 
-static int second_open(struct feed *feed, void *state)
+static int second_open(struct source_context *context, void *state)
 {
     struct slots *self = state;
-    self->slot[0] = feed_energy(feed, SCOPE(PACKAGE, 0), "energy_j");
-    self->slot[1] = feed_energy(feed, SCOPE(PACKAGE, 1), "energy_j");
-    self->slot[2] = feed_gauge(feed, SCOPE(PACKAGE, 1), "temp_c");
-    self->slot[3] = feed_counter(feed, SCOPE(PACKAGE, 1), "silent", 1);
+    self->slot[0] = declare_energy(context, SCOPE(PACKAGE, 0), "energy_j");
+    self->slot[1] = declare_energy(context, SCOPE(PACKAGE, 1), "energy_j");
+    self->slot[2] = declare_gauge(context, SCOPE(PACKAGE, 1), "temp_c");
+    self->slot[3] = declare_counter(context, SCOPE(PACKAGE, 1), "silent", 1);
     return 0;
 }
 
-static void second_sample(struct feed *feed, void *state)
+static void second_sample(struct source_context *context, void *state)
 {
     struct slots *self = state;
     slot_add(self->slot[0], 999);
-    slot_add(self->slot[1], feed->edge == EDGE_LAST ? 7000000 : 0);
+    slot_add(self->slot[1], context->edge == EDGE_LAST ? 7000000 : 0);
     slot_set(self->slot[2], 65);
-    if (feed->edge == EDGE_FIRST)
+    if (context->edge == EDGE_FIRST)
         slot_add(self->slot[3], 0);
 }
 
-static int broken_open(struct feed *feed, void *state)
+static int broken_open(struct source_context *context, void *state)
 {
-    feed_energy(feed, SCOPE(PACKAGE, 0), "energy_j");
-    feed_remedy(feed, "ask nicely");
+    declare_energy(context, SCOPE(PACKAGE, 0), "energy_j");
+    source_set_remedy(context, "ask nicely");
     error_set("it is locked");
     return -EACCES;
 }
 
-static int stuck_open(struct feed *feed, void *state)
+static int stuck_open(struct source_context *context, void *state)
 {
-    feed_gauge(feed, THE_SYSTEM, "stuck");
+    declare_gauge(context, SYSTEM_SCOPE, "stuck");
     return 0;
 }
 
-static void stuck_sample(struct feed *feed, void *state)
+static void stuck_sample(struct source_context *context, void *state)
 {
     bool *once = state;
-    if (feed->edge == EDGE_NONE && !*once) {
+    if (context->edge == EDGE_NONE && !*once) {
         *once = true;
         sem_post(&blocked);
         sem_wait(&release);
@@ -155,10 +155,10 @@ static void a_stuck_source_delays_no_other(void **state)
     sampler_close(sampler);
 }
 
-static void dawdle(struct feed *feed, void *state)
+static void dawdle(struct source_context *context, void *state)
 {
     samples++;
-    sleep_until(feed->now_ns + 3 * MILLISECOND);
+    sleep_until(context->now_ns + 3 * MILLISECOND);
 }
 
 /* If the period ran from the end of each sample, frames would fall evenly all round it. */

@@ -73,7 +73,7 @@ static void check_nested_loops(struct prony_tasks *pool)
 }
 
 /* A hash of the sequence, which any change of order spoils, and a sum that rounding can. */
-struct digest {
+struct latest_values {
     alignas(64) uint64_t hash;
     uint64_t weight;
     double sum;
@@ -81,30 +81,31 @@ struct digest {
 
 static void join_digests(void *left, const void *right, void *unused)
 {
-    struct digest *a = left;
-    const struct digest *b = right;
-    *a = (struct digest){a->hash * b->weight + b->hash, a->weight * b->weight, a->sum + b->sum};
+    struct latest_values *a = left;
+    const struct latest_values *b = right;
+    *a = (struct latest_values){a->hash * b->weight + b->hash, a->weight * b->weight,
+                                a->sum + b->sum};
 }
 
 static void digest_range(struct prony_worker *worker, size_t begin, size_t end, void *unused,
                          void *partial)
 {
-    if ((uintptr_t)partial % alignof(struct digest) != 0)
+    if ((uintptr_t)partial % alignof(struct latest_values) != 0)
         abort();
     for (size_t i = begin; i < end; i++)
-        join_digests(partial, &(struct digest){i, 31, 1 / (double)i}, NULL);
+        join_digests(partial, &(struct latest_values){i, 31, 1 / (double)i}, NULL);
 }
 
-static void digest_all(struct prony_worker *worker, void *digest)
+static void digest_all(struct prony_worker *worker, void *latest)
 {
-    prony_task_reduce(worker, 5, 5000, 3, digest_range, join_digests, NULL, digest,
-                      sizeof(struct digest));
+    prony_task_reduce(worker, 5, 5000, 3, digest_range, join_digests, NULL, latest,
+                      sizeof(struct latest_values));
 }
 
 static void check_reduction(struct prony_tasks *pool)
 {
     static double first_sum;
-    struct digest serial = {.weight = 1}, parallel = serial;
+    struct latest_values serial = {.weight = 1}, parallel = serial;
     digest_range(NULL, 5, 5000, NULL, &serial);
     prony_tasks_run(pool, digest_all, &parallel);
     assert_int_equal(parallel.hash, serial.hash);

@@ -20,9 +20,9 @@ struct rig {
 static struct rig rig_open(int64_t time_ns)
 {
     struct meter_record records[COLUMNS];
-    meter_record_init(&records[ENERGY], THE_SYSTEM, "energy_j");
-    meter_record_init(&records[POWER], THE_SYSTEM, "power_w");
-    meter_record_init(&records[TEMP], THE_SYSTEM, "temp_c");
+    meter_record_init(&records[ENERGY], SYSTEM_SCOPE, "energy_j");
+    meter_record_init(&records[POWER], SYSTEM_SCOPE, "power_w");
+    meter_record_init(&records[TEMP], SYSTEM_SCOPE, "temp_c");
     records[ENERGY].kind = PRONY_COUNTER;
     records[POWER].numerator = ENERGY;
     records[POWER].denominator = COLUMN_TIME;

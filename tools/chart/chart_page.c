@@ -16,5 +16,5 @@ int page_check(void)
 
 void page_write(FILE *stream, json_t *document)
 {
-    embedded_page_write(stream, page_template, document);
+    html_page_write(stream, page_template, document);
 }

@@ -5,7 +5,7 @@
 #include "util/alloc.h"
 
 /* A point takes at most 27 bytes of the page. */
-enum { BASE_POINTS = 160000, POINTS_FOR_EACH_METER = 100, MOST_POINTS = 4096, FEWEST_POINTS = 32 };
+enum { BASE_POINTS = 160000, POINTS_FOR_EACH_METER = 100, MAX_POINTS = 4096, FEWEST_POINTS = 32 };
 
 struct timeline *timeline_new(void)
 {
@@ -40,7 +40,7 @@ static unsigned shares_for(const char *name)
 static size_t room_of(const struct timeline *timeline, const struct track *track)
 {
     size_t room = (size_t)(timeline->points_per_share * track->shares);
-    return room < FEWEST_POINTS ? FEWEST_POINTS : room > MOST_POINTS ? MOST_POINTS : room;
+    return room < FEWEST_POINTS ? FEWEST_POINTS : room > MAX_POINTS ? MAX_POINTS : room;
 }
 
 int timeline_track(struct timeline *timeline, const struct meter_record *record)

@@ -59,7 +59,7 @@ static void print_contender(FILE *stream, const struct comparison *comparison, s
         disturbed += contender->disturbed[run];
 
     fprintf(stream, "%s#%zu  ", colours->bold, index + 1);
-    print_inert(stream, contender->command);
+    print_sanitized(stream, contender->command);
     fprintf(stream, "%s\n    %smedians of %zu runs", colours->reset, colours->dim, contender->runs);
     if (disturbed)
         fprintf(stream, ", %zu of them disturbed", disturbed);

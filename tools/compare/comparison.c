@@ -119,13 +119,13 @@ void contender_mark_outliers(struct contender *contender)
 struct figure contender_figure(const struct contender *contender, enum aspect aspect)
 {
     const struct series *series = &contender->series[aspect];
-    struct tally tally = {0};
+    struct running_stats tally = {0};
     for (size_t run = 0; run < contender->runs; run++)
         if (!isnan(series->values[run]))
-            tally_add(&tally, series->values[run]);
+            running_stats_add(&tally, series->values[run]);
     return (struct figure){
         .record = series->record,
         .value = median_of(series->values, contender->runs),
-        .deviation = tally_deviation(&tally),
+        .deviation = running_stats_stddev(&tally),
     };
 }

@@ -4,7 +4,7 @@
 #include "compare/inference.h"
 #include "measure/run_report.h"
 
-enum { MOST_COMMANDS = 32, MOST_ROUNDS = 10000 };
+enum { MAX_COMMANDS = 32, MAX_ROUNDS = 10000 };
 
 enum aspect { ASPECT_WALL, ASPECT_CPU, ASPECT_CYCLES, ASPECT_ENERGY, ASPECT_CLOCK, ASPECTS };
 

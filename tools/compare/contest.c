@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-enum { FEWEST_ROUNDS = 10, MOST_WARMUPS = 3 };
+enum { FEWEST_ROUNDS = 10, MAX_WARMUPS = 3 };
 
 #define WARMUP_TIME SECOND
 #define SHORT_RUN_S 0.1
@@ -109,14 +109,14 @@ static void show_progress(struct contest *contest, size_t turn)
 static int run_round(struct contest *contest)
 {
     struct contender *contenders = contest->comparison->contenders;
-    size_t count = contest->comparison->count, order[MOST_COMMANDS] = {0};
+    size_t count = contest->comparison->count, order[MAX_COMMANDS] = {0};
     for (size_t i = 0; i < count; i++) {
         size_t place = (size_t)(erand48(contest->random) * (double)(i + 1));
         order[i] = order[place];
         order[place] = i;
     }
 
-    struct run_report reports[MOST_COMMANDS] = {0};
+    struct run_report reports[MAX_COMMANDS] = {0};
     int status = 0;
     for (size_t turn = 0; status == 0 && turn < count; turn++) {
         show_progress(contest, turn);
@@ -137,7 +137,7 @@ static int warm_up(struct contest *contest)
     bool automatic = contest->rules->warmups == AUTOMATIC;
     int64_t end_ns = automatic ? monotonic_ns() + WARMUP_TIME : INT64_MAX;
     int status = 0;
-    for (int left = automatic ? MOST_WARMUPS : contest->rules->warmups;
+    for (int left = automatic ? MAX_WARMUPS : contest->rules->warmups;
          status == 0 && left > 0 && monotonic_ns() < end_ns; left--)
         status = run_round(contest);
     return status;

@@ -147,8 +147,8 @@ static int read_contender(const json_t *entry, struct comparison *comparison)
         !(runs = json_member(entry, where, "runs", KIND_COUNT)))
         return -EBADMSG;
     size_t count = (size_t)json_number_value(runs);
-    if (count < 2 || count > MOST_ROUNDS)
-        return fail(-EBADMSG, "\"%s.runs\" must be from 2 to %d", where, MOST_ROUNDS);
+    if (count < 2 || count > MAX_ROUNDS)
+        return fail(-EBADMSG, "\"%s.runs\" must be from 2 to %d", where, MAX_ROUNDS);
 
     struct contender *contender = comparison_add(comparison, json_string_value(command), count);
     contender->runs = count;
@@ -166,8 +166,8 @@ static int read_comparison(const json_t *document, struct comparison *comparison
         !(cpus = json_member(document, "", "cpus", KIND_COUNT)) ||
         !(commands = json_member(document, "", "commands", KIND_LIST)))
         return -EBADMSG;
-    if (json_array_size(commands) < 1 || json_array_size(commands) > MOST_COMMANDS)
-        return fail(-EBADMSG, "\"commands\" must have from 1 to %d entries", MOST_COMMANDS);
+    if (json_array_size(commands) < 1 || json_array_size(commands) > MAX_COMMANDS)
+        return fail(-EBADMSG, "\"commands\" must have from 1 to %d entries", MAX_COMMANDS);
 
     comparison->shell = json_is_true(shell);
     comparison->cpus = (size_t)json_number_value(cpus);

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_EXACT = 200, STRETCHES = 10 };
+enum { MAX_EXACT = 200, STRETCHES = 10 };
 
 /* The least x in (low, high] at which a rising function reaches `goal`, to the last bit. */
 static double solve(double (*function)(double x, const void *context), const void *context,
@@ -43,7 +43,7 @@ double student_bound(size_t freedom, double risk)
 size_t signed_rank_bound(size_t count, double risk)
 {
     size_t half = count * (count + 1) / 4;
-    if (count > MOST_EXACT) {
+    if (count > MAX_EXACT) {
         double n = (double)count, deviation = sqrt(n * (n + 1) * (2 * n + 1) / 24);
         return half - (size_t)ceil(deviation * solve(normal_within, NULL, 1 - risk, 0, 10));
     }
@@ -92,9 +92,9 @@ static struct interval around(double centre, double error, size_t freedom, doubl
     return (struct interval){centre, centre - margin, centre + margin};
 }
 
-static double error_of_mean(const struct tally *tally)
+static double error_of_mean(const struct running_stats *tally)
 {
-    return tally_deviation(tally) / sqrt((double)tally->count);
+    return running_stats_stddev(tally) / sqrt((double)tally->count);
 }
 
 struct interval paired_shift(double *differences, size_t count, double risk)
@@ -103,9 +103,9 @@ struct interval paired_shift(double *differences, size_t count, double risk)
         return (struct interval){NAN, NAN, NAN};
     size_t bound = signed_rank_bound(count, risk), pairs = count * (count + 1) / 2;
     if (bound == 0) {
-        struct tally tally = {0};
+        struct running_stats tally = {0};
         for (size_t i = 0; i < count; i++)
-            tally_add(&tally, differences[i]);
+            running_stats_add(&tally, differences[i]);
         return around(tally.mean, error_of_mean(&tally), count - 1, risk);
     }
 
@@ -131,15 +131,15 @@ double median_of(const double *values, size_t count)
     return median;
 }
 
-static struct tally stretch_medians(const double *series, size_t count)
+static struct running_stats stretch_medians(const double *series, size_t count)
 {
-    struct tally medians = {0};
+    struct running_stats medians = {0};
     size_t stretches = count < STRETCHES ? count : STRETCHES;
     for (size_t i = 0; i < stretches; i++) {
         size_t start = i * count / stretches, end = (i + 1) * count / stretches;
         double median = median_of(series + start, end - start);
         if (!isnan(median))
-            tally_add(&medians, median);
+            running_stats_add(&medians, median);
     }
     return medians;
 }
@@ -147,8 +147,8 @@ static struct tally stretch_medians(const double *series, size_t count)
 struct interval series_shift(const double *before, size_t before_count, const double *after,
                              size_t after_count, double risk)
 {
-    struct tally old = stretch_medians(before, before_count);
-    struct tally new = stretch_medians(after, after_count);
+    struct running_stats old = stretch_medians(before, before_count);
+    struct running_stats new = stretch_medians(after, after_count);
     /* The smaller side's freedom is safe however unequal the two spreads are. */
     size_t fewer = old.count < new.count ? old.count : new.count;
     if (fewer == 0)

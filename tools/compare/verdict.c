@@ -8,7 +8,7 @@
 #define EARLY_RISK (RISK / 10)
 
 /* A meter that is 0 or unknown in more runs than this is too coarse or patchy to compare. */
-#define MOST_UNUSABLE_SHARE 0.2
+#define MAX_UNUSABLE_SHARE 0.2
 
 static const size_t early_looks[] = {15, 30, 60, 120};
 
@@ -21,7 +21,7 @@ static double *logarithms(const struct contender *contender, enum aspect aspect)
         logs[run] = log(contender->series[aspect].values[run]);
         unusable += !isfinite(logs[run]);
     }
-    if ((double)unusable > MOST_UNUSABLE_SHARE * (double)contender->runs)
+    if ((double)unusable > MAX_UNUSABLE_SHARE * (double)contender->runs)
         for (size_t run = 0; run < contender->runs; run++)
             logs[run] = NAN;
     return logs;

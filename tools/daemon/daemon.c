@@ -26,9 +26,10 @@ static int choose_directory(struct daemon *daemon)
     return user_directory(daemon->own_directory, sizeof daemon->own_directory, true);
 }
 
-static struct section_place choose_place(struct daemon *daemon)
+static struct section_location choose_place(struct daemon *daemon)
 {
-    struct section_place place = {.directory = daemon->directory, .name = "daemon", .mode = 0600};
+    struct section_location place = {
+        .directory = daemon->directory, .name = "daemon", .mode = 0600};
     const struct group *group = getgrnam(DAEMON_GROUP);
     if (!group) {
         daemon->audience = geteuid() == 0 ? AUDIENCE_NO_GROUP : AUDIENCE_OWNER;

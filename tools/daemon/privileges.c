@@ -36,9 +36,9 @@ static int set_capabilities(uint64_t effective, uint64_t permitted)
 
 static bool uses_source(const struct sampler *sampler, const char *prefix)
 {
-    const struct feed *feed;
-    for (size_t i = 0; (feed = sampler_feed(sampler, i)); i++)
-        if (starts_with(feed->source->name, prefix) && sampler_meters_from(sampler, feed) > 0)
+    const struct source_context *context;
+    for (size_t i = 0; (context = sampler_source(sampler, i)); i++)
+        if (starts_with(context->source->name, prefix) && sampler_meters_from(sampler, context) > 0)
             return true;
     return false;
 }

@@ -37,15 +37,15 @@ size_t allowed_cpus(const struct machine *machine)
     return count;
 }
 
-static json_t *source_to_json(const struct survey *survey, const struct feed *feed)
+static json_t *source_to_json(const struct survey *survey, const struct source_context *context)
 {
-    bool available = feed->status == 0;
-    return must(json_pack("{s:s, s:s, s:b, s:o, s:o, s:s, s:I}", "name", feed->source->name,
-                          "summary", feed->source->summary, "available", available, "reason",
-                          json_text(available ? NULL : feed->reason), "remedy",
-                          json_text(available ? NULL : feed->remedy), "quality",
-                          quality_name(feed->source->quality), "meters",
-                          (json_int_t)sampler_meters_from(survey->sampler, feed)));
+    bool available = context->status == 0;
+    return must(json_pack("{s:s, s:s, s:b, s:o, s:o, s:s, s:I}", "name", context->source->name,
+                          "summary", context->source->summary, "available", available, "reason",
+                          json_text(available ? NULL : context->reason), "remedy",
+                          json_text(available ? NULL : context->remedy), "quality",
+                          quality_name(context->source->quality), "meters",
+                          (json_int_t)sampler_meters_from(survey->sampler, context)));
 }
 
 static json_t *cpu_to_json(const struct survey *survey)
@@ -72,9 +72,9 @@ json_t *survey_to_json(const struct survey *survey)
 {
     const struct machine *machine = &survey->machine;
     json_t *sources = must(json_array());
-    const struct feed *feed;
-    for (size_t i = 0; (feed = sampler_feed(survey->sampler, i)); i++)
-        json_array_append_new(sources, source_to_json(survey, feed));
+    const struct source_context *context;
+    for (size_t i = 0; (context = sampler_source(survey->sampler, i)); i++)
+        json_array_append_new(sources, source_to_json(survey, context));
 
     json_t *cpu = cpu_to_json(survey);
     json_t *topology =

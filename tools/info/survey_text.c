@@ -28,9 +28,9 @@ static void print_turbo(FILE *stream, const struct turbo *turbo)
 
     print_label(stream, "turbo table");
     if (turbo->step_count == 0) {
-        const struct refusal *refusal = &turbo->refusal;
-        char *text = text_new("unknown: %s%s%s", refusal->reason, *refusal->remedy ? "; " : "",
-                              refusal->remedy);
+        const struct diagnosis *diagnosis = &turbo->diagnosis;
+        char *text = text_new("unknown: %s%s%s", diagnosis->reason, *diagnosis->remedy ? "; " : "",
+                              diagnosis->remedy);
         print_wrapped(stream, VALUE_COLUMN, text);
         free(text);
     }
@@ -50,7 +50,7 @@ static void print_machine(FILE *stream, const struct survey *survey)
     const struct machine *machine = &survey->machine;
     const char *name = machine_name(machine), *family = machine->model->microarchitecture;
     print_label(stream, "processor");
-    print_inert(stream, name ? name : "unknown");
+    print_sanitized(stream, name ? name : "unknown");
     if (family && family != name)
         fprintf(stream, " (%s)", family);
     fprintf(stream, "%s\n", identity_is_guest(&machine->identity) ? ", in a virtual machine" : "");
@@ -77,39 +77,40 @@ static void print_machine(FILE *stream, const struct survey *survey)
 static void print_working(FILE *stream, const struct survey *survey)
 {
     const struct palette *colours = palette_for(stream);
-    const struct feed *feed;
+    const struct source_context *context;
     fprintf(stream, "\n%sSources that work%s\n", colours->bold, colours->reset);
-    for (size_t i = 0; (feed = sampler_feed(survey->sampler, i)); i++) {
-        if (feed->status < 0)
+    for (size_t i = 0; (context = sampler_source(survey->sampler, i)); i++) {
+        if (context->status < 0)
             continue;
-        bool is_used = sampler_meters_from(survey->sampler, feed) > 0;
-        char *text = text_new("%s%s", feed->source->summary, is_used ? "" : " (not needed now)");
+        bool is_used = sampler_meters_from(survey->sampler, context) > 0;
+        char *text = text_new("%s%s", context->source->summary, is_used ? "" : " (not needed now)");
         fprintf(stream, "  %s%-*s%s ", is_used ? colours->good : colours->dim, NAME_WIDTH,
-                feed->source->name, colours->reset);
+                context->source->name, colours->reset);
         print_wrapped(stream, VALUE_COLUMN, text);
         free(text);
     }
 }
 
-static bool fails_like(const struct feed *feed, const struct feed *other)
+static bool fails_like(const struct source_context *context, const struct source_context *other)
 {
-    return feed->status < 0 && strcmp(feed->remedy, other->remedy) == 0;
+    return context->status < 0 && strcmp(context->remedy, other->remedy) == 0;
 }
 
 /* All that the remedy of `first` would bring; nothing if an earlier source has had that remedy. */
-static void print_remedy(FILE *stream, const struct survey *survey, const struct feed *first)
+static void print_remedy(FILE *stream, const struct survey *survey,
+                         const struct source_context *first)
 {
-    const struct feed *feed;
+    const struct source_context *context;
     size_t i = 0;
-    while ((feed = sampler_feed(survey->sampler, i)) != first && !fails_like(feed, first))
+    while ((context = sampler_source(survey->sampler, i)) != first && !fails_like(context, first))
         i++;
-    if (feed != first)
+    if (context != first)
         return;
 
-    for (; (feed = sampler_feed(survey->sampler, i)); i++) {
-        if (fails_like(feed, first)) {
-            print_label(stream, feed->source->name);
-            print_wrapped(stream, VALUE_COLUMN, feed->reason);
+    for (; (context = sampler_source(survey->sampler, i)); i++) {
+        if (fails_like(context, first)) {
+            print_label(stream, context->source->name);
+            print_wrapped(stream, VALUE_COLUMN, context->reason);
         }
     }
     if (*first->remedy)
@@ -122,16 +123,16 @@ void survey_print(FILE *stream, const struct survey *survey)
     fprintf(stream, "%sMachine%s", colours->bold, colours->reset);
     if (!sysroot_is_live()) {
         fputs(" under ", stream);
-        print_inert(stream, sysroot_directory());
+        print_sanitized(stream, sysroot_directory());
     }
     fputc('\n', stream);
     print_machine(stream, survey);
 
     print_working(stream, survey);
 
-    const struct feed *feed;
+    const struct source_context *context;
     fprintf(stream, "\n%sSources that do not%s\n", colours->bold, colours->reset);
-    for (size_t i = 0; (feed = sampler_feed(survey->sampler, i)); i++)
-        if (feed->status < 0)
-            print_remedy(stream, survey, feed);
+    for (size_t i = 0; (context = sampler_source(survey->sampler, i)); i++)
+        if (context->status < 0)
+            print_remedy(stream, survey, context);
 }

@@ -10,7 +10,7 @@
 #include <dirent.h>
 #include <stdlib.h>
 
-enum { MOST_RANGES_SHOWN = 16 };
+enum { MAX_RANGES_SHOWN = 16 };
 
 const char *const trouble_names[TROUBLES] = {
     [TROUBLE_MISSING] = "missing", [TROUBLE_SLOW] = "slow", [TROUBLE_HOT] = "hot"};
@@ -54,7 +54,7 @@ static int load_rank(const char *directory, size_t number, struct job *job)
         job->rank_count--;
         status = 0;
     }
-    if (number >= job->size && number < MOST_RANKS)
+    if (number >= job->size && number < MAX_RANKS)
         job->size = number + 1;
     free(path);
     return status;
@@ -176,7 +176,7 @@ char *rank_list_text(const struct rank_list *list)
     size_t size, next = 0;
     FILE *stream = must(open_memstream(&text, &size));
     fputs(list->count == 1 ? "rank " : "ranks ", stream);
-    for (int ranges = 0; next < list->count && ranges < MOST_RANGES_SHOWN; ranges++) {
+    for (int ranges = 0; next < list->count && ranges < MAX_RANGES_SHOWN; ranges++) {
         size_t first = next++;
         while (next < list->count && list->numbers[next] == list->numbers[next - 1] + 1)
             next++;

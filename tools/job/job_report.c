@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_ROWS = 32, COLUMN_WIDTH = 11 };
+enum { MAX_ROWS = 32, COLUMN_WIDTH = 11 };
 
 static void print_total(FILE *stream, const struct job *job, const char *label, const char *name,
                         const char *remark)
@@ -48,7 +48,7 @@ static void print_node(FILE *stream, const struct node *node, int name_width)
     while (kind + 1 < ENERGY_KINDS && !figures_find(&node->figures, energy_kinds[kind].energy))
         kind++;
     fputs("  ", stream);
-    print_inert(stream, node->name);
+    print_sanitized(stream, node->name);
     fprintf(stream, "%*s%6zu", name_width - (int)strlen(node->name), "", node->rank_count);
     print_cell(stream, node, "cmd.wall_s");
     print_cell(stream, node, "cmd.cpu_s");
@@ -78,7 +78,7 @@ static void print_nodes(FILE *stream, const struct job *job)
 
     size_t left_out = 0;
     for (size_t i = 0; i < job->node_count; i++) {
-        if (i < MOST_ROWS || is_troubled(&job->nodes[i]))
+        if (i < MAX_ROWS || is_troubled(&job->nodes[i]))
             print_node(stream, &job->nodes[i], name_width);
         else
             left_out++;
@@ -93,10 +93,10 @@ static void print_finding(FILE *stream, const char *label, const char *subject, 
     const struct palette *colours = palette_for(stream);
     fprintf(stream, "  %s%s:%s ", colours->warning, label, colours->reset);
     if (subject) {
-        print_inert(stream, subject);
+        print_sanitized(stream, subject);
         fputs(": ", stream);
     }
-    print_inert(stream, text);
+    print_sanitized(stream, text);
     fputc('\n', stream);
 }
 
@@ -138,9 +138,9 @@ void job_print(FILE *stream, const struct job *job)
     const struct palette *colours = palette_for(stream);
     char *title = job_title(&job->ranks[0].launch);
     fputs(colours->bold, stream);
-    print_inert(stream, job->ranks[0].command);
+    print_sanitized(stream, job->ranks[0].command);
     fprintf(stream, "%s  (", colours->reset);
-    print_inert(stream, title);
+    print_sanitized(stream, title);
     size_t nodes = job->node_count + json_array_size(job->absent);
     fprintf(stream, " on %zu node%s)\n\n", nodes, nodes == 1 ? "" : "s");
     free(title);

@@ -12,7 +12,7 @@ enum rule { SUM, MEAN, MOST };
 /* Figures of one name, gathered from ranks or from nodes. */
 struct pool {
     struct meter_record record;
-    struct tally values;
+    struct running_stats values;
     double low, high;
 };
 
@@ -23,16 +23,16 @@ static void pool_add(struct pool *pool, const struct figures *figures, const cha
         return;
     if (pool->values.count == 0 || figure->record.quality > pool->record.quality)
         pool->record = figure->record;
-    tally_add(&pool->values, figure->value);
+    running_stats_add(&pool->values, figure->value);
     pool->low += figure->low;
     pool->high += figure->high;
 }
 
 static struct figure *pool_give(const struct pool *pool, enum rule rule, struct figures *figures)
 {
-    const struct tally *values = &pool->values;
+    const struct running_stats *values = &pool->values;
     double results[] = {
-        [SUM] = values->mean * (double)values->count, [MEAN] = values->mean, [MOST] = values->most};
+        [SUM] = values->mean * (double)values->count, [MEAN] = values->mean, [MOST] = values->max};
     struct figure *figure =
         values->count ? figures_add(figures, &pool->record, results[rule]) : NULL;
     if (figure && rule == SUM) {
@@ -55,22 +55,22 @@ static const struct {
 /* From the first rank's start to the last one's end. */
 static void time_node(struct node *node)
 {
-    struct tally edges = {0};
+    struct running_stats edges = {0};
     for (const struct rank *rank = node->ranks; rank < node->ranks + node->rank_count; rank++) {
         if (rank->finished) {
-            tally_add(&edges, rank->end_s - figures_value(&rank->figures, "cmd.wall_s"));
-            tally_add(&edges, rank->end_s);
+            running_stats_add(&edges, rank->end_s - figures_value(&rank->figures, "cmd.wall_s"));
+            running_stats_add(&edges, rank->end_s);
         }
     }
     node->longest_s = figures_value(&node->figures, "cmd.wall_s");
     if (edges.count)
-        figures_add_own(&node->figures, SCOPE(CMD, 0), "wall_s", "clock", edges.most - edges.least);
+        figures_add_own(&node->figures, SCOPE(CMD, 0), "wall_s", "clock", edges.max - edges.min);
 }
 
 /* Gives how many ranks told of this kind. */
 static size_t join_energy(struct node *node, size_t kind)
 {
-    const struct trail **trails = must(calloc(node->rank_count, sizeof *trails));
+    const struct energy_series **trails = must(calloc(node->rank_count, sizeof *trails));
     struct meter_record record;
     size_t count = 0;
     for (const struct rank *rank = node->ranks; rank < node->ranks + node->rank_count; rank++) {
@@ -80,7 +80,7 @@ static size_t join_energy(struct node *node, size_t kind)
         }
     }
     if (count) {
-        struct trail_point total = trails_join(trails, count);
+        struct energy_point total = energy_series_union(trails, count);
         figures_add(&node->figures, &record, total.joules);
         text_copy(record.name, sizeof record.name, energy_kinds[kind].power);
         text_copy(record.unit, sizeof record.unit, unit_of_name(record.name));

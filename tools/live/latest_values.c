@@ -7,24 +7,24 @@
 
 static int compare_names(const void *name, const void *meter)
 {
-    return strverscmp(name, ((const struct digest_meter *)meter)->record.name);
+    return strverscmp(name, ((const struct latest_value *)meter)->record.name);
 }
 
 static int compare_meters(const void *a, const void *b)
 {
-    return compare_names(((const struct digest_meter *)a)->record.name, b);
+    return compare_names(((const struct latest_value *)a)->record.name, b);
 }
 
-static const struct digest_meter *find(const struct digest *digest, const char *name)
+static const struct latest_value *find(const struct latest_values *latest, const char *name)
 {
-    return digest->count
-               ? bsearch(name, digest->meters, digest->count, sizeof *digest->meters, compare_names)
+    return latest->count
+               ? bsearch(name, latest->meters, latest->count, sizeof *latest->meters, compare_names)
                : NULL;
 }
 
-const struct digest_meter *digest_find(const struct digest *digest, const char *name)
+const struct latest_value *latest_values_find(const struct latest_values *latest, const char *name)
 {
-    const struct digest_meter *meter = find(digest, name);
+    const struct latest_value *meter = find(latest, name);
     return meter && !isnan(meter->value) ? meter : NULL;
 }
 
@@ -38,14 +38,14 @@ static bool has_live_daemon(const struct prony_board *board)
 }
 
 /* A ring that `old` already follows keeps its window, and so its rhythm. */
-static struct window *window_for(struct digest *digest, struct digest *old,
+static struct window *window_for(struct latest_values *latest, struct latest_values *old,
                                  const struct prony_meter *meter)
 {
-    for (size_t i = digest->window_count; i-- > 0;)
-        if (window_covers(digest->windows[i], meter))
-            return digest->windows[i];
+    for (size_t i = latest->window_count; i-- > 0;)
+        if (window_covers(latest->windows[i], meter))
+            return latest->windows[i];
 
-    struct window **place = PUSH(digest->windows, digest->window_count);
+    struct window **place = PUSH(latest->windows, latest->window_count);
     for (size_t i = 0; i < old->window_count; i++) {
         if (window_covers(old->windows[i], meter)) {
             *place = old->windows[i];
@@ -57,24 +57,24 @@ static struct window *window_for(struct digest *digest, struct digest *old,
     return *place = window_open(meter);
 }
 
-static void list_board(struct digest *digest, struct digest *old, const struct prony_board *board,
-                       bool apps_only)
+static void list_board(struct latest_values *latest, struct latest_values *old,
+                       const struct prony_board *board, bool apps_only)
 {
     const struct prony_meter *meter;
     for (size_t i = 0; board && (meter = prony_board_meter(board, i)); i++) {
         bool is_app = meter->record.scope == SCOPE_APP;
         if ((is_app ? !meter->section : apps_only) ||
-            !matches_globs(digest->request.sources.globs, meter->record.name))
+            !matches_globs(latest->request.sources.globs, meter->record.name))
             continue;
 
-        struct digest_meter *entry = PUSH(digest->meters, digest->count);
-        *entry = (struct digest_meter){
+        struct latest_value *entry = PUSH(latest->meters, latest->count);
+        *entry = (struct latest_value){
             .record = meter->record,
             .value = NAN,
-            .window = meter->section ? window_for(digest, old, meter) : NULL,
+            .window = meter->section ? window_for(latest, old, meter) : NULL,
             .column = meter->column,
         };
-        const struct digest_meter *before = is_app ? NULL : find(old, meter->record.name);
+        const struct latest_value *before = is_app ? NULL : find(old, meter->record.name);
         if (before) {
             entry->total = before->total;
             entry->offset = before->offset;
@@ -83,66 +83,66 @@ static void list_board(struct digest *digest, struct digest *old, const struct p
     }
 }
 
-static void free_lists(struct digest *digest)
+static void free_lists(struct latest_values *latest)
 {
-    for (size_t i = 0; i < digest->window_count; i++)
-        window_close(digest->windows[i]);
-    free(digest->windows);
-    free(digest->meters);
+    for (size_t i = 0; i < latest->window_count; i++)
+        window_close(latest->windows[i]);
+    free(latest->windows);
+    free(latest->meters);
 }
 
-static void list_meters(struct digest *digest)
+static void list_meters(struct latest_values *latest)
 {
-    struct digest old = *digest;
-    digest->meters = NULL;
-    digest->windows = NULL;
-    digest->count = digest->window_count = 0;
-    list_board(digest, &old, digest->watch.board, false);
-    list_board(digest, &old, digest->watch.apps, true);
-    if (digest->count > 0)
-        qsort(digest->meters, digest->count, sizeof *digest->meters, compare_meters);
+    struct latest_values old = *latest;
+    latest->meters = NULL;
+    latest->windows = NULL;
+    latest->count = latest->window_count = 0;
+    list_board(latest, &old, latest->watch.board, false);
+    list_board(latest, &old, latest->watch.apps, true);
+    if (latest->count > 0)
+        qsort(latest->meters, latest->count, sizeof *latest->meters, compare_meters);
     free_lists(&old);
-    digest->list_version++;
+    latest->list_version++;
 }
 
 /* A new daemon numbers the cores and packages that are online now. */
-static int find_machine(struct digest *digest)
+static int find_machine(struct latest_values *latest)
 {
-    machine_close(&digest->daemons_machine);
-    digest->daemons_machine = (struct machine){0};
-    digest->machine = digest->watch.sampler ? &digest->watch.machine : &digest->daemons_machine;
-    return digest->watch.sampler ? 0 : machine_open(&digest->daemons_machine);
+    machine_close(&latest->daemons_machine);
+    latest->daemons_machine = (struct machine){0};
+    latest->machine = latest->watch.sampler ? &latest->watch.machine : &latest->daemons_machine;
+    return latest->watch.sampler ? 0 : machine_open(&latest->daemons_machine);
 }
 
-static int attach(struct digest *digest)
+static int attach(struct latest_values *latest)
 {
-    int status = watch_open(&digest->watch, &digest->request);
-    if (status < 0 || (status = find_machine(digest)) < 0)
+    int status = watch_open(&latest->watch, &latest->request);
+    if (status < 0 || (status = find_machine(latest)) < 0)
         return status;
-    digest->daemon_seen = !digest->watch.sampler || has_live_daemon(digest->watch.apps);
-    list_meters(digest);
+    latest->daemon_seen = !latest->watch.sampler || has_live_daemon(latest->watch.apps);
+    list_meters(latest);
     return 0;
 }
 
-static int follow_writers(struct digest *digest)
+static int follow_writers(struct latest_values *latest)
 {
-    struct watch *watch = &digest->watch;
+    struct watch *watch = &latest->watch;
     int changed = watch_refresh(watch);
     if (changed <= 0)
         return changed;
 
     bool daemon_lives = has_live_daemon(watch->sampler ? watch->apps : watch->board);
-    bool is_new = daemon_lives && !digest->daemon_seen;
-    digest->daemon_seen = daemon_lives;
+    bool is_new = daemon_lives && !latest->daemon_seen;
+    latest->daemon_seen = daemon_lives;
     if (is_new && watch->sampler) {
         watch_close(watch);
-        return attach(digest);
+        return attach(latest);
     }
-    list_meters(digest);
-    return is_new ? find_machine(digest) : 0;
+    list_meters(latest);
+    return is_new ? find_machine(latest) : 0;
 }
 
-static double value_of(struct digest_meter *meter)
+static double value_of(struct latest_value *meter)
 {
     const struct window *window = meter->window;
     if (!window || window->stale || !window->has_values)
@@ -156,61 +156,62 @@ static double value_of(struct digest_meter *meter)
     return meter->total = fmax(meter->total, meter->offset + value);
 }
 
-static enum digest_origin origin_of(const struct digest *digest)
+static enum values_origin origin_of(const struct latest_values *latest)
 {
-    if (digest->watch.sampler)
+    if (latest->watch.sampler)
         return ORIGIN_OWN_SAMPLER;
     bool any = false, fresh = false;
-    for (size_t i = 0; i < digest->window_count; i++) {
-        const struct window *window = digest->windows[i];
+    for (size_t i = 0; i < latest->window_count; i++) {
+        const struct window *window = latest->windows[i];
         if (window->meter->record.scope != SCOPE_APP) {
             any = true;
             fresh |= !window->stale;
         }
     }
-    return (any ? fresh : digest->daemon_seen) ? ORIGIN_DAEMON : ORIGIN_SILENT_DAEMON;
+    return (any ? fresh : latest->daemon_seen) ? ORIGIN_DAEMON : ORIGIN_SILENT_DAEMON;
 }
 
-int digest_update(struct digest *digest)
+int latest_values_update(struct latest_values *latest)
 {
-    uint64_t list_version = digest->list_version;
-    int status = follow_writers(digest);
+    uint64_t list_version = latest->list_version;
+    int status = follow_writers(latest);
     if (status < 0)
         return status;
 
-    bool changed = digest->list_version != list_version;
-    for (size_t i = 0; i < digest->window_count; i++)
-        changed |= window_advance(digest->windows[i], digest->grain_ns);
-    enum digest_origin origin = origin_of(digest);
-    changed |= origin != digest->origin;
-    digest->origin = origin;
-    digest->value_version += changed;
-    for (size_t i = 0; changed && i < digest->count; i++)
-        digest->meters[i].value = value_of(&digest->meters[i]);
+    bool changed = latest->list_version != list_version;
+    for (size_t i = 0; i < latest->window_count; i++)
+        changed |= window_advance(latest->windows[i], latest->grain_ns);
+    enum values_origin origin = origin_of(latest);
+    changed |= origin != latest->origin;
+    latest->origin = origin;
+    latest->value_version += changed;
+    for (size_t i = 0; changed && i < latest->count; i++)
+        latest->meters[i].value = value_of(&latest->meters[i]);
     return 0;
 }
 
-bool digest_is_ready(const struct digest *digest)
+bool latest_values_are_ready(const struct latest_values *latest)
 {
-    for (size_t i = 0; i < digest->window_count; i++)
-        if (!digest->windows[i]->has_values && digest->windows[i]->meter->record.scope != SCOPE_APP)
+    for (size_t i = 0; i < latest->window_count; i++)
+        if (!latest->windows[i]->has_values && latest->windows[i]->meter->record.scope != SCOPE_APP)
             return false;
     return true;
 }
 
-int digest_open(struct digest *digest, const struct watch_request *request, int64_t grain_ns)
+int latest_values_open(struct latest_values *latest, const struct watch_request *request,
+                       int64_t grain_ns)
 {
-    *digest = (struct digest){.request = *request, .grain_ns = grain_ns};
-    int status = attach(digest);
-    if (status < 0 || (status = digest_update(digest)) < 0)
-        digest_close(digest);
+    *latest = (struct latest_values){.request = *request, .grain_ns = grain_ns};
+    int status = attach(latest);
+    if (status < 0 || (status = latest_values_update(latest)) < 0)
+        latest_values_close(latest);
     return status;
 }
 
-void digest_close(struct digest *digest)
+void latest_values_close(struct latest_values *latest)
 {
-    free_lists(digest);
-    machine_close(&digest->daemons_machine);
-    watch_close(&digest->watch);
-    *digest = (struct digest){0};
+    free_lists(latest);
+    machine_close(&latest->daemons_machine);
+    watch_close(&latest->watch);
+    *latest = (struct latest_values){0};
 }

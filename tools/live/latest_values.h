@@ -4,7 +4,7 @@
 #include "live/watch.h"
 #include "live/window.h"
 
-struct digest_meter {
+struct latest_value {
     struct meter_record record;
     double value; /* a counter's total, or else a mean; NAN where it is unknown or stale */
 
@@ -16,13 +16,13 @@ struct digest_meter {
     bool new_writer;
 };
 
-enum digest_origin { ORIGIN_OWN_SAMPLER, ORIGIN_DAEMON, ORIGIN_SILENT_DAEMON };
+enum values_origin { ORIGIN_OWN_SAMPLER, ORIGIN_DAEMON, ORIGIN_SILENT_DAEMON };
 
-struct digest {
-    struct digest_meter *meters; /* those that match the request's globs, in natural order */
+struct latest_values {
+    struct latest_value *meters; /* those that match the request's globs, in natural order */
     size_t count;
     const struct machine *machine;
-    enum digest_origin origin;
+    enum values_origin origin;
     uint64_t list_version, value_version; /* these rise when the list, or a value, changes */
 
     struct watch_request request;
@@ -35,15 +35,16 @@ struct digest {
 };
 
 /* No value will tell of less than `grain_ns`. The digest must not move while it is open. */
-int digest_open(struct digest *digest, const struct watch_request *request, int64_t grain_ns);
-void digest_close(struct digest *digest);
+int latest_values_open(struct latest_values *latest, const struct watch_request *request,
+                       int64_t grain_ns);
+void latest_values_close(struct latest_values *latest);
 
 /* Brings the values up to date. It waits out a daemon that has stopped, and gives up a sampler of
  * our own for a daemon that has started. */
-int digest_update(struct digest *digest);
+int latest_values_update(struct latest_values *latest);
 
 /* Whether every ring of the machine's meters has given values. */
-bool digest_is_ready(const struct digest *digest);
+bool latest_values_are_ready(const struct latest_values *latest);
 
 /* NULL where there is no such meter, or it has no value. */
-const struct digest_meter *digest_find(const struct digest *digest, const char *name);
+const struct latest_value *latest_values_find(const struct latest_values *latest, const char *name);

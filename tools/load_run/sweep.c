@@ -130,7 +130,7 @@ static void compare_power(struct sweep *sweep, struct level_report *report)
             report->cloned_power_w = sweep->profile->levels[i].power_w;
     if (report->power && report->power->record.quality == PRONY_MEASURED &&
         !isnan(report->cloned_power_w)) {
-        tally_add(&sweep->power_ratios, report->power->value / report->cloned_power_w);
+        running_stats_add(&sweep->power_ratios, report->power->value / report->cloned_power_w);
         report->power_error_pct = 100 * (report->power->value / report->cloned_power_w - 1);
     }
 }
@@ -222,16 +222,16 @@ void sweep_free(struct sweep *sweep)
     json_decref(sweep->warnings);
 }
 
-struct spread spread_of(const struct tally *ratios)
+struct spread spread_of(const struct running_stats *ratios)
 {
     if (ratios->count == 0)
         return (struct spread){NAN, NAN, NAN};
-    double farthest = ratios->most - 1 > 1 - ratios->least ? ratios->most : ratios->least;
+    double farthest = ratios->max - 1 > 1 - ratios->min ? ratios->max : ratios->min;
     return (struct spread){100 * (ratios->mean - 1), 100 * (farthest - 1),
-                           100 * tally_deviation(ratios) / ratios->mean};
+                           100 * running_stats_stddev(ratios) / ratios->mean};
 }
 
-static json_t *spread_to_json(const struct tally *ratios)
+static json_t *spread_to_json(const struct running_stats *ratios)
 {
     struct spread spread = spread_of(ratios);
     return json_pack("{so so so}", "mean_pct", json_quantity(spread.mean_pct), "max_pct",

@@ -33,8 +33,8 @@ struct sweep {
     struct level_report *levels;
     size_t level_count;
     json_t *warnings;
-    struct tally power_ratios; /* of the replay's power to the original's, at each level */
-    int signal;                /* that stopped it, or 0 */
+    struct running_stats power_ratios; /* of the replay's power to the original's, at each level */
+    int signal;                        /* that stopped it, or 0 */
 };
 
 /* Reads 50%, 25,50,100 or 10:100:10 into at most MAX_LEVELS percentages. */
@@ -49,6 +49,6 @@ struct spread {
     double mean_pct, most_pct, variation_pct;
 };
 
-struct spread spread_of(const struct tally *ratios);
+struct spread spread_of(const struct running_stats *ratios);
 
 json_t *sweep_to_json(const struct sweep *sweep);

@@ -19,7 +19,7 @@ static void check_clock(const struct run *run, struct run_report *report)
     /* An idle CPU's clock wanders, and costs the command nothing. */
     if (!clock || clock->steady.count < 2 || !(busy_cpus >= 0.5))
         return;
-    double least = clock->steady.least, most = clock->steady.most;
+    double least = clock->steady.min, most = clock->steady.max;
     if (most - least > CLOCK_SHIFT_SHARE * most)
         run_report_warn(
             report, DISTURBED_CLOCK,

@@ -13,7 +13,7 @@
 #include <semaphore.h>
 #include <unistd.h>
 
-enum { LEVEL_ROUNDS = 20, BATCH = 32, MOST_BATCHES = 6 };
+enum { LEVEL_ROUNDS = 20, BATCH = 32, MAX_BATCHES = 6 };
 
 #define ROUND_GAP           (2 * MILLISECOND)
 #define BATCH_TAKES_AT_MOST (150 * MILLISECOND)
@@ -151,10 +151,10 @@ static bool any_is_busy(const struct cpu_times *times)
  * double a load's time, which one batch shows; from another die it adds a few percent. */
 static double slowdown_beside_busiest(struct inspection *self)
 {
-    double slowdowns[MOST_BATCHES * BATCH], median = NAN;
+    double slowdowns[MAX_BATCHES * BATCH], median = NAN;
     size_t count = 0;
     cpu_times_read(&self->times);
-    for (int batch = 0; batch < MOST_BATCHES && any_is_busy(&self->times); batch++) {
+    for (int batch = 0; batch < MAX_BATCHES && any_is_busy(&self->times); batch++) {
         count += take_batch(self, slowdowns + count);
         if (count < BATCH / 2)
             continue;

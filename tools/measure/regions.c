@@ -118,7 +118,7 @@ static void merge_process(json_t *merged, const json_t *results)
         json_t *same = is_well_formed(row) ? results_row(merged, path_of(row)) : NULL;
         if (same)
             merge_row(same, row);
-        else if (is_well_formed(row) && json_array_size(rows) < MOST_REGIONS)
+        else if (is_well_formed(row) && json_array_size(rows) < MAX_REGIONS)
             insert_row(rows, row);
     }
     add_count(merged, results, "mistakes");

@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-struct figure_tally {
-    struct tally values, lows, highs;
+struct figure_stats {
+    struct running_stats values, lows, highs;
 };
 
 static void add_figure(struct run_mean *mean, const struct figure *figure)
@@ -18,10 +18,10 @@ static void add_figure(struct run_mean *mean, const struct figure *figure)
         PUSH(mean->tallies, count);
         place = figures_add(figures, &figure->record, figure->value);
     }
-    struct figure_tally *tally = &mean->tallies[place - figures->items];
-    tally_add(&tally->values, figure->value);
-    tally_add(&tally->lows, figure->low);
-    tally_add(&tally->highs, figure->high);
+    struct figure_stats *tally = &mean->tallies[place - figures->items];
+    running_stats_add(&tally->values, figure->value);
+    running_stats_add(&tally->lows, figure->low);
+    running_stats_add(&tally->highs, figure->high);
 }
 
 void run_mean_add(struct run_mean *mean, const struct run_report *run)
@@ -62,11 +62,11 @@ struct run_report run_mean_finish(struct run_mean *mean)
     struct run_report report = mean->report;
     for (size_t i = 0; i < report.figures.count; i++) {
         struct figure *figure = &report.figures.items[i];
-        const struct figure_tally *tally = &mean->tallies[i];
-        figure->value = is_peak(&figure->record) ? tally->values.most : tally->values.mean;
+        const struct figure_stats *tally = &mean->tallies[i];
+        figure->value = is_peak(&figure->record) ? tally->values.max : tally->values.mean;
         figure->low = tally->lows.mean;
         figure->high = tally->highs.mean;
-        figure->deviation = tally_deviation(&tally->values);
+        figure->deviation = running_stats_stddev(&tally->values);
     }
     figures_sort(&report.figures);
     keep_truly_missing(&report);

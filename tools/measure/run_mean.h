@@ -7,7 +7,7 @@
 /* Start it zeroed. */
 struct run_mean {
     struct run_report report;
-    struct figure_tally *tallies; /* one for each of the report's figures */
+    struct figure_stats *tallies; /* one for each of the report's figures */
     size_t warned[DISTURBANCES];  /* in so many runs */
 };
 

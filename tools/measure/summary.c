@@ -22,7 +22,7 @@ static double value_over_run(const struct span_meter *entry)
     if (record->kind == PRONY_COUNTER || entry->values.count == 0)
         return span_value(entry);
     if (is_peak(record))
-        return entry->values.most;
+        return entry->values.max;
     return ends_with(record->name, ".counted_pct") ? entry->recent[0] : span_value(entry);
 }
 
@@ -107,13 +107,13 @@ static void add_clocks(const struct run *run, struct figures *figures)
     const struct figure *own = figures_find(figures, "cmd.clock_mhz");
     if (own && !figures_find(figures, "system.clock_mhz")) {
         struct meter_record record = own->record;
-        meter_name(record.name, THE_SYSTEM, "clock_mhz");
+        meter_name(record.name, SYSTEM_SCOPE, "clock_mhz");
         text_copy(record.note, sizeof record.note, "the command's own");
         figures_add(figures, &record, own->value);
     }
     struct base_clock base = base_clock_of(run->machine, &run->machine->cpus[0]);
     if (base.source)
-        figures_add_own(figures, THE_SYSTEM, "base_mhz", base.source, base.mhz);
+        figures_add_own(figures, SYSTEM_SCOPE, "base_mhz", base.source, base.mhz);
 }
 
 static void explain(const struct run *run, struct run_report *report, const char *name,

@@ -4,7 +4,7 @@
 #include "machine/msr.h"
 #include "machine/turbo.h"
 
-enum { MOST_MEANINGS = MOST_TURBO_STEPS };
+enum { MAX_MEANINGS = MAX_TURBO_STEPS };
 
 struct meaning {
     char name[32]; /* it ends in its unit, as a meter's does */
@@ -12,7 +12,7 @@ struct meaning {
 };
 
 struct meanings {
-    struct meaning items[MOST_MEANINGS];
+    struct meaning items[MAX_MEANINGS];
     size_t count;
 };
 

@@ -15,7 +15,7 @@
 struct reading {
     unsigned cpu;
     bool failed;
-    struct refusal refusal;
+    struct diagnosis diagnosis;
     uint64_t value;
     struct meanings meanings;
 };
@@ -91,9 +91,9 @@ static struct reading take_reading(const struct machine *machine, unsigned cpu,
     struct msr_file file;
     int status = msr_open(&file, cpu);
     if (status < 0)
-        reading.refusal = msr_explain_open(status, cpu, machine);
+        reading.diagnosis = msr_explain_open(status, cpu, machine);
     else if ((status = msr_read(&file, request->address, &reading.value)) < 0)
-        reading.refusal = msr_explain_read(status, &file, request->address, machine);
+        reading.diagnosis = msr_explain_read(status, &file, request->address, machine);
     else if (request->known && (request->form == DUMP_FIELDS || request->form == DUMP_JSON))
         reading.meanings = decode_register(machine, &file, request->address, reading.value);
     reading.failed = status < 0;
@@ -125,7 +125,7 @@ static void print_reading(FILE *stream, const struct dump_request *request,
 {
     uint64_t bits = bit_field(reading->value, request->high, request->low);
     if (reading->failed && request->form == DUMP_FIELDS)
-        fprintf(stream, "CPU %u: %s\n", reading->cpu, reading->refusal.reason);
+        fprintf(stream, "CPU %u: %s\n", reading->cpu, reading->diagnosis.reason);
     else if (reading->failed) /* the lines still go CPU by CPU */
         fputs("-\n", stream);
     else if (request->form == DUMP_FIELDS)
@@ -138,7 +138,7 @@ static json_t *reading_to_json(const struct dump_request *request, const struct 
 {
     if (reading->failed)
         return json_pack("{s:i, s:n, s:o}", "cpu", (int)reading->cpu, "value", "reason",
-                         json_text(reading->refusal.reason));
+                         json_text(reading->diagnosis.reason));
     json_t *fields = must(json_object());
     for (const struct msr_field *field = fields_of(request); field->name; field++)
         json_object_set_new(
@@ -174,13 +174,13 @@ int dump_register(FILE *stream, const struct machine *machine, const struct cpu 
                   const struct dump_request *request)
 {
     struct reading *readings = must(calloc(count, sizeof *readings));
-    const struct refusal *first = NULL;
+    const struct diagnosis *first = NULL;
     bool any = false;
     for (size_t i = 0; i < count; i++) {
         readings[i] = take_reading(machine, cpus[i].id, request);
         any |= !readings[i].failed;
         if (readings[i].failed && !first)
-            first = &readings[i].refusal;
+            first = &readings[i].diagnosis;
     }
     if (any)
         print_readings(stream, request, readings, count);

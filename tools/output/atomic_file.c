@@ -11,10 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-int draft_open(struct draft *draft, const char *path)
+int atomic_file_open(struct atomic_file *draft, const char *path)
 {
     char *target = realpath(path, NULL);
-    *draft = (struct draft){.target = target ? target : must(strdup(path)), .fd = -1};
+    *draft = (struct atomic_file){.target = target ? target : must(strdup(path)), .fd = -1};
 
     struct stat old;
     mode_t mask = umask(0);
@@ -35,7 +35,7 @@ int draft_open(struct draft *draft, const char *path)
     return 0;
 }
 
-int draft_commit(struct draft *draft)
+int atomic_file_commit(struct atomic_file *draft)
 {
     if (rename(draft->path, draft->target) < 0)
         return negative_errno();
@@ -43,7 +43,7 @@ int draft_commit(struct draft *draft)
     return 0;
 }
 
-void draft_close(struct draft *draft)
+void atomic_file_close(struct atomic_file *draft)
 {
     if (draft->fd >= 0)
         unlink(draft->path);
@@ -52,12 +52,12 @@ void draft_close(struct draft *draft)
     free(draft->target);
 }
 
-int draft_check(const char *path)
+int atomic_file_check(const char *path)
 {
     if (!*path)
         return fail(-ENOENT, "a file's name is empty");
-    struct draft draft;
-    int status = draft_open(&draft, path);
-    draft_close(&draft);
+    struct atomic_file draft;
+    int status = atomic_file_open(&draft, path);
+    atomic_file_close(&draft);
     return status;
 }

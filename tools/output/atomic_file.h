@@ -2,19 +2,19 @@
  * file stays a link. */
 #pragma once
 
-struct draft {
+struct atomic_file {
     char *path, *target;
     int fd;
 };
 
 /* Close it even after a failure. */
-int draft_open(struct draft *draft, const char *path);
+int atomic_file_open(struct atomic_file *draft, const char *path);
 
 /* Puts it in the file's place. Gives zero or a negative errno, and leaves no message. */
-int draft_commit(struct draft *draft);
+int atomic_file_commit(struct atomic_file *draft);
 
 /* Removes it, unless it was committed. */
-void draft_close(struct draft *draft);
+void atomic_file_close(struct atomic_file *draft);
 
 /* Whether a draft could be made, to find out before the work. */
-int draft_check(const char *path);
+int atomic_file_check(const char *path);

@@ -61,7 +61,7 @@ size_t utf8_length(const char *text)
     return code >= smallest[length] && code <= 0x10ffff && !surrogate ? length : 0;
 }
 
-void print_inert(FILE *stream, const char *text)
+void print_sanitized(FILE *stream, const char *text)
 {
     for (size_t length; *text; text += length ? length : 1) {
         const unsigned char *bytes = (const unsigned char *)text;

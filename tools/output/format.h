@@ -18,7 +18,7 @@ size_t line_width(FILE *stream);
 void print_wrapped(FILE *stream, size_t column, const char *text);
 
 /* Prints text from outside, with '?' for whatever would drive a terminal. */
-void print_inert(FILE *stream, const char *text);
+void print_sanitized(FILE *stream, const char *text);
 
 /* The words as one would type them to a shell. Free the result. */
 char *shell_words(char *const *words);

@@ -12,16 +12,16 @@ static int write_escaped(const char *text, size_t size, void *stream)
     return 0;
 }
 
-void embedded_data_write(FILE *stream, json_t *document)
+void html_data_write(FILE *stream, json_t *document)
 {
     json_dump_callback(document, write_escaped, stream, JSON_COMPACT | JSON_REAL_PRECISION(14));
     json_decref(document);
 }
 
-void embedded_page_write(FILE *stream, const char *page, json_t *document)
+void html_page_write(FILE *stream, const char *page, json_t *document)
 {
     const char *mark = strstr(page, DATA_MARK);
     fwrite(page, 1, (size_t)(mark - page), stream);
-    embedded_data_write(stream, document);
+    html_data_write(stream, document);
     fputs(mark + strlen(DATA_MARK), stream);
 }

@@ -12,5 +12,5 @@
     extern const char(name)[] __attribute__((visibility("hidden")))
 
 /* Both release the document. The second writes it alone, as the page holds it. */
-void embedded_page_write(FILE *stream, const char *page, json_t *document);
-void embedded_data_write(FILE *stream, json_t *document);
+void html_page_write(FILE *stream, const char *page, json_t *document);
+void html_data_write(FILE *stream, json_t *document);

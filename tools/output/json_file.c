@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_MIB = 64 };
+enum { MAX_MIB = 64 };
 
 json_t *json_document(const struct json_format *format)
 {
@@ -21,20 +21,20 @@ json_t *json_document(const struct json_format *format)
 
 int json_save(const char *path, const json_t *document)
 {
-    struct draft draft;
-    int status = draft_open(&draft, path);
+    struct atomic_file draft;
+    int status = atomic_file_open(&draft, path);
     if (status == 0) {
         char *text = must(json_dumps(document, JSON_INDENT(1) | JSON_REAL_PRECISION(14)));
         size_t length = strlen(text);
         text[length++] = '\n';
         status = file_write_all(draft.fd, text, length);
         if (status == 0)
-            status = fsync(draft.fd) < 0 ? negative_errno() : draft_commit(&draft);
+            status = fsync(draft.fd) < 0 ? negative_errno() : atomic_file_commit(&draft);
         if (status < 0)
             error_set_system(status, "cannot write %s", path);
         free(text);
     }
-    draft_close(&draft);
+    atomic_file_close(&draft);
     return status;
 }
 
@@ -66,7 +66,7 @@ int json_load(const char *path, const struct json_format *format, json_t **docum
     char *text;
     size_t size;
     *document = NULL;
-    int status = text_file_read(path, MOST_MIB, &text, &size);
+    int status = text_file_read(path, MAX_MIB, &text, &size);
     if (status < 0 || (status = parse(path, text, size, document)) < 0 ||
         (status = check_format(path, format, *document)) < 0) {
         json_decref(*document);

@@ -21,7 +21,7 @@ void notice(const char *format, ...)
     va_end(arguments);
 
     fprintf(stderr, "prony%s%s: ", speaker ? " " : "", speaker ? speaker : "");
-    print_inert(stderr, text);
+    print_sanitized(stderr, text);
     fputc('\n', stderr);
 }
 

@@ -11,7 +11,7 @@ const struct span_meter *nearest_meter(const struct ticker *ticker, const struct
 {
     const struct scope scopes[] = {
         SCOPE(CPU, cpu->id),  SCOPE(CORE, cpu->core),       SCOPE(L3CACHE, cpu->l3cache),
-        SCOPE(DIE, cpu->die), SCOPE(PACKAGE, cpu->package), THE_SYSTEM,
+        SCOPE(DIE, cpu->die), SCOPE(PACKAGE, cpu->package), SYSTEM_SCOPE,
     };
     const struct span_meter *entry = NULL;
     for (size_t i = 0; !entry && i < LENGTH(scopes); i++)
@@ -48,7 +48,7 @@ void heat_table_close(struct heat_table *table)
 
 int heat_explain(const struct heat_table *table)
 {
-    return ticker_explain(&table->ticker, THE_SYSTEM, "temp_c", "temperature");
+    return ticker_explain(&table->ticker, SYSTEM_SCOPE, "temp_c", "temperature");
 }
 
 int heat_table_open(struct heat_table *table, const struct machine *machine,
@@ -65,7 +65,7 @@ int heat_table_open(struct heat_table *table, const struct machine *machine,
                     machine->cpus[i].id);
     }
 
-    if (ticker_find(&table->ticker, THE_SYSTEM, "temp_c")) {
+    if (ticker_find(&table->ticker, SYSTEM_SCOPE, "temp_c")) {
         find_temperatures(table);
         return 0;
     }
@@ -76,10 +76,10 @@ int heat_table_open(struct heat_table *table, const struct machine *machine,
 
 double heat_average_c(const struct heat_table *table)
 {
-    struct tally tally = {0};
+    struct running_stats tally = {0};
     for (const struct heat_column *column = table->columns; column < table->end; column++)
         if (!isnan(at_end_of_interval(column->temp)))
-            tally_add(&tally, at_end_of_interval(column->temp));
+            running_stats_add(&tally, at_end_of_interval(column->temp));
     return tally.count > 0 ? tally.mean : NAN;
 }
 

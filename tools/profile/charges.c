@@ -135,7 +135,7 @@ double charges_usual_ns(const struct charges *charges)
 }
 
 /* The mean comes first and the comparison after, so that the probe's noise cancels. */
-double contended_share(const struct calls *calls, uint32_t node, double usual_ns)
+double contended_share(const struct call_tree *calls, uint32_t node, double usual_ns)
 {
     const struct node *twin = &calls->nodes[calls->nodes[node].twin];
     return twin->probed ? fmax(1 - usual_ns * (double)twin->probed / twin->latency_ns, 0) : 0;

@@ -16,7 +16,7 @@ struct level {
 
 /* Start it zeroed, but for the first three. */
 struct charges {
-    struct calls *calls;
+    struct call_tree *calls;
     double period_s; /* the CPU time that a sample stands for */
     size_t cpu_count;
 
@@ -56,6 +56,6 @@ void charges_expire(struct charges *charges, int64_t until_ns);
 double charges_usual_ns(const struct charges *charges);
 
 /* The share of a load's time that lay beyond `usual_ns`, while this stack's functions ran. */
-double contended_share(const struct calls *calls, uint32_t node, double usual_ns);
+double contended_share(const struct call_tree *calls, uint32_t node, double usual_ns);
 
 void charges_free(struct charges *charges);

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static void write_stack(FILE *stream, const struct calls *calls, uint32_t node)
+static void write_stack(FILE *stream, const struct call_tree *calls, uint32_t node)
 {
     if (calls->nodes[node].parent != NONE) {
         write_stack(stream, calls, calls->nodes[node].parent);
@@ -17,7 +17,7 @@ static void write_stack(FILE *stream, const struct calls *calls, uint32_t node)
 
 static int write_folded(FILE *stream, const struct profile *profile)
 {
-    const struct calls *calls = &profile->calls;
+    const struct call_tree *calls = &profile->calls;
     double *weights = must(calloc(calls->node_count + 1, sizeof *weights));
     for (uint32_t node = 0; node < calls->node_count; node++)
         weights[calls->nodes[node].twin] += node_weight(profile, node, profile->weight);

@@ -29,12 +29,12 @@ static json_t *weights_of(const struct profile *profile)
 /* Many functions share a file's name, so each is given once. */
 struct paths {
     json_t *list;
-    struct index index;
+    struct hash_index index;
 };
 
 static int path_number(struct paths *paths, const char *path)
 {
-    uint32_t *number = index_at(&paths->index, hash_text(0, path), 0);
+    uint32_t *number = hash_index_at(&paths->index, hash_text(0, path), 0);
     if (*number == NONE) {
         *number = (uint32_t)json_array_size(paths->list);
         json_array_append_new(paths->list, json_text(path ? path : ""));
@@ -42,7 +42,7 @@ static int path_number(struct paths *paths, const char *path)
     return (int)*number;
 }
 
-static json_t *functions_of(const struct calls *calls, struct paths *paths)
+static json_t *functions_of(const struct call_tree *calls, struct paths *paths)
 {
     json_t *list = must(json_array());
     for (size_t i = 0; i < calls->function_count; i++) {
@@ -62,7 +62,7 @@ static json_t *functions_of(const struct calls *calls, struct paths *paths)
 /* As one text, since the file is written over and over, and JSON values cost ten times as much. */
 static json_t *nodes_of(const struct profile *profile)
 {
-    const struct calls *calls = &profile->calls;
+    const struct call_tree *calls = &profile->calls;
     char *text;
     size_t size;
     FILE *stream = must(open_memstream(&text, &size));
@@ -96,8 +96,8 @@ static int write_html(FILE *stream, const struct profile *profile)
     json_object_set_new(data, "functions", functions_of(&profile->calls, &paths));
     json_object_set_new(data, "paths", paths.list);
     json_object_set_new(data, "nodes", nodes_of(profile));
-    index_free(&paths.index);
-    embedded_page_write(stream, flame_page, data);
+    hash_index_free(&paths.index);
+    html_page_write(stream, flame_page, data);
     return 0;
 }
 

@@ -45,7 +45,7 @@ struct message {
 
 struct encoder {
     struct message whole;
-    struct index strings, mappings;
+    struct hash_index strings, mappings;
 };
 
 static void put_varint(struct message *message, uint64_t number)
@@ -79,7 +79,7 @@ static void put_part(struct message *message, unsigned field, struct message *pa
 /* Its number in the table, which may stand in pieces between the other fields. */
 static uint64_t string(struct encoder *encoder, const char *text)
 {
-    uint32_t *number = index_at(&encoder->strings, hash_text(0, text), 0);
+    uint32_t *number = hash_index_at(&encoder->strings, hash_text(0, text), 0);
     if (*number == NONE) {
         json_t *valid = json_text(text ? text : "");
         *number = (uint32_t)encoder->strings.count - 1;
@@ -123,7 +123,7 @@ static void put_heading(struct encoder *encoder, const struct profile *profile)
 /* It says that all is looked up already, or pprof would try to. */
 static uint64_t mapping(struct encoder *encoder, const char *object)
 {
-    uint32_t *id = index_at(&encoder->mappings, hash_text(0, object), 0);
+    uint32_t *id = hash_index_at(&encoder->mappings, hash_text(0, object), 0);
     if (*id == NONE) {
         struct message part = {0};
         put_number(&part, ID, *id = (uint32_t)encoder->mappings.count);
@@ -135,7 +135,7 @@ static uint64_t mapping(struct encoder *encoder, const char *object)
     return *id;
 }
 
-static void put_function(struct encoder *encoder, const struct calls *calls, uint32_t number)
+static void put_function(struct encoder *encoder, const struct call_tree *calls, uint32_t number)
 {
     const struct function *function = &calls->functions[number];
     struct message part = {0};
@@ -146,7 +146,7 @@ static void put_function(struct encoder *encoder, const struct calls *calls, uin
     put_part(&encoder->whole, FUNCTION, &part);
 }
 
-static void put_location(struct encoder *encoder, const struct calls *calls, uint32_t place)
+static void put_location(struct encoder *encoder, const struct call_tree *calls, uint32_t place)
 {
     const char *object = calls->functions[calls->places[place].function].object;
     struct message part = {0};
@@ -164,7 +164,7 @@ static void put_location(struct encoder *encoder, const struct calls *calls, uin
 
 static void put_sample(struct encoder *encoder, const struct profile *profile, uint32_t leaf)
 {
-    const struct calls *calls = &profile->calls;
+    const struct call_tree *calls = &profile->calls;
     struct message part = {0}, locations = {0}, values = {0};
     uint32_t host = NONE;
     for (uint32_t node = leaf; node != NONE; node = calls->nodes[node].parent) {
@@ -215,7 +215,7 @@ static int write_compressed(FILE *stream, const struct message *message)
 
 static int write_pprof(FILE *stream, const struct profile *profile)
 {
-    const struct calls *calls = &profile->calls;
+    const struct call_tree *calls = &profile->calls;
     struct encoder encoder = {0};
     put_heading(&encoder, profile);
     for (uint32_t i = 0; i < calls->function_count; i++)
@@ -228,8 +228,8 @@ static int write_pprof(FILE *stream, const struct profile *profile)
 
     int status = write_compressed(stream, &encoder.whole);
     free(encoder.whole.bytes);
-    index_free(&encoder.strings);
-    index_free(&encoder.mappings);
+    hash_index_free(&encoder.strings);
+    hash_index_free(&encoder.mappings);
     return status;
 }
 

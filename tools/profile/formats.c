@@ -41,12 +41,12 @@ int profile_write(struct output *output, const struct profile_format *format,
 int profile_save(const char *path, const struct profile_format *format,
                  const struct profile *profile)
 {
-    struct draft draft;
-    int status = draft_open(&draft, path);
+    struct atomic_file draft;
+    int status = atomic_file_open(&draft, path);
     if (status == 0)
         status = fill(draft.fd, path, format, profile);
-    if (status == 0 && (status = draft_commit(&draft)) < 0)
+    if (status == 0 && (status = atomic_file_commit(&draft)) < 0)
         error_set_system(status, "cannot write %s", path);
-    draft_close(&draft);
+    atomic_file_close(&draft);
     return status;
 }

@@ -70,7 +70,7 @@ int meters_open(struct meters *meters, const struct machine *machine,
         text_copy(profile->energy_meter, sizeof profile->energy_meter, prony_meter_name(energy));
     if (!latency)
         text_copy(profile->no_probe, sizeof profile->no_probe,
-                  sampler_feed(meters->sampler, 0)->reason);
+                  sampler_source(meters->sampler, 0)->reason);
 
     if ((status = frames_open(&meters->energy, energy)) < 0 ||
         (status = frames_open(&meters->latency, latency)) < 0)

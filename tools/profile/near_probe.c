@@ -17,30 +17,30 @@ struct near_probe {
     int cpu;
 };
 
-static atomic_int program_cpu = NOWHERE;
+static atomic_int program_cpu = NO_INDEX;
 
 void near_probe_follow(unsigned cpu)
 {
     atomic_store_explicit(&program_cpu, (int)cpu, memory_order_relaxed);
 }
 
-static int near_probe_open(struct feed *feed, void *state)
+static int near_probe_open(struct source_context *context, void *state)
 {
     struct near_probe *self = state;
-    int status = feed_require_live(feed);
-    if (status < 0 || (status = memory_timer_open(&self->timer, feed->machine)) < 0)
+    int status = source_require_live(context);
+    if (status < 0 || (status = memory_timer_open(&self->timer, context->machine)) < 0)
         return status;
-    self->latency = feed_gauge(feed, THE_SYSTEM, "mem_latency_ns");
-    self->contention = feed_gauge(feed, THE_SYSTEM, "mem_contention_pct");
+    self->latency = declare_gauge(context, SYSTEM_SCOPE, "mem_latency_ns");
+    self->contention = declare_gauge(context, SYSTEM_SCOPE, "mem_contention_pct");
     self->quiet_ns = quiet_level_load();
-    self->cpu = NOWHERE;
+    self->cpu = NO_INDEX;
     return 0;
 }
 
-static void near_probe_sample(struct feed *feed, void *state)
+static void near_probe_sample(struct source_context *context, void *state)
 {
     struct near_probe *self = state;
-    if (feed->edge != EDGE_NONE || !probe_budget_allows(&self->budget, feed->now_ns, SHARE))
+    if (context->edge != EDGE_NONE || !probe_budget_allows(&self->budget, context->now_ns, SHARE))
         return;
     int cpu = atomic_load_explicit(&program_cpu, memory_order_relaxed);
     if (cpu != self->cpu)

@@ -24,7 +24,7 @@ struct profile {
     char machine[128];
     int64_t unix_ns, wall_ns; /* when it began, and for how long */
 
-    struct calls calls;
+    struct call_tree calls;
     struct charges charges;
     uint64_t samples, lost, too_deep;
     bool sees_kernel, throttled;

@@ -8,7 +8,7 @@
 /* A function that is in a stack several times counts once. */
 static void add_weights(const struct profile *profile, struct ranked *rows)
 {
-    const struct calls *calls = &profile->calls;
+    const struct call_tree *calls = &profile->calls;
     uint32_t *counted_for = must(calloc(calls->function_count + 1, sizeof *counted_for));
     for (uint32_t leaf = 0; leaf < calls->node_count; leaf++) {
         double weights[WEIGHT_COUNT];
@@ -27,13 +27,13 @@ static void add_weights(const struct profile *profile, struct ranked *rows)
     free(counted_for);
 }
 
-static void find_hottest_lines(const struct calls *calls, struct ranked *rows)
+static void find_hottest_lines(const struct call_tree *calls, struct ranked *rows)
 {
-    struct index by_line = {0};
+    struct hash_index by_line = {0};
     uint32_t *most = must(calloc(calls->function_count + 1, sizeof *most));
     for (const struct node *node = calls->nodes; node < calls->nodes + calls->node_count; node++) {
         const struct place *place = &calls->places[node->place];
-        uint32_t *samples = index_at(&by_line, place->function, place->line);
+        uint32_t *samples = hash_index_at(&by_line, place->function, place->line);
         *samples = (*samples == NONE ? 0 : *samples) + (uint32_t)node->samples;
         if (place->line && *samples > most[place->function]) {
             most[place->function] = *samples;
@@ -41,7 +41,7 @@ static void find_hottest_lines(const struct calls *calls, struct ranked *rows)
         }
     }
     free(most);
-    index_free(&by_line);
+    hash_index_free(&by_line);
 }
 
 static int heavier_first(const void *left, const void *right, void *weight)
@@ -64,7 +64,7 @@ static int most_slowed_first(const void *left, const void *right, void *unused)
 
 struct ranking rank_functions(const struct profile *profile)
 {
-    const struct calls *calls = &profile->calls;
+    const struct call_tree *calls = &profile->calls;
     struct ranking ranking = {
         .rows = must(calloc(calls->function_count + 1, sizeof *ranking.rows)),
         .weight = profile_knows(profile, profile->weight) ? profile->weight : WEIGHT_TIME,

@@ -24,8 +24,8 @@ static enum step unwind(struct objects *objects, const struct process *process,
         const struct mapping *mapping = process_mapping(process, address);
         if (!mapping)
             return STEP_LOST;
-        struct site site = objects_site(objects, mapping->object,
-                                        address - mapping->start + mapping->offset, process->pid);
+        struct instruction site = objects_instruction(
+            objects, mapping->object, address - mapping->start + mapping->offset, process->pid);
         trace->places[trace->depth++] = site.place;
         step = unwinder.stack_size ? unwind_step(&unwinder, site.frame) : STEP_LOST;
     }
@@ -34,7 +34,7 @@ static enum step unwind(struct objects *objects, const struct process *process,
 
 uint32_t stack_of(struct processes *processes, const struct record *record, bool *too_deep)
 {
-    struct calls *calls = processes->objects.calls;
+    struct call_tree *calls = processes->objects.calls;
     const struct process *process = processes_get(processes, record->pid);
     struct trace trace;
     trace.depth = 0;

@@ -19,7 +19,7 @@ enum {
     LARGEST_RING = 4 << 20,
     SMALLEST_RING = 128 << 10,
     ALL_RINGS = 128 << 20,
-    MOST_WAITING = 256 << 20,
+    MAX_WAITING = 256 << 20,
 };
 
 /* Events that children inherit need a ring for each CPU. It belongs to an idle event of ours,
@@ -65,8 +65,8 @@ static struct perf_event_attr software_event(uint64_t config)
 
 static int refused(const struct tap *tap, int code)
 {
-    struct refusal refusal = perf_explain(code, false, tap->options.machine);
-    return fail(code, "cannot sample: %s. Remedy: %s", refusal.reason, refusal.remedy);
+    struct diagnosis diagnosis = perf_explain(code, false, tap->options.machine);
+    return fail(code, "cannot sample: %s. Remedy: %s", diagnosis.reason, diagnosis.remedy);
 }
 
 static void close_rings(struct tap *tap)
@@ -151,7 +151,7 @@ static int open_events(struct tap *tap)
 
 static void enqueue(struct tap *tap, struct record *record)
 {
-    if (record->kind == RECORD_SAMPLE && tap->waiting_bytes > MOST_WAITING) {
+    if (record->kind == RECORD_SAMPLE && tap->waiting_bytes > MAX_WAITING) {
         tap->dropped++;
         free(record);
         return;

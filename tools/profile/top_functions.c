@@ -27,7 +27,7 @@ static void print_totals(FILE *stream, const struct profile *profile)
 {
     const struct palette *palette = palette_for(stream);
     fprintf(stream, "\n%s", palette->bold);
-    print_inert(stream, profile->subject);
+    print_sanitized(stream, profile->subject);
     fprintf(stream, "%s, for %s\n\n", palette->reset,
             format_amount(seconds_of(profile->wall_ns), "s").text);
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
@@ -57,10 +57,10 @@ static void print_function(FILE *stream, const struct ranked *row, size_t room)
             end--;
         memcpy(end, "..", sizeof "..");
     }
-    print_inert(stream, name);
+    print_sanitized(stream, name);
     if (place && strlen(name) + 2 + strlen(place) <= room) {
         fprintf(stream, "  %s", palette_for(stream)->dim);
-        print_inert(stream, place);
+        print_sanitized(stream, place);
         fputs(palette_for(stream)->reset, stream);
     }
     free(name);
@@ -141,7 +141,7 @@ void top_functions_print(FILE *stream, const struct profile *profile, const char
     json_decref(warnings);
     if (path) {
         fputs("\n  Saved in ", stream);
-        print_inert(stream, path);
+        print_sanitized(stream, path);
         fputc('\n', stream);
     }
 }

@@ -4,22 +4,22 @@
 
 #include <stddef.h>
 
-enum { TRAIL_POINTS = 256 };
+enum { MAX_ENERGY_POINTS = 256 };
 
-struct trail_point {
+struct energy_point {
     double time_s, joules;
 };
 
 /* Start it zeroed. */
-struct trail {
-    struct trail_point *points;
+struct energy_series {
+    struct energy_point *points;
     size_t count;
     size_t seen, thinnings; /* every 2^thinnings-th point is kept, and the newest */
 };
 
-void trail_add(struct trail *trail, struct trail_point point);
-void trail_free(struct trail *trail);
+void energy_series_add(struct energy_series *trail, struct energy_point point);
+void energy_series_free(struct energy_series *trail);
 
 /* The energy and the time over which any of them ran, each moment counted once. Each must have two
  * points or more. Sorts the list. */
-struct trail_point trails_join(const struct trail **trails, size_t count);
+struct energy_point energy_series_union(const struct energy_series **trails, size_t count);

@@ -68,9 +68,9 @@ int launch_read(struct launch *launch)
                         length ? "." : "", setting(*name));
     }
     for (const char *const *name = launcher->ranks; *name && !launch->ranks; name++)
-        if (setting(*name) && read_number(*name, 1, MOST_RANKS, &launch->ranks) < 0)
+        if (setting(*name) && read_number(*name, 1, MAX_RANKS, &launch->ranks) < 0)
             return -EINVAL;
-    return read_number(launcher->rank, 0, (launch->ranks ? launch->ranks : MOST_RANKS) - 1,
+    return read_number(launcher->rank, 0, (launch->ranks ? launch->ranks : MAX_RANKS) - 1,
                        &launch->rank);
 }
 

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-enum { MOST_RANKS = 200000, JOB_ID_SIZE = 256, HOST_SIZE = 256 };
+enum { MAX_RANKS = 200000, JOB_ID_SIZE = 256, HOST_SIZE = 256 };
 
 struct launch {
     char job[JOB_ID_SIZE]; /* empty where the launcher gives no name */

@@ -61,15 +61,15 @@ static int read_trail(const json_t *object, const json_t *meters, struct rank *r
             return fail(-EBADMSG, "\"trail.meter\" is not a meter of a node's energy");
 
     size_t count = json_array_size(times);
-    if (count < 2 || count > TRAIL_POINTS || json_array_size(joules) != count)
+    if (count < 2 || count > MAX_ENERGY_POINTS || json_array_size(joules) != count)
         return fail(-EBADMSG,
                     "\"trail.time_s\" and \"trail.energy_j\" must have the same 2 to %d "
                     "values",
-                    TRAIL_POINTS);
-    struct trail_point last = {-1, 0};
+                    MAX_ENERGY_POINTS);
+    struct energy_point last = {-1, 0};
     for (size_t i = 0; i < count; i++) {
         const json_t *time = json_array_get(times, i), *energy = json_array_get(joules, i);
-        struct trail_point point = {json_number_value(time), json_number_value(energy)};
+        struct energy_point point = {json_number_value(time), json_number_value(energy)};
         if (!json_is_number(time) || point.time_s <= last.time_s)
             return fail(-EBADMSG, "\"trail.time_s[%zu]\" must be a number, and rise", i);
         if (!json_is_number(energy) || point.joules < last.joules)
@@ -125,8 +125,8 @@ static int read_rank(const json_t *document, struct rank *rank)
     struct launch *launch = &rank->launch;
     launch->rank = (size_t)json_number_value(number);
     launch->ranks = (size_t)json_number_value(ranks);
-    if (launch->ranks > MOST_RANKS || launch->rank >= (launch->ranks ? launch->ranks : MOST_RANKS))
-        return fail(-EBADMSG, "\"rank\" must be below \"ranks\", and that at most %d", MOST_RANKS);
+    if (launch->ranks > MAX_RANKS || launch->rank >= (launch->ranks ? launch->ranks : MAX_RANKS))
+        return fail(-EBADMSG, "\"rank\" must be below \"ranks\", and that at most %d", MAX_RANKS);
     text_copy(launch->job, sizeof launch->job, json_string_value(job));
     text_copy(rank->node, sizeof rank->node, json_string_value(node));
     text_copy(rank->boot_id, sizeof rank->boot_id, json_string_value(boot_id));
@@ -151,7 +151,7 @@ void rank_free(struct rank *rank)
 {
     free(rank->command);
     free(rank->node_list);
-    trail_free(&rank->trail);
+    energy_series_free(&rank->trail);
     figures_free(&rank->figures);
     json_decref(rank->warnings);
     *rank = (struct rank){0};

@@ -26,7 +26,7 @@ struct rank {
     int exit_code;
     bool throttled;
     size_t energy_kind;
-    struct trail trail; /* empty where nothing tells the energy */
+    struct energy_series trail; /* empty where nothing tells the energy */
 
     /* Only when read. */
     struct figures figures;

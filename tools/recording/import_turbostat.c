@@ -159,7 +159,7 @@ static int read_cell(struct reader *reader, const struct turbostat *self, size_t
         meter_name(name, (struct scope){known->scope, (unsigned)indices[known->scope]},
                    known->quantity);
     else
-        meter_name(name, THE_SYSTEM, known ? known->in_summary : heading);
+        meter_name(name, SYSTEM_SCOPE, known ? known->in_summary : heading);
     int index = reader_meter(reader, name, "turbostat");
     if (index < 0)
         return index;

@@ -13,7 +13,7 @@ enum { GROUP = 8, WIDTH = 3 * GROUP, GROUP_LIMIT = 100000000 };
 #define ZEROS UINT64_C(0x3030303030303030)
 
 /* All that a double holds exactly. */
-static const double powers_of_ten[MOST_DECIMALS + 1] = {
+static const double powers_of_ten[MAX_DECIMALS + 1] = {
     1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
     1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
 };
@@ -89,7 +89,7 @@ static int decimals_for(double value, int digits)
     memcpy(&bits, &value, sizeof bits);
     int binary_exponent = (int)(bits >> (DBL_MANT_DIG - 1)) - (DBL_MAX_EXP - 1);
     int decimals = digits - 1 - (binary_exponent * 1233 >> 12); /* times log10(2) */
-    if (decimals <= 0 || decimals > MOST_DECIMALS)
+    if (decimals <= 0 || decimals > MAX_DECIMALS)
         return decimals < 0 ? 0 : decimals;
     return decimals - (value * powers_of_ten[decimals] >= powers_of_ten[digits]);
 }
@@ -114,13 +114,13 @@ char *put_real(char *out, double value, int digits)
         return put_whole(out, (uint64_t)value);
 
     int decimals = decimals_for(value, digits < DBL_DIG ? digits : DBL_DIG);
-    if (decimals > MOST_DECIMALS)
+    if (decimals > MAX_DECIMALS)
         return put_slowly(out, value, digits);
     int64_t steps = (int64_t)(value * powers_of_ten[decimals] + 0.5); /* NOLINT: it is positive */
     if (digits < EXACT_DIGITS || (double)steps / powers_of_ten[decimals] == value)
         return put_fixed(out, (uint64_t)steps, decimals);
 
-    if ((decimals = decimals_for(value, EXACT_DIGITS)) > MOST_DECIMALS)
+    if ((decimals = decimals_for(value, EXACT_DIGITS)) > MAX_DECIMALS)
         return put_slowly(out, value, digits);
     /* The product is too long for a double; fma gives what its rounding dropped. */
     double product = value * powers_of_ten[decimals];
@@ -130,7 +130,7 @@ char *put_real(char *out, double value, int digits)
 
 int decimals_of_scale(double scale)
 {
-    for (int decimals = 0; decimals <= MOST_DECIMALS; decimals++)
+    for (int decimals = 0; decimals <= MAX_DECIMALS; decimals++)
         if (fabs(scale * powers_of_ten[decimals] - 1) < 4 * DBL_EPSILON)
             return decimals;
     return -1;

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-enum { NUMBER_ROOM = 64, MOST_DECIMALS = 22, EXACT_DIGITS = 17 };
+enum { NUMBER_ROOM = 64, MAX_DECIMALS = 22, EXACT_DIGITS = 17 };
 
 /* `steps` times ten to the power of minus `decimals`, exactly, with no trailing zeros. */
 char *put_fixed(char *out, uint64_t steps, int decimals);
@@ -13,5 +13,5 @@ char *put_fixed(char *out, uint64_t steps, int decimals);
  * With EXACT_DIGITS, it reads back as the same double. */
 char *put_real(char *out, double value, int digits);
 
-/* N if `scale` is ten to the power of minus N, within MOST_DECIMALS; else -1. */
+/* N if `scale` is ten to the power of minus N, within MAX_DECIMALS; else -1. */
 int decimals_of_scale(double scale);

@@ -19,7 +19,7 @@ void report_begin(struct selftest *test, const char *machine)
     if (!test->stream)
         return;
     const struct palette *palette = palette_for(test->stream);
-    print_inert(test->stream, machine);
+    print_sanitized(test->stream, machine);
     fprintf(test->stream, "\n\n%s" ROW "verdict%s\n", palette->bold, "", "figure", "from",
             "against", "from", "off by", "allowed", palette->reset);
     fflush(test->stream);

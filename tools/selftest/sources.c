@@ -11,7 +11,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_VOICES = 7 };
+enum { MAX_VOICES = 7 };
 
 /* A source that has its say in a trial. The best comes first. */
 struct voice {
@@ -21,7 +21,7 @@ struct voice {
     double allowed_pct; /* likewise */
 };
 
-typedef const struct voice voices[MOST_VOICES + 1];
+typedef const struct voice voices[MAX_VOICES + 1];
 
 /* cpufreq gives glimpses, and the others means. */
 static voices clocks = {{"perf-aperf"},  {"msr"},         {"cppc"},
@@ -110,12 +110,13 @@ struct lack {
 static struct lack lack_of(const struct reader *reader)
 {
     struct lack lack = {reader->voice->source};
-    const struct feed *feed = reader->sampler ? sampler_feed(reader->sampler, 0) : NULL;
-    if (feed && feed->status < 0) {
-        explain_failure(feed, lack.reason, sizeof lack.reason);
-        lack.interest = failure_interest(feed);
-    } else if (feed) {
-        text_format(lack.reason, sizeof lack.reason, "%s does not have it", feed->source->name);
+    const struct source_context *context =
+        reader->sampler ? sampler_source(reader->sampler, 0) : NULL;
+    if (context && context->status < 0) {
+        explain_failure(context, lack.reason, sizeof lack.reason);
+        lack.interest = failure_interest(context);
+    } else if (context) {
+        text_format(lack.reason, sizeof lack.reason, "%s does not have it", context->source->name);
     } else {
         text_copy(lack.reason, sizeof lack.reason, error_text());
     }
@@ -231,8 +232,8 @@ static void run_trial(struct selftest *test, const struct trial *trial, const st
     else
         text_format(glob, sizeof glob, "cpu%u.clock_mhz", bench->placement.cpus[0]->id);
 
-    struct lack lacks[MOST_VOICES] = {0};
-    struct reader readers[MOST_VOICES];
+    struct lack lacks[MAX_VOICES] = {0};
+    struct reader readers[MAX_VOICES];
     size_t count = 0, lacking = 0;
     for (const struct voice *voice = trial->voices; voice->source; voice++) {
         if (reader_open(&readers[count], voice, glob, &bench->machine, &lacks[lacking]))

@@ -11,16 +11,16 @@ struct chart_line {
     uint64_t value_version; /* when it last had a value */
 };
 
-static void find_columns(struct charts *charts, const struct digest *digest)
+static void find_columns(struct charts *charts, const struct latest_values *latest)
 {
     free(charts->columns);
-    charts->columns = must(calloc(digest->count + 1, sizeof *charts->columns));
-    for (size_t i = 0; i < digest->count; i++) {
-        int column = charts->columns[i] = live_column(charts->live, &digest->meters[i].record);
+    charts->columns = must(calloc(latest->count + 1, sizeof *charts->columns));
+    for (size_t i = 0; i < latest->count; i++) {
+        int column = charts->columns[i] = live_column(charts->live, &latest->meters[i].record);
         while ((int)charts->line_count <= column)
             PUSH(charts->lines, charts->line_count);
     }
-    charts->list_version = digest->list_version;
+    charts->list_version = latest->list_version;
 }
 
 static void end_line(struct charts *charts, int column)
@@ -31,7 +31,7 @@ static void end_line(struct charts *charts, int column)
     line->generation = 0;
 }
 
-static void extend_line(struct charts *charts, int column, const struct digest_meter *meter)
+static void extend_line(struct charts *charts, int column, const struct latest_value *meter)
 {
     struct chart_line *line = &charts->lines[column];
     const struct window *window = meter->window;
@@ -49,19 +49,19 @@ static void extend_line(struct charts *charts, int column, const struct digest_m
     line->generation = window->generation;
 }
 
-void charts_update(struct charts *charts, const struct digest *digest)
+void charts_update(struct charts *charts, const struct latest_values *latest)
 {
     if (!charts->live)
-        charts->live = live_open(digest->machine);
-    if (charts->list_version != digest->list_version)
-        find_columns(charts, digest);
-    if (charts->value_version == digest->value_version)
+        charts->live = live_open(latest->machine);
+    if (charts->list_version != latest->list_version)
+        find_columns(charts, latest);
+    if (charts->value_version == latest->value_version)
         return;
 
-    charts->value_version = digest->value_version;
-    for (size_t i = 0; i < digest->count; i++)
-        if (charts->columns[i] >= 0 && !isnan(digest->meters[i].value))
-            extend_line(charts, charts->columns[i], &digest->meters[i]);
+    charts->value_version = latest->value_version;
+    for (size_t i = 0; i < latest->count; i++)
+        if (charts->columns[i] >= 0 && !isnan(latest->meters[i].value))
+            extend_line(charts, charts->columns[i], &latest->meters[i]);
     for (size_t i = 0; i < charts->line_count; i++)
         if (charts->lines[i].value_version != charts->value_version)
             end_line(charts, (int)i);

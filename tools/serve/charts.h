@@ -21,7 +21,7 @@ struct charts {
 };
 
 /* Call it after each update of the digest. */
-void charts_update(struct charts *charts, const struct digest *digest);
+void charts_update(struct charts *charts, const struct latest_values *latest);
 
 /* For the page and for the data that it polls; no reply for any other path. */
 struct reply charts_reply(struct charts *charts, const char *path);

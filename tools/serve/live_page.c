@@ -75,5 +75,5 @@ int live_write_page(struct live *live, FILE *stream)
 
 void live_write_data(struct live *live, FILE *stream)
 {
-    embedded_data_write(stream, document_now(live));
+    html_data_write(stream, document_now(live));
 }

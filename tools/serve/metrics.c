@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 struct metric_line {
-    const struct digest_meter *meter;
+    const struct latest_value *meter;
     struct metric_name metric;
 };
 
@@ -31,17 +31,17 @@ static bool is_impostor(const struct metric_line *line, const struct metric_line
             strcmp(meter_quantity(ours->name), meter_quantity(theirs->name)) != 0);
 }
 
-static void plan_lines(struct metrics *metrics, const struct digest *digest)
+static void plan_lines(struct metrics *metrics, const struct latest_values *latest)
 {
-    struct metric_line *lines = must(calloc(digest->count + 1, sizeof *lines));
-    for (size_t i = 0; i < digest->count; i++) {
-        lines[i].meter = &digest->meters[i];
-        metric_name_of(&lines[i].metric, &digest->meters[i].record);
+    struct metric_line *lines = must(calloc(latest->count + 1, sizeof *lines));
+    for (size_t i = 0; i < latest->count; i++) {
+        lines[i].meter = &latest->meters[i];
+        metric_name_of(&lines[i].metric, &latest->meters[i].record);
     }
-    qsort(lines, digest->count, sizeof *lines, compare_lines);
+    qsort(lines, latest->count, sizeof *lines, compare_lines);
 
     size_t kept = 0;
-    for (size_t i = 0; i < digest->count; i++)
+    for (size_t i = 0; i < latest->count; i++)
         if (kept == 0 || !is_impostor(&lines[i], &lines[kept - 1]))
             lines[kept++] = lines[i];
     free(metrics->lines);
@@ -64,9 +64,9 @@ static char *describe_machine(const struct machine *machine)
     for (const struct cpu *cpu = machine->cpus; cpu < end; cpu++) {
         fprintf(stream, "prony_cpu_info{cpu=\"%u\",core=\"%d\",die=\"%d\",package=\"%d\"", cpu->id,
                 cpu->core, cpu->die, cpu->package);
-        if (cpu->l3cache != NOWHERE)
+        if (cpu->l3cache != NO_INDEX)
             fprintf(stream, ",l3cache=\"%d\"", cpu->l3cache);
-        if (cpu->numa != NOWHERE)
+        if (cpu->numa != NO_INDEX)
             fprintf(stream, ",numa=\"%d\"", cpu->numa);
         fputs("} 1\n", stream);
     }
@@ -83,7 +83,7 @@ static char *describe_machine(const struct machine *machine)
     return must(text);
 }
 
-static void write_text(struct metrics *metrics, const struct digest *digest)
+static void write_text(struct metrics *metrics, const struct latest_values *latest)
 {
     free(metrics->text);
     FILE *stream = must(open_memstream(&metrics->text, &metrics->size));
@@ -91,13 +91,13 @@ static void write_text(struct metrics *metrics, const struct digest *digest)
         stream, "prony_up",
         "1 while the sampler that the label names is publishing, and 0 while it is not.");
     fprintf(stream, "prony_up{sampler=\"%s\"} %d\n%s",
-            digest->origin == ORIGIN_OWN_SAMPLER ? "own" : "daemon",
-            digest->origin != ORIGIN_SILENT_DAEMON, metrics->fixed);
+            latest->origin == ORIGIN_OWN_SAMPLER ? "own" : "daemon",
+            latest->origin != ORIGIN_SILENT_DAEMON, metrics->fixed);
 
     const char *family = "";
     for (size_t i = 0; i < metrics->line_count; i++) {
         const struct metric_name *metric = &metrics->lines[i].metric;
-        const struct digest_meter *meter = metrics->lines[i].meter;
+        const struct latest_value *meter = metrics->lines[i].meter;
         double value = meter->value * metric->to_base_unit;
         if (!isfinite(value))
             continue;
@@ -110,18 +110,18 @@ static void write_text(struct metrics *metrics, const struct digest *digest)
     must(metrics->text);
 }
 
-struct reply metrics_reply(struct metrics *metrics, const struct digest *digest)
+struct reply metrics_reply(struct metrics *metrics, const struct latest_values *latest)
 {
-    bool relisted = metrics->list_version != digest->list_version;
+    bool relisted = metrics->list_version != latest->list_version;
     if (relisted) {
-        plan_lines(metrics, digest);
+        plan_lines(metrics, latest);
         free(metrics->fixed);
-        metrics->fixed = describe_machine(digest->machine);
+        metrics->fixed = describe_machine(latest->machine);
     }
-    if (relisted || metrics->value_version != digest->value_version)
-        write_text(metrics, digest);
-    metrics->list_version = digest->list_version;
-    metrics->value_version = digest->value_version;
+    if (relisted || metrics->value_version != latest->value_version)
+        write_text(metrics, latest);
+    metrics->list_version = latest->list_version;
+    metrics->value_version = latest->value_version;
     return (struct reply){"text/plain; version=0.0.4; charset=utf-8", metrics->text, metrics->size};
 }
 

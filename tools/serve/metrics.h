@@ -15,5 +15,5 @@ struct metrics {
 };
 
 /* The text is made anew only after the digest has changed. */
-struct reply metrics_reply(struct metrics *metrics, const struct digest *digest);
+struct reply metrics_reply(struct metrics *metrics, const struct latest_values *latest);
 void metrics_free(struct metrics *metrics);

@@ -19,7 +19,7 @@
 #define LONGEST_WARM_UP (2 * SECOND)
 
 struct server {
-    struct digest digest;
+    struct latest_values latest;
     struct metrics metrics;
     struct charts charts;
     struct vigil vigil;
@@ -30,7 +30,7 @@ static struct reply respond(void *context, const char *path)
 {
     struct server *server = context;
     if (strcmp(path, "/metrics") == 0)
-        return metrics_reply(&server->metrics, &server->digest);
+        return metrics_reply(&server->metrics, &server->latest);
     return charts_reply(&server->charts, path);
 }
 
@@ -41,7 +41,7 @@ static void announce(const union address *address)
     fflush(stdout);
 }
 
-static void tell_origin(enum digest_origin origin)
+static void tell_origin(enum values_origin origin)
 {
     static const char *const news[] = {
         [ORIGIN_OWN_SAMPLER] = "sampling in this process",
@@ -53,15 +53,15 @@ static void tell_origin(enum digest_origin origin)
 
 static int keep_serving(struct server *server, const union address *address)
 {
-    struct digest *digest = &server->digest;
+    struct latest_values *latest = &server->latest;
     int64_t start_ns = monotonic_ns();
     bool warm = false;
-    tell_origin(digest->origin);
-    warn_of_idle_globs(&digest->watch, digest->request.sources.globs);
+    tell_origin(latest->origin);
+    warn_of_idle_globs(&latest->watch, latest->request.sources.globs);
     for (;;) {
-        charts_update(&server->charts, digest);
+        charts_update(&server->charts, latest);
         if (!warm &&
-            (warm = digest_is_ready(digest) || monotonic_ns() - start_ns > LONGEST_WARM_UP))
+            (warm = latest_values_are_ready(latest) || monotonic_ns() - start_ns > LONGEST_WARM_UP))
             announce(address);
         int64_t due_ns = monotonic_ns() + TICK;
         if (warm)
@@ -69,12 +69,12 @@ static int keep_serving(struct server *server, const union address *address)
         if (vigil_wait(&server->vigil, due_ns))
             return 0;
 
-        enum digest_origin before = digest->origin;
-        int status = digest_update(digest);
+        enum values_origin before = latest->origin;
+        int status = latest_values_update(latest);
         if (status < 0)
             return status;
-        if (digest->origin != before)
-            tell_origin(digest->origin);
+        if (latest->origin != before)
+            tell_origin(latest->origin);
     }
 }
 
@@ -89,10 +89,10 @@ int serve(union address address, const struct source_options *sources)
     signal(SIGPIPE, SIG_IGN); /* whoever read the address may be gone */
     if ((status = vigil_open(&server.vigil, 0)) == 0) {
         struct watch_request request = {.own_interval_ns = OWN_INTERVAL, .sources = *sources};
-        status = digest_open(&server.digest, &request, GRAIN);
+        status = latest_values_open(&server.latest, &request, GRAIN);
         if (status == 0) {
             status = keep_serving(&server, &address);
-            digest_close(&server.digest);
+            latest_values_close(&server.latest);
         }
         vigil_close(&server.vigil);
     }

@@ -105,18 +105,18 @@ static void follow_energy(const struct span *span, void *context)
             prony_cursor_open(entry->meter, &member->cursor) == 0) {
             cursor_rewind(member->cursor);
             member->rank.energy_kind = kind;
-            trail_add(
+            energy_series_add(
                 &member->rank.trail,
-                (struct trail_point){seconds_of((int64_t)entry->first.denominator),
-                                     (double)entry->first.numerator * entry->meter->record.scale});
+                (struct energy_point){seconds_of((int64_t)entry->first.denominator),
+                                      (double)entry->first.numerator * entry->meter->record.scale});
         }
     }
 
-    struct trail *trail = &member->rank.trail;
+    struct energy_series *trail = &member->rank.trail;
     struct prony_reading frame;
     while (member->cursor && prony_cursor_next(member->cursor, &frame) > 0)
         if (!isnan(frame.value) && seconds_of(frame.time_ns) > trail->points[0].time_s)
-            trail_add(trail, (struct trail_point){seconds_of(frame.time_ns), frame.value});
+            energy_series_add(trail, (struct energy_point){seconds_of(frame.time_ns), frame.value});
 }
 
 int member_join(struct member *member, const char *directory, struct run_request *request)

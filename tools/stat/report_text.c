@@ -206,7 +206,7 @@ static void print_heading(const struct page *page, const char *subject)
 {
     const struct run_report *report = page->report;
     fprintf(page->stream, "\n%s", page->colours->bold);
-    print_inert(page->stream, subject);
+    print_sanitized(page->stream, subject);
     fputs(page->colours->reset, page->stream);
     if (report->runs > 1)
         fprintf(page->stream, "  (mean of %zu runs)", report->runs);

@@ -10,10 +10,11 @@ static char *copy(const char *text)
     return text ? must(strdup(text)) : NULL;
 }
 
-uint32_t calls_function(struct calls *calls, const char *name, const char *object, const char *file)
+uint32_t calls_function(struct call_tree *calls, const char *name, const char *object,
+                        const char *file)
 {
     uint32_t *number =
-        index_at(&calls->by_name, hash_text(0, name), hash_text(hash_text(0, object), file));
+        hash_index_at(&calls->by_name, hash_text(0, name), hash_text(hash_text(0, object), file));
     if (*number == NONE) {
         *number = (uint32_t)calls->function_count;
         *PUSH(calls->functions, calls->function_count) =
@@ -22,9 +23,9 @@ uint32_t calls_function(struct calls *calls, const char *name, const char *objec
     return *number;
 }
 
-uint32_t calls_place(struct calls *calls, uint32_t function, uint32_t line, uint32_t host)
+uint32_t calls_place(struct call_tree *calls, uint32_t function, uint32_t line, uint32_t host)
 {
-    uint32_t *number = index_at(&calls->by_line, (uint64_t)function << 32 | line, host);
+    uint32_t *number = hash_index_at(&calls->by_line, (uint64_t)function << 32 | line, host);
     if (*number == NONE) {
         *number = (uint32_t)calls->place_count;
         *PUSH(calls->places, calls->place_count) =
@@ -33,17 +34,17 @@ uint32_t calls_place(struct calls *calls, uint32_t function, uint32_t line, uint
     return *number;
 }
 
-uint32_t calls_label(struct calls *calls, const char *name)
+uint32_t calls_label(struct call_tree *calls, const char *name)
 {
     return calls_place(calls, calls_function(calls, name, NULL, NULL), 0, NONE);
 }
 
-static uint32_t add_node(struct calls *calls, uint32_t parent, uint32_t place)
+static uint32_t add_node(struct call_tree *calls, uint32_t parent, uint32_t place)
 {
     uint32_t number = (uint32_t)calls->node_count;
     uint32_t *twin =
-        index_at(&calls->by_functions, parent == NONE ? NONE : calls->nodes[parent].twin,
-                 calls->places[place].function);
+        hash_index_at(&calls->by_functions, parent == NONE ? NONE : calls->nodes[parent].twin,
+                      calls->places[place].function);
     if (*twin == NONE)
         *twin = number;
     *PUSH(calls->nodes, calls->node_count) =
@@ -51,20 +52,20 @@ static uint32_t add_node(struct calls *calls, uint32_t parent, uint32_t place)
     return number;
 }
 
-uint32_t calls_enter(struct calls *calls, uint32_t parent, uint32_t place)
+uint32_t calls_enter(struct call_tree *calls, uint32_t parent, uint32_t place)
 {
     if (calls->places[place].host != NONE)
         parent = calls_enter(calls, parent, calls->places[place].host);
 
-    uint32_t *number = index_at(&calls->by_parent, parent, place);
+    uint32_t *number = hash_index_at(&calls->by_parent, parent, place);
     if (*number == NONE) {
-        calls->full |= calls->node_count >= MOST_NODES;
+        calls->full |= calls->node_count >= MAX_NODES;
         *number = calls->full && parent != NONE ? parent : add_node(calls, parent, place);
     }
     return *number;
 }
 
-void calls_free(struct calls *calls)
+void calls_free(struct call_tree *calls)
 {
     for (size_t i = 0; i < calls->function_count; i++) {
         free(calls->functions[i].name);
@@ -74,8 +75,8 @@ void calls_free(struct calls *calls)
     free(calls->functions);
     free(calls->places);
     free(calls->nodes);
-    index_free(&calls->by_name);
-    index_free(&calls->by_line);
-    index_free(&calls->by_parent);
-    index_free(&calls->by_functions);
+    hash_index_free(&calls->by_name);
+    hash_index_free(&calls->by_line);
+    hash_index_free(&calls->by_parent);
+    hash_index_free(&calls->by_functions);
 }

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-enum { DEEPEST_STACK = 512, MOST_NODES = 1 << 20 };
+enum { DEEPEST_STACK = 512, MAX_NODES = 1 << 20 };
 
 /* What is no function at all (a process, "[kernel]") has no object. */
 struct function {
@@ -35,29 +35,29 @@ struct node {
 };
 
 /* Start it zeroed. */
-struct calls {
+struct call_tree {
     struct function *functions;
     struct place *places;
     struct node *nodes;
     size_t function_count, place_count, node_count;
-    struct index by_name, by_line, by_parent, by_functions;
+    struct hash_index by_name, by_line, by_parent, by_functions;
     bool full; /* a stack has been cut short, for want of nodes */
 };
 
 /* Each finds or adds. */
-uint32_t calls_function(struct calls *calls, const char *name, const char *object,
+uint32_t calls_function(struct call_tree *calls, const char *name, const char *object,
                         const char *file);
-uint32_t calls_place(struct calls *calls, uint32_t function, uint32_t line, uint32_t host);
+uint32_t calls_place(struct call_tree *calls, uint32_t function, uint32_t line, uint32_t host);
 
 /* The place of something that is no function. */
-uint32_t calls_label(struct calls *calls, const char *name);
+uint32_t calls_label(struct call_tree *calls, const char *name);
 
 /* Goes down from `parent`, or NONE, through the place's hosts to the place. */
-uint32_t calls_enter(struct calls *calls, uint32_t parent, uint32_t place);
+uint32_t calls_enter(struct call_tree *calls, uint32_t parent, uint32_t place);
 
-static inline uint32_t function_at(const struct calls *calls, uint32_t node)
+static inline uint32_t function_at(const struct call_tree *calls, uint32_t node)
 {
     return calls->places[calls->nodes[node].place].function;
 }
 
-void calls_free(struct calls *calls);
+void calls_free(struct call_tree *calls);

@@ -25,7 +25,7 @@ static char *demangled(const char *symbol)
     return demangle ? demangle(symbol, NULL, NULL, &status) : NULL;
 }
 
-char *readable_name(const char *symbol)
+char *demangle_symbol(const char *symbol)
 {
     static const char *const suffixes[] = {".isra.",     ".part.", ".constprop.",
                                            ".lto_priv.", ".llvm.", "@"};

@@ -46,7 +46,7 @@ static enum change change_of(const struct object *object)
 
 uint32_t objects_add(struct objects *objects, const char *path, uint64_t inode, uint64_t generation)
 {
-    uint32_t *number = index_at(&objects->by_file, hash_text(generation, path), inode);
+    uint32_t *number = hash_index_at(&objects->by_file, hash_text(generation, path), inode);
     if (*number == NONE || change_of(objects->all[*number]) != UNCHANGED) {
         struct object *object = must(calloc(1, sizeof *object));
         *object = (struct object){.path = must(strdup(path)), .inode = inode};
@@ -165,15 +165,15 @@ static Dwarf_Frame *frame_at(Dwfl_Module *module, uint64_t address)
     return table && dw.dwarf_cfi_addrframe(table, address - bias, &frame) == 0 ? frame : NULL;
 }
 
-static struct site nameless_site(struct calls *calls, const struct object *object)
+static struct instruction nameless_site(struct call_tree *calls, const struct object *object)
 {
     char *name = nameless_name(object->path);
     uint32_t function = calls_function(calls, name, object->path, NULL);
     free(name);
-    return (struct site){.place = calls_place(calls, function, 0, NONE)};
+    return (struct instruction){.place = calls_place(calls, function, 0, NONE)};
 }
 
-static struct site look_up(struct calls *calls, struct object *object, uint64_t offset)
+static struct instruction look_up(struct call_tree *calls, struct object *object, uint64_t offset)
 {
     /* To read beyond the end of a file that has shrunk would be a bus error. */
     const struct range *segment = ranges_find(&object->segments, offset);
@@ -183,9 +183,9 @@ static struct site look_up(struct calls *calls, struct object *object, uint64_t 
     uint64_t address = offset - segment->start + segment->value;
     const struct range *symbol = ranges_find(&object->symbols, address);
     char *name =
-        symbol ? readable_name(symbol_name(object, symbol->value)) : nameless_name(object->path);
+        symbol ? demangle_symbol(symbol_name(object, symbol->value)) : nameless_name(object->path);
 
-    struct site site = {
+    struct instruction site = {
         .place = debug_info_place(&object->debug, calls, address, name, object->path),
         .frame = frame_at(object->module, address),
     };
@@ -193,13 +193,14 @@ static struct site look_up(struct calls *calls, struct object *object, uint64_t 
     return site;
 }
 
-struct site objects_site(struct objects *objects, uint32_t number, uint64_t offset, pid_t pid)
+struct instruction objects_instruction(struct objects *objects, uint32_t number, uint64_t offset,
+                                       pid_t pid)
 {
     struct object *object = objects->all[number];
     if (!object->opened)
         open_object(object, pid);
 
-    uint32_t *site = index_at(&objects->by_offset, number, object->module ? offset : 0);
+    uint32_t *site = hash_index_at(&objects->by_offset, number, object->module ? offset : 0);
     if (*site == NONE) {
         *site = (uint32_t)objects->site_count;
         *PUSH(objects->sites, objects->site_count) = look_up(objects->calls, object, offset);
@@ -223,6 +224,6 @@ void objects_free(struct objects *objects)
     }
     free(objects->all);
     free(objects->sites);
-    index_free(&objects->by_file);
-    index_free(&objects->by_offset);
+    hash_index_free(&objects->by_file);
+    hash_index_free(&objects->by_offset);
 }

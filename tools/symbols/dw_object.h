@@ -6,18 +6,18 @@
 #include <sys/types.h>
 
 /* What is known of one instruction. */
-struct site {
+struct instruction {
     uint32_t place;
     struct Dwarf_Frame_s *frame; /* how to find its caller; or NULL */
 };
 
 /* Start it zeroed, but for `calls`. */
 struct objects {
-    struct calls *calls;
+    struct call_tree *calls;
     struct object **all;
-    struct site *sites;
+    struct instruction *sites;
     size_t count, site_count;
-    struct index by_file, by_offset;
+    struct hash_index by_file, by_offset;
 };
 
 /* Before any of the others. */
@@ -28,6 +28,7 @@ uint32_t objects_add(struct objects *objects, const char *path, uint64_t inode,
                      uint64_t generation);
 
 /* The instruction at an offset in the file, which `pid` maps. */
-struct site objects_site(struct objects *objects, uint32_t number, uint64_t offset, pid_t pid);
+struct instruction objects_instruction(struct objects *objects, uint32_t number, uint64_t offset,
+                                       pid_t pid);
 
 void objects_free(struct objects *objects);

@@ -139,9 +139,9 @@ static const char *file_of(Dwarf_Die *die, unsigned name)
 static char *inlined_name(Dwarf_Die *die)
 {
     const char *linked = text_of(die, DW_AT_linkage_name), *plain = text_of(die, DW_AT_name);
-    return readable_name(linked && starts_with(linked, "_Z") ? linked
-                         : plain                             ? plain
-                                                             : "[inlined]");
+    return demangle_symbol(linked && starts_with(linked, "_Z") ? linked
+                           : plain                             ? plain
+                                                               : "[inlined]");
 }
 
 static struct position position_at(struct unit *unit, uint64_t address)
@@ -154,7 +154,7 @@ static struct position position_at(struct unit *unit, uint64_t address)
 }
 
 struct search {
-    struct calls *calls;
+    struct call_tree *calls;
     struct unit *unit;
     const char *object;
     uint64_t address;
@@ -183,7 +183,7 @@ static uint32_t place_within(const struct search *search, Dwarf_Die *scope, cons
     return place;
 }
 
-uint32_t debug_info_place(struct debug_info *debug, struct calls *calls, uint64_t address,
+uint32_t debug_info_place(struct debug_info *debug, struct call_tree *calls, uint64_t address,
                           const char *name, const char *object)
 {
     struct search search = {.calls = calls, .object = object, .address = address - debug->bias};

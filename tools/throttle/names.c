@@ -14,7 +14,7 @@
 static struct place place_at(struct objects *objects, const struct whereabouts *at, uint64_t offset)
 {
     uint32_t object = objects_add(objects, at->path, at->inode, 0);
-    uint32_t place = objects_site(objects, object, offset, getpid()).place;
+    uint32_t place = objects_instruction(objects, object, offset, getpid()).place;
     while (objects->calls->places[place].host != NONE)
         place = objects->calls->places[place].host;
     return objects->calls->places[place];
@@ -32,7 +32,7 @@ static char *host_of(const char *body)
         if (mark)
             *mark = '\0';
     }
-    char *name = readable_name(symbol);
+    char *name = demangle_symbol(symbol);
     free(symbol);
     return name;
 }
@@ -40,7 +40,7 @@ static char *host_of(const char *body)
 static void name_region(struct objects *objects, struct choice *choice)
 {
     const struct whereabouts *at = &choice->whereabouts;
-    const struct calls *calls = objects->calls;
+    const struct call_tree *calls = objects->calls;
     struct place body = place_at(objects, at, at->offset);
     const struct function *function = &calls->functions[body.function];
     if (function->file && body.line) {
@@ -60,7 +60,7 @@ static void name_from_files(struct choices *choices)
     if (choices->count == 0 || objects_load_library() < 0)
         return;
     unsetenv("DEBUGINFOD_URLS"); /* or libdw would keep us waiting for those servers */
-    struct calls calls = {0};
+    struct call_tree calls = {0};
     struct objects objects = {.calls = &calls};
     for (size_t i = 0; i < choices->count; i++)
         name_region(&objects, &choices->items[i]);

@@ -79,7 +79,7 @@ static void *oversee(void *context)
     struct watch watch = {0};
     for (size_t i = 0; i < self->machine->cpu_count; i++)
         watch.workers += self->machine->cpus[i].allowed;
-    watch.workers = between(watch.workers, 1, MOST_WORKERS);
+    watch.workers = between(watch.workers, 1, MAX_GOVERNED_WORKERS);
     struct prony_governor_options options = {.size = sizeof options, .name = "throttle"};
     if (governor_open_on(self->machine, watch.workers, NULL, &options, &watch.governor) < 0) {
         text_copy(self->failure, sizeof self->failure, error_text());

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_LISTED = 20, NOTE_SIZE = 160 };
+enum { MAX_LISTED = 20, NOTE_SIZE = 160 };
 
 static const struct {
     const char *key, *words;
@@ -94,7 +94,7 @@ static void print_choice(FILE *stream, const struct choice *choice)
             format_amount(choice_seconds(choice, TALLY_NS), "s").text, team, saved,
             throttled ? colours->good : "", verdict, colours->reset);
     char *name = choice_name(choice);
-    print_inert(stream, name);
+    print_sanitized(stream, name);
     fputc('\n', stream);
     free(name);
 }
@@ -104,10 +104,10 @@ static void print_choices(FILE *stream, const struct choices *choices)
     const struct palette *colours = palette_for(stream);
     fprintf(stream, "  %s%9s %9s %10s %10s  %-19s  %s%s\n", colours->dim, "calls", "time",
             "threads", "CPU saved", "decision", "region", colours->reset);
-    for (size_t i = 0; i < choices->count && i < MOST_LISTED; i++)
+    for (size_t i = 0; i < choices->count && i < MAX_LISTED; i++)
         print_choice(stream, &choices->items[i]);
-    if (choices->count > MOST_LISTED)
-        fprintf(stream, "  and %zu shorter, which --json lists\n", choices->count - MOST_LISTED);
+    if (choices->count > MAX_LISTED)
+        fprintf(stream, "  and %zu shorter, which --json lists\n", choices->count - MAX_LISTED);
     fputc('\n', stream);
 }
 
@@ -160,7 +160,7 @@ void throttled_run_print(FILE *stream, const struct throttled_run *result, const
 {
     const struct palette *colours = palette_for(stream);
     fprintf(stream, "\n%s", colours->bold);
-    print_inert(stream, command);
+    print_sanitized(stream, command);
     fputs(colours->reset, stream);
     if (result->run.exit_code)
         fprintf(stream, "  (exit status %d)", result->run.exit_code);

@@ -50,7 +50,7 @@ static void grow_tree(struct parts *parts, const struct machine *machine)
         .cpu_count = count,
     };
 
-    struct part *system = add_part(parts, THE_SYSTEM, NULL), *package = NULL, *core = NULL;
+    struct part *system = add_part(parts, SYSTEM_SCOPE, NULL), *package = NULL, *core = NULL;
     for (const struct cpu *cpu = cpus; cpu < cpus + count; cpu++) {
         bool new_package = cpu == cpus || cpu->package != cpu[-1].package;
         if (new_package)
@@ -76,7 +76,7 @@ static bool tree_fits(const struct parts *parts, const struct machine *machine)
     return parts->cpu_count == machine->cpu_count;
 }
 
-static void take(struct trace *trace, const struct digest_meter *meter)
+static void take(struct trace *trace, const struct latest_value *meter)
 {
     if (meter && (isnan(trace->value) || meter->value > trace->value)) {
         trace->value = meter->value;
@@ -89,24 +89,24 @@ static struct part *part_at(const struct parts *parts, enum scope_kind kind, uns
     return index < parts->scope_counts[kind] ? parts->by_scope[kind][index] : NULL;
 }
 
-static void take_meters(struct parts *parts, const struct digest *digest)
+static void take_meters(struct parts *parts, const struct latest_values *latest)
 {
     for (size_t i = 0; i < parts->count; i++)
         for (size_t dial = 0; dial < DIALS; dial++)
             parts->items[i].traces[dial].value = NAN;
 
-    for (size_t i = 0; i < digest->count; i++) {
-        const struct meter_record *record = &digest->meters[i].record;
+    for (size_t i = 0; i < latest->count; i++) {
+        const struct meter_record *record = &latest->meters[i].record;
         struct part *part = part_at(parts, record->scope, record->scope_index);
         for (size_t dial = 0; part && dial < DIALS; dial++)
             if (strcmp(meter_quantity(record->name), quantities[dial]) == 0)
-                take(&part->traces[dial], &digest->meters[i]);
+                take(&part->traces[dial], &latest->meters[i]);
     }
-    take(&parts->items->traces[DIAL_POWER], system_power(digest));
+    take(&parts->items->traces[DIAL_POWER], system_power(latest));
 }
 
 /* A package with no sensor of its own is as hot as its hottest die. */
-static void take_dies(struct parts *parts, const struct digest *digest)
+static void take_dies(struct parts *parts, const struct latest_values *latest)
 {
     for (size_t i = 0; i < parts->cpu_count; i++) {
         const struct cpu *cpu = &parts->cpus[i];
@@ -114,11 +114,11 @@ static void take_dies(struct parts *parts, const struct digest *digest)
         if (i > 0 && cpu->die == cpu[-1].die)
             continue;
         meter_name(name, SCOPE(PACKAGE, cpu->package), quantities[DIAL_TEMP]);
-        if (digest_find(digest, name))
+        if (latest_values_find(latest, name))
             continue;
         meter_name(name, SCOPE(DIE, cpu->die), quantities[DIAL_TEMP]);
         take(&parts->by_scope[SCOPE_PACKAGE][cpu->package]->traces[DIAL_TEMP],
-             digest_find(digest, name));
+             latest_values_find(latest, name));
     }
 }
 
@@ -148,14 +148,14 @@ static void gather(const struct parts *parts, struct part *whole, enum dial dial
     }
 }
 
-void parts_update(struct parts *parts, const struct digest *digest)
+void parts_update(struct parts *parts, const struct latest_values *latest)
 {
-    if (!parts->items || !tree_fits(parts, digest->machine)) {
+    if (!parts->items || !tree_fits(parts, latest->machine)) {
         parts_free(parts);
-        grow_tree(parts, digest->machine);
+        grow_tree(parts, latest->machine);
     }
-    take_meters(parts, digest);
-    take_dies(parts, digest);
+    take_meters(parts, latest);
+    take_dies(parts, latest);
 
     for (struct part *part = parts->items; part < parts->items + parts->count; part++) {
         for (enum dial dial = 0; part->scope.kind != SCOPE_CPU && dial <= DIAL_TEMP; dial++)
@@ -176,13 +176,13 @@ double trace_at(const struct parts *parts, const struct trace *trace, size_t age
                                                : NAN;
 }
 
-const struct digest_meter *system_power(const struct digest *digest)
+const struct latest_value *system_power(const struct latest_values *latest)
 {
     static const char *const names[] = {"system.power_w", "system.platform_power_w",
                                         "system.wall_power_estimate_w"};
-    const struct digest_meter *meter = NULL;
+    const struct latest_value *meter = NULL;
     for (size_t i = 0; !meter && i < LENGTH(names); i++)
-        meter = digest_find(digest, names[i]);
+        meter = latest_values_find(latest, names[i]);
     return meter;
 }
 

@@ -34,14 +34,14 @@ struct parts {
 };
 
 /* Adds a turn from the digest's values. Start with zeroes. */
-void parts_update(struct parts *parts, const struct digest *digest);
+void parts_update(struct parts *parts, const struct latest_values *latest);
 void parts_free(struct parts *parts);
 
 /* A value so many turns ago; NAN where there was none. */
 double trace_at(const struct parts *parts, const struct trace *trace, size_t age);
 
 /* The best that the machine tells of its power; NULL for nothing. */
-const struct digest_meter *system_power(const struct digest *digest);
+const struct latest_value *system_power(const struct latest_values *latest);
 
 /* The part whose sensor speaks for this one: a CPU has the temperature and power of its core. */
 const struct part *sensed_part(const struct parts *parts, const struct part *part, enum dial dial);

@@ -8,7 +8,7 @@
 enum layout { LAYOUT_CPUS, LAYOUT_CORES, LAYOUT_PACKAGES, LAYOUT_GRID, LAYOUTS };
 
 struct scene {
-    const struct digest *digest;
+    const struct latest_values *latest;
     struct parts parts;
     int64_t interval_ns;
 

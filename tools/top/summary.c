@@ -6,16 +6,16 @@ enum { HISTORY_COLUMN = 19, REMARK_WIDTH = 44, REMARK_SIZE = 160, ROOMY_ROWS = 1
 
 static void draw_title(const struct scene *scene)
 {
-    const struct machine *machine = scene->digest->machine;
+    const struct machine *machine = scene->latest->machine;
     const char *name = machine_name(machine);
     char right[REMARK_SIZE];
     text_format(right, sizeof right, "  %zu CPU%s, %s, every %g s", machine->cpu_count,
                 machine->cpu_count == 1 ? "" : "s",
-                scene->digest->origin == ORIGIN_OWN_SAMPLER ? "own sampler" : "daemon",
+                scene->latest->origin == ORIGIN_OWN_SAMPLER ? "own sampler" : "daemon",
                 seconds_of(scene->interval_ns));
 
     int column = terminal_put(0, 0, INK_BOLD, "prony top");
-    if (scene->digest->origin == ORIGIN_SILENT_DAEMON) {
+    if (scene->latest->origin == ORIGIN_SILENT_DAEMON) {
         terminal_put(0, column, INK_HOT, "  The daemon has stopped. Waiting for it to come back.");
         return;
     }
@@ -27,10 +27,10 @@ static void draw_title(const struct scene *scene)
 /* How the figure was had, unless it was simply measured, and then what it means. */
 static void remark_on(const struct scene *scene, enum dial dial, char *text, size_t size)
 {
-    const struct digest *digest = scene->digest;
+    const struct latest_values *latest = scene->latest;
     const struct part *system = scene->parts.items;
     const struct trace *trace = &system->traces[dial];
-    const struct digest_meter *other;
+    const struct latest_value *other;
     if (trace->quality != PRONY_MEASURED) {
         text_format(text, size, "%s: ", quality_name(trace->quality));
         size -= strlen(text);
@@ -49,15 +49,16 @@ static void remark_on(const struct scene *scene, enum dial dial, char *text, siz
         text_copy(text, size, "taken by the hypervisor");
     } else if (dial == DIAL_TEMP) {
         text_copy(text, size, "the hottest sensor");
-    } else if (dial == DIAL_POWER && (other = system_power(digest)) && other->record.high > 0) {
+    } else if (dial == DIAL_POWER && (other = system_power(latest)) && other->record.high > 0) {
         text_format(text, size, "%.1f to %.1f W at the wall", other->value * other->record.low,
                     other->value * other->record.high);
     } else if (dial == DIAL_POWER) {
         text_copy(text, size,
-                  !digest_find(digest, "system.power_w")       ? "the whole platform"
-                  : digest_find(digest, "system.dram_power_w") ? "all packages and their DRAM"
-                                                               : "all packages");
-    } else if ((other = digest_find(digest, "system.mem_latency_ns"))) {
+                  !latest_values_find(latest, "system.power_w") ? "the whole platform"
+                  : latest_values_find(latest, "system.dram_power_w")
+                      ? "all packages and their DRAM"
+                      : "all packages");
+    } else if ((other = latest_values_find(latest, "system.mem_latency_ns"))) {
         text_format(text, size, "contention (a load takes %.0f ns)", other->value);
     }
 }
@@ -70,7 +71,7 @@ static void draw_dial(const struct scene *scene, enum dial dial, int row)
     char remark[REMARK_SIZE] = "";
     if (known)
         remark_on(scene, dial, remark, sizeof remark);
-    else if (scene->digest->origin != ORIGIN_SILENT_DAEMON)
+    else if (scene->latest->origin != ORIGIN_SILENT_DAEMON)
         text_copy(remark, sizeof remark, "no reading: 'prony info' says why");
 
     int width = (int)fmin(fmax(scene->size.columns - HISTORY_COLUMN - REMARK_WIDTH, 0), HISTORY);

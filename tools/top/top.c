@@ -11,7 +11,7 @@
 #define FIRST_TURN (300 * MILLISECOND)
 
 /* A table longer than this many screens gives way to the grid, at first. */
-enum { MOST_SCREENS = 3 };
+enum { MAX_SCREENS = 3 };
 
 static void obey(struct scene *scene, int key)
 {
@@ -60,18 +60,18 @@ static bool attend(struct scene *scene, const struct vigil *vigil, int64_t deadl
     return true;
 }
 
-static int show(struct digest *digest, struct vigil *vigil, int64_t interval_ns)
+static int show(struct latest_values *latest, struct vigil *vigil, int64_t interval_ns)
 {
-    struct scene scene = {.digest = digest, .interval_ns = interval_ns};
-    if (!digest_is_ready(digest) && vigil_wait(vigil, monotonic_ns() + FIRST_TURN))
+    struct scene scene = {.latest = latest, .interval_ns = interval_ns};
+    if (!latest_values_are_ready(latest) && vigil_wait(vigil, monotonic_ns() + FIRST_TURN))
         return 0;
 
     int status;
-    for (int64_t due_ns = monotonic_ns(); (status = digest_update(digest)) == 0;) {
+    for (int64_t due_ns = monotonic_ns(); (status = latest_values_update(latest)) == 0;) {
         bool is_first = !scene.parts.items;
-        parts_update(&scene.parts, digest);
+        parts_update(&scene.parts, latest);
         draw_scene(&scene);
-        if (is_first && scene.body_rows > 0 && scene.body_length > MOST_SCREENS * scene.body_rows) {
+        if (is_first && scene.body_rows > 0 && scene.body_length > MAX_SCREENS * scene.body_rows) {
             scene.layout = LAYOUT_GRID;
             draw_scene(&scene);
         }
@@ -87,7 +87,7 @@ static int show(struct digest *digest, struct vigil *vigil, int64_t interval_ns)
 int run_top_screen(const struct source_options *sources, int64_t interval_ns)
 {
     struct watch_request request = {.sources = *sources};
-    struct digest digest;
+    struct latest_values latest;
     struct vigil vigil;
     /* Any daemon will do for the usual interval; a shorter one asks for a daemon as fast. */
     if (interval_ns < SECOND)
@@ -96,11 +96,11 @@ int run_top_screen(const struct source_options *sources, int64_t interval_ns)
     int status = vigil_open(&vigil, 0);
     if (status < 0)
         return status;
-    if ((status = digest_open(&digest, &request, 0)) == 0) {
+    if ((status = latest_values_open(&latest, &request, 0)) == 0) {
         if ((status = terminal_open()) == 0)
-            status = show(&digest, &vigil, interval_ns);
+            status = show(&latest, &vigil, interval_ns);
         terminal_close();
-        digest_close(&digest);
+        latest_values_close(&latest);
     }
     vigil_wait(&vigil, 0); /* takes the signal that ended the show, if one did */
     vigil_close(&vigil);

@@ -7,7 +7,7 @@
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
-struct index_entry {
+struct hash_entry {
     uint64_t a, b;
     uint32_t number;
     bool used;
@@ -26,18 +26,18 @@ uint64_t hash_text(uint64_t hash, const char *text)
     return mix(hash, UINT64_MAX);
 }
 
-static struct index_entry *find(const struct index *index, uint64_t a, uint64_t b)
+static struct hash_entry *find(const struct hash_index *index, uint64_t a, uint64_t b)
 {
     for (uint64_t at = mix(mix(0, a), b);; at++) {
-        struct index_entry *entry = &index->entries[at & (index->capacity - 1)];
+        struct hash_entry *entry = &index->entries[at & (index->capacity - 1)];
         if (!entry->used || (entry->a == a && entry->b == b))
             return entry;
     }
 }
 
-static void grow(struct index *index)
+static void grow(struct hash_index *index)
 {
-    struct index old = *index;
+    struct hash_index old = *index;
     index->capacity = old.capacity ? 2 * old.capacity : 256;
     index->entries = must(calloc(index->capacity, sizeof *index->entries));
     for (size_t i = 0; i < old.capacity; i++)
@@ -46,19 +46,19 @@ static void grow(struct index *index)
     free(old.entries);
 }
 
-uint32_t *index_at(struct index *index, uint64_t a, uint64_t b)
+uint32_t *hash_index_at(struct hash_index *index, uint64_t a, uint64_t b)
 {
     if (4 * index->count >= 3 * index->capacity)
         grow(index);
-    struct index_entry *entry = find(index, a, b);
+    struct hash_entry *entry = find(index, a, b);
     if (!entry->used) {
-        *entry = (struct index_entry){.a = a, .b = b, .number = NONE, .used = true};
+        *entry = (struct hash_entry){.a = a, .b = b, .number = NONE, .used = true};
         index->count++;
     }
     return &entry->number;
 }
 
-void index_free(struct index *index)
+void hash_index_free(struct hash_index *index)
 {
     free(index->entries);
 }

@@ -4,7 +4,7 @@ import { counted } from "../format.js";
 import { sumByRoutine } from "./tree.js";
 import { baseName, hottestLine, share, weighed } from "./words.js";
 
-const MOST_ROWS = 50;
+const MAX_ROWS = 50;
 
 /** @param {number} part @param {number} whole */
 function gaugeCell(part, whole) {
@@ -24,7 +24,7 @@ export function listFunctions({ focus, weight, matches }, weights, pick) {
     .filter((sum) => matches?.has(sum.routine) ?? true)
     .sort((a, b) => b.self[weight] - a.self[weight] || b.total[weight] - a.total[weight]);
 
-  const rows = sums.slice(0, MOST_ROWS).map((sum) => {
+  const rows = sums.slice(0, MAX_ROWS).map((sum) => {
     const { routine } = sum;
     const name = button("link", () => pick(routine), swatch(routine.colour), routine.name);
     name.title = routine.fullName;
@@ -44,7 +44,7 @@ export function listFunctions({ focus, weight, matches }, weights, pick) {
   const head = element("tr", "", ...heads.map((text) => element("th", "", text)));
   byId("functions").replaceChildren(head, ...rows);
 
-  const part = sums.length > MOST_ROWS ? `The heaviest ${MOST_ROWS} of ` : "";
+  const part = sums.length > MAX_ROWS ? `The heaviest ${MAX_ROWS} of ` : "";
   const scope = focus.parent ? ` within ${focus.routine.name}` : "";
   byId("listed").textContent =
     `${part}${counted(sums.length, "function")}${scope}. Only Total includes what they call.`;

@@ -23,9 +23,9 @@ static unsigned hand_over(struct pair *pair, enum turn turn)
 {
     unsigned next;
     pair->turn = turn;
-    futex_rouse(&pair->turn);
+    futex_wake(&pair->turn);
     while ((next = pair->turn) == turn)
-        futex_doze(&pair->turn, turn, NO_DEADLINE);
+        futex_wait(&pair->turn, turn, NO_DEADLINE);
     return next;
 }
 
@@ -50,7 +50,7 @@ static int context_switches_open(void *state, struct prony_trigger_setup *setup)
         return fail_errno("cannot start a thread");
     pair->has_partner = true;
     while (pair->turn == PARTNERS_TURN)
-        futex_doze(&pair->turn, PARTNERS_TURN, NO_DEADLINE);
+        futex_wait(&pair->turn, PARTNERS_TURN, NO_DEADLINE);
     return 0;
 }
 
@@ -79,7 +79,7 @@ static void context_switches_close(void *state)
 {
     struct pair *pair = state;
     pair->turn = NO_MORE_TURNS;
-    futex_rouse(&pair->turn);
+    futex_wake(&pair->turn);
     if (pair->has_partner)
         pthread_join(pair->partner, NULL);
 }
