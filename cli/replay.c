@@ -7,7 +7,7 @@
 #include "replay/sweep_page.h"
 #include "replay/sweep_text.h"
 #include "sampling_options.h"
-#include "source/energy_model.h"
+#include "source/energy/energy_model.h"
 
 static struct {
     bool json;

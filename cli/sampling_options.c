@@ -1,7 +1,7 @@
 #include "sampling_options.h"
 
 #include "machine/events.h"
-#include "source/energy_model.h"
+#include "source/energy/energy_model.h"
 
 static int check_events(const struct text_list *events, const struct machine *machine)
 {

@@ -2,7 +2,7 @@ set(arch arch/${PRONY_ARCH})
 if(NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${arch})
     set(arch arch/generic)
 endif()
-prony_sources(files base ${arch} machine board source sampler load load/* region tasks)
+prony_sources(files base ${arch} machine board source source/* sampler client load load/* region tasks)
 
 # The program and the tests link every internal function; libprony exports a few of them.
 add_library(core STATIC ${files})

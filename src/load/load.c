@@ -1,7 +1,7 @@
 #include "load/load.h"
 
 #include "base/sized_options.h"
-#include "source/energy_model.h"
+#include "source/energy/energy_model.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "region/monitor.h"
 
 #include "sampler/sampler.h"
-#include "source/daemon.h"
-#include "source/energy_model.h"
+#include "source/board/daemon.h"
+#include "source/energy/energy_model.h"
 
 #include <stdlib.h>
 #include <string.h>

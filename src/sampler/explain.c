@@ -1,7 +1,7 @@
 #include "sampler/explain.h"
 
 #include "base/text.h"
-#include "source/daemon.h"
+#include "source/board/daemon.h"
 
 #include <fnmatch.h>
 

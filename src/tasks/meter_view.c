@@ -2,7 +2,7 @@
 
 #include "base/sysroot.h"
 #include "board/meter.h"
-#include "source/powercap_zones.h"
+#include "source/energy/powercap_zones.h"
 
 #include <stdlib.h>
 

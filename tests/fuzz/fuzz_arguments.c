@@ -12,7 +12,7 @@
 #include "msr/dump.h"
 #include "per_cpu/ticker.h"
 #include "serve/listener.h"
-#include "source/energy_model.h"
+#include "source/energy/energy_model.h"
 #include "symbols/demangle.h"
 
 enum { MAX_WORDS = 100 };

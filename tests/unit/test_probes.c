@@ -3,8 +3,8 @@
 
 #include "machine/clock_chains.h"
 #include "machine/memory_timing.h"
-#include "source/probe_budget.h"
-#include "source/quiet_level.h"
+#include "source/common/probe_budget.h"
+#include "source/memory/idle_latency.h"
 
 static void the_chains_check_each_other(void **state)
 {

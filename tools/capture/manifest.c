@@ -2,7 +2,7 @@
 
 #include "machine/machine.h"
 #include "machine/pmu.h"
-#include "source/powercap_zones.h"
+#include "source/energy/powercap_zones.h"
 
 #define EACH_CPU       CPU_DIRECTORY "/cpu[0-9]*"
 #define NODE_DIRECTORY "/sys/devices/system/node"

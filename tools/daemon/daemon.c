@@ -3,7 +3,7 @@
 #include "base/user_directory.h"
 #include "board/directory.h"
 #include "daemon/privileges.h"
-#include "source/daemon.h"
+#include "source/board/daemon.h"
 #include "util/alloc.h"
 
 #include <grp.h>

@@ -6,7 +6,7 @@
 #include "load/replay.h"
 #include "load_run/event_amount.h"
 #include "load_run/stop_signals.h"
-#include "source/energy_model.h"
+#include "source/energy/energy_model.h"
 #include "util/alloc.h"
 
 #include <math.h>

@@ -6,7 +6,7 @@
 #include "machine/cpu_times.h"
 #include "machine/memory_timing.h"
 #include "measure/thresholds.h"
-#include "source/quiet_level.h"
+#include "source/memory/idle_latency.h"
 
 #include <math.h>
 #include <pthread.h>

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "machine/base_clock.h"
 #include "machine/events.h"
-#include "source/energy_model.h"
+#include "source/energy/energy_model.h"
 
 #define THE_COMMAND SCOPE(CMD, 0)
 

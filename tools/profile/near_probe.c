@@ -2,8 +2,8 @@
 
 #include "machine/cpu_list.h"
 #include "machine/memory_timing.h"
-#include "source/probe_budget.h"
-#include "source/quiet_level.h"
+#include "source/common/probe_budget.h"
+#include "source/memory/idle_latency.h"
 
 #include <stdatomic.h>
 

@@ -3,7 +3,7 @@
 
 #include "output/json.h"
 #include "profile/charges.h"
-#include "source/energy_model.h"
+#include "source/energy/energy_model.h"
 
 enum weight { WEIGHT_TIME, WEIGHT_ENERGY, WEIGHT_CONTENTION, WEIGHT_COUNT };
 
