@@ -21,6 +21,21 @@ void stop_test(const char *file, int line, const char *format, ...)
     abort();
 }
 
+void skip_test(const char *file, int line, const char *reason)
+{
+    const char *build = getenv("PRONY_BUILD");
+    if (build) {
+        char path[PATH_SIZE];
+        text_format(path, sizeof path, "%s/skipped.txt", build);
+        FILE *listing = fopen(path, "a");
+        require(listing);
+        fprintf(listing, "in %s:%d: %s\n", basename(file), line, reason);
+        fclose(listing);
+    }
+    _skip(file, line);
+    abort();
+}
+
 int make_scratch(void **state)
 {
     text_copy(directory, sizeof directory, "/tmp/prony-test-XXXXXX");

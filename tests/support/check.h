@@ -42,6 +42,11 @@
 
 _Noreturn void stop_test(const char *file, int line, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* Replaces cmocka's skip(), which CTest shows as a pass. This one is listed by ./dev test. */
+#undef skip
+#define skip(reason) skip_test(__FILE__, __LINE__, "" reason)
+_Noreturn void skip_test(const char *file, int line, const char *reason);
+
 /* A fresh directory for each test, which is removed after it. */
 #define scratch_test(test) cmocka_unit_test_setup_teardown(test, make_scratch, remove_scratch)
 int make_scratch(void **state);
