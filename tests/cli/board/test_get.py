@@ -2,6 +2,7 @@ import os
 import re
 
 import pytest
+from simulator import Machine
 from support import PRONY, SANITIZERS, preload, prony, prony_json, run, values
 
 
@@ -23,10 +24,9 @@ def test_busy_time_follows_a_busy_cpu(start):
     assert len(meters) == 3
 
 
-def test_an_estimate_is_marked_in_text():
-    done = prony("get", "-i", "20ms", "*estimate*", status=None)
-    if not done.stdout:
-        pytest.skip("energy is measured here")
+def test_an_estimate_is_marked_in_text(tmp_path):
+    done = prony("get", "-i", "20ms", "*estimate*", env=Machine(tmp_path / "m").sysroot())
+    assert done.stdout
     assert all("~" in line and " to " in line for line in done.stdout.splitlines())
 
 

@@ -8,12 +8,14 @@ import subprocess
 import time
 from pathlib import Path
 
+import host
 import pytest
 from formula import TIME
 from loads import PLUGIN, outside_count, own_calibration  # noqa: F401
 from simulated_pmu import CORE_FORMATS
 from simulator import Machine
 from support import BUILD, PRONY, SANITIZERS, as_nobody, prony, prony_json, run, wait_for
+from watchdog import Watchdog
 
 EVENTS = """instructions flops branch-misses l2-hits l3-hits l3-misses mem-read mem-write
     context-switches page-faults interrupts syscalls user-time system-time""".split()
@@ -43,6 +45,12 @@ def test_the_kernel_counts_what_was_asked(public, event, count, workers):
     assert counted(count + 1000) - counted(1000) == pytest.approx(count, rel=tolerance)
 
 
+def traced_calls_per_s():
+    began = time.monotonic()
+    run("strace", "-f", "-c", "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=5000")
+    return 10_000 / (time.monotonic() - began)
+
+
 @pytest.mark.parametrize("pace", [[], ["--duration", "2s"]])
 def test_strace_counts_the_syscalls(tmp_path, pace):
     def counted(asked, *more):
@@ -51,11 +59,13 @@ def test_strace_counts_the_syscalls(tmp_path, pace):
         report = json.loads(run(*strace, *argv, env={"ASAN_OPTIONS": "detect_leaks=0"}).stdout)
         return int((tmp_path / "calls").read_text().split()[-2]), report
 
-    (calls, report), (start_up, _) = counted(15_001, *pace), counted(1)
+    with Watchdog() as watchdog:
+        (calls, report), (start_up, _) = counted(15_001, *pace), counted(1)
     made = report["result"] or report["expected"]  # a busy machine may leave it short, and say so
     assert calls - start_up == pytest.approx(made, abs=15)
-    if made < report["target"] and report["wall_s"] > 2.05:
-        pytest.skip("this machine is too busy to trace 7,500 calls a second")
+    if pace and made < report["target"]:
+        if watchdog.longest_stall_s() > 0.04 or traced_calls_per_s() < 2 * 7500:
+            pytest.skip("this machine is too busy to trace 7,500 calls a second")
     assert calls - start_up == pytest.approx(15_000, rel=1e-3)
 
 
@@ -108,9 +118,20 @@ def test_an_uncounted_event_says_so():
     assert report["result"] is report["deviation_pct"] is report["counted_by"] is None
 
 
-@pytest.mark.parametrize("event", ["instructions", "l3-hits", "l3-misses", "mem-read", "mem-write"])
+PMU_PROBES = {
+    "instructions": host.has_pmu,
+    "l3-hits": host.can_count_l3_misses,
+    "l3-misses": host.can_count_l3_misses,
+    "mem-read": host.can_count_memory_writes,
+    "mem-write": host.can_count_memory_writes,
+}
+
+
+@pytest.mark.parametrize("event", PMU_PROBES)
 def test_the_real_pmu_agrees(event):
-    if not trigger("--list")["triggers"][EVENTS.index(event)]["counted_by"]:
+    # Prony knows more counters than the probes do, and those are tested too.
+    listed = trigger("--list")["triggers"][EVENTS.index(event)]["counted_by"]
+    if not (PMU_PROBES[event]() or listed):
         pytest.skip("needs a PMU")
     count = "5M" if event.startswith("l3") else "4G"
     assert abs(trigger(event, "--count", count)["deviation_pct"]) < 1

@@ -3,6 +3,7 @@
 import errno
 import gzip
 import os
+import platform
 import re
 import select
 import shutil
@@ -13,6 +14,7 @@ import sys
 import time
 
 import debian
+import host
 import pytest
 from formula import integral
 from profiles import PHASES, function, profile_json, read_folded, through
@@ -21,6 +23,7 @@ from root_daemon import GROUP, RootDaemon
 from simulated_sensors import POWERCAP, zone
 from simulator import Machine
 from support import PRONY, ROOT, as_nobody, needs_root, program, prony, run, wait_for
+from watchdog import Watchdog, gaps_in
 
 CPP = """
 #include <ctime>
@@ -41,9 +44,8 @@ int main() { shapes::Circle<long> circle{3}; shapes::measure(circle); }
 
 @pytest.fixture(autouse=True, scope="module")
 def sampling():
-    done = prony("profile", "true", status=None)
-    if "Remedy" in done.stderr:
-        pytest.skip(done.stderr.strip())
+    if not host.can_sample():
+        pytest.skip("perf_event is refused here")
 
 
 @pytest.fixture
@@ -226,15 +228,23 @@ def two_phases(root, *options):
     at = machine.origin_ns / 1e9 + begin
     words = "sleep-until", at, "first-until", at + 1, "second-until", at + 2
     priority = {"preexec_fn": lambda: os.nice(-20)} if os.geteuid() == 0 else {}
-    report = profile_json(
-        "--weight", "energy", *options, PHASES, *words, env=machine.sysroot(), **priority
-    )
+    # The shell tells when the program started and how much CPU time it had.
+    timed = "bash", "-c", 'TIMEFORMAT="%U %S"; exec 2>"$0"; echo $EPOCHREALTIME >&2; time "$@"'
+    command = *timed, root / "times", PHASES, *words
+    env = {**machine.sysroot(), "LC_ALL": "C"}
+    with Watchdog() as watchdog:
+        report = profile_json("--weight", "energy", *options, *command, env=env, **priority)
 
-    reads = machine.reads(f"{POWERCAP}/intel-rapl:0/energy_uj")
-    total = report["meters"]["cmd.energy_estimate_j"]["value"]
-    on_time = reads[0] < begin and max(b - a for a, b in zip(reads, reads[1:])) < 0.05
-    ran = report["meters"]["cmd.cpu_s"]["value"] > 1.98 or total > 299
-    return report if on_time and ran else None
+    started, user_s, system_s = map(float, (root / "times").read_text().split())
+    if started - time.time() + time.monotonic() > at:
+        return None
+    if watchdog.explains(
+        machine, gaps_in(machine.reads(f"{POWERCAP}/intel-rapl:0/energy_uj"), 0.05)
+    ):
+        return None
+    lost_energy = report["meters"]["cmd.energy_estimate_j"]["value"] <= 299
+    kept_from_running = user_s + system_s < 1.96 or watchdog.longest_stall_s() > 0.02
+    return None if lost_energy and kept_from_running else report
 
 
 def test_each_function_gets_its_joules(tmp_path):
@@ -274,22 +284,20 @@ def test_a_sensor_that_never_moves(tmp_path):
     assert "energy is not known, so functions are ranked by time" in report["warnings"][0]
 
 
-def test_modelled_energy_is_marked():
-    if "system.energy_j" in prony("get", "system.*").stdout:
-        pytest.skip("this machine measures energy")
-    totals = profile_json("--watts", "1:4", PHASES, "first", 0.05)["meters"]
+def test_modelled_energy_is_marked(tmp_path):
+    no_sensors = Machine(tmp_path / "m").sysroot()
+    totals = profile_json("--watts", "1:4", PHASES, "first", 0.05, env=no_sensors)["meters"]
     energy = totals["cmd.wall_energy_estimate_j"]
     assert energy["value"] == approx(4 * totals["cmd.cpu_s"]["value"])
     assert energy["low"] < energy["value"] < energy["high"] and energy["quality"] == "estimated"
-    text = prony("profile", "--weight", "energy", PHASES, "first", 0.05).stderr
+    text = prony("profile", "--weight", "energy", PHASES, "first", 0.05, env=no_sensors).stderr
     assert re.search(r"Energy +~\S+ m?J +estimate", text)
     assert re.search(r"~\S+ m?J .* churn +phases\.c:\d+\n", text)
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs a timer that can time one load")
 def test_memory_is_probed_as_the_program_runs():
-    report = profile_json("--weight", "contention", PHASES, "split", 0.3, status=None)
-    if "cmd.contention_s" not in report["meters"]:
-        pytest.skip("memory cannot be probed here")
+    report = profile_json("--weight", "contention", PHASES, "split", 0.3)
     weights = [f["self"]["contention_s"] for f in report["functions"]]
     assert weights == sorted(weights, reverse=True)
     assert sum(weights) == approx(report["meters"]["cmd.contention_s"]["value"])

@@ -7,6 +7,7 @@ import re
 import resource
 import shutil
 
+import host
 import pytest
 from formula import TIME, integral, steps
 from pytest import approx
@@ -14,6 +15,7 @@ from simulated_sensors import aperf_pmu, chip, temperatures, zone
 from simulator import Machine
 from support import BUILD, PRONY, SANITIZERS, as_nobody, program, prony, run, stat_json, values
 from support import put, wait_for
+from watchdog import Watchdog, gaps_in
 
 REGIONS = program("regions")
 LINE = (
@@ -51,22 +53,20 @@ def machine_with_energy(tmp_path, joules, **shape):
     return machine
 
 
-def skip_if_stalled(machine, limit_s, around=None):
-    reads = machine.reads("sys/class/powercap/intel-rapl:0/energy_uj")
-    for before, after in zip(reads, reads[1:]):
-        if after - before > limit_s and any(before < at < after for at in around or [after - 1e-9]):
-            pytest.skip("this machine stalled the sampler")
-
-
 def test_each_phase_gets_its_joules(tmp_path):
     joules = integral(20, (0.5, 100), (1.5, 200), (2.5, 20))
     machine = machine_with_energy(tmp_path, joules)
     sensor = chip(machine, 0, "coretemp", "coretemp.0", temperatures({"Package id 0": 40}))
     machine.file(f"{sensor}/temp1_input", steps(40000, (1.8, 81000), (2.2, 60000)))
     script = "setup 10 cycles until 500 +all +low until 1500 -low +high until 2500 -high -all json"
-    output = perform(script, env=machine.sysroot())
+    with Watchdog() as watchdog:
+        output = perform(script, env=machine.sysroot())
     edges = [float(at) for at in re.findall(r"at (\S+)", output)]
-    skip_if_stalled(machine, 0.03, around=edges)
+    gaps = gaps_in(machine.reads("sys/class/powercap/intel-rapl:0/energy_uj"), 0.03)
+    late_reads = [(a, b) for a, b in gaps if any(a < at < b for at in edges)]
+    late_edges = [(due, at) for due, at in zip((0.5, 1.5, 2.5), edges) if at - due > 0.015]
+    if watchdog.explains(machine, late_reads + late_edges):
+        pytest.skip("this machine stalled at the edge of a phase")
 
     start, middle, end = (joules.at(edge) for edge in edges)
     (results,) = documents(output)
@@ -135,17 +135,17 @@ def test_as_nobody_with_the_probes_and_a_counter(public):
     script = "setup 0 page-faults +all thread { +own touch 300 -own } touch 700 spin 600 join -all"
     rows = regions(script, binary=binary, **as_nobody())
     assert rows["all"]["clock_mhz"] > 100 and 0 <= rows["all"]["mem_contention_pct"] < 100
-    if "page_faults" not in rows["all"]:
+    if not host.nobody_can_count(host.PAGE_FAULTS):
         pytest.skip("perf_event is refused here")
     assert rows["own"]["page_faults"] == approx(300, abs=20)
     assert 700 <= rows["all"]["page_faults"] < (1000 if not SANITIZERS else math.inf)
 
 
 def test_on_a_real_pmu():
+    if not host.has_pmu():
+        pytest.skip("needs a PMU")
     script = "setup 0 instructions:u +few loop 1000000 -few +many loop 3000000 -many"
     rows = regions(script)
-    if "user_instructions" not in rows["few"]:
-        pytest.skip("needs a PMU")
     few, many = (rows[name]["user_instructions"] for name in ("few", "many"))
     assert many / few == approx(3, rel=0.01)
 

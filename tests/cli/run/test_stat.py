@@ -7,6 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import host
 import pytest
 from support import (
     PRONY,
@@ -65,10 +66,11 @@ def test_orphans_are_counted():
 
 
 def test_software_events_count_the_whole_tree():
+    if not host.can_count(host.PAGE_FAULTS):
+        pytest.skip("perf_event is refused here")
     report = stat_json("-e", "page-faults", "sh", "-c", f"{WORKLOAD} touch 3000; " * 2)
     faults = report["meters"]["cmd.page_faults"]
-    if faults["source"] != "perf":
-        pytest.skip("perf_event is refused here")
+    assert faults["source"] == "perf"
     reference = stat_json("sh", "-c", f"{WORKLOAD} touch 3000; " * 2)["meters"]["cmd.page_faults"]
     assert 6000 <= faults["value"] == pytest.approx(reference["value"], rel=0.1)
 

@@ -9,20 +9,21 @@ from pytest import approx
 from simulated_sensors import chip, energies, measuring, power_pmu, zone
 from simulator import Machine, amd, arm, intel
 from support import PRONY, prony, prony_json, stat_json, values, wait_for
+from watchdog import Watchdog, gaps_in
 
 # Time is sped up so that each counter wraps this often; stat reads it four times a second.
 WRAP_S = 0.7
 
 
 def let_it_wrap(start, env):
-    with measuring(start, env) as report:
+    with Watchdog() as watchdog, measuring(start, env) as report:
         time.sleep(3.1 * WRAP_S)
-    return report
+    return report, watchdog
 
 
-def span_of(reads, report):
+def span_of(machine, reads, report, watchdog):
     """The time from a counter's read at the first edge to that at the last."""
-    if max(later - earlier for earlier, later in zip(reads, reads[1:])) > 0.95 * WRAP_S:
+    if watchdog.explains(machine, gaps_in(reads, 0.95 * WRAP_S)):
         pytest.skip("this machine stalled for longer than a sped-up counter takes to wrap")
     assert reads[-1] - reads[0] >= report["meters"]["cmd.wall_s"]["value"] > 3 * WRAP_S
     return reads[-1] - reads[0]
@@ -46,12 +47,12 @@ def test_powercap_across_wraps_of_each_range(tmp_path, start):
     for number, name, tick in zones.values():
         counter = (TIME * ticks_per_s + 12345).floor() % 2**32 * tick // 1000
         zone(machine, number, name, counter, range=(2**32 - 1) * tick // 1000)
-    report = let_it_wrap(start, machine.sysroot())
+    report, watchdog = let_it_wrap(start, machine.sysroot())
 
     truth = {}
     for meter, (number, _, tick) in zones.items():
         _, *reads = machine.reads(f"sys/class/powercap/intel-rapl:{number}/energy_uj")
-        truth[meter] = span_of(reads, report) * ticks_per_s * tick / 1e9
+        truth[meter] = span_of(machine, reads, report, watchdog) * ticks_per_s * tick / 1e9
     truth["system.dram_energy_j"] = sum(truth[f"package{n}.dram_energy_j"] for n in (0, 1))
     packages = sum(truth[f"package{n}.energy_j"] for n in (0, 1))
     truth["system.energy_j"] = packages + truth["system.dram_energy_j"]
@@ -64,12 +65,12 @@ def test_perf_across_wraps(tmp_path, start):
     # The kernel's count fills its 64 bits at 2**32 J.
     rates = {"pkg": 2**32 / WRAP_S, "ram": 2**16 / WRAP_S, "cores": 7000, "psys": 9e5}
     pmu = power_pmu(machine, {domain: TIME * rate for domain, rate in rates.items()})
-    report = let_it_wrap(start, machine.live())
+    report, watchdog = let_it_wrap(start, machine.live())
 
     def truth(cpu, domain):
         read = list(rates)[: 4 if cpu == 0 else 3]  # the platform's counter is read once
         reads = machine.reads(pmu.log_name, cpu)[read.index(domain) :: len(read)]
-        return rates[domain] * span_of(reads, report)
+        return rates[domain] * span_of(machine, reads, report, watchdog)
 
     got = energies(report)
     assert report["meters"]["system.energy_j"]["source"] == "perf-power"

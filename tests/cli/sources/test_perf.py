@@ -6,6 +6,7 @@ import errno
 import os
 import shutil
 
+import host
 import pytest
 from formula import READS, TIME, sequence
 from simulator import Machine, amd, arm, intel
@@ -286,10 +287,11 @@ def test_the_clock_from_busy_time_needs_a_busy_cpu(tmp_path):
 
 
 def test_on_a_real_pmu():
+    if not host.has_pmu():
+        pytest.skip("needs a PMU")
     work = ["awk", "BEGIN { for (i = 0; i < 5e6; i++) sum += i }"]
     report = stat_json("-e", "instructions:u", "--", *work)
-    if "cmd.user_instructions" not in report["meters"]:
-        pytest.skip(f"needs a PMU: {report['unavailable']['cmd.instructions']}")
+    assert "cmd.user_instructions" in report["meters"], report["unavailable"]
     if not shutil.which("perf"):
         pytest.skip("needs perf")
     lines = run("perf", "stat", "-x,", "-e", "instructions:u", "--no-scale", *work).stderr

@@ -5,6 +5,7 @@ their encoding are both checked. The simulator refuses any other event."""
 
 import errno
 
+import host
 import pytest
 from formula import READS, TIME, error, sequence
 from simulator import Machine, amd, arm, intel
@@ -362,12 +363,11 @@ def test_the_controllers_total_is_not_added_to_resctrls(tmp_path):
 
 
 def test_on_a_real_uncore():
-    sources = {source["name"]: source for source in prony_json("info")["sources"]}
-    if not sources["uncore"]["available"]:
-        pytest.skip(f"needs an uncore PMU: {sources['uncore']['reason']}")
+    # Prony knows more controllers than the probe does, and those are tested too.
+    reported = prony("get", "-i", "20ms", "system.mem_write_bytes", status=None).stdout
+    if not (host.can_count_memory_writes() or reported):
+        pytest.skip("needs a memory controller that counts writes")
     size = 2**30
     copy = ["dd", "if=/dev/zero", "of=/dev/null", f"bs={size}", "count=2", "status=none"]
     meters = values(stat_json("--", *copy)["meters"])
-    if "system.mem_write_bytes" not in meters:
-        pytest.skip("this uncore does not count writes apart")
     assert meters["system.mem_write_bytes"] > size
