@@ -42,6 +42,7 @@ foreach(file ${unit_files})
     prony_test(${label} ${name})
 endforeach()
 
+# A file's folder is not part of its test's name, so file names must be unique.
 # The distribution's Python first: it is the one that has the distribution's pytest.
 find_program(PYTHON python3 HINTS /usr/bin)
 file(GLOB_RECURSE cli_files CONFIGURE_DEPENDS cli/test_*.py)

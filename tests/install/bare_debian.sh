@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Proves Prony in a Debian that debootstrap has just made, from this machine's own mirror.
+# Tests Prony in a minimal Debian, which debootstrap creates from this machine's mirror.
 #   bare_debian.sh readme        the README's commands on a clone of HEAD, then cmake --install
 #   bare_debian.sh package DEB   installs, uses and purges the package
 # It exits with 77 where this machine cannot make such a system.
@@ -41,7 +41,7 @@ make_system() {
     cp "$here/use_installed.sh" "$root"
 }
 
-prove_readme() {
+test_readme() {
     git clone --quiet "file://$(git -C "$here" rev-parse --show-toplevel)" "$root/root/prony"
     inside '
         cd /root/prony
@@ -53,7 +53,7 @@ prove_readme() {
         as_nobody --clear-groups sh /use_installed.sh /usr/local'
 }
 
-prove_package() {
+test_package() {
     cp "$1" "$root/prony.deb"
     # shellcheck disable=SC2016
     inside '
@@ -80,5 +80,5 @@ work=$(mktemp -d) root=$work/root
 trap 'rm -rf --one-file-system "$work"' EXIT
 umask 022
 make_system
-"prove_$1" "${@:2}"
+"test_$1" "${@:2}"
 echo "bare Debian: $1 passed"
