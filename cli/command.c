@@ -17,7 +17,7 @@
 enum { MAX_OPTIONS = 32 };
 
 static const struct command *current;
-static const struct command_option *offered[MAX_OPTIONS + 1];
+static const struct command_option *active_options[MAX_OPTIONS + 1];
 static const char *sysroot, *board;
 static bool wants_help;
 
@@ -50,7 +50,7 @@ void notice_if_not_run(char *const *argv, int exec_error)
         notice("cannot run %s: %s", *argv, strerror(exec_error));
 }
 
-static void offer_options(const struct command *command)
+static void collect_options(const struct command *command)
 {
     static const struct command_option
         board_option = {"board", 0, "DIR", "the board's directory (or PRONY_BOARD)",
@@ -60,7 +60,7 @@ static void offer_options(const struct command *command)
                           .text = &sysroot},
         help_option = {"help", 'h', NULL, "show this help", .flag = &wants_help};
 
-    const struct command_option **next = offered;
+    const struct command_option **next = active_options;
     for (const struct command_option *option = command->options; option && option->name; option++)
         *next++ = option;
     if (!(command->omits & NO_BOARD))
@@ -73,7 +73,7 @@ static void offer_options(const struct command *command)
 
 static const struct command_option *find_by_name(const char *name, size_t length)
 {
-    const struct command_option **option = offered;
+    const struct command_option **option = active_options;
     while (*option && (strncmp((*option)->name, name, length) != 0 || (*option)->name[length]))
         option++;
     return *option;
@@ -81,18 +81,18 @@ static const struct command_option *find_by_name(const char *name, size_t length
 
 static const struct command_option *find_by_letter(char letter)
 {
-    const struct command_option **option = offered;
+    const struct command_option **option = active_options;
     while (*option && (*option)->letter != letter && (*option)->other_letter != letter)
         option++;
     return *option;
 }
 
 /* With one dash the word may still be a long option, as in -json. */
-static int refuse_option(const char *word, const char *unknown, int length)
+static int unknown_option_error(const char *word, const char *unknown, int length)
 {
     const char *name = word + strspn(word, "-");
     struct guess guess = {.typed = name, .length = strcspn(name, "=")};
-    for (const struct command_option **option = offered; *option; option++)
+    for (const struct command_option **option = active_options; *option; option++)
         guess_consider(&guess, (*option)->name);
     return usage_error("there is no option %s%.*s%s", word[1] == '-' ? "--" : "-", length, unknown,
                        guess_hint(&guess, "--").text);
@@ -108,7 +108,7 @@ static int store_count(const struct command_option *option, const char *value)
     return status;
 }
 
-static int store(const struct command_option *option, const char *value)
+static int store_value(const struct command_option *option, const char *value)
 {
     int status = 0;
     if (option->text) {
@@ -128,37 +128,38 @@ static int store(const struct command_option *option, const char *value)
     return status;
 }
 
-/* `joined` is a value in the option's own word, or NULL. May take the next word. */
-static int apply(const struct command_option *option, const char *joined, char ***words)
+/* `attached_value` is the VALUE of --name=VALUE or -nVALUE, or NULL. May consume the next word. */
+static int apply_option(const struct command_option *option, const char *attached_value,
+                        char ***words)
 {
     if (option->flag) {
         *option->flag = true;
-        return joined ? usage_error("--%s takes no value", option->name) : 0;
+        return attached_value ? usage_error("--%s takes no value", option->name) : 0;
     }
-    if (!joined && !(*words)[1])
+    if (!attached_value && !(*words)[1])
         return usage_error("--%s needs a value: %s", option->name, option->value);
-    if (store(option, joined ? joined : *++*words) < 0)
+    if (store_value(option, attached_value ? attached_value : *++*words) < 0)
         return usage_error("--%s: %s", option->name, error_text());
     return 0;
 }
 
-static int take_option(char ***words)
+static int parse_option(char ***words)
 {
     const char *word = **words;
     if (starts_with(word, "--")) {
         const char *name = word + 2, *equals = strchr(name, '=');
         size_t length = strcspn(name, "=");
         const struct command_option *option = find_by_name(name, length);
-        return option ? apply(option, equals ? equals + 1 : NULL, words)
-                      : refuse_option(word, name, (int)length);
+        return option ? apply_option(option, equals ? equals + 1 : NULL, words)
+                      : unknown_option_error(word, name, (int)length);
     }
 
     for (const char *letter = word + 1; *letter; letter++) {
         const struct command_option *option = find_by_letter(*letter);
         if (!option)
-            return refuse_option(word, letter, (int)fmax(1, utf8_length(letter)));
+            return unknown_option_error(word, letter, (int)fmax(1, utf8_length(letter)));
         if (!option->flag)
-            return apply(option, letter[1] ? letter + 1 : NULL, words);
+            return apply_option(option, letter[1] ? letter + 1 : NULL, words);
         *option->flag = true;
     }
     return 0;
@@ -166,7 +167,7 @@ static int take_option(char ***words)
 
 /* Gathers the operands at the front of argv. Not getopt: that accepts abbreviations, which each
  * new option could break, and hides where the -- stood. */
-static int take_arguments(char **argv)
+static int parse_arguments(char **argv)
 {
     char **operand = argv;
     bool options_ended = false;
@@ -175,7 +176,7 @@ static int take_arguments(char **argv)
             *operand++ = *word;
             options_ended |= current->wraps;
         } else if (strcmp(*word, "--") != 0) {
-            if (take_option(&word) != 0)
+            if (parse_option(&word) != 0)
                 return EXIT_USAGE;
         } else if (current->after_dashes) {
             *current->after_dashes = word + 1;
@@ -194,11 +195,11 @@ int command_main(const struct command *command, char **argv)
     sysroot = board = NULL;
     wants_help = false;
     notice_as(command->name);
-    offer_options(command);
-    if (take_arguments(argv) != 0)
+    collect_options(command);
+    if (parse_arguments(argv) != 0)
         return EXIT_USAGE;
     if (wants_help) {
-        print_help(command, offered);
+        print_help(command, active_options);
         return EXIT_SUCCESS;
     }
 

@@ -31,8 +31,8 @@ struct command_option {
     uint64_t *count;      /* more than 0 */
     double *percent;
 
-    uint64_t most;     /* of a count, where it is not 0 */
-    char other_letter; /* as the tool that the command follows spells it */
+    uint64_t most;     /* the maximum count; 0 for no limit */
+    char other_letter; /* an alias, for compatibility with another tool */
 };
 
 #define JSON_OPTION(wanted)                                                                        \
@@ -40,7 +40,7 @@ struct command_option {
         "json", 0, NULL, "report in JSON", .flag = &(wanted)                                       \
     }
 
-/* What a command has no use for, and so offers no option to choose. */
+/* Common options that a command can omit. */
 enum { NO_BOARD = 1, NO_SYSROOT = 2 };
 
 struct command {
@@ -54,14 +54,14 @@ struct command {
     bool wraps;                           /* options end at the first operand, which is a command */
     char ***after_dashes;                 /* if set, takes the words after -- from the operands */
 
-    /* Gives the exit status. `operands` is NULL-terminated. */
+    /* Returns the exit status. `operands` is NULL-terminated. */
     int (*run)(char **operands);
 };
 
 /* Reads the options and runs the command. argv[0] is its name. */
 int command_main(const struct command *command, char **argv);
 
-/* These print a message and give the exit status. The last prints the library's last error. */
+/* These print a message and return the exit status. failure() prints the library's last error. */
 int usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
 int unexpected_operand(const char *word);
 int failure(void);

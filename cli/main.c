@@ -21,7 +21,7 @@ static void print_overview(FILE *stream)
           stream);
 }
 
-static int refuse_command(const char *name)
+static int unknown_command_error(const char *name)
 {
     if (name[0] == '-')
         return usage_error("options follow the command's name, as in 'prony stat %s ...'", name);
@@ -50,7 +50,7 @@ static int dispatch(int argc, char **argv)
     }
 
     const struct command *command = command_named(name);
-    return command ? command_main(command, argv + 1) : refuse_command(name);
+    return command ? command_main(command, argv + 1) : unknown_command_error(name);
 }
 
 int main(int argc, char **argv)

@@ -15,7 +15,7 @@ enum { TRIALS = 200000 };
 
 static const char *real(double value, int digits)
 {
-    static char text[NUMBER_ROOM];
+    static char text[NUMBER_BUFFER_SIZE];
     *put_real(text, value, digits) = '\0';
     return text;
 }
@@ -25,7 +25,7 @@ static void fixed_numbers_match_printf(void **state)
     for (int i = 0; i < TRIALS; i++) {
         uint64_t steps = next_random() >> next_random() % 64;
         int decimals = (int)(next_random() % (MAX_DECIMALS + 1));
-        char ours[NUMBER_ROOM], digits[NUMBER_ROOM], theirs[NUMBER_ROOM];
+        char ours[NUMBER_BUFFER_SIZE], digits[NUMBER_BUFFER_SIZE], theirs[NUMBER_BUFFER_SIZE];
         *put_fixed(ours, steps, decimals) = '\0';
 
         int whole = snprintf(digits, sizeof digits, "%0*" PRIu64, decimals + 1, steps) - decimals;

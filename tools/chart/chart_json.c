@@ -107,19 +107,19 @@ static json_t *positive_or_null(double value)
 
 static json_t *heading_of(const struct timeline *timeline)
 {
-    const struct provenance *about = &timeline->provenance;
+    const struct recording_metadata *metadata = &timeline->provenance;
     const struct {
         const char *key;
         json_t *value;
     } fields[] = {
         {"files", json_incref(timeline->files)},
-        {"format", text_or_null(about->format)},
-        {"host", text_or_null(about->host)},
-        {"model_name", text_or_null(about->model_name)},
-        {"cpus", positive_or_null((double)about->cpu_count)},
-        {"base_mhz", positive_or_null(about->base_mhz)},
-        {"command", text_or_null(about->command)},
-        {"origin_unix_s", json_quantity(about->origin_s)},
+        {"format", text_or_null(metadata->format)},
+        {"host", text_or_null(metadata->host)},
+        {"model_name", text_or_null(metadata->model_name)},
+        {"cpus", positive_or_null((double)metadata->cpu_count)},
+        {"base_mhz", positive_or_null(metadata->base_mhz)},
+        {"command", text_or_null(metadata->command)},
+        {"origin_unix_s", json_quantity(metadata->origin_s)},
         {"from_s", json_quantity(timeline->from_s)},
         {"to_s", json_quantity(timeline->to_s)},
         {"rows", json_integer((json_int_t)timeline->rows)},

@@ -12,7 +12,7 @@ struct track {
 };
 
 struct timeline {
-    struct provenance provenance;
+    struct recording_metadata provenance;
     json_t *files, *warnings; /* arrays of text */
     size_t rows;
     double from_s, to_s;

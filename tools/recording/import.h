@@ -7,24 +7,24 @@
 struct importer {
     size_t state_size; /* zeroed at the start */
 
-    /* Every format sees a copy of each line until one of them finds its first row there.
-     * Gives 1 for that, 0 to go on, or a negative errno. */
+    /* Each importer gets a copy of every line until one of them finds its first data row. Returns 1
+     * for that row, 0 to continue, or a negative errno. */
     int (*recognise)(struct reader *reader, void *state, char *line);
 
-    /* Takes that line, and each later one. Gives 1 for a row, 0 for none, or a negative errno. */
+    /* Parses that line and each later one. Returns 1 for a row, 0 for none, or a negative errno. */
     int (*read)(struct reader *reader, void *state, char *line);
 
     void (*release)(void *state);
 };
 
-extern const struct importer table_importer, turbostat_importer, perf_importer;
+extern const struct importer csv_importer, turbostat_importer, perf_importer;
 
-/* The index of the meter so named, which starts as a measured gauge with the unit in its name.
- * A negative errno past the limit. */
+/* Returns the named meter's index, or a negative errno above READER_MAX_METERS. A new meter starts
+ * as a measured gauge, with the unit that its name ends in. */
 int reader_meter(struct reader *reader, const char *name, const char *source);
 
 void reader_emit(struct reader *reader, size_t meter, double time_s, double value);
-void reader_omit(const struct reader *reader, struct omission *omission, const char *text);
+void reader_skip(const struct reader *reader, struct skipped_input *skipped, const char *text);
 void reader_warn(struct reader *reader, const char *sentence);
 
 /* Fails with the file's name and the line's number before the message. */

@@ -1,5 +1,6 @@
 /* `perf stat -I -x,` prints a line for each event and interval:
- * time, [place, [CPUs,]] count, unit, event, time counted, share counted, and derived figures. */
+ * time, [aggregation, [CPUs,]] count, unit, event, time counted, share counted, and derived
+ * figures. */
 #include "recording/import.h"
 
 #include "base/number.h"
@@ -9,11 +10,11 @@
 #include <ctype.h>
 #include <time.h>
 
-struct perf {
+struct perf_import {
     char delimiter;
     time_t started;
     double interval_start_s;
-    struct total {
+    struct perf_event_total {
         double value, time_s;
     } * totals; /* for each meter */
     size_t total_count;
@@ -23,7 +24,7 @@ struct perf {
 struct event_line {
     double time_s, count; /* the count is NAN where perf has none */
     double counted_pct;
-    const char *place, *unit;
+    const char *aggregation, *unit;
     char event[METER_NAME_SIZE];
 };
 
@@ -36,7 +37,7 @@ static bool parse_count_cell(const char *cell, double *count)
     return rest ? !*rest : starts_with(cell, "<not ");
 }
 
-static bool has_open_slash(const char *event)
+static bool has_unclosed_slash(const char *event)
 {
     const char *slash = strchr(event, '/');
     return slash && !strchr(slash + 1, '/');
@@ -50,9 +51,9 @@ static bool parse_event_line(const struct cells *cells, struct event_line *line)
     if (!point || strlen(point + 1) != 9 || !parse_double(time, &line->time_s))
         return false;
 
-    line->place = "";
+    line->aggregation = "";
     if (!parse_count_cell(cell_at(cells, at), &unused)) {
-        line->place = cell_at(cells, at++);
+        line->aggregation = cell_at(cells, at++);
         at += parse_count_cell(cell_at(cells, at + 1), &unused);
     }
     if (!parse_count_cell(cell_at(cells, at), &line->count))
@@ -62,16 +63,16 @@ static bool parse_event_line(const struct cells *cells, struct event_line *line)
     text_copy(line->event, sizeof line->event, cell_at(cells, ++at));
 
     /* perf does not quote the commas of cpu/event=0x3c,umask=0/. */
-    while (has_open_slash(line->event) && at + 1 < cells->count) {
+    while (has_unclosed_slash(line->event) && at + 1 < cells->count) {
         size_t length = strlen(line->event);
         text_format(line->event + length, sizeof line->event - length, ",%s", cells->items[++at]);
     }
-    /* A cgroup's name or a spread may come before the time counted. */
+    /* A cgroup's name or a variance may come before the time counted. */
     at += !parse_double(cell_at(cells, at + 1), &unused);
     if (!parse_count_cell(cell_at(cells, at + 2), &line->counted_pct))
         return false;
 
-    /* Counted all of the time that it ran, which was none: the command slept. */
+    /* "Not counted" at 100% means that the command slept for the whole interval. */
     if (not_counted && line->counted_pct == 100)
         line->count = 0;
     return *line->event && !parse_double(line->event, &unused) &&
@@ -80,7 +81,7 @@ static bool parse_event_line(const struct cells *cells, struct event_line *line)
 
 static int recognise(struct reader *reader, void *state, char *text)
 {
-    struct perf *self = state;
+    struct perf_import *self = state;
     struct tm started = {.tm_isdst = -1};
     if (strptime(text, "# started on %a %b %d %H:%M:%S %Y", &started))
         self->started = mktime(&started);
@@ -100,30 +101,32 @@ static int recognise(struct reader *reader, void *state, char *text)
     return 1;
 }
 
-static void name_meter(struct perf *self, const struct event_line *line, char *name, size_t size)
+static void name_meter(struct perf_import *self, const struct event_line *line, char *name,
+                       size_t size)
 {
-    const char *place = line->place;
-    if (starts_with(place, "CPU") && isdigit((unsigned char)place[3]))
-        text_format(name, size, "cpu%s.%s", place + 3, line->event);
-    else if (matches_globs((const char *[]){"S[0-9]*-C[0-9]*", NULL}, place))
-        text_format(name, size, "core%zu.%s", ordinal_of(&self->cores, place), line->event);
-    else if (strchr("SN", *place ? *place : ' ') && !place[1 + strspn(place + 1, "0123456789")])
-        text_format(name, size, "%s%s.%s", *place == 'S' ? "package" : "numa", place + 1,
-                    line->event);
+    const char *aggregation = line->aggregation;
+    if (starts_with(aggregation, "CPU") && isdigit((unsigned char)aggregation[3]))
+        text_format(name, size, "cpu%s.%s", aggregation + 3, line->event);
+    else if (matches_globs((const char *[]){"S[0-9]*-C[0-9]*", NULL}, aggregation))
+        text_format(name, size, "core%zu.%s", ordinal_of(&self->cores, aggregation), line->event);
+    else if (strchr("SN", *aggregation ? *aggregation : ' ') &&
+             !aggregation[1 + strspn(aggregation + 1, "0123456789")])
+        text_format(name, size, "%s%s.%s", *aggregation == 'S' ? "package" : "numa",
+                    aggregation + 1, line->event);
     else
-        text_format(name, size, "%s%s%s", place, *place ? "." : "", line->event);
+        text_format(name, size, "%s%s%s", aggregation, *aggregation ? "." : "", line->event);
 }
 
-/* Sets the meter's unit, and gives what one of perf's is worth in it. */
+/* Sets the meter's unit, and returns the factor that converts perf's unit to it. */
 static double convert_unit(const char *unit, struct meter_record *meter)
 {
     static const struct {
-        const char *theirs, *ours;
+        const char *perf_unit, *unit;
         double factor;
     } units[] = {{"Joules", "J", 1}, {"msec", "s", 1e-3}, {"ns", "s", 1e-9}, {"MiB", "B", 0x1p20}};
     for (size_t i = 0; i < LENGTH(units); i++) {
-        if (strcmp(unit, units[i].theirs) == 0) {
-            text_copy(meter->unit, sizeof meter->unit, units[i].ours);
+        if (strcmp(unit, units[i].perf_unit) == 0) {
+            text_copy(meter->unit, sizeof meter->unit, units[i].unit);
             return units[i].factor;
         }
     }
@@ -131,7 +134,8 @@ static double convert_unit(const char *unit, struct meter_record *meter)
     return 1;
 }
 
-static int take_count(struct reader *reader, struct perf *self, const struct event_line *line)
+static int emit_count(struct reader *reader, struct perf_import *self,
+                      const struct event_line *line)
 {
     char name[METER_NAME_SIZE];
     name_meter(self, line, name, sizeof name);
@@ -142,7 +146,7 @@ static int take_count(struct reader *reader, struct perf *self, const struct eve
         PUSH(self->totals, self->total_count)->time_s = NAN;
 
     struct meter_record *meter = &reader->meters[index];
-    struct total *total = &self->totals[index];
+    struct perf_event_total *total = &self->totals[index];
     meter->kind = PRONY_COUNTER;
     double count = line->count * convert_unit(line->unit, meter);
     if (total->time_s == line->time_s)
@@ -152,7 +156,7 @@ static int take_count(struct reader *reader, struct perf *self, const struct eve
         text_copy(meter->note, sizeof meter->note, "scaled up from part of the time");
     }
 
-    /* Counts are of one interval, so a run of them needs a total to start from. */
+    /* perf prints deltas, so each unbroken sequence needs an initial total. */
     if (!isnan(count) && isnan(total->time_s))
         reader_emit(reader, (size_t)index, self->interval_start_s, total->value);
     total->value += isnan(count) ? 0 : count;
@@ -163,7 +167,7 @@ static int take_count(struct reader *reader, struct perf *self, const struct eve
 
 static int read_row(struct reader *reader, void *state, char *text)
 {
-    struct perf *self = state;
+    struct perf_import *self = state;
     const struct cells *cells = &reader->cells;
     struct event_line line;
     cells_split(&reader->cells, text, self->delimiter);
@@ -171,24 +175,24 @@ static int read_row(struct reader *reader, void *state, char *text)
         bool is_derived = !*cell_at(cells, 2) && !*cell_at(cells, 3) && cells->count > 4;
         if (cells->count && !is_derived && *cells->items[0] != '#' &&
             strcmp(cells->items[0], "summary") != 0)
-            reader_omit(reader, &reader->stray_lines, cells->items[0]);
+            reader_skip(reader, &reader->skipped_lines, cells->items[0]);
         return 0;
     }
     if (line.time_s > reader->time_s)
         self->interval_start_s = fmax(reader->time_s, 0);
     reader->time_s = line.time_s;
-    return take_count(reader, self, &line);
+    return emit_count(reader, self, &line);
 }
 
 static void release(void *state)
 {
-    struct perf *self = state;
+    struct perf_import *self = state;
     free(self->totals);
     json_decref(self->cores);
 }
 
 const struct importer perf_importer = {
-    .state_size = sizeof(struct perf),
+    .state_size = sizeof(struct perf_import),
     .recognise = recognise,
     .read = read_row,
     .release = release,

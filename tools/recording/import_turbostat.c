@@ -12,10 +12,10 @@
 #define TIME_COLUMN        "Time_Of_Day_Seconds"
 #define NOT_METERS         TIME_COLUMN " usec Package Die Node L3 Core CPU APIC X2APIC"
 
-static const struct translation {
+static const struct column_mapping {
     const char *column, *quantity, *in_summary;
     enum scope_kind scope;
-} translations[] = {
+} column_mappings[] = {
     {"Busy%", "busy_pct", "busy_pct", SCOPE_CPU},
     {"%Busy", "busy_pct", "busy_pct", SCOPE_CPU},
     {"Bzy_MHz", "clock_mhz", "clock_mhz", SCOPE_CPU},
@@ -31,7 +31,7 @@ static const struct translation {
     {"Cor_J", NULL, "core_power_w"},
 };
 
-struct turbostat {
+struct turbostat_import {
     char *header_line;
     struct cells header;
     char delimiter;
@@ -42,23 +42,23 @@ struct turbostat {
     json_t *packages, *cores, *cpus;
 };
 
-static const struct translation *translation_of(const char *column)
+static const struct column_mapping *find_mapping(const char *column)
 {
-    for (size_t i = 0; i < LENGTH(translations); i++)
-        if (strcmp(column, translations[i].column) == 0)
-            return &translations[i];
+    for (size_t i = 0; i < LENGTH(column_mappings); i++)
+        if (strcmp(column, column_mappings[i].column) == 0)
+            return &column_mappings[i];
     return NULL;
 }
 
-static bool take_header(struct turbostat *self, const char *line)
+static bool parse_header(struct turbostat_import *self, const char *line)
 {
     line += strspn(line, " \t");
     if ((*line >= '0' && *line <= '9') || *line == '-' || strpbrk(line, ",;:=\""))
         return false;
     bool known = false;
-    for (size_t i = 0; i < LENGTH(translations); i++)
-        known |=
-            has_word(line, translations[i].column) && strcmp(translations[i].column, "IPC") != 0;
+    for (size_t i = 0; i < LENGTH(column_mappings); i++)
+        known |= has_word(line, column_mappings[i].column) &&
+                 strcmp(column_mappings[i].column, "IPC") != 0;
     if (!known)
         return false;
 
@@ -78,27 +78,27 @@ static bool is_row(const struct cells *cells)
 
 static int recognise(struct reader *reader, void *state, char *line)
 {
-    struct turbostat *self = state;
+    struct turbostat_import *self = state;
     const char *stated = text_field(line, "Measurement interval");
     scan_double(&stated, &self->interval_s);
     if (ends_with(line, "MHz base frequency") && (stated = strchr(line, '='))) {
         stated++;
         scan_double(&stated, &self->base_mhz);
     }
-    if (take_header(self, line) || !self->header_line)
+    if (parse_header(self, line) || !self->header_line)
         return 0;
 
     cells_split(&reader->cells, line, self->delimiter);
     if (!is_row(&reader->cells))
         return 0;
-    reader->stray_lines.count = 0; /* the preamble may have passed for a table */
+    reader->skipped_lines.count = 0; /* the preamble may have passed for a table */
     reader->provenance.format = "turbostat";
     reader->provenance.base_mhz = self->base_mhz;
     return 1;
 }
 
 /* Empty where turbostat did not print that column. */
-static const char *cell_named(const struct reader *reader, const struct turbostat *self,
+static const char *cell_named(const struct reader *reader, const struct turbostat_import *self,
                               const char *name)
 {
     for (size_t i = 0; i < self->header.count; i++)
@@ -107,7 +107,7 @@ static const char *cell_named(const struct reader *reader, const struct turbosta
     return "";
 }
 
-static void begin_interval(struct reader *reader, struct turbostat *self)
+static void begin_interval(struct reader *reader, struct turbostat_import *self)
 {
     if (reader->options.interval_ns)
         self->interval_s = seconds_of(reader->options.interval_ns);
@@ -129,8 +129,9 @@ static void begin_interval(struct reader *reader, struct turbostat *self)
     reader->time_s = (double)++self->intervals * self->interval_s;
 }
 
-/* turbostat's labels are the kernel's, and ours count from 0. */
-static void find_scopes(struct reader *reader, struct turbostat *self, size_t indices[SCOPE_KINDS])
+/* Maps the kernel's package and core ids, which turbostat prints, to indices from 0. */
+static void find_scopes(struct reader *reader, struct turbostat_import *self,
+                        size_t indices[SCOPE_KINDS])
 {
     char core[96];
     const char *package = cell_named(reader, self, "Package");
@@ -144,11 +145,11 @@ static void find_scopes(struct reader *reader, struct turbostat *self, size_t in
 }
 
 /* `indices` is NULL for the summary, which keeps even the columns that we have no name for. */
-static int read_cell(struct reader *reader, const struct turbostat *self, size_t column,
+static int read_cell(struct reader *reader, const struct turbostat_import *self, size_t column,
                      const size_t *indices)
 {
     const char *heading = self->header.items[column];
-    const struct translation *known = translation_of(heading);
+    const struct column_mapping *known = find_mapping(heading);
     double value;
     if ((indices ? !known || !known->quantity : has_word(NOT_METERS, heading)) ||
         !parse_double(reader->cells.items[column], &value))
@@ -181,18 +182,18 @@ static int read_cell(struct reader *reader, const struct turbostat *self, size_t
 
 static int read_row(struct reader *reader, void *state, char *line)
 {
-    struct turbostat *self = state;
+    struct turbostat_import *self = state;
     const struct cells *cells = &reader->cells;
-    if (take_header(self, line))
+    if (parse_header(self, line))
         return 0;
     cells_split(&reader->cells, line, self->delimiter);
     if (!is_row(cells) || cells->count > self->header.count) {
         if (cells->count > 0)
-            reader_omit(reader, &reader->stray_lines, cells->items[0]);
+            reader_skip(reader, &reader->skipped_lines, cells->items[0]);
         return 0;
     }
 
-    /* With no CPU column, only a dash or a header before it tells the summary from the rest. */
+    /* With no CPU column, the summary is the row that starts with a dash or follows a header. */
     uint64_t cpu = 0;
     const char *label = cell_named(reader, self, "CPU");
     bool is_cpu = parse_u64(label, &cpu);
@@ -216,7 +217,7 @@ static int read_row(struct reader *reader, void *state, char *line)
 
 static void release(void *state)
 {
-    struct turbostat *self = state;
+    struct turbostat_import *self = state;
     free(self->header_line);
     free(self->header.items);
     json_decref(self->packages);
@@ -225,7 +226,7 @@ static void release(void *state)
 }
 
 const struct importer turbostat_importer = {
-    .state_size = sizeof(struct turbostat),
+    .state_size = sizeof(struct turbostat_import),
     .recognise = recognise,
     .read = read_row,
     .release = release,

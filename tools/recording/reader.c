@@ -5,10 +5,10 @@
 #include "output/format.h"
 #include "util/alloc.h"
 
-enum { LONGEST_PREAMBLE = 2 * READER_MAX_METERS };
+enum { MAX_PREAMBLE_LINES = 2 * READER_MAX_METERS };
 
 static const struct importer *const importers[] = {&turbostat_importer, &perf_importer,
-                                                   &table_importer};
+                                                   &csv_importer};
 
 void copy_as_utf8(char *buffer, size_t size, const char *text)
 {
@@ -66,12 +66,12 @@ void reader_emit(struct reader *reader, size_t meter, double time_s, double valu
     reader->samples[reader->sample_count++] = (struct sample){meter, time_s, value};
 }
 
-void reader_omit(const struct reader *reader, struct omission *omission, const char *text)
+void reader_skip(const struct reader *reader, struct skipped_input *skipped, const char *text)
 {
-    if (omission->count++ > 0)
+    if (skipped->count++ > 0)
         return;
-    omission->line = reader->lines.number;
-    copy_as_utf8(omission->text, sizeof omission->text, text);
+    skipped->line = reader->lines.number;
+    copy_as_utf8(skipped->text, sizeof skipped->text, text);
 }
 
 void reader_warn(struct reader *reader, const char *sentence)
@@ -79,24 +79,24 @@ void reader_warn(struct reader *reader, const char *sentence)
     json_array_append_new(reader->warnings, json_text(sentence));
 }
 
-static void report_omission(struct reader *reader, struct omission *omission, const char *one,
-                            const char *many)
+static void report_skipped(struct reader *reader, struct skipped_input *skipped, const char *one,
+                           const char *many)
 {
-    if (!omission->count)
+    if (!skipped->count)
         return;
-    char *sentence = text_new("left out %zu %s line %zu: '%s'", omission->count,
-                              omission->count == 1 ? one : many, omission->line, omission->text);
+    char *sentence = text_new("left out %zu %s line %zu: '%s'", skipped->count,
+                              skipped->count == 1 ? one : many, skipped->line, skipped->text);
     reader_warn(reader, sentence);
     free(sentence);
-    omission->count = 0;
+    skipped->count = 0;
 }
 
 static int read_line(struct reader *reader, char *line)
 {
-    if (reader->lines.unended) {
+    if (reader->lines.unterminated) {
         /* Other programs' CSV often lacks its last line end. */
-        bool is_kept = !reader->lines.is_torn ||
-                       (strcmp(reader->provenance.format, "csv") == 0 && !reader->lines.cut_short);
+        bool is_kept = !reader->lines.is_partial ||
+                       (strcmp(reader->provenance.format, "csv") == 0 && !reader->lines.truncated);
         reader_warn(reader, is_kept ? "the last line has no end; it was read, but may be cut short"
                                     : "the last line has no end and looks cut short, so it was "
                                       "left out; if it is whole, add a line end");
@@ -124,16 +124,16 @@ int reader_next(struct reader *reader)
         if ((result = read_line(reader, line)) != 0)
             return result;
 
-    report_omission(reader, &reader->stray_lines, "line that is not a row, at",
-                    "lines that are not rows, the first at");
-    report_omission(reader, &reader->stray_cells, "cell that is not a number, at",
-                    "cells that are not numbers, the first at");
-    if (reader->lines.cut_short && !reader->lines.unended)
+    report_skipped(reader, &reader->skipped_lines, "line that is not a row, at",
+                   "lines that are not rows, the first at");
+    report_skipped(reader, &reader->skipped_cells, "cell that is not a number, at",
+                   "cells that are not numbers, the first at");
+    if (reader->lines.truncated && !reader->lines.unterminated)
         reader_warn(reader, "the file is cut short; it was read up to its last whole row");
     return result;
 }
 
-static int offer_line(struct reader *reader, void **states, const char *line)
+static int try_importers(struct reader *reader, void **states, const char *line)
 {
     int result = 0;
     for (size_t i = 0; i < LENGTH(importers) && result == 0; i++) {
@@ -148,7 +148,7 @@ static int offer_line(struct reader *reader, void **states, const char *line)
     return result;
 }
 
-/* Gives 1 with the line of the first row, 0 where there is none, or a negative errno. */
+/* Returns 1 with the line of the first row, 0 where there is none, or a negative errno. */
 static int recognise(struct reader *reader, char **line)
 {
     void *states[LENGTH(importers)];
@@ -156,9 +156,9 @@ static int recognise(struct reader *reader, char **line)
         states[i] = must(calloc(1, importers[i]->state_size));
 
     int result = 0;
-    while (result == 0 && reader->lines.number < LONGEST_PREAMBLE &&
+    while (result == 0 && reader->lines.number < MAX_PREAMBLE_LINES &&
            (result = lines_next(&reader->lines, line)) > 0)
-        result = offer_line(reader, states, *line);
+        result = try_importers(reader, states, *line);
 
     for (size_t i = 0; i < LENGTH(importers); i++) {
         if (states[i] != reader->state) {
@@ -174,10 +174,10 @@ static int explain_no_rows(const struct reader *reader)
     const char *name = reader->lines.name, *column = reader->options.time_column;
     if (reader->lines.number == 0)
         return fail(-ENODATA, "%s is empty", name);
-    if (reader->stray_lines.count)
+    if (reader->skipped_lines.count)
         return fail(-EINVAL,
                     "%s: line %zu: '%s' is not a time; write seconds, or 2026-01-31 12:00:00", name,
-                    reader->stray_lines.line, reader->stray_lines.text);
+                    reader->skipped_lines.line, reader->skipped_lines.text);
     if (reader->provenance.format)
         return fail(-ENODATA, "%s has no whole row that holds a time", name);
     if (column)

@@ -13,8 +13,8 @@ struct reader_options {
     int64_t interval_ns;     /* for turbostat's output without times; else 0 */
 };
 
-/* What a file says of itself. Unknown is empty, 0, or for the origin NAN. */
-struct provenance {
+/* A file's metadata. Unknown fields are empty or 0; an unknown origin is NAN. */
+struct recording_metadata {
     const char *format;
     double origin_s; /* time 0, in seconds since 1970 */
     char model_name[128], host[80], command[1024];
@@ -29,17 +29,17 @@ struct sample {
 };
 
 /* Lines or cells that were left out: how many, and the first. */
-struct omission {
+struct skipped_input {
     size_t count, line;
     char text[64];
 };
 
 struct reader {
-    struct provenance provenance;
+    struct recording_metadata provenance;
     struct meter_record *meters; /* more may come with any row */
     size_t meter_count;
 
-    /* The current row. Its time never falls. */
+    /* The current row. Its time never decreases. */
     double time_s;
     struct sample *samples;
     size_t sample_count;
@@ -49,7 +49,7 @@ struct reader {
     struct lines lines;
     struct cells cells;
     json_t *indices; /* of the meters, by name */
-    struct omission stray_lines, stray_cells;
+    struct skipped_input skipped_lines, skipped_cells;
     json_t *warnings; /* an array of sentences, complete once the last row has been read */
 
     const struct importer *importer;
@@ -62,5 +62,5 @@ struct reader {
 int reader_open(struct reader *reader, const char *path, const struct reader_options *options);
 void reader_close(struct reader *reader);
 
-/* Gives 1 with the next row, 0 at the end, or a negative errno. */
+/* Returns 1 with the next row, 0 at the end, or a negative errno. */
 int reader_next(struct reader *reader);

@@ -17,7 +17,8 @@ static bool is_padding(char c, char delimiter)
     return c == ' ' || (c == '\t' && delimiter != '\t');
 }
 
-/* Moves a quoted cell's text to its start. Gives that text's end, and moves *at past the quote. */
+/* Moves a quoted cell's text to its start. Returns that text's end, and moves *at past the quote.
+ */
 static char *unquote(char **at)
 {
     char *to = *at, *from = *at + 1;
@@ -54,7 +55,7 @@ void cells_split(struct cells *cells, char *line, char delimiter)
     }
 }
 
-static char mark_in(const char *cell)
+static char decimal_mark_in(const char *cell)
 {
     cell += *cell == '-';
     size_t length = strspn(cell, DIGITS ".,"), before = strspn(cell, DIGITS);
@@ -78,7 +79,7 @@ char decimal_mark_of(const char *rows, char delimiter)
     while (!mark && rest) {
         cells_split(&cells, strsep(&rest, "\r\n"), delimiter);
         for (size_t i = 0; i < cells.count && !mark; i++)
-            mark = mark_in(cells.items[i]);
+            mark = decimal_mark_in(cells.items[i]);
     }
     free(cells.items);
     free(copy);
@@ -97,7 +98,7 @@ static size_t separator_length(const char *text, char decimal_mark)
 }
 
 /* Digits that 64 bits cannot hold are beyond a double's precision too, and are only counted. */
-static const char *take_digits(const char *text, uint64_t *digits, long *dropped)
+static const char *scan_digits(const char *text, uint64_t *digits, long *dropped)
 {
     uint64_t number = *digits;
     for (unsigned digit; (digit = (unsigned)*text - '0') < 10; text++) {
@@ -121,21 +122,21 @@ static double times_power_of_ten(double value, long exponent)
 /* strtod() would take most of the time of reading, and knows only one locale at a time. */
 const char *cell_number(const char *cell, char decimal_mark, double *value)
 {
-    bool is_typeset = *cell == *"\u2212" && starts_with(cell, "\u2212");
-    bool negative = *cell == '-' || is_typeset;
-    cell += is_typeset ? strlen("\u2212") : negative || *cell == '+';
+    bool has_unicode_minus = *cell == *"\u2212" && starts_with(cell, "\u2212");
+    bool negative = *cell == '-' || has_unicode_minus;
+    cell += has_unicode_minus ? strlen("\u2212") : negative || *cell == '+';
 
     uint64_t digits = 0, written;
     long exponent = 0;
-    const char *at = take_digits(cell, &digits, &exponent);
+    const char *at = scan_digits(cell, &digits, &exponent);
     char mark = decimal_mark ? decimal_mark : '.';
     if (at > cell && at <= cell + 3 && digits)
         for (size_t skip; *at && *at != mark && (skip = separator_length(at, decimal_mark));)
-            at = take_digits(at + skip, &digits, &exponent);
+            at = scan_digits(at + skip, &digits, &exponent);
     bool found = at > cell;
     if (*at == mark) {
         const char *fraction = at + 1;
-        at = take_digits(fraction, &digits, &exponent);
+        at = scan_digits(fraction, &digits, &exponent);
         exponent -= at - fraction;
         found |= at > fraction;
     }

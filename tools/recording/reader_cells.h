@@ -25,7 +25,7 @@ static inline const char *cell_at(const struct cells *cells, size_t index)
 /* '.' or ',' where some number in these rows can be read only one way; else 0. */
 char decimal_mark_of(const char *rows, char delimiter);
 
-/* Reads the number that begins a cell, skipping separators of thousands. Gives what follows it,
+/* Reads the number that begins a cell, skipping separators of thousands. Returns what follows it,
  * or NULL where there is no number. A `decimal_mark` of 0 allows a point, and no comma at all. */
 const char *cell_number(const char *cell, char decimal_mark, double *value);
 

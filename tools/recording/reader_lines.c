@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-enum { MIB = 1 << 20, CHUNK = 128 << 10, LONGEST_LINE = 4 * MIB };
+enum { MIB = 1 << 20, CHUNK = 128 << 10, MAX_LINE_BYTES = 4 * MIB };
 
 /* Bytes on their way from one stage to the next. */
 struct chunk {
@@ -33,7 +33,7 @@ static bool begins(const struct chunk *chunk, const char *magic)
     return chunk->end >= strlen(magic) && memcmp(chunk->bytes, magic, strlen(magic)) == 0;
 }
 
-/* Moves what is left to the front, and gives the room after it. */
+/* Moves what is left to the front, and returns the room after it. */
 static size_t make_room(struct chunk *chunk)
 {
     chunk->end -= chunk->start;
@@ -42,7 +42,7 @@ static size_t make_room(struct chunk *chunk)
     return CHUNK - chunk->end;
 }
 
-/* Each stage gives the bytes that it added, 0 at the end, or a negative errno. */
+/* Each stage returns the bytes that it added, 0 at the end, or a negative errno. */
 static ssize_t fill_stored(struct lines *lines)
 {
     struct chunk *stored = &lines->decoder->stored;
@@ -71,7 +71,7 @@ static ssize_t fill_plain(struct lines *lines)
                 return fail(-EINVAL, "%s is damaged after line %zu: %s", lines->name, lines->number,
                             ZSTD_getErrorName(wanted));
             if (in.pos || out.pos)
-                lines->cut_short = wanted > 0;
+                lines->truncated = wanted > 0;
         } else {
             in.pos = out.pos = in.size < out.size ? in.size : out.size;
             memcpy(out.dst, in.src, out.pos);
@@ -138,7 +138,7 @@ int lines_open(struct lines *lines, const char *path)
     *lines = (struct lines){
         .name = is_input ? "standard input" : path,
         .decoder = decoder,
-        .buffer = must(malloc(LONGEST_LINE + 2 * CHUNK + 1)),
+        .buffer = must(malloc(MAX_LINE_BYTES + 2 * CHUNK + 1)),
     };
     lines->buffer[0] = '\0';
     decoder->fd = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -195,7 +195,7 @@ static struct line_shape shape_of(const char *line, const char *end)
     return shape;
 }
 
-/* Before it is given, since the taker may change it. */
+/* Called before the line is returned, since the caller may modify it. */
 static void note_last_whole_line(struct lines *lines)
 {
     const char *end = memrchr(lines->buffer, '\n', lines->end);
@@ -208,10 +208,10 @@ static void note_last_whole_line(struct lines *lines)
 
 /* An editor may drop the last line end, and so may a crash, along with cells or digits. Carriage
  * returns show that the file has been through an editor. */
-static bool looks_torn(const struct lines *lines, const char *line, const char *end)
+static bool looks_partial(const struct lines *lines, const char *line, const char *end)
 {
     struct line_shape ours = shape_of(line, end), usual = lines->shape;
-    if (lines->cut_short || ours.delimiters < usual.delimiters)
+    if (lines->truncated || ours.delimiters < usual.delimiters)
         return true;
     return !usual.has_return &&
            (usual.last_width ? ours.last_width < usual.last_width : ours.last_width > 0);
@@ -222,17 +222,17 @@ static int refill(struct lines *lines)
     lines->end -= lines->start;
     memmove(lines->buffer, lines->buffer + lines->start, lines->end);
     lines->start = 0;
-    if (lines->end > LONGEST_LINE)
+    if (lines->end > MAX_LINE_BYTES)
         return fail(-E2BIG, "%s: line %zu is over the limit of %d MiB, or has an unclosed quote",
-                    lines->name, lines->number + 1, LONGEST_LINE / MIB);
+                    lines->name, lines->number + 1, MAX_LINE_BYTES / MIB);
     ssize_t got = fill_text(lines);
     if (got < 0)
         return (int)got;
 
     /* A machine that crashed can leave zeros where the last of the file should be. */
     size_t length = strnlen(lines->buffer + lines->end, (size_t)got);
-    lines->cut_short |= length < (size_t)got;
-    lines->drained = got == 0 || length < (size_t)got;
+    lines->truncated |= length < (size_t)got;
+    lines->at_eof = got == 0 || length < (size_t)got;
     lines->end += length;
     lines->buffer[lines->end] = '\0';
     note_last_whole_line(lines);
@@ -244,7 +244,7 @@ int lines_next(struct lines *lines, char **line)
     bool quoted;
     char *end = find_line_end(lines->buffer + lines->start, &quoted);
     /* The byte after a line's end tells CR from CRLF. */
-    while (!lines->drained && end + 1 >= lines->buffer + lines->end) {
+    while (!lines->at_eof && end + 1 >= lines->buffer + lines->end) {
         int result = refill(lines);
         if (result < 0)
             return result;
@@ -257,8 +257,8 @@ int lines_next(struct lines *lines, char **line)
     *line = lines->buffer + lines->start;
     if (quoted && strpbrk(*line, "\r\n"))
         return fail(-EINVAL, "%s: line %zu has an unclosed quote", lines->name, lines->number);
-    lines->unended = !*end;
-    lines->is_torn = lines->unended && looks_torn(lines, *line, end);
+    lines->unterminated = !*end;
+    lines->is_partial = lines->unterminated && looks_partial(lines, *line, end);
     lines->start = (size_t)(end - lines->buffer) + !!*end + (*end == '\r' && end[1] == '\n');
     *end = '\0';
     return 1;

@@ -6,15 +6,15 @@
 
 struct lines {
     const char *name;
-    size_t number;  /* of the last line given, from 1 */
-    bool unended;   /* that line had no line end */
-    bool cut_short; /* the compressed stream stopped within a frame */
-    bool is_torn;   /* that line had no line end, and looks shorter than it was meant to be */
+    size_t number;     /* of the last line returned, from 1 */
+    bool unterminated; /* that line had no line end */
+    bool truncated;    /* the compressed stream stopped within a frame */
+    bool is_partial;   /* that line had no line end, and looks shorter than it was meant to be */
 
     struct decoder *decoder;
     char *buffer;
-    size_t start, end; /* what the buffer holds that has not been given */
-    bool drained;
+    size_t start, end; /* the buffered text that has not been returned yet */
+    bool at_eof;
     struct line_shape {
         size_t delimiters;
         size_t last_width; /* of the last cell, if that starts as a number; else 0 */
@@ -26,9 +26,9 @@ struct lines {
 int lines_open(struct lines *lines, const char *path);
 void lines_close(struct lines *lines);
 
-/* Gives 1 and a line that may be changed until the next call, 0 at the end, or a negative errno.
+/* Returns 1 and a line that may be changed until the next call, 0 at the end, or a negative errno.
  * A quoted cell may hold line ends. */
 int lines_next(struct lines *lines, char **line);
 
-/* Some of the text that follows, without taking it. */
+/* Peeks at the buffered text that follows. */
 const char *lines_ahead(const struct lines *lines);

@@ -38,12 +38,12 @@ static bool scan_date(const char **text, struct timestamp *stamp)
     time_t day_first = day_number(year, second, first);
     stamp->days[0] = first > 31 ? day_number(first, second, third) : day_first;
     stamp->days[1] = first > 31 || separator == '.' ? -1 : day_number(year, first, second);
-    stamp->form = first > 31 || separator == '.' ? STAMP_LOCAL : STAMP_EITHER_ORDER;
+    stamp->form = first > 31 || separator == '.' ? STAMP_LOCAL : STAMP_AMBIGUOUS_DATE;
     *text = at + strspn(at, "T_, ");
     return stamp->days[0] >= 0 || stamp->days[1] >= 0;
 }
 
-static bool scan_worded_date(const char **text, struct timestamp *stamp)
+static bool scan_month_name_date(const char **text, struct timestamp *stamp)
 {
     static const char *const forms[] = {"%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"};
     for (size_t i = 0; i < LENGTH(forms); i++) {
@@ -101,7 +101,7 @@ static bool parse_zone(const char *text, struct timestamp *stamp)
 bool timestamp_parse(const char *text, struct timestamp *stamp)
 {
     *stamp = (struct timestamp){.form = STAMP_UNDATED};
-    if ((scan_date(&text, stamp) || scan_worded_date(&text, stamp)) && !*text)
+    if ((scan_date(&text, stamp) || scan_month_name_date(&text, stamp)) && !*text)
         return true;
     return scan_time_of_day(&text, &stamp->seconds) && parse_zone(text, stamp);
 }
@@ -130,7 +130,7 @@ double timestamp_step_s(const struct timestamp *from, const struct timestamp *to
     double step_s = to->seconds - from->seconds;
     if (to->form == STAMP_UNDATED)
         return step_s < -DAY_S / 2.0 ? step_s + DAY_S : step_s;
-    if (to->form != STAMP_EITHER_ORDER)
+    if (to->form != STAMP_AMBIGUOUS_DATE)
         return step_s + (double)(to->days[0] - from->days[0]) * DAY_S;
 
     /* The same day or the next is safe; the other order would make it a month. */

@@ -11,7 +11,7 @@ struct timestamp {
         STAMP_UTC,
         STAMP_LOCAL,
         STAMP_UNDATED,
-        STAMP_EITHER_ORDER, /* 01/02/2026 */
+        STAMP_AMBIGUOUS_DATE, /* 01/02/2026 */
     } form;
     time_t days[2]; /* since 1970, read day first and month first; -1 where that is no date */
     double seconds; /* from that day's start */

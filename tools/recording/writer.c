@@ -63,7 +63,8 @@ void recording_writer_describe(struct recording_writer *writer,
 
 bool recording_writer_can_rotate(const struct recording_writer *writer)
 {
-    /* /dev/stdout may lead to a regular file, but nothing belongs beside it. */
+    /* /dev/stdout may resolve to a regular file, but no numbered files can be created next to
+     * it. */
     const char *path = writer->plan.path;
     return path && writer->file.is_regular && !starts_with(path, "/dev/std") &&
            !starts_with(path, "/dev/fd/");
@@ -82,7 +83,8 @@ void recording_writer_set_meters(struct recording_writer *writer, const struct m
 {
     writer->meters = must(reallocarray(writer->meters, count + 1, sizeof *meters));
     writer->formats = must(reallocarray(writer->formats, count + 1, sizeof *writer->formats));
-    size_t room = BATCH_BYTES + ((count > writer->count ? count : writer->count) + 2) * NUMBER_ROOM;
+    size_t room =
+        BATCH_BYTES + ((count > writer->count ? count : writer->count) + 2) * NUMBER_BUFFER_SIZE;
     writer->batch = must(realloc(writer->batch, room + writer->used));
     for (size_t i = 0; i < count; i++) {
         writer->meters[i] = meters[i];
@@ -109,7 +111,7 @@ static char *numbered_path(const char *path, unsigned number)
     return text_new("%.*s.%u%s", (int)(ending - path), path, number, ending);
 }
 
-/* A number that is taken is passed over: stopping would lose the rest of the recording. */
+/* Skips numbers that are in use, since failing would lose the rest of the recording. */
 static int open_next_file(struct recording_writer *writer)
 {
     int status;

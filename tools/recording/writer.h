@@ -14,10 +14,11 @@ struct recording_plan {
 
 struct recording_writer;
 
-/* Claims the file, but changes nothing in it yet. The path must outlive the writer. */
+/* Opens and locks the file without changing it. The path must outlive the writer. */
 int recording_writer_open(const struct recording_plan *plan, struct recording_writer **writer);
 
-/* Before the first row. With no origin in it, the first row is the origin. Its texts must last. */
+/* Call before the first row, whose time is the default origin. The preamble's strings must outlive
+ * the writer. */
 void recording_writer_describe(struct recording_writer *writer,
                                const struct recording_preamble *preamble);
 
@@ -28,10 +29,10 @@ bool recording_writer_can_rotate(const struct recording_writer *writer);
 void recording_writer_set_meters(struct recording_writer *writer, const struct meter_record *meters,
                                  size_t count);
 
-/* `words` are as on a board, one for each meter. Time must not fall. */
+/* `words` are as on a board, one for each meter. Time must not decrease. */
 int recording_writer_add_row(struct recording_writer *writer, int64_t time_ns,
                              const uint64_t *words);
 int recording_writer_flush(struct recording_writer *writer);
 
-/* Flushes too. With no rows, things are left as they were found. */
+/* Flushes and closes. If no row was written, the file is left as it was found. */
 int recording_writer_close(struct recording_writer *writer);

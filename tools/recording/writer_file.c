@@ -20,15 +20,15 @@ enum {
     WINDOW_BYTES = 1 << WINDOW_LOG,
     FRAME_OVERHEAD = 64
 };
-enum { READER_PATIENCE_MS = 1000 };
+enum { PIPE_POLL_MS = 1000 };
 
-static int claim(struct recording_file *file, bool replace)
+static int lock_file(struct recording_file *file, bool replace)
 {
     struct stat status;
     if (file->fd < 0 || fstat(file->fd, &status) < 0)
         return fail_errno("cannot write %s", file->name);
     file->is_regular = S_ISREG(status.st_mode);
-    if (!file->is_ours || !file->is_regular)
+    if (!file->owns_fd || !file->is_regular)
         return 0;
     if (flock(file->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
         file->created = false;
@@ -44,7 +44,7 @@ int recording_file_open(struct recording_file *file, const char *path, bool repl
     *file = (struct recording_file){
         .name = text_new("%s", path ? path : "standard output"),
         .fd = STDOUT_FILENO,
-        .is_ours = path != NULL,
+        .owns_fd = path != NULL,
     };
     if (path) {
         int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
@@ -52,7 +52,7 @@ int recording_file_open(struct recording_file *file, const char *path, bool repl
         if (!file->created)
             file->fd = open(path, flags, 0666);
     }
-    int status = claim(file, replace);
+    int status = lock_file(file, replace);
     if (status < 0) {
         recording_file_close(file);
     } else if (ends_with(file->name, ".zst")) {
@@ -64,7 +64,7 @@ int recording_file_open(struct recording_file *file, const char *path, bool repl
     return status;
 }
 
-static bool is_asked_to_stop(void)
+static bool stop_signal_pending(void)
 {
     sigset_t pending;
     sigpending(&pending);
@@ -72,8 +72,8 @@ static bool is_asked_to_stop(void)
            sigismember(&pending, SIGHUP);
 }
 
-/* A pipe that is ready takes this much at once and whole, so rows that fit are never torn. */
-static size_t next_piece(const char *bytes, size_t size)
+/* Writes of up to PIPE_BUF are atomic and do not block on a ready pipe, so rows stay whole. */
+static size_t atomic_write_size(const char *bytes, size_t size)
 {
     if (size <= PIPE_BUF)
         return size;
@@ -81,16 +81,16 @@ static size_t next_piece(const char *bytes, size_t size)
     return line_end ? (size_t)(line_end + 1 - bytes) : PIPE_BUF;
 }
 
-/* Our signals are blocked, so a write that waited for a stuck reader could never be ended. */
-static int write_to_reader(int fd, const char *bytes, size_t size)
+/* Polls first: signals are blocked, so a write to a stalled reader could not be interrupted. */
+static int write_to_pipe(int fd, const char *bytes, size_t size)
 {
     while (size > 0) {
-        if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, READER_PATIENCE_MS) == 0) {
-            if (is_asked_to_stop())
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, PIPE_POLL_MS) == 0) {
+            if (stop_signal_pending())
                 return -EINTR;
             continue;
         }
-        ssize_t count = write(fd, bytes, next_piece(bytes, size));
+        ssize_t count = write(fd, bytes, atomic_write_size(bytes, size));
         if (count < 0 && errno != EINTR && errno != EAGAIN)
             return negative_errno();
         bytes += count > 0 ? count : 0;
@@ -99,10 +99,10 @@ static int write_to_reader(int fd, const char *bytes, size_t size)
     return 0;
 }
 
-/* After a failure, takes back the part of a row, or of a compressed frame, that got through. */
+/* After a failure, truncates the partly written row or compressed frame. */
 static int write_to_disk(const struct recording_file *file, const char *bytes, size_t size)
 {
-    if (file->is_ours && file->size == 0 && ftruncate(file->fd, 0) < 0)
+    if (file->owns_fd && file->size == 0 && ftruncate(file->fd, 0) < 0)
         return negative_errno();
     for (size_t done = 0; done < size;) {
         ssize_t count = TEMP_FAILURE_RETRY(write(file->fd, bytes + done, size - done));
@@ -124,12 +124,13 @@ static int write_to_disk(const struct recording_file *file, const char *bytes, s
  * told the size, for which it would reallocate, and over days that fragments the heap. */
 static size_t compress(struct recording_file *file, const char *text, size_t size)
 {
-    size_t room = ZSTD_compressBound(size > WINDOW_BYTES ? size : WINDOW_BYTES) + FRAME_OVERHEAD;
-    if (room > file->room)
-        file->frame = must(realloc(file->frame, file->room = room));
+    size_t capacity =
+        ZSTD_compressBound(size > WINDOW_BYTES ? size : WINDOW_BYTES) + FRAME_OVERHEAD;
+    if (capacity > file->capacity)
+        file->frame = must(realloc(file->frame, file->capacity = capacity));
 
     ZSTD_inBuffer input = {text, size};
-    ZSTD_outBuffer output = {file->frame, file->room};
+    ZSTD_outBuffer output = {file->frame, file->capacity};
     if (ZSTD_isError(ZSTD_compressStream(file->compressor, &output, &input)) ||
         ZSTD_compressStream2(file->compressor, &output, &input, ZSTD_e_end) != 0)
         out_of_memory();
@@ -143,7 +144,7 @@ int recording_file_write(struct recording_file *file, const char *text, size_t s
         text = file->frame;
     }
     int status =
-        file->is_regular ? write_to_disk(file, text, size) : write_to_reader(file->fd, text, size);
+        file->is_regular ? write_to_disk(file, text, size) : write_to_pipe(file->fd, text, size);
     file->size += size;
     return status < 0 ? as_failure(error_set_system(status, "cannot write %s", file->name)) : 0;
 }
@@ -153,7 +154,7 @@ int recording_file_close(struct recording_file *file)
     int status = 0;
     if (file->created && file->size == 0)
         unlink(file->name);
-    if (file->is_ours && file->fd >= 0 && close(file->fd) < 0)
+    if (file->owns_fd && file->fd >= 0 && close(file->fd) < 0)
         status = fail_errno("cannot write %s", file->name);
     ZSTD_freeCCtx(file->compressor);
     free(file->frame);

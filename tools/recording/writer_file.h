@@ -10,15 +10,15 @@
 struct recording_file {
     char *name;
     int fd;
-    bool is_ours, is_regular, created;
+    bool owns_fd, is_regular, created;
     uint64_t size; /* of what we have written */
     ZSTD_CCtx *compressor;
     char *frame; /* its output */
-    size_t room;
+    size_t capacity;
 };
 
-/* NULL is standard output. A file that holds anything gives -EEXIST, unless `replace`; it then
- * keeps what it holds until the first write. */
+/* A NULL path is standard output. A file that is not empty fails with -EEXIST unless `replace` is
+ * set, in which case the first write truncates it. */
 int recording_file_open(struct recording_file *file, const char *path, bool replace);
 
 /* `text` is whole lines. */

@@ -8,7 +8,7 @@
 #include <float.h>
 #include <inttypes.h>
 
-enum { RECORDING_VERSION = 1, LONGEST_TEXT = 4000 };
+enum { RECORDING_VERSION = 1, MAX_TEXT_BYTES = 4000 };
 
 static bool starts_formula(const char *text)
 {
@@ -23,7 +23,7 @@ static void print_text_cell(FILE *stream, const char *text)
     const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
     fprintf(stream, ",%s", quote);
     const char *at = text;
-    while (*at && at - text < LONGEST_TEXT) {
+    while (*at && at - text < MAX_TEXT_BYTES) {
         /* In much of the world, a spreadsheet starts a cell at each semicolon. */
         if ((at == text || at[-1] == ';') && starts_formula(at))
             fputc('\'', stream);
@@ -42,7 +42,7 @@ static void print_text_cell(FILE *stream, const char *text)
 /* Empty for 0, which stands for none. */
 static void print_number_cell(FILE *stream, double value)
 {
-    char text[NUMBER_ROOM] = "";
+    char text[NUMBER_BUFFER_SIZE] = "";
     if (isfinite(value) && value > 0)
         *put_real(text, value, DBL_DIG) = '\0';
     fprintf(stream, ",%s", text);

@@ -1,10 +1,10 @@
-/* A recording's numbers, ten times as fast as printf. Each call returns the end of what it wrote,
- * and needs NUMBER_ROOM bytes, on which it may scribble. */
+/* Number formatting, ten times as fast as printf. Each call returns the end of its text, and may
+ * overwrite up to NUMBER_BUFFER_SIZE bytes. */
 #pragma once
 
 #include <stdint.h>
 
-enum { NUMBER_ROOM = 64, MAX_DECIMALS = 22, EXACT_DIGITS = 17 };
+enum { NUMBER_BUFFER_SIZE = 64, MAX_DECIMALS = 22, EXACT_DIGITS = 17 };
 
 /* `steps` times ten to the power of minus `decimals`, exactly, with no trailing zeros. */
 char *put_fixed(char *out, uint64_t steps, int decimals);

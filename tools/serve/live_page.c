@@ -23,16 +23,16 @@ struct live *live_open(const struct machine *machine)
     struct live *live = must(malloc(sizeof *live));
     *live = (struct live){timeline_new(), monotonic_ns()};
 
-    struct provenance *about = &live->timeline->provenance;
-    about->format = "live";
-    about->origin_s = seconds_of(clock_ns(CLOCK_REALTIME));
+    struct recording_metadata *metadata = &live->timeline->provenance;
+    metadata->format = "live";
+    metadata->origin_s = seconds_of(clock_ns(CLOCK_REALTIME));
     if (sysroot_is_live())
-        gethostname(about->host, sizeof about->host - 1);
+        gethostname(metadata->host, sizeof metadata->host - 1);
     if (machine) {
         const char *name = machine_name(machine);
-        text_copy(about->model_name, sizeof about->model_name, name ? name : "");
-        about->cpu_count = machine->cpu_count;
-        about->base_mhz = base_clock_mhz(machine, &machine->cpus[0]);
+        text_copy(metadata->model_name, sizeof metadata->model_name, name ? name : "");
+        metadata->cpu_count = machine->cpu_count;
+        metadata->base_mhz = base_clock_mhz(machine, &machine->cpus[0]);
     }
     return live;
 }

@@ -45,7 +45,7 @@ static int compare_parts(const void *left, const void *right)
 /* Names alone do not tell: trial.1.csv and trial.2.csv may be two runs. */
 static bool continues(const struct timeline *timeline, const struct reader *reader)
 {
-    const struct provenance *ours = &timeline->provenance, *theirs = &reader->provenance;
+    const struct recording_metadata *ours = &timeline->provenance, *theirs = &reader->provenance;
     bool same_origin =
         isnan(ours->origin_s) ? isnan(theirs->origin_s) : ours->origin_s == theirs->origin_s;
     return strcmp(ours->format, "prony") == 0 && strcmp(theirs->format, "prony") == 0 &&

@@ -1,4 +1,4 @@
-#include "recording/import_meters.h"
+#include "recording/import_csv_columns.h"
 
 #include "base/text.h"
 #include "board/naming.h"
@@ -10,7 +10,7 @@
 enum { NEWEST_VERSION = 1 };
 
 /* 0 where there is none. */
-static double number_in(const char *cell)
+static double number_or_zero(const char *cell)
 {
     double value;
     return cell_number(cell, strchr(cell, ',') ? ',' : '.', &value) ? value : 0;
@@ -30,36 +30,36 @@ static int read_meter(struct reader *reader, const struct cells *cells)
     copy_as_utf8(meter->unit, sizeof meter->unit, cell_at(cells, 2));
     copy_as_utf8(meter->source, sizeof meter->source, cell_at(cells, 4));
     copy_as_utf8(meter->note, sizeof meter->note, cell_at(cells, 8));
-    meter->low = number_in(cell_at(cells, 6));
-    meter->high = number_in(cell_at(cells, 7));
+    meter->low = number_or_zero(cell_at(cells, 6));
+    meter->high = number_or_zero(cell_at(cells, 7));
     return 1;
 }
 
 static int read_fields(struct reader *reader, const char *key, const struct cells *cells)
 {
-    struct provenance *about = &reader->provenance;
+    struct recording_metadata *metadata = &reader->provenance;
     struct timestamp origin;
     if (strcasecmp(key, "prony recording") == 0) {
-        about->format = "prony";
-        if (number_in(cell_at(cells, 1)) > NEWEST_VERSION)
+        metadata->format = "prony";
+        if (number_or_zero(cell_at(cells, 1)) > NEWEST_VERSION)
             return fail_at_line(reader, "version %s of the format needs a newer prony",
                                 cell_at(cells, 1));
     } else if (strcmp(key, "origin") == 0 && timestamp_parse(cell_at(cells, 1), &origin)) {
-        about->origin_s = timestamp_utc_s(&origin);
+        metadata->origin_s = timestamp_utc_s(&origin);
     } else if (strcmp(key, "machine") == 0) {
-        copy_as_utf8(about->model_name, sizeof about->model_name, cell_at(cells, 1));
-        about->cpu_count = (size_t)fmin(fabs(number_in(cell_at(cells, 2))), UINT32_MAX);
-        about->base_mhz = number_in(cell_at(cells, 3));
-        copy_as_utf8(about->host, sizeof about->host, cell_at(cells, 4));
+        copy_as_utf8(metadata->model_name, sizeof metadata->model_name, cell_at(cells, 1));
+        metadata->cpu_count = (size_t)fmin(fabs(number_or_zero(cell_at(cells, 2))), UINT32_MAX);
+        metadata->base_mhz = number_or_zero(cell_at(cells, 3));
+        copy_as_utf8(metadata->host, sizeof metadata->host, cell_at(cells, 4));
     } else if (strcmp(key, "command") == 0) {
-        copy_as_utf8(about->command, sizeof about->command, cell_at(cells, 1));
+        copy_as_utf8(metadata->command, sizeof metadata->command, cell_at(cells, 1));
     } else if (strcmp(key, "meter") == 0 && cells->count > 5) {
         return read_meter(reader, cells);
     }
     return 1;
 }
 
-int read_description(struct reader *reader, char *line)
+int read_metadata_line(struct reader *reader, char *line)
 {
     struct cells *cells = &reader->cells;
     line += strspn(line, " " DELIMITERS);
@@ -107,7 +107,7 @@ static bool is_counter_name(const char *name, const char *unit)
            ((!*unit || has_word("s ns B", unit)) && !matches_globs(levels, name));
 }
 
-void describe_by_name(struct meter_record *meter)
+void infer_meter_from_name(struct meter_record *meter)
 {
     char lower[METER_NAME_SIZE], unit[sizeof meter->unit];
     for (size_t i = 0; i < sizeof lower; i++)

@@ -3,12 +3,12 @@
 
 #include "recording/import.h"
 
-/* Takes in a # line, however a spreadsheet has padded or quoted it. Gives 1 if the line is one, 0
- * if not, or a negative errno. The line may be changed either way. */
-int read_description(struct reader *reader, char *line);
+/* Parses a # line, even if a spreadsheet has padded or quoted it. Returns 1 for such a line, 0 for
+ * any other, or a negative errno. The line may be modified either way. */
+int read_metadata_line(struct reader *reader, char *line);
 
 /* Sets the unit, kind and quality of a meter that no # line described. */
-void describe_by_name(struct meter_record *meter);
+void infer_meter_from_name(struct meter_record *meter);
 
 /* "W" of "Power (W)" or "power [W]"; false where the name does not end so. */
 bool bracketed_unit(const char *name, char *unit, size_t size);

@@ -1,5 +1,5 @@
 /* A recording, or any other CSV with a time column. */
-#include "recording/import_meters.h"
+#include "recording/import_csv_columns.h"
 
 #include "base/text.h"
 #include "recording/reader_time.h"
@@ -9,26 +9,27 @@
 
 enum { NO_COLUMN = -1 };
 
-struct column {
+struct csv_column {
     int meter; /* or NO_COLUMN */
     bool has_numbers;
-    struct omission words; /* before its first number; a column of nothing else is no loss */
+    struct skipped_input
+        text_cells; /* before its first number; not reported for an all-text column */
 };
 
-struct table {
+struct csv_import {
     char *header_line;
     struct cells header;
     char delimiter, decimal_mark;
     int time_column, date_column;
-    double time_unit_s; /* 0 until the name or the first row tells */
-    struct column *columns;
+    double time_unit_s; /* 0 until inferred from the name or the first row */
+    struct csv_column *columns;
     bool is_recording, started, warned_of_rounding;
 
-    double epoch; /* taken from each numeric time */
+    double epoch; /* subtracted from each numeric time */
     struct timestamp stamp;
 };
 
-/* The higher, the surer that a column so named holds the time. */
+/* Scores how likely a column with this name is to be the time column. */
 static int time_rank(const struct reader *reader, const char *name)
 {
     if (reader->options.time_column)
@@ -72,7 +73,7 @@ static double time_unit_of(const char *name)
 }
 
 /* Keeps the line as the header, in place of any title before it, if it names a time column. */
-static void consider_header(struct reader *reader, struct table *table, const char *line)
+static void consider_header(struct reader *reader, struct csv_import *csv, const char *line)
 {
     int best = 0, column = NO_COLUMN;
     size_t widest = 1;
@@ -85,7 +86,7 @@ static void consider_header(struct reader *reader, struct table *table, const ch
                 best = rank;
                 column = (int)i;
                 widest = reader->cells.count;
-                table->delimiter = *delimiter;
+                csv->delimiter = *delimiter;
             }
         }
         free(copy);
@@ -93,23 +94,23 @@ static void consider_header(struct reader *reader, struct table *table, const ch
     if (!best)
         return;
 
-    reader->stray_lines.count = 0;
-    free(table->header_line);
-    table->header_line = must(strdup(line));
-    cells_split(&table->header, table->header_line, table->delimiter);
-    table->time_column = column;
-    table->date_column = NO_COLUMN;
-    for (int i = 0; i < (int)table->header.count; i++)
-        if (i != column && (strcasecmp(table->header.items[i], "date") == 0 ||
-                            strcasecmp(table->header.items[i], "datum") == 0))
-            table->date_column = i;
+    reader->skipped_lines.count = 0;
+    free(csv->header_line);
+    csv->header_line = must(strdup(line));
+    cells_split(&csv->header, csv->header_line, csv->delimiter);
+    csv->time_column = column;
+    csv->date_column = NO_COLUMN;
+    for (int i = 0; i < (int)csv->header.count; i++)
+        if (i != column && (strcasecmp(csv->header.items[i], "date") == 0 ||
+                            strcasecmp(csv->header.items[i], "datum") == 0))
+            csv->date_column = i;
     if (!reader->provenance.format)
         reader->provenance.format = "csv";
 }
 
-static int add_column(struct reader *reader, struct table *table, size_t index, json_t **taken)
+static int add_column(struct reader *reader, struct csv_import *csv, size_t index, json_t **taken)
 {
-    const char *given = table->header.items[index];
+    const char *given = csv->header.items[index];
     char name[METER_NAME_SIZE];
     copy_as_utf8(name, sizeof name, given);
     size_t seen = json_object_size(*taken), described = reader->meter_count;
@@ -120,37 +121,37 @@ static int add_column(struct reader *reader, struct table *table, size_t index, 
     }
     int meter = reader_meter(reader, name, "csv");
     if (meter >= (int)described)
-        describe_by_name(&reader->meters[meter]);
-    return table->columns[index].meter = meter;
+        infer_meter_from_name(&reader->meters[meter]);
+    return csv->columns[index].meter = meter;
 }
 
-static int begin(struct reader *reader, struct table *table, const char *first_row)
+static int begin_rows(struct reader *reader, struct csv_import *csv, const char *first_row)
 {
-    const char *time_name = table->header.items[table->time_column];
-    if (strcmp(time_name, "time_s") == 0 && table->time_column == 0 &&
-        strchr(table->header.items[1], '.'))
+    const char *time_name = csv->header.items[csv->time_column];
+    if (strcmp(time_name, "time_s") == 0 && csv->time_column == 0 &&
+        strchr(csv->header.items[1], '.'))
         reader->provenance.format = "prony";
-    table->is_recording = strcmp(reader->provenance.format, "prony") == 0;
-    table->time_unit_s = time_unit_of(time_name);
+    csv->is_recording = strcmp(reader->provenance.format, "prony") == 0;
+    csv->time_unit_s = time_unit_of(time_name);
 
     char *rows = text_new("%s\n%s", first_row, lines_ahead(&reader->lines));
-    table->decimal_mark = decimal_mark_of(rows, table->delimiter);
+    csv->decimal_mark = decimal_mark_of(rows, csv->delimiter);
     free(rows);
 
     json_t *taken = NULL;
     int result = 0;
-    table->columns = must(calloc(table->header.count, sizeof *table->columns));
-    for (int i = 0; i < (int)table->header.count && result >= 0; i++) {
-        table->columns[i].meter = NO_COLUMN;
+    csv->columns = must(calloc(csv->header.count, sizeof *csv->columns));
+    for (int i = 0; i < (int)csv->header.count && result >= 0; i++) {
+        csv->columns[i].meter = NO_COLUMN;
         /* pandas writes its index first, under no name. */
-        if (i != table->time_column && i != table->date_column && (i || *table->header.items[0]))
-            result = add_column(reader, table, (size_t)i, &taken);
+        if (i != csv->time_column && i != csv->date_column && (i || *csv->header.items[0]))
+            result = add_column(reader, csv, (size_t)i, &taken);
     }
     json_decref(taken);
     return result < 0 ? result : 1;
 }
 
-static bool holds_time(const char *cell)
+static bool is_time_cell(const char *cell)
 {
     struct timestamp stamp;
     double value;
@@ -158,14 +159,14 @@ static bool holds_time(const char *cell)
     return (point && !*point) || (comma && !*comma) || timestamp_parse(cell, &stamp);
 }
 
-/* A row of units under the header is no loss, but a row of numbers is. */
-static void skip_row(struct reader *reader, const struct table *table)
+/* A row of units under the header is skipped silently, and a row of numbers with a warning. */
+static void skip_row(struct reader *reader, const struct csv_import *csv)
 {
     double value;
     for (size_t i = 0; i < reader->cells.count; i++) {
         if (cell_number(reader->cells.items[i], '.', &value)) {
-            reader_omit(reader, &reader->stray_lines,
-                        cell_at(&reader->cells, (size_t)table->time_column));
+            reader_skip(reader, &reader->skipped_lines,
+                        cell_at(&reader->cells, (size_t)csv->time_column));
             return;
         }
     }
@@ -173,92 +174,94 @@ static void skip_row(struct reader *reader, const struct table *table)
 
 static int recognise(struct reader *reader, void *state, char *line)
 {
-    struct table *table = state;
+    struct csv_import *csv = state;
     char *whole = must(strdup(line));
-    int result = read_description(reader, line);
-    if (result == 0 && table->header_line) {
-        cells_split(&reader->cells, memcpy(line, whole, strlen(whole) + 1), table->delimiter);
-        if (holds_time(cell_at(&reader->cells, (size_t)table->time_column))) {
-            result = begin(reader, table, whole);
+    int result = read_metadata_line(reader, line);
+    if (result == 0 && csv->header_line) {
+        cells_split(&reader->cells, memcpy(line, whole, strlen(whole) + 1), csv->delimiter);
+        if (is_time_cell(cell_at(&reader->cells, (size_t)csv->time_column))) {
+            result = begin_rows(reader, csv, whole);
             free(whole);
             return result;
         }
-        skip_row(reader, table);
+        skip_row(reader, csv);
     }
     if (result == 0)
-        consider_header(reader, table, whole);
+        consider_header(reader, csv, whole);
     free(whole);
     return result < 0 ? result : 0;
 }
 
-/* Times since 1970 give away their unit by their size, and become the origin. */
-static void take_first_number(struct reader *reader, struct table *table, double number)
+/* The magnitude of a Unix timestamp implies its unit. The first one becomes the origin. */
+static void infer_time_unit(struct reader *reader, struct csv_import *csv, double number)
 {
     static const double units_s[] = {1, 1e-3, 1e-6, 1e-9};
-    for (size_t i = 0; i < LENGTH(units_s) && !table->time_unit_s; i++)
+    for (size_t i = 0; i < LENGTH(units_s) && !csv->time_unit_s; i++)
         if (number * units_s[i] >= 1e9 && number * units_s[i] < 4e9)
-            table->time_unit_s = units_s[i];
+            csv->time_unit_s = units_s[i];
     double dated_s = spreadsheet_day_utc_s(number);
-    if (!table->time_unit_s && !isnan(dated_s))
+    if (!csv->time_unit_s && !isnan(dated_s))
         reader_warn(reader, "times were read as seconds; if they are a spreadsheet's day numbers, "
                             "name the column 'time (days)'");
-    if (!table->time_unit_s)
-        table->time_unit_s = 1;
-    if (table->time_unit_s == DAY_S && !isnan(dated_s)) {
-        table->epoch = number;
+    if (!csv->time_unit_s)
+        csv->time_unit_s = 1;
+    if (csv->time_unit_s == DAY_S && !isnan(dated_s)) {
+        csv->epoch = number;
         reader->provenance.origin_s = dated_s;
-    } else if (number * table->time_unit_s >= 1e9) {
-        table->epoch = number;
-        reader->provenance.origin_s = number * table->time_unit_s;
+    } else if (number * csv->time_unit_s >= 1e9) {
+        csv->epoch = number;
+        reader->provenance.origin_s = number * csv->time_unit_s;
     }
 }
 
-static int refuse_number(const struct reader *reader, const struct table *table, size_t column)
+static int bad_number_error(const struct reader *reader, const struct csv_import *csv,
+                            size_t column)
 {
-    const char *cell = reader->cells.items[column], *name = table->header.items[column];
-    if (!table->decimal_mark && strchr(cell, ','))
+    const char *cell = reader->cells.items[column], *name = csv->header.items[column];
+    if (!csv->decimal_mark && strchr(cell, ','))
         return fail_at_line(reader,
                             "the comma of '%.40s', in column %s, may mark decimals or thousands; "
                             "save the file with decimal points and no separators of thousands",
                             cell, name);
     return fail_at_line(reader, "'%.40s', in column %s, is not a number%s", cell, name,
-                        table->decimal_mark == ',' ? " with a decimal comma, as others are" : "");
+                        csv->decimal_mark == ',' ? " with a decimal comma, as others are" : "");
 }
 
-/* Gives 1, 0 where the line has no time, or a negative errno. */
-static int read_time(struct reader *reader, struct table *table)
+/* Returns 1, 0 where the line has no time, or a negative errno. */
+static int read_time(struct reader *reader, struct csv_import *csv)
 {
-    const char *cell = cell_at(&reader->cells, (size_t)table->time_column);
+    const char *cell = cell_at(&reader->cells, (size_t)csv->time_column);
     double number;
-    const char *rest = cell_number(cell, table->decimal_mark, &number);
+    const char *rest = cell_number(cell, csv->decimal_mark, &number);
     if (rest && !*rest) {
-        if (!table->started)
-            take_first_number(reader, table, number);
-        reader->time_s = (number - table->epoch) * table->time_unit_s;
+        if (!csv->started)
+            infer_time_unit(reader, csv, number);
+        reader->time_s = (number - csv->epoch) * csv->time_unit_s;
         return 1;
     }
 
     char dated[96];
     struct timestamp stamp;
-    text_format(dated, sizeof dated, "%s %s", cell_at(&reader->cells, (size_t)table->date_column),
+    text_format(dated, sizeof dated, "%s %s", cell_at(&reader->cells, (size_t)csv->date_column),
                 cell);
     if (!*cell || (!timestamp_parse(dated, &stamp) && !timestamp_parse(cell, &stamp)))
-        return holds_time(cell) ? refuse_number(reader, table, (size_t)table->time_column) : 0;
-    if (!table->started)
+        return is_time_cell(cell) ? bad_number_error(reader, csv, (size_t)csv->time_column) : 0;
+    if (!csv->started)
         reader->provenance.origin_s = timestamp_utc_s(&stamp);
-    double step_s = table->started ? timestamp_step_s(&table->stamp, &stamp) : 0;
+    double step_s = csv->started ? timestamp_step_s(&csv->stamp, &stamp) : 0;
     if (isnan(step_s))
         return fail_at_line(reader,
                             "'%s' may have its day or its month first; write dates as "
                             "2026-01-31",
                             text_trim(dated));
-    reader->time_s = table->started ? reader->time_s + step_s : 0;
-    table->stamp = stamp;
+    reader->time_s = csv->started ? reader->time_s + step_s : 0;
+    csv->stamp = stamp;
     return 1;
 }
 
 /* Whether what follows a number is its unit, as in "45.2 W". The first one seen is kept. */
-static bool take_unit(struct meter_record *meter, const struct column *column, const char *rest)
+static bool accept_unit_suffix(struct meter_record *meter, const struct csv_column *column,
+                               const char *rest)
 {
     rest += strspn(rest, " ");
     rest += starts_with(rest, "°") ? strlen("°") : 0;
@@ -267,32 +270,32 @@ static bool take_unit(struct meter_record *meter, const struct column *column, c
     return strcmp(rest, meter->unit) == 0;
 }
 
-static int read_cell(struct reader *reader, struct table *table, size_t index)
+static int read_cell(struct reader *reader, struct csv_import *csv, size_t index)
 {
-    struct column *column = &table->columns[index];
+    struct csv_column *column = &csv->columns[index];
     struct meter_record *meter = &reader->meters[column->meter];
     const char *cell = reader->cells.items[index];
     double value;
-    const char *rest = cell_number(cell, table->decimal_mark, &value);
-    if (rest && (!*rest || take_unit(meter, column, rest))) {
+    const char *rest = cell_number(cell, csv->decimal_mark, &value);
+    if (rest && (!*rest || accept_unit_suffix(meter, column, rest))) {
         if (meter->kind == PRONY_COUNTER && rest - cell > 4 && rest[-4] == 'E' && rest[-3] == '+' &&
-            !table->warned_of_rounding) {
+            !csv->warned_of_rounding) {
             reader_warn(reader,
                         "a spreadsheet may have rounded counters, which makes rates coarse");
-            table->warned_of_rounding = true;
+            csv->warned_of_rounding = true;
         }
-        if (!column->has_numbers && column->words.count) {
-            column->words.count += reader->stray_cells.count;
-            reader->stray_cells = column->words;
+        if (!column->has_numbers && column->text_cells.count) {
+            column->text_cells.count += reader->skipped_cells.count;
+            reader->skipped_cells = column->text_cells;
         }
         column->has_numbers = true;
         reader_emit(reader, (size_t)column->meter, reader->time_s, value);
     } else if (!cell_is_unknown(cell)) {
         bool in_other_locale = rest && (*rest == ',' || *rest == '.') && !strpbrk(rest + 1, ".:");
-        if (in_other_locale || (table->is_recording && column->has_numbers))
-            return refuse_number(reader, table, index);
-        bool is_loss = column->has_numbers || table->is_recording;
-        reader_omit(reader, is_loss ? &reader->stray_cells : &column->words, cell);
+        if (in_other_locale || (csv->is_recording && column->has_numbers))
+            return bad_number_error(reader, csv, index);
+        bool is_loss = column->has_numbers || csv->is_recording;
+        reader_skip(reader, is_loss ? &reader->skipped_cells : &column->text_cells, cell);
     }
     return 0;
 }
@@ -306,43 +309,43 @@ static void emit_gap(struct reader *reader)
 
 static int read_row(struct reader *reader, void *state, char *line)
 {
-    struct table *table = state;
+    struct csv_import *csv = state;
     const struct cells *cells = &reader->cells;
-    cells_split(&reader->cells, line, table->delimiter);
+    cells_split(&reader->cells, line, csv->delimiter);
     if (cells->count == 0 || *cells->items[0] == '#')
         return 0;
 
-    int result = read_time(reader, table);
-    size_t time_column = (size_t)table->time_column;
-    if (result == 0 && strcmp(cell_at(cells, time_column), table->header.items[time_column]) != 0)
-        reader_omit(reader, &reader->stray_lines, cells->items[0]);
+    int result = read_time(reader, csv);
+    size_t time_column = (size_t)csv->time_column;
+    if (result == 0 && strcmp(cell_at(cells, time_column), csv->header.items[time_column]) != 0)
+        reader_skip(reader, &reader->skipped_lines, cells->items[0]);
     if (result <= 0)
         return result;
-    if (cells->count > table->header.count)
+    if (cells->count > csv->header.count)
         return fail_at_line(reader, "%zu cells, but the header has %zu%s", cells->count,
-                            table->header.count,
-                            table->delimiter == ',' ? "; are there decimal commas?" : "");
+                            csv->header.count,
+                            csv->delimiter == ',' ? "; are there decimal commas?" : "");
 
-    table->started = true;
-    if (table->is_recording && cells->count == 1)
+    csv->started = true;
+    if (csv->is_recording && cells->count == 1)
         emit_gap(reader);
     for (size_t i = 0; i < cells->count; i++)
-        if (*cells->items[i] && table->columns[i].meter != NO_COLUMN &&
-            (result = read_cell(reader, table, i)) < 0)
+        if (*cells->items[i] && csv->columns[i].meter != NO_COLUMN &&
+            (result = read_cell(reader, csv, i)) < 0)
             return result;
     return 1;
 }
 
 static void release(void *state)
 {
-    struct table *table = state;
-    free(table->header_line);
-    free(table->header.items);
-    free(table->columns);
+    struct csv_import *csv = state;
+    free(csv->header_line);
+    free(csv->header.items);
+    free(csv->columns);
 }
 
-const struct importer table_importer = {
-    .state_size = sizeof(struct table),
+const struct importer csv_importer = {
+    .state_size = sizeof(struct csv_import),
     .recognise = recognise,
     .read = read_row,
     .release = release,
