@@ -9,6 +9,7 @@
 #include "recording/writer_numbers.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { TRIALS = 200000 };

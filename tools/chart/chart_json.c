@@ -1,7 +1,7 @@
 #include "chart/chart_json.h"
 
 #include "output/figures.h"
-#include "recording/import.h"
+#include "recording/reader.h"
 #include "util/alloc.h"
 
 #include <endian.h>

@@ -1,7 +1,7 @@
 #include "chart/timeline.h"
 
 #include "base/text.h"
-#include "recording/import.h"
+#include "recording/reader.h"
 #include "util/alloc.h"
 
 /* A point takes at most 27 bytes of the page. */

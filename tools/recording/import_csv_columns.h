@@ -1,7 +1,7 @@
 /* What a table's columns measure: from a recording's # lines, or else from their names. */
 #pragma once
 
-#include "recording/import.h"
+#include "recording/reader.h"
 
 /* Parses a # line, even if a spreadsheet has padded or quoted it. Returns 1 for such a line, 0 for
  * any other, or a negative errno. The line may be modified either way. */

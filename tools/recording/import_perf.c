@@ -1,7 +1,7 @@
 /* `perf stat -I -x,` prints a line for each event and interval:
  * time, [aggregation, [CPUs,]] count, unit, event, time counted, share counted, and derived
  * figures. */
-#include "recording/import.h"
+#include "recording/reader.h"
 
 #include "base/number.h"
 #include "base/text.h"

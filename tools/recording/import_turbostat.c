@@ -1,6 +1,6 @@
 /* turbostat prints, for each interval, a header, a summary and a line for each CPU. A core's and a
  * package's figures are on the line of their first CPU. */
-#include "recording/import.h"
+#include "recording/reader.h"
 
 #include "base/clock.h"
 #include "base/number.h"

@@ -1,4 +1,4 @@
-#include "recording/import.h"
+#include "recording/reader.h"
 
 #include "base/text.h"
 #include "board/naming.h"

@@ -1,7 +1,7 @@
 /* Writes a recording, as docs/recordings.md describes it. */
 #pragma once
 
-#include "recording/writer_header.h"
+#include "board/format.h"
 
 #include <stdbool.h>
 
@@ -10,6 +10,13 @@ struct recording_plan {
     bool plain, replace;
     uint64_t rotate_bytes; /* 0 for no limit */
     int64_t rotate_ns;     /* the same */
+};
+
+struct recording_preamble {
+    int64_t origin_ns, origin_utc_ns;
+    const char *model, *host, *command; /* each may be NULL */
+    size_t cpu_count;
+    double base_mhz; /* 0 where it is unknown */
 };
 
 struct recording_writer;

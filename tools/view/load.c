@@ -1,7 +1,7 @@
 #include "view/load.h"
 
 #include "base/text.h"
-#include "recording/import.h"
+#include "recording/reader.h"
 #include "util/alloc.h"
 
 #include <unistd.h>
