@@ -1,9 +1,9 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "compare/baseline.h"
-#include "compare/compare_text.h"
-#include "compare/contest.h"
-#include "compare/document.h"
+#include "compare/benchmark.h"
+#include "compare/report_json.h"
+#include "compare/report_text.h"
 #include "output/atomic_file.h"
 #include "output/json_file.h"
 #include "output/output.h"
@@ -65,12 +65,12 @@ static int check_usage(char **commands)
     return 0;
 }
 
-static int read_rules(struct contest_rules *rules, struct comparison *comparison)
+static int read_settings(struct benchmark_options *settings, struct comparison *comparison)
 {
     uint64_t warmups = 0;
     if (given.warmups && (!parse_u64(given.warmups, &warmups) || warmups > MAX_ROUNDS))
         return usage_error("--warmup: '%s' is not from 0 to %d", given.warmups, MAX_ROUNDS);
-    *rules = (struct contest_rules){
+    *settings = (struct benchmark_options){
         .rounds = given.runs,
         .duration_ns = given.duration_ns ? given.duration_ns : DEFAULT_DURATION,
         .may_stop_early = !given.runs && !given.save && !given.baseline,
@@ -81,34 +81,34 @@ static int read_rules(struct contest_rules *rules, struct comparison *comparison
     comparison->seed = (uint32_t)clock_ns(CLOCK_REALTIME);
     if (given.seed && (!parse_u64(given.seed, &comparison->seed) || comparison->seed > UINT32_MAX))
         return usage_error("--seed: '%s' is not from 0 to %u", given.seed, UINT32_MAX);
-    while (strcmp(given.by, aspect_names[comparison->by].option) != 0)
-        if (++comparison->by == ASPECT_CLOCK)
+    while (strcmp(given.by, compare_metrics[comparison->by].option) != 0)
+        if (++comparison->by == METRIC_CLOCK)
             return usage_error("--by: '%s' is not wall, cpu, cycles or energy", given.by);
     comparison->tolerance_pct =
         isnan(given.tolerance_pct) ? DEFAULT_TOLERANCE_PCT : given.tolerance_pct;
 
-    return read_sampling_options(&given.sampling, &rules->sources);
+    return read_sampling_options(&given.sampling, &settings->sources);
 }
 
-static int save(const struct comparison *comparison, const char *objection)
+static int save(const struct comparison *comparison, const char *obstacle)
 {
-    if (objection)
-        return fail(-ECANCELED, "%s was not saved, because of the %s", given.save, objection);
+    if (obstacle)
+        return fail(-ECANCELED, "%s was not saved, because of the %s", given.save, obstacle);
     json_t *document = comparison_to_json(comparison);
     int status = json_save(given.save, document);
     json_decref(document);
     return status;
 }
 
-static int compare(const struct contest_rules *rules, struct comparison *comparison,
+static int compare(const struct benchmark_options *settings, struct comparison *comparison,
                    int *interruption)
 {
     struct output output;
     if (output_open(&output, given.output, stdout) < 0)
         return failure();
-    int status = contest_run(rules, comparison, interruption);
-    bool regressed = status == 0 && given.baseline && verdict_against_baseline(comparison);
-    if (status < 0 || (given.baseline && baseline_check_verdict(comparison, given.baseline) < 0)) {
+    int status = benchmark_run(settings, comparison, interruption);
+    bool regressed = status == 0 && given.baseline && comparison_test_baseline(comparison);
+    if (status < 0 || (given.baseline && baseline_check_result(comparison, given.baseline) < 0)) {
         output_abandon(&output);
         return failure();
     }
@@ -120,15 +120,15 @@ static int compare(const struct contest_rules *rules, struct comparison *compari
         comparison_print(output_begin(&output), comparison);
     status = output_close(&output) < 0 ? failure() : regressed;
 
-    const char *objection = *interruption ? "interruption" : regressed ? "regression" : NULL;
-    return given.save && save(comparison, objection) < 0 ? failure() : status;
+    const char *obstacle = *interruption ? "interruption" : regressed ? "regression" : NULL;
+    return given.save && save(comparison, obstacle) < 0 ? failure() : status;
 }
 
 static int run_compare(char **commands)
 {
-    struct contest_rules rules;
+    struct benchmark_options settings;
     struct comparison baseline = {0}, comparison = {.baseline = given.baseline ? &baseline : NULL};
-    if (check_usage(commands) || read_rules(&rules, &comparison))
+    if (check_usage(commands) || read_settings(&settings, &comparison))
         return EXIT_USAGE;
     for (char **command = commands; *command; command++)
         comparison_add(&comparison, *command, given.runs ? given.runs : DEFAULT_ROUNDS);
@@ -137,7 +137,7 @@ static int run_compare(char **commands)
                  (!given.baseline || (comparison_load(given.baseline, &baseline) == 0 &&
                                       baseline_check_commands(&comparison, given.baseline) == 0));
     int interruption = 0;
-    int status = ready ? compare(&rules, &comparison, &interruption) : failure();
+    int status = ready ? compare(&settings, &comparison, &interruption) : failure();
     comparison_free(&comparison);
     comparison_free(&baseline);
     return exit_like(interruption ? EXIT_SIGNAL_BASE + interruption : status, interruption);

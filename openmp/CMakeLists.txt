@@ -2,7 +2,7 @@
 # takes no sanitizer.
 prony_sources(files .)
 add_library(prony-throttle MODULE ${files} ../src/tasks/policy.c ../src/base/text.c)
-target_include_directories(prony-throttle PRIVATE ../src ../tools)
+target_include_directories(prony-throttle PRIVATE ../src)
 target_compile_options(prony-throttle PRIVATE -fno-sanitize=all -ftls-model=initial-exec)
 target_link_options(prony-throttle PRIVATE -fno-sanitize=all LINKER:-z,defs)
 target_link_libraries(prony-throttle PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
@@ -10,6 +10,9 @@ set_target_properties(prony-throttle PROPERTIES
     C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(product prony-throttle)
 install(TARGETS prony-throttle DESTINATION ${CMAKE_INSTALL_LIBDIR}/prony)
+
+# The command includes openmp/shared_table.h.
+target_include_directories(tools PUBLIC ${PROJECT_SOURCE_DIR})
 
 # The program finds it from its own place, so the prefix may change after the build.
 file(RELATIVE_PATH from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/prony)

@@ -1,4 +1,5 @@
-/* The policy wants only these two of libm, which would take longer to load than all the rest. */
+/* The policy needs only these two functions from libm, which takes longer to load than this
+ * library. */
 #include <math.h>
 
 double fmin(double a, double b)

@@ -2,7 +2,7 @@
 
 #include "base/memfd.h"
 #include "base/text.h"
-#include "object.h"
+#include "loaded_object.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -11,77 +11,78 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-static struct roster *roster;
-static struct region refused;
+static struct shared_table *table;
+static struct parallel_region refused;
 
 static void attach(void)
 {
-    int fd = memfd_open_offered(ROSTER_VARIABLE, ROSTER_FILE, O_RDWR);
+    int fd = memfd_open_offered(SHARED_TABLE_VARIABLE, SHARED_TABLE_FILE, O_RDWR);
     if (fd < 0)
         return;
 
     struct stat status;
     void *memory = MAP_FAILED;
-    if (fstat(fd, &status) == 0 && status.st_size == sizeof *roster)
-        memory = mmap(NULL, sizeof *roster, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (fstat(fd, &status) == 0 && status.st_size == sizeof *table)
+        memory = mmap(NULL, sizeof *table, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
-    if (memory != MAP_FAILED && pthread_atfork(NULL, NULL, sites_forget_regions) == 0) {
-        madvise(memory, sizeof *roster, MADV_DONTDUMP);
-        roster = memory;
+    if (memory != MAP_FAILED && pthread_atfork(NULL, NULL, reset_regions_after_fork) == 0) {
+        madvise(memory, sizeof *table, MADV_DONTDUMP);
+        table = memory;
     }
 }
 
-static void copy_function(char name[ROSTER_NAME_SIZE], const char *source)
+static void copy_function(char name[LOCATION_NAME_SIZE], const char *source)
 {
     const char *start = source && *source ? strchr(source + 1, ';') : NULL;
     if (start && !starts_with(start, ";unknown;"))
-        text_format(name, ROSTER_NAME_SIZE, "%.*s", (int)strcspn(start + 1, ";"), start + 1);
+        text_format(name, LOCATION_NAME_SIZE, "%.*s", (int)strcspn(start + 1, ";"), start + 1);
 }
 
-static void locate(struct whereabouts *whereabouts, const void *code, struct origin origin)
+static void locate(struct code_location *location, const void *code, struct region_origin origin)
 {
-    struct object object = object_at(code);
-    whereabouts->offset = object.name ? object.offset : (uintptr_t)code;
-    whereabouts->has_thread_locals = object.has_thread_locals;
-    copy_function(whereabouts->function, origin.source);
+    struct loaded_object object = object_at(code);
+    location->offset = object.name ? object.offset : (uintptr_t)code;
+    location->has_thread_locals = object.has_thread_locals;
+    copy_function(location->function, origin.source);
     if (!object.name)
         return;
 
     char *path = realpath(*object.name ? object.name : "/proc/self/exe", NULL);
-    text_copy(whereabouts->path, sizeof whereabouts->path, path ? path : object.name);
+    text_copy(location->path, sizeof location->path, path ? path : object.name);
     free(path);
     struct stat status;
-    if (stat(whereabouts->path, &status) == 0)
-        whereabouts->inode = status.st_ino;
+    if (stat(location->path, &status) == 0)
+        location->inode = status.st_ino;
 
-    struct object caller = object_at(origin.caller);
+    struct loaded_object caller = object_at(origin.caller);
     if (caller.name == object.name)
-        whereabouts->caller_offset = caller.offset;
+        location->caller_offset = caller.offset;
 }
 
-static struct region *enrol(const struct site *site, struct origin origin)
+static struct parallel_region *register_region(const struct call_site *site,
+                                               struct region_origin origin)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, attach);
-    unsigned index = roster ? roster->claimed++ : ROSTER_ROWS;
-    struct region *region = index < ROSTER_ROWS ? malloc(sizeof *region) : NULL;
+    unsigned index = table ? table->claimed++ : SHARED_TABLE_ROWS;
+    struct parallel_region *region = index < SHARED_TABLE_ROWS ? malloc(sizeof *region) : NULL;
     if (!region)
         return &refused;
 
-    *region = (struct region){
-        .roster = roster, .row = &roster->rows[index], .policy = policy_new(roster->max_slowdown)};
-    locate(&region->row->whereabouts, site->code, origin);
+    *region = (struct parallel_region){
+        .table = table, .row = &table->rows[index], .policy = policy_new(table->max_slowdown)};
+    locate(&region->row->location, site->code, origin);
     if (index == 0)
-        roster_ring(roster);
+        shared_table_wake(table);
     return region;
 }
 
-struct region *region_of(struct site *site, struct origin origin)
+struct parallel_region *region_of(struct call_site *site, struct region_origin origin)
 {
-    struct region *region = site->region;
+    struct parallel_region *region = site->region;
     if (!region) {
         int error = errno;
-        struct region *fresh = enrol(site, origin);
+        struct parallel_region *fresh = register_region(site, origin);
         if (atomic_compare_exchange_strong(&site->region, &region, fresh))
             region = fresh;
         else if (fresh != &refused)

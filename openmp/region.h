@@ -1,27 +1,27 @@
-/* What this process knows of one parallel region, and its row in the roster. */
+/* The per-process state of a parallel region, and its row in the shared table. */
 #pragma once
 
+#include "shared_table.h"
 #include "site.h"
-#include "throttle/roster.h"
 
-/* What may name a region whose own symbol does not. Either may be NULL. */
-struct origin {
+/* Fallbacks for naming a region whose symbol is not informative. Either may be NULL. */
+struct region_origin {
     const void *caller;
     const char *source; /* ";file;function;line;column;;" */
 };
 
-struct region {
-    struct roster *roster;
-    struct roster_row *row;
-    _Atomic int64_t debt_ns; /* what other regions have spent to get its spare threads back */
+struct parallel_region {
+    struct shared_table *table;
+    struct shared_row *row;
+    _Atomic int64_t respawn_ns; /* spent by other regions to recreate its threads */
 
-    /* These belong to the thread that has set row->steered. */
+    /* Owned by the thread that has set row->policy_locked. */
     struct policy policy;
-    int64_t last_ns, last_full_ns; /* of a call; of one with the whole team */
-    int64_t unwatched_ns;
-    uint64_t usual_calls;
-    _Atomic double usual_ns; /* their mean, which any thread may read */
+    int64_t last_ns, last_full_ns; /* of any call; of one with the full team */
+    int64_t unsampled_ns;
+    uint64_t steady_calls;
+    _Atomic double steady_ns; /* their mean, which any thread may read */
 };
 
-/* NULL where `prony throttle` is out of reach, or the roster is full. */
-struct region *region_of(struct site *site, struct origin origin);
+/* Returns NULL if the shared table is unavailable or full. */
+struct parallel_region *region_of(struct call_site *site, struct region_origin origin);

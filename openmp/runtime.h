@@ -1,5 +1,5 @@
-/* The OpenMP runtime that a piece of code would have called without us. A process may hold several,
- * each private to the library that brought it in. */
+/* Finds the OpenMP runtime that a caller would have used without this library. A process may have
+ * several, each private to the library that loaded it. */
 #pragma once
 
 #define INTERPOSED __attribute__((visibility("default")))
@@ -35,11 +35,12 @@
     X(omp_set_dynamic_)                                                                            \
     X(omp_set_dynamic_8_)
 
-/* Whose calls the code makes: gcc's, clang's, or only the standard's. libomp answers all three. */
-enum dialect { DIALECT_GOMP, DIALECT_KMP, DIALECT_STANDARD };
+/* The entry points that the caller uses: gcc's, clang's or the standard ones. libomp has all
+ * three. */
+enum openmp_abi { ABI_GOMP, ABI_KMP, ABI_STANDARD };
 
-struct runtime {
-    enum dialect dialect;
+struct omp_runtime {
+    enum openmp_abi abi;
 #define DECLARE(name) void (*(name))(void);
     INTERPOSED_FUNCTIONS(DECLARE)
 #undef DECLARE
@@ -55,8 +56,8 @@ struct runtime {
     int (*__kmpc_global_thread_num)(const void *location);
 };
 
-/* It stays loaded from now on. NULL where there is none. */
-const struct runtime *runtime_for(const void *code, enum dialect dialect);
+/* Returns NULL if there is no runtime. The runtime is never unloaded afterwards. */
+const struct omp_runtime *runtime_for(const void *code, enum openmp_abi abi);
 
-/* For a call that cannot be passed on. Ends the process as the dynamic linker would. */
-_Noreturn void give_up(const char *why);
+/* For a call that cannot be forwarded. Exits with 127, as the dynamic linker would. */
+_Noreturn void fatal_error(const char *why);

@@ -9,44 +9,45 @@
 
 enum { BUCKET_BITS = 9 };
 
-static struct site *_Atomic buckets[1 << BUCKET_BITS];
+static struct call_site *_Atomic buckets[1 << BUCKET_BITS];
 
-static struct site *find(struct site *site, const void *code, enum dialect dialect)
+static struct call_site *find(struct call_site *site, const void *code, enum openmp_abi abi)
 {
-    while (site && (site->code != code || site->runtime->dialect != dialect))
+    while (site && (site->code != code || site->runtime->abi != abi))
         site = site->next;
     return site;
 }
 
-static struct site *add(struct site *_Atomic *bucket, const void *code, enum dialect dialect)
+static struct call_site *add(struct call_site *_Atomic *bucket, const void *code,
+                             enum openmp_abi abi)
 {
     int error = errno;
-    struct site *site = calloc(1, sizeof *site), *rival;
+    struct call_site *site = calloc(1, sizeof *site), *existing;
     if (!site)
-        give_up("out of memory");
+        fatal_error("out of memory");
     site->code = code;
-    if (!(site->runtime = runtime_for(code, dialect)))
-        give_up("the program starts a parallel region, but has loaded no OpenMP runtime");
+    if (!(site->runtime = runtime_for(code, abi)))
+        fatal_error("the program starts a parallel region, but has loaded no OpenMP runtime");
     errno = error;
 
-    for (site->next = *bucket; !(rival = find(site->next, code, dialect));)
+    for (site->next = *bucket; !(existing = find(site->next, code, abi));)
         if (atomic_compare_exchange_weak(bucket, &site->next, site))
             return site;
     free(site);
-    return rival;
+    return existing;
 }
 
-struct site *site_at(const void *code, enum dialect dialect)
+struct call_site *site_at(const void *code, enum openmp_abi abi)
 {
     uint64_t hash = (uintptr_t)code * UINT64_C(0x9e3779b97f4a7c15);
-    struct site *_Atomic *bucket = &buckets[hash >> (64 - BUCKET_BITS)];
-    struct site *site = find(*bucket, code, dialect);
-    return site ? site : add(bucket, code, dialect);
+    struct call_site *_Atomic *bucket = &buckets[hash >> (64 - BUCKET_BITS)];
+    struct call_site *site = find(*bucket, code, abi);
+    return site ? site : add(bucket, code, abi);
 }
 
-void sites_forget_regions(void)
+void reset_regions_after_fork(void)
 {
     for (size_t i = 0; i < LENGTH(buckets); i++)
-        for (struct site *site = buckets[i]; site; site = site->next)
+        for (struct call_site *site = buckets[i]; site; site = site->next)
             site->region = NULL;
 }

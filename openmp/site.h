@@ -1,18 +1,18 @@
-/* The places from which the program calls its runtime. Any thread may ask, and none waits. */
+/* A lock-free hash table of the call sites at which the program enters its OpenMP runtime. */
 #pragma once
 
 #include "runtime.h"
 
-struct region;
+struct parallel_region;
 
-struct site {
+struct call_site {
     const void *code;
-    const struct runtime *runtime;
-    struct region *_Atomic region; /* NULL until it runs as an outermost region */
-    struct site *next;
+    const struct omp_runtime *runtime;
+    struct parallel_region *_Atomic region; /* NULL until it runs as an outermost region */
+    struct call_site *next;
 };
 
-struct site *site_at(const void *code, enum dialect dialect);
+struct call_site *site_at(const void *code, enum openmp_abi abi);
 
-/* For the child of a fork, whose regions are its own. */
-void sites_forget_regions(void);
+/* For the child of a fork, which registers its own regions. */
+void reset_regions_after_fork(void);

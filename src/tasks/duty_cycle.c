@@ -59,8 +59,8 @@ static bool write_register(int fd, uint64_t value)
     return pwrite(fd, &value, sizeof value, MSR_CLOCK_MODULATION) == sizeof value;
 }
 
-/* Safe in a signal handler. A write that is under way may land after ours, and the process may die
- * before it is undone, so the journal then stays. The child of a fork owns nothing. */
+/* Async-signal-safe. A concurrent write may complete after this one, and the process may die before
+ * undoing it, so the journal is kept in that case. Does nothing in the child of a fork. */
 static bool restore_all(struct duty_cycle *self)
 {
     if (self->owner != getpid())
@@ -119,8 +119,8 @@ static int replay_journal(int journal_fd)
     return status;
 }
 
-/* Gives its descriptor, locked and empty. */
-static int take_journal(int flags)
+/* Returns the journal's descriptor, locked and empty. */
+static int lock_journal(int flags)
 {
     int fd = open_for_writing(DUTY_CYCLE_JOURNAL, flags);
     if (fd < 0)
@@ -135,11 +135,11 @@ static int take_journal(int flags)
 
 void duty_cycle_recover(void)
 {
-    int fd = take_journal(0);
+    int fd = lock_journal(0);
     file_close(&fd);
 }
 
-/* Writing back what was read finds out now whether the kernel allows writes. */
+/* Writes back the value that it read, to find out early whether the kernel allows writes. */
 static int add_register(struct duty_cycle *self, const struct machine *machine, unsigned cpu)
 {
     struct core_register *added = &self->registers[self->count];
@@ -170,7 +170,7 @@ int duty_cycle_open(const struct machine *machine, const unsigned *cpus, unsigne
     if (!self)
         return fail_no_memory();
     self->owner = getpid();
-    if ((self->journal_fd = take_journal(O_CREAT)) < 0) {
+    if ((self->journal_fd = lock_journal(O_CREAT)) < 0) {
         int status = self->journal_fd;
         free(self);
         return status;

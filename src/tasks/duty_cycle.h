@@ -1,6 +1,6 @@
-/* Clock modulation for the cores of parked workers: the only code that writes a register. Each
- * register is put back when it is closed, at exit and on a fatal signal; and from a journal, by the
- * next governor, after a kill. One process at a time may have it. */
+/* Clock modulation for the cores of parked workers. This is the only code that writes an MSR. Each
+ * register is restored on close, at exit and on a fatal signal. After SIGKILL, the next governor
+ * restores it from a journal. Only one process at a time may modulate clocks. */
 #pragma once
 
 #include "machine/machine.h"
@@ -14,8 +14,8 @@ int duty_cycle_open(const struct machine *machine, const unsigned *cpus, unsigne
                     struct duty_cycle **duty_cycle);
 void duty_cycle_close(struct duty_cycle *duty_cycle);
 
-/* Gives whether that worker's CPU is now slowed. */
+/* Returns whether that worker's CPU is now slowed. */
 bool duty_cycle_set(struct duty_cycle *duty_cycle, unsigned worker, bool slow);
 
-/* Puts back what a killed process has left, if there is any and we may. */
+/* Restores the registers that a killed process left changed, if permitted. */
 void duty_cycle_recover(void);

@@ -1,26 +1,26 @@
 #include "tasks/governor.h"
 
 #include "base/sized_options.h"
-#include "tasks/decisions.h"
+#include "tasks/decision_writer.h"
 #include "tasks/duty_cycle.h"
 #include "tasks/meter_view.h"
 #include "tasks/power_cap.h"
 
 #include <stdlib.h>
 
-#define LOOK_PERIOD    (50 * MILLISECOND)
-#define PUBLISH_PERIOD (10 * MILLISECOND) /* at the most, however often the decision changes */
+#define POLL_PERIOD    (50 * MILLISECOND)
+#define PUBLISH_PERIOD (10 * MILLISECOND) /* the shortest time between updates */
 
-struct seat {
+struct worker_slot {
     size_t package;
     int core;
-    bool chosen; /* while seats are being dealt */
+    bool chosen; /* scratch for choose_workers() */
     atomic_bool admitted, slowed;
 };
 
-struct package {
-    unsigned workers; /* ours; or, where they are not bound, the CPUs that they may use */
-    bool pressed;     /* it has been under pressure, and not been low since */
+struct package_state {
+    unsigned workers;    /* bound to it; if none are bound, its allowed CPUs */
+    bool under_pressure; /* set by high pressure, and cleared by low */
 };
 
 struct prony_governor {
@@ -33,16 +33,16 @@ struct prony_governor {
 
     unsigned workers, running;
     bool bound;
-    struct seat *seats;
-    struct package *packages;
+    struct worker_slot *slots;
+    struct package_state *packages;
     unsigned *package_limits;
-    bool *core_at_work;
+    bool *core_active;
 
-    struct outlook outlook;
-    struct decisions decisions;
+    struct policy_input input;
+    struct governor_decisions decisions;
     bool unpublished;
-    int64_t looked_ns, published_ns, counted_ns;
-    double running_s, counted_s; /* since the last look: worker-seconds, and seconds */
+    int64_t polled_ns, published_ns, counted_ns;
+    double running_s, counted_s; /* worker-seconds and seconds since the last poll */
 
     struct policy policy; /* for prony_governor_update() */
     int64_t updated_ns;
@@ -64,14 +64,14 @@ static int check_options(unsigned workers, const unsigned *cpus,
     return 0;
 }
 
-static int seat_workers(struct prony_governor *self, const unsigned *cpus)
+static int assign_slots(struct prony_governor *self, const unsigned *cpus)
 {
     const struct machine *machine = self->machine;
-    self->seats = calloc(self->workers, sizeof *self->seats);
+    self->slots = calloc(self->workers, sizeof *self->slots);
     self->packages = calloc(machine->package_count, sizeof *self->packages);
     self->package_limits = calloc(machine->package_count, sizeof *self->package_limits);
-    self->core_at_work = calloc(machine->core_count, sizeof *self->core_at_work);
-    if (!self->seats || !self->packages || !self->package_limits || !self->core_at_work)
+    self->core_active = calloc(machine->core_count, sizeof *self->core_active);
+    if (!self->slots || !self->packages || !self->package_limits || !self->core_active)
         return fail_no_memory();
 
     for (size_t i = 0; !cpus && i < machine->cpu_count; i++)
@@ -80,8 +80,8 @@ static int seat_workers(struct prony_governor *self, const unsigned *cpus)
         const struct cpu *cpu = machine_cpu(machine, cpus[i]);
         if (!cpu)
             return fail(-EINVAL, "worker %u is on CPU %u, which is not online", i, cpus[i]);
-        self->seats[i].package = (size_t)cpu->package;
-        self->seats[i].core = cpu->core;
+        self->slots[i].package = (size_t)cpu->package;
+        self->slots[i].core = cpu->core;
         self->packages[cpu->package].workers++;
     }
     return 0;
@@ -94,29 +94,29 @@ static void choose_workers(struct prony_governor *self, unsigned limit)
     for (size_t i = 0; i < self->machine->package_count; i++)
         left[i] = self->bound ? self->packages[i].workers : self->workers;
     for (unsigned i = 0; i < self->workers; i++)
-        self->seats[i].chosen = true;
+        self->slots[i].chosen = true;
 
     for (int anywhere = !self->bound; anywhere <= 1; anywhere++) {
-        for (struct seat *seat = self->seats + self->workers; --seat > self->seats;) {
-            bool spare = self->packages[seat->package].pressed && left[seat->package] > 1;
-            if (running > limit && seat->chosen && (anywhere || spare)) {
-                seat->chosen = false;
-                left[seat->package]--;
+        for (struct worker_slot *slot = self->slots + self->workers; --slot > self->slots;) {
+            bool spare = self->packages[slot->package].under_pressure && left[slot->package] > 1;
+            if (running > limit && slot->chosen && (anywhere || spare)) {
+                slot->chosen = false;
+                left[slot->package]--;
                 running--;
             }
         }
     }
 }
 
-/* The threads of a core share its clock, so it is slowed only when none of them is at work. */
+/* SMT siblings share a clock, so a core is slowed only when all its workers are parked. */
 static void modulate(struct prony_governor *self)
 {
-    memset(self->core_at_work, 0, self->machine->core_count * sizeof *self->core_at_work);
+    memset(self->core_active, 0, self->machine->core_count * sizeof *self->core_active);
     for (unsigned i = 0; i < self->workers; i++)
-        self->core_at_work[self->seats[i].core] |= self->seats[i].chosen;
+        self->core_active[self->slots[i].core] |= self->slots[i].chosen;
     for (unsigned i = 0; i < self->workers; i++) {
-        struct seat *seat = &self->seats[i];
-        seat->slowed = duty_cycle_set(self->duty_cycle, i, !self->core_at_work[seat->core]);
+        struct worker_slot *slot = &self->slots[i];
+        slot->slowed = duty_cycle_set(self->duty_cycle, i, !self->core_active[slot->core]);
     }
 }
 
@@ -126,7 +126,7 @@ static void admit(struct prony_governor *self, unsigned limit)
     if (self->duty_cycle)
         modulate(self);
     for (unsigned i = 0; i < self->workers; i++)
-        atomic_store_explicit(&self->seats[i].admitted, self->seats[i].chosen,
+        atomic_store_explicit(&self->slots[i].admitted, self->slots[i].chosen,
                               memory_order_relaxed);
     self->running = limit;
 }
@@ -146,7 +146,7 @@ static int configure(struct prony_governor *self, const unsigned *cpus,
     self->cap = power_cap_new(options.power_cap_w, self->workers);
 
     size_t packages = cpus && self->machine->package_count > 1 ? self->machine->package_count : 0;
-    if ((status = seat_workers(self, cpus)) < 0 ||
+    if ((status = assign_slots(self, cpus)) < 0 ||
         (status = decision_writer_open(&self->writer, options.name ? options.name : "governor",
                                        options.directory, packages)) < 0 ||
         (status = meter_view_open(&self->view, self->machine, options.directory)) < 0 ||
@@ -171,10 +171,10 @@ int governor_open_on(const struct machine *machine, unsigned workers, const unsi
         return status;
     }
 
-    self->decisions = (struct decisions){.workers = workers,
-                                         .limit = workers,
-                                         .slowdown = NAN,
-                                         .package_limits = self->package_limits};
+    self->decisions = (struct governor_decisions){.workers = workers,
+                                                  .limit = workers,
+                                                  .slowdown = NAN,
+                                                  .package_limits = self->package_limits};
     admit(self, workers);
     decision_writer_commit(&self->writer, &self->decisions);
     self->updated_ns = self->counted_ns = monotonic_ns();
@@ -197,10 +197,10 @@ void prony_governor_close(struct prony_governor *self)
     decision_writer_close(&self->writer);
     meter_view_close(&self->view);
     machine_close(&self->own_machine);
-    free(self->seats);
+    free(self->slots);
     free(self->packages);
     free(self->package_limits);
-    free(self->core_at_work);
+    free(self->core_active);
     free(self);
 }
 
@@ -213,33 +213,34 @@ struct policy governor_new_policy(const struct prony_governor *self)
 static void read_pressure(struct prony_governor *self, double running)
 {
     size_t package_count = self->machine->package_count;
-    unsigned seats = 0, spare = 0;
-    bool any_pressed = false;
+    unsigned slots = 0, spare = 0;
+    bool any_under_pressure = false;
     for (size_t i = 0; i < package_count; i++)
-        seats += self->packages[i].workers;
+        slots += self->packages[i].workers;
 
-    self->outlook.pressure = PRESSURE_UNKNOWN;
+    self->input.pressure = PRESSURE_UNKNOWN;
     for (size_t i = 0; i < package_count; i++) {
-        struct package *package = &self->packages[i];
+        struct package_state *package = &self->packages[i];
         if (package->workers == 0)
             continue;
-        double here = self->bound ? self->package_limits[i] : running * package->workers / seats;
-        enum pressure pressure = meter_view_pressure(&self->view, i, fmax(1, fmin(here, running)));
+        double here = self->bound ? self->package_limits[i] : running * package->workers / slots;
+        enum pressure_level pressure =
+            meter_view_pressure(&self->view, i, fmax(1, fmin(here, running)));
         if (pressure != PRESSURE_MIXED)
-            package->pressed = pressure > PRESSURE_MIXED;
-        if (pressure > self->outlook.pressure)
-            self->outlook.pressure = pressure;
-        any_pressed |= package->pressed;
-        spare += package->pressed ? package->workers - 1 : 0;
+            package->under_pressure = pressure > PRESSURE_MIXED;
+        if (pressure > self->input.pressure)
+            self->input.pressure = pressure;
+        any_under_pressure |= package->under_pressure;
+        spare += package->under_pressure ? package->workers - 1 : 0;
     }
-    self->outlook.fewest = !self->bound && any_pressed ? 1 : self->workers - spare;
+    self->input.min_workers = !self->bound && any_under_pressure ? 1 : self->workers - spare;
 }
 
-static void look(struct prony_governor *self, int64_t now_ns)
+static void poll_meters(struct prony_governor *self, int64_t now_ns)
 {
     double running = self->counted_s > 0 ? self->running_s / self->counted_s : self->running;
     self->running_s = self->counted_s = 0;
-    self->looked_ns = now_ns;
+    self->polled_ns = now_ns;
     self->unpublished = true;
     meter_view_refresh(&self->view, now_ns);
     read_pressure(self, running);
@@ -261,39 +262,39 @@ static void count_time(struct prony_governor *self, int64_t now_ns)
 
 static void publish(struct prony_governor *self, const struct policy *policy, int64_t now_ns)
 {
-    struct decisions *decisions = &self->decisions;
-    self->unpublished |= decisions->limit != policy->settled;
-    /* A test's window is no decision. */
+    struct governor_decisions *decisions = &self->decisions;
+    self->unpublished |= decisions->limit != policy->committed;
+    /* The temporary limit of a test is not published. */
     if (!self->unpublished || now_ns - self->published_ns < PUBLISH_PERIOD ||
-        policy->limit != policy->settled)
+        policy->limit != policy->committed)
         return;
-    decisions->limit = policy->settled;
-    decisions->pressure = self->outlook.pressure;
-    decisions->slowdown = policy->settled < policy->outlook.most ? policy->slowdown : NAN;
+    decisions->limit = policy->committed;
+    decisions->pressure = self->input.pressure;
+    decisions->slowdown = policy->committed < policy->input.max_workers ? policy->slowdown : NAN;
     decision_writer_commit(&self->writer, decisions);
     self->published_ns = now_ns;
     self->unpublished = false;
 }
 
-unsigned governor_decide(struct prony_governor *self, struct policy *policy, unsigned most,
+unsigned governor_decide(struct prony_governor *self, struct policy *policy, unsigned max_workers,
                          int64_t now_ns)
 {
     count_time(self, now_ns);
-    bool looks = now_ns - self->looked_ns >= LOOK_PERIOD;
-    if (looks)
-        look(self, now_ns);
+    bool poll_due = now_ns - self->polled_ns >= POLL_PERIOD;
+    if (poll_due)
+        poll_meters(self, now_ns);
 
-    most = most < self->workers ? most : self->workers;
-    self->decisions.workers = most;
-    self->outlook.most = most < self->cap.ceiling ? most : self->cap.ceiling;
-    unsigned limit = policy_limit(policy, self->outlook);
-    if (looks || limit != self->running)
+    max_workers = max_workers < self->workers ? max_workers : self->workers;
+    self->decisions.workers = max_workers;
+    self->input.max_workers = max_workers < self->cap.ceiling ? max_workers : self->cap.ceiling;
+    unsigned limit = policy_limit(policy, self->input);
+    if (poll_due || limit != self->running)
         admit(self, limit);
     publish(self, policy, now_ns);
     return limit;
 }
 
-void governor_count_moves(struct prony_governor *self, uint64_t cuts, uint64_t undos)
+void governor_count_changes(struct prony_governor *self, uint64_t cuts, uint64_t undos)
 {
     self->decisions.cuts += cuts;
     self->decisions.undos += undos;
@@ -303,7 +304,7 @@ void governor_record(struct prony_governor *self, struct policy *policy, double 
 {
     uint64_t cuts = policy->cuts, undos = policy->undos;
     policy_record(policy, work, ns);
-    governor_count_moves(self, policy->cuts - cuts, policy->undos - undos);
+    governor_count_changes(self, policy->cuts - cuts, policy->undos - undos);
 }
 
 void governor_pause(struct prony_governor *self, int64_t now_ns)
@@ -313,7 +314,7 @@ void governor_pause(struct prony_governor *self, int64_t now_ns)
         admit(self, self->decisions.workers);
     /* The user's own limit may still keep some workers out. */
     for (unsigned i = 0; self->duty_cycle && i < self->workers; i++)
-        self->seats[i].slowed = duty_cycle_set(self->duty_cycle, i, false);
+        self->slots[i].slowed = duty_cycle_set(self->duty_cycle, i, false);
 }
 
 unsigned prony_governor_update(struct prony_governor *self, double work)
@@ -327,10 +328,10 @@ unsigned prony_governor_update(struct prony_governor *self, double work)
 int prony_governor_admits(const struct prony_governor *self, unsigned worker)
 {
     return worker < self->workers &&
-           atomic_load_explicit(&self->seats[worker].admitted, memory_order_relaxed);
+           atomic_load_explicit(&self->slots[worker].admitted, memory_order_relaxed);
 }
 
 bool governor_slows(const struct prony_governor *self, unsigned worker)
 {
-    return self->seats[worker].slowed;
+    return self->slots[worker].slowed;
 }

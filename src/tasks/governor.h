@@ -18,22 +18,22 @@ int governor_open_on(const struct machine *machine, unsigned workers, const unsi
                      const struct prony_governor_options *options,
                      struct prony_governor **governor);
 
-/* With the slowdown that the user allows. */
+/* Returns a policy with the maximum slowdown from the governor's options. */
 struct policy governor_new_policy(const struct prony_governor *governor);
 
-/* How many of `most` workers should run this kind of work, which is about to start or go on. Reads
- * the meters if that is due, and publishes the decision. Usually it takes a few nanoseconds. */
-unsigned governor_decide(struct prony_governor *governor, struct policy *policy, unsigned most,
-                         int64_t now_ns);
+/* Returns how many of `max_workers` should run this kind of work. Reads the meters when that is
+ * due, and publishes the decision. Most calls take a few nanoseconds. */
+unsigned governor_decide(struct prony_governor *governor, struct policy *policy,
+                         unsigned max_workers, int64_t now_ns);
 
-/* policy_record(), with its moves counted on the board. */
+/* Calls policy_record(), and counts its cuts and undos on the board. */
 void governor_record(struct prony_governor *governor, struct policy *policy, double work,
                      int64_t ns);
 
-/* Counts moves of policies that are kept elsewhere. */
-void governor_count_moves(struct prony_governor *governor, uint64_t cuts, uint64_t undos);
+/* Counts the cuts and undos of policies in other processes. */
+void governor_count_changes(struct prony_governor *governor, uint64_t cuts, uint64_t undos);
 
-/* No work runs until the next decision, so nobody counts as parked and no core is slowed. */
+/* Marks the workers idle until the next decision: none counts as parked, and no core is slowed. */
 void governor_pause(struct prony_governor *governor, int64_t now_ns);
 
 /* Whether a parked worker's core is slowed by its duty cycle. Any thread may ask. */

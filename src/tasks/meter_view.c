@@ -162,7 +162,7 @@ static double busy_cpus(const struct meter_view *view, size_t package)
     return sum;
 }
 
-enum pressure meter_view_pressure(struct meter_view *view, size_t package, double running)
+enum pressure_level meter_view_pressure(struct meter_view *view, size_t package, double running)
 {
     struct package_view *own = &view->packages[package];
     struct package_meters meters = {

@@ -29,7 +29,7 @@ void meter_view_close(struct meter_view *view);
 void meter_view_refresh(struct meter_view *view, int64_t now_ns);
 
 /* `running` is how many of our workers are at work in that package. */
-enum pressure meter_view_pressure(struct meter_view *view, size_t package, double running);
+enum pressure_level meter_view_pressure(struct meter_view *view, size_t package, double running);
 
 /* Fails, with the reason, where nothing measures the system's power. */
 int meter_view_require_power(const struct meter_view *view);

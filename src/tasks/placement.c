@@ -8,8 +8,9 @@
 #include <sched.h>
 #include <stdlib.h>
 
-struct candidate {
-    unsigned id, thread, place, turn; /* its rank in its core, in its cache, and the cache's */
+struct cpu_rank {
+    unsigned id, thread, in_cache,
+        cache; /* rank in its core, rank in its cache, and the cache's rank */
 };
 
 unsigned usable_cpu_count(const struct machine *machine)
@@ -36,21 +37,22 @@ bool share_a_cache(const struct cpu *a, const struct cpu *b)
     return a->l3cache == b->l3cache && (a->l3cache != NO_INDEX || a->package == b->package);
 }
 
-static int compare_candidates(const void *left, const void *right)
+static int compare_ranks(const void *left, const void *right)
 {
-    const struct candidate *a = left, *b = right;
+    const struct cpu_rank *a = left, *b = right;
     if (a->thread != b->thread)
         return (int)a->thread - (int)b->thread;
-    return a->place != b->place ? (int)a->place - (int)b->place : (int)a->turn - (int)b->turn;
+    return a->in_cache != b->in_cache ? (int)a->in_cache - (int)b->in_cache
+                                      : (int)a->cache - (int)b->cache;
 }
 
 int place_workers(const struct machine *machine, unsigned workers, unsigned *cpus)
 {
     size_t caches = machine->l3cache_count + machine->package_count, count = 0;
-    struct candidate *candidates = calloc(machine->cpu_count, sizeof *candidates);
+    struct cpu_rank *ranks = calloc(machine->cpu_count, sizeof *ranks);
     unsigned *in_core = calloc(machine->core_count + caches, sizeof *in_core);
-    if (!candidates || !in_core) {
-        free(candidates);
+    if (!ranks || !in_core) {
+        free(ranks);
         free(in_core);
         return fail_no_memory();
     }
@@ -61,22 +63,22 @@ int place_workers(const struct machine *machine, unsigned workers, unsigned *cpu
     for (const struct cpu *cpu = machine->cpus; cpu < machine->cpus + machine->cpu_count; cpu++) {
         size_t cache = cache_of(machine, cpu);
         if (cpu->allowed)
-            candidates[count++] = (struct candidate){
+            ranks[count++] = (struct cpu_rank){
                 .id = cpu->id,
                 .thread = in_core[cpu->core]++,
-                .place = in_cache[cache]++,
-                .turn = (unsigned)((cache + caches - first) % caches),
+                .in_cache = in_cache[cache]++,
+                .cache = (unsigned)((cache + caches - first) % caches),
             };
     }
-    qsort(candidates, count, sizeof *candidates, compare_candidates);
+    qsort(ranks, count, sizeof *ranks, compare_ranks);
     for (unsigned i = 0; i < workers; i++)
-        cpus[i] = count ? candidates[i % count].id : machine->cpus[0].id;
-    free(candidates);
+        cpus[i] = count ? ranks[i % count].id : machine->cpus[0].id;
+    free(ranks);
     free(in_core);
     return 0;
 }
 
-/* As the firmware states it: 10 within a node, and up to 254. */
+/* From the ACPI SLIT table: 10 within a node, and up to 254. */
 static unsigned numa_distance(int from, int to)
 {
     enum { LOCAL = 10, REMOTE = 20 };
@@ -99,11 +101,11 @@ unsigned cpu_distance(const struct cpu *from, const struct cpu *to)
            numa_distance(from->numa, to->numa) << 1 | (from->die != to->die);
 }
 
-void bind_thread(const struct machine *machine, const struct cpu *cpu, bool alone)
+void bind_thread(const struct machine *machine, const struct cpu *cpu, bool single_cpu)
 {
     cpu_set_t set[MAX_CPUS / CPU_SETSIZE] = {0};
     for (const struct cpu *each = machine->cpus; each < machine->cpus + machine->cpu_count; each++)
-        if (each->allowed && (alone ? each == cpu : share_a_cache(each, cpu)))
+        if (each->allowed && (single_cpu ? each == cpu : share_a_cache(each, cpu)))
             CPU_SET_S(each->id, sizeof set, set);
     sched_setaffinity(0, sizeof set, set);
 }

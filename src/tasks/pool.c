@@ -5,10 +5,10 @@
 #include "base/sized_options.h"
 #include "machine/cpu_list.h"
 #include "tasks/governor.h"
-#include "tasks/pacing.h"
 #include "tasks/placement.h"
-#include "tasks/rest.h"
-#include "tasks/worker.h"
+#include "tasks/scheduler.h"
+#include "tasks/sleep.h"
+#include "tasks/worker_limiter.h"
 
 #include <linux/membarrier.h>
 #include <stdlib.h>
@@ -19,24 +19,25 @@
 /* Address space only, until it is used. */
 enum { STACK_SIZE = 64 << 20 };
 
-/* A thread takes on others' tasks only within this first part of its stack. */
-enum { HELPING_PART = 4 };
+/* A joining thread runs other workers' tasks only within the first 1/N of its stack. */
+enum { HELPING_STACK_DIVISOR = 4 };
 
-static _Thread_local struct worker *current_worker;
+static _Thread_local struct task_worker *current_worker;
 
-static void *allocate_lines(size_t count, size_t size)
+static void *allocate_aligned(size_t count, size_t size)
 {
-    void *memory = aligned_alloc(alignof(struct worker), count * size);
+    void *memory = aligned_alloc(alignof(struct task_worker), count * size);
     return memory ? memset(memory, 0, count * size) : NULL;
 }
 
-static struct group *group_for(struct prony_tasks *pool, const struct cpu *cpu)
+static struct worker_group *group_for(struct prony_tasks *pool, const struct cpu *cpu)
 {
-    for (struct group *group = pool->groups; group < pool->groups + pool->group_count; group++)
+    for (struct worker_group *group = pool->groups; group < pool->groups + pool->group_count;
+         group++)
         if (share_a_cache(group->members[0]->cpu, cpu))
             return group;
 
-    struct group *group = &pool->groups[pool->group_count++];
+    struct worker_group *group = &pool->groups[pool->group_count++];
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ADAPTIVE_NP);
@@ -48,12 +49,12 @@ static struct group *group_for(struct prony_tasks *pool, const struct cpu *cpu)
 static int form_groups(struct prony_tasks *pool, const unsigned *cpus)
 {
     for (unsigned i = 0; i < pool->worker_count; i++) {
-        struct worker *worker = &pool->workers[i];
+        struct task_worker *worker = &pool->workers[i];
         worker->pool = pool;
         worker->index = i;
         worker->cpu = machine_cpu(&pool->machine, cpus[i]);
         worker->group = group_for(pool, worker->cpu);
-        struct worker **member = APPEND(worker->group->members, worker->group->member_count);
+        struct task_worker **member = APPEND(worker->group->members, worker->group->member_count);
         if (!member)
             return fail_no_memory();
         *member = worker;
@@ -61,15 +62,14 @@ static int form_groups(struct prony_tasks *pool, const unsigned *cpus)
     return 0;
 }
 
-/* Equally distant groups come in turn after this one, so that thieves start on different victims.
- */
+/* Groups at equal distance are in rotated order, so that thieves start on different victims. */
 static int order_by_distance(struct prony_tasks *pool, unsigned index)
 {
-    struct group *own = &pool->groups[index];
+    struct worker_group *own = &pool->groups[index];
     unsigned *distances = calloc(pool->group_count, sizeof *distances);
     own->by_distance = calloc(pool->group_count, sizeof *own->by_distance);
     for (unsigned i = 0; distances && own->by_distance && i < pool->group_count; i++) {
-        struct group *other = &pool->groups[(index + i) % pool->group_count];
+        struct worker_group *other = &pool->groups[(index + i) % pool->group_count];
         unsigned distance = i ? cpu_distance(own->members[0]->cpu, other->members[0]->cpu) : 0;
         unsigned at = i;
         for (; at > 0 && distances[at - 1] > distance; at--) {
@@ -84,7 +84,7 @@ static int order_by_distance(struct prony_tasks *pool, unsigned index)
     return status;
 }
 
-static int furnish(struct prony_tasks *pool, const struct prony_tasks_options *given)
+static int configure_pool(struct prony_tasks *pool, const struct prony_tasks_options *given)
 {
     struct prony_tasks_options options;
     struct prony_governor_options governor;
@@ -99,8 +99,8 @@ static int furnish(struct prony_tasks *pool, const struct prony_tasks_options *g
     unsigned *cpus = calloc(count, sizeof *cpus);
     pool->worker_count = count;
     pool->pins = governor.flags & PRONY_GOVERNOR_DUTY_CYCLE;
-    pool->workers = allocate_lines(count, sizeof *pool->workers);
-    pool->groups = allocate_lines(count, sizeof *pool->groups);
+    pool->workers = allocate_aligned(count, sizeof *pool->workers);
+    pool->groups = allocate_aligned(count, sizeof *pool->groups);
     status = cpus && pool->workers && pool->groups ? place_workers(&pool->machine, count, cpus)
                                                    : fail_no_memory();
     if (status == 0)
@@ -108,7 +108,7 @@ static int furnish(struct prony_tasks *pool, const struct prony_tasks_options *g
     for (unsigned i = 0; status == 0 && i < pool->group_count; i++)
         status = order_by_distance(pool, i);
     if (status == 0)
-        status = pacing_open(pool, cpus, options.governor);
+        status = limiter_open(pool, cpus, options.governor);
     free(cpus);
     return status;
 }
@@ -116,17 +116,17 @@ static int furnish(struct prony_tasks *pool, const struct prony_tasks_options *g
 int pool_build(struct machine *machine, const struct prony_tasks_options *options,
                struct prony_tasks **result)
 {
-    struct prony_tasks *pool = allocate_lines(1, sizeof *pool);
+    struct prony_tasks *pool = allocate_aligned(1, sizeof *pool);
     if (!pool) {
         machine_close(machine);
         return fail_no_memory();
     }
     pool->machine = *machine;
-    pthread_mutex_init(&pool->turn, NULL);
-    /* Before there are threads: registering waits for a grace period once there are. */
-    pool->can_fence_others =
+    pthread_mutex_init(&pool->run_lock, NULL);
+    /* Register before starting threads: afterwards, the call waits for an RCU grace period. */
+    pool->has_membarrier =
         syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
-    int status = furnish(pool, options);
+    int status = configure_pool(pool, options);
     if (status < 0)
         prony_tasks_close(pool);
     else
@@ -134,38 +134,38 @@ int pool_build(struct machine *machine, const struct prony_tasks_options *option
     return status;
 }
 
-static uintptr_t help_floor_of_this_thread(void)
+static uintptr_t thread_help_stack_limit(void)
 {
-    static _Thread_local uintptr_t help_floor;
+    static _Thread_local uintptr_t help_stack_limit;
     pthread_attr_t attributes;
-    if (!help_floor && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    if (!help_stack_limit && pthread_getattr_np(pthread_self(), &attributes) == 0) {
         void *bottom;
         size_t size;
         pthread_attr_getstack(&attributes, &bottom, &size);
         pthread_attr_destroy(&attributes);
-        help_floor = (uintptr_t)bottom + size - size / HELPING_PART;
+        help_stack_limit = (uintptr_t)bottom + size - size / HELPING_STACK_DIVISOR;
     }
-    return help_floor;
+    return help_stack_limit;
 }
 
-/* Within one cache, the kernel knows best. */
-static bool binds(const struct prony_tasks *pool)
+/* With a single L3 cache, placement is left to the kernel. */
+static bool binds_threads(const struct prony_tasks *pool)
 {
     return pool->pins || pool->group_count > 1;
 }
 
-static void become(struct worker *self)
+static void attach_thread(struct task_worker *self)
 {
     current_worker = self;
-    self->help_floor = help_floor_of_this_thread();
-    if (binds(self->pool))
+    self->help_stack_limit = thread_help_stack_limit();
+    if (binds_threads(self->pool))
         bind_thread(&self->pool->machine, self->cpu, self->pool->pins);
 }
 
 static void *run_worker(void *self)
 {
     pthread_setname_np(pthread_self(), "prony-worker");
-    become(self);
+    attach_thread(self);
     work_until(self, NULL);
     return NULL;
 }
@@ -208,16 +208,16 @@ void prony_tasks_close(struct prony_tasks *pool)
         return;
     pool->stopping = true;
     for (unsigned i = 1; i <= pool->threads_started; i++)
-        wake(&pool->workers[i]);
+        wake_worker(&pool->workers[i]);
     for (unsigned i = 1; i <= pool->threads_started; i++)
         pthread_join(pool->workers[i].thread, NULL);
-    pacing_close(pool->pacing);
+    limiter_close(pool->limiter);
     for (unsigned i = 0; i < pool->group_count; i++) {
         pthread_mutex_destroy(&pool->groups[i].lock);
         free(pool->groups[i].members);
         free(pool->groups[i].by_distance);
     }
-    pthread_mutex_destroy(&pool->turn);
+    pthread_mutex_destroy(&pool->run_lock);
     machine_close(&pool->machine);
     free(pool->groups);
     free(pool->workers);
@@ -226,20 +226,20 @@ void prony_tasks_close(struct prony_tasks *pool)
 
 void prony_tasks_run(struct prony_tasks *pool, prony_task_function *function, void *argument)
 {
-    struct worker *outer = current_worker, *self = &pool->workers[0];
+    struct task_worker *outer = current_worker, *self = &pool->workers[0];
     if (outer && outer->pool == pool) {
         function(&outer->stack, argument);
         return;
     }
 
     cpu_set_t affinity[MAX_CPUS / CPU_SETSIZE];
-    bool restores = binds(pool) && sched_getaffinity(0, sizeof affinity, affinity) == 0;
-    pthread_mutex_lock(&pool->turn);
-    become(self);
-    pacing_begin_run(self, (uintptr_t)function);
+    bool restores = binds_threads(pool) && sched_getaffinity(0, sizeof affinity, affinity) == 0;
+    pthread_mutex_lock(&pool->run_lock);
+    attach_thread(self);
+    limiter_begin_run(self, (uintptr_t)function);
     function(&self->stack, argument);
-    pacing_end_run(self);
-    pthread_mutex_unlock(&pool->turn);
+    limiter_end_run(self);
+    pthread_mutex_unlock(&pool->run_lock);
     current_worker = outer;
     if (restores)
         sched_setaffinity(0, sizeof affinity, affinity);
@@ -247,7 +247,7 @@ void prony_tasks_run(struct prony_tasks *pool, prony_task_function *function, vo
 
 void prony_tasks_limit(struct prony_tasks *pool, unsigned workers)
 {
-    pacing_set_limit(pool->pacing, workers);
+    limiter_set_limit(pool->limiter, workers);
 }
 
 int prony_tasks_report(struct prony_tasks *pool, struct prony_tasks_statistics *statistics)
@@ -260,10 +260,10 @@ int prony_tasks_report(struct prony_tasks *pool, struct prony_tasks_statistics *
         .size = statistics->size,
         .workers = pool->worker_count,
         .groups = pool->group_count,
-        .parked_s = pacing_parked_s(pool->pacing),
+        .parked_s = limiter_parked_s(pool->limiter),
     };
     for (unsigned i = 0; i < pool->worker_count; i++) {
-        totals.spawned += PEEK(pool->workers[i].stack.spawned);
+        totals.spawned += LOAD_SEQ_CST(pool->workers[i].stack.spawned);
         totals.shared += pool->workers[i].helped;
     }
     for (unsigned i = 0; i < pool->group_count; i++) {

@@ -1,6 +1,7 @@
-/* A worker keeps its tasks on a private stack, which costs it no lock. When somebody is hungry it
- * moves the oldest to its group's queue. A group is the workers that share an L3: they take from
- * their queue newest first, and one of them steals for all when the whole group is dry. */
+/* The data structures of the hierarchical work-stealing scheduler. Each worker pushes tasks on a
+ * private stack, without locking. When other workers are searching for work, it moves its oldest
+ * tasks to its group's deque. A group is the workers that share an L3 cache. They pop the newest
+ * task from the deque, and when the whole group is out of work, one of them steals from another. */
 #pragma once
 
 #include "machine/machine.h"
@@ -10,81 +11,81 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
-/* Two lines, since processors fetch them in pairs. */
-#define OWN_LINE alignas(128)
+/* Avoids false sharing. It is two cache lines, since processors prefetch them in pairs. */
+#define CACHE_ALIGNED alignas(128)
 
-/* The public structs have plain fields, for C++. */
-#define PEEK(field)        __atomic_load_n(&(field), __ATOMIC_SEQ_CST)
-#define POKE(field, value) __atomic_store_n(&(field), value, __ATOMIC_SEQ_CST)
+/* The public structs have no _Atomic fields, because C++ includes them. */
+#define LOAD_SEQ_CST(field)         __atomic_load_n(&(field), __ATOMIC_SEQ_CST)
+#define STORE_SEQ_CST(field, value) __atomic_store_n(&(field), value, __ATOMIC_SEQ_CST)
 
-enum rest {
+enum sleep_state {
     AWAKE,
     IDLE,   /* asleep until there is work */
-    BLOCKED /* asleep, and will take none */
+    BLOCKED /* asleep, and not available for work */
 };
 
-struct worker {
-    OWN_LINE struct prony_worker stack; /* first, so that a public handle leads here */
+struct task_worker {
+    CACHE_ALIGNED struct prony_worker stack; /* first, so that worker_of() is a cast */
     _Atomic uint64_t iterations, helped;
     struct prony_tasks *pool;
-    struct group *group;
+    struct worker_group *group;
     unsigned index;
-    unsigned nesting;     /* within loops and others' tasks */
-    bool unpaced;         /* worker 0's next spawn begins a phase of tasks, for the governor */
-    uintptr_t help_floor; /* below this address, its thread's stack has no room for others' tasks */
+    unsigned nesting;           /* depth of loops and shared tasks */
+    bool in_serial_phase;       /* worker 0's next spawn must tell the limiter */
+    uintptr_t help_stack_limit; /* it runs no other worker's task below this stack address */
 
-    OWN_LINE _Atomic uint32_t rest; /* a futex */
+    CACHE_ALIGNED _Atomic uint32_t sleep_state; /* a futex */
     atomic_bool parked;
-    atomic_bool restocks; /* somebody has taken a task of its, and will soon want another */
+    atomic_bool refill_requested; /* one of its tasks was taken, so it should share more */
     const struct cpu *cpu;
     pthread_t thread;
 };
 
-struct group {
-    OWN_LINE pthread_mutex_t lock; /* of the queue, and of its members' `shared` */
+struct worker_group {
+    CACHE_ALIGNED pthread_mutex_t lock; /* guards the deque and each member's `shared` */
     struct prony_task *oldest, *newest;
     atomic_size_t length;
-    atomic_uint hungry;
+    atomic_uint searching;
     atomic_bool has_thief;
     _Atomic uint64_t steals, stolen;
 
-    OWN_LINE struct worker **members;
+    CACHE_ALIGNED struct task_worker **members;
     size_t member_count;
-    struct group **by_distance; /* itself, then all the others */
+    struct worker_group **by_distance; /* itself, then all the others */
 };
 
 struct prony_tasks {
-    OWN_LINE atomic_size_t queued;
-    atomic_uint hungry;   /* workers that look for a task, the idle included */
-    atomic_uint sleepers; /* the idle */
-    atomic_uint stuck;    /* workers that wait, with no stack left to help on */
+    CACHE_ALIGNED atomic_size_t queued;
+    atomic_uint searching;     /* workers that need a task, including sleepers */
+    atomic_uint sleepers;      /* workers in the IDLE state */
+    atomic_uint stack_limited; /* joining workers with too little stack to run other tasks */
 
-    OWN_LINE struct worker *workers;
-    struct group *groups;
+    CACHE_ALIGNED struct task_worker *workers;
+    struct worker_group *groups;
     unsigned worker_count, group_count, threads_started;
-    bool can_fence_others, pins;
+    bool has_membarrier, pins;
     atomic_bool stopping;
     struct machine machine;
-    struct pacing *pacing;
-    pthread_mutex_t turn; /* to be worker 0 */
+    struct worker_limiter *limiter;
+    pthread_mutex_t run_lock; /* held by the thread that is worker 0 */
 
-    /* Lets a test watch each theft, from inside it. */
-    void (*on_steal)(const struct worker *thief, const struct group *victim);
+    /* For tests: called during each steal, with both groups locked. */
+    void (*on_steal)(const struct task_worker *thief, const struct worker_group *victim);
 };
 
-static inline struct worker *worker_of(struct prony_worker *handle)
+static inline struct task_worker *worker_of(struct prony_worker *handle)
 {
-    return (struct worker *)handle;
+    return (struct task_worker *)handle;
 }
 
-/* For a count that only its worker changes. */
-static inline void count_up(_Atomic uint64_t *count, uint64_t step)
+/* For a counter with a single writer, which needs no atomic read-modify-write. */
+static inline void counter_add(_Atomic uint64_t *count, uint64_t step)
 {
     atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + step,
                           memory_order_relaxed);
 }
 
-/* prony_tasks_open() in two steps. The first takes over the machine, even if it fails. */
+/* prony_tasks_open() in two steps. The first takes ownership of the machine, even if it fails. */
 int pool_build(struct machine *machine, const struct prony_tasks_options *options,
                struct prony_tasks **pool);
 int pool_start(struct prony_tasks *pool);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Workers return only if that leaves this share of the cap free, so that noise moves nothing. */
+/* Hysteresis: workers are added only if this fraction of the cap would remain unused. */
 #define HEADROOM 0.03
 
 struct power_cap power_cap_new(double cap_w, unsigned workers)
@@ -10,7 +10,7 @@ struct power_cap power_cap_new(double cap_w, unsigned workers)
     return (struct power_cap){.cap_w = cap_w, .workers = workers, .ceiling = workers};
 }
 
-/* Never more than an equal share of the whole, which includes what an idle machine draws. */
+/* The estimate is at most an equal share of total power, which includes idle power. */
 static double worker_watts(struct power_cap *cap, double power_w, unsigned running)
 {
     if (cap->earlier_running && cap->earlier_running != running)
@@ -26,10 +26,10 @@ unsigned power_cap_step(struct power_cap *cap, double power_w, int64_t since_ns,
         *cap = power_cap_new(cap->cap_w, cap->workers);
         return cap->ceiling;
     }
-    if (since_ns < cap->moved_ns)
+    if (since_ns < cap->changed_ns)
         return cap->ceiling;
 
-    running = running < cap->ceiling ? running : cap->ceiling; /* more only while they are idle */
+    running = running < cap->ceiling ? running : cap->ceiling; /* any others are idle */
     double each_w = worker_watts(cap, power_w, running);
     double spare_w = cap->cap_w * (1 - HEADROOM) - power_w;
     double fitting = power_w > cap->cap_w ? running - ceil((power_w - cap->cap_w) / each_w)
@@ -37,7 +37,7 @@ unsigned power_cap_step(struct power_cap *cap, double power_w, int64_t since_ns,
     unsigned ceiling = (unsigned)fmax(1, fmin(fitting, cap->workers));
     if (ceiling != cap->ceiling) {
         cap->ceiling = ceiling;
-        cap->moved_ns = now_ns;
+        cap->changed_ns = now_ns;
         cap->earlier_running = running;
         cap->earlier_w = power_w;
     }

@@ -2,21 +2,21 @@
 
 #include <math.h>
 
-/* The least that a fully loaded package draws and queues, for each core. Without these a light
- * load would be its own maximum, and so count as high. */
-#define LEAST_WATTS_PER_CORE    2.0
-#define LEAST_REQUESTS_PER_CORE 4.0
+/* Lower bounds on the full-scale values, per core. Without them, a light load would be its own
+ * maximum and so count as high. */
+#define MIN_WATTS_PER_CORE    2.0
+#define MIN_REQUESTS_PER_CORE 4.0
 
-enum level { LOW, MIDDLE, HIGH };
+enum band_level { LOW, MIDDLE, HIGH };
 
-struct band {
+struct threshold_band {
     double low, high;
 };
 
-static const struct band power_band = {0.4, 0.6}, concurrency_band = {0.25, 0.75},
-                         busy_band = {0.25, 0.6}, contention_pct_band = {10, 30};
+static const struct threshold_band power_band = {0.4, 0.6}, concurrency_band = {0.25, 0.75},
+                                   busy_band = {0.25, 0.6}, contention_pct_band = {10, 30};
 
-static enum level level_of(double value, struct band band)
+static enum band_level level_of(double value, struct threshold_band band)
 {
     return value >= band.high ? HIGH : value > band.low ? MIDDLE : LOW;
 }
@@ -24,13 +24,13 @@ static enum level level_of(double value, struct band band)
 struct package_scale package_scale_of(unsigned cores, double rated_w)
 {
     return (struct package_scale){
-        .power_w = rated_w > 0 ? rated_w : LEAST_WATTS_PER_CORE * cores,
-        .concurrency = LEAST_REQUESTS_PER_CORE * cores,
+        .power_w = rated_w > 0 ? rated_w : MIN_WATTS_PER_CORE * cores,
+        .concurrency = MIN_REQUESTS_PER_CORE * cores,
         .power_is_rated = rated_w > 0,
     };
 }
 
-enum pressure pressure_of(const struct package_meters *meters, struct package_scale *scale)
+enum pressure_level pressure_of(const struct package_meters *meters, struct package_scale *scale)
 {
     if (meters->unknown)
         return PRESSURE_UNKNOWN;
@@ -39,12 +39,12 @@ enum pressure pressure_of(const struct package_meters *meters, struct package_sc
     scale->concurrency = fmax(scale->concurrency, meters->concurrency);
 
     bool probed = isnan(meters->concurrency);
-    enum level activity = isnan(meters->power_w)
-                              ? level_of(meters->busy_share, busy_band)
-                              : level_of(meters->power_w / scale->power_w, power_band);
-    enum level memory = probed
-                            ? level_of(meters->contention_pct, contention_pct_band)
-                            : level_of(meters->concurrency / scale->concurrency, concurrency_band);
+    enum band_level activity = isnan(meters->power_w)
+                                   ? level_of(meters->busy_share, busy_band)
+                                   : level_of(meters->power_w / scale->power_w, power_band);
+    enum band_level memory =
+        probed ? level_of(meters->contention_pct, contention_pct_band)
+               : level_of(meters->concurrency / scale->concurrency, concurrency_band);
 
     if (activity == HIGH && memory == HIGH)
         return PRESSURE_HIGH;

@@ -1,33 +1,33 @@
-/* The rule that turns a package's meters into a reason to run fewer workers, or all of them. */
+/* Classifies a package's power and memory load, to tell whether fewer workers are worth trying. */
 #pragma once
 
 #include <stdbool.h>
 
-/* In rising order, so that a machine's is the greatest of its packages'. */
-enum pressure {
+/* In ascending order, so that a machine's level is the maximum over its packages. */
+enum pressure_level {
     PRESSURE_UNKNOWN,  /* the meters are stale, or have no value yet */
-    PRESSURE_LOW,      /* both low */
+    PRESSURE_LOW,      /* power and memory load are both low */
     PRESSURE_MIXED,    /* anything between: nothing changes */
-    PRESSURE_POSSIBLE, /* busy, and only the probe watches memory, which misses much */
-    PRESSURE_HIGH,     /* both high */
+    PRESSURE_POSSIBLE, /* busy, and memory is measured only by the less sensitive probe */
+    PRESSURE_HIGH,     /* power and memory load are both high */
 };
 
 /* One package. NAN is a meter that the machine lacks. */
 struct package_meters {
     bool unknown;
     double power_w, concurrency;
-    double busy_share;     /* stands in for power: busy CPUs for each running worker */
-    double contention_pct; /* stands in for concurrency */
+    double busy_share;     /* replaces power: busy CPUs per running worker */
+    double contention_pct; /* replaces concurrency */
 };
 
-/* What counts as the most that a package can do. */
+/* The full-scale values of a package's meters. */
 struct package_scale {
     double power_w, concurrency;
     bool power_is_rated;
 };
 
-/* `rated_w` is 0 where nothing tells. */
+/* `rated_w` is 0 if unknown. */
 struct package_scale package_scale_of(unsigned cores, double rated_w);
 
-/* Raises the scale to what the meters have shown. */
-enum pressure pressure_of(const struct package_meters *meters, struct package_scale *scale);
+/* Also raises the scale to the highest values seen. */
+enum pressure_level pressure_of(const struct package_meters *meters, struct package_scale *scale);

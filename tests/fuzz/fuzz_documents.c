@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "compare/baseline.h"
-#include "compare/compare_text.h"
-#include "compare/document.h"
-#include "compare/verdict.h"
+#include "compare/report_json.h"
+#include "compare/report_text.h"
+#include "compare/significance.h"
 #include "job/job_report.h"
 #include "measure/regions.h"
 #include "profile/baseline.h"
@@ -22,8 +22,8 @@ static void as_baseline(const char *path)
     if (succeeds(comparison_load(path, &before)) && comparison_load(path, &now) == 0) {
         now.baseline = &before;
         if (succeeds(baseline_check_commands(&now, path))) {
-            verdict_against_baseline(&now);
-            succeeds(baseline_check_verdict(&now, path));
+            comparison_test_baseline(&now);
+            succeeds(baseline_check_result(&now, path));
             comparison_print(nowhere(), &now);
             insist_on_json(comparison_to_json(&now));
         }

@@ -1,5 +1,5 @@
 /* Starts teams in every way that there is, each on a thread of its own, until all have been cut. */
-#include "pace.h"
+#include "timed_regions.h"
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -10,7 +10,7 @@
     {                                                                                              \
         PRAGMA(omp parallel for __VA_ARGS__)                                                       \
         for (long i = 0; i < ITEMS; i++)                                                           \
-            crowded(work, i);                                                                      \
+            contended_work(work, i);                                                               \
     }
 
 LOOP(plain, schedule(static))
@@ -25,7 +25,7 @@ LOOP(maybe_at_run_time, schedule(runtime))
 static void half(struct work *work, long first)
 {
     for (long i = first; i < ITEMS; i += 2)
-        crowded(work, i);
+        contended_work(work, i);
 }
 
 static void sections(struct work *work)
@@ -44,7 +44,7 @@ static void task_reduction(struct work *work)
 #pragma omp parallel reduction(task, + : sum)
 #pragma omp single
     {
-        crowded(work, 0);
+        contended_work(work, 0);
         for (long i = 0; i < ITEMS; i++) {
 #pragma omp task in_reduction(+ : sum)
             sum += i;
@@ -66,7 +66,7 @@ static void task_reduction(struct work *work)
         LIST(DECLARE)                                                                              \
         PRAGMA(omp parallel for)                                                                   \
         for (long i = 0; i < ITEMS; i++) {                                                         \
-            crowded(work, i);                                                                      \
+            contended_work(work, i);                                                               \
             LIST(CHECK)                                                                            \
         }                                                                                          \
     }
@@ -94,7 +94,7 @@ unsigned GOMP_sections_next(void);
     {                                                                                              \
         for (long i, end; GOMP_loop_##schedule##_next(&i, &end);)                                  \
             while (i < end)                                                                        \
-                crowded(work, i++);                                                                \
+                contended_work(work, i++);                                                         \
         GOMP_loop_end_nowait();                                                                    \
     }
 #define SPLIT(name, start, ...)                                                                    \
@@ -111,7 +111,7 @@ unsigned GOMP_sections_next(void);
 static void old_plain_body(void *work)
 {
     for (long i = omp_get_thread_num(); i < ITEMS; i += omp_get_num_threads())
-        crowded(work, i);
+        contended_work(work, i);
 }
 
 static void old_sections_body(void *work)

@@ -1,5 +1,5 @@
 /* Plays the scenes that its arguments name. As a library, it plays them for load_late.py. */
-#include "pace.h"
+#include "timed_regions.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -12,7 +12,7 @@ static void memory_phase(struct work *work)
 {
 #pragma omp parallel for
     for (long i = 0; i < ITEMS; i++)
-        crowded(work, i);
+        contended_work(work, i);
 }
 
 static void compute_phase(struct work *work)
@@ -41,14 +41,14 @@ static void with_three(struct work *work)
 {
 #pragma omp parallel for num_threads(3)
     for (long i = 0; i < ITEMS; i++)
-        crowded(work, i);
+        contended_work(work, i);
 }
 
 static void not_parallel(struct work *work)
 {
 #pragma omp parallel for if (getpid() == 0)
     for (long i = 0; i < ITEMS; i++)
-        crowded(work, i);
+        contended_work(work, i);
 }
 
 static _Atomic int inner_team;
@@ -57,7 +57,7 @@ static void nesting(struct work *work)
 {
 #pragma omp parallel for
     for (long i = 0; i < ITEMS; i++) {
-        crowded(work, i);
+        contended_work(work, i);
         if (i % 16 == 0) {
 #pragma omp parallel
             EXPECT(omp_get_num_threads() == inner_team);
@@ -191,7 +191,7 @@ __attribute__((constructor)) static void on_loading(void)
 {
     inner_team = 1;
     if (getenv("NEST_ON_LOADING")) {
-        alarm(PATIENCE_S);
+        alarm(TIMEOUT_S);
         team_of(nesting);
     }
 }

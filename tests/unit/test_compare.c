@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "base/statistics.h"
 #include "base/text.h"
-#include "compare/verdict.h"
+#include "compare/significance.h"
 
 static double uniform(void)
 {
@@ -17,9 +17,9 @@ static double normal(void)
 
 static void bounds_match_the_published_tables(void **state)
 {
-    assert_near(student_bound(1, 0.05), 12.706, 0.001);
-    assert_near(student_bound(4, 0.05), 2.776, 0.001);
-    assert_near(student_bound(9, 0.01), 3.250, 0.001);
+    assert_near(t_critical_value(1, 0.05), 12.706, 0.001);
+    assert_near(t_critical_value(4, 0.05), 2.776, 0.001);
+    assert_near(t_critical_value(9, 0.01), 3.250, 0.001);
 
     /* The tables give the largest sum of ranks that is significant, which is one less. */
     assert_int_equal(signed_rank_bound(7, 0.01), 0);
@@ -58,73 +58,73 @@ static double noisy_time(double *drift)
     return exp(*drift + 0.15 * normal()) * (uniform() < 0.05 ? 1 + 9 * uniform() : 1);
 }
 
-static struct contender *add_timed(struct comparison *comparison)
+static struct candidate *add_timed(struct comparison *comparison)
 {
-    struct contender *contender = comparison_add(comparison, "work", DEFAULT_ROUNDS);
-    text_copy(contender->series[ASPECT_WALL].record.name, METER_NAME_SIZE, "cmd.wall_s");
-    return contender;
+    struct candidate *candidate = comparison_add(comparison, "work", DEFAULT_ROUNDS);
+    text_copy(candidate->series[METRIC_WALL].record.name, METER_NAME_SIZE, "cmd.wall_s");
+    return candidate;
 }
 
 struct outcomes {
-    int decided, first_won, missed_truth, early;
+    int has_winner, first_won, missed_truth, early;
 };
 
 /* Whole comparisons, early looks included. All commands but the first have `work` times its work.
  */
-static struct outcomes hold_contests(int trials, size_t commands, double work)
+static struct outcomes simulate_benchmarks(int trials, size_t commands, double work)
 {
     struct outcomes outcomes = {0};
     for (int trial = 0; trial < trials; trial++) {
         struct comparison comparison = {0};
-        struct risk_account account = {0};
+        struct alpha_budget budget = {0};
         for (size_t i = 0; i < commands; i++)
             add_timed(&comparison);
-        struct contender *all = comparison.contenders;
+        struct candidate *all = comparison.candidates;
         double drift = 0;
         do {
             for (size_t turn = 0, first = next_random() % commands; turn < commands; turn++) {
-                struct contender *one = &all[(first + turn) % commands];
-                one->series[ASPECT_WALL].values[one->runs++] =
+                struct candidate *one = &all[(first + turn) % commands];
+                one->series[METRIC_WALL].values[one->runs++] =
                     noisy_time(&drift) * (one == all ? 1 : work);
             }
-        } while (all->runs < DEFAULT_ROUNDS && !verdict_is_clear(&comparison, &account));
-        verdict_reach(&comparison, &account);
+        } while (all->runs < DEFAULT_ROUNDS && !comparison_can_stop_early(&comparison, &budget));
+        comparison_conclude(&comparison, &budget);
 
         bool missed = false;
         for (size_t i = 0; i < commands; i++) {
-            struct interval ratio = all[i].to_leader.ratios[ASPECT_WALL];
-            double truth = (i ? work : 1) / (comparison.leader ? work : 1);
-            missed |= i != comparison.leader && (ratio.low > truth || ratio.high < truth);
+            struct interval ratio = all[i].to_reference.ratios[METRIC_WALL];
+            double truth = (i ? work : 1) / (comparison.reference ? work : 1);
+            missed |= i != comparison.reference && (ratio.low > truth || ratio.high < truth);
         }
         outcomes.missed_truth += missed;
-        outcomes.decided += comparison.decided;
-        outcomes.first_won += comparison.decided && comparison.leader == 0;
+        outcomes.has_winner += comparison.has_winner;
+        outcomes.first_won += comparison.has_winner && comparison.reference == 0;
         outcomes.early += all->runs < DEFAULT_ROUNDS;
         comparison_free(&comparison);
     }
     return outcomes;
 }
 
-static void looking_early_adds_no_false_winners(void **state)
+static void interim_looks_add_no_false_positives(void **state)
 {
-    assert_in_range(hold_contests(under_sanitizer() ? 50 : 600, 2, 1).decided, 0, 6);
+    assert_in_range(simulate_benchmarks(under_sanitizer() ? 50 : 600, 2, 1).has_winner, 0, 6);
 }
 
 static void more_commands_add_no_false_gaps(void **state)
 {
-    assert_in_range(hold_contests(under_sanitizer() ? 10 : 100, 5, 1).missed_truth, 0, 2);
+    assert_in_range(simulate_benchmarks(under_sanitizer() ? 10 : 100, 5, 1).missed_truth, 0, 2);
 }
 
 static void a_tenth_more_work_is_found_and_bounded(void **state)
 {
-    struct outcomes outcomes = hold_contests(100, 2, 1.1);
+    struct outcomes outcomes = simulate_benchmarks(100, 2, 1.1);
     assert_in_range(outcomes.first_won, 90, 100);
     assert_in_range(outcomes.missed_truth, 0, 3);
 }
 
 static void a_wide_gap_ends_it_early(void **state)
 {
-    struct outcomes outcomes = hold_contests(20, 3, 2);
+    struct outcomes outcomes = simulate_benchmarks(20, 3, 2);
     assert_int_equal(outcomes.first_won, 20);
     assert_int_equal(outcomes.early, 20);
 }
@@ -151,7 +151,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bounds_match_the_published_tables),
         cmocka_unit_test(a_shift_is_found_among_all_pairwise_means),
-        cmocka_unit_test(looking_early_adds_no_false_winners),
+        cmocka_unit_test(interim_looks_add_no_false_positives),
         cmocka_unit_test(more_commands_add_no_false_gaps),
         cmocka_unit_test(a_tenth_more_work_is_found_and_bounded),
         cmocka_unit_test(a_wide_gap_ends_it_early),

@@ -18,7 +18,7 @@ struct load {
 };
 
 static const struct load both_high = {100, 60}, both_low = {20, 2}, only_power = {100, 2},
-                         only_memory = {20, 60}, middling = {50, 30};
+                         only_memory = {20, 60}, medium = {50, 30};
 
 static struct {
     struct machine machine;
@@ -26,8 +26,8 @@ static struct {
     struct prony_governor *governor;
     struct policy policy;
     int64_t now_ns, written_ns;
-    unsigned running, fewest; /* the last limit, and the lowest of the last stretch */
-} rig;
+    unsigned running, min_workers; /* the last limit, and the lowest of the last run() */
+} fixture;
 
 /* A period makes a reader hold the frames' times against the real clock. */
 static void start_daemon(int64_t period_ns)
@@ -40,38 +40,41 @@ static void start_daemon(int64_t period_ns)
     meter_record_init(&meters[4], SYSTEM_SCOPE, "power_w");
     struct section_plan plan = {
         {scratch(), "system", 0644}, &(struct ring_plan){period_ns, METERS}, 1, meters};
-    assert_ok(section_writer_create(&plan, &rig.daemon));
+    assert_ok(section_writer_create(&plan, &fixture.daemon));
 }
 
 static void stop_daemon(void)
 {
-    section_writer_close(rig.daemon);
-    rig.daemon = NULL;
+    section_writer_close(fixture.daemon);
+    fixture.daemon = NULL;
 }
 
 static void write_frame(int64_t time_ns, struct load first, struct load second)
 {
     const uint64_t words[METERS] = {gauge_word(first.power_w), gauge_word(first.concurrency),
                                     gauge_word(second.power_w), gauge_word(second.concurrency),
-                                    gauge_word(40 + 10.0 * rig.running)};
-    ring_write(section_writer_ring(rig.daemon, 0), rig.written_ns = time_ns, words);
+                                    gauge_word(40 + 10.0 * fixture.running)};
+    ring_write(section_writer_ring(fixture.daemon, 0), fixture.written_ns = time_ns, words);
 }
 
 /* The work is as quick with any number of workers, so the meters alone decide. */
 static unsigned run(double seconds, struct load first, struct load second)
 {
     const int64_t call_ns = 5 * MILLISECOND;
-    rig.fewest = WORKERS;
-    for (int64_t end_ns = rig.now_ns + (int64_t)(seconds * 1e9); rig.now_ns < end_ns;) {
-        if (rig.daemon && rig.now_ns - rig.written_ns >= 100 * MILLISECOND)
-            write_frame(rig.now_ns, first, second);
-        rig.running = governor_decide(rig.governor, &rig.policy, WORKERS, rig.now_ns);
-        rig.fewest = rig.running < rig.fewest ? rig.running : rig.fewest;
-        governor_record(rig.governor, &rig.policy, 1, call_ns);
-        rig.now_ns += call_ns;
+    fixture.min_workers = WORKERS;
+    for (int64_t end_ns = fixture.now_ns + (int64_t)(seconds * 1e9); fixture.now_ns < end_ns;) {
+        if (fixture.daemon && fixture.now_ns - fixture.written_ns >= 100 * MILLISECOND)
+            write_frame(fixture.now_ns, first, second);
+        fixture.running =
+            governor_decide(fixture.governor, &fixture.policy, WORKERS, fixture.now_ns);
+        fixture.min_workers =
+            fixture.running < fixture.min_workers ? fixture.running : fixture.min_workers;
+        governor_record(fixture.governor, &fixture.policy, 1, call_ns);
+        fixture.now_ns += call_ns;
     }
     /* Ends outside any check, so that the workers admitted are those of the decision. */
-    return rig.running == rig.policy.settled ? rig.running : run(0.005, first, second);
+    return fixture.running == fixture.policy.committed ? fixture.running
+                                                       : run(0.005, first, second);
 }
 
 /* Even workers are in package 0. The machine has already shown what it can do. */
@@ -80,23 +83,23 @@ static void start(struct prony_governor_options options, int64_t period_ns)
     static const unsigned cpus[WORKERS] = {0, 4, 1, 5, 2, 6, 3, 7};
     options.size = sizeof options;
     options.directory = scratch();
-    rig.machine = synthetic_machine(2, 1, 4, 1);
+    fixture.machine = synthetic_machine(2, 1, 4, 1);
     start_daemon(period_ns);
-    assert_ok(governor_open_on(&rig.machine, WORKERS, cpus, &options, &rig.governor));
-    rig.policy = governor_new_policy(rig.governor);
-    rig.now_ns = monotonic_ns();
-    rig.written_ns = 0;
-    rig.running = WORKERS;
+    assert_ok(governor_open_on(&fixture.machine, WORKERS, cpus, &options, &fixture.governor));
+    fixture.policy = governor_new_policy(fixture.governor);
+    fixture.now_ns = monotonic_ns();
+    fixture.written_ns = 0;
+    fixture.running = WORKERS;
     run(0.005, both_high, both_high);
-    write_frame(rig.now_ns += SECOND, both_low, both_low);
+    write_frame(fixture.now_ns += SECOND, both_low, both_low);
 }
 
 static int stop(void **state)
 {
-    prony_governor_close(rig.governor);
+    prony_governor_close(fixture.governor);
     stop_daemon();
-    machine_close(&rig.machine);
-    rig.governor = NULL;
+    machine_close(&fixture.machine);
+    fixture.governor = NULL;
     return remove_scratch(state);
 }
 
@@ -104,7 +107,7 @@ static unsigned admitted_in(unsigned package)
 {
     unsigned count = 0;
     for (unsigned worker = package; worker < WORKERS; worker += 2)
-        count += (unsigned)prony_governor_admits(rig.governor, worker);
+        count += (unsigned)prony_governor_admits(fixture.governor, worker);
     return count;
 }
 
@@ -120,7 +123,7 @@ static void one_high_does_not_throttle(void **state)
 {
     start((struct prony_governor_options){0}, 0);
     run(20, only_power, only_memory);
-    assert_int_equal(rig.fewest, WORKERS);
+    assert_int_equal(fixture.min_workers, WORKERS);
     assert_near(published("app.governor.parked_s"), 0, 0);
     assert_near(published("app.governor.pressure"), 1, 0);
 }
@@ -148,9 +151,9 @@ static void between_the_thresholds_nothing_moves(void **state)
     start((struct prony_governor_options){0}, 0);
     assert_int_equal(run(2, both_high, both_high), 2);
     double cuts = published("app.governor.cuts");
-    const struct load wavering[] = {both_high, middling, only_power, only_memory};
+    const struct load fluctuating[] = {both_high, medium, only_power, only_memory};
     for (int turn = 0; turn < 100; turn++) {
-        struct load load = wavering[next_random() % 4];
+        struct load load = fluctuating[next_random() % 4];
         assert_int_equal(run(0.2, load, load), 2);
     }
     assert_near(published("app.governor.cuts"), cuts, 0);
@@ -164,7 +167,7 @@ static void a_dead_daemon_restores_all_until_it_is_back(void **state)
     stop_daemon();
     assert_int_equal(run(0.06, both_high, both_high), WORKERS);
     run(5, both_high, both_high);
-    assert_int_equal(rig.fewest, WORKERS);
+    assert_int_equal(fixture.min_workers, WORKERS);
     assert_true(isnan(published("app.governor.pressure")));
 
     start_daemon(0);
@@ -176,7 +179,7 @@ static void a_hung_daemon_restores_all(void **state)
     start((struct prony_governor_options){0}, 100 * MILLISECOND);
     assert_int_equal(run(100, both_high, both_high), 2);
     write_frame(monotonic_ns() - SECOND, both_high, both_high);
-    rig.written_ns = INT64_MAX;
+    fixture.written_ns = INT64_MAX;
     assert_int_equal(run(0.06, both_high, both_high), WORKERS);
 }
 
@@ -185,7 +188,7 @@ static void the_cap_holds_whatever_the_pressure(void **state)
     start((struct prony_governor_options){.power_cap_w = 85}, 0);
     assert_int_equal(run(3, only_power, only_power), 4);
     run(10, only_power, only_power);
-    assert_int_equal(rig.fewest, 4);
+    assert_int_equal(fixture.min_workers, 4);
     assert_int_equal(admitted_in(0), 2);
     stop_daemon();
     assert_int_equal(run(0.06, both_low, both_low), WORKERS);
@@ -197,7 +200,7 @@ static void a_second_governor_takes_another_name(void **state)
     struct prony_governor_options options = {sizeof options, .name = "solver",
                                              .directory = scratch()};
     struct prony_governor *second = NULL;
-    assert_ok(governor_open_on(&rig.machine, 3, NULL, &options, &second));
+    assert_ok(governor_open_on(&fixture.machine, 3, NULL, &options, &second));
     char name[64];
     snprintf(name, sizeof name, "app.solver-%d.workers", getpid());
     assert_near(published(name), 3, 0);
@@ -220,31 +223,31 @@ static void bad_options_are_named(void **state)
         {1, 0, {.flags = 4}, "flag"},
         {1, 0, {.name = "a b"}, "name"},
     };
-    rig.machine = synthetic_machine(1, 1, 1, 1);
+    fixture.machine = synthetic_machine(1, 1, 1, 1);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct prony_governor_options options = cases[i].options;
         options.size = sizeof options;
         options.directory = scratch();
-        assert_int_equal(governor_open_on(&rig.machine, cases[i].workers, &cases[i].cpu, &options,
-                                          &rig.governor),
+        assert_int_equal(governor_open_on(&fixture.machine, cases[i].workers, &cases[i].cpu,
+                                          &options, &fixture.governor),
                          -EINVAL);
         assert_contains(prony_last_error(), cases[i].cause);
     }
 }
 
-#define rig_test(test) cmocka_unit_test_setup_teardown(test, make_scratch, stop)
+#define fixture_test(test) cmocka_unit_test_setup_teardown(test, make_scratch, stop)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        rig_test(one_high_does_not_throttle),
-        rig_test(both_high_throttles_there_and_both_low_restores),
-        rig_test(between_the_thresholds_nothing_moves),
-        rig_test(a_dead_daemon_restores_all_until_it_is_back),
-        rig_test(a_hung_daemon_restores_all),
-        rig_test(the_cap_holds_whatever_the_pressure),
-        rig_test(a_second_governor_takes_another_name),
-        rig_test(bad_options_are_named),
+        fixture_test(one_high_does_not_throttle),
+        fixture_test(both_high_throttles_there_and_both_low_restores),
+        fixture_test(between_the_thresholds_nothing_moves),
+        fixture_test(a_dead_daemon_restores_all_until_it_is_back),
+        fixture_test(a_hung_daemon_restores_all),
+        fixture_test(the_cap_holds_whatever_the_pressure),
+        fixture_test(a_second_governor_takes_another_name),
+        fixture_test(bad_options_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,14 +16,15 @@ struct outcome {
     unsigned moves;
 };
 
-static struct outcome run(struct policy *policy, struct program program, enum pressure pressure,
-                          double seconds)
+static struct outcome run(struct policy *policy, struct program program,
+                          enum pressure_level pressure, double seconds)
 {
     double wall_s = 0, cpu_s = 0, plain_s = 0;
     unsigned moves = 0;
     while (plain_s < seconds) {
-        unsigned before = policy->settled ? policy->settled : program.workers;
-        unsigned workers = policy_limit(policy, (struct outlook){pressure, 1, program.workers});
+        unsigned before = policy->committed ? policy->committed : program.workers;
+        unsigned workers =
+            policy_limit(policy, (struct policy_input){pressure, 1, program.workers});
         double call_s = 0.005 * (1 + program.noise * ((double)(next_random() % 2001) / 1000 - 1));
         call_s *= program.noise > 0 && next_random() % 20 == 0 ? 2 : 1;
         plain_s += call_s;
@@ -31,7 +32,7 @@ static struct outcome run(struct policy *policy, struct program program, enum pr
         wall_s += call_s;
         cpu_s += call_s * workers;
         policy_record(policy, 1, (int64_t)(call_s * 1e9));
-        moves += policy->settled != before;
+        moves += policy->committed != before;
     }
     return (struct outcome){wall_s / plain_s - 1, 1 - cpu_s / (plain_s * program.workers), moves};
 }
@@ -40,7 +41,7 @@ static void the_rule_needs_both_meters(void **state)
 {
     static const struct {
         struct package_meters meters;
-        enum pressure expected;
+        enum pressure_level expected;
     } cases[] = {
         {{false, 90, 60, NAN, NAN}, PRESSURE_HIGH},  {{false, 90, 5, NAN, NAN}, PRESSURE_MIXED},
         {{false, 30, 60, NAN, NAN}, PRESSURE_MIXED}, {{false, 50, 30, NAN, NAN}, PRESSURE_MIXED},
@@ -72,7 +73,7 @@ static void it_stops_where_more_workers_stop_helping(void **state)
 {
     struct policy policy = policy_new(0.05);
     struct outcome outcome = run(&policy, (struct program){16, 6}, PRESSURE_HIGH, 20);
-    assert_int_equal(policy.settled, 6);
+    assert_int_equal(policy.committed, 6);
     assert_int_equal(outcome.moves, 3);
     assert_true(outcome.slowdown < 0.01 && outcome.cpu_saved > 0.55);
 }
@@ -81,10 +82,10 @@ static void small_losses_do_not_add_up(void **state)
 {
     struct policy policy = policy_new(0.05);
     for (int call = 0; call < 5000; call++) {
-        unsigned workers = policy_limit(&policy, (struct outlook){PRESSURE_HIGH, 1, 16});
+        unsigned workers = policy_limit(&policy, (struct policy_input){PRESSURE_HIGH, 1, 16});
         policy_record(&policy, 1, (int64_t)(5e6 * (1 + 0.008 * (16 - workers))));
     }
-    assert_int_equal(policy.settled, 10);
+    assert_int_equal(policy.committed, 10);
     assert_near(policy.slowdown, 0.048, 1e-3);
 }
 
@@ -101,7 +102,8 @@ static void the_allowed_slowdown_decides(void **state)
 static void work_that_scales_is_left_alone(void **state)
 {
     for (unsigned workers = 2; workers <= 128; workers *= 2) {
-        for (enum pressure pressure = PRESSURE_POSSIBLE; pressure <= PRESSURE_HIGH; pressure++) {
+        for (enum pressure_level pressure = PRESSURE_POSSIBLE; pressure <= PRESSURE_HIGH;
+             pressure++) {
             struct policy policy = policy_new(workers == 16 ? 1 : 0.05);
             struct program program = {workers, workers, 0.05};
             assert_true(run(&policy, program, pressure, 2).slowdown < 0.02);
@@ -131,9 +133,9 @@ static void a_new_phase_gets_its_workers_back(void **state)
 {
     struct policy policy = policy_new(0.05);
     run(&policy, (struct program){16, 4}, PRESSURE_HIGH, 5);
-    assert_int_equal(policy.settled, 4);
+    assert_int_equal(policy.committed, 4);
     run(&policy, (struct program){16, 16}, PRESSURE_MIXED, 0.25);
-    assert_int_equal(policy.settled, 16);
+    assert_int_equal(policy.committed, 16);
 }
 
 static void a_new_phase_is_tried_without_the_old_ones_delay(void **state)
@@ -141,20 +143,20 @@ static void a_new_phase_is_tried_without_the_old_ones_delay(void **state)
     struct policy policy = policy_new(0.05);
     run(&policy, (struct program){2, 2}, PRESSURE_POSSIBLE, 20);
     for (int call = 0; call < 50; call++) {
-        policy_limit(&policy, (struct outlook){PRESSURE_POSSIBLE, 1, 2});
+        policy_limit(&policy, (struct policy_input){PRESSURE_POSSIBLE, 1, 2});
         policy_record(&policy, 1, 10 * MILLISECOND);
     }
-    assert_int_equal(policy.settled, 1);
+    assert_int_equal(policy.committed, 1);
 }
 
-static void one_outlook_serves_phases_of_both_kinds(void **state)
+static void one_input_serves_phases_of_both_kinds(void **state)
 {
     struct policy memory = policy_new(0.05), compute = policy_new(0.05);
     for (int turn = 0; turn < 50; turn++) {
         run(&memory, (struct program){8, 2, 0.02}, PRESSURE_HIGH, 0.1);
         run(&compute, (struct program){8, 8, 0.02}, PRESSURE_HIGH, 0.1);
     }
-    assert_int_equal(memory.settled, 2);
+    assert_int_equal(memory.committed, 2);
     assert_int_equal(compute.cuts, 0);
 }
 
@@ -196,7 +198,7 @@ int main(void)
         cmocka_unit_test(flapping_meters_are_followed_ever_less),
         cmocka_unit_test(a_new_phase_gets_its_workers_back),
         cmocka_unit_test(a_new_phase_is_tried_without_the_old_ones_delay),
-        cmocka_unit_test(one_outlook_serves_phases_of_both_kinds),
+        cmocka_unit_test(one_input_serves_phases_of_both_kinds),
         cmocka_unit_test(the_cap_is_held_without_flapping),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

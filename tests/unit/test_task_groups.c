@@ -1,10 +1,9 @@
-/* Locality, on machines that are made up. In most tests no thread starts, and the test moves each
- * worker itself. */
+/* Locality on synthetic machines. Most tests start no threads, and step each worker themselves. */
 #include "support/check.h"
 
 #include "support/synthetic.h"
 #include "tasks/placement.h"
-#include "tasks/queue.h"
+#include "tasks/work_stealing.h"
 
 #include <unistd.h>
 
@@ -19,30 +18,30 @@ static struct prony_tasks *build(int packages, int caches_each, int cores_each)
     return pool;
 }
 
-static struct worker *on_cpu(struct prony_tasks *pool, unsigned cpu)
+static struct task_worker *on_cpu(struct prony_tasks *pool, unsigned cpu)
 {
-    struct worker *worker = pool->workers;
+    struct task_worker *worker = pool->workers;
     while (worker->cpu->id != cpu)
         worker++;
     return worker;
 }
 
-static void hold(struct worker *worker, size_t first, size_t count)
+static void spawn_private(struct task_worker *worker, size_t first, size_t count)
 {
     for (size_t i = first; i < first + count; i++)
         prony_task_spawn(&worker->stack, &tasks[i], NULL, NULL);
 }
 
 /* A worker that is parked shares all that it has. */
-static void queue(struct worker *worker, size_t first, size_t count)
+static void queue(struct task_worker *worker, size_t first, size_t count)
 {
     worker->parked = true;
     worker->stack.attention = 1;
-    hold(worker, first, count);
+    spawn_private(worker, first, count);
     worker->parked = false;
 }
 
-static void a_group_is_served_newest_first_and_robbed_oldest_first(void **state)
+static void a_group_pops_newest_first_and_thieves_steal_oldest_first(void **state)
 {
     for (int packages = 2; packages <= 4; packages += 2) {
         struct prony_tasks *pool = build(packages, 1, 3);
@@ -50,7 +49,7 @@ static void a_group_is_served_newest_first_and_robbed_oldest_first(void **state)
         queue(on_cpu(pool, 0), 0, 9);
         assert_ptr_equal(find_task(on_cpu(pool, 1)), &tasks[8]);
 
-        /* One thief takes half of the eight, and its whole group lives on that. */
+        /* One thief takes half of the eight, for its whole group. */
         assert_ptr_equal(find_task(on_cpu(pool, 3)), &tasks[0]);
         assert_ptr_equal(find_task(on_cpu(pool, 4)), &tasks[3]);
         assert_ptr_equal(find_task(on_cpu(pool, 5)), &tasks[2]);
@@ -67,34 +66,34 @@ static void nobody_steals_while_a_neighbour_holds_work(void **state)
 {
     for (int packages = 2; packages <= 4; packages += 2) {
         struct prony_tasks *pool = build(packages, 1, 3);
-        struct worker *hungry = on_cpu(pool, 3), *neighbour = on_cpu(pool, 4);
+        struct task_worker *searching = on_cpu(pool, 3), *neighbour = on_cpu(pool, 4);
         queue(on_cpu(pool, 0), 0, 8);
-        hold(neighbour, 8, 2);
-        assert_null(find_task(hungry));
+        spawn_private(neighbour, 8, 2);
+        assert_null(find_task(searching));
 
         for (size_t oldest = 8; oldest < 10; oldest++) {
-            hungry->group->hungry = pool->hungry = 1;
-            ask_for_tasks(hungry);
+            searching->group->searching = pool->searching = 1;
+            request_tasks(searching);
             share_tasks(neighbour);
-            assert_ptr_equal(find_task(hungry), &tasks[oldest]);
-            assert_int_equal(hungry->group->steals, 0);
+            assert_ptr_equal(find_task(searching), &tasks[oldest]);
+            assert_int_equal(searching->group->steals, 0);
         }
-        assert_ptr_equal(find_task(hungry), &tasks[0]);
+        assert_ptr_equal(find_task(searching), &tasks[0]);
         prony_tasks_close(pool);
     }
 }
 
-static void a_worker_that_does_not_answer_is_shared_for(void **state)
+static void sharing_is_forced_on_a_busy_worker(void **state)
 {
     struct prony_tasks *pool = build(2, 1, 2);
-    hold(on_cpu(pool, 0), 0, 3);
-    hold(on_cpu(pool, 3), 3, 3);
-    assert_int_equal(force_sharing(on_cpu(pool, 2)), pool->can_fence_others);
-    assert_ptr_equal(find_task(on_cpu(pool, 2)), pool->can_fence_others ? &tasks[3] : NULL);
+    spawn_private(on_cpu(pool, 0), 0, 3);
+    spawn_private(on_cpu(pool, 3), 3, 3);
+    assert_int_equal(force_sharing(on_cpu(pool, 2)), pool->has_membarrier);
+    assert_ptr_equal(find_task(on_cpu(pool, 2)), pool->has_membarrier ? &tasks[3] : NULL);
     prony_tasks_close(pool);
 }
 
-static void the_nearest_group_is_robbed_first(void **state)
+static void thieves_try_the_nearest_group_first(void **state)
 {
     struct prony_tasks *pool = build(4, 2, 1);
     for (unsigned cpu = 0; cpu < 8; cpu++)
@@ -118,8 +117,8 @@ static void a_group_has_one_thief(void **state)
 
 static atomic_uint thieves[4], steals, faults;
 
-/* It dawdles, to give a second thief its chance. */
-static void watch_steal(const struct worker *thief, const struct group *victim)
+/* Sleeps, to give a second thief time to race. */
+static void check_steal(const struct task_worker *thief, const struct worker_group *victim)
 {
     atomic_uint *count = &thieves[thief->cpu->l3cache];
     faults += ++*count != 1 || !thief->group->has_thief;
@@ -129,26 +128,26 @@ static void watch_steal(const struct worker *thief, const struct group *victim)
     steals++;
 }
 
-static void nap(struct prony_worker *worker, size_t begin, size_t end, void *count)
+static void sleep_briefly(struct prony_worker *worker, size_t begin, size_t end, void *count)
 {
     usleep(begin % 3 * 40);
     *(atomic_size_t *)count += end - begin;
 }
 
-static void nap_often(struct prony_worker *worker, void *count)
+static void run_sleeping_loop(struct prony_worker *worker, void *count)
 {
-    prony_task_for(worker, 0, 200, 1, nap, count);
+    prony_task_for(worker, 0, 200, 1, sleep_briefly, count);
 }
 
 static void real_threads_keep_to_those_rules(void **state)
 {
     for (int packages = 2; packages <= 4; packages += 2) {
         struct prony_tasks *pool = build(packages, 1, 4);
-        pool->on_steal = watch_steal;
+        pool->on_steal = check_steal;
         assert_ok(pool_start(pool));
         for (steals = 0; steals < 200;) {
             atomic_size_t count = 0;
-            prony_tasks_run(pool, nap_often, &count);
+            prony_tasks_run(pool, run_sleeping_loop, &count);
             assert_int_equal(count, 200);
         }
         struct prony_tasks_statistics statistics = report_of(pool);
@@ -178,10 +177,10 @@ int main(void)
 {
     alarm(400);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_group_is_served_newest_first_and_robbed_oldest_first),
+        cmocka_unit_test(a_group_pops_newest_first_and_thieves_steal_oldest_first),
         cmocka_unit_test(nobody_steals_while_a_neighbour_holds_work),
-        cmocka_unit_test(a_worker_that_does_not_answer_is_shared_for),
-        cmocka_unit_test(the_nearest_group_is_robbed_first),
+        cmocka_unit_test(sharing_is_forced_on_a_busy_worker),
+        cmocka_unit_test(thieves_try_the_nearest_group_first),
         cmocka_unit_test(a_group_has_one_thief),
         cmocka_unit_test(real_threads_keep_to_those_rules),
         cmocka_unit_test(workers_spread_over_allowed_cores_first),

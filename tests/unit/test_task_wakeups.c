@@ -9,27 +9,27 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Nobody leaves until all have come, so each task needs a worker of its own. */
-struct meeting {
+/* No task leaves until all have arrived, so each needs its own worker. */
+struct barrier {
     unsigned size;
-    atomic_uint present;
+    atomic_uint arrived;
 };
 
-static void attend(struct prony_worker *worker, void *argument)
+static void wait_at_barrier(struct prony_worker *worker, void *argument)
 {
-    struct meeting *meeting = argument;
-    for (meeting->present++; meeting->present < meeting->size;)
+    struct barrier *barrier = argument;
+    for (barrier->arrived++; barrier->arrived < barrier->size;)
         usleep(1);
 }
 
-static void convene(struct prony_worker *worker, void *argument)
+static void spawn_barrier_tasks(struct prony_worker *worker, void *argument)
 {
-    struct meeting *meeting = argument;
+    struct barrier *barrier = argument;
     struct prony_task tasks[16];
-    for (unsigned i = 1; i < meeting->size; i++)
-        prony_task_spawn(worker, &tasks[i], attend, meeting);
-    attend(worker, meeting);
-    for (unsigned i = meeting->size; i-- > 1;)
+    for (unsigned i = 1; i < barrier->size; i++)
+        prony_task_spawn(worker, &tasks[i], wait_at_barrier, barrier);
+    wait_at_barrier(worker, barrier);
+    for (unsigned i = barrier->size; i-- > 1;)
         prony_task_join(worker, &tasks[i]);
 }
 
@@ -45,22 +45,22 @@ static void no_wake_up_is_lost(void **state)
 
     for (size_t i = 0; i < LENGTH(shapes); i++) {
         struct prony_tasks *pool = start_pool(shapes[i].workers, shapes[i].packages);
-        if (!pool->can_fence_others) {
+        if (!pool->has_membarrier) {
             prony_tasks_close(pool);
             skip();
         }
-        uint64_t guests = 0;
+        uint64_t shared_tasks = 0;
         for (int64_t end_ns = monotonic_ns() + each_ns; monotonic_ns() < end_ns;) {
-            struct meeting meeting = {.size = 2 + next_random() % (shapes[i].workers - 1)};
+            struct barrier barrier = {.size = 2 + next_random() % (shapes[i].workers - 1)};
             alarm(120);
-            prony_tasks_limit(pool, next_random() % 2 ? meeting.size : 0);
+            prony_tasks_limit(pool, next_random() % 2 ? barrier.size : 0);
             for (int64_t go_ns = monotonic_ns() + (int64_t)(next_random() % 120000);
                  monotonic_ns() < go_ns;)
                 continue;
-            prony_tasks_run(pool, convene, &meeting);
-            guests += meeting.size - 1;
+            prony_tasks_run(pool, spawn_barrier_tasks, &barrier);
+            shared_tasks += barrier.size - 1;
         }
-        assert_int_equal(report_of(pool).shared, guests);
+        assert_int_equal(report_of(pool).shared, shared_tasks);
         prony_tasks_close(pool);
     }
 }

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { SIDE = 60, CHAIN = 3000, BALLAST = 1024, FLAT = 20000 };
+enum { SIDE = 60, CHAIN = 3000, PADDING = 1024, FLAT = 20000 };
 
 static void fib(struct prony_worker *worker, void *argument)
 {
@@ -34,7 +34,7 @@ static void check_fib(struct prony_tasks *pool)
 
 static void fib_without_helping(struct prony_worker *worker, void *n)
 {
-    worker_of(worker)->help_floor = UINTPTR_MAX;
+    worker_of(worker)->help_stack_limit = UINTPTR_MAX;
     fib(worker, n);
 }
 
@@ -73,7 +73,7 @@ static void check_nested_loops(struct prony_tasks *pool)
 }
 
 /* A hash of the sequence, which any change of order spoils, and a sum that rounding can. */
-struct latest_values {
+struct digest {
     alignas(64) uint64_t hash;
     uint64_t weight;
     double sum;
@@ -81,31 +81,30 @@ struct latest_values {
 
 static void join_digests(void *left, const void *right, void *unused)
 {
-    struct latest_values *a = left;
-    const struct latest_values *b = right;
-    *a = (struct latest_values){a->hash * b->weight + b->hash, a->weight * b->weight,
-                                a->sum + b->sum};
+    struct digest *a = left;
+    const struct digest *b = right;
+    *a = (struct digest){a->hash * b->weight + b->hash, a->weight * b->weight, a->sum + b->sum};
 }
 
 static void digest_range(struct prony_worker *worker, size_t begin, size_t end, void *unused,
                          void *partial)
 {
-    if ((uintptr_t)partial % alignof(struct latest_values) != 0)
+    if ((uintptr_t)partial % alignof(struct digest) != 0)
         abort();
     for (size_t i = begin; i < end; i++)
-        join_digests(partial, &(struct latest_values){i, 31, 1 / (double)i}, NULL);
+        join_digests(partial, &(struct digest){i, 31, 1 / (double)i}, NULL);
 }
 
-static void digest_all(struct prony_worker *worker, void *latest)
+static void digest_all(struct prony_worker *worker, void *digest)
 {
-    prony_task_reduce(worker, 5, 5000, 3, digest_range, join_digests, NULL, latest,
-                      sizeof(struct latest_values));
+    prony_task_reduce(worker, 5, 5000, 3, digest_range, join_digests, NULL, digest,
+                      sizeof(struct digest));
 }
 
 static void check_reduction(struct prony_tasks *pool)
 {
     static double first_sum;
-    struct latest_values serial = {.weight = 1}, parallel = serial;
+    struct digest serial = {.weight = 1}, parallel = serial;
     digest_range(NULL, 5, 5000, NULL, &serial);
     prony_tasks_run(pool, digest_all, &parallel);
     assert_int_equal(parallel.hash, serial.hash);
@@ -122,17 +121,17 @@ static void increment(struct prony_worker *worker, void *count)
 /* Each link has a task to give away. Together they fill more than a quarter of an 8 MiB stack. */
 static void descend(struct prony_worker *worker, void *argument)
 {
-    long *depth = argument, rest = *depth - 1, leaf = 0;
-    volatile char ballast[BALLAST];
+    long *depth = argument, remaining = *depth - 1, leaf = 0;
+    volatile char padding[PADDING];
     if (*depth == 0)
         return;
     struct prony_task deeper, aside;
-    ballast[rest % BALLAST] = 0;
+    padding[remaining % PADDING] = 0;
     prony_task_spawn(worker, &aside, increment, &leaf);
-    prony_task_spawn(worker, &deeper, descend, &rest);
+    prony_task_spawn(worker, &deeper, descend, &remaining);
     prony_task_join(worker, &deeper);
     prony_task_join(worker, &aside);
-    *depth = rest + leaf + ballast[(*depth - 1) % BALLAST];
+    *depth = remaining + leaf + padding[(*depth - 1) % PADDING];
 }
 
 static void check_deep_recursion(struct prony_tasks *pool)
@@ -182,16 +181,16 @@ static void answers_are_right_with_1_to_16_workers(void **state)
     }
 }
 
-struct meddler {
+struct limit_changer {
     struct prony_tasks *pool;
     pthread_t thread;
     atomic_bool stop;
     atomic_uint changes;
 };
 
-static void *meddle(void *argument)
+static void *change_limit(void *argument)
 {
-    struct meddler *self = argument;
+    struct limit_changer *self = argument;
     for (unsigned seed = 1; !self->stop; self->changes++) {
         prony_tasks_limit(self->pool, (unsigned)rand_r(&seed) % (self->pool->worker_count + 1));
         usleep((unsigned)rand_r(&seed) % 200);
@@ -202,12 +201,12 @@ static void *meddle(void *argument)
 static void with_a_random_limit(struct prony_tasks *pool, void (*check)(struct prony_tasks *),
                                 unsigned changes)
 {
-    struct meddler meddler = {.pool = pool};
-    require(pthread_create(&meddler.thread, NULL, meddle, &meddler) == 0);
-    while (meddler.changes < changes)
+    struct limit_changer limit_changer = {.pool = pool};
+    require(pthread_create(&limit_changer.thread, NULL, change_limit, &limit_changer) == 0);
+    while (limit_changer.changes < changes)
         check(pool);
-    meddler.stop = true;
-    pthread_join(meddler.thread, NULL);
+    limit_changer.stop = true;
+    pthread_join(limit_changer.thread, NULL);
     assert_true(report_of(pool).parked_s > 0);
     prony_tasks_close(pool);
 }
@@ -233,7 +232,7 @@ static void answers_are_right_without_membarrier(void **state)
         struct prony_tasks_options options = {.size = sizeof options, .workers = 4};
         struct prony_tasks *pool = NULL;
         assert_ok(pool_build(&machine, &options, &pool));
-        pool->can_fence_others = false;
+        pool->has_membarrier = false;
         assert_ok(pool_start(pool));
         with_a_random_limit(pool, check_everything, 400);
     }
@@ -244,12 +243,12 @@ static void idle_and_parked_workers_sleep(void **state)
     struct prony_tasks *pool = start_pool(4, 0);
     check_fib(pool);
     for (unsigned i = 1; i < 4; i++)
-        while (pool->workers[i].rest != IDLE)
+        while (pool->workers[i].sleep_state != IDLE)
             usleep(100);
 
     prony_tasks_limit(pool, 1);
     for (unsigned i = 1; i < 4; i++)
-        while (pool->workers[i].rest != BLOCKED)
+        while (pool->workers[i].sleep_state != BLOCKED)
             usleep(100);
     struct prony_tasks_statistics before = report_of(pool);
     int64_t start_ns = monotonic_ns();
@@ -289,7 +288,7 @@ static void *call_often(void *pool)
     return NULL;
 }
 
-static void callers_take_turns_and_may_nest(void **state)
+static void concurrent_runs_are_serialized_and_may_nest(void **state)
 {
     struct prony_tasks *pool = start_pool(3, 0);
     pthread_t other;
@@ -305,7 +304,7 @@ static void count_indices(struct prony_worker *worker, size_t begin, size_t end,
     *(atomic_size_t *)count += end - begin;
 }
 
-static void try_the_edges(struct prony_worker *worker, void *count)
+static void run_edge_cases(struct prony_worker *worker, void *count)
 {
     prony_task_for(worker, 7, 7, 0, count_indices, count);
     prony_task_for(worker, 9, 2, 0, count_indices, count);
@@ -319,7 +318,7 @@ static void odd_ranges_and_bad_options(void **state)
 {
     struct prony_tasks *pool = start_pool(2, 0);
     atomic_size_t count = 0;
-    prony_tasks_run(pool, try_the_edges, &count);
+    prony_tasks_run(pool, run_edge_cases, &count);
     assert_int_equal(count, SIZE_MAX - 1);
     prony_tasks_close(pool);
 
@@ -341,7 +340,7 @@ int main(void)
         cmocka_unit_test(answers_are_right_without_membarrier),
         cmocka_unit_test(idle_and_parked_workers_sleep),
         cmocka_unit_test(the_affinity_mask_sets_the_size),
-        cmocka_unit_test(callers_take_turns_and_may_nest),
+        cmocka_unit_test(concurrent_runs_are_serialized_and_may_nest),
         cmocka_unit_test(odd_ranges_and_bad_options),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,8 +1,8 @@
-/* Whether a saved comparison can judge this one. A gate that cannot tell must not pass. */
+/* Checks that a baseline is comparable, so that an inconclusive regression check does not pass. */
 #pragma once
 
 #include "compare/comparison.h"
 
-/* Before the runs, and after verdict_against_baseline(). */
+/* Call the first before the runs, and the second after comparison_test_baseline(). */
 int baseline_check_commands(const struct comparison *comparison, const char *path);
-int baseline_check_verdict(const struct comparison *comparison, const char *path);
+int baseline_check_result(const struct comparison *comparison, const char *path);

@@ -6,55 +6,57 @@
 
 #include <stdlib.h>
 
-/* An outlier passes the median by both: about five standard deviations, and a real amount. */
-#define OUTLIER_DEVIATIONS 7.5 /* median absolute ones */
+/* An outlier exceeds the median by both about five standard deviations and a minimum fraction. */
+#define OUTLIER_DEVIATIONS 7.5 /* median absolute deviations */
 #define OUTLIER_SHARE      0.1
-enum { FEWEST_FOR_OUTLIERS = 5 };
+enum { MIN_RUNS_FOR_OUTLIERS = 5 };
 
-const struct aspect_names aspect_names[ASPECTS] = {
-    [ASPECT_WALL] = {"wall", "wall time", {"cmd.wall_s"}},
-    [ASPECT_CPU] = {"cpu", "CPU time", {"cmd.cpu_s"}},
-    [ASPECT_CYCLES] = {"cycles", "cycles", {"cmd.cycles"}},
-    [ASPECT_ENERGY] = {"energy",
+const struct compare_metric_names compare_metrics[COMPARE_METRICS] = {
+    [METRIC_WALL] = {"wall", "wall time", {"cmd.wall_s"}},
+    [METRIC_CPU] = {"cpu", "CPU time", {"cmd.cpu_s"}},
+    [METRIC_CYCLES] = {"cycles", "cycles", {"cmd.cycles"}},
+    [METRIC_ENERGY] = {"energy",
                        "energy",
                        {"system.energy_j", "system.platform_energy_j",
                         "cmd.wall_energy_estimate_j"}},
-    [ASPECT_CLOCK] = {"clock", "real clock", {"cmd.clock_mhz", "system.clock_mhz"}},
+    [METRIC_CLOCK] = {"clock", "real clock", {"cmd.clock_mhz", "system.clock_mhz"}},
 };
 
-struct contender *comparison_add(struct comparison *comparison, const char *command, size_t room)
+struct candidate *comparison_add(struct comparison *comparison, const char *command,
+                                 size_t capacity)
 {
-    struct contender *contender = PUSH(comparison->contenders, comparison->count);
-    contender->command = must(strdup(command));
-    contender->disturbed = must(calloc(room, sizeof *contender->disturbed));
-    for (struct series *series = contender->series; series < contender->series + ASPECTS;
-         series++) {
-        series->values = must(calloc(room, sizeof *series->values));
-        for (size_t run = 0; run < room; run++)
+    struct candidate *candidate = PUSH(comparison->candidates, comparison->count);
+    candidate->command = must(strdup(command));
+    candidate->disturbed = must(calloc(capacity, sizeof *candidate->disturbed));
+    for (struct metric_series *series = candidate->series;
+         series < candidate->series + COMPARE_METRICS; series++) {
+        series->values = must(calloc(capacity, sizeof *series->values));
+        for (size_t run = 0; run < capacity; run++)
             series->values[run] = NAN;
     }
-    return contender;
+    return candidate;
 }
 
 void comparison_free(struct comparison *comparison)
 {
     for (size_t i = 0; i < comparison->count; i++) {
-        struct contender *contender = &comparison->contenders[i];
-        for (enum aspect aspect = 0; aspect < ASPECTS; aspect++)
-            free(contender->series[aspect].values);
+        struct candidate *candidate = &comparison->candidates[i];
+        for (enum compare_metric metric = 0; metric < COMPARE_METRICS; metric++)
+            free(candidate->series[metric].values);
         for (enum disturbance kind = 0; kind < DISTURBANCES; kind++)
-            free(contender->warnings[kind].first);
-        free(contender->disturbed);
-        free(contender->command);
+            free(candidate->warnings[kind].first);
+        free(candidate->disturbed);
+        free(candidate->command);
     }
-    free(comparison->contenders);
+    free(comparison->candidates);
     *comparison = (struct comparison){0};
 }
 
-/* The first meter to appear stands for the aspect from then on: no series mixes two. */
-static double take_value(struct series *series, enum aspect aspect, const struct figures *figures)
+/* The first meter found is used for all later runs, so that a series never mixes two meters. */
+static double take_value(struct metric_series *series, enum compare_metric metric,
+                         const struct figures *figures)
 {
-    for (const char *const *name = aspect_names[aspect].meters; *name && !*series->record.name;
+    for (const char *const *name = compare_metrics[metric].meters; *name && !*series->record.name;
          name++) {
         const struct figure *figure = figures_find(figures, *name);
         if (figure)
@@ -67,11 +69,11 @@ static double take_value(struct series *series, enum aspect aspect, const struct
     return figures_value(figures, series->record.name);
 }
 
-static void estimate_cycles(struct contender *contender, size_t run)
+static void estimate_cycles(struct candidate *candidate, size_t run)
 {
-    struct series *cycles = &contender->series[ASPECT_CYCLES];
-    double estimate = round(contender->series[ASPECT_CPU].values[run] * 1e6 *
-                            contender->series[ASPECT_CLOCK].values[run]);
+    struct metric_series *cycles = &candidate->series[METRIC_CYCLES];
+    double estimate = round(candidate->series[METRIC_CPU].values[run] * 1e6 *
+                            candidate->series[METRIC_CLOCK].values[run]);
     if (!*cycles->record.name && !isnan(estimate)) {
         meter_record_init(&cycles->record, SCOPE(CMD, 0), "cycles");
         cycles->record.quality = PRONY_ESTIMATED;
@@ -82,50 +84,50 @@ static void estimate_cycles(struct contender *contender, size_t run)
         cycles->values[run] = estimate;
 }
 
-void contender_record(struct contender *contender, const struct run_report *report)
+void candidate_record(struct candidate *candidate, const struct run_report *report)
 {
-    size_t run = contender->runs++;
-    for (enum aspect aspect = 0; aspect < ASPECTS; aspect++)
-        contender->series[aspect].values[run] =
-            take_value(&contender->series[aspect], aspect, &report->figures);
-    estimate_cycles(contender, run);
+    size_t run = candidate->runs++;
+    for (enum compare_metric metric = 0; metric < COMPARE_METRICS; metric++)
+        candidate->series[metric].values[run] =
+            take_value(&candidate->series[metric], metric, &report->figures);
+    estimate_cycles(candidate, run);
 
     for (enum disturbance kind = 0; kind < DISTURBANCES; kind++) {
         if (!report->warnings[kind])
             continue;
-        contender->disturbed[run] = true;
-        if (contender->warnings[kind].runs++ == 0)
-            contender->warnings[kind].first = must(strdup(report->warnings[kind]));
+        candidate->disturbed[run] = true;
+        if (candidate->warnings[kind].runs++ == 0)
+            candidate->warnings[kind].first = must(strdup(report->warnings[kind]));
     }
 }
 
-void contender_mark_outliers(struct contender *contender)
+void candidate_mark_outliers(struct candidate *candidate)
 {
-    if (contender->runs < FEWEST_FOR_OUTLIERS)
+    if (candidate->runs < MIN_RUNS_FOR_OUTLIERS)
         return;
-    const double *times = contender->series[ASPECT_WALL].values;
-    double median = median_of(times, contender->runs);
-    double *offsets = must(calloc(contender->runs, sizeof *offsets));
-    for (size_t run = 0; run < contender->runs; run++)
+    const double *times = candidate->series[METRIC_WALL].values;
+    double median = median_of(times, candidate->runs);
+    double *offsets = must(calloc(candidate->runs, sizeof *offsets));
+    for (size_t run = 0; run < candidate->runs; run++)
         offsets[run] = fabs(times[run] - median);
-    double limit = median + fmax(OUTLIER_DEVIATIONS * median_of(offsets, contender->runs),
+    double limit = median + fmax(OUTLIER_DEVIATIONS * median_of(offsets, candidate->runs),
                                  OUTLIER_SHARE * median);
     free(offsets);
 
-    for (size_t run = 0; run < contender->runs; run++)
-        contender->disturbed[run] |= times[run] > limit;
+    for (size_t run = 0; run < candidate->runs; run++)
+        candidate->disturbed[run] |= times[run] > limit;
 }
 
-struct figure contender_figure(const struct contender *contender, enum aspect aspect)
+struct figure candidate_median(const struct candidate *candidate, enum compare_metric metric)
 {
-    const struct series *series = &contender->series[aspect];
-    struct running_stats tally = {0};
-    for (size_t run = 0; run < contender->runs; run++)
+    const struct metric_series *series = &candidate->series[metric];
+    struct running_stats stats = {0};
+    for (size_t run = 0; run < candidate->runs; run++)
         if (!isnan(series->values[run]))
-            running_stats_add(&tally, series->values[run]);
+            running_stats_add(&stats, series->values[run]);
     return (struct figure){
         .record = series->record,
-        .value = median_of(series->values, contender->runs),
-        .deviation = running_stats_stddev(&tally),
+        .value = median_of(series->values, candidate->runs),
+        .deviation = running_stats_stddev(&stats),
     };
 }

@@ -1,36 +1,43 @@
-/* The runs of some commands, round by round. */
+/* The measurements of the commands being compared, and the results. */
 #pragma once
 
-#include "compare/inference.h"
+#include "compare/confidence_interval.h"
 #include "measure/run_report.h"
 
 enum { MAX_COMMANDS = 32, MAX_ROUNDS = 10000 };
 
-enum aspect { ASPECT_WALL, ASPECT_CPU, ASPECT_CYCLES, ASPECT_ENERGY, ASPECT_CLOCK, ASPECTS };
-
-struct aspect_names {
-    const char *option, *words;
-    const char *meters[4]; /* that may stand for it, best first; NULL-terminated */
+enum compare_metric {
+    METRIC_WALL,
+    METRIC_CPU,
+    METRIC_CYCLES,
+    METRIC_ENERGY,
+    METRIC_CLOCK,
+    COMPARE_METRICS
 };
 
-extern const struct aspect_names aspect_names[ASPECTS];
+struct compare_metric_names {
+    const char *option, *words;
+    const char *meters[4]; /* alternatives, best first; NULL-terminated */
+};
+
+extern const struct compare_metric_names compare_metrics[COMPARE_METRICS];
 
 /* One meter's value in each run; NAN in a run that lacked it. */
-struct series {
-    struct meter_record record; /* has no name until some run has had the meter */
+struct metric_series {
+    struct meter_record record; /* unnamed until a run has the meter */
     double *values;
 };
 
-/* One command against another, or against its own past. */
+/* One command relative to another, or to its baseline. */
 struct contrast {
-    struct interval ratios[ASPECTS];
-    double clock_share; /* of a real gap in time, that a real gap in clock explains; else 0 */
+    struct interval ratios[COMPARE_METRICS];
+    double clock_share; /* fraction of a significant time difference due to the clock, or 0 */
 };
 
-struct contender {
+struct candidate {
     char *command;
     size_t runs;
-    struct series series[ASPECTS];
+    struct metric_series series[COMPARE_METRICS];
 
     bool *disturbed; /* for each run */
     struct {
@@ -38,34 +45,35 @@ struct contender {
         char *first;
     } warnings[DISTURBANCES];
 
-    struct contrast to_leader, to_baseline;
+    struct contrast to_reference, to_baseline;
     bool regressed;
 };
 
 struct comparison {
-    struct contender *contenders;
+    struct candidate *candidates;
     size_t count;
-    enum aspect by; /* decides the verdict */
+    enum compare_metric by; /* the metric that is tested */
     uint64_t seed;
     bool shell; /* the commands ran through one */
     char processor[128];
     size_t cpus;
 
-    size_t leader; /* took the least, though perhaps by chance */
-    bool decided;  /* not by chance */
+    size_t reference; /* the best command, though perhaps by chance */
+    bool has_winner;  /* the reference is significantly better than all others */
 
     const struct comparison *baseline; /* or NULL */
     double tolerance_pct;
 };
 
-/* Has room for so many runs. */
-struct contender *comparison_add(struct comparison *comparison, const char *command, size_t room);
+/* Adds a command, with space for `capacity` runs. */
+struct candidate *comparison_add(struct comparison *comparison, const char *command,
+                                 size_t capacity);
 void comparison_free(struct comparison *comparison);
 
-void contender_record(struct contender *contender, const struct run_report *report);
+void candidate_record(struct candidate *candidate, const struct run_report *report);
 
 /* Marks the runs that took far longer than the others. */
-void contender_mark_outliers(struct contender *contender);
+void candidate_mark_outliers(struct candidate *candidate);
 
 /* The median of the runs; its value is NAN where none had the meter. */
-struct figure contender_figure(const struct contender *contender, enum aspect aspect);
+struct figure candidate_median(const struct candidate *candidate, enum compare_metric metric);

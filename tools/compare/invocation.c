@@ -23,18 +23,18 @@ static bool is_program(const char *name)
 
 bool needs_shell(const char *command)
 {
-    char **words = invocation_of(command, false);
+    char **words = command_to_argv(command, false);
     bool direct = is_plain_name(command, " ./=:,+@%") && words[0] && !strchr(words[0], '=') &&
                   is_program(words[0]);
     free(words);
     return !direct;
 }
 
-char **invocation_of(const char *command, bool shell)
+char **command_to_argv(const char *command, bool shell)
 {
-    size_t size = strlen(command) + 1, most_words = size / 2 + 4;
-    char **words = must(calloc(1, most_words * sizeof *words + size));
-    char *text = memcpy(words + most_words, command, size);
+    size_t size = strlen(command) + 1, max_words = size / 2 + 4;
+    char **words = must(calloc(1, max_words * sizeof *words + size));
+    char *text = memcpy(words + max_words, command, size);
     if (shell)
         return memcpy(words, (char *[]){"/bin/sh", "-c", text}, 3 * sizeof *words);
 

@@ -1,4 +1,4 @@
-/* From a command as typed to the words that run it. */
+/* Converts a command line to an argument vector. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,4 +8,4 @@
 bool needs_shell(const char *command);
 
 /* NULL-terminated. One free() releases it all. */
-char **invocation_of(const char *command, bool shell);
+char **command_to_argv(const char *command, bool shell);

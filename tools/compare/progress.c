@@ -10,13 +10,13 @@
 enum { BAR_WIDTH = 24 };
 
 /* Drawing wakes the terminal, which competes with the next run. */
-#define DRAW_EVERY (200 * MILLISECOND)
+#define DRAW_PERIOD (200 * MILLISECOND)
 
-void progress_show(struct progress *progress, double share, const char *label)
+void progress_show(struct progress_bar *progress, double share, const char *label)
 {
     const char *terminal = getenv("TERM");
     int64_t now_ns = monotonic_ns();
-    if (now_ns - progress->drawn_ns < DRAW_EVERY || !isatty(STDERR_FILENO) || !terminal ||
+    if (now_ns - progress->drawn_ns < DRAW_PERIOD || !isatty(STDERR_FILENO) || !terminal ||
         strcmp(terminal, "dumb") == 0)
         return;
 
@@ -28,7 +28,7 @@ void progress_show(struct progress *progress, double share, const char *label)
     progress->drawn_ns = now_ns;
 }
 
-void progress_clear(struct progress *progress)
+void progress_clear(struct progress_bar *progress)
 {
     if (progress->drawn_ns) {
         fputs("\r\033[K", stderr);

@@ -1,12 +1,12 @@
-/* A bar on standard error, if that is a terminal. It hints at no result: someone who stopped on
- * seeing a good one would spoil the confidence. */
+/* A progress bar on standard error, if that is a terminal. It shows no interim result, because
+ * stopping on a favourable one would invalidate the confidence level. */
 #pragma once
 
 #include <stdint.h>
 
-struct progress {
+struct progress_bar {
     int64_t drawn_ns; /* start it at 0 */
 };
 
-void progress_show(struct progress *progress, double share, const char *label);
-void progress_clear(struct progress *progress);
+void progress_show(struct progress_bar *progress, double share, const char *label);
+void progress_clear(struct progress_bar *progress);

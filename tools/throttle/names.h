@@ -1,6 +1,6 @@
 #pragma once
 
-#include "throttle/choices.h"
+#include "throttle/team_results.h"
 
-/* Fills in each region's function, file and line, as far as its program's file tells. */
-void name_regions(struct choices *choices);
+/* Fills in each region's function, file and line from its symbols and debug information. */
+void team_results_symbolize(struct team_results *regions);

@@ -24,8 +24,8 @@ static void prepend_to(const char *variable, const char *item)
     free(list);
 }
 
-/* A descriptor that is passed down gets closed by many programs; this name for it does not. */
-static char *path_through_us(int fd)
+/* Many programs close inherited descriptors, but this path stays valid. */
+static char *proc_fd_path(int fd)
 {
     return text_new("/proc/%d/fd/%d", getpid(), fd);
 }
@@ -53,7 +53,7 @@ static int find_library(char **path)
     return status;
 }
 
-static int offer_library(struct preload *preload)
+static int preload_library(struct preload *preload)
 {
     char *path;
     int status = find_library(&path);
@@ -64,7 +64,7 @@ static int offer_library(struct preload *preload)
     } else {
         if (strpbrk(path, " :$")) { /* LD_PRELOAD has no way to quote these */
             free(path);
-            path = path_through_us(preload->library_fd);
+            path = proc_fd_path(preload->library_fd);
         }
         prepend_to("LD_PRELOAD", path);
         /* A program built with ASan would refuse to start behind any other library. */
@@ -74,22 +74,22 @@ static int offer_library(struct preload *preload)
     return status;
 }
 
-/* Pages that nobody touches take no memory. The seals keep the command from taking ours away. */
-static int offer_roster(struct preload *preload, double max_slowdown, bool thread_locals)
+/* Untouched pages take no memory. The seals stop the command from truncating the mapping. */
+static int create_shared_table(struct preload *preload, double max_slowdown, bool thread_locals)
 {
-    int fd = preload->roster_fd = memfd_create(ROSTER_FILE, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int fd = preload->table_fd = memfd_create(SHARED_TABLE_FILE, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     void *memory = MAP_FAILED;
-    if (fd >= 0 && ftruncate(fd, sizeof(struct roster)) == 0 &&
+    if (fd >= 0 && ftruncate(fd, sizeof(struct shared_table)) == 0 &&
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
-        memory = mmap(NULL, sizeof(struct roster), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        memory = mmap(NULL, sizeof(struct shared_table), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory == MAP_FAILED)
         return fail_errno("cannot make memory to share with the command");
-    preload->roster = memory;
-    preload->roster->max_slowdown = max_slowdown;
-    preload->roster->may_lose_thread_locals = thread_locals;
+    preload->table = memory;
+    preload->table->max_slowdown = max_slowdown;
+    preload->table->may_lose_thread_locals = thread_locals;
 
-    char *path = path_through_us(fd);
-    if (setenv(ROSTER_VARIABLE, path, 1) < 0)
+    char *path = proc_fd_path(fd);
+    if (setenv(SHARED_TABLE_VARIABLE, path, 1) < 0)
         out_of_memory();
     free(path);
     return 0;
@@ -97,16 +97,16 @@ static int offer_roster(struct preload *preload, double max_slowdown, bool threa
 
 int preload_open(struct preload *preload, double max_slowdown, bool thread_locals)
 {
-    *preload = (struct preload){.roster_fd = -1, .library_fd = -1};
-    int status = offer_library(preload);
-    return status < 0 ? status : offer_roster(preload, max_slowdown, thread_locals);
+    *preload = (struct preload){.table_fd = -1, .library_fd = -1};
+    int status = preload_library(preload);
+    return status < 0 ? status : create_shared_table(preload, max_slowdown, thread_locals);
 }
 
 void preload_close(struct preload *preload)
 {
-    if (preload->roster)
-        munmap(preload->roster, sizeof *preload->roster);
-    file_close(&preload->roster_fd);
+    if (preload->table)
+        munmap(preload->table, sizeof *preload->table);
+    file_close(&preload->table_fd);
     file_close(&preload->library_fd);
 }
 
@@ -144,16 +144,16 @@ static bool is_static(const char *path)
     ElfW(Ehdr) header;
     ElfW(Phdr) segment;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool stands_alone = pread(fd, &header, sizeof header, 0) == sizeof header &&
-                        memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-                        header.e_phentsize == sizeof segment;
-    for (size_t i = 0; stands_alone && i < header.e_phnum; i++) {
+    bool no_interpreter = pread(fd, &header, sizeof header, 0) == sizeof header &&
+                          memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+                          header.e_phentsize == sizeof segment;
+    for (size_t i = 0; no_interpreter && i < header.e_phnum; i++) {
         off_t offset = (off_t)(header.e_phoff + i * sizeof segment);
-        stands_alone = pread(fd, &segment, sizeof segment, offset) == sizeof segment &&
-                       segment.p_type != PT_INTERP;
+        no_interpreter = pread(fd, &segment, sizeof segment, offset) == sizeof segment &&
+                         segment.p_type != PT_INTERP;
     }
     file_close(&fd);
-    return stands_alone;
+    return no_interpreter;
 }
 
 char *preload_obstacle(const char *program)

@@ -1,11 +1,11 @@
-/* Gets our library into the processes of a command, and gives them a roster. */
+/* Sets up LD_PRELOAD and the shared table for the processes of a command. */
 #pragma once
 
-#include "throttle/roster.h"
+#include "openmp/shared_table.h"
 
 struct preload {
-    struct roster *roster;
-    int roster_fd, library_fd;
+    struct shared_table *table;
+    int table_fd, library_fd;
 };
 
 /* Sets the environment that the command will inherit. Close it even after a failure. */

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "measure/measure.h"
+#include "throttle/governor_thread.h"
 #include "throttle/names.h"
-#include "throttle/overseer.h"
 #include "throttle/preload.h"
 #include "util/alloc.h"
 
@@ -20,8 +20,9 @@ static struct figure *add_estimate(struct figures *figures, const char *name, do
     return figure;
 }
 
-/* The measured power is partly fixed, and partly the busy CPUs'. Were it all fixed, the added time
- * would be a plain loss; were none of it, each CPU-second saved would be worth the mean. */
+/* Measured power is partly fixed and partly proportional to busy CPUs. The bounds assume that it is
+ * all fixed, so added time is a pure loss, or all proportional, so each CPU-second saves the
+ * mean. */
 static void add_saved_energy(struct figures *figures, double saved_cpu_s, double added_s)
 {
     double joules = figures_value(figures, "system.energy_j");
@@ -39,9 +40,9 @@ static void add_saved_energy(struct figures *figures, double saved_cpu_s, double
 static void add_savings(struct throttled_run *result)
 {
     double saved_s = -seconds_of(clock_ns(CLOCK_PROCESS_CPUTIME_ID)), added_s = 0;
-    for (size_t i = 0; i < result->choices.count; i++) {
-        saved_s += result->choices.items[i].saved_cpu_s;
-        added_s += choice_seconds(&result->choices.items[i], TALLY_ADDED_NS);
+    for (size_t i = 0; i < result->regions.count; i++) {
+        saved_s += result->regions.items[i].saved_cpu_s;
+        added_s += team_result_seconds(&result->regions.items[i], COUNTER_ADDED_NS);
     }
     add_estimate(&result->run.figures, SAVED_CPU, saved_s);
     add_estimate(&result->run.figures, ADDED_TIME, added_s);
@@ -49,7 +50,7 @@ static void add_savings(struct throttled_run *result)
     figures_sort(&result->run.figures);
 }
 
-/* Takes over the text, which may be NULL. */
+/* Takes ownership of the text, which may be NULL. */
 static void warn(struct throttled_run *result, char *text)
 {
     if (text)
@@ -64,18 +65,18 @@ static const char *remedy_for_spinning(void)
            "more.";
 }
 
-static void warn_of_regions(struct throttled_run *result)
+static void warn_about_regions(struct throttled_run *result)
 {
-    const struct choice *spun = NULL, *with_thread_locals = NULL;
-    for (size_t i = result->choices.count; i-- > 0;) {
-        const struct choice *choice = &result->choices.items[i];
-        if (choice->spares_spun)
-            spun = choice;
-        if (choice->whereabouts.has_thread_locals && choice->decision == DECISION_THREAD_LOCALS)
-            with_thread_locals = choice;
+    const struct team_result *spun = NULL, *with_thread_locals = NULL;
+    for (size_t i = result->regions.count; i-- > 0;) {
+        const struct team_result *region = &result->regions.items[i];
+        if (region->idle_threads_spun)
+            spun = region;
+        if (region->location.has_thread_locals && region->decision == DECISION_THREAD_LOCALS)
+            with_thread_locals = region;
     }
     if (spun) {
-        char *name = choice_name(spun);
+        char *name = team_result_name(spun);
         warn(result, text_new("the threads left out of %s kept their CPUs busy. %s", name,
                               remedy_for_spinning()));
         free(name);
@@ -85,51 +86,51 @@ static void warn_of_regions(struct throttled_run *result)
              text_new("%s has thread-local variables, which a change of team would lose, so it "
                       "was left alone. If no threadprivate one must keep its value between "
                       "regions, add --thread-locals.",
-                      basename(with_thread_locals->whereabouts.path)));
+                      basename(with_thread_locals->location.path)));
 }
 
 static void explain(struct throttled_run *result, const char *program,
-                    const struct overseer *overseer)
+                    const struct governor_thread *governor)
 {
-    if (result->choices.count == 0) {
+    if (result->regions.count == 0) {
         char *obstacle = preload_obstacle(program);
         warn(result, obstacle ? obstacle
                               : text_new("no parallel region was seen. The command uses no OpenMP, "
                                          "has its runtime linked statically, or runs it as another "
                                          "user, in a container or without our environment."));
     }
-    if (*overseer->failure)
-        warn(result, text_new("nothing was throttled: %s", overseer->failure));
-    else if (overseer->highest == PRESSURE_UNKNOWN && result->choices.count > 0 &&
+    if (*governor->failure)
+        warn(result, text_new("nothing was throttled: %s", governor->failure));
+    else if (governor->max_pressure == PRESSURE_UNKNOWN && result->regions.count > 0 &&
              figures_value(&result->run.figures, "cmd.wall_s") > 2 &&
-             choice_seconds(result->choices.items, TALLY_NS) > 1)
+             team_result_seconds(result->regions.items, COUNTER_NS) > 1)
         warn(result, text_new("nothing was throttled: the meters gave no reading ('prony info' "
                               "says why)"));
-    if (overseer->roster->claimed > ROSTER_ROWS)
+    if (governor->table->claimed > SHARED_TABLE_ROWS)
         warn(result, text_new("only the first %d regions, counted in each process apart, were "
                               "governed; the rest were left alone",
-                              ROSTER_ROWS));
-    warn_of_regions(result);
+                              SHARED_TABLE_ROWS));
+    warn_about_regions(result);
 }
 
-static int run_overseen(const struct machine *machine, struct roster *roster, char *const *argv,
-                        struct throttled_run *result)
+static int run_governed(const struct machine *machine, struct shared_table *table,
+                        char *const *argv, struct throttled_run *result)
 {
-    struct overseer overseer;
-    int status = overseer_start(&overseer, machine, roster);
+    struct governor_thread governor;
+    int status = governor_thread_start(&governor, machine, table);
     if (status < 0)
         return status;
     struct run_request request = {.argv = argv, .brief = true, .sources.globs = wanted};
     status = measure(machine, &request, &result->run);
-    overseer_stop(&overseer);
+    governor_thread_stop(&governor);
     if (status < 0 || result->run.exec_error)
         return status;
 
-    result->choices = choices_read(roster);
-    name_regions(&result->choices);
-    if (result->choices.count > 0)
+    result->regions = team_results_read(table);
+    team_results_symbolize(&result->regions);
+    if (result->regions.count > 0)
         add_savings(result);
-    explain(result, *argv, &overseer);
+    explain(result, *argv, &governor);
     return 0;
 }
 
@@ -140,7 +141,7 @@ int throttle(char *const *argv, struct throttle_request request, struct throttle
     struct preload preload;
     int status = preload_open(&preload, request.max_slowdown_pct / 100, request.thread_locals);
     if (status == 0 && (status = machine_open(&machine)) == 0) {
-        status = run_overseen(&machine, preload.roster, argv, result);
+        status = run_governed(&machine, preload.table, argv, result);
         machine_close(&machine);
     }
     preload_close(&preload);
@@ -150,7 +151,7 @@ int throttle(char *const *argv, struct throttle_request request, struct throttle
 void throttled_run_free(struct throttled_run *result)
 {
     run_report_free(&result->run);
-    choices_free(&result->choices);
+    team_results_free(&result->regions);
     while (result->warning_count > 0)
         free(result->warnings[--result->warning_count]);
     free(result->warnings);

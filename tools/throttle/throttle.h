@@ -2,7 +2,7 @@
 #pragma once
 
 #include "measure/run_report.h"
-#include "throttle/choices.h"
+#include "throttle/team_results.h"
 
 #define SAVED_CPU    "cmd.saved_cpu_estimate_s"
 #define ADDED_TIME   "cmd.added_time_estimate_s"
@@ -16,7 +16,7 @@ struct throttle_request {
 struct throttled_run {
     double max_slowdown_pct;
     struct run_report run; /* its figures include the three above, where they are known */
-    struct choices choices;
+    struct team_results regions;
     char **warnings;
     size_t warning_count;
 };

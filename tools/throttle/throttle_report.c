@@ -23,34 +23,34 @@ static const struct {
 static const char *const shown[] = {"cmd.wall_s", "cmd.cpu_s", "system.energy_j",
                                     SAVED_CPU,    ADDED_TIME,  SAVED_ENERGY};
 
-static double throttled_pct(const struct choice *choice)
+static double throttled_pct(const struct team_result *region)
 {
-    return 100 * choice->tallies[TALLY_CUT_NS] / fmax(1, choice->tallies[TALLY_NS]);
+    return 100 * region->counters[COUNTER_CUT_NS] / fmax(1, region->counters[COUNTER_NS]);
 }
 
-static json_t *choice_to_json(const struct choice *choice)
+static json_t *region_to_json(const struct team_result *region)
 {
-    const struct whereabouts *at = &choice->whereabouts;
-    char *name = choice_name(choice);
+    const struct code_location *at = &region->location;
+    char *name = team_result_name(region);
     json_t *row = must(json_object());
     const struct {
         const char *key;
         json_t *value;
     } fields[] = {
         {"name", json_text(name)},
-        {"function", json_text(choice->function)},
-        {"file", json_text(choice->file)},
-        {"line", json_quantity(choice->file ? (double)choice->line : NAN)},
+        {"function", json_text(region->function)},
+        {"file", json_text(region->file)},
+        {"line", json_quantity(region->file ? (double)region->line : NAN)},
         {"object", json_text(*at->path ? at->path : NULL)},
         {"offset", json_quantity((double)at->offset)},
-        {"decision", json_text(decisions[choice->decision].key)},
-        {"max_threads", json_quantity(choice->most)},
-        {"threads", json_quantity(choice->team)},
-        {"calls", json_quantity(choice->tallies[TALLY_CALLS])},
-        {"time_s", json_quantity(choice_seconds(choice, TALLY_NS))},
-        {"throttled_pct", json_quantity(throttled_pct(choice))},
-        {"added_time_estimate_s", json_quantity(choice_seconds(choice, TALLY_ADDED_NS))},
-        {"saved_cpu_estimate_s", json_quantity(choice->saved_cpu_s)},
+        {"decision", json_text(decisions[region->decision].key)},
+        {"max_threads", json_quantity(region->max_threads)},
+        {"threads", json_quantity(region->team)},
+        {"calls", json_quantity(region->counters[COUNTER_CALLS])},
+        {"time_s", json_quantity(team_result_seconds(region, COUNTER_NS))},
+        {"throttled_pct", json_quantity(throttled_pct(region))},
+        {"added_time_estimate_s", json_quantity(team_result_seconds(region, COUNTER_ADDED_NS))},
+        {"saved_cpu_estimate_s", json_quantity(region->saved_cpu_s)},
     };
     for (size_t i = 0; i < LENGTH(fields); i++)
         json_object_set_new(row, fields[i].key, fields[i].value);
@@ -62,8 +62,8 @@ json_t *throttled_run_to_json(const struct throttled_run *result, const char *co
 {
     json_t *regions = must(json_array()), *warnings = must(json_array());
     json_t *all = figures_to_json(&result->run.figures), *meters = must(json_object());
-    for (size_t i = 0; i < result->choices.count; i++)
-        json_array_append_new(regions, choice_to_json(&result->choices.items[i]));
+    for (size_t i = 0; i < result->regions.count; i++)
+        json_array_append_new(regions, region_to_json(&result->regions.items[i]));
     for (size_t i = 0; i < result->warning_count; i++)
         json_array_append_new(warnings, json_text(result->warnings[i]));
     for (size_t i = 0; i < LENGTH(shown); i++)
@@ -76,38 +76,38 @@ json_t *throttled_run_to_json(const struct throttled_run *result, const char *co
                           meters, "regions", regions));
 }
 
-/* The name comes last, where a long one spoils no column. */
-static void print_choice(FILE *stream, const struct choice *choice)
+/* The name comes last, so that a long one does not misalign the columns. */
+static void print_region(FILE *stream, const struct team_result *region)
 {
     const struct palette *colours = palette_for(stream);
-    bool throttled = choice->decision == DECISION_THROTTLED;
-    char team[32], verdict[32], saved[sizeof(struct amount) + 1] = "-";
-    text_format(team, sizeof team, "%u of %u", choice->team, choice->most);
-    text_copy(verdict, sizeof verdict, decisions[choice->decision].words);
+    bool throttled = region->decision == DECISION_THROTTLED;
+    char team[32], decision[32], saved[sizeof(struct amount) + 1] = "-";
+    text_format(team, sizeof team, "%u of %u", region->team, region->max_threads);
+    text_copy(decision, sizeof decision, decisions[region->decision].words);
     if (throttled)
-        text_format(verdict, sizeof verdict, "throttled for %.0f%%", throttled_pct(choice));
-    if (choice->tallies[TALLY_CUT_NS] > 0)
-        text_format(saved, sizeof saved, "~%s", format_amount(choice->saved_cpu_s, "s").text);
+        text_format(decision, sizeof decision, "throttled for %.0f%%", throttled_pct(region));
+    if (region->counters[COUNTER_CUT_NS] > 0)
+        text_format(saved, sizeof saved, "~%s", format_amount(region->saved_cpu_s, "s").text);
 
     fprintf(stream, "  %9s %9s %10s %10s  %s%-19s%s  ",
-            format_amount(choice->tallies[TALLY_CALLS], "").text,
-            format_amount(choice_seconds(choice, TALLY_NS), "s").text, team, saved,
-            throttled ? colours->good : "", verdict, colours->reset);
-    char *name = choice_name(choice);
+            format_amount(region->counters[COUNTER_CALLS], "").text,
+            format_amount(team_result_seconds(region, COUNTER_NS), "s").text, team, saved,
+            throttled ? colours->good : "", decision, colours->reset);
+    char *name = team_result_name(region);
     print_sanitized(stream, name);
     fputc('\n', stream);
     free(name);
 }
 
-static void print_choices(FILE *stream, const struct choices *choices)
+static void print_regions(FILE *stream, const struct team_results *regions)
 {
     const struct palette *colours = palette_for(stream);
     fprintf(stream, "  %s%9s %9s %10s %10s  %-19s  %s%s\n", colours->dim, "calls", "time",
             "threads", "CPU saved", "decision", "region", colours->reset);
-    for (size_t i = 0; i < choices->count && i < MAX_LISTED; i++)
-        print_choice(stream, &choices->items[i]);
-    if (choices->count > MAX_LISTED)
-        fprintf(stream, "  and %zu shorter, which --json lists\n", choices->count - MAX_LISTED);
+    for (size_t i = 0; i < regions->count && i < MAX_LISTED; i++)
+        print_region(stream, &regions->items[i]);
+    if (regions->count > MAX_LISTED)
+        fprintf(stream, "  and %zu shorter, which --json lists\n", regions->count - MAX_LISTED);
     fputc('\n', stream);
 }
 
@@ -166,17 +166,17 @@ void throttled_run_print(FILE *stream, const struct throttled_run *result, const
         fprintf(stream, "  (exit status %d)", result->run.exit_code);
     fputs("\n\n", stream);
 
-    const struct choices *choices = &result->choices;
-    if (choices->count > 0)
-        print_choices(stream, choices);
+    const struct team_results *regions = &result->regions;
+    if (regions->count > 0)
+        print_regions(stream, regions);
     print_totals(stream, result);
     fputc('\n', stream);
 
-    if (choices->count > 0 && choices->items->decision == DECISION_UNTRIED)
+    if (regions->count > 0 && regions->items->decision == DECISION_UNTRIED)
         print_paragraph(stream, 2, colours->dim, "not tried:",
                         "a region is tried with fewer threads once it has been called some tens of "
                         "times, while the meters show a loaded machine");
-    if (choices->count > 0 && !figures_find(&result->run.figures, "system.energy_j"))
+    if (regions->count > 0 && !figures_find(&result->run.figures, "system.energy_j"))
         print_paragraph(stream, 2, colours->dim, "not measured:", "energy ('prony info' says why)");
     for (size_t i = 0; i < result->warning_count; i++)
         print_warning(stream, 2, result->warnings[i]);

@@ -1,0 +1,17 @@
+/* Finds loaded ELF objects. Nothing here takes the lock that dlopen() holds. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct loaded_object {
+    const char *name; /* empty for the program; NULL where there is no such object */
+    uintptr_t base;
+    size_t load_index; /* in the order of loading */
+    uint64_t offset;   /* in its file, of the address that was asked for */
+    bool has_thread_locals;
+};
+
+struct loaded_object object_at(const void *address);
+struct loaded_object object_by_load_index(size_t load_index);

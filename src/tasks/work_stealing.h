@@ -1,0 +1,27 @@
+/* Work stealing: moves tasks from a private stack to the group's deque, and between groups. */
+#pragma once
+
+#include "tasks/pool.h"
+
+/* Handles the attention flag: shares what searching workers need, or every task if parked. */
+void share_tasks(struct task_worker *self);
+
+/* Pops the newest task from the private stack. Returns false if another worker is to run it. */
+bool pop_task(struct task_worker *self, struct prony_task *task);
+
+/* Removes a shared task from whichever deque holds it. Returns false if it has started. */
+bool reclaim_task(struct prony_tasks *pool, struct prony_task *task);
+bool is_queued(const struct prony_task *task);
+
+/* Returns the group's newest task or, if the group has none, the oldest of a stolen batch, or
+ * NULL. */
+struct prony_task *find_task(struct task_worker *self);
+
+/* Sets the attention flag of every other worker. */
+void request_tasks(struct task_worker *self);
+
+/* Asks the spawner of a task that was just taken to refill its deque before it is needed. */
+void request_refill(struct task_worker *spawner);
+
+/* Shares tasks on behalf of the nearest worker that has some but is too busy to see its flag. */
+bool force_sharing(struct task_worker *self);

@@ -1,0 +1,163 @@
+#include "compare/significance.h"
+
+#include "util/alloc.h"
+
+#include <stdlib.h>
+
+#define ALPHA         (1 - CONFIDENCE_PCT / 100.0)
+#define INTERIM_ALPHA (ALPHA / 10)
+
+/* A meter that is 0 or unknown in more runs than this is too coarse or patchy to compare. */
+#define MAX_UNUSABLE_SHARE 0.2
+
+static const size_t interim_looks[] = {15, 30, 60, 120};
+
+/* Noise and drift multiply times, so all the statistics are of logarithms. */
+static double *logarithms(const struct candidate *candidate, enum compare_metric metric)
+{
+    double *logs = must(calloc(candidate->runs + 1, sizeof *logs));
+    size_t unusable = 0;
+    for (size_t run = 0; run < candidate->runs; run++) {
+        logs[run] = log(candidate->series[metric].values[run]);
+        unusable += !isfinite(logs[run]);
+    }
+    if ((double)unusable > MAX_UNUSABLE_SHARE * (double)candidate->runs)
+        for (size_t run = 0; run < candidate->runs; run++)
+            logs[run] = NAN;
+    return logs;
+}
+
+static struct interval shift_in_rounds(const double *from, double *to, size_t rounds, double alpha)
+{
+    size_t pairs = 0;
+    for (size_t run = 0; run < rounds; run++)
+        if (isfinite(to[run] - from[run]))
+            to[pairs++] = to[run] - from[run];
+    return paired_shift(to, pairs, alpha);
+}
+
+struct candidate_pair {
+    const struct candidate *from, *to;
+    bool interleaved;
+    double alpha;
+};
+
+static struct interval ratio_of(struct candidate_pair pair, enum compare_metric metric)
+{
+    const struct meter_record *one = &pair.from->series[metric].record;
+    const struct meter_record *other = &pair.to->series[metric].record;
+    if (strcmp(one->name, other->name) != 0 || one->quality != other->quality)
+        return (struct interval){NAN, NAN, NAN};
+
+    double *from = logarithms(pair.from, metric), *to = logarithms(pair.to, metric);
+    struct interval shift =
+        pair.interleaved ? shift_in_rounds(from, to, pair.to->runs, pair.alpha)
+                         : series_shift(from, pair.from->runs, to, pair.to->runs, pair.alpha);
+    free(from);
+    free(to);
+    return (struct interval){exp(shift.value), exp(shift.low), exp(shift.high)};
+}
+
+static struct contrast contrast_of(struct candidate_pair pair, enum compare_metric by)
+{
+    struct contrast contrast = {0};
+    for (enum compare_metric metric = 0; metric < COMPARE_METRICS; metric++)
+        contrast.ratios[metric] = ratio_of(pair, metric);
+
+    enum compare_metric timed = by == METRIC_CPU ? METRIC_CPU : METRIC_WALL;
+    struct interval time = contrast.ratios[timed], clock = contrast.ratios[METRIC_CLOCK];
+    if (is_significant(time) && is_significant(clock)) {
+        /* The clock speed affects only the time that is spent on a CPU. */
+        double computing = fmin(1, candidate_median(pair.to, METRIC_CPU).value /
+                                       candidate_median(pair.to, timed).value);
+        contrast.clock_share = fmin(1, fmax(0, -computing * log(clock.value) / log(time.value)));
+    }
+    return contrast;
+}
+
+/* The reference is chosen from the data, so the correction must cover every pair of commands. */
+static struct candidate_pair pair_with_reference(const struct comparison *comparison, size_t index,
+                                                 double alpha)
+{
+    size_t pairs = comparison->count * (comparison->count - 1) / 2;
+    return (struct candidate_pair){
+        .from = &comparison->candidates[comparison->reference],
+        .to = &comparison->candidates[index],
+        .interleaved = true,
+        .alpha = alpha / (double)pairs,
+    };
+}
+
+static void find_reference(struct comparison *comparison, double alpha)
+{
+    comparison->reference = 0;
+    for (size_t i = 1; i < comparison->count; i++)
+        if (ratio_of(pair_with_reference(comparison, i, alpha), comparison->by).value < 1)
+            comparison->reference = i;
+}
+
+bool comparison_can_stop_early(struct comparison *comparison, struct alpha_budget *budget)
+{
+    bool due = false;
+    for (size_t i = 0; i < LENGTH(interim_looks); i++)
+        due |= comparison->candidates[0].runs == interim_looks[i];
+    if (!due || comparison->count < 2)
+        return false;
+
+    budget->spent += INTERIM_ALPHA;
+    find_reference(comparison, INTERIM_ALPHA);
+    for (size_t i = 0; i < comparison->count; i++) {
+        if (i == comparison->reference)
+            continue;
+        /* Stopping at the first significant difference would overstate it, so half of it must be
+         * significant. */
+        struct interval ratio =
+            ratio_of(pair_with_reference(comparison, i, INTERIM_ALPHA), comparison->by);
+        if (!(ratio.low > 1 && ratio.low >= sqrt(ratio.value)))
+            return false;
+    }
+    budget->of_last_look = INTERIM_ALPHA;
+    return true;
+}
+
+void comparison_conclude(struct comparison *comparison, const struct alpha_budget *budget)
+{
+    double alpha = budget->of_last_look > 0 ? budget->of_last_look : ALPHA - budget->spent;
+    find_reference(comparison, alpha);
+    comparison->has_winner = comparison->count > 1;
+    for (size_t i = 0; i < comparison->count; i++) {
+        struct contrast *contrast = &comparison->candidates[i].to_reference;
+        if (i != comparison->reference) {
+            *contrast = contrast_of(pair_with_reference(comparison, i, alpha), comparison->by);
+            comparison->has_winner &= contrast->ratios[comparison->by].low > 1;
+        }
+    }
+}
+
+const struct candidate *baseline_candidate(const struct comparison *comparison,
+                                           const struct candidate *candidate)
+{
+    const struct comparison *baseline = comparison->baseline;
+    for (size_t i = 0; i < baseline->count; i++)
+        if (strcmp(baseline->candidates[i].command, candidate->command) == 0)
+            return &baseline->candidates[i];
+    return baseline->count == 1 && comparison->count == 1 ? baseline->candidates : NULL;
+}
+
+bool comparison_test_baseline(struct comparison *comparison)
+{
+    bool any = false;
+    for (size_t i = 0; i < comparison->count; i++) {
+        struct candidate *now = &comparison->candidates[i];
+        struct candidate_pair pair = {.from = baseline_candidate(comparison, now),
+                                      .to = now,
+                                      .alpha = ALPHA / (double)comparison->count};
+        if (!pair.from)
+            continue;
+        now->to_baseline = contrast_of(pair, comparison->by);
+        now->regressed =
+            now->to_baseline.ratios[comparison->by].low > 1 + comparison->tolerance_pct / 100;
+        any |= now->regressed;
+    }
+    return any;
+}

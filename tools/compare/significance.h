@@ -1,0 +1,31 @@
+/* Significance tests. The overall false-positive rate is divided among all interim looks (alpha
+ * spending) and all pairs of commands (Bonferroni correction). */
+#pragma once
+
+#include "compare/comparison.h"
+
+enum { CONFIDENCE_PCT = 99, DEFAULT_ROUNDS = 200 };
+
+/* Start it zeroed. */
+struct alpha_budget {
+    double spent;
+    double of_last_look; /* if that look ended the benchmark; otherwise 0 */
+};
+
+/* Call after each round. Returns whether one command is already clearly better than the rest. */
+bool comparison_can_stop_early(struct comparison *comparison, struct alpha_budget *budget);
+
+/* Finds the best command, and compares each of the others with it. */
+void comparison_conclude(struct comparison *comparison, const struct alpha_budget *budget);
+
+/* Returns the same command in the baseline, or NULL. Two single commands always match. */
+const struct candidate *baseline_candidate(const struct comparison *comparison,
+                                           const struct candidate *candidate);
+
+/* Compares each command with its baseline. Returns whether any is worse beyond the tolerance. */
+bool comparison_test_baseline(struct comparison *comparison);
+
+static inline bool is_significant(struct interval ratio)
+{
+    return ratio.low > 1 || ratio.high < 1;
+}
