@@ -8,12 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-void hand_over_regions(void)
+void results_send_to_stat(void)
 {
     int fd = memfd_open_offered(HANDOVER_VARIABLE, HANDOVER_FILE, O_WRONLY | O_APPEND);
-    json_t *results = fd >= 0 ? results_now() : NULL;
+    json_t *results = fd >= 0 ? results_snapshot() : NULL;
     char *line = results_are_empty(results) ? NULL : json_dumps(results, JSON_COMPACT);
-    if (line) { /* in one write, which other processes' cannot cut into */
+    if (line) { /* a single write, so that processes' lines do not interleave */
         size_t length = strlen(line);
         line[length] = '\n';
         file_write_all(fd, line, length + 1);

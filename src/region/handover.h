@@ -1,10 +1,9 @@
-/* How a program's regions reach the `prony stat` that runs it. */
+/* How a program sends its regions to the `prony stat` that runs it. */
 #pragma once
 
-/* The variable holds a path to a memory file of this name, which takes a line of JSON from each
- * process. */
+/* The variable holds the path of a memfd with this name. Each process appends one line of JSON. */
 #define HANDOVER_VARIABLE "PRONY_REGION_SINK"
 #define HANDOVER_FILE     "prony-regions"
 
 /* Runs at exit. */
-void hand_over_regions(void);
+void results_send_to_stat(void);

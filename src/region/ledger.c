@@ -7,256 +7,261 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Where every thread sleeps, they share equally. */
-#define ASLEEP_WEIGHT 0.001
+/* The minimum weight of a thread, so that threads share equally when all of them sleep. */
+#define MIN_WEIGHT 0.001
 
-/* Stopwatches are read one after another, so those that never ran together may seem to a little. */
-#define OVERLAP_SLACK 1.05
+/* Stopwatches are read one after another, which makes disjoint regions seem to overlap a little. */
+#define OVERLAP_TOLERANCE 1.05
 
-struct ledger ledger = {.lock = PTHREAD_MUTEX_INITIALIZER};
+struct region_accounting accounting = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static void move_in(struct tenant *tenant)
+static void attach(struct thread_state *thread)
 {
-    tenant->vacant = false;
-    pthread_getcpuclockid(pthread_self(), &tenant->cpu_clock);
-    tenant->cpu_offset_ns -= clock_ns(tenant->cpu_clock);
-    ledger.tenant_count++;
+    thread->detached = false;
+    pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
+    thread->cpu_offset_ns -= clock_ns(thread->cpu_clock);
+    accounting.thread_count++;
 }
 
-struct tenant *ledger_admit(void)
+struct thread_state *accounting_attach_thread(void)
 {
-    struct tenant *tenant = ledger.tenants;
-    while (tenant && !tenant->vacant)
-        tenant = tenant->next;
-    if (!tenant) {
-        if (!(tenant = calloc(1, sizeof *tenant)))
+    struct thread_state *thread = accounting.threads;
+    while (thread && !thread->detached)
+        thread = thread->next;
+    if (!thread) {
+        if (!(thread = calloc(1, sizeof *thread)))
             return NULL;
-        tenant->innermost = &tenant->anywhere;
-        tenant->anywhere.region = &ledger.whole;
-        tenant->next = ledger.tenants;
-        ledger.tenants = tenant;
+        thread->innermost = &thread->root;
+        thread->root.region = &accounting.whole_run;
+        thread->next = accounting.threads;
+        accounting.threads = thread;
     }
-    move_in(tenant);
-    return tenant;
+    attach(thread);
+    return thread;
 }
 
-void ledger_vacate(struct tenant *tenant)
+void accounting_detach_thread(struct thread_state *thread)
 {
-    tenant->cpu_offset_ns += clock_ns(tenant->cpu_clock);
-    tenant->vacant = true;
-    tenant->refused = 0;
-    ledger.tenant_count--;
+    thread->cpu_offset_ns += clock_ns(thread->cpu_clock);
+    thread->detached = true;
+    thread->failed_begins = 0;
+    accounting.thread_count--;
 }
 
-static int find_region(struct region *parent, const char *name, struct region **region)
+static int find_region(struct region_stats *parent, const char *name, struct region_stats **region)
 {
-    struct region **link = &parent->first_child;
+    struct region_stats **link = &parent->first_child;
     while (*link && strcmp((*link)->name, name) != 0)
         link = &(*link)->next_sibling;
     if ((*region = *link))
         return 0;
-    if (ledger.region_count == MAX_REGIONS)
+    if (accounting.region_count == MAX_REGIONS)
         return fail(-E2BIG, "'%s' would be one more than the %d regions that a program may have",
                     name, MAX_REGIONS);
 
-    struct region *added = calloc(1, sizeof *added);
+    struct region_stats *added = calloc(1, sizeof *added);
     if (!added || !(added->name = strdup(name))) {
         free(added);
         return fail_no_memory();
     }
-    ledger.region_count++;
+    accounting.region_count++;
     *region = *link = added;
     return 0;
 }
 
-int ledger_add_stay(struct tenant *tenant, const char *name, struct stay **result)
+int accounting_add_region(struct thread_state *thread, const char *name,
+                          struct thread_region **result)
 {
-    struct stay *parent = tenant->innermost;
-    if (!*name || strlen(name) > LONGEST_NAME)
-        return fail(-EINVAL, "a region's name has 1 to %d bytes", LONGEST_NAME);
+    struct thread_region *parent = thread->innermost;
+    if (!*name || strlen(name) > MAX_REGION_NAME)
+        return fail(-EINVAL, "a region's name has 1 to %d bytes", MAX_REGION_NAME);
     if (parent->depth == DEEPEST)
         return fail(-E2BIG, "'%s' would nest more than %d regions deep", name, DEEPEST);
 
-    struct region *region;
+    struct region_stats *region;
     int status = find_region(parent->region, name, &region);
     if (status < 0)
         return status;
-    struct stay *stay = calloc(1, sizeof *stay);
-    if (!stay)
+    struct thread_region *node = calloc(1, sizeof *node);
+    if (!node)
         return fail_no_memory();
 
-    text_copy(stay->name, sizeof stay->name, name);
-    stay->parent = parent;
-    stay->depth = parent->depth + 1;
-    stay->region = region;
-    stay->next_in_region = region->stays;
-    stay->next_in_thread = tenant->anywhere.next_in_thread;
-    *result = region->stays = tenant->anywhere.next_in_thread = stay;
+    text_copy(node->name, sizeof node->name, name);
+    node->parent = parent;
+    node->depth = parent->depth + 1;
+    node->region = region;
+    node->next_in_region = region->per_thread;
+    node->next_in_thread = thread->root.next_in_thread;
+    *result = region->per_thread = thread->root.next_in_thread = node;
     return 0;
 }
 
-/* How far a stopwatch has moved since this channel last looked. */
-static int64_t take_time(struct stay *stay, enum channel channel, int64_t now_ns)
+/* Returns how far a stopwatch has advanced since the last call for this channel. */
+static int64_t take_time(struct thread_region *node, enum channel channel, int64_t now_ns)
 {
-    int64_t ns = stopwatch_ns(stay, now_ns) - stay->credited_ns[channel];
+    int64_t ns = stopwatch_ns(node, now_ns) - node->attributed_ns[channel];
     ns = ns > 0 ? ns : 0;
-    stay->credited_ns[channel] += ns;
+    node->attributed_ns[channel] += ns;
     return ns;
 }
 
-static void credit_level(struct region *region, enum channel channel, double level, int64_t ns)
+static void add_gauge(struct region_stats *region, enum channel channel, double value, int64_t ns)
 {
-    struct credit *credit = &region->credits[channel];
+    struct channel_total *total = &region->totals[channel];
     if (ns == 0)
         return;
-    if (channel == HEAT)
-        credit->amount = credit->time_ns ? fmax(credit->amount, level) : level;
+    if (channel == TEMPERATURE)
+        total->amount = total->time_ns ? fmax(total->amount, value) : value;
     else
-        credit->amount += level * (double)ns;
-    credit->time_ns += ns;
+        total->amount += value * (double)ns;
+    total->time_ns += ns;
 }
 
-static void settle_level(enum channel channel, double level, int64_t now_ns, int64_t slice_ns)
+static void attribute_gauge(enum channel channel, double value, int64_t now_ns, int64_t interval_ns)
 {
-    credit_level(&ledger.whole, channel, level, slice_ns);
-    for (struct tenant *tenant = ledger.tenants; tenant; tenant = tenant->next) {
-        if (take_time(&tenant->anywhere, channel, now_ns) == 0)
+    add_gauge(&accounting.whole_run, channel, value, interval_ns);
+    for (struct thread_state *thread = accounting.threads; thread; thread = thread->next) {
+        if (take_time(&thread->root, channel, now_ns) == 0)
             continue;
-        for (struct stay *stay = tenant->anywhere.next_in_thread; stay; stay = stay->next_in_thread)
-            credit_level(stay->region, channel, level, take_time(stay, channel, now_ns));
+        for (struct thread_region *node = thread->root.next_in_thread; node;
+             node = node->next_in_thread)
+            add_gauge(node->region, channel, value, take_time(node, channel, now_ns));
     }
 }
 
-/* A thread that waits draws next to nothing, so it has little claim beside one that works. */
-static double take_claim(struct tenant *tenant)
+/* Threads are weighted by CPU time, since a blocked thread uses almost no energy. */
+static double take_weight(struct thread_state *thread)
 {
-    int64_t cpu_ns = tenant->cpu_offset_ns + (tenant->vacant ? 0 : clock_ns(tenant->cpu_clock));
-    tenant->cpu_offset_ns -= cpu_ns;
-    double covered_ns = (double)tenant->covered_ns;
-    return fmax(fmin((double)cpu_ns, covered_ns), ASLEEP_WEIGHT * covered_ns);
+    int64_t cpu_ns = thread->cpu_offset_ns + (thread->detached ? 0 : clock_ns(thread->cpu_clock));
+    thread->cpu_offset_ns -= cpu_ns;
+    double covered_ns = (double)thread->covered_ns;
+    return fmax(fmin((double)cpu_ns, covered_ns), MIN_WEIGHT * covered_ns);
 }
 
-struct slice {
+struct energy_interval {
     int64_t end_ns, length_ns;
     bool is_shared;
 };
 
-static void credit_energy(struct region *region, double joules, int64_t ns,
-                          const struct slice *slice)
+static void add_energy(struct region_stats *region, double joules, int64_t ns,
+                       const struct energy_interval *interval)
 {
-    if (region->slice_end_ns != slice->end_ns) {
-        region->slice_end_ns = slice->end_ns;
-        region->slice_spare_ns = slice->length_ns;
+    if (region->interval_end_ns != interval->end_ns) {
+        region->interval_end_ns = interval->end_ns;
+        region->uncovered_ns = interval->length_ns;
     }
-    /* Power is over the time for which any thread was within, not over each thread's time. */
-    int64_t new_ns = ns < region->slice_spare_ns ? ns : region->slice_spare_ns;
-    region->slice_spare_ns -= new_ns;
-    region->credits[ENERGY].amount += joules;
-    region->credits[ENERGY].time_ns += new_ns;
-    region->shared_ns += slice->is_shared ? new_ns : 0;
+    /* Power is averaged over the wall time in which any thread was in the region. */
+    int64_t new_ns = ns < region->uncovered_ns ? ns : region->uncovered_ns;
+    region->uncovered_ns -= new_ns;
+    region->totals[ENERGY].amount += joules;
+    region->totals[ENERGY].time_ns += new_ns;
+    region->shared_ns += interval->is_shared ? new_ns : 0;
 }
 
-static void pay_tenant(struct tenant *tenant, double joules, const struct slice *slice)
+static void attribute_to_thread(struct thread_state *thread, double joules,
+                                const struct energy_interval *interval)
 {
-    for (struct stay *stay = tenant->anywhere.next_in_thread; stay; stay = stay->next_in_thread) {
-        int64_t ns = take_time(stay, ENERGY, slice->end_ns);
+    for (struct thread_region *node = thread->root.next_in_thread; node;
+         node = node->next_in_thread) {
+        int64_t ns = take_time(node, ENERGY, interval->end_ns);
         if (ns > 0)
-            credit_energy(stay->region, joules * fmin(1, (double)ns / (double)tenant->covered_ns),
-                          ns, slice);
+            add_energy(node->region, joules * fmin(1, (double)ns / (double)thread->covered_ns), ns,
+                       interval);
     }
 }
 
-/* The threads earn as much of a slice's energy as they covered of its time, and never more than
- * all of it, however many they are. */
-static void settle_energy(double joules, struct slice slice)
+/* The threads together get the fraction of an interval's energy that they spent in regions, capped
+ * at all of it. */
+static void attribute_energy(double joules, struct energy_interval interval)
 {
-    double covered_ns = 0, claims = 0;
-    credit_energy(&ledger.whole, joules, slice.length_ns, &slice);
-    for (struct tenant *tenant = ledger.tenants; tenant; tenant = tenant->next) {
-        if ((tenant->covered_ns = take_time(&tenant->anywhere, ENERGY, slice.end_ns)) == 0)
+    double covered_ns = 0, weights = 0;
+    add_energy(&accounting.whole_run, joules, interval.length_ns, &interval);
+    for (struct thread_state *thread = accounting.threads; thread; thread = thread->next) {
+        if ((thread->covered_ns = take_time(&thread->root, ENERGY, interval.end_ns)) == 0)
             continue;
-        tenant->claim = ledger.tenants->next ? take_claim(tenant) : 1;
-        covered_ns += (double)tenant->covered_ns;
-        claims += tenant->claim;
+        thread->weight = accounting.threads->next ? take_weight(thread) : 1;
+        covered_ns += (double)thread->covered_ns;
+        weights += thread->weight;
     }
 
-    double earned = joules * fmin(1, covered_ns / (double)slice.length_ns);
-    for (struct tenant *tenant = ledger.tenants; tenant; tenant = tenant->next) {
-        if (tenant->covered_ns == 0)
+    double attributed_j = joules * fmin(1, covered_ns / (double)interval.length_ns);
+    for (struct thread_state *thread = accounting.threads; thread; thread = thread->next) {
+        if (thread->covered_ns == 0)
             continue;
-        slice.is_shared = covered_ns > OVERLAP_SLACK * (double)slice.length_ns &&
-                          covered_ns > (double)tenant->covered_ns;
-        pay_tenant(tenant, earned * tenant->claim / claims, &slice);
+        interval.is_shared = covered_ns > OVERLAP_TOLERANCE * (double)interval.length_ns &&
+                             covered_ns > (double)thread->covered_ns;
+        attribute_to_thread(thread, attributed_j * thread->weight / weights, &interval);
     }
 }
 
-void ledger_settle(enum channel channel, double reading, int64_t now_ns)
+void accounting_attribute(enum channel channel, double reading, int64_t now_ns)
 {
-    int64_t slice_ns = now_ns - ledger.settled_at_ns[channel];
-    slice_ns = slice_ns > 0 ? slice_ns : 1;
-    ledger.settled_at_ns[channel] = now_ns;
+    int64_t interval_ns = now_ns - accounting.attributed_until_ns[channel];
+    interval_ns = interval_ns > 0 ? interval_ns : 1;
+    accounting.attributed_until_ns[channel] = now_ns;
     if (channel == ENERGY)
-        settle_energy(reading, (struct slice){.end_ns = now_ns, .length_ns = slice_ns});
+        attribute_energy(reading,
+                         (struct energy_interval){.end_ns = now_ns, .length_ns = interval_ns});
     else
-        settle_level(channel, reading, now_ns, slice_ns);
+        attribute_gauge(channel, reading, now_ns, interval_ns);
 }
 
-void ledger_skip(enum channel channel, int64_t now_ns)
+void accounting_skip(enum channel channel, int64_t now_ns)
 {
-    ledger.settled_at_ns[channel] = now_ns;
-    for (struct tenant *tenant = ledger.tenants; tenant; tenant = tenant->next) {
-        for (struct stay *stay = &tenant->anywhere; stay; stay = stay->next_in_thread) {
-            int64_t ns = take_time(stay, channel, now_ns);
-            stay->region->unmetered_ns += channel == ENERGY ? ns : 0;
+    accounting.attributed_until_ns[channel] = now_ns;
+    for (struct thread_state *thread = accounting.threads; thread; thread = thread->next) {
+        for (struct thread_region *node = &thread->root; node; node = node->next_in_thread) {
+            int64_t ns = take_time(node, channel, now_ns);
+            node->region->unmetered_ns += channel == ENERGY ? ns : 0;
         }
     }
 }
 
-static void zero_stay(struct stay *stay)
+static void reset_node(struct thread_region *node)
 {
-    stay->stopwatch = 0;
-    stay->calls = 0;
+    node->stopwatch = 0;
+    node->calls = 0;
     for (size_t i = 0; i < MAX_REGION_EVENTS; i++)
-        stay->counts[i] = stay->counts_at_entry[i] = 0;
-    memset(stay->credited_ns, 0, sizeof stay->credited_ns);
-    memset(stay->region->credits, 0, sizeof stay->region->credits);
-    stay->region->shared_ns = stay->region->unmetered_ns = 0;
+        node->counts[i] = node->counts_at_entry[i] = 0;
+    memset(node->attributed_ns, 0, sizeof node->attributed_ns);
+    memset(node->region->totals, 0, sizeof node->region->totals);
+    node->region->shared_ns = node->region->unmetered_ns = 0;
 }
 
-void ledger_restart(struct tenant *survivor)
+void accounting_reset(struct thread_state *survivor)
 {
-    for (struct tenant *tenant = ledger.tenants; tenant; tenant = tenant->next) {
-        for (struct stay *stay = &tenant->anywhere; stay; stay = stay->next_in_thread) {
-            zero_stay(stay);
-            stay->reentries = tenant == survivor ? stay->reentries : 0;
+    for (struct thread_state *thread = accounting.threads; thread; thread = thread->next) {
+        for (struct thread_region *node = &thread->root; node; node = node->next_in_thread) {
+            reset_node(node);
+            node->reentries = thread == survivor ? node->reentries : 0;
         }
-        memset(tenant->counts, 0, sizeof tenant->counts);
-        tenant->cpu_offset_ns = 0;
-        if (tenant != survivor) {
-            tenant->innermost = &tenant->anywhere;
-            tenant->refused = 0;
-            tenant->vacant = true;
+        memset(thread->counts, 0, sizeof thread->counts);
+        thread->cpu_offset_ns = 0;
+        if (thread != survivor) {
+            thread->innermost = &thread->root;
+            thread->failed_begins = 0;
+            thread->detached = true;
         }
     }
-    memset(ledger.whole.credits, 0, sizeof ledger.whole.credits);
-    ledger.tenant_count = 0;
-    ledger.mistakes = 0;
+    memset(accounting.whole_run.totals, 0, sizeof accounting.whole_run.totals);
+    accounting.thread_count = 0;
+    accounting.misuse_count = 0;
     if (!survivor)
         return;
 
-    move_in(survivor);
+    attach(survivor);
     int64_t now_ns = monotonic_ns();
-    for (struct stay *stay = survivor->innermost; stay && survivor->innermost->depth;
-         stay = stay->parent) {
-        stay->calls = 1;
-        stopwatch_start(stay, now_ns);
+    for (struct thread_region *node = survivor->innermost; node && survivor->innermost->depth;
+         node = node->parent) {
+        node->calls = 1;
+        stopwatch_start(node, now_ns);
     }
 }
 
-void note_mistake(void)
+void record_misuse(void)
 {
-    pthread_mutex_lock(&ledger.lock);
-    if (ledger.mistakes++ == 0)
-        text_copy(ledger.first_mistake, sizeof ledger.first_mistake, error_text());
-    pthread_mutex_unlock(&ledger.lock);
+    pthread_mutex_lock(&accounting.lock);
+    if (accounting.misuse_count++ == 0)
+        text_copy(accounting.first_misuse, sizeof accounting.first_misuse, error_text());
+    pthread_mutex_unlock(&accounting.lock);
 }

@@ -4,18 +4,18 @@
 #include "base/sized_options.h"
 #include "machine/counters.h"
 #include "prony/region.h"
-#include "region/edges.h"
 #include "region/handover.h"
+#include "region/markers.h"
 
 #include <stdlib.h>
 
-_Thread_local struct tenant *this_tenant;
+_Thread_local struct thread_state *this_thread;
 
-/* Its lock is taken before the ledger's. */
+/* Lock order: this lock, then the accounting's. */
 static struct {
     pthread_mutex_t lock;
     int cancel_state; /* of the thread that holds the lock */
-    pthread_key_t tenant_key;
+    pthread_key_t thread_key;
     bool hooked;
 
     int64_t interval_ns; /* 0 until the settings are fixed */
@@ -23,11 +23,12 @@ static struct {
     bool counted[MAX_REGION_EVENTS];
 
     struct monitor *monitor;
-    struct monitor *parents; /* its threads did not survive the fork, so it cannot be closed */
-    bool held;
+    struct monitor
+        *inherited_monitor; /* its threads were lost in the fork, so it cannot be closed */
+    bool keep_running;
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-/* Its holder reads files and sleeps, and if it were cancelled there nobody could ever unlock. */
+/* Disables cancellation: the holder reads files and sleeps, which are cancellation points. */
 static void lock_state(void)
 {
     int cancel_state;
@@ -43,25 +44,25 @@ static void unlock_state(void)
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-static void close_counters(struct tenant *tenant)
+static void close_counters(struct thread_state *thread)
 {
-    counters_close(tenant->counters);
-    tenant->counters = NULL;
+    counters_close(thread->counters);
+    thread->counters = NULL;
 }
 
-/* The samplers' threads would keep alive a process whose own have all exited. */
-static void on_thread_exit(void *tenant)
+/* The last thread stops the monitor, whose threads would otherwise keep the process alive. */
+static void on_thread_exit(void *thread)
 {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-    leave_all_regions(tenant);
-    this_tenant = NULL;
+    leave_all_regions(thread);
+    this_thread = NULL;
     lock_state();
-    close_counters(tenant);
-    pthread_mutex_lock(&ledger.lock);
-    ledger_vacate(tenant);
-    bool was_last = ledger.tenant_count == 0;
-    pthread_mutex_unlock(&ledger.lock);
-    if (was_last && state.monitor && !state.held)
+    close_counters(thread);
+    pthread_mutex_lock(&accounting.lock);
+    accounting_detach_thread(thread);
+    bool was_last = accounting.thread_count == 0;
+    pthread_mutex_unlock(&accounting.lock);
+    if (was_last && state.monitor && !state.keep_running)
         monitor_stop(state.monitor);
     unlock_state();
 }
@@ -69,34 +70,35 @@ static void on_thread_exit(void *tenant)
 static void lock_all(void)
 {
     lock_state();
-    pthread_mutex_lock(&ledger.lock);
+    pthread_mutex_lock(&accounting.lock);
 }
 
-void books_close(void)
+void regions_unlock(void)
 {
-    pthread_mutex_unlock(&ledger.lock);
+    pthread_mutex_unlock(&accounting.lock);
     unlock_state();
 }
 
-/* Starts nothing, since most children go on to exec. The next edge will. */
-static void in_child(void)
+/* Starts nothing, since most children call exec. The next begin or end call restarts the monitor.
+ */
+static void after_fork_in_child(void)
 {
-    for (struct tenant *tenant = ledger.tenants; tenant; tenant = tenant->next)
-        close_counters(tenant);
-    ledger_restart(pthread_getspecific(state.tenant_key));
-    state.parents = state.monitor ? state.monitor : state.parents;
+    for (struct thread_state *thread = accounting.threads; thread; thread = thread->next)
+        close_counters(thread);
+    accounting_reset(pthread_getspecific(state.thread_key));
+    state.inherited_monitor = state.monitor ? state.monitor : state.inherited_monitor;
     state.monitor = NULL;
-    state.held = false;
-    this_tenant = NULL;
-    books_close();
+    state.keep_running = false;
+    this_thread = NULL;
+    regions_unlock();
 }
 
 /* Not on first use: another thread could fork while that use holds the lock. */
-__attribute__((constructor)) static void set_hooks(void)
+__attribute__((constructor)) static void install_hooks(void)
 {
-    state.hooked = pthread_key_create(&state.tenant_key, on_thread_exit) == 0 &&
-                   pthread_atfork(lock_all, books_close, in_child) == 0 &&
-                   atexit(hand_over_regions) == 0;
+    state.hooked = pthread_key_create(&state.thread_key, on_thread_exit) == 0 &&
+                   pthread_atfork(lock_all, regions_unlock, after_fork_in_child) == 0 &&
+                   atexit(results_send_to_stat) == 0;
 }
 
 static int open_counters(const struct event_list *events, struct counters **counters)
@@ -105,13 +107,13 @@ static int open_counters(const struct event_list *events, struct counters **coun
                          (struct counter_target){.subject = COUNT_SELF}, counters);
 }
 
-/* Edges stay cheap unless the user asks for more. */
-static bool counting_is_quick(const struct event_list *events)
+/* The default events are counted only if reading them needs no system call. */
+static bool counters_are_cheap(const struct event_list *events)
 {
     struct counters *counters = NULL;
-    bool quick = open_counters(events, &counters) == 0 && counters_are_mapped(counters);
+    bool cheap = open_counters(events, &counters) == 0 && counters_are_mapped(counters);
     counters_close(counters);
-    return quick;
+    return cheap;
 }
 
 static int list_events(const char *names, const struct machine *machine)
@@ -124,7 +126,7 @@ static int list_events(const char *names, const struct machine *machine)
     return status;
 }
 
-/* A slip in the environment costs the counters, and not the regions. */
+/* An invalid PRONY_REGION_EVENTS disables the counters, but regions are still measured. */
 static int choose_events(const char *names, const struct machine *machine)
 {
     for (size_t i = 0; i < MAX_REGION_EVENTS; i++)
@@ -133,11 +135,11 @@ static int choose_events(const char *names, const struct machine *machine)
         return list_events(names, machine);
 
     if (!(names = secure_getenv("PRONY_REGION_EVENTS"))) {
-        if (list_events("cycles,instructions", machine) == 0 && !counting_is_quick(&state.events))
+        if (list_events("cycles,instructions", machine) == 0 && !counters_are_cheap(&state.events))
             event_list_free(&state.events);
     } else if (list_events(names, machine) < 0) {
         error_set("PRONY_REGION_EVENTS: %s", error_text());
-        note_mistake();
+        record_misuse();
     }
     return 0;
 }
@@ -165,46 +167,47 @@ static int start(struct prony_region_options options)
     return status < 0 ? status : monitor_start(state.monitor);
 }
 
-static void start_counting(struct tenant *tenant)
+static void start_counting(struct thread_state *thread)
 {
-    if (state.events.count == 0 || tenant->counters)
+    if (state.events.count == 0 || thread->counters)
         return;
-    open_counters(&state.events, &tenant->counters);
+    open_counters(&state.events, &thread->counters);
     for (size_t i = 0; i < state.events.count; i++)
-        state.counted[i] &= tenant->counters && counters_counts(tenant->counters)[i].status == 0;
-    tenant->event_count = state.events.count;
+        state.counted[i] &= thread->counters && counters_counts(thread->counters)[i].status == 0;
+    thread->event_count = state.events.count;
 }
 
-static int join(struct prony_region_options options)
+static int attach_thread(struct prony_region_options options)
 {
     int status = start(options);
     if (status < 0)
         return status;
 
-    pthread_mutex_lock(&ledger.lock);
-    struct tenant *tenant = pthread_getspecific(state.tenant_key);
-    tenant = tenant ? tenant : ledger_admit();
-    pthread_mutex_unlock(&ledger.lock);
-    if (!tenant || pthread_setspecific(state.tenant_key, tenant) != 0)
+    pthread_mutex_lock(&accounting.lock);
+    struct thread_state *thread = pthread_getspecific(state.thread_key);
+    thread = thread ? thread : accounting_attach_thread();
+    pthread_mutex_unlock(&accounting.lock);
+    if (!thread || pthread_setspecific(state.thread_key, thread) != 0)
         return fail_no_memory();
-    start_counting(tenant);
-    this_tenant = tenant;
+    start_counting(thread);
+    this_thread = thread;
     return 0;
 }
 
-int lifetime_join(void)
+int lifetime_attach_thread(void)
 {
     lock_state();
-    int status = join((struct prony_region_options){.interval_ns = USUAL_REGION_INTERVAL});
+    int status =
+        attach_thread((struct prony_region_options){.interval_ns = DEFAULT_REGION_INTERVAL});
     unlock_state();
     return status;
 }
 
-int lifetime_hold(int64_t interval_ns)
+int lifetime_keep_running(int64_t interval_ns)
 {
     lock_state();
     int status = start((struct prony_region_options){.interval_ns = interval_ns});
-    state.held |= status == 0;
+    state.keep_running |= status == 0;
     unlock_state();
     return status;
 }
@@ -215,22 +218,22 @@ int prony_region_setup(const struct prony_region_options *given)
     int status = sized_options_copy(&options, sizeof options, given);
     if (status < 0)
         return status;
-    options.interval_ns = options.interval_ns ? options.interval_ns : USUAL_REGION_INTERVAL;
-    if (options.interval_ns < SHORTEST_REGION_INTERVAL ||
-        options.interval_ns > LONGEST_REGION_INTERVAL)
+    options.interval_ns = options.interval_ns ? options.interval_ns : DEFAULT_REGION_INTERVAL;
+    if (options.interval_ns < MIN_REGION_INTERVAL || options.interval_ns > MAX_REGION_INTERVAL)
         return fail(-ERANGE, "the interval must be between 1 ms and 1 s");
 
     lock_state();
-    status = state.interval_ns ? fail(-EBUSY, "regions are already being measured") : join(options);
+    status = state.interval_ns ? fail(-EBUSY, "regions are already being measured")
+                               : attach_thread(options);
     unlock_state();
     return status;
 }
 
-struct books books_open(void)
+struct region_context regions_lock(void)
 {
     lock_state();
     if (state.monitor)
-        monitor_catch_up(state.monitor);
-    pthread_mutex_lock(&ledger.lock);
-    return (struct books){state.monitor, &state.events, state.counted};
+        monitor_flush(state.monitor);
+    pthread_mutex_lock(&accounting.lock);
+    return (struct region_context){state.monitor, &state.events, state.counted};
 }

@@ -1,25 +1,25 @@
-/* Starting and stopping: the monitor runs while any thread that has used a region lives. Follows
- * threads' exits, forks and the end of the process. */
+/* Runs the monitor while any thread that has used a region is alive. Handles thread exit and fork.
+ */
 #pragma once
 
 #include "region/monitor.h"
 
-/* The calling thread's accounts; NULL until lifetime_join(), and again after a fork. */
-extern _Thread_local struct tenant *this_tenant;
+/* NULL until lifetime_attach_thread(), and again after a fork. */
+extern _Thread_local struct thread_state *this_thread;
 
-/* Starts whatever is not running yet, and sets this_tenant. */
-int lifetime_join(void);
+/* Starts the monitor if necessary, and sets this_thread. */
+int lifetime_attach_thread(void);
 
-/* Starts the monitor, unless it has started, and keeps it running for good. */
-int lifetime_hold(int64_t interval_ns);
+/* Starts the monitor if necessary, and keeps it running until the process exits. */
+int lifetime_keep_running(int64_t interval_ns);
 
-/* What the results are made from. */
-struct books {
+/* What the results need besides the accounting. */
+struct region_context {
     const struct monitor *monitor; /* NULL if measuring never started */
     const struct event_list *events;
     const bool *counted; /* for each event, whether every thread could count it */
 };
 
-/* Between these the ledger is up to date, and locked. */
-struct books books_open(void);
-void books_close(void);
+/* regions_lock() brings the accounting up to date, and locks it. */
+struct region_context regions_lock(void);
+void regions_unlock(void);

@@ -1,18 +1,18 @@
-/* The samplers behind the regions, which hand each new reading to the ledger. */
+/* The background samplers, which pass each new reading to the region accounting. */
 #pragma once
 
 #include "base/clock.h"
 #include "board/meter.h"
 #include "machine/events.h"
-#include "region/energy_trail.h"
+#include "region/energy_tracker.h"
 #include "region/ledger.h"
 
-#define SHORTEST_REGION_INTERVAL MILLISECOND
-#define USUAL_REGION_INTERVAL    (10 * MILLISECOND)
-#define LONGEST_REGION_INTERVAL  SECOND
+#define MIN_REGION_INTERVAL     MILLISECOND
+#define DEFAULT_REGION_INTERVAL (10 * MILLISECOND)
+#define MAX_REGION_INTERVAL     SECOND
 
-/* Energy is read often. The levels are not, since the clock costs an interrupt on every CPU. */
-enum { QUICK_SAMPLER, SLOW_SAMPLER, SAMPLERS };
+/* Energy is sampled often. Gauges are not, because reading the clock interrupts every CPU. */
+enum { ENERGY_SAMPLER, GAUGE_SAMPLER, SAMPLERS };
 
 struct monitor {
     struct machine machine;
@@ -21,28 +21,28 @@ struct monitor {
     struct watts own_watts;
     double model_watts; /* of a busy CPU */
     bool running;
-    int64_t start_ns, watched_ns; /* its last start, and how long it had run before that */
+    int64_t start_ns, elapsed_ns; /* time of the last start; total run time before it */
 
-    /* Under the ledger's lock. */
+    /* Guarded by the accounting lock. */
     uint64_t sequences[CHANNELS];
-    struct energy_trail energy;
-    int64_t asked_at_ns;             /* when it last caught up, or stopped */
-    struct credit energy_when_asked; /* the whole run's */
-    bool is_catching_up;
+    struct energy_tracker energy;
+    int64_t flushed_at_ns;                /* time of the last flush or stop */
+    struct channel_total energy_at_flush; /* for the whole run */
+    bool is_flushing;
 };
 
 int monitor_open(int64_t interval_ns, struct monitor **monitor);
 void monitor_close(struct monitor *monitor);
 
-/* One thread at a time may call these, and it must not hold the ledger's lock. */
+/* One thread at a time may call these, and it must not hold the accounting lock. */
 int monitor_start(struct monitor *monitor);
 void monitor_stop(struct monitor *monitor);
 
-/* Reads every meter now, so that the ledger is up to date. */
-void monitor_catch_up(struct monitor *monitor);
+/* Reads every meter now, to bring the accounting up to date. */
+void monitor_flush(struct monitor *monitor);
 
-/* Whether energy was no longer being read when it last caught up. Needs the ledger's lock. */
-bool monitor_lost_energy(const struct monitor *monitor);
+/* Whether the energy meter was stale at the last flush. Needs the accounting lock. */
+bool monitor_energy_is_stale(const struct monitor *monitor);
 
 /* NAN where it is unknown. */
 double monitor_package_temp_c(const struct monitor *monitor, size_t package);

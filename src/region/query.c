@@ -11,7 +11,7 @@ static const json_t *document(const struct prony_regions *regions)
 
 int prony_regions_read(struct prony_regions **regions)
 {
-    *regions = (struct prony_regions *)results_now();
+    *regions = (struct prony_regions *)results_snapshot();
     return *regions ? 0 : fail_no_memory();
 }
 

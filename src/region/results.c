@@ -7,24 +7,24 @@
 
 #include <string.h>
 
-/* A region is marked as shared once this much of its time was. */
-#define SHARED_SHARE 0.02
+/* A region is marked as shared if more than this fraction of its time overlapped other threads'. */
+#define SHARED_FRACTION 0.02
 
-/* Its energy is unknown once this much of its time has had no reading. */
-#define UNMETERED_SHARE 0.05
+/* A region's energy is unknown if more than this fraction of its time had no reading. */
+#define UNMETERED_FRACTION 0.05
 
-struct writer {
-    struct books books;
+struct results_writer {
+    struct region_context context;
     int64_t now_ns;
     json_t *rows;
     bool failed;
-    char path[DEEPEST * (LONGEST_NAME + 1)];
+    char path[DEEPEST * (MAX_REGION_NAME + 1)];
 };
 
 /* Names reach terminals, and JSON has to be UTF-8. */
 static json_t *inert_string(const char *text)
 {
-    char inert[sizeof ledger.first_mistake]; /* which is longer than a name */
+    char inert[sizeof accounting.first_misuse]; /* which is longer than a name */
     json_t *valid = json_string(text);
     size_t length = 0;
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
@@ -37,8 +37,8 @@ static json_t *inert_string(const char *text)
     return json_stringn(inert, length);
 }
 
-static void add_reading(struct writer *writer, json_t *meters, const char *name, double value,
-                        const struct meter_record *origin)
+static void add_reading(struct results_writer *writer, json_t *meters, const char *name,
+                        double value, const struct meter_record *origin)
 {
     if (!isfinite(value))
         return;
@@ -51,51 +51,56 @@ static void add_reading(struct writer *writer, json_t *meters, const char *name,
     writer->failed |= json_object_set_new(meters, name, reading) < 0;
 }
 
-static void add_credit(struct writer *writer, json_t *meters, const struct meter_record *origin,
-                       enum channel channel, struct credit credit)
+static void add_channel(struct results_writer *writer, json_t *meters,
+                        const struct meter_record *origin, enum channel channel,
+                        struct channel_total total)
 {
     bool is_estimate = origin->quality == PRONY_ESTIMATED;
     if (channel != ENERGY) {
         add_reading(writer, meters, meter_quantity(origin->name),
-                    channel == HEAT ? credit.amount : credit.amount / (double)credit.time_ns,
+                    channel == TEMPERATURE ? total.amount : total.amount / (double)total.time_ns,
                     origin);
         return;
     }
-    add_reading(writer, meters, is_estimate ? "wall_energy_estimate_j" : "energy_j", credit.amount,
+    add_reading(writer, meters, is_estimate ? "wall_energy_estimate_j" : "energy_j", total.amount,
                 origin);
     add_reading(writer, meters, is_estimate ? "wall_power_estimate_w" : "power_w",
-                credit.amount / seconds_of(credit.time_ns), origin);
+                total.amount / seconds_of(total.time_ns), origin);
 }
 
-static bool misses_energy(const struct writer *writer, const struct region *region, int64_t time_ns)
+static bool lacks_energy(const struct results_writer *writer, const struct region_stats *region,
+                         int64_t time_ns)
 {
-    bool is_lost = monitor_lost_energy(writer->books.monitor);
-    if (region == &ledger.whole)
-        return is_lost;
+    bool is_stale = monitor_energy_is_stale(writer->context.monitor);
+    if (region == &accounting.whole_run)
+        return is_stale;
     int64_t missing_ns = region->unmetered_ns;
-    for (const struct stay *stay = region->stays; is_lost && stay; stay = stay->next_in_region)
-        missing_ns += stopwatch_ns(stay, writer->now_ns) - stay->credited_ns[ENERGY];
-    return (double)missing_ns > UNMETERED_SHARE * (double)time_ns;
+    for (const struct thread_region *node = region->per_thread; is_stale && node;
+         node = node->next_in_region)
+        missing_ns += stopwatch_ns(node, writer->now_ns) - node->attributed_ns[ENERGY];
+    return (double)missing_ns > UNMETERED_FRACTION * (double)time_ns;
 }
 
-static json_t *meters_of(struct writer *writer, const struct region *region, int64_t time_ns)
+static json_t *meters_of(struct results_writer *writer, const struct region_stats *region,
+                         int64_t time_ns)
 {
-    const struct monitor *monitor = writer->books.monitor;
+    const struct monitor *monitor = writer->context.monitor;
     json_t *meters = json_object();
     add_reading(writer, meters, "time_s", seconds_of(time_ns),
                 &(struct meter_record){.source = "clock"});
     for (enum channel channel = 0; monitor && channel < CHANNELS; channel++)
-        if (monitor->meters[channel] && region->credits[channel].time_ns > 0 &&
-            (channel != ENERGY || !misses_energy(writer, region, time_ns)))
-            add_credit(writer, meters, &monitor->meters[channel]->record, channel,
-                       region->credits[channel]);
+        if (monitor->meters[channel] && region->totals[channel].time_ns > 0 &&
+            (channel != ENERGY || !lacks_energy(writer, region, time_ns)))
+            add_channel(writer, meters, &monitor->meters[channel]->record, channel,
+                        region->totals[channel]);
 
-    for (size_t i = 0; region->stays && i < writer->books.events->count; i++) {
+    for (size_t i = 0; region->per_thread && i < writer->context.events->count; i++) {
         uint64_t count = 0;
-        for (const struct stay *stay = region->stays; stay; stay = stay->next_in_region)
-            count += stay->counts[i];
-        if (writer->books.counted[i])
-            add_reading(writer, meters, writer->books.events->events[i].name, (double)count,
+        for (const struct thread_region *node = region->per_thread; node;
+             node = node->next_in_region)
+            count += node->counts[i];
+        if (writer->context.counted[i])
+            add_reading(writer, meters, writer->context.events->events[i].name, (double)count,
                         &(struct meter_record){.source = "perf"});
     }
     return meters;
@@ -103,19 +108,19 @@ static json_t *meters_of(struct writer *writer, const struct region *region, int
 
 static bool is_brief(const struct monitor *monitor, int64_t time_ns, uint64_t calls)
 {
-    return monitor && time_ns / (int64_t)calls < energy_trail_resolution_ns(&monitor->energy);
+    return monitor && time_ns / (int64_t)calls < energy_tracker_resolution_ns(&monitor->energy);
 }
 
-static void add_rows(struct writer *writer, const struct region *region, int depth)
+static void add_rows(struct results_writer *writer, const struct region_stats *region, int depth)
 {
     uint64_t calls = 0;
     int64_t time_ns = 0;
-    for (const struct stay *stay = region->stays; stay; stay = stay->next_in_region) {
-        int64_t ns = stopwatch_ns(stay, writer->now_ns);
-        calls += stay->calls;
+    for (const struct thread_region *node = region->per_thread; node; node = node->next_in_region) {
+        int64_t ns = stopwatch_ns(node, writer->now_ns);
+        calls += node->calls;
         time_ns += ns > 0 ? ns : 0;
     }
-    if (calls == 0) /* it was the parent process's */
+    if (calls == 0) /* only the parent process entered it */
         return;
 
     json_t *name = inert_string(region->name);
@@ -123,38 +128,38 @@ static void add_rows(struct writer *writer, const struct region *region, int dep
     text_format(writer->path + start, sizeof writer->path - start, "%s%s", depth ? "/" : "",
                 name ? json_string_value(name) : "");
     bool shared =
-        (double)region->shared_ns > SHARED_SHARE * (double)region->credits[ENERGY].time_ns;
+        (double)region->shared_ns > SHARED_FRACTION * (double)region->totals[ENERGY].time_ns;
     json_t *row = json_pack("{s:s, s:o, s:i, s:I, s:b, s:b, s:o}", "path", writer->path, "name",
                             name, "depth", depth, "calls", (json_int_t)calls, "brief",
-                            is_brief(writer->books.monitor, time_ns, calls), "shared", shared,
+                            is_brief(writer->context.monitor, time_ns, calls), "shared", shared,
                             "meters", meters_of(writer, region, time_ns));
     writer->failed |= json_array_append_new(writer->rows, row) < 0;
-    for (const struct region *child = region->first_child; child; child = child->next_sibling)
+    for (const struct region_stats *child = region->first_child; child; child = child->next_sibling)
         add_rows(writer, child, depth + 1);
     writer->path[start] = '\0';
 }
 
-static json_t *total_of(struct writer *writer)
+static json_t *total_of(struct results_writer *writer)
 {
-    const struct monitor *monitor = writer->books.monitor;
+    const struct monitor *monitor = writer->context.monitor;
     int64_t time_ns = 0;
     if (monitor)
-        time_ns = monitor->watched_ns + (monitor->running ? writer->now_ns - monitor->start_ns : 0);
-    return json_pack("{s:o}", "meters", meters_of(writer, &ledger.whole, time_ns));
+        time_ns = monitor->elapsed_ns + (monitor->running ? writer->now_ns - monitor->start_ns : 0);
+    return json_pack("{s:o}", "meters", meters_of(writer, &accounting.whole_run, time_ns));
 }
 
-json_t *results_now(void)
+json_t *results_snapshot(void)
 {
-    struct writer writer = {.books = books_open(), .rows = json_array()};
+    struct results_writer writer = {.context = regions_lock(), .rows = json_array()};
     writer.now_ns = monotonic_ns();
-    for (const struct region *region = ledger.whole.first_child; region;
+    for (const struct region_stats *region = accounting.whole_run.first_child; region;
          region = region->next_sibling)
         add_rows(&writer, region, 0);
     json_t *results =
         json_pack("{s:o, s:o, s:I, s:o}", "regions", writer.rows, "total", total_of(&writer),
-                  "mistakes", (json_int_t)ledger.mistakes, "first_mistake",
-                  ledger.mistakes ? inert_string(ledger.first_mistake) : json_null());
-    books_close();
+                  "mistakes", (json_int_t)accounting.misuse_count, "first_mistake",
+                  accounting.misuse_count ? inert_string(accounting.first_misuse) : json_null());
+    regions_unlock();
     if (!writer.failed)
         return results;
     json_decref(results);

@@ -4,10 +4,10 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-/* NULL without memory. */
-json_t *results_now(void);
+/* Returns NULL if memory runs out. */
+json_t *results_snapshot(void);
 
-/* True of NULL too. */
+/* Also true for NULL. */
 bool results_are_empty(const json_t *results);
 
 /* The row of a region, or the total for a NULL path; or NULL. */

@@ -14,45 +14,45 @@ enum { CELL_SIZE = 48, GAP = 2, INDENT = 2 };
 
 #define NAME_HEADING "region"
 
-struct column {
+struct region_column {
     const char *meter, *heading;
-    bool is_whole;
+    bool is_integer;
     int width;
 };
 
-static const struct column usual_columns[] = {
-    {"calls", "calls", .is_whole = true},
+static const struct region_column standard_columns[] = {
+    {"calls", "calls", .is_integer = true},
     {"time_s", "time s"},
     {"energy_j", "energy J"},
     {"power_w", "power W"},
     {"wall_energy_estimate_j", "energy J"},
     {"wall_power_estimate_w", "power W"},
-    {"clock_mhz", "clock MHz", .is_whole = true},
-    {"temp_c", "peak C", .is_whole = true},
-    {"mem_contention_pct", "contention %", .is_whole = true},
+    {"clock_mhz", "clock MHz", .is_integer = true},
+    {"temp_c", "peak C", .is_integer = true},
+    {"mem_contention_pct", "contention %", .is_integer = true},
 };
 
-struct table {
+struct region_table {
     FILE *stream;
     const char *margin;
     const json_t *rows, *total;
-    struct column columns[LENGTH(usual_columns) + MAX_REGION_EVENTS];
+    struct region_column columns[LENGTH(standard_columns) + MAX_REGION_EVENTS];
     size_t column_count;
     int name_width;
 };
 
-static const json_t *row_at(const struct table *table, size_t index)
+static const json_t *row_at(const struct region_table *table, size_t index)
 {
     return index == json_array_size(table->rows) ? table->total
                                                  : json_array_get(table->rows, index);
 }
 
 /* Four significant digits, and never an exponent. */
-static void format_cell(char cell[CELL_SIZE], const struct column *column, const json_t *row)
+static void format_cell(char cell[CELL_SIZE], const struct region_column *column, const json_t *row)
 {
     double value = row_value(row, column->meter);
     int decimals = 0;
-    if (!column->is_whole && value > 0)
+    if (!column->is_integer && value > 0)
         decimals = (int)fmax(0, fmin(6, 3 - floor(log10(value))));
     if (isnan(value))
         *cell = '\0';
@@ -62,7 +62,7 @@ static void format_cell(char cell[CELL_SIZE], const struct column *column, const
 }
 
 /* A column with nothing in it is left out. */
-static void add_column(struct table *table, struct column column)
+static void add_column(struct region_table *table, struct region_column column)
 {
     char cell[CELL_SIZE];
     const json_t *row;
@@ -98,21 +98,21 @@ static int name_width_of(const json_t *row)
     return width;
 }
 
-static void lay_out(struct table *table)
+static void lay_out(struct region_table *table)
 {
     const char *meter;
     const json_t *row;
     json_t *reading;
-    for (size_t i = 0; i < LENGTH(usual_columns); i++)
-        add_column(table, usual_columns[i]);
+    for (size_t i = 0; i < LENGTH(standard_columns); i++)
+        add_column(table, standard_columns[i]);
     json_object_foreach (json_object_get(row_at(table, 0), "meters"), meter, reading)
-        add_column(table, (struct column){meter, meter, .is_whole = true});
+        add_column(table, (struct region_column){meter, meter, .is_integer = true});
     table->name_width = (int)strlen(NAME_HEADING);
     for (size_t i = 0; (row = row_at(table, i)); i++)
         table->name_width = (int)fmax(table->name_width, name_width_of(row));
 }
 
-static void print_row(const struct table *table, const json_t *row)
+static void print_row(const struct region_table *table, const json_t *row)
 {
     char cell[CELL_SIZE];
     int blanks = table->name_width - name_width_of(row); /* owed, so that no line ends in them */
@@ -134,7 +134,7 @@ static void print_row(const struct table *table, const json_t *row)
     fputc('\n', table->stream);
 }
 
-static void explain_mark(const struct table *table, const char *mark, const char *meaning)
+static void explain_mark(const struct region_table *table, const char *mark, const char *meaning)
 {
     const json_t *row;
     size_t index = 0;
@@ -144,10 +144,10 @@ static void explain_mark(const struct table *table, const char *mark, const char
         fprintf(table->stream, "%s%s: %s\n", table->margin, mark, meaning);
 }
 
-static void print_notes(const struct table *table, const json_t *results)
+static void print_notes(const struct region_table *table, const json_t *results)
 {
     double value, low, high;
-    json_int_t mistakes = json_integer_value(json_object_get(results, "mistakes"));
+    json_int_t misuse_count = json_integer_value(json_object_get(results, "mistakes"));
     const char *first = json_string_value(json_object_get(results, "first_mistake"));
     json_t *some_row = json_array_get(table->rows, 0);
     if (json_unpack(table->total ? (json_t *)table->total : some_row, "{s:{s:{s:F, s:F, s:F}}}",
@@ -159,9 +159,9 @@ static void print_notes(const struct table *table, const json_t *results)
                 table->margin, low / value, high / value);
     explain_mark(table, "brief", "calls are shorter than the time between energy readings");
     explain_mark(table, "shared", "ran beside other threads' regions, and shares their energy");
-    if (mistakes > 0)
+    if (misuse_count > 0)
         fprintf(table->stream, "%swarning: %lld %s wrong; the first: %s\n", table->margin,
-                (long long)mistakes, mistakes == 1 ? "call went" : "calls went",
+                (long long)misuse_count, misuse_count == 1 ? "call went" : "calls went",
                 first ? first : "");
 }
 
@@ -169,7 +169,7 @@ char *results_table(const json_t *results, const char *margin)
 {
     char *text = NULL;
     size_t size;
-    struct table table = {
+    struct region_table table = {
         .stream = open_memstream(&text, &size),
         .margin = margin,
         .rows = json_object_get(results, "regions"),
@@ -178,7 +178,7 @@ char *results_table(const json_t *results, const char *margin)
     if (!table.stream)
         return NULL;
 
-    locale_t users = c_locale_enter();
+    locale_t saved_locale = c_locale_enter();
     lay_out(&table);
     fprintf(table.stream, "%s%-*s", margin, table.name_width, NAME_HEADING);
     for (size_t i = 0; i < table.column_count; i++)
@@ -187,7 +187,7 @@ char *results_table(const json_t *results, const char *margin)
     for (size_t i = 0; row_at(&table, i); i++)
         print_row(&table, row_at(&table, i));
     print_notes(&table, results);
-    c_locale_leave(users);
+    c_locale_leave(saved_locale);
 
     if (fclose(table.stream) == 0)
         return text;

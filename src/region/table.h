@@ -2,5 +2,6 @@
 
 #include <jansson.h>
 
-/* The regions' results for people, with `margin` before each line. Free it. NULL without memory. */
+/* The results as a text table, with `margin` before each line. The caller frees it. Returns NULL if
+ * memory runs out. */
 char *results_table(const json_t *results, const char *margin);

@@ -1,0 +1,66 @@
+#include "region/energy_tracker.h"
+
+#include "base/clock.h"
+#include "region/ledger.h"
+
+#include <math.h>
+
+enum { STALE_PERIODS = 3, DELAYED_PERIODS = 3, MIN_UPDATES = 4 };
+#define STALE_GRACE (100 * MILLISECOND)
+
+static int64_t max_ns(int64_t a_ns, int64_t b_ns)
+{
+    return a_ns > b_ns ? a_ns : b_ns;
+}
+
+/* Stopwatches keep no history, so a delayed reading is extrapolated at the last known power. The
+ * next reading corrects the error. */
+static void attribute_until(struct energy_tracker *tracker, int64_t time_ns)
+{
+    double extrapolated_j =
+        tracker->joules + tracker->watts * seconds_of(time_ns - tracker->read_at_ns);
+    double joules = fmax(0, extrapolated_j - tracker->attributed_j);
+    tracker->attributed_j += joules;
+    accounting_attribute(ENERGY, joules, time_ns);
+}
+
+void energy_tracker_add(struct energy_tracker *tracker, double joules, int64_t time_ns,
+                        int64_t now_ns)
+{
+    bool is_first = tracker->read_at_ns == 0;
+    tracker->gap_ns = is_first ? 0 : time_ns - tracker->read_at_ns;
+    if (tracker->gap_ns > 0)
+        tracker->watts = (joules - tracker->joules) / seconds_of(tracker->gap_ns);
+    tracker->updates += !is_first && joules > tracker->joules;
+    tracker->joules = joules;
+    tracker->read_at_ns = time_ns;
+    if (is_first) {
+        tracker->attributed_j = joules;
+        accounting_skip(ENERGY, time_ns);
+    } else {
+        attribute_until(tracker, tracker->is_delayed ? max_ns(time_ns, now_ns) : time_ns);
+    }
+}
+
+void energy_tracker_flush(struct energy_tracker *tracker, int64_t now_ns)
+{
+    if (tracker->is_delayed && tracker->gap_ns > 0 &&
+        now_ns > accounting.attributed_until_ns[ENERGY] &&
+        !energy_tracker_is_stale(tracker, now_ns))
+        attribute_until(tracker, now_ns);
+}
+
+bool energy_tracker_is_stale(const struct energy_tracker *tracker, int64_t now_ns)
+{
+    int64_t expected_ns =
+        tracker->is_delayed ? max_ns(tracker->period_ns, tracker->gap_ns) : tracker->period_ns;
+    return now_ns - tracker->read_at_ns > STALE_PERIODS * expected_ns + STALE_GRACE;
+}
+
+int64_t energy_tracker_resolution_ns(const struct energy_tracker *tracker)
+{
+    int64_t min_ns = tracker->period_ns * (tracker->is_delayed ? DELAYED_PERIODS : 1);
+    if (tracker->updates < MIN_UPDATES)
+        return min_ns;
+    return max_ns(min_ns, accounting.whole_run.totals[ENERGY].time_ns / (int64_t)tracker->updates);
+}
