@@ -4,6 +4,3 @@
 /* The variable holds the path of a memfd with this name. Each process appends one line of JSON. */
 #define HANDOVER_VARIABLE "PRONY_REGION_SINK"
 #define HANDOVER_FILE     "prony-regions"
-
-/* Runs at exit. */
-void results_send_to_stat(void);

@@ -4,8 +4,6 @@
 #include "base/sized_options.h"
 #include "machine/counters.h"
 #include "prony/region.h"
-#include "region/handover.h"
-#include "region/markers.h"
 
 #include <stdlib.h>
 
@@ -51,10 +49,12 @@ static void close_counters(struct thread_state *thread)
 }
 
 /* The last thread stops the monitor, whose threads would otherwise keep the process alive. */
-static void on_thread_exit(void *thread)
+static void on_thread_exit(void *argument)
 {
+    struct thread_state *thread = argument;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-    leave_all_regions(thread);
+    while (thread->innermost->depth > 0)
+        thread_leave(thread);
     this_thread = NULL;
     lock_state();
     close_counters(thread);
@@ -97,8 +97,7 @@ static void after_fork_in_child(void)
 __attribute__((constructor)) static void install_hooks(void)
 {
     state.hooked = pthread_key_create(&state.thread_key, on_thread_exit) == 0 &&
-                   pthread_atfork(lock_all, regions_unlock, after_fork_in_child) == 0 &&
-                   atexit(results_send_to_stat) == 0;
+                   pthread_atfork(lock_all, regions_unlock, after_fork_in_child) == 0;
 }
 
 static int open_counters(const struct event_list *events, struct counters **counters)

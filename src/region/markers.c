@@ -1,30 +1,20 @@
-#include "region/markers.h"
-
-#include "base/clock.h"
-#include "machine/counters.h"
+/* The public calls that mark where a region begins and ends. */
 #include "prony/region.h"
 #include "region/lifetime.h"
+#include "region/results.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-/* Only the owning thread writes, so this needs no atomic read-modify-write. */
-static void add(_Atomic uint64_t *total, uint64_t amount)
+__attribute__((constructor)) static void report_at_exit(void)
 {
-    atomic_store_explicit(total, atomic_load_explicit(total, memory_order_relaxed) + amount,
-                          memory_order_relaxed);
+    atexit(results_send_to_stat);
 }
 
 static int misuse(int code)
 {
     record_misuse();
     return code;
-}
-
-static void read_counters(struct thread_state *thread)
-{
-    const struct count *counts = counters_read(thread->counters);
-    for (size_t i = 0; i < thread->event_count; i++)
-        thread->counts[i] += counts[i].rise;
 }
 
 /* FNV-1a, seeded with the parent's hash so that it covers the whole path. */
@@ -55,43 +45,6 @@ static int find_node(struct thread_state *thread, const char *name, struct threa
     return 0;
 }
 
-/* Reading counters is a cancellation point, so it is done while the stopwatch is stopped. */
-static void enter(struct thread_state *thread, struct thread_region *node)
-{
-    if (thread->counters) {
-        read_counters(thread);
-        memcpy(node->counts_at_entry, thread->counts, sizeof thread->counts);
-    }
-    add(&node->calls, 1);
-    thread->innermost = node;
-    int64_t now_ns = monotonic_ns();
-    stopwatch_start(node, now_ns);
-    if (node->depth == 1)
-        stopwatch_start(&thread->root, now_ns);
-}
-
-static void leave(struct thread_state *thread)
-{
-    struct thread_region *node = thread->innermost;
-    int64_t now_ns = monotonic_ns();
-    stopwatch_stop(node, now_ns);
-    if (node->depth == 1)
-        stopwatch_stop(&thread->root, now_ns);
-    node->reentries = 0;
-    thread->innermost = node->parent;
-    if (thread->counters) {
-        read_counters(thread);
-        for (size_t i = 0; i < thread->event_count; i++)
-            add(&node->counts[i], thread->counts[i] - node->counts_at_entry[i]);
-    }
-}
-
-void leave_all_regions(struct thread_state *thread)
-{
-    while (thread->innermost->depth > 0)
-        leave(thread);
-}
-
 static bool is_named(const struct thread_region *node, const char *name)
 {
     return node->depth > 0 && strcmp(node->name, name) == 0;
@@ -112,9 +65,9 @@ int prony_region_begin(const char *name)
     name = name ? name : "";
     if (is_named(node, name)) {
         node->reentries++;
-        add(&node->calls, 1);
+        owner_add(&node->calls, 1);
     } else if ((status = find_node(thread, name, &node)) == 0) {
-        enter(thread, node);
+        thread_enter(thread, node);
     } else {
         thread->failed_begins = 1;
         return misuse(status);
@@ -127,7 +80,7 @@ static void end_innermost(struct thread_state *thread)
     if (thread->innermost->reentries > 0)
         thread->innermost->reentries--;
     else
-        leave(thread);
+        thread_leave(thread);
 }
 
 /* Ending an outer region also ends the inner ones, since the usual cause is an early return. */
@@ -140,7 +93,7 @@ static int end_out_of_order(struct thread_state *thread, const char *name)
         return misuse(fail(-EINVAL, "'%.100s' ended, but had not begun in that thread", name));
 
     while (thread->innermost != named)
-        leave(thread);
+        thread_leave(thread);
     end_innermost(thread);
     return misuse(fail(-EINVAL, "'%s' ended while '%s' was open within it", name, inner->name));
 }

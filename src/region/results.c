@@ -1,10 +1,15 @@
 #include "region/results.h"
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/memfd.h"
 #include "base/text.h"
 #include "board/naming.h"
+#include "region/handover.h"
 #include "region/lifetime.h"
 
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A region is marked as shared if more than this fraction of its time overlapped other threads'. */
@@ -190,4 +195,19 @@ double row_value(const json_t *row, const char *meter)
     const json_t *value = strcmp(meter, "calls") == 0 ? json_object_get(row, "calls")
                                                       : json_object_get(reading, "value");
     return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+void results_send_to_stat(void)
+{
+    int fd = memfd_open_offered(HANDOVER_VARIABLE, HANDOVER_FILE, O_WRONLY | O_APPEND);
+    json_t *results = fd >= 0 ? results_snapshot() : NULL;
+    char *line = results_are_empty(results) ? NULL : json_dumps(results, JSON_COMPACT);
+    if (line) { /* a single write, so that processes' lines do not interleave */
+        size_t length = strlen(line);
+        line[length] = '\n';
+        file_write_all(fd, line, length + 1);
+    }
+    free(line);
+    json_decref(results);
+    file_close(&fd);
 }
