@@ -18,15 +18,15 @@ static const struct command_option options[] = {
     {0},
 };
 
-static void announce(const struct daemon *daemon)
+static void print_startup_notice(const struct daemon *daemon)
 {
-    if (daemon->audience == AUDIENCE_NO_GROUP)
+    if (daemon->access == ACCESS_GROUP_MISSING)
         notice("there is no group '" DAEMON_GROUP "'; to share the meters, run "
                "'groupadd --system " DAEMON_GROUP "' and restart");
     notice("publishing %zu meters every %s in %s, for %s%s",
            board_meter_count(sampler_board(daemon->sampler)),
            format_amount(seconds_of(given.interval_ns), "s").text, daemon->directory,
-           daemon->audience == AUDIENCE_GROUP ? "the group " DAEMON_GROUP : "this user",
+           daemon->access == ACCESS_GROUP ? "the group " DAEMON_GROUP : "this user",
            given.is_public ? ", and averages for everyone" : " alone");
 }
 
@@ -48,7 +48,7 @@ static int run_daemon(char **operands)
         return failure();
     struct watch own = {.board = sampler_board(daemon.sampler), .sampler = daemon.sampler};
     warn_of_idle_globs(&own, request.sources.globs);
-    announce(&daemon);
+    print_startup_notice(&daemon);
     daemon_serve(&daemon);
     daemon_stop(&daemon);
     return EXIT_SUCCESS;

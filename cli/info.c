@@ -1,5 +1,5 @@
 #include "command.h"
-#include "info/survey.h"
+#include "info/machine_info.h"
 
 static bool json;
 
@@ -12,15 +12,15 @@ static int run_info(char **operands)
 {
     if (*operands)
         return unexpected_operand(*operands);
-    struct survey survey;
-    if (survey_open(&survey) < 0)
+    struct machine_info info;
+    if (machine_info_open(&info) < 0)
         return failure();
 
     if (json)
-        json_print(stdout, survey_to_json(&survey));
+        json_print(stdout, machine_info_to_json(&info));
     else
-        survey_print(stdout, &survey);
-    survey_close(&survey);
+        machine_info_print(stdout, &info);
+    machine_info_close(&info);
     return EXIT_SUCCESS;
 }
 

@@ -14,7 +14,7 @@ static int run_top(char **operands)
     struct source_options sources = {.probe_idle_cpus = true};
     if (*operands)
         return unexpected_operand(*operands);
-    if (interval_ns < TOP_SHORTEST_INTERVAL || interval_ns > TOP_LONGEST_INTERVAL)
+    if (interval_ns < TOP_MIN_INTERVAL || interval_ns > TOP_MAX_INTERVAL)
         return usage_error("--interval: it must be between 100ms and 60s");
     if (read_sampling_options(&defaults, &sources))
         return EXIT_USAGE;

@@ -4,7 +4,7 @@
 #include "command.h"
 #include "output/output.h"
 #include "output/same_file.h"
-#include "view/load.h"
+#include "view/load_recordings.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -56,7 +56,7 @@ static int run_view(char **operands)
         return usage_error("--output would overwrite the recording %s", given.output);
 
     struct output output;
-    if ((!given.json && page_check() < 0) || output_open(&output, given.output, stdout) < 0)
+    if ((!given.json && chart_page_check() < 0) || output_open(&output, given.output, stdout) < 0)
         return failure();
 
     struct recordings recordings = {0};
@@ -65,8 +65,8 @@ static int run_view(char **operands)
         output_abandon(&output);
     } else {
         print_warnings(&recordings);
-        json_t *document = document_of(recordings.items, recordings.count, !given.json);
-        (given.json ? json_print : page_write)(output_begin(&output), document);
+        json_t *document = chart_document(recordings.items, recordings.count, !given.json);
+        (given.json ? json_print : chart_page_write)(output_begin(&output), document);
         result = output_close(&output);
     }
     recordings_free(&recordings);

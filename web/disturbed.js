@@ -1,4 +1,4 @@
-// Disturbed stretches: their causes in words, their lanes, and their shade behind other figures.
+// Disturbed periods: their causes in words, their lanes, and their shade behind other figures.
 import { element, hue, swatch, themed } from "./dom.js";
 import { duration } from "./format.js";
 
@@ -17,12 +17,12 @@ export const CAUSES = {
  * @param {Recording} recording
  * @param {string} [cause]
  */
-export function stretchesOf({ disturbed, shift }, cause) {
+export function disturbedPeriodsOf({ disturbed, shift }, cause) {
   /** @type {Span[]} */
   const joined = [];
-  const chosen = disturbed.filter((stretch) => !cause || stretch.cause === cause);
-  for (const stretch of chosen.sort((a, b) => a.from_s - b.from_s)) {
-    const [from, to] = [stretch.from_s + shift, stretch.to_s + shift];
+  const chosen = disturbed.filter((period) => !cause || period.cause === cause);
+  for (const period of chosen.sort((a, b) => a.from_s - b.from_s)) {
+    const [from, to] = [period.from_s + shift, period.to_s + shift];
     const last = joined[joined.length - 1];
     if (last && from <= last[1]) last[1] = Math.max(last[1], to);
     else joined.push([from, to]);
@@ -30,26 +30,26 @@ export function stretchesOf({ disturbed, shift }, cause) {
   return joined;
 }
 
-/** @param {Span[]} stretches */
-export function lengthOf(stretches) {
-  return stretches.reduce((sum, [from, to]) => sum + to - from, 0);
+/** @param {Span[]} periods */
+export function lengthOf(periods) {
+  return periods.reduce((sum, [from, to]) => sum + to - from, 0);
 }
 
 /** @param {Recording} recording */
 export function causesOf(recording) {
-  return [...new Set(recording.disturbed.map((stretch) => stretch.cause))];
+  return [...new Set(recording.disturbed.map((period) => period.cause))];
 }
 
-/** @param {Canvas} canvas @param {Span[]} stretches @param {number} top @param {number} height */
-function paintStretches({ context, x }, stretches, top, height) {
-  for (const [from, to] of stretches)
+/** @param {Canvas} canvas @param {Span[]} periods @param {number} top @param {number} height */
+function paintPeriods({ context, x }, periods, top, height) {
+  for (const [from, to] of periods)
     context.fillRect(x(from), top, Math.max(x(to) - x(from), 1.5), height);
 }
 
 /** @param {Canvas} canvas @param {Recording} recording */
 export function paintShade(canvas, recording) {
   canvas.context.fillStyle = themed("shade");
-  paintStretches(canvas, stretchesOf(recording), canvas.area.y, canvas.area.h);
+  paintPeriods(canvas, disturbedPeriodsOf(recording), canvas.area.y, canvas.area.h);
 }
 
 /**
@@ -62,7 +62,7 @@ export function lanesFigure(recordings) {
     causesOf(recording).map((cause) => ({
       cause,
       colour: recordings.length > 1 ? hue(recording.index) : "amber",
-      stretches: stretchesOf(recording, cause),
+      periods: disturbedPeriodsOf(recording, cause),
     })),
   );
   const ticks = lanes.map(({ cause }, i) => ({ v: lanes.length - i - 0.5, label: cause }));
@@ -70,14 +70,14 @@ export function lanesFigure(recordings) {
     height: 18 * lanes.length + 28,
     axes: () => [{ range: [0, lanes.length], ticks }],
     paint(canvas) {
-      lanes.forEach(({ colour, stretches }, i) => {
+      lanes.forEach(({ colour, periods }, i) => {
         canvas.context.fillStyle = themed(colour);
-        paintStretches(canvas, stretches, canvas.y(ticks[i].v) - 5, 10);
+        paintPeriods(canvas, periods, canvas.y(ticks[i].v) - 5, 10);
       });
     },
     legend: (_, time) =>
-      lanes.flatMap(({ cause, colour, stretches }) => {
-        const here = stretches.filter(
+      lanes.flatMap(({ cause, colour, periods }) => {
+        const here = periods.filter(
           ([from, to]) => time === undefined || (from <= time && time <= to),
         );
         const length = element("b", "", duration(lengthOf(here)));

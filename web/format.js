@@ -115,18 +115,19 @@ export function timeText(model, time, step) {
   return `${time < 0 ? "-" : ""}${Math.floor(size / 3600)}:${minutes}:${seconds}`;
 }
 
-/** @param {number} least @param {number[]} [mantissas] */
-function roundStep(least, mantissas = [1, 2, 5]) {
-  const power = 10 ** Math.floor(Math.log10(least));
-  return power * (mantissas.find((mantissa) => mantissa * power >= least * (1 - 1e-9)) ?? 10);
+/** @param {number} minStep @param {number[]} [mantissas] */
+function roundStep(minStep, mantissas = [1, 2, 5]) {
+  const power = 10 ** Math.floor(Math.log10(minStep));
+  return power * (mantissas.find((mantissa) => mantissa * power >= minStep * (1 - 1e-9)) ?? 10);
 }
 
 /** @param {Model} model @param {Span} span @param {number} pixels */
 export function timeTicks(model, [from, to], pixels) {
-  const least = (to - from) / Math.max(pixels / 110, 2);
+  const minStep = (to - from) / Math.max(pixels / 110, 2);
   const steps = [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200];
-  let step = roundStep(least);
-  if (least > 10) step = steps.find((one) => one >= least) ?? 86400 * roundStep(least / 86400);
+  let step = roundStep(minStep);
+  if (minStep > 10)
+    step = steps.find((one) => one >= minStep) ?? 86400 * roundStep(minStep / 86400);
   const first = Math.ceil(from / step);
   const length = Math.floor(to / step) - first + 1;
   return Array.from({ length }, (_, i) => (first + i) * step || 0).map((v) => ({
@@ -146,11 +147,11 @@ const BANDS = 4; // of every axis, so that the left one and the right one share 
 export function valueAxis([low, high], unit) {
   let step = 0;
   let start = 0;
-  let least = Math.max(high - low, Math.abs(high) / 50) / BANDS || 1 / BANDS;
+  let minStep = Math.max(high - low, Math.abs(high) / 50) / BANDS || 1 / BANDS;
   do {
-    step = roundStep(least, [1, 1.5, 2, 2.5, 3, 4, 5]);
+    step = roundStep(minStep, [1, 1.5, 2, 2.5, 3, 4, 5]);
     start = Math.floor(low / step) * step;
-    least = step * 1.01;
+    minStep = step * 1.01;
   } while (start + BANDS * step < high - step * 1e-6);
 
   // dygraphs takes a label as HTML, so only a unit that is plainly text may be part of one.

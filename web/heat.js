@@ -32,7 +32,7 @@ function paintHeat({ context, area, span, x, y }, rows, [low, high]) {
   const shades = new Uint8Array(width * rows.length);
   rows.forEach((meter, row) => {
     if (!meter) return;
-    const values = showsPeaks ? meter.most : meter.means;
+    const values = showsPeaks ? meter.maxima : meter.means;
     const [first, end] = pointsIn(meter, span);
     for (let i = first; i < end; i++) {
       const [left, right] = reachOf(meter, i).map((time) => Math.round(x(time) - area.x));
@@ -79,7 +79,7 @@ export function heatFigure(blocks, overlaid, redraw) {
     redraw();
   });
   toggle.title = "A cell stands for several samples: show their mean, or their peak";
-  toggle.hidden = meters.every((meter) => meter.most === meter.means);
+  toggle.hidden = meters.every((meter) => meter.maxima === meter.means);
 
   let scale = [0, 0];
   return {

@@ -26,9 +26,9 @@ function paintLine({ context, span, x, y }, { meter, colour, dash, area, right }
     const mean = new Path2D();
     const band = new Path2D();
     for (let i = first; i < end; i++) mean.lineTo(xOf(i), y(meter.means[i], right));
-    if (meter.least !== meter.means) {
-      for (let i = first; i < end; i++) band.lineTo(xOf(i), y(meter.most[i], right));
-      for (let i = end - 1; i >= first; i--) band.lineTo(xOf(i), y(meter.least[i], right));
+    if (meter.minima !== meter.means) {
+      for (let i = first; i < end; i++) band.lineTo(xOf(i), y(meter.maxima[i], right));
+      for (let i = end - 1; i >= first; i--) band.lineTo(xOf(i), y(meter.minima[i], right));
     }
 
     context.globalAlpha = 0.13;
@@ -85,12 +85,12 @@ function axisFor(lines, marks, span) {
 /** @param {Meter} meter @param {number} time */
 export function readingAt(meter, time) {
   const i = pointAt(meter, time);
-  const [least, mean, most] = [meter.least, meter.means, meter.most].map((values) =>
+  const [min, mean, max] = [meter.minima, meter.means, meter.maxima].map((values) =>
     level(meter, values[i]),
   );
   const unit = mean.replace(/^[~\d.-]+/, "");
   const bare = (/** @type {string} */ text) => text.replace(unit, "");
-  return least === most ? mean : `${mean} (${bare(least)} to ${bare(most)})`;
+  return min === max ? mean : `${mean} (${bare(min)} to ${bare(max)})`;
 }
 
 /** @param {Line[]} lines @param {Rule[]} [rules] @returns {Figure} */

@@ -8,7 +8,7 @@ import { summaryNodes } from "./summary.js";
 import { tableRows } from "./table.js";
 
 const POLL_MS = 1000;
-const PATIENCE_MS = 10000;
+const TIMEOUT_MS = 10000;
 
 /** @type {PageData} */
 const embedded = JSON.parse(byId("data").textContent ?? "");
@@ -108,11 +108,11 @@ function setStatus(state, text) {
  */
 async function poll(address) {
   const start = performance.now();
-  const patience = new AbortController();
-  setTimeout(() => patience.abort(), PATIENCE_MS);
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(), TIMEOUT_MS);
   const data = document.hidden
     ? undefined
-    : await fetch(address, { signal: patience.signal })
+    : await fetch(address, { signal: controller.signal })
         .then((reply) => reply.json())
         .catch(() => setStatus("lost", "No answer; trying again"));
   const spent = performance.now() - start;

@@ -32,8 +32,8 @@ function meterOf(name, reading, recording, clocks) {
     shownUnit: reading.kind === "counter" ? rateUnit : unit,
     times: clocks[points.clock],
     means,
-    least: points.min ? new Float32Array(bytesOf(points.min)) : means,
-    most: points.max ? new Float32Array(bytesOf(points.max)) : means,
+    minima: points.min ? new Float32Array(bytesOf(points.min)) : means,
+    maxima: points.max ? new Float32Array(bytesOf(points.max)) : means,
     breaks: new Set(points.breaks),
   };
 }
@@ -44,8 +44,8 @@ export function recordingsOf(data) {
   const { compare } = new Intl.Collator("en", { numeric: true });
   const names = data.recordings.map(({ files, host }) => files[0] ?? host ?? "This machine");
   return data.recordings.map((stored, index) => {
-    const hasNamesake = names.indexOf(names[index]) !== names.lastIndexOf(names[index]);
-    const name = hasNamesake ? `${names[index]} (${index + 1})` : names[index];
+    const isDuplicate = names.indexOf(names[index]) !== names.lastIndexOf(names[index]);
+    const name = isDuplicate ? `${names[index]} (${index + 1})` : names[index];
     /** @type {Recording} */
     const recording = { ...stored, name, index, shift: 0, meters: new Map(), families: new Map() };
     for (const [key, reading] of Object.entries(stored.meters)) {
@@ -157,8 +157,8 @@ export function extremesIn(meters, span) {
   for (const meter of meters) {
     const [first, end] = pointsIn(meter, span);
     for (let i = first; i < end; i++) {
-      low = Math.min(low, meter.least[i]);
-      high = Math.max(high, meter.most[i]);
+      low = Math.min(low, meter.minima[i]);
+      high = Math.max(high, meter.maxima[i]);
     }
   }
   return [low, high];

@@ -8,7 +8,7 @@ import { firstOf, scopeOf } from "./model.js";
 import { powersOf } from "./power.js";
 
 const MAX_LINES = 4; // of one family; more make a heat map
-const MAX_UNASKED = 8; // charts of meters that no standard chart knows
+const MAX_DEFAULT_CHARTS = 8; // charts of meters that no standard chart knows
 const DASHES = [[], [6, 3], [2, 3], [9, 3, 2, 3]];
 
 /** @param {Meter} meter @param {string} label */
@@ -133,7 +133,7 @@ function figureOf(recordings, name, redraw) {
 }
 
 /** @param {Recording} recording */
-function isForeign({ format }) {
+function isImported({ format }) {
   return format === "csv" || format === "perf";
 }
 
@@ -141,10 +141,10 @@ function isForeign({ format }) {
  * An application's meters, and another program's columns.
  * @param {Recording} recording
  */
-function unfamiliar(recording) {
+function nonstandardMeters(recording) {
   const powers = powersOf(recording).map(({ meter }) => meter.family);
   return [...recording.families.keys()].filter(
-    (name) => (isForeign(recording) || name.startsWith("app.")) && !powers.includes(name),
+    (name) => (isImported(recording) || name.startsWith("app.")) && !powers.includes(name),
   );
 }
 
@@ -195,12 +195,12 @@ export function standardPlans(recordings, redraw) {
 export function firstChoices(recordings) {
   // Beside a machine's recording, a power meter's volts and amperes would be clutter.
   const isCompanion = (/** @type {Recording} */ one) =>
-    one.format === "csv" && powersOf(one).length > 0 && !recordings.every(isForeign);
+    one.format === "csv" && powersOf(one).length > 0 && !recordings.every(isImported);
   const names =
     standardPlans(recordings, () => {}).length === 0
       ? recordings.flatMap((one) => [...one.families.keys()])
-      : recordings.filter((one) => !isCompanion(one)).flatMap(unfamiliar);
-  return [...new Set(names)].slice(0, MAX_UNASKED);
+      : recordings.filter((one) => !isCompanion(one)).flatMap(nonstandardMeters);
+  return [...new Set(names)].slice(0, MAX_DEFAULT_CHARTS);
 }
 
 /**

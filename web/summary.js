@@ -1,5 +1,5 @@
 // What comes first: where each recording is from, its main figures, and what disturbed it.
-import { CAUSES, causesOf, lengthOf, stretchesOf } from "./disturbed.js";
+import { CAUSES, causesOf, disturbedPeriodsOf, lengthOf } from "./disturbed.js";
 import { button, element, hue, swatch } from "./dom.js";
 import { amount, amountParts, counted, dateText, duration, level, tilde } from "./format.js";
 import { firstOf } from "./model.js";
@@ -81,7 +81,7 @@ function noticesOf(recording, prefix, zoom) {
   if (recording.disturbed.length === 0) return notices;
 
   const causes = causesOf(recording).map((cause) => {
-    const [[from, to]] = stretchesOf(recording, cause).sort(
+    const [[from, to]] = disturbedPeriodsOf(recording, cause).sort(
       (a, b) => lengthOf([b]) - lengthOf([a]),
     );
     const margin = Math.max((to - from) / 2, 1);
@@ -89,7 +89,7 @@ function noticesOf(recording, prefix, zoom) {
     link.title = "Zoom to its longest stretch";
     return link;
   });
-  const seconds = lengthOf(stretchesOf(recording));
+  const seconds = lengthOf(disturbedPeriodsOf(recording));
   const share = amount((100 * seconds) / lasted(recording), "%");
   const verdict = element("b", "", `${prefix}Disturbed for ${duration(seconds)} (${share}):`);
   return [element("p", "notice", verdict, ...causes), ...notices];

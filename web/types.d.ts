@@ -54,8 +54,8 @@ interface Meter extends Reading {
   shownUnit: string; // of the level or rate
   times: Float64Array;
   means: Float32Array;
-  least: Float32Array;
-  most: Float32Array;
+  minima: Float32Array;
+  maxima: Float32Array;
   breaks: Set<number>;
 }
 
@@ -111,7 +111,7 @@ interface Canvas {
 // What a chart shows. `y` is in the left axis's units, and only for the chart under the pointer.
 interface Figure {
   height: number;
-  shaded?: Recording; // whose disturbed stretches lie behind it
+  shaded?: Recording; // whose disturbed periods lie behind it
   axes: (span: Span) => Axis[];
   paint: (canvas: Canvas) => void;
   legend: (span: Span, time?: number, y?: number) => Node[];

@@ -138,7 +138,7 @@ double mperf_mhz(const struct machine *machine, const struct cpu *cpu)
     double tsc_mhz = machine->identity.stated_mhz;
     if (!identity_has_flag(&machine->identity, "aperfmperf") || !is_plausible(tsc_mhz))
         return base.mhz;
-    /* AMD's MPERF keeps step with the time-stamp counter, and Intel's only roughly. */
+    /* AMD's MPERF counts at the rate of the time-stamp counter, and Intel's only roughly. */
     bool exact = machine->identity.vendor == VENDOR_INTEL &&
                  (strcmp(base.source, "msr") == 0 || is_about(base.mhz, tsc_mhz));
     return exact ? base.mhz : tsc_mhz;

@@ -4,15 +4,15 @@
 #include "machine/msr.h"
 
 struct base_clock {
-    double mhz;         /* 0 where nothing tells */
+    double mhz;         /* 0 if unknown */
     const char *source; /* "msr", "cpufreq", "cppc" or "cpuinfo"; else NULL */
 };
 
 struct base_clock base_clock_of(const struct machine *machine, const struct cpu *cpu);
 double base_clock_mhz(const struct machine *machine, const struct cpu *cpu);
 
-/* The rate that MPERF counts at. It is the base clock, except where the maker of a machine has set
- * the processor to a power other than the one that it is rated at. 0 where nothing tells. */
+/* The rate that MPERF counts at, or 0 if unknown. It is the base clock, unless the system's vendor
+ * has configured a TDP other than the rated one. */
 double mperf_mhz(const struct machine *machine, const struct cpu *cpu);
 
 /* What Intel's ratios multiply; 0 where it is unknown. */

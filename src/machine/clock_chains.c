@@ -21,8 +21,8 @@ static int64_t time_chain(void (*chain)(uint64_t turns), uint64_t turns)
     return monotonic_ns() - start_ns;
 }
 
-/* Disturbance only ever adds time, so the fastest slice is the true one. A run of a single turn
- * has the same overhead, which the difference cancels. */
+/* Disturbances only add time, so the fastest slice is the most accurate. Subtracting a run of one
+ * iteration cancels the overhead. */
 static double step_ns(void (*chain)(uint64_t turns), uint64_t turns)
 {
     int64_t shortest_ns = INT64_MAX, overhead_ns = INT64_MAX;

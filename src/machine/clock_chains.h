@@ -6,5 +6,5 @@
  * NAN where the chains disagree, as when an interrupt or the hypervisor has cut into them. */
 double time_clock_chains(void);
 
-/* The same judgement, from the nanoseconds for one step of each chain. */
+/* The same calculation, from the nanoseconds for one step of each chain. */
 double clock_from_steps(double simple_ns, double multiply_ns);

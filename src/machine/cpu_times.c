@@ -38,7 +38,7 @@ void cpu_times_close(struct cpu_times *times)
     free(times->text);
 }
 
-static bool take_line(struct cpu_time *time, const char *line, uint64_t tick_us)
+static bool parse_line(struct cpu_time *time, const char *line, uint64_t tick_us)
 {
     uint64_t fields[CPU_TIME_FIELDS] = {0}, us[CPU_TIME_FIELDS];
     size_t count = 0;
@@ -76,7 +76,7 @@ int cpu_times_read(struct cpu_times *times)
         if (*numbers != ' ' && scan_u64(&numbers, &id) && id <= UINT32_MAX &&
             (cpu = machine_cpu(machine, (unsigned)id))) {
             struct cpu_time *time = &times->cpus[cpu - machine->cpus];
-            time->known = take_line(time, numbers, times->tick_us);
+            time->known = parse_line(time, numbers, times->tick_us);
         }
         line = strchrnul(line, '\n');
         line += *line == '\n';

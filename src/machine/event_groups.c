@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* A group that does not open is not to blame for its size. */
+/* A group that fails to open has some other problem than its size. */
 static bool never_runs(const struct event *events, size_t count)
 {
     struct counters *trial;

@@ -162,7 +162,7 @@ static int parse_without_modifier(struct event *event, char *text, const struct 
 }
 
 /* Takes :u or :k from the end, or the u or k after PMU/TERMS/. */
-static void take_modifier(struct event *event, char *text)
+static void strip_modifier(struct event *event, char *text)
 {
     event->user_only = ends_with(text, ":u") || ends_with(text, "/u");
     event->kernel_only = ends_with(text, ":k") || ends_with(text, "/k");
@@ -179,7 +179,7 @@ int event_parse(struct event *event, const char *text, const struct machine *mac
     if (!*text || !text_copy(copy, sizeof copy, text))
         return fail(-EINVAL, "an event's name has 1 to %d characters", EVENT_TEXT_SIZE - 1);
 
-    take_modifier(event, copy);
+    strip_modifier(event, copy);
     int status = *copy ? parse_without_modifier(event, copy, machine) : fail(-EINVAL, "no name");
     if (status == 0 && !*event->name)
         status = fail(-EINVAL, "its name has no letter or digit");

@@ -28,7 +28,7 @@ static enum vendor x86_vendor(const char *name)
     return strcmp(name, "HygonGenuine") == 0 ? VENDOR_HYGON : VENDOR_OTHER;
 }
 
-static void take_field(struct first_cpu *cpu, const char *key, const char *value)
+static void parse_field(struct first_cpu *cpu, const char *key, const char *value)
 {
     struct identity *identity = cpu->identity;
     if (strcmp(key, "vendor_id") == 0) {
@@ -53,7 +53,7 @@ static void take_field(struct first_cpu *cpu, const char *key, const char *value
     }
 }
 
-static bool firmware_names_a_guest(void)
+static bool firmware_reports_vm(void)
 {
     static const char *const guests[] = {"*Virtual Machine", "Google Compute Engine", "VMware*",
                                          "OpenStack*", NULL};
@@ -83,10 +83,10 @@ void identity_read(struct identity *identity)
                 break;
             started = true;
         }
-        take_field(&cpu, key, text_trim(value));
+        parse_field(&cpu, key, text_trim(value));
     }
 
-    identity->is_arm_guest = identity->vendor == VENDOR_ARM && firmware_names_a_guest();
+    identity->is_arm_guest = identity->vendor == VENDOR_ARM && firmware_reports_vm();
 
     /* Where the kernel can tell the clock, "cpu MHz" is a passing value. BogoMIPS on x86 are twice
      * the time-stamp counter's rate. */

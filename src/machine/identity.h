@@ -1,4 +1,4 @@
-/* Who the processor says it is, from /proc/cpuinfo. */
+/* The processor's vendor, model and flags, from /proc/cpuinfo. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +10,7 @@ struct identity {
     unsigned family, model, stepping; /* on Arm: the implementer, the part and the revision */
     char model_name[128];             /* empty where the kernel gives none */
     char flags[4096];
-    bool is_arm_guest; /* which no flag tells */
+    bool is_arm_guest; /* with no hypervisor flag */
     double stated_mhz; /* the rate of the x86 time-stamp counter, or POWER's clock; else 0 */
 };
 

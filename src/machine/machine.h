@@ -1,4 +1,4 @@
-/* The processor and its online CPUs, as they were when we looked. */
+/* The processor and its online CPUs, as of machine_open(). */
 #pragma once
 
 #include "machine/models.h"
@@ -11,8 +11,8 @@ enum { NO_INDEX = -1 };
 
 struct cpu {
     unsigned id;                     /* the kernel's number */
-    int core, l3cache, die, package; /* from 0 in topology order; l3cache may be NOWHERE */
-    int numa;                        /* the kernel's number, or NOWHERE */
+    int core, l3cache, die, package; /* from 0 in topology order; l3cache may be NO_INDEX */
+    int numa;                        /* the kernel's number, or NO_INDEX */
     int core_id, package_id;         /* the kernel's labels: sparse, and never an index */
     bool allowed;                    /* this process may run there */
 };

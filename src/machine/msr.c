@@ -13,7 +13,7 @@
 
 enum { LONGEST_CAPTURE = 64 << 10 };
 
-/* A script that plays a machine rewrites its capture at least this often. */
+/* A script that simulates a machine rewrites its capture at least this often. */
 #define SLOWEST_REWRITE (250 * MILLISECOND)
 
 static void path_of(char path[PATH_SIZE], unsigned cpu, enum msr_route route)
@@ -164,7 +164,7 @@ uint64_t msr_value(struct msr_file *file, uint32_t address)
     return msr_read(file, address, &value) == 0 ? value : 0;
 }
 
-bool msr_capture_moves(struct msr_file *file, uint32_t address)
+bool msr_capture_is_updated(struct msr_file *file, uint32_t address)
 {
     struct stat status;
     uint64_t first = msr_value(file, address);

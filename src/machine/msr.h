@@ -35,7 +35,7 @@ uint64_t msr_value(struct msr_file *file, uint32_t address);
 
 /* Whether something keeps rewriting this register of a capture. It waits a moment to see, but only
  * if the file has just been written. */
-bool msr_capture_moves(struct msr_file *file, uint32_t address);
+bool msr_capture_is_updated(struct msr_file *file, uint32_t address);
 
 /* Why msr_open() has just failed with `code`. Of the machine it needs only the identity. */
 struct diagnosis msr_explain_open(int code, unsigned cpu, const struct machine *machine);

@@ -116,8 +116,8 @@ const struct known_msr known_msrs[] = {
 bool msr_applies(const struct known_msr *known, enum vendor vendor)
 {
     if (vendor == VENDOR_AMD || vendor == VENDOR_HYGON)
-        return known->makers & MSR_OF_AMD;
-    return vendor == VENDOR_INTEL ? known->makers & MSR_OF_INTEL : known->makers == MSR_OF_BOTH;
+        return known->vendors & MSR_OF_AMD;
+    return vendor == VENDOR_INTEL ? known->vendors & MSR_OF_INTEL : known->vendors == MSR_OF_BOTH;
 }
 
 static const char *without(const char *prefix, const char *name)

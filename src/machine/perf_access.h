@@ -1,4 +1,4 @@
-/* The perf_event_open call, and its refusals in plain words. */
+/* The perf_event_open call, and explanations of its errors. */
 #pragma once
 
 #include "machine/events.h"

@@ -36,8 +36,8 @@ bool perf_page_read(const struct perf_event_mmap_page *shared, uint64_t *count)
     const volatile struct perf_event_mmap_page *page = shared;
     uint32_t generation;
     do {
-        /* The kernel rewrites the page only on this CPU, so it is the compiler that must not move
-         * the reads across the two looks at the lock. */
+        /* A seqlock. The kernel rewrites the page only on this CPU, so a compiler barrier is enough
+         * to keep the reads between the two loads of the sequence count. */
         generation = page->lock;
         atomic_signal_fence(memory_order_seq_cst);
         uint64_t raw;

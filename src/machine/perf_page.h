@@ -12,5 +12,5 @@ void perf_page_request(struct perf_event_attr *attributes);
 struct perf_event_mmap_page *perf_page_map(int fd);
 void perf_page_unmap(struct perf_event_mmap_page *page);
 
-/* False if the event is off the PMU, or has had to take turns on it: then only read() will do. */
+/* False if the event is off the PMU, or has been multiplexed: then only read() will do. */
 bool perf_page_read(const struct perf_event_mmap_page *page, uint64_t *count);

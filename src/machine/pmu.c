@@ -70,7 +70,7 @@ static uint64_t *config_named(struct event_code *code, const char *name)
 }
 
 /* Spreads a value over bit ranges such as "0-7,32-35", lowest bits first. */
-static bool deposit(uint64_t *config, const char *ranges, uint64_t value)
+static bool deposit_bits(uint64_t *config, const char *ranges, uint64_t value)
 {
     for (uint64_t low, high; scan_u64(&ranges, &low); ranges += *ranges == ',') {
         high = low;
@@ -100,7 +100,7 @@ static int encode_term(const struct pmu *pmu, const char *term, const char *numb
     if (sysroot_text(format, sizeof format, "%s/format/%s", pmu->directory, term) < 0)
         return fail(-ENOENT, "PMU %s has no event or term '%s'", pmu->name, term);
     config = config_named(code, strsep(&ranges, ":"));
-    if (!config || !ranges || !deposit(config, ranges, value))
+    if (!config || !ranges || !deposit_bits(config, ranges, value))
         return fail(-ERANGE, "the value of %s does not fit PMU %s", term, pmu->name);
     return 0;
 }

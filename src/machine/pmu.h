@@ -1,4 +1,5 @@
-/* The counting units that the kernel lists in sysfs, and how their events are written. */
+/* The performance monitoring units (PMUs) that the kernel lists in sysfs, and their event
+ * encodings. */
 #pragma once
 
 #include "base/sysroot.h"

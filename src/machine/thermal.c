@@ -19,7 +19,7 @@ static const struct zone_kind {
 };
 
 /* Moves the zones of one kind to the front, in order, and gives their number. */
-static size_t bring_forward(struct path_list *zones, const struct zone_kind *kind)
+static size_t move_to_front(struct path_list *zones, const struct zone_kind *kind)
 {
     size_t count = 0;
     for (size_t i = 0; i < zones->count; i++) {
@@ -38,7 +38,7 @@ struct path_list thermal_zones_of_processor(bool *by_package)
     struct path_list zones = sysroot_glob(THERMAL_DIRECTORY "/thermal_zone*");
     size_t count = 0;
     for (size_t i = 0; count == 0 && i < LENGTH(kinds); i++) {
-        count = bring_forward(&zones, &kinds[i]);
+        count = move_to_front(&zones, &kinds[i]);
         *by_package = kinds[i].by_package;
     }
     while (zones.count > count)

@@ -7,7 +7,7 @@
 #include "machine/cpu_list.h"
 #include "machine/msr_table.h"
 
-struct table {
+struct turbo_reader {
     struct turbo *turbo;
     struct msr_file *file;
     double bus_mhz;
@@ -21,7 +21,7 @@ static unsigned byte_of(uint64_t value, unsigned index)
 
 /* Unused places hold 0, or repeat the last count. More cores never run faster, so a step that says
  * they do is no part of the table, and nor is what follows it. */
-static void add_step(struct table *table, unsigned cores, unsigned ratio)
+static void add_step(struct turbo_reader *table, unsigned cores, unsigned ratio)
 {
     struct turbo *turbo = table->turbo;
     const struct turbo_step *last = turbo->step_count ? &turbo->steps[turbo->step_count - 1] : NULL;
@@ -34,7 +34,8 @@ static void add_step(struct table *table, unsigned cores, unsigned ratio)
 }
 
 /* A byte for each count of cores, running on from one register into the next. */
-static void read_list(struct table *table, uint32_t address, unsigned most_cores, unsigned mask)
+static void read_list(struct turbo_reader *table, uint32_t address, unsigned most_cores,
+                      unsigned mask)
 {
     uint64_t ratios = 0;
     for (unsigned i = 0; i < most_cores; i++) {
@@ -44,7 +45,7 @@ static void read_list(struct table *table, uint32_t address, unsigned most_cores
     }
 }
 
-static void read_groups(struct table *table)
+static void read_groups(struct turbo_reader *table)
 {
     uint64_t ratios = msr_value(table->file, MSR_TURBO_RATIO_LIMIT);
     uint64_t counts = msr_value(table->file, MSR_TURBO_RATIO_LIMIT1);
@@ -53,7 +54,7 @@ static void read_groups(struct table *table)
 }
 
 /* A first group; then for each further one, the cores that it adds and how far the ratio falls. */
-static void read_differences(struct table *table)
+static void read_differences(struct turbo_reader *table)
 {
     uint64_t value = msr_value(table->file, MSR_TURBO_RATIO_LIMIT);
     unsigned cores = byte_of(value, 0) >> 1, ratio = byte_of(value, 1);
@@ -72,7 +73,7 @@ static bool is_efficient_core(const struct cpu *cpu)
            cpu_list_has(list, cpu->id);
 }
 
-static void read_table(struct table *table, enum turbo_layout layout, bool second)
+static void read_table(struct turbo_reader *table, enum turbo_layout layout, bool second)
 {
     switch (layout) {
     case TURBO_UP_TO_8:
@@ -128,7 +129,7 @@ static enum turbo_state state_from_registers(const struct identity *identity, st
     }
     if (off)
         return TURBO_OFF;
-    /* A hypervisor makes these registers up, with the switch clear whatever the host does. */
+    /* A hypervisor emulates these registers, with the disable bit clear whatever the host does. */
     return capable && !identity_is_guest(identity) ? TURBO_ON : TURBO_UNKNOWN;
 }
 
@@ -146,7 +147,7 @@ static struct diagnosis explain_no_steps(const struct machine *machine, struct m
 }
 
 /* NULL where the model has a table that we can read. */
-static const char *why_no_table(const struct machine *machine)
+static const char *missing_table_reason(const struct machine *machine)
 {
     if (machine->identity.vendor != VENDOR_INTEL)
         return "only Intel's processors publish one";
@@ -158,9 +159,10 @@ static const char *why_no_table(const struct machine *machine)
 struct turbo turbo_table_read(const struct machine *machine, struct msr_file *file, bool second)
 {
     struct turbo turbo = {0};
-    if (why_no_table(machine))
+    if (missing_table_reason(machine))
         return turbo;
-    struct table table = {.turbo = &turbo, .file = file, .bus_mhz = bus_clock_mhz(machine, file)};
+    struct turbo_reader table = {
+        .turbo = &turbo, .file = file, .bus_mhz = bus_clock_mhz(machine, file)};
     if (table.bus_mhz > 0)
         read_table(&table, machine->model->turbo, second);
     if (turbo.step_count == 0)
@@ -185,7 +187,7 @@ struct turbo turbo_of(const struct machine *machine, const struct cpu *cpu)
     enum turbo_state kernels = state_from_kernel(cpu);
     if (turbo.state != TURBO_OFF && kernels != TURBO_UNKNOWN)
         turbo.state = kernels;
-    const char *reason = why_no_table(machine);
+    const char *reason = missing_table_reason(machine);
     if (reason) {
         text_copy(turbo.diagnosis.reason, sizeof turbo.diagnosis.reason, reason);
         *turbo.diagnosis.remedy = '\0';

@@ -47,7 +47,7 @@ static bool can_follow(const struct uncore *uncore, const struct uncore_recipe *
     return true;
 }
 
-bool uncore_survey(struct uncore *uncore, const struct machine *machine)
+bool uncore_discover(struct uncore *uncore, const struct machine *machine)
 {
     *uncore = (struct uncore){.machine = machine, .pmu_names = pmu_names()};
     bool any = false;

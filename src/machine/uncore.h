@@ -1,4 +1,4 @@
-/* Counts on the PMUs that cores share: memory controllers, slices of L3, links between packages. */
+/* Counts events on the uncore PMUs: memory controllers, L3 slices and links between packages. */
 #pragma once
 
 #include "machine/counters.h"
@@ -24,7 +24,7 @@ struct uncore {
 };
 
 /* Chooses the recipes, and opens nothing. False if there are none. Close it either way. */
-bool uncore_survey(struct uncore *uncore, const struct machine *machine);
+bool uncore_discover(struct uncore *uncore, const struct machine *machine);
 
 /* Adds the units and events of a quantity that has a recipe. */
 int uncore_add(struct uncore *uncore, enum uncore_quantity quantity);

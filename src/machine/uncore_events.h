@@ -1,4 +1,4 @@
-/* Which events of the PMUs outside the cores add up to what. */
+/* The uncore events that add up to each quantity, for each processor design. */
 #pragma once
 
 #include "machine/models.h"

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "board/span.h"
-#include "info/survey.h"
+#include "info/machine_info.h"
 #include "machine/cgroup.h"
 #include "machine/events.h"
 #include "machine/topology.h"
@@ -60,19 +60,19 @@ static void sample_twice(struct sampler *sampler, char *changes)
     span_close(&span);
 }
 
-static void survey(struct survey *survey, char *changes)
+static void report_info(struct machine_info *info, char *changes)
 {
-    const struct machine *machine = &survey->machine;
+    const struct machine *machine = &info->machine;
     struct sampler_options options = {.interval_ns = SECOND};
     if (sysroot_exists(CGROUP_ROOT "/job"))
         options.sources = (struct source_options){.subject = SUBJECT_CGROUP, .cgroup = "/job"};
-    insist(sampler_open(machine, &options, &survey->sampler) == 0);
-    survey->base = base_clock_of(machine, machine->cpus);
-    survey->turbo = turbo_of(machine, machine->cpus);
-    survey_print(nowhere(), survey);
-    insist_on_json(survey_to_json(survey));
-    sample_twice(survey->sampler, changes);
-    sampler_close(survey->sampler);
+    insist(sampler_open(machine, &options, &info->sampler) == 0);
+    info->base = base_clock_of(machine, machine->cpus);
+    info->turbo = turbo_of(machine, machine->cpus);
+    machine_info_print(nowhere(), info);
+    insist_on_json(machine_info_to_json(info));
+    sample_twice(info->sampler, changes);
+    sampler_close(info->sampler);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -83,14 +83,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         *changes++ = '\0';
     plant_files(text);
 
-    struct survey whole = {0};
+    struct machine_info whole = {0};
     struct machine *machine = &whole.machine;
     if (succeeds(sysroot_choose(root)) && succeeds(topology_from_labels(machine)) &&
         machine->cpu_count <= MAX_CPUS_FUZZED) {
         machine_complete(machine);
         encode_events(machine);
         decode_registers(machine);
-        survey(&whole, changes);
+        report_info(&whole, changes);
     }
     machine_close(machine);
     free(text);

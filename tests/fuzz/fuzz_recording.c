@@ -4,7 +4,7 @@
 #include "chart/chart_json.h"
 #include "clone/profile_text.h"
 #include "load_capture/profile_builder.h"
-#include "view/load.h"
+#include "view/load_recordings.h"
 
 static void view(const char *path)
 {
@@ -12,7 +12,7 @@ static void view(const char *path)
     if (succeeds(recordings_load(&recordings, (char *[]){(char *)path, NULL},
                                  &(struct reader_options){0}))) {
         insist(recordings.items[0]->from_s <= recordings.items[0]->to_s);
-        insist_on_json(document_of(recordings.items, recordings.count, true));
+        insist_on_json(chart_document(recordings.items, recordings.count, true));
     }
     recordings_free(&recordings);
 }

@@ -3,7 +3,7 @@
 
 #include "board/span.h"
 #include "output/figures.h"
-#include "serve/metric_name.h"
+#include "serve/prometheus_name.h"
 
 /* No mutation would get past the checksum. */
 static void mend_checksum(struct section_header *header, size_t size)
@@ -28,9 +28,9 @@ static void read_every_way(const struct prony_board *board, const struct prony_m
         insist(frames < 1 << 16);
     prony_cursor_close(cursor);
 
-    struct metric_name metric;
-    metric_name_of(&metric, &meter->record);
-    introduce_family(nowhere(), &metric, &meter->record);
+    struct prometheus_name metric;
+    prometheus_name_of(&metric, &meter->record);
+    print_family_header(nowhere(), &metric, &meter->record);
 }
 
 static void summarise(const struct prony_board *board)

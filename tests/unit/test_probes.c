@@ -27,19 +27,19 @@ static void contention_comes_from_spread_or_level(void **state)
     assert_near(quiet_level_aged(100, 3600 * SECOND), 120, 1e-9);
 }
 
-static void a_costly_probe_skips_turns(void **state)
+static void a_costly_probe_skips_samples(void **state)
 {
     struct probe_budget budget = {0};
-    int turns = 0;
+    int samples = 0;
     for (int64_t now_ns = 1000 * SECOND; now_ns < 1010 * SECOND; now_ns += 100 * MILLISECOND) {
         if (!probe_budget_allows(&budget, now_ns, 0.001))
             continue;
-        turns++;
+        samples++;
         for (int64_t end_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + MILLISECOND;
              clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns;)
             continue;
     }
-    assert_in_range(turns, 1, 12); /* 10 ms of 10 s, and what it starts with */
+    assert_in_range(samples, 1, 12); /* 10 ms of 10 s, and what it starts with */
 }
 
 int main(void)
@@ -47,7 +47,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_chains_check_each_other),
         cmocka_unit_test(contention_comes_from_spread_or_level),
-        cmocka_unit_test(a_costly_probe_skips_turns),
+        cmocka_unit_test(a_costly_probe_skips_samples),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,7 +34,7 @@ static uint32_t float_bits(double value)
 }
 
 /* Most meters have the same times, so each list of them is stored once, as a key of `clocks`. */
-static size_t clock_of(const struct series *series, json_t **clocks)
+static size_t time_axis_index(const struct time_series *series, json_t **clocks)
 {
     uint64_t *times = must(calloc(series->count, sizeof *times));
     for (size_t i = 0; i < series->count; i++) {
@@ -49,37 +49,38 @@ static size_t clock_of(const struct series *series, json_t **clocks)
     return index;
 }
 
-static json_t *points_of(const struct series *series, json_t **clocks)
+static json_t *points_to_json(const struct time_series *series, json_t **clocks)
 {
     size_t count = series->count, size = count * sizeof(uint32_t);
-    uint32_t *means = must(malloc(3 * size)), *least = means + count, *most = least + count;
+    uint32_t *means = must(malloc(3 * size)), *min = means + count, *max = min + count;
     json_t *breaks = must(json_array());
     for (size_t i = 0; i < count; i++) {
-        const struct point *point = &series->points[i];
+        const struct series_point *point = &series->points[i];
         means[i] = float_bits(point->sum / point->weight);
-        least[i] = float_bits(point->least);
-        most[i] = float_bits(point->most);
+        min[i] = float_bits(point->min);
+        max[i] = float_bits(point->max);
         if (series_breaks_before(series, i))
             json_array_append_new(breaks, json_integer((json_int_t)i));
     }
 
-    json_t *points = must(json_pack("{sI so so}", "clock", (json_int_t)clock_of(series, clocks),
-                                    "breaks", breaks, "mean", base64_of(means, size)));
-    if (memcmp(least, most, size) != 0) {
-        json_object_set_new(points, "min", base64_of(least, size));
-        json_object_set_new(points, "max", base64_of(most, size));
+    json_t *points =
+        must(json_pack("{sI so so}", "clock", (json_int_t)time_axis_index(series, clocks), "breaks",
+                       breaks, "mean", base64_of(means, size)));
+    if (memcmp(min, max, size) != 0) {
+        json_object_set_new(points, "min", base64_of(min, size));
+        json_object_set_new(points, "max", base64_of(max, size));
     }
     free(means);
     return points;
 }
 
-/* Adds a reading, whose value is a gauge's mean or a counter's rise, and gives it. */
-static json_t *add_reading(json_t *meters, const struct series *series)
+/* Adds and returns a reading, whose value is a gauge's mean or a counter's increase. */
+static json_t *add_reading(json_t *meters, const struct time_series *series)
 {
     const struct meter_record *record = &series->record;
-    struct point whole = series_whole(series);
+    struct series_point whole = series_summary(series);
     double mean = whole.sum / whole.weight;
-    double value = record->kind == PRONY_COUNTER ? whole.sum + series->unseen_rise : mean;
+    double value = record->kind == PRONY_COUNTER ? whole.sum + series->gap_increase : mean;
     struct figure figure = {*record, value, NAN, NAN, NAN};
     if (record->high > 0) {
         figure.low = value * record->low;
@@ -90,8 +91,8 @@ static json_t *add_reading(json_t *meters, const struct series *series)
     json_t *reading = json_object_get(meters, record->name);
     json_object_update_new(
         reading, json_pack("{ss so so so sI}", "kind", kind_name(record->kind), "mean",
-                           json_quantity(mean), "min", json_quantity(whole.least), "max",
-                           json_quantity(whole.most), "samples", (json_int_t)whole.samples));
+                           json_quantity(mean), "min", json_quantity(whole.min), "max",
+                           json_quantity(whole.max), "samples", (json_int_t)whole.samples));
     return reading;
 }
 
@@ -105,7 +106,7 @@ static json_t *positive_or_null(double value)
     return json_quantity(value > 0 ? value : NAN);
 }
 
-static json_t *heading_of(const struct timeline *timeline)
+static json_t *metadata_to_json(const struct timeline *timeline)
 {
     const struct recording_metadata *metadata = &timeline->provenance;
     const struct {
@@ -132,17 +133,17 @@ static json_t *heading_of(const struct timeline *timeline)
     return object;
 }
 
-json_t *document_of(struct timeline *const *timelines, size_t count, bool with_points)
+json_t *chart_document(struct timeline *const *timelines, size_t count, bool with_points)
 {
     json_t *recordings = must(json_array()), *clocks = must(json_object());
     for (struct timeline *const *timeline = timelines; timeline < timelines + count; timeline++) {
-        json_t *recording = heading_of(*timeline), *meters = must(json_object());
-        timeline_fit(*timeline);
+        json_t *recording = metadata_to_json(*timeline), *meters = must(json_object());
+        timeline_downsample(*timeline);
         for (size_t i = 0; i < (*timeline)->track_count; i++) {
-            const struct series *series = &(*timeline)->tracks[i].series;
+            const struct time_series *series = &(*timeline)->tracks[i].series;
             json_t *reading = series->count ? add_reading(meters, series) : NULL;
             if (reading && with_points)
-                json_object_set_new(reading, "points", points_of(series, &clocks));
+                json_object_set_new(reading, "points", points_to_json(series, &clocks));
         }
         json_object_set_new(recording, "meters", meters);
         json_array_append_new(recordings, recording);

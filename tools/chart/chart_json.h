@@ -3,4 +3,4 @@
 
 #include "chart/timeline.h"
 
-json_t *document_of(struct timeline *const *timelines, size_t count, bool with_points);
+json_t *chart_document(struct timeline *const *timelines, size_t count, bool with_points);

@@ -6,7 +6,7 @@
 
 EMBED_PAGE(page_template);
 
-int page_check(void)
+int chart_page_check(void)
 {
     if (strstr(page_template, DATA_MARK))
         return 0;
@@ -14,7 +14,7 @@ int page_check(void)
                           "libjs-dygraphs and build it again");
 }
 
-void page_write(FILE *stream, json_t *document)
+void chart_page_write(FILE *stream, json_t *document)
 {
     html_page_write(stream, page_template, document);
 }

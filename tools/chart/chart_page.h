@@ -4,7 +4,7 @@
 #include "output/html_page.h"
 
 /* Fails in a build that found no dygraphs. */
-int page_check(void);
+int chart_page_check(void);
 
 /* Releases the document. */
-void page_write(FILE *stream, json_t *document);
+void chart_page_write(FILE *stream, json_t *document);

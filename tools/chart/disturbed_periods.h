@@ -1,50 +1,51 @@
-/* Finds the stretches of a recording in which `prony stat` would have warned. */
+/* Finds the periods of a recording in which `prony stat` would have warned of a disturbance. */
 #pragma once
 
 #include "output/json.h"
 
 #include <stdbool.h>
 
-/* What a meter tells of. The signs from SIGN_CLOCK on are causes too. */
-enum sign {
-    SIGN_NONE,
-    SIGN_BUSY,
-    SIGN_CLOCK,
-    SIGN_STEAL,
-    SIGN_QUOTA,
-    SIGN_HEAT,
-    SIGN_SWAP,
-    SIGN_MEMORY,
-    SIGNS
+/* What a meter indicates. Those from INDICATOR_CLOCK on are also causes of a disturbance. */
+enum indicator {
+    INDICATOR_NONE,
+    INDICATOR_BUSY,
+    INDICATOR_CLOCK,
+    INDICATOR_STEAL,
+    INDICATOR_QUOTA,
+    INDICATOR_HEAT,
+    INDICATOR_SWAP,
+    INDICATOR_MEMORY,
+    INDICATOR_COUNT
 };
 
-enum { MAX_STRETCHES = 512 };
+enum { MAX_PERIODS = 512 };
 
-/* Start it zeroed. Evidence is judged about once a second: the kernel's ticks make less erratic. */
-struct disturbances {
-    struct evidence {
+/* Start it zeroed. Samples are evaluated in windows of about a second, since the kernel's tick
+ * makes shorter ones noisy. */
+struct disturbed_periods {
+    struct indicator_sum {
         double from_s, to_s, sum;
         size_t count;
-    } evidence[SIGNS];
-    bool gathering;
+    } pending[INDICATOR_COUNT];
+    bool has_pending;
     double since_s, highest_mhz;
 
-    struct stretch {
+    struct disturbed_period {
         double from_s, to_s;
-    } stretches[SIGNS][MAX_STRETCHES];
-    size_t counts[SIGNS];
+    } periods[INDICATOR_COUNT][MAX_PERIODS];
+    size_t counts[INDICATOR_COUNT];
 };
 
-enum sign sign_of(const char *meter_name);
+enum indicator indicator_of(const char *meter_name);
 
-/* Takes a level or a rate that held between two times. */
-void disturbances_note(struct disturbances *self, enum sign sign, double from_s, double to_s,
-                       double level, size_t cpu_count);
+/* Adds a level or a rate that held between two times. */
+void disturbances_add(struct disturbed_periods *self, enum indicator indicator, double from_s,
+                      double to_s, double level, size_t cpu_count);
 
-/* Judges what has been noted since the last time. */
-void disturbances_judge(struct disturbances *self, size_t cpu_count);
+/* Evaluates and clears the pending samples. */
+void disturbances_evaluate(struct disturbed_periods *self, size_t cpu_count);
 
-void disturbances_forget_before(struct disturbances *self, double time_s);
+void disturbances_forget_before(struct disturbed_periods *self, double time_s);
 
 /* An array of cause, from_s and to_s. */
-json_t *disturbances_to_json(const struct disturbances *self);
+json_t *disturbances_to_json(const struct disturbed_periods *self);

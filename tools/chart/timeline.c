@@ -5,7 +5,7 @@
 #include "util/alloc.h"
 
 /* A point takes at most 27 bytes of the page. */
-enum { BASE_POINTS = 160000, POINTS_FOR_EACH_METER = 100, MAX_POINTS = 4096, FEWEST_POINTS = 32 };
+enum { BASE_POINTS = 160000, POINTS_FOR_EACH_METER = 100, MAX_POINTS = 4096, MIN_POINTS = 32 };
 
 struct timeline *timeline_new(void)
 {
@@ -37,10 +37,10 @@ static unsigned shares_for(const char *name)
     return !matches_globs(numerous, name) ? 32 : matches_globs(mapped, name) ? 6 : 1;
 }
 
-static size_t room_of(const struct timeline *timeline, const struct track *track)
+static size_t point_budget(const struct timeline *timeline, const struct track *track)
 {
-    size_t room = (size_t)(timeline->points_per_share * track->shares);
-    return room < FEWEST_POINTS ? FEWEST_POINTS : room > MAX_POINTS ? MAX_POINTS : room;
+    size_t max_points = (size_t)(timeline->points_per_share * track->shares);
+    return max_points < MIN_POINTS ? MIN_POINTS : max_points > MAX_POINTS ? MAX_POINTS : max_points;
 }
 
 int timeline_track(struct timeline *timeline, const struct meter_record *record)
@@ -54,7 +54,7 @@ int timeline_track(struct timeline *timeline, const struct meter_record *record)
 
     struct track *track = PUSH(timeline->tracks, timeline->track_count);
     series_init(&track->series, record);
-    track->sign = sign_of(record->name);
+    track->indicator = indicator_of(record->name);
     track->shares = shares_for(record->name);
     timeline->shares += track->shares;
     timeline->points_per_share =
@@ -65,20 +65,21 @@ int timeline_track(struct timeline *timeline, const struct meter_record *record)
 void timeline_put(struct timeline *timeline, size_t index, double time_s, double value)
 {
     struct track *track = &timeline->tracks[index];
-    struct series *series = &track->series;
+    struct time_series *series = &track->series;
     if (time_s < timeline->from_s)
         timeline->from_s = time_s;
     if (time_s > timeline->to_s)
         timeline->to_s = time_s;
 
-    double from_s = track->sign && series_adjoins(series, time_s) ? series->previous_s : time_s;
+    double from_s =
+        track->indicator && series_is_contiguous(series, time_s) ? series->previous_s : time_s;
     size_t count = series->count;
     double level = series_put(series, time_s, value);
     if (series->count > count)
-        series_fit(series, room_of(timeline, track));
-    if (track->sign && !isnan(level))
-        disturbances_note(&timeline->disturbances, track->sign, from_s, time_s, level,
-                          timeline->provenance.cpu_count);
+        series_downsample(series, point_budget(timeline, track));
+    if (track->indicator && !isnan(level))
+        disturbances_add(&timeline->disturbances, track->indicator, from_s, time_s, level,
+                         timeline->provenance.cpu_count);
 }
 
 void timeline_forget_before(struct timeline *timeline, double time_s)
@@ -89,8 +90,9 @@ void timeline_forget_before(struct timeline *timeline, double time_s)
     timeline->from_s = fmax(timeline->from_s, time_s);
 }
 
-void timeline_fit(struct timeline *timeline)
+void timeline_downsample(struct timeline *timeline)
 {
     for (size_t i = 0; i < timeline->track_count; i++)
-        series_fit(&timeline->tracks[i].series, room_of(timeline, &timeline->tracks[i]));
+        series_downsample(&timeline->tracks[i].series,
+                          point_budget(timeline, &timeline->tracks[i]));
 }

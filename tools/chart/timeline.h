@@ -6,8 +6,8 @@
 #include "recording/reader.h"
 
 struct track {
-    struct series series;
-    enum sign sign;
+    struct time_series series;
+    enum indicator indicator;
     unsigned shares; /* of the points that the timeline may hold */
 };
 
@@ -22,7 +22,7 @@ struct timeline {
     json_t *indices; /* of the tracks, by name */
     size_t shares;
     double points_per_share;
-    struct disturbances disturbances;
+    struct disturbed_periods disturbances;
 };
 
 struct timeline *timeline_new(void);
@@ -36,5 +36,5 @@ void timeline_put(struct timeline *timeline, size_t track, double time_s, double
 
 void timeline_forget_before(struct timeline *timeline, double time_s);
 
-/* Call it before showing the timeline: meters that came late have shrunk the others' shares. */
-void timeline_fit(struct timeline *timeline);
+/* Call before drawing: meters that were added late have reduced the others' point budgets. */
+void timeline_downsample(struct timeline *timeline);

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define PUBLIC_TURN (250 * MILLISECOND)
+#define PUBLIC_UPDATE_INTERVAL (250 * MILLISECOND)
 
 static int choose_directory(struct daemon *daemon)
 {
@@ -26,16 +26,16 @@ static int choose_directory(struct daemon *daemon)
     return user_directory(daemon->own_directory, sizeof daemon->own_directory, true);
 }
 
-static struct section_location choose_place(struct daemon *daemon)
+static struct section_location choose_location(struct daemon *daemon)
 {
     struct section_location place = {
         .directory = daemon->directory, .name = "daemon", .mode = 0600};
     const struct group *group = getgrnam(DAEMON_GROUP);
     if (!group) {
-        daemon->audience = geteuid() == 0 ? AUDIENCE_NO_GROUP : AUDIENCE_OWNER;
+        daemon->access = geteuid() == 0 ? ACCESS_GROUP_MISSING : ACCESS_OWNER;
     } else if (daemon->directory != daemon->own_directory &&
                (geteuid() == 0 || getegid() == group->gr_gid || group_member(group->gr_gid))) {
-        daemon->audience = AUDIENCE_GROUP;
+        daemon->access = ACCESS_GROUP;
         place.mode = 0640;
         place.group = group->gr_gid;
     }
@@ -46,11 +46,11 @@ static void choose_sources(struct daemon *daemon, int64_t interval_ns)
 {
     size_t count = 0;
     for (const struct source *const *source = all_sources; *source; source++) {
-        /* A daemon that read a board could pass off its predecessor's figures as new. */
+        /* A daemon that read a board could republish its predecessor's values as new. */
         if (*source == &daemon_source)
             continue;
-        /* Probes are paced for short runs. Waking is most of their cost, so ours wake on every
-         * second tick, beside the other sources. */
+        /* The probes' default periods suit short runs. Waking up is most of their cost, so here
+         * they run on every second tick, together with the other sources. */
         struct source *own = PUSH(daemon->sources, count);
         *own = **source;
         if (own->quality == PRONY_PROBED && own->shortest_period_ns < 2 * interval_ns)
@@ -67,7 +67,7 @@ static int open_sampler(struct daemon *daemon, const struct daemon_request *requ
     struct sampler_options options = {
         .interval_ns = request->interval_ns,
         .sources = request->sources,
-        .place = choose_place(daemon),
+        .place = choose_location(daemon),
         .choice = daemon->choice,
     };
     int status = sampler_open(&daemon->machine, &options, &daemon->sampler);
@@ -83,12 +83,13 @@ static int open_sampler(struct daemon *daemon, const struct daemon_request *requ
     return fail(-ENOENT, "nothing to publish: %s: %s", glob, reason);
 }
 
-static int settle_public_section(struct daemon *daemon, bool wanted)
+static int set_up_public_section(struct daemon *daemon, bool wanted)
 {
     if (wanted)
         return public_section_open(sampler_board(daemon->sampler), daemon->directory,
                                    &daemon->public_section);
-    /* One that a crash left behind. No daemon is writing it, since the board is ours. */
+    /* Remove a section left by a crash. No other daemon is writing it, since this one holds the
+     * board. */
     char *path = text_new("%s/" PUBLIC_SECTION SECTION_SUFFIX, daemon->directory);
     unlink(path);
     free(path);
@@ -105,7 +106,7 @@ int daemon_start(struct daemon *daemon, const struct daemon_request *request)
     umask(S_IWGRP | S_IWOTH); /* readers must be able to enter a board that we create */
     if ((status = choose_directory(daemon)) < 0 || (status = machine_open(&daemon->machine)) < 0 ||
         (status = open_sampler(daemon, request)) < 0 ||
-        (status = settle_public_section(daemon, request->is_public)) < 0 ||
+        (status = set_up_public_section(daemon, request->is_public)) < 0 ||
         (status = drop_privileges(daemon->sampler, &daemon->machine)) < 0 ||
         (status = sampler_start(daemon->sampler)) < 0)
         daemon_stop(daemon);
@@ -116,8 +117,8 @@ int daemon_start(struct daemon *daemon, const struct daemon_request *request)
 
 void daemon_serve(struct daemon *daemon)
 {
-    int64_t turn_ns = daemon->public_section ? PUBLIC_TURN : LONGEST_INTERVAL;
-    while (!vigil_wait(&daemon->vigil, monotonic_ns() + turn_ns))
+    int64_t period_ns = daemon->public_section ? PUBLIC_UPDATE_INTERVAL : LONGEST_INTERVAL;
+    while (!vigil_wait(&daemon->vigil, monotonic_ns() + period_ns))
         if (daemon->public_section)
             public_section_update(daemon->public_section);
 }

@@ -14,15 +14,15 @@ struct daemon_request {
     bool is_public;
 };
 
-enum audience {
-    AUDIENCE_OWNER,
-    AUDIENCE_GROUP,
-    AUDIENCE_NO_GROUP, /* the owner alone, though it was meant for the group */
+enum board_access {
+    ACCESS_OWNER,
+    ACCESS_GROUP,
+    ACCESS_GROUP_MISSING, /* owner only, because the group does not exist */
 };
 
 struct daemon {
     const char *directory;
-    enum audience audience;
+    enum board_access access;
     struct sampler *sampler;
 
     char own_directory[PATH_SIZE];

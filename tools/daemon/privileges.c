@@ -15,7 +15,7 @@
 
 #define CAPABILITY(number) (UINT64_C(1) << (number))
 
-static uint64_t permitted_now(void)
+static uint64_t permitted_capabilities(void)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct halves[2] = {0};
@@ -53,7 +53,7 @@ static bool may_count_on(const struct cpu *cpu)
 }
 
 /* Older kernels, and some distributions' paranoid levels, accept only CAP_SYS_ADMIN. So we try. */
-static uint64_t least_for_perf(uint64_t permitted, const struct machine *machine)
+static uint64_t capability_for_perf(uint64_t permitted, const struct machine *machine)
 {
     uint64_t perfmon = permitted & CAPABILITY(CAP_PERFMON);
     if (set_capabilities(perfmon, permitted) == 0 && may_count_on(&machine->cpus[0]))
@@ -63,14 +63,14 @@ static uint64_t least_for_perf(uint64_t permitted, const struct machine *machine
 
 int drop_privileges(const struct sampler *sampler, const struct machine *machine)
 {
-    uint64_t permitted = permitted_now(), kept = 0;
+    uint64_t permitted = permitted_capabilities(), kept = 0;
     /* These sensors' files are for root alone. */
     if (geteuid() != 0 && (uses_source(sampler, "msr") || uses_source(sampler, "power")))
         kept |= CAPABILITY(CAP_DAC_READ_SEARCH);
     if (uses_source(sampler, "msr"))
         kept |= CAPABILITY(CAP_SYS_RAWIO);
     if (uses_source(sampler, "perf") || uses_source(sampler, "uncore"))
-        kept |= least_for_perf(permitted, machine);
+        kept |= capability_for_perf(permitted, machine);
 
     /* Or root would get everything back by running a program. */
     if (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0)

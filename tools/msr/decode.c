@@ -8,76 +8,76 @@
 
 #include <math.h>
 
-static void add(struct meanings *meanings, const char *name, double value)
+static void add(struct decoded_values *decoded, const char *name, double value)
 {
     if (isnan(value))
         return;
-    struct meaning *meaning = &meanings->items[meanings->count++];
-    text_copy(meaning->name, sizeof meaning->name, name);
-    meaning->value = value;
+    struct decoded_value *item = &decoded->items[decoded->count++];
+    text_copy(item->name, sizeof item->name, name);
+    item->value = value;
 }
 
-static void add_clock(struct meanings *meanings, const char *name, double mhz)
+static void add_clock(struct decoded_values *decoded, const char *name, double mhz)
 {
-    add(meanings, name, mhz > 0 ? mhz : NAN);
+    add(decoded, name, mhz > 0 ? mhz : NAN);
 }
 
-static void add_turbo_table(struct meanings *meanings, struct turbo turbo)
+static void add_turbo_table(struct decoded_values *decoded, struct turbo turbo)
 {
     for (size_t i = 0; i < turbo.step_count; i++) {
-        char name[sizeof meanings->items->name];
+        char name[sizeof decoded->items->name];
         text_format(name, sizeof name, "turbo_%u_active_mhz", turbo.steps[i].active_cores);
-        add(meanings, name, turbo.steps[i].mhz);
+        add(decoded, name, turbo.steps[i].mhz);
     }
 }
 
-static void add_clocks(struct meanings *meanings, const struct machine *machine,
+static void add_clocks(struct decoded_values *decoded, const struct machine *machine,
                        struct msr_file *file, uint32_t address, uint64_t value)
 {
     if (address >= MSR_AMD_PSTATE(0) && address <= MSR_AMD_PSTATE(7))
-        add_clock(meanings, "clock_mhz", pstate_mhz(machine, value));
+        add_clock(decoded, "clock_mhz", pstate_mhz(machine, value));
     if (address == MSR_FSB_FREQ)
-        add_clock(meanings, "bus_mhz", bus_clock_mhz(machine, file));
+        add_clock(decoded, "bus_mhz", bus_clock_mhz(machine, file));
     if (address == MSR_PLATFORM_INFO) {
         double bus_mhz = bus_clock_mhz(machine, file);
-        add_clock(meanings, "base_mhz", (double)bit_field(value, 15, 8) * bus_mhz);
-        add_clock(meanings, "efficient_mhz", (double)bit_field(value, 47, 40) * bus_mhz);
+        add_clock(decoded, "base_mhz", (double)bit_field(value, 15, 8) * bus_mhz);
+        add_clock(decoded, "efficient_mhz", (double)bit_field(value, 47, 40) * bus_mhz);
     }
     if ((address >= MSR_TURBO_RATIO_LIMIT && address <= MSR_TURBO_RATIO_LIMIT2) ||
         address == MSR_ATOM_TURBO_RATIOS)
-        add_turbo_table(meanings, turbo_table_read(machine, file, false));
+        add_turbo_table(decoded, turbo_table_read(machine, file, false));
     if (address == MSR_SECONDARY_TURBO_RATIO_LIMIT)
-        add_turbo_table(meanings, turbo_table_read(machine, file, true));
+        add_turbo_table(decoded, turbo_table_read(machine, file, true));
 }
 
-static void add_temperatures(struct meanings *meanings, struct msr_file *file, uint32_t address,
-                             uint64_t value)
+static void add_temperatures(struct decoded_values *decoded, struct msr_file *file,
+                             uint32_t address, uint64_t value)
 {
     if (address == MSR_THERM_STATUS)
-        add(meanings, "temp_c", core_temperature_c(thermal_target_read(file), value));
+        add(decoded, "temp_c", core_temperature_c(thermal_target_read(file), value));
     if (address == MSR_PACKAGE_THERM_STATUS)
-        add(meanings, "temp_c", package_temperature_c(thermal_target_read(file), value));
+        add(decoded, "temp_c", package_temperature_c(thermal_target_read(file), value));
     if (address == MSR_TEMPERATURE_TARGET)
-        add(meanings, "temp_limit_c", thermal_target_read(file).limit_c);
+        add(decoded, "temp_limit_c", thermal_target_read(file).limit_c);
 }
 
-static void add_energy(struct meanings *meanings, const struct machine *machine, uint64_t units,
-                       uint32_t address, uint64_t value)
+static void add_energy(struct decoded_values *decoded, const struct machine *machine,
+                       uint64_t units, uint32_t address, uint64_t value)
 {
     double tick_j = rapl_tick_j(machine, units, address), tick_w = rapl_tick_w(machine, units);
     switch (address) {
     case MSR_RAPL_POWER_UNIT:
     case MSR_AMD_RAPL_POWER_UNIT:
-        add(meanings, "tick_w", tick_w);
-        add(meanings, "tick_j", tick_j);
-        add(meanings, "tick_s", units ? ldexp(1, -(int)bit_field(units, 19, 16)) : NAN);
+        add(decoded, "tick_w", tick_w);
+        add(decoded, "tick_j", tick_j);
+        add(decoded, "tick_s", units ? ldexp(1, -(int)bit_field(units, 19, 16)) : NAN);
         break;
     case MSR_PKG_POWER_INFO:
-        add(meanings, "tdp_w", (double)bit_field(value, 14, 0) * tick_w);
+        add(decoded, "tdp_w", (double)bit_field(value, 14, 0) * tick_w);
         break;
     case MSR_PKG_POWER_LIMIT:
-        add(meanings, "long_limit_w", (double)bit_field(value, 14, 0) * tick_w);
-        add(meanings, "short_limit_w", (double)bit_field(value, 46, 32) * tick_w);
+        add(decoded, "long_limit_w", (double)bit_field(value, 14, 0) * tick_w);
+        add(decoded, "short_limit_w", (double)bit_field(value, 46, 32) * tick_w);
         break;
     case MSR_PKG_ENERGY_STATUS:
     case MSR_DRAM_ENERGY_STATUS:
@@ -86,21 +86,21 @@ static void add_energy(struct meanings *meanings, const struct machine *machine,
     case MSR_PLATFORM_ENERGY_STATUS:
     case MSR_AMD_CORE_ENERGY_STATUS:
     case MSR_AMD_PKG_ENERGY_STATUS:
-        add(meanings, "energy_j", (double)bit_field(value, 31, 0) * tick_j);
+        add(decoded, "energy_j", (double)bit_field(value, 31, 0) * tick_j);
         break;
     default:
         break;
     }
 }
 
-struct meanings decode_register(const struct machine *machine, struct msr_file *file,
-                                uint32_t address, uint64_t value)
+struct decoded_values decode_register(const struct machine *machine, struct msr_file *file,
+                                      uint32_t address, uint64_t value)
 {
-    struct meanings meanings = {0};
-    if (value == 0 && address != MSR_FSB_FREQ) /* as a guest reads what it may not see */
-        return meanings;
-    add_clocks(&meanings, machine, file, address, value);
-    add_temperatures(&meanings, file, address, value);
-    add_energy(&meanings, machine, msr_value(file, rapl_unit_address(machine)), address, value);
-    return meanings;
+    struct decoded_values decoded = {0};
+    if (value == 0 && address != MSR_FSB_FREQ) /* a VM reads hidden registers as 0 */
+        return decoded;
+    add_clocks(&decoded, machine, file, address, value);
+    add_temperatures(&decoded, file, address, value);
+    add_energy(&decoded, machine, msr_value(file, rapl_unit_address(machine)), address, value);
+    return decoded;
 }

@@ -12,15 +12,15 @@
 #include <stdlib.h>
 #include <strings.h>
 
-struct reading {
+struct msr_reading {
     unsigned cpu;
     bool failed;
     struct diagnosis diagnosis;
     uint64_t value;
-    struct meanings meanings;
+    struct decoded_values decoded;
 };
 
-static int refuse_register(enum vendor vendor, const char *text)
+static int unknown_register_error(enum vendor vendor, const char *text)
 {
     struct guess guess = {.typed = text, .length = strlen(text)};
     for (const struct known_msr *known = known_msrs; known->name; known++)
@@ -40,10 +40,10 @@ static int parse_register(struct dump_request *request, enum vendor vendor, cons
                                    : 0;
     }
     if (!(request->known = msr_named(text, vendor)))
-        return refuse_register(vendor, text);
+        return unknown_register_error(vendor, text);
     if (vendor != VENDOR_OTHER && vendor != VENDOR_ARM && !msr_applies(request->known, vendor))
         return fail(-EINVAL, "%s is a register of %s's processors, and this is not one", text,
-                    request->known->makers == MSR_OF_AMD ? "AMD" : "Intel");
+                    request->known->vendors == MSR_OF_AMD ? "AMD" : "Intel");
     request->address = request->known->address;
     request->by_name = true;
     return 0;
@@ -84,10 +84,10 @@ int dump_request_parse(struct dump_request *request, const struct machine *machi
     return status == 0 && field_text ? parse_field(request, field_text) : status;
 }
 
-static struct reading take_reading(const struct machine *machine, unsigned cpu,
-                                   const struct dump_request *request)
+static struct msr_reading read_on_cpu(const struct machine *machine, unsigned cpu,
+                                      const struct dump_request *request)
 {
-    struct reading reading = {.cpu = cpu};
+    struct msr_reading reading = {.cpu = cpu};
     struct msr_file file;
     int status = msr_open(&file, cpu);
     if (status < 0)
@@ -95,14 +95,14 @@ static struct reading take_reading(const struct machine *machine, unsigned cpu,
     else if ((status = msr_read(&file, request->address, &reading.value)) < 0)
         reading.diagnosis = msr_explain_read(status, &file, request->address, machine);
     else if (request->known && (request->form == DUMP_FIELDS || request->form == DUMP_JSON))
-        reading.meanings = decode_register(machine, &file, request->address, reading.value);
+        reading.decoded = decode_register(machine, &file, request->address, reading.value);
     reading.failed = status < 0;
     msr_close(&file);
     return reading;
 }
 
 static void print_fields(FILE *stream, const struct dump_request *request,
-                         const struct reading *reading)
+                         const struct msr_reading *reading)
 {
     fprintf(stream, "CPU %u %s (0x%x) = 0x%" PRIx64 "\n", reading->cpu, request->known->name,
             request->address, reading->value);
@@ -113,15 +113,15 @@ static void print_fields(FILE *stream, const struct dump_request *request,
         fprintf(stream, "  %5s  %-20s %11" PRIu64 "  %s\n", bits, field->name,
                 bit_field(reading->value, field->high, field->low), field->meaning);
     }
-    for (size_t i = 0; i < reading->meanings.count; i++) {
-        const struct meaning *meaning = &reading->meanings.items[i];
-        fprintf(stream, "  %5s  %-20s %11g  %s\n", "", meaning->name, meaning->value,
-                unit_of_name(meaning->name));
+    for (size_t i = 0; i < reading->decoded.count; i++) {
+        const struct decoded_value *item = &reading->decoded.items[i];
+        fprintf(stream, "  %5s  %-20s %11g  %s\n", "", item->name, item->value,
+                unit_of_name(item->name));
     }
 }
 
 static void print_reading(FILE *stream, const struct dump_request *request,
-                          const struct reading *reading)
+                          const struct msr_reading *reading)
 {
     uint64_t bits = bit_field(reading->value, request->high, request->low);
     if (reading->failed && request->form == DUMP_FIELDS)
@@ -134,7 +134,8 @@ static void print_reading(FILE *stream, const struct dump_request *request,
         fprintf(stream, request->form == DUMP_HEX ? "%" PRIx64 "\n" : "%" PRIu64 "\n", bits);
 }
 
-static json_t *reading_to_json(const struct dump_request *request, const struct reading *reading)
+static json_t *reading_to_json(const struct dump_request *request,
+                               const struct msr_reading *reading)
 {
     if (reading->failed)
         return json_pack("{s:i, s:n, s:o}", "cpu", (int)reading->cpu, "value", "reason",
@@ -144,9 +145,9 @@ static json_t *reading_to_json(const struct dump_request *request, const struct 
         json_object_set_new(
             fields, field->name,
             json_integer((json_int_t)bit_field(reading->value, field->high, field->low)));
-    for (size_t i = 0; i < reading->meanings.count; i++)
-        json_object_set_new(fields, reading->meanings.items[i].name,
-                            json_quantity(reading->meanings.items[i].value));
+    for (size_t i = 0; i < reading->decoded.count; i++)
+        json_object_set_new(fields, reading->decoded.items[i].name,
+                            json_quantity(reading->decoded.items[i].value));
     /* As text, since many readers of JSON keep only 53 bits of a number. */
     return json_pack(
         "{s:i, s:o, s:o}", "cpu", (int)reading->cpu, "value",
@@ -155,7 +156,7 @@ static json_t *reading_to_json(const struct dump_request *request, const struct 
 }
 
 static void print_readings(FILE *stream, const struct dump_request *request,
-                           const struct reading *readings, size_t count)
+                           const struct msr_reading *readings, size_t count)
 {
     if (request->form != DUMP_JSON) {
         for (size_t i = 0; i < count; i++)
@@ -173,11 +174,11 @@ static void print_readings(FILE *stream, const struct dump_request *request,
 int dump_register(FILE *stream, const struct machine *machine, const struct cpu *cpus, size_t count,
                   const struct dump_request *request)
 {
-    struct reading *readings = must(calloc(count, sizeof *readings));
+    struct msr_reading *readings = must(calloc(count, sizeof *readings));
     const struct diagnosis *first = NULL;
     bool any = false;
     for (size_t i = 0; i < count; i++) {
-        readings[i] = take_reading(machine, cpus[i].id, request);
+        readings[i] = read_on_cpu(machine, cpus[i].id, request);
         any |= !readings[i].failed;
         if (readings[i].failed && !first)
             first = &readings[i].diagnosis;

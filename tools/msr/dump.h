@@ -20,7 +20,7 @@ struct dump_request {
 int dump_request_parse(struct dump_request *request, const struct machine *machine,
                        const char *register_text, const char *field_text);
 
-/* Where only some of the CPUs fail, the others are printed, and the error tells of the first. */
+/* Where only some of the CPUs fail, the others are printed, and the error describes the first. */
 int dump_register(FILE *stream, const struct machine *machine, const struct cpu *cpus, size_t count,
                   const struct dump_request *request);
 

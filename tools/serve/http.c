@@ -17,7 +17,7 @@
 enum { MAX_CLIENTS = 128, BYTES_PER_CLIENT = 16 << 10 };
 
 /* For a request and its reply. The library's own timeout would let a trickle of bytes renew it. */
-#define TIME_ALLOWED (10 * SECOND)
+#define REQUEST_TIMEOUT (10 * SECOND)
 
 /* clang-format off */
 #define FUNCTIONS(X)                                                                               \
@@ -33,30 +33,30 @@ static struct {
     FUNCTIONS(POINTER)
 } mhd;
 
-struct client {
+struct http_client {
     int fd;
-    int64_t deadline_ns; /* 0 for a free place */
+    int64_t deadline_ns; /* 0 for a free slot */
 };
 
 struct http {
     struct MHD_Daemon *daemon;
     http_responder *responder;
     void *context;
-    struct client clients[MAX_CLIENTS];
+    struct http_client clients[MAX_CLIENTS];
 };
 
-static void note_connection(void *context, struct MHD_Connection *connection, void **own,
-                            enum MHD_ConnectionNotificationCode event)
+static void on_connection(void *context, struct MHD_Connection *connection, void **own,
+                          enum MHD_ConnectionNotificationCode event)
 {
     struct http *http = context;
-    struct client *client = *own;
+    struct http_client *client = *own;
     if (event == MHD_CONNECTION_NOTIFY_CLOSED && client)
         client->deadline_ns = 0;
     for (size_t i = 0; event == MHD_CONNECTION_NOTIFY_STARTED && i < MAX_CLIENTS; i++) {
         if (http->clients[i].deadline_ns == 0) {
             int fd =
                 mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-            http->clients[i] = (struct client){fd, monotonic_ns() + TIME_ALLOWED};
+            http->clients[i] = (struct http_client){fd, monotonic_ns() + REQUEST_TIMEOUT};
             *own = &http->clients[i];
             return;
         }
@@ -64,7 +64,7 @@ static void note_connection(void *context, struct MHD_Connection *connection, vo
 }
 
 static enum MHD_Result send_reply(struct MHD_Connection *connection, unsigned status,
-                                  struct reply reply)
+                                  struct http_reply reply)
 {
     struct MHD_Response *response = must(
         mhd.create_response_from_buffer(reply.size, (void *)reply.body, MHD_RESPMEM_MUST_COPY));
@@ -78,19 +78,21 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, unsigned st
     return result;
 }
 
-static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *text)
+static enum MHD_Result send_error(struct MHD_Connection *connection, unsigned status,
+                                  const char *text)
 {
-    return send_reply(connection, status, (struct reply){"text/plain", text, strlen(text)});
+    return send_reply(connection, status, (struct http_reply){"text/plain", text, strlen(text)});
 }
 
-static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *upload,
-                              size_t *upload_size, void **begun)
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+                                  const char *path, const char *method, const char *version,
+                                  const char *upload, size_t *upload_size, void **begun)
 {
     (void)version, (void)upload;
     struct http *http = context;
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
-        return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET and HEAD are allowed.\n");
+        return send_error(connection, MHD_HTTP_METHOD_NOT_ALLOWED,
+                          "Only GET and HEAD are allowed.\n");
     /* A reply to the first call, before any body has been read, would end the connection. */
     if (!*begun || *upload_size > 0) {
         *begun = http;
@@ -98,13 +100,14 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
         return MHD_YES;
     }
 
-    struct client *client =
+    struct http_client *client =
         mhd.get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     if (client)
-        client->deadline_ns = monotonic_ns() + TIME_ALLOWED;
-    struct reply reply = http->responder(http->context, path);
-    return reply.type ? send_reply(connection, MHD_HTTP_OK, reply)
-                      : refuse(connection, MHD_HTTP_NOT_FOUND, "Not found. Try / or /metrics.\n");
+        client->deadline_ns = monotonic_ns() + REQUEST_TIMEOUT;
+    struct http_reply reply = http->responder(http->context, path);
+    return reply.type
+               ? send_reply(connection, MHD_HTTP_OK, reply)
+               : send_error(connection, MHD_HTTP_NOT_FOUND, "Not found. Try / or /metrics.\n");
 }
 
 int http_open(int listener, http_responder *responder, void *context, struct http **result)
@@ -120,10 +123,10 @@ int http_open(int listener, http_responder *responder, void *context, struct htt
     struct http *http = must(malloc(sizeof *http));
     *http = (struct http){.responder = responder, .context = context};
     http->daemon =
-        mhd.start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, http, MHD_OPTION_LISTEN_SOCKET,
+        mhd.start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, http, MHD_OPTION_LISTEN_SOCKET,
                          listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CLIENTS,
                          MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)BYTES_PER_CLIENT,
-                         MHD_OPTION_NOTIFY_CONNECTION, note_connection, http, MHD_OPTION_END);
+                         MHD_OPTION_NOTIFY_CONNECTION, on_connection, http, MHD_OPTION_END);
     if (!http->daemon) {
         free(http);
         return fail_errno("cannot start the web server");
@@ -141,7 +144,7 @@ void http_close(struct http *http)
 static void drop_late_clients(struct http *http)
 {
     int64_t now_ns = monotonic_ns();
-    for (const struct client *client = http->clients; client < http->clients + MAX_CLIENTS;
+    for (const struct http_client *client = http->clients; client < http->clients + MAX_CLIENTS;
          client++)
         if (client->deadline_ns && client->deadline_ns < now_ns)
             shutdown(client->fd, SHUT_RDWR);

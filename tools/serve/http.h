@@ -4,17 +4,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct reply {
+struct http_reply {
     const char *type; /* NULL where there is no such path */
     const char *body; /* it is copied before the next request is answered */
     size_t size;
 };
 
-typedef struct reply http_responder(void *context, const char *path);
+typedef struct http_reply http_responder(void *context, const char *path);
 
 struct http;
 
-/* Takes the socket, even if it fails. */
+/* Takes ownership of the socket, even on failure. */
 int http_open(int listener, http_responder *responder, void *context, struct http **http);
 void http_close(struct http *http);
 

@@ -51,7 +51,7 @@ struct address_text format_address(const union address *address)
     return result;
 }
 
-static int diagnosis(int code, const union address *address)
+static int listen_error(int code, const union address *address)
 {
     const char *cause = code == -EADDRINUSE      ? "the port is taken; choose another with --listen"
                         : code == -EADDRNOTAVAIL ? "this machine has no such address"
@@ -65,7 +65,7 @@ int listen_on(union address *address)
     socklen_t size = address->any.sa_family == AF_INET6 ? sizeof address->v6 : sizeof address->v4;
     int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
-        return diagnosis(negative_errno(), address);
+        return listen_error(negative_errno(), address);
 
     /* A restart need not wait for the last run's connections to time out. */
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
@@ -73,7 +73,7 @@ int listen_on(union address *address)
         getsockname(fd, &address->any, &size) < 0) {
         int code = negative_errno();
         close(fd);
-        return diagnosis(code, address);
+        return listen_error(code, address);
     }
     return fd;
 }

@@ -18,5 +18,5 @@ struct address_text {
 int parse_address(const char *text, union address *address);
 struct address_text format_address(const union address *address);
 
-/* Gives a listening socket, and replaces a port of 0 with the one that the kernel chose. */
+/* Returns a listening socket, and replaces a port of 0 with the one that the kernel chose. */
 int listen_on(union address *address);

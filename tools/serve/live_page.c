@@ -10,18 +10,18 @@
 
 #include <unistd.h>
 
-#define KEPT_S   600.0
-#define EXCESS_S 10.0 /* so that forgetting is seldom done */
+#define RETENTION_S       600.0
+#define RETENTION_SLACK_S 10.0 /* so that old points are dropped in batches */
 
-struct live {
+struct live_page {
     struct timeline *timeline;
     int64_t origin_ns;
 };
 
-struct live *live_open(const struct machine *machine)
+struct live_page *live_open(const struct machine *machine)
 {
-    struct live *live = must(malloc(sizeof *live));
-    *live = (struct live){timeline_new(), monotonic_ns()};
+    struct live_page *live = must(malloc(sizeof *live));
+    *live = (struct live_page){timeline_new(), monotonic_ns()};
 
     struct recording_metadata *metadata = &live->timeline->provenance;
     metadata->format = "live";
@@ -37,43 +37,43 @@ struct live *live_open(const struct machine *machine)
     return live;
 }
 
-void live_close(struct live *live)
+void live_close(struct live_page *live)
 {
     timeline_free(live->timeline);
     free(live);
 }
 
-int live_column(struct live *live, const struct meter_record *record)
+int live_column(struct live_page *live, const struct meter_record *record)
 {
     return timeline_track(live->timeline, record);
 }
 
-void live_put(struct live *live, int column, int64_t time_ns, double value)
+void live_put(struct live_page *live, int column, int64_t time_ns, double value)
 {
     struct timeline *timeline = live->timeline;
     timeline_put(timeline, (size_t)column, seconds_of(time_ns - live->origin_ns), value);
     if (isnan(value))
         timeline->tracks[column].series.previous = NAN; /* the next total may be a new counter's */
-    if (timeline->to_s - timeline->from_s > KEPT_S + EXCESS_S)
-        timeline_forget_before(timeline, timeline->to_s - KEPT_S);
+    if (timeline->to_s - timeline->from_s > RETENTION_S + RETENTION_SLACK_S)
+        timeline_forget_before(timeline, timeline->to_s - RETENTION_S);
 }
 
-static json_t *document_now(struct live *live)
+static json_t *current_document(struct live_page *live)
 {
-    json_t *document = document_of(&live->timeline, 1, true);
+    json_t *document = chart_document(&live->timeline, 1, true);
     json_object_set_new(document, "poll", json_string(LIVE_DATA_URL));
     return document;
 }
 
-int live_write_page(struct live *live, FILE *stream)
+int live_write_page(struct live_page *live, FILE *stream)
 {
-    int result = page_check();
+    int result = chart_page_check();
     if (result == 0)
-        page_write(stream, document_now(live));
+        chart_page_write(stream, current_document(live));
     return result;
 }
 
-void live_write_data(struct live *live, FILE *stream)
+void live_write_data(struct live_page *live, FILE *stream)
 {
-    html_data_write(stream, document_now(live));
+    html_data_write(stream, current_document(live));
 }

@@ -3,67 +3,67 @@
 #include "live/snapshot.h"
 #include "output/notice.h"
 #include "process/vigil.h"
-#include "serve/charts.h"
-#include "serve/metrics.h"
+#include "serve/live_charts.h"
+#include "serve/prometheus.h"
 
 #include <stdio.h>
 
-/* Anyone may ask, and fast energy readings are a side channel (CVE-2020-8694). Values change on
- * our own ticks alone, so a client cannot even choose where a second begins. */
-#define GRAIN SECOND
-#define TICK  (250 * MILLISECOND)
+/* Clients are not authenticated, and fast energy readings are a side channel (CVE-2020-8694).
+ * Values change only on the server's own timer, so a client cannot choose where a window begins. */
+#define MIN_WINDOW      SECOND
+#define UPDATE_INTERVAL (250 * MILLISECOND)
 
-/* Values are of a second, and waking is most of a sample's cost. */
+/* Values cover a second, and waking up is most of a sample's cost. */
 #define OWN_INTERVAL (250 * MILLISECOND)
 
-#define LONGEST_WARM_UP (2 * SECOND)
+#define MAX_WARM_UP (2 * SECOND)
 
 struct server {
     struct latest_values latest;
-    struct metrics metrics;
-    struct charts charts;
+    struct prometheus_text metrics;
+    struct live_charts charts;
     struct vigil vigil;
     struct http *http;
 };
 
-static struct reply respond(void *context, const char *path)
+static struct http_reply respond(void *context, const char *path)
 {
     struct server *server = context;
     if (strcmp(path, "/metrics") == 0)
-        return metrics_reply(&server->metrics, &server->latest);
+        return prometheus_reply(&server->metrics, &server->latest);
     return charts_reply(&server->charts, path);
 }
 
-static void announce(const union address *address)
+static void print_urls(const union address *address)
 {
     struct address_text where = format_address(address);
     printf("Serving http://%s/ and http://%s/metrics\n", where.text, where.text);
     fflush(stdout);
 }
 
-static void tell_origin(enum values_origin origin)
+static void report_origin(enum values_origin origin)
 {
-    static const char *const news[] = {
+    static const char *const messages[] = {
         [ORIGIN_OWN_SAMPLER] = "sampling in this process",
         [ORIGIN_DAEMON] = "reading the daemon's board",
         [ORIGIN_SILENT_DAEMON] = "the daemon has stopped; waiting for it to come back",
     };
-    notice("%s", news[origin]);
+    notice("%s", messages[origin]);
 }
 
-static int keep_serving(struct server *server, const union address *address)
+static int serve_loop(struct server *server, const union address *address)
 {
     struct latest_values *latest = &server->latest;
     int64_t start_ns = monotonic_ns();
     bool warm = false;
-    tell_origin(latest->origin);
+    report_origin(latest->origin);
     warn_of_idle_globs(&latest->watch, latest->request.sources.globs);
     for (;;) {
         charts_update(&server->charts, latest);
         if (!warm &&
-            (warm = latest_values_are_ready(latest) || monotonic_ns() - start_ns > LONGEST_WARM_UP))
-            announce(address);
-        int64_t due_ns = monotonic_ns() + TICK;
+            (warm = latest_values_are_ready(latest) || monotonic_ns() - start_ns > MAX_WARM_UP))
+            print_urls(address);
+        int64_t due_ns = monotonic_ns() + UPDATE_INTERVAL;
         if (warm)
             http_serve(server->http, due_ns, server->vigil.signal_fd);
         if (vigil_wait(&server->vigil, due_ns))
@@ -74,7 +74,7 @@ static int keep_serving(struct server *server, const union address *address)
         if (status < 0)
             return status;
         if (latest->origin != before)
-            tell_origin(latest->origin);
+            report_origin(latest->origin);
     }
 }
 
@@ -89,15 +89,15 @@ int serve(union address address, const struct source_options *sources)
     signal(SIGPIPE, SIG_IGN); /* whoever read the address may be gone */
     if ((status = vigil_open(&server.vigil, 0)) == 0) {
         struct watch_request request = {.own_interval_ns = OWN_INTERVAL, .sources = *sources};
-        status = latest_values_open(&server.latest, &request, GRAIN);
+        status = latest_values_open(&server.latest, &request, MIN_WINDOW);
         if (status == 0) {
-            status = keep_serving(&server, &address);
+            status = serve_loop(&server, &address);
             latest_values_close(&server.latest);
         }
         vigil_close(&server.vigil);
     }
     charts_free(&server.charts);
-    metrics_free(&server.metrics);
+    prometheus_free(&server.metrics);
     http_close(server.http);
     return status;
 }

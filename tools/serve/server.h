@@ -3,5 +3,5 @@
 #include "serve/listener.h"
 #include "source/context.h"
 
-/* Serves until a signal ends it. Prints where, once there are values to be had. */
+/* Serves until a signal arrives. Prints the URLs once the first values are ready. */
 int serve(union address address, const struct source_options *sources);

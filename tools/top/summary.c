@@ -1,58 +1,60 @@
-/* The title, and a line for each of the whole machine's dials. */
+/* The title, and a line for each system-wide metric. */
 #include "base/text.h"
-#include "top/dials.h"
+#include "top/metric_style.h"
 
-enum { HISTORY_COLUMN = 19, REMARK_WIDTH = 44, REMARK_SIZE = 160, ROOMY_ROWS = 16 };
+enum { SPARKLINE_COLUMN = 19, NOTE_WIDTH = 44, NOTE_SIZE = 160, MIN_ROWS_FOR_SUMMARY = 16 };
 
-static void draw_title(const struct scene *scene)
+static void draw_title(const struct top_screen *screen)
 {
-    const struct machine *machine = scene->latest->machine;
+    const struct machine *machine = screen->latest->machine;
     const char *name = machine_name(machine);
-    char right[REMARK_SIZE];
+    char right[NOTE_SIZE];
     text_format(right, sizeof right, "  %zu CPU%s, %s, every %g s", machine->cpu_count,
                 machine->cpu_count == 1 ? "" : "s",
-                scene->latest->origin == ORIGIN_OWN_SAMPLER ? "own sampler" : "daemon",
-                seconds_of(scene->interval_ns));
+                screen->latest->origin == ORIGIN_OWN_SAMPLER ? "own sampler" : "daemon",
+                seconds_of(screen->interval_ns));
 
-    int column = terminal_put(0, 0, INK_BOLD, "prony top");
-    if (scene->latest->origin == ORIGIN_SILENT_DAEMON) {
-        terminal_put(0, column, INK_HOT, "  The daemon has stopped. Waiting for it to come back.");
+    int column = terminal_put(0, 0, STYLE_BOLD, "prony top");
+    if (screen->latest->origin == ORIGIN_SILENT_DAEMON) {
+        terminal_put(0, column, STYLE_CRITICAL,
+                     "  The daemon has stopped. Waiting for it to come back.");
         return;
     }
-    int room = scene->size.columns - (int)strlen(right);
-    terminal_put(0, column, INK_PLAIN, "  %s", name ? name : "");
-    terminal_put(0, room > column ? room : column, INK_FAINT, "%s", right);
+    int room = screen->size.columns - (int)strlen(right);
+    terminal_put(0, column, STYLE_PLAIN, "  %s", name ? name : "");
+    terminal_put(0, room > column ? room : column, STYLE_DIM, "%s", right);
 }
 
-/* How the figure was had, unless it was simply measured, and then what it means. */
-static void remark_on(const struct scene *scene, enum dial dial, char *text, size_t size)
+/* The value's quality, unless it is measured, and then a short explanation. */
+static void describe_value(const struct top_screen *screen, enum top_metric metric, char *text,
+                           size_t size)
 {
-    const struct latest_values *latest = scene->latest;
-    const struct part *system = scene->parts.items;
-    const struct trace *trace = &system->traces[dial];
+    const struct latest_values *latest = screen->latest;
+    const struct topology_node *system = screen->tree.items;
+    const struct metric_history *history = &system->metrics[metric];
     const struct latest_value *other;
-    if (trace->quality != PRONY_MEASURED) {
-        text_format(text, size, "%s: ", quality_name(trace->quality));
+    if (history->quality != PRONY_MEASURED) {
+        text_format(text, size, "%s: ", quality_name(history->quality));
         size -= strlen(text);
         text += strlen(text);
     }
 
-    if (dial == DIAL_BUSY) {
-        text_format(text, size, "%.1f of %zu CPUs", trace->value / 100 * (double)system->cpu_count,
-                    system->cpu_count);
-    } else if (dial == DIAL_CLOCK && !isnan(system->base_mhz)) {
+    if (metric == METRIC_BUSY) {
+        text_format(text, size, "%.1f of %zu CPUs",
+                    history->value / 100 * (double)system->cpu_count, system->cpu_count);
+    } else if (metric == METRIC_CLOCK && !isnan(system->base_mhz)) {
         text_format(text, size, "%.0f%% of the base, %.0f MHz",
-                    100 * trace->value / system->base_mhz, system->base_mhz);
-    } else if (dial == DIAL_CLOCK) {
+                    100 * history->value / system->base_mhz, system->base_mhz);
+    } else if (metric == METRIC_CLOCK) {
         text_copy(text, size, "base clock unknown");
-    } else if (dial == DIAL_STEAL) {
+    } else if (metric == METRIC_STEAL) {
         text_copy(text, size, "taken by the hypervisor");
-    } else if (dial == DIAL_TEMP) {
+    } else if (metric == METRIC_TEMP) {
         text_copy(text, size, "the hottest sensor");
-    } else if (dial == DIAL_POWER && (other = system_power(latest)) && other->record.high > 0) {
+    } else if (metric == METRIC_POWER && (other = system_power(latest)) && other->record.high > 0) {
         text_format(text, size, "%.1f to %.1f W at the wall", other->value * other->record.low,
                     other->value * other->record.high);
-    } else if (dial == DIAL_POWER) {
+    } else if (metric == METRIC_POWER) {
         text_copy(text, size,
                   !latest_values_find(latest, "system.power_w") ? "the whole platform"
                   : latest_values_find(latest, "system.dram_power_w")
@@ -63,30 +65,32 @@ static void remark_on(const struct scene *scene, enum dial dial, char *text, siz
     }
 }
 
-static void draw_dial(const struct scene *scene, enum dial dial, int row)
+static void draw_metric(const struct top_screen *screen, enum top_metric metric, int row)
 {
-    const struct part *system = scene->parts.items;
-    const struct trace *trace = &system->traces[dial];
-    bool known = !isnan(trace->value);
-    char remark[REMARK_SIZE] = "";
+    const struct topology_node *system = screen->tree.items;
+    const struct metric_history *history = &system->metrics[metric];
+    bool known = !isnan(history->value);
+    char note[NOTE_SIZE] = "";
     if (known)
-        remark_on(scene, dial, remark, sizeof remark);
-    else if (scene->latest->origin != ORIGIN_SILENT_DAEMON)
-        text_copy(remark, sizeof remark, "no reading: 'prony info' says why");
+        describe_value(screen, metric, note, sizeof note);
+    else if (screen->latest->origin != ORIGIN_SILENT_DAEMON)
+        text_copy(note, sizeof note, "no reading: 'prony info' says why");
 
-    int width = (int)fmin(fmax(scene->size.columns - HISTORY_COLUMN - REMARK_WIDTH, 0), HISTORY);
-    terminal_put(row, 0, INK_BOLD, "%s", dial_name(dial));
-    terminal_put(row, 6, dial_ink(system, dial, trace->value), "%7s %s",
-                 dial_number(trace, dial).text, known ? dial_unit(dial) : "");
-    draw_history(&scene->parts, system, dial, row, HISTORY_COLUMN, width);
-    terminal_put(row, HISTORY_COLUMN + width + (width ? 2 : 0), INK_FAINT, "%s", remark);
+    int width =
+        (int)fmin(fmax(screen->size.columns - SPARKLINE_COLUMN - NOTE_WIDTH, 0), HISTORY_LENGTH);
+    terminal_put(row, 0, STYLE_BOLD, "%s", metric_name(metric));
+    terminal_put(row, 6, metric_text_style(system, metric, history->value), "%7s %s",
+                 metric_number(history, metric).text, known ? metric_unit(metric) : "");
+    draw_sparkline(&screen->tree, system, metric, row, SPARKLINE_COLUMN, width);
+    terminal_put(row, SPARKLINE_COLUMN + width + (width ? 2 : 0), STYLE_DIM, "%s", note);
 }
 
-int draw_summary(const struct scene *scene)
+int draw_summary(const struct top_screen *screen)
 {
     int row = 1;
-    draw_title(scene);
-    for (enum dial dial = 0; scene->size.rows >= ROOMY_ROWS && dial < DIALS; dial++)
-        draw_dial(scene, dial, row++);
+    draw_title(screen);
+    for (enum top_metric metric = 0;
+         screen->size.rows >= MIN_ROWS_FOR_SUMMARY && metric < METRIC_COUNT; metric++)
+        draw_metric(screen, metric, row++);
     return row;
 }

@@ -25,7 +25,7 @@
 #define POINTER(name) __typeof__(name) *(name);
 #define SYMBOL(name)  {#name, &curses.name},
 
-enum { CONTROL_L = 'L' - '@', LONGEST_TEXT = 1024 };
+enum { CONTROL_L = 'L' - '@', MAX_TEXT_BYTES = 1024 };
 
 static struct {
     FUNCTIONS(POINTER)
@@ -42,8 +42,8 @@ void terminal_close(void)
     window = NULL;
 }
 
-/* Not safe in a handler, strictly; but the process is about to end either way. */
-static void close_and_die(int number)
+/* Not async-signal-safe, but the process is about to die anyway. */
+static void close_and_reraise(int number)
 {
     terminal_close();
     raise(number);
@@ -53,7 +53,7 @@ static void close_on_any_exit(void)
 {
     static const int fatal[] = {SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,  SIGUSR1,
                                 SIGSEGV, SIGUSR2, SIGPIPE, SIGALRM, SIGXCPU, SIGXFSZ, SIGSYS};
-    struct sigaction action = {.sa_handler = close_and_die, .sa_flags = (int)SA_RESETHAND}, old;
+    struct sigaction action = {.sa_handler = close_and_reraise, .sa_flags = (int)SA_RESETHAND}, old;
     for (size_t i = 0; i < LENGTH(fatal); i++)
         if (sigaction(fatal[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
             sigaction(fatal[i], &action, NULL);
@@ -65,9 +65,9 @@ static void choose_colours(void)
     in_colour = *palette_for(stdout)->reset && curses.has_colors() && curses.start_color() == OK &&
                 curses.use_default_colors() == OK;
     if (in_colour) {
-        curses.init_pair(INK_CALM, COLOR_GREEN, -1);
-        curses.init_pair(INK_WARM, COLOR_YELLOW, -1);
-        curses.init_pair(INK_HOT, COLOR_RED, -1);
+        curses.init_pair(STYLE_OK, COLOR_GREEN, -1);
+        curses.init_pair(STYLE_WARNING, COLOR_YELLOW, -1);
+        curses.init_pair(STYLE_CRITICAL, COLOR_RED, -1);
     }
 }
 
@@ -109,7 +109,7 @@ bool terminal_has_utf8(void)
 int terminal_key(void)
 {
     static const struct {
-        int theirs, ours;
+        int curses_key, key;
     } keys[] = {
         {ERR, PRESS_NONE},          {KEY_UP, PRESS_UP},           {KEY_DOWN, PRESS_DOWN},
         {KEY_PPAGE, PRESS_PAGE_UP}, {KEY_NPAGE, PRESS_PAGE_DOWN}, {KEY_HOME, PRESS_HOME},
@@ -119,8 +119,8 @@ int terminal_key(void)
     if (key == CONTROL_L)
         curses.clearok(window, true);
     for (size_t i = 0; i < LENGTH(keys); i++)
-        if (key == keys[i].theirs)
-            return keys[i].ours;
+        if (key == keys[i].curses_key)
+            return keys[i].key;
     return key < KEY_MIN ? key : PRESS_OTHER;
 }
 
@@ -135,17 +135,18 @@ void terminal_show(void)
     curses.wrefresh(window);
 }
 
-static int attributes_of(enum ink ink)
+static int attributes_of(enum text_style style)
 {
-    static const attr_t plain[] = {[INK_BOLD] = A_BOLD, [INK_FAINT] = A_DIM, [INK_BAR] = A_REVERSE};
-    if (ink < INK_CALM)
-        return (int)plain[ink];
-    return (int)(in_colour ? NCURSES_BITS(ink, 0) : ink == INK_HOT ? A_BOLD : A_NORMAL);
+    static const attr_t plain[] = {
+        [STYLE_BOLD] = A_BOLD, [STYLE_DIM] = A_DIM, [STYLE_HEADER] = A_REVERSE};
+    if (style < STYLE_OK)
+        return (int)plain[style];
+    return (int)(in_colour ? NCURSES_BITS(style, 0) : style == STYLE_CRITICAL ? A_BOLD : A_NORMAL);
 }
 
-int terminal_put(int row, int column, enum ink ink, const char *format, ...)
+int terminal_put(int row, int column, enum text_style style, const char *format, ...)
 {
-    char text[LONGEST_TEXT];
+    char text[MAX_TEXT_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
@@ -157,7 +158,7 @@ int terminal_put(int row, int column, enum ink ink, const char *format, ...)
     for (size_t step; text[length] && column < edge; column++, length += step ? step : 1)
         step = utf8_length(text + length);
     if (length > 0) {
-        curses.wattrset(window, attributes_of(ink));
+        curses.wattrset(window, attributes_of(style));
         curses.mvwaddnstr(window, row, start, text, (int)length);
     }
     return column;
@@ -193,9 +194,9 @@ void terminal_show(void)
 {
 }
 
-int terminal_put(int row, int column, enum ink ink, const char *format, ...)
+int terminal_put(int row, int column, enum text_style style, const char *format, ...)
 {
-    (void)row, (void)ink, (void)format;
+    (void)row, (void)style, (void)format;
     return column;
 }
 

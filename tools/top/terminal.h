@@ -5,10 +5,18 @@
 
 #include <stdbool.h>
 
-enum ink { INK_PLAIN, INK_BOLD, INK_FAINT, INK_BAR, INK_CALM, INK_WARM, INK_HOT };
+enum text_style {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_DIM,
+    STYLE_HEADER,
+    STYLE_OK,
+    STYLE_WARNING,
+    STYLE_CRITICAL
+};
 
 /* Other keys are their characters. */
-enum key {
+enum terminal_key {
     PRESS_NONE = -1,
     PRESS_UP = 256,
     PRESS_DOWN,
@@ -23,19 +31,20 @@ struct screen_size {
     int rows, columns;
 };
 
-/* Fails, having changed nothing, where there is no terminal fit for it. Once open, the terminal is
- * put back as it was however the process ends, short of SIGKILL. */
+/* Fails with no side effect if there is no suitable terminal. Once open, the terminal is restored
+ * however the process ends, except by SIGKILL. */
 int terminal_open(void);
 void terminal_close(void);
 
 bool terminal_has_utf8(void);
 
-/* Never waits. */
+/* Does not block. */
 int terminal_key(void);
 
 /* Drawing: begin on a blank screen, put text, and show it. */
 struct screen_size terminal_begin(void);
 void terminal_show(void);
 
-/* Cuts the text at the screen's edge. Gives the column after it. */
-int terminal_put(int row, int column, enum ink ink, const char *format, ...) PRINTF_LIKE(4, 5);
+/* Clips the text at the screen's edge. Returns the column after it. */
+int terminal_put(int row, int column, enum text_style style, const char *format, ...)
+    PRINTF_LIKE(4, 5);

@@ -2,8 +2,8 @@
 
 #include "live/watch.h"
 
-#define TOP_SHORTEST_INTERVAL (100 * MILLISECOND)
-#define TOP_LONGEST_INTERVAL  (60 * SECOND)
+#define TOP_MIN_INTERVAL (100 * MILLISECOND)
+#define TOP_MAX_INTERVAL (60 * SECOND)
 
-/* Shows the machine on the terminal, anew at each interval, until the user leaves. */
+/* Redraws the screen at each interval until the user quits. */
 int run_top_screen(const struct source_options *sources, int64_t interval_ns);

@@ -25,7 +25,7 @@ void clock_feedback_add(struct clock_feedback *clock, const struct source_contex
     slot_add(clock->slots.time, take_whole(&clock->fraction_ns, time_ns));
 }
 
-void clock_feedback_follow(struct clock_feedback *clock, const struct source_context *context,
+void clock_feedback_update(struct clock_feedback *clock, const struct source_context *context,
                            const struct feedback *totals)
 {
     struct feedback last = clock->last;

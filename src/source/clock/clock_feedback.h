@@ -25,5 +25,5 @@ void clock_feedback_add(struct clock_feedback *clock, const struct source_contex
 
 /* Takes the counters themselves, or NULL where they could not be read. An interval in which either
  * fell is left out, as is one across a failed read: the CPU may have been reset. */
-void clock_feedback_follow(struct clock_feedback *clock, const struct source_context *context,
+void clock_feedback_update(struct clock_feedback *clock, const struct source_context *context,
                            const struct feedback *totals);

@@ -116,8 +116,8 @@ static void visit_cpus(struct source_context *context, struct clock_probe *self)
 }
 
 /* A reading stands for the CPU's busy time around it, which weights the averages. */
-static void credit(const struct source_context *context, struct probed_cpu *cpu,
-                   const struct cpu_time *time)
+static void accumulate_clock(const struct source_context *context, struct probed_cpu *cpu,
+                             const struct cpu_time *time)
 {
     uint64_t busy_ns = 0;
     if (cpu->read_at_ns > 0 && context->now_ns - cpu->read_at_ns <= READING_LASTS)
@@ -138,7 +138,7 @@ static void clock_probe_sample(struct source_context *context, void *state)
 
     for (size_t i = 0; i < context->machine->cpu_count; i++)
         if (self->times.cpus[i].known)
-            credit(context, &self->cpus[i], &self->times.cpus[i]);
+            accumulate_clock(context, &self->cpus[i], &self->times.cpus[i]);
 }
 
 static void clock_probe_close(void *state)

@@ -74,8 +74,8 @@ static int open_cpu(struct source_context *context, const struct cpu *cpu, struc
     return 0;
 }
 
-/* A copied machine's counters are frozen, and must leave the clock to cpufreq. */
-static bool any_moves(struct cppc *self)
+/* A captured machine's counters never advance, so cpufreq must supply the clock. */
+static bool any_counter_advances(struct cppc *self)
 {
     for (int64_t waited_ns = 0; waited_ns < PATIENCE; waited_ns += MILLISECOND) {
         for (struct cppc_clock *clock = self->cpus; clock < self->cpus + self->cpu_count; clock++) {
@@ -112,7 +112,7 @@ static int cppc_open(struct source_context *context, void *state)
     }
     if (!any)
         return sensor_outcome(context, any);
-    if (!any_moves(self))
+    if (!any_counter_advances(self))
         return source_unavailable(context, -ENODATA,
                                   sysroot_is_live() ? FIRMWARE_REMEDY : SYSROOT_REMEDY,
                                   "the CPPC feedback counters stand still");
@@ -131,7 +131,7 @@ static void cppc_sample(struct source_context *context, void *state)
     struct feedback totals;
     for (struct cppc_clock *clock = self->cpus; clock < self->cpus + self->cpu_count; clock++)
         if (clock->feedback.slots.cycles)
-            clock_feedback_follow(&clock->feedback, context,
+            clock_feedback_update(&clock->feedback, context,
                                   read_totals(clock, &totals) ? &totals : NULL);
 }
 

@@ -1,4 +1,4 @@
-/* The clock as cpufreq reports it: a glimpse, and often only of what was asked for. */
+/* The clock as cpufreq reports it: an instantaneous value, and often only the requested one. */
 #include "base/clock.h"
 #include "base/text.h"
 #include "source/common/gauge_files.h"
@@ -17,7 +17,7 @@ static bool find_file(const struct cpu *cpu, char path[PATH_SIZE])
 
 static int cpufreq_open(struct source_context *context, void *state)
 {
-    struct level_files *files = state;
+    struct gauge_files *files = state;
     const struct cpu *first = context->machine->cpus,
                      *last = first + context->machine->cpu_count - 1;
     char path[PATH_SIZE];
@@ -28,7 +28,7 @@ static int cpufreq_open(struct source_context *context, void *state)
 
     for (const struct cpu *cpu = first; cpu <= last; cpu++)
         if (meter_is_wanted(context, SCOPE(CPU, cpu->id), "clock_mhz") && find_file(cpu, path))
-            level_files_add(files, context, SCOPE(CPU, cpu->id), "clock_mhz",
+            gauge_files_add(files, context, SCOPE(CPU, cpu->id), "clock_mhz",
                             "a snapshot, not an average over the interval", path);
     return sensor_outcome(context, files->count > 0);
 }
@@ -41,8 +41,8 @@ const struct source cpufreq_source = {
     /* Some drivers ask the firmware, and some kernels sleep while they time the CPU. */
     .pace = PACE_SLOW,
     .shortest_period_ns = 10 * MILLISECOND,
-    .state_size = sizeof(struct level_files),
+    .state_size = sizeof(struct gauge_files),
     .open = cpufreq_open,
-    .sample = level_files_sample,
-    .close = level_files_close,
+    .sample = gauge_files_sample,
+    .close = gauge_files_close,
 };

@@ -42,7 +42,7 @@ static bool counts(struct msr_file *file, uint32_t address)
     return value != 0 && (!sysroot_is_live() || msr_value(file, address) != value);
 }
 
-/* A hypervisor's constants must not take the meters from a source that works. */
+/* A hypervisor may return constants; then leave the meters to a source that works. */
 static int require_counting(struct source_context *context, struct msr_files *files,
                             uint32_t address)
 {
@@ -87,7 +87,7 @@ static void msr_clock_sample(struct source_context *context, void *state)
     for (size_t i = 0; i < context->machine->cpu_count; i++) {
         struct feedback totals;
         if (self->cpus[i].slots.cycles)
-            clock_feedback_follow(&self->cpus[i], context,
+            clock_feedback_update(&self->cpus[i], context,
                                   read_pair(&self->files.cpus[i], &totals) ? &totals : NULL);
     }
 }

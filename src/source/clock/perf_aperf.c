@@ -45,7 +45,7 @@ static int open_cpu(struct perf_aperf *self, const struct cpu *cpu, struct aperf
     return status;
 }
 
-static bool read_gain(struct aperf_clock *clock, struct feedback *gain)
+static bool read_delta(struct aperf_clock *clock, struct feedback *gain)
 {
     if (!clock->feedback.slots.cycles)
         return false;
@@ -55,11 +55,11 @@ static bool read_gain(struct aperf_clock *clock, struct feedback *gain)
 }
 
 /* To read a CPU's counters is to run on it, so real ones have moved by then. */
-static bool any_has_moved(struct perf_aperf *self)
+static bool any_counter_advanced(struct perf_aperf *self)
 {
     struct feedback gain;
     for (size_t i = 0; i < self->cpu_count; i++)
-        if (read_gain(&self->cpus[i], &gain) && gain.reference > 0)
+        if (read_delta(&self->cpus[i], &gain) && gain.reference > 0)
             return true;
     return false;
 }
@@ -89,7 +89,7 @@ static int perf_aperf_open(struct source_context *context, void *state)
             any = true;
         }
     }
-    if (any && identity_is_guest(&machine->identity) && !any_has_moved(self))
+    if (any && identity_is_guest(&machine->identity) && !any_counter_advanced(self))
         return source_unavailable(context, -ENODATA, "use a bare-metal instance",
                                   "APERF and MPERF stand still in this virtual machine");
     return any || status == 0 ? 0 : perf_unavailable(context, status, true);
@@ -100,7 +100,7 @@ static void perf_aperf_sample(struct source_context *context, void *state)
     struct perf_aperf *self = state;
     struct feedback gain;
     for (size_t i = 0; i < self->cpu_count; i++)
-        if (read_gain(&self->cpus[i], &gain))
+        if (read_delta(&self->cpus[i], &gain))
             clock_feedback_add(&self->cpus[i].feedback, context, gain);
 }
 

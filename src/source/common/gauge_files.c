@@ -5,18 +5,18 @@
 
 #include <stdlib.h>
 
-struct level_file {
+struct gauge_file {
     struct kernel_file file;
     struct slot *slot;
 };
 
-void level_files_add(struct level_files *files, struct source_context *context, struct scope scope,
+void gauge_files_add(struct gauge_files *files, struct source_context *context, struct scope scope,
                      const char *quantity, const char *note, const char *path)
 {
     struct slot *slot = find_declared(context, scope, quantity);
     if (slot && slot->context != context)
         return;
-    struct level_file *item = APPEND(files->items, files->count);
+    struct gauge_file *item = APPEND(files->items, files->count);
     int status = item ? kernel_file_open(&item->file, "%s", path) : fail_no_memory();
     if (status == -EACCES || status == -EPERM || status == -ENOMEM) {
         declare_absent(context, scope, quantity, error_text());
@@ -30,31 +30,31 @@ void level_files_add(struct level_files *files, struct source_context *context, 
 }
 
 /* Drivers say "no reading" with 0, with absolute zero, and with all bits set. */
-static bool is_real(const struct slot *slot, double value)
+static bool is_valid_reading(const struct slot *slot, double value)
 {
     if (strcmp(slot->record.unit, "C") == 0)
         return value > -60 && value < 200 && value != 0;
     return value > 0 && value < 1e5;
 }
 
-void level_files_sample(struct source_context *context, void *state)
+void gauge_files_sample(struct source_context *context, void *state)
 {
     (void)context;
-    struct level_files *files = state;
+    struct gauge_files *files = state;
     for (size_t i = 0; i < files->count; i++) {
         struct slot *slot = files->items[i].slot;
         int64_t thousandths;
         if (!slot || !slot->needed || kernel_file_number(&files->items[i].file, &thousandths) < 0)
             continue;
         double value = (double)thousandths / 1000;
-        if (is_real(slot, value) && (!slot->known || value > gauge_value(slot->word)))
+        if (is_valid_reading(slot, value) && (!slot->known || value > gauge_value(slot->word)))
             slot_set(slot, value);
     }
 }
 
-void level_files_close(void *state)
+void gauge_files_close(void *state)
 {
-    struct level_files *files = state;
+    struct gauge_files *files = state;
     for (size_t i = 0; i < files->count; i++)
         kernel_file_close(&files->items[i].file);
     free(files->items);

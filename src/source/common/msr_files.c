@@ -75,7 +75,8 @@ int msr_files_read_shared(struct msr_files *files, size_t leader, enum scope_kin
 
 int msr_require_motion(struct source_context *context, struct msr_files *files, uint32_t address)
 {
-    if (files->first_open->route != MSR_CAPTURE || msr_capture_moves(files->first_open, address))
+    if (files->first_open->route != MSR_CAPTURE ||
+        msr_capture_is_updated(files->first_open, address))
         return 0;
     return source_unavailable(context, -ENOTSUP, SYSROOT_REMEDY,
                               "a capture's counters stand still");

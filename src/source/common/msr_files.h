@@ -23,8 +23,9 @@ bool msr_files_leads(const struct msr_files *files, size_t index, enum scope_kin
 int msr_files_read_shared(struct msr_files *files, size_t leader, enum scope_kind kind,
                           uint32_t address, uint64_t *value);
 
-/* For a source of counters: fails for a capture in which this one stands still. */
+/* For a source of counters: fails for a capture in which this register does not advance. */
 int msr_require_motion(struct source_context *context, struct msr_files *files, uint32_t address);
 
-/* Gives up for want of this register, and says whether it fails or holds nothing of use. */
+/* Fails the source for lack of this register, and says whether the read fails or the value is
+ * unusable. */
 int msr_unavailable(struct source_context *context, struct msr_files *files, uint32_t address);

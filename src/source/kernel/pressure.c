@@ -8,7 +8,7 @@
 
 static const char *const resources[] = {"cpu", "memory", "io"};
 
-struct pressure {
+struct psi_state {
     struct kernel_file files[LENGTH(resources)];
     struct follower stalls[LENGTH(resources)];
 };
@@ -25,7 +25,7 @@ static bool read_stall(struct kernel_file *file, uint64_t *us)
 
 static int pressure_open(struct source_context *context, void *state)
 {
-    struct pressure *self = state;
+    struct psi_state *self = state;
     bool any = false;
     for (size_t i = 0; i < LENGTH(resources); i++) {
         uint64_t us;
@@ -49,7 +49,7 @@ static int pressure_open(struct source_context *context, void *state)
 static void pressure_sample(struct source_context *context, void *state)
 {
     (void)context;
-    struct pressure *self = state;
+    struct psi_state *self = state;
     uint64_t us;
     for (size_t i = 0; i < LENGTH(resources); i++)
         if (self->stalls[i].slot && self->stalls[i].slot->needed &&
@@ -59,7 +59,7 @@ static void pressure_sample(struct source_context *context, void *state)
 
 static void pressure_close(void *state)
 {
-    struct pressure *self = state;
+    struct psi_state *self = state;
     for (size_t i = 0; i < LENGTH(resources); i++)
         kernel_file_close(&self->files[i]);
 }
@@ -69,7 +69,7 @@ const struct source pressure_source = {
     .summary = "time spent waiting for a CPU, for memory or for I/O",
     .supplies = "system.*_stall_*",
     .shortest_period_ns = 500 * MILLISECOND,
-    .state_size = sizeof(struct pressure),
+    .state_size = sizeof(struct psi_state),
     .open = pressure_open,
     .sample = pressure_sample,
     .close = pressure_close,

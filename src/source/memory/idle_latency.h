@@ -1,5 +1,5 @@
-/* The latency of memory when it was last seen quiet. It is kept between runs, until the next boot,
- * so that a neighbour who was there before us does not pass for normal. */
+/* The last known uncontended memory latency. It is kept between runs until the next boot, so that a
+ * noisy neighbour that started before us is not taken for the baseline. */
 #pragma once
 
 #include <stdint.h>
@@ -8,5 +8,5 @@
 double quiet_level_load(void);
 void quiet_level_save(double ns);
 
-/* The level drifts up as it ages, so that a move to slower memory is forgiven within hours. */
+/* The baseline drifts up with age, so that it adapts within hours to a move to slower memory. */
 double quiet_level_aged(double ns, int64_t age_ns);

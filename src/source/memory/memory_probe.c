@@ -48,7 +48,7 @@ static int memory_probe_open(struct source_context *context, void *state)
 
 /* The scheduler wakes us on an idle CPU if there is one. If not, we pause whatever runs where we
  * are and cannot see its traffic, so we move on now and then. */
-static void move_on(const struct machine *machine, struct memory_probe *self)
+static void move_to_next_cpu(const struct machine *machine, struct memory_probe *self)
 {
     cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
     do
@@ -61,7 +61,7 @@ static void move_on(const struct machine *machine, struct memory_probe *self)
         sched_setaffinity(0, sizeof allowed, allowed);
 }
 
-static void learn_level(struct memory_probe *self, double mean_ns, int64_t now_ns)
+static void update_idle_latency(struct memory_probe *self, double mean_ns, int64_t now_ns)
 {
     self->quiet_ns = quiet_level_aged(self->quiet_ns, now_ns - self->quiet_at_ns);
     self->quiet_at_ns = now_ns;
@@ -82,7 +82,7 @@ static bool is_due(const struct source_context *context, struct memory_probe *se
     if (!probe_budget_allows(&self->budget, context->now_ns, SHARE))
         return false;
     if (self->round_count % ROUNDS_PER_CPU == ROUNDS_PER_CPU - 1)
-        move_on(context->machine, self);
+        move_to_next_cpu(context->machine, self);
     return true;
 }
 
@@ -101,7 +101,7 @@ static void memory_probe_sample(struct source_context *context, void *state)
     slot_add(self->load_time, timed ? (uint64_t)(times.mean_ns * 1000) : 0);
     slot_add(self->wait_time, timed ? (uint64_t)((times.mean_ns - needed_ns) * 1000) : 0);
     if (timed)
-        learn_level(self, times.mean_ns, context->now_ns);
+        update_idle_latency(self, times.mean_ns, context->now_ns);
 }
 
 static void memory_probe_close(void *state)

@@ -9,22 +9,22 @@
 
 #define RESCTRL "/sys/fs/resctrl"
 
-enum reading { OCCUPANCY, TOTAL, LOCAL, READINGS };
+enum resctrl_event { OCCUPANCY, TOTAL, LOCAL, RESCTRL_EVENTS };
 
-static const char *const file_names[READINGS] = {"llc_occupancy", "mbm_total_bytes",
-                                                 "mbm_local_bytes"};
+static const char *const file_names[RESCTRL_EVENTS] = {"llc_occupancy", "mbm_total_bytes",
+                                                       "mbm_local_bytes"};
 
 /* One control group's part of one cache. Its figures include those of its monitoring groups. */
-struct share {
-    struct kernel_file files[READINGS];
-    int64_t last[READINGS]; /* -1 before the first */
+struct resctrl_domain {
+    struct kernel_file files[RESCTRL_EVENTS];
+    int64_t last[RESCTRL_EVENTS]; /* -1 before the first */
 };
 
 struct cache {
-    struct share *shares; /* the default group's first */
-    size_t share_count;
+    struct resctrl_domain *domains; /* the default group's first */
+    size_t domain_count;
     struct slot *occupancy, *traffic, *remote;
-    uint64_t held;         /* traffic that is counted, but not yet shown */
+    uint64_t held;         /* traffic that is counted, but not yet published */
     int64_t remote_credit; /* below 0 where the later read of the two has run ahead */
 };
 
@@ -33,19 +33,20 @@ struct resctrl {
     size_t cache_count;
 };
 
-/* Gives how the default group's files opened in `statuses`. */
-static int add_share(struct cache *cache, const char *group, int64_t id, int statuses[READINGS])
+/* Stores the results of opening the default group's files in `statuses`. */
+static int add_domain(struct cache *cache, const char *group, int64_t id,
+                      int statuses[RESCTRL_EVENTS])
 {
-    struct share *share = APPEND(cache->shares, cache->share_count);
-    if (!share)
+    struct resctrl_domain *domain = APPEND(cache->domains, cache->domain_count);
+    if (!domain)
         return fail_no_memory();
-    for (size_t i = 0; i < READINGS; i++) {
-        share->last[i] = -1;
+    for (size_t i = 0; i < RESCTRL_EVENTS; i++) {
+        domain->last[i] = -1;
         if (statuses[i] < 0)
             continue;
         int status =
-            kernel_file_open(&share->files[i], "%s/mon_L3_%02d/%s", group, (int)id, file_names[i]);
-        if (share == cache->shares)
+            kernel_file_open(&domain->files[i], "%s/mon_L3_%02d/%s", group, (int)id, file_names[i]);
+        if (domain == cache->domains)
             statuses[i] = status;
     }
     return 0;
@@ -55,12 +56,12 @@ static int open_cache(struct source_context *context, struct cache *cache, const
                       const struct path_list *groups)
 {
     int64_t id;
-    int statuses[READINGS] = {0};
+    int statuses[RESCTRL_EVENTS] = {0};
     int status = sysroot_number(&id, CPU_DIRECTORY "/cpu%u/cache/index3/id", cpu->id);
     if (status == 0)
-        status = add_share(cache, RESCTRL "/mon_data", id, statuses);
+        status = add_domain(cache, RESCTRL "/mon_data", id, statuses);
     for (size_t i = 0; status == 0 && i < groups->count; i++)
-        status = add_share(cache, groups->paths[i], id, statuses);
+        status = add_domain(cache, groups->paths[i], id, statuses);
     if (status < 0 || (statuses[OCCUPANCY] < 0 && statuses[TOTAL] < 0))
         return status < 0 ? status : statuses[OCCUPANCY];
 
@@ -101,7 +102,7 @@ static int resctrl_open(struct source_context *context, void *state)
     int status = -ENOENT;
     bool any = false;
     for (const struct cpu *cpu = machine->cpus; cpu < machine->cpus + machine->cpu_count; cpu++) {
-        if (cpu->l3cache != NO_INDEX && !self->caches[cpu->l3cache].shares) {
+        if (cpu->l3cache != NO_INDEX && !self->caches[cpu->l3cache].domains) {
             status = open_cache(context, &self->caches[cpu->l3cache], cpu, &groups);
             any |= status == 0;
         }
@@ -116,20 +117,21 @@ static int resctrl_open(struct source_context *context, void *state)
  * nothing known if it is the default group, and otherwise means a group with nothing to add. */
 static bool read_occupancy(struct cache *cache, int64_t *sum)
 {
-    for (struct share *share = cache->shares; share < cache->shares + cache->share_count; share++) {
+    for (struct resctrl_domain *domain = cache->domains;
+         domain < cache->domains + cache->domain_count; domain++) {
         int64_t bytes;
-        if (kernel_file_number(&share->files[OCCUPANCY], &bytes) == 0)
+        if (kernel_file_number(&domain->files[OCCUPANCY], &bytes) == 0)
             *sum += bytes;
-        else if (share == cache->shares)
+        else if (domain == cache->domains)
             return false;
     }
     return true;
 }
 
-static bool read_rise(struct share *share, enum reading reading, uint64_t *sum)
+static bool read_delta(struct resctrl_domain *domain, enum resctrl_event event, uint64_t *sum)
 {
-    int64_t bytes, *last = &share->last[reading];
-    if (kernel_file_number(&share->files[reading], &bytes) < 0 || bytes < 0)
+    int64_t bytes, *last = &domain->last[event];
+    if (kernel_file_number(&domain->files[event], &bytes) < 0 || bytes < 0)
         return false;
     *sum += *last < 0 ? 0 : rise((uint64_t)*last, (uint64_t)bytes);
     *last = bytes;
@@ -140,9 +142,9 @@ static void sample_traffic(struct cache *cache)
 {
     uint64_t total = 0, local = 0;
     bool total_known = false, local_known = false;
-    for (size_t i = 0; i < cache->share_count; i++) {
-        total_known |= read_rise(&cache->shares[i], TOTAL, &total) && i == 0;
-        local_known |= read_rise(&cache->shares[i], LOCAL, &local) && i == 0;
+    for (size_t i = 0; i < cache->domain_count; i++) {
+        total_known |= read_delta(&cache->domains[i], TOTAL, &total) && i == 0;
+        local_known |= read_delta(&cache->domains[i], LOCAL, &local) && i == 0;
     }
     cache->held += total;
     cache->remote_credit += (int64_t)total - (int64_t)local;
@@ -174,10 +176,10 @@ static void resctrl_close(void *state)
 {
     struct resctrl *self = state;
     for (struct cache *cache = self->caches; cache < self->caches + self->cache_count; cache++) {
-        for (size_t i = 0; i < cache->share_count; i++)
-            for (size_t reading = 0; reading < READINGS; reading++)
-                kernel_file_close(&cache->shares[i].files[reading]);
-        free(cache->shares);
+        for (size_t i = 0; i < cache->domain_count; i++)
+            for (size_t event = 0; event < RESCTRL_EVENTS; event++)
+                kernel_file_close(&cache->domains[i].files[event]);
+        free(cache->domains);
     }
     free(self->caches);
 }

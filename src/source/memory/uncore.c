@@ -29,9 +29,9 @@ struct quantity_total {
     size_t terms;     /* events that are counting */
     int status;       /* of an event that is not, without which the sum would read low */
     bool known;       /* in this sample, every term is */
-    uint64_t held;    /* counted, but not yet shown */
+    uint64_t held;    /* counted, but not yet published */
     uint64_t excess;  /* the part of that which was counted twice */
-    int64_t since_ns; /* when it was last shown */
+    int64_t since_ns; /* when it was last published */
 };
 
 struct uncore_state {
@@ -42,7 +42,7 @@ struct uncore_state {
     bool has_moved;
 };
 
-static bool is_of_queues(enum uncore_quantity quantity)
+static bool is_queue_quantity(enum uncore_quantity quantity)
 {
     return quantity == QUEUE_OCCUPANCY || quantity == QUEUE_TICKS;
 }
@@ -50,7 +50,7 @@ static bool is_of_queues(enum uncore_quantity quantity)
 /* The meter that a user would ask for. */
 static const char *name_of(enum uncore_quantity quantity)
 {
-    return is_of_queues(quantity) ? meters[quantity].derived : meters[quantity].counter;
+    return is_queue_quantity(quantity) ? meters[quantity].derived : meters[quantity].counter;
 }
 
 static unsigned place_of(const struct cpu *cpu, enum scope_kind kind)
@@ -75,7 +75,7 @@ static bool is_worth_counting(const struct source_context *context, const struct
 {
     const struct uncore_recipe *const *recipes = self->uncore.recipes;
     bool has_queues = recipes[QUEUE_OCCUPANCY] && recipes[QUEUE_TICKS];
-    if (!recipes[quantity] || (is_of_queues(quantity) && !has_queues) ||
+    if (!recipes[quantity] || (is_queue_quantity(quantity) && !has_queues) ||
         (quantity == BYTES_MOVED && recipes[BYTES_READ] && recipes[BYTES_WRITTEN]) ||
         (quantity == LINK_BYTES && context->machine->package_count == 1))
         return false;
@@ -122,7 +122,7 @@ static enum scope_kind narrowest_scope(const struct uncore *uncore, enum uncore_
                                                                                      : SCOPE_SYSTEM;
 }
 
-static struct quantity_total *tally_of(const struct uncore_state *self,
+static struct quantity_total *total_of(const struct uncore_state *self,
                                        const struct uncore_unit *unit, size_t event)
 {
     enum uncore_quantity quantity = unit->quantities[event];
@@ -136,14 +136,14 @@ static void count_terms(struct uncore_state *self)
         for (size_t event = 0; unit->counters && event < unit->event_count; event++) {
             int status = counters_counts(unit->counters)[event].status;
             if (status < 0)
-                tally_of(self, unit, event)->status = status;
+                total_of(self, unit, event)->status = status;
             else
-                tally_of(self, unit, event)->terms++;
+                total_of(self, unit, event)->terms++;
         }
     }
 }
 
-static bool is_whole(const struct quantity_total *tally)
+static bool is_complete(const struct quantity_total *tally)
 {
     return tally->terms > 0 && tally->status == 0;
 }
@@ -156,8 +156,8 @@ static void declare(struct source_context *context, const struct uncore_state *s
     bool is_queue = quantity == QUEUE_OCCUPANCY;
     if (tally->status < 0)
         perf_absent(context, scope, name_of(quantity), tally->status, true);
-    if (!is_whole(tally) || quantity == QUEUE_TICKS ||
-        (is_queue && !is_whole(&tallies[QUEUE_TICKS])))
+    if (!is_complete(tally) || quantity == QUEUE_TICKS ||
+        (is_queue && !is_complete(&tallies[QUEUE_TICKS])))
         return;
 
     const char *note = self->uncore.recipes[quantity]->note;
@@ -213,7 +213,7 @@ static int uncore_open(struct source_context *context, void *state)
     int status = source_require_live(context);
     if (status < 0)
         return status;
-    if (!uncore_survey(&self->uncore, machine))
+    if (!uncore_discover(&self->uncore, machine))
         return explain_no_pmu(context);
     explain_gaps(context, &self->uncore);
 
@@ -251,7 +251,7 @@ static void read_units(struct uncore_state *self)
         const struct uncore_unit *unit = &self->uncore.units[i];
         const struct count *counts = unit->counters ? counters_read(unit->counters) : NULL;
         for (size_t event = 0; counts && event < unit->event_count; event++) {
-            struct quantity_total *tally = tally_of(self, unit, event);
+            struct quantity_total *tally = total_of(self, unit, event);
             tally->known &= counts[event].known;
             uint64_t *sum = unit->subtracted >> event & 1 ? &tally->excess : &tally->held;
             *sum += counts[event].known ? counts[event].rise : 0;
@@ -260,25 +260,25 @@ static void read_units(struct uncore_state *self)
     }
 }
 
-static void start_afresh(struct quantity_total *tally, int64_t now_ns)
+static void reset_totals(struct quantity_total *tally, int64_t now_ns)
 {
     tally->held = tally->excess = 0;
     tally->since_ns = now_ns;
 }
 
 /* Occupancy over ticks is the mean depth of the queues, whatever the speed of their clock. */
-static void show_waiting(struct quantity_total *occupancy, struct quantity_total *ticks,
-                         int64_t now_ns)
+static void publish_concurrency(struct quantity_total *occupancy, struct quantity_total *ticks,
+                                int64_t now_ns)
 {
     if (!ticks->known || ticks->held == 0)
         return;
     double depth = (double)occupancy->held / (double)ticks->held;
     slot_add(occupancy->slot, (uint64_t)(depth * (double)(now_ns - occupancy->since_ns) / 1e3));
-    start_afresh(occupancy, now_ns);
-    start_afresh(ticks, now_ns);
+    reset_totals(occupancy, now_ns);
+    reset_totals(ticks, now_ns);
 }
 
-static void show(struct quantity_total *tallies, int64_t now_ns)
+static void publish(struct quantity_total *tallies, int64_t now_ns)
 {
     struct quantity_total *read = &tallies[BYTES_READ], *written = &tallies[BYTES_WRITTEN];
     if (read->slot && written->slot) {
@@ -289,10 +289,10 @@ static void show(struct quantity_total *tallies, int64_t now_ns)
         if (!tally->slot || !tally->known)
             continue;
         if (tally == &tallies[QUEUE_OCCUPANCY]) {
-            show_waiting(tally, &tallies[QUEUE_TICKS], now_ns);
+            publish_concurrency(tally, &tallies[QUEUE_TICKS], now_ns);
         } else {
             slot_add(tally->slot, rise(tally->excess, tally->held));
-            start_afresh(tally, now_ns);
+            reset_totals(tally, now_ns);
         }
     }
 }
@@ -306,10 +306,10 @@ static void uncore_sample(struct source_context *context, void *state)
         if (context->edge == EDGE_FIRST) {
             for (size_t quantity = 0; quantity < UNCORE_QUANTITIES; quantity++) {
                 slot_add(tallies[quantity].slot, 0);
-                start_afresh(&tallies[quantity], context->now_ns);
+                reset_totals(&tallies[quantity], context->now_ns);
             }
         } else if (self->has_moved) { /* a hypervisor may answer 0 to everything */
-            show(tallies, context->now_ns);
+            publish(tallies, context->now_ns);
         }
     }
 }

@@ -16,20 +16,20 @@
 enum { LABEL_SIZE = 64 };
 
 /* A chip, and what it covers. */
-struct site {
+struct temp_chip {
     struct source_context *context;
-    struct level_files *files;
+    struct gauge_files *files;
     const struct hwmon_chip *chip;
     int package;
-    int die; /* or NOWHERE, where the chip is not one die's among several */
+    int die; /* or NO_INDEX, where the chip is not one die's among several */
 };
 
-static void add(struct site *site, struct scope scope, const char *note, const char *path)
+static void add(struct temp_chip *site, struct scope scope, const char *note, const char *path)
 {
-    level_files_add(site->files, site->context, scope, "temp_c", note, path);
+    gauge_files_add(site->files, site->context, scope, "temp_c", note, path);
 }
 
-static void add_whole(struct site *site, const char *note, const char *path)
+static void add_chip_wide(struct temp_chip *site, const char *note, const char *path)
 {
     add(site, SCOPE(PACKAGE, site->package), note, path);
     if (site->die != NO_INDEX)
@@ -37,7 +37,7 @@ static void add_whole(struct site *site, const char *note, const char *path)
 }
 
 /* A core's id is sparse, and starts again in each package. */
-static void add_core(struct site *site, int64_t core_id, const char *path)
+static void add_core(struct temp_chip *site, int64_t core_id, const char *path)
 {
     const struct machine *machine = site->context->machine;
     for (const struct cpu *cpu = machine->cpus; cpu < machine->cpus + machine->cpu_count; cpu++) {
@@ -55,13 +55,13 @@ static void file_beside(const char *label_path, const char *suffix, char path[PA
                 suffix);
 }
 
-static void add_limit(struct site *site, const char *label_path)
+static void add_limit(struct temp_chip *site, const char *label_path)
 {
     char path[PATH_SIZE];
     struct scope scope = SCOPE(PACKAGE, site->package);
     file_beside(label_path, "crit", path);
     if (meter_is_wanted(site->context, scope, "temp_limit_c") && sysroot_exists("%s", path))
-        level_files_add(site->files, site->context, scope, "temp_limit_c",
+        gauge_files_add(site->files, site->context, scope, "temp_limit_c",
                         "TjMax; the firmware may throttle sooner", path);
 }
 
@@ -70,7 +70,7 @@ static bool labels_the_package(const char *label)
     return starts_with(label, "Package id") || starts_with(label, "Physical id");
 }
 
-static void open_core_chip(struct site *site)
+static void open_core_chip(struct temp_chip *site)
 {
     struct path_list labels = sysroot_glob("%s/temp*_label", site->chip->directory);
     for (size_t i = 0; i < labels.count; i++) {
@@ -80,7 +80,7 @@ static void open_core_chip(struct site *site)
         file_beside(labels.paths[i], "input", path);
         add_limit(site, labels.paths[i]);
         if (labels_the_package(label))
-            add_whole(site, "", path);
+            add_chip_wide(site, "", path);
         else if (starts_with(label, "Core ") && parse_i64(label + strlen("Core "), &core_id))
             add_core(site, core_id, path);
     }
@@ -88,7 +88,7 @@ static void open_core_chip(struct site *site)
 }
 
 /* AMD's Tctl is what steers the fan. Where it is known to be offset, there is also a Tdie. */
-static void open_plain_chip(struct site *site)
+static void open_plain_chip(struct temp_chip *site)
 {
     char first[LABEL_SIZE], second[LABEL_SIZE], path[PATH_SIZE];
     const char *directory = site->chip->directory;
@@ -96,12 +96,12 @@ static void open_plain_chip(struct site *site)
     sysroot_text(second, sizeof second, "%s/temp2_label", directory);
     bool use_second = strcmp(second, "Tdie") == 0, is_tctl = !use_second && !strcmp(first, "Tctl");
     text_format(path, sizeof path, "%s/temp%d_input", directory, use_second ? 2 : 1);
-    add_whole(site, is_tctl ? "Tctl, a control value that may be offset" : "", path);
+    add_chip_wide(site, is_tctl ? "Tctl, a control value that may be offset" : "", path);
 }
 
 /* Nothing tells which cores a chiplet has. That is plain only on a desktop: there is one chiplet,
  * or there are the first two, each with one L3 cache or, on Zen 2, a pair. */
-static void add_chiplets(struct site *site)
+static void add_chiplets(struct temp_chip *site)
 {
     const struct machine *machine = site->context->machine;
     struct path_list labels = sysroot_glob("%s/temp*_label", site->chip->directory);
@@ -133,7 +133,7 @@ static size_t stated_index(const struct hwmon_chip *chip, size_t otherwise)
     return scan_u64(&digits, &number) && number <= UINT16_MAX ? number : otherwise;
 }
 
-static void locate(struct site *site, struct hwmon_rank rank)
+static void locate(struct temp_chip *site, struct hwmon_rank rank)
 {
     const struct machine *machine = site->context->machine;
     size_t index = stated_index(site->chip, rank.index);
@@ -151,7 +151,7 @@ static void locate(struct site *site, struct hwmon_rank rank)
 static int hwmon_temp_open(struct source_context *context, void *state)
 {
     struct hwmon_chips chips;
-    struct site site = {.context = context, .files = state};
+    struct temp_chip site = {.context = context, .files = state};
     int status = hwmon_find(&chips);
     if (status < 0)
         return status;
@@ -185,8 +185,8 @@ const struct source hwmon_temp_source = {
     /* A read may interrupt another CPU, or wait on a bus. */
     .pace = PACE_SLOW,
     .shortest_period_ns = 100 * MILLISECOND,
-    .state_size = sizeof(struct level_files),
+    .state_size = sizeof(struct gauge_files),
     .open = hwmon_temp_open,
-    .sample = level_files_sample,
-    .close = level_files_close,
+    .sample = gauge_files_sample,
+    .close = gauge_files_close,
 };

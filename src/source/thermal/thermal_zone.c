@@ -8,21 +8,21 @@
 
 static int thermal_zone_open(struct source_context *context, void *state)
 {
-    struct level_files *files = state;
+    struct gauge_files *files = state;
     const struct machine *machine = context->machine;
     bool by_package;
     struct path_list zones = thermal_zones_of_processor(&by_package);
 
     bool any = zones.count > 0;
     for (size_t i = 0; i < zones.count; i++) {
-        /* Zones that cannot be told to a package still say how hot the system is. */
+        /* Zones that cannot be mapped to a package still give the system's temperature. */
         const struct cpu *cpu = by_package || machine->package_count == 1
                                     ? cpu_of_device(machine, i, zones.count)
                                     : NULL;
         char path[PATH_SIZE];
         text_format(path, sizeof path, "%s/temp", zones.paths[i]);
         if (cpu || !find_declared(context, SCOPE(PACKAGE, 0), "temp_c"))
-            level_files_add(files, context, cpu ? SCOPE(PACKAGE, cpu->package) : SYSTEM_SCOPE,
+            gauge_files_add(files, context, cpu ? SCOPE(PACKAGE, cpu->package) : SYSTEM_SCOPE,
                             "temp_c", "", path);
     }
     path_list_free(&zones);
@@ -40,8 +40,8 @@ const struct source thermal_zone_source = {
     /* A read may run firmware. */
     .pace = PACE_SLOW,
     .shortest_period_ns = 100 * MILLISECOND,
-    .state_size = sizeof(struct level_files),
+    .state_size = sizeof(struct gauge_files),
     .open = thermal_zone_open,
-    .sample = level_files_sample,
-    .close = level_files_close,
+    .sample = gauge_files_sample,
+    .close = gauge_files_close,
 };

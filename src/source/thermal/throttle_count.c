@@ -38,7 +38,7 @@ static const struct cpu *last_in_package(const struct machine *machine, int pack
     return cpu;
 }
 
-/* Every CPU shows the events of its core and its package, so the first of each speaks for it. */
+/* Every CPU shows the events of its core and its package, so only the first of each is read. */
 static int open_total(struct source_context *context, struct throttle_count *self,
                       const struct cpu *cpu, const struct throttle_total *total)
 {

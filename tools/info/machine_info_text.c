@@ -1,4 +1,4 @@
-#include "info/survey.h"
+#include "info/machine_info.h"
 
 #include "base/sysroot.h"
 #include "output/format.h"
@@ -45,9 +45,9 @@ static void print_turbo(FILE *stream, const struct turbo *turbo)
     }
 }
 
-static void print_machine(FILE *stream, const struct survey *survey)
+static void print_machine(FILE *stream, const struct machine_info *info)
 {
-    const struct machine *machine = &survey->machine;
+    const struct machine *machine = &info->machine;
     const char *name = machine_name(machine), *family = machine->model->microarchitecture;
     print_label(stream, "processor");
     print_sanitized(stream, name ? name : "unknown");
@@ -56,12 +56,12 @@ static void print_machine(FILE *stream, const struct survey *survey)
     fprintf(stream, "%s\n", identity_is_guest(&machine->identity) ? ", in a virtual machine" : "");
 
     print_label(stream, "base clock");
-    if (survey->base.source)
-        fprintf(stream, "%s (from %s)\n", format_amount(survey->base.mhz, "MHz").text,
-                survey->base.source);
+    if (info->base.source)
+        fprintf(stream, "%s (from %s)\n", format_amount(info->base.mhz, "MHz").text,
+                info->base.source);
     else
         fputs("unknown\n", stream);
-    print_turbo(stream, &survey->turbo);
+    print_turbo(stream, &info->turbo);
 
     print_label(stream, "topology");
     print_count(stream, machine->cpu_count, "CPU", "");
@@ -74,15 +74,15 @@ static void print_machine(FILE *stream, const struct survey *survey)
     print_count(stream, machine->numa_count, "NUMA node", "\n");
 }
 
-static void print_working(FILE *stream, const struct survey *survey)
+static void print_available_sources(FILE *stream, const struct machine_info *info)
 {
     const struct palette *colours = palette_for(stream);
     const struct source_context *context;
     fprintf(stream, "\n%sSources that work%s\n", colours->bold, colours->reset);
-    for (size_t i = 0; (context = sampler_source(survey->sampler, i)); i++) {
+    for (size_t i = 0; (context = sampler_source(info->sampler, i)); i++) {
         if (context->status < 0)
             continue;
-        bool is_used = sampler_meters_from(survey->sampler, context) > 0;
+        bool is_used = sampler_meters_from(info->sampler, context) > 0;
         char *text = text_new("%s%s", context->source->summary, is_used ? "" : " (not needed now)");
         fprintf(stream, "  %s%-*s%s ", is_used ? colours->good : colours->dim, NAME_WIDTH,
                 context->source->name, colours->reset);
@@ -91,24 +91,27 @@ static void print_working(FILE *stream, const struct survey *survey)
     }
 }
 
-static bool fails_like(const struct source_context *context, const struct source_context *other)
+static bool has_same_remedy(const struct source_context *context,
+                            const struct source_context *other)
 {
     return context->status < 0 && strcmp(context->remedy, other->remedy) == 0;
 }
 
-/* All that the remedy of `first` would bring; nothing if an earlier source has had that remedy. */
-static void print_remedy(FILE *stream, const struct survey *survey,
+/* Prints all sources that share the remedy of `first`, unless an earlier source has printed
+ * them. */
+static void print_remedy(FILE *stream, const struct machine_info *info,
                          const struct source_context *first)
 {
     const struct source_context *context;
     size_t i = 0;
-    while ((context = sampler_source(survey->sampler, i)) != first && !fails_like(context, first))
+    while ((context = sampler_source(info->sampler, i)) != first &&
+           !has_same_remedy(context, first))
         i++;
     if (context != first)
         return;
 
-    for (; (context = sampler_source(survey->sampler, i)); i++) {
-        if (fails_like(context, first)) {
+    for (; (context = sampler_source(info->sampler, i)); i++) {
+        if (has_same_remedy(context, first)) {
             print_label(stream, context->source->name);
             print_wrapped(stream, VALUE_COLUMN, context->reason);
         }
@@ -117,7 +120,7 @@ static void print_remedy(FILE *stream, const struct survey *survey,
         print_paragraph(stream, VALUE_COLUMN, palette_for(stream)->warning, "fix:", first->remedy);
 }
 
-void survey_print(FILE *stream, const struct survey *survey)
+void machine_info_print(FILE *stream, const struct machine_info *info)
 {
     const struct palette *colours = palette_for(stream);
     fprintf(stream, "%sMachine%s", colours->bold, colours->reset);
@@ -126,13 +129,13 @@ void survey_print(FILE *stream, const struct survey *survey)
         print_sanitized(stream, sysroot_directory());
     }
     fputc('\n', stream);
-    print_machine(stream, survey);
+    print_machine(stream, info);
 
-    print_working(stream, survey);
+    print_available_sources(stream, info);
 
     const struct source_context *context;
     fprintf(stream, "\n%sSources that do not%s\n", colours->bold, colours->reset);
-    for (size_t i = 0; (context = sampler_source(survey->sampler, i)); i++)
+    for (size_t i = 0; (context = sampler_source(info->sampler, i)); i++)
         if (context->status < 0)
-            print_remedy(stream, survey, context);
+            print_remedy(stream, info, context);
 }

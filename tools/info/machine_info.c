@@ -1,32 +1,32 @@
-#include "info/survey.h"
+#include "info/machine_info.h"
 
 #include "util/alloc.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-int survey_open(struct survey *survey)
+int machine_info_open(struct machine_info *info)
 {
-    *survey = (struct survey){0};
-    /* We stand in for a command, to learn whether one could be counted. */
+    *info = (struct machine_info){0};
+    /* Use this process as the command, to find out whether one could be counted. */
     struct sampler_options options = {
         .interval_ns = DEFAULT_INTERVAL,
         .sources = {.subject = SUBJECT_COMMAND, .pid = getpid()},
     };
-    int status = machine_open(&survey->machine);
-    if (status < 0 || (status = sampler_open(&survey->machine, &options, &survey->sampler)) < 0) {
-        survey_close(survey);
+    int status = machine_open(&info->machine);
+    if (status < 0 || (status = sampler_open(&info->machine, &options, &info->sampler)) < 0) {
+        machine_info_close(info);
         return status;
     }
-    survey->base = base_clock_of(&survey->machine, &survey->machine.cpus[0]);
-    survey->turbo = turbo_of(&survey->machine, &survey->machine.cpus[0]);
+    info->base = base_clock_of(&info->machine, &info->machine.cpus[0]);
+    info->turbo = turbo_of(&info->machine, &info->machine.cpus[0]);
     return 0;
 }
 
-void survey_close(struct survey *survey)
+void machine_info_close(struct machine_info *info)
 {
-    sampler_close(survey->sampler);
-    machine_close(&survey->machine);
+    sampler_close(info->sampler);
+    machine_close(&info->machine);
 }
 
 size_t allowed_cpus(const struct machine *machine)
@@ -37,7 +37,7 @@ size_t allowed_cpus(const struct machine *machine)
     return count;
 }
 
-static json_t *source_to_json(const struct survey *survey, const struct source_context *context)
+static json_t *source_to_json(const struct machine_info *info, const struct source_context *context)
 {
     bool available = context->status == 0;
     return must(json_pack("{s:s, s:s, s:b, s:o, s:o, s:s, s:I}", "name", context->source->name,
@@ -45,13 +45,13 @@ static json_t *source_to_json(const struct survey *survey, const struct source_c
                           json_text(available ? NULL : context->reason), "remedy",
                           json_text(available ? NULL : context->remedy), "quality",
                           quality_name(context->source->quality), "meters",
-                          (json_int_t)sampler_meters_from(survey->sampler, context)));
+                          (json_int_t)sampler_meters_from(info->sampler, context)));
 }
 
-static json_t *cpu_to_json(const struct survey *survey)
+static json_t *cpu_to_json(const struct machine_info *info)
 {
-    const struct machine *machine = &survey->machine;
-    const struct turbo *turbo = &survey->turbo;
+    const struct machine *machine = &info->machine;
+    const struct turbo *turbo = &info->turbo;
     json_t *steps = must(json_array());
     for (const struct turbo_step *step = turbo->steps; step < turbo->steps + turbo->step_count;
          step++)
@@ -60,23 +60,22 @@ static json_t *cpu_to_json(const struct survey *survey)
                                         "mhz", json_quantity(step->mhz)));
     json_t *enabled =
         turbo->state == TURBO_UNKNOWN ? json_null() : json_boolean(turbo->state == TURBO_ON);
-    return json_pack("{s:o, s:o, s:o, s:s?, s:o, s:o, s:b}", "model_name",
-                     json_text(machine_name(machine)), "microarchitecture",
-                     json_text(machine->model->microarchitecture), "base_mhz",
-                     json_quantity(survey->base.source ? survey->base.mhz : NAN), "base_source",
-                     survey->base.source, "turbo_enabled", enabled, "turbo", steps, "virtual",
-                     identity_is_guest(&machine->identity));
+    return json_pack(
+        "{s:o, s:o, s:o, s:s?, s:o, s:o, s:b}", "model_name", json_text(machine_name(machine)),
+        "microarchitecture", json_text(machine->model->microarchitecture), "base_mhz",
+        json_quantity(info->base.source ? info->base.mhz : NAN), "base_source", info->base.source,
+        "turbo_enabled", enabled, "turbo", steps, "virtual", identity_is_guest(&machine->identity));
 }
 
-json_t *survey_to_json(const struct survey *survey)
+json_t *machine_info_to_json(const struct machine_info *info)
 {
-    const struct machine *machine = &survey->machine;
+    const struct machine *machine = &info->machine;
     json_t *sources = must(json_array());
     const struct source_context *context;
-    for (size_t i = 0; (context = sampler_source(survey->sampler, i)); i++)
-        json_array_append_new(sources, source_to_json(survey, context));
+    for (size_t i = 0; (context = sampler_source(info->sampler, i)); i++)
+        json_array_append_new(sources, source_to_json(info, context));
 
-    json_t *cpu = cpu_to_json(survey);
+    json_t *cpu = cpu_to_json(info);
     json_t *topology =
         json_pack("{s:i, s:i, s:i, s:i, s:i, s:i, s:i}", "cpus", (int)machine->cpu_count,
                   "allowed_cpus", (int)allowed_cpus(machine), "cores", (int)machine->core_count,

@@ -1,4 +1,4 @@
-#include "serve/metric_name.h"
+#include "serve/prometheus_name.h"
 
 #include "base/array.h"
 #include "base/text.h"
@@ -7,7 +7,7 @@
 #include <ctype.h>
 
 struct base_unit {
-    const char *ours, *ending;
+    const char *ours, *suffix;
     double factor;
 };
 
@@ -25,9 +25,9 @@ static const struct base_unit *base_unit_of(const char *unit)
     return NULL;
 }
 
-static const char *meaning_of(const char *quantity)
+static const char *help_text_of(const char *quantity)
 {
-    static const char *const meanings[][2] = {
+    static const char *const help_texts[][2] = {
         {"busy_s", "Time spent running anything"},
         {"busy_pct", "Share of the time spent running anything"},
         {"steal_s", "Time that the hypervisor took"},
@@ -48,14 +48,14 @@ static const char *meaning_of(const char *quantity)
         {"mem_latency_ns", "Time for one load from memory"},
         {"mem_contention_pct", "Share of a load's time beyond what a quiet memory needs"},
     };
-    for (size_t i = 0; i < LENGTH(meanings); i++)
-        if (strcmp(quantity, meanings[i][0]) == 0)
-            return meanings[i][1];
+    for (size_t i = 0; i < LENGTH(help_texts); i++)
+        if (strcmp(quantity, help_texts[i][0]) == 0)
+            return help_texts[i][1];
     return NULL;
 }
 
 /* A board's texts are printable ASCII, which leaves two characters to escape. */
-static void add_label(struct metric_name *metric, const char *name, size_t length,
+static void add_label(struct prometheus_name *metric, const char *name, size_t length,
                       const char *value)
 {
     char escaped[2 * METER_NAME_SIZE], *end = escaped;
@@ -67,7 +67,7 @@ static void add_label(struct metric_name *metric, const char *name, size_t lengt
                 used ? "," : "", name, (int)(end - escaped), escaped);
 }
 
-static void label_app(struct metric_name *metric, const struct meter_record *record)
+static void label_app(struct prometheus_name *metric, const struct meter_record *record)
 {
     const char *app = meter_quantity(record->name), *meter = meter_quantity(app);
     add_label(metric, "app", meter == app ? 0 : (size_t)(meter - app - 1), app);
@@ -76,7 +76,7 @@ static void label_app(struct metric_name *metric, const struct meter_record *rec
         add_label(metric, "unit", strlen(record->unit), record->unit);
 }
 
-static void label_part(struct metric_name *metric, const struct meter_record *record)
+static void label_scope(struct prometheus_name *metric, const struct meter_record *record)
 {
     char number[16];
     text_format(number, sizeof number, "%u", record->scope_index);
@@ -85,13 +85,13 @@ static void label_part(struct metric_name *metric, const struct meter_record *re
     add_label(metric, "source", strlen(record->source), record->source);
 }
 
-void metric_name_of(struct metric_name *metric, const struct meter_record *record)
+void prometheus_name_of(struct prometheus_name *metric, const struct meter_record *record)
 {
     const struct base_unit *unit = base_unit_of(record->unit);
     const char *quality = quality_name(record->quality);
     bool is_counter = record->kind == PRONY_COUNTER;
     char stem[METER_NAME_SIZE];
-    *metric = (struct metric_name){.to_base_unit = unit ? unit->factor : 1};
+    *metric = (struct prometheus_name){.to_base_unit = unit ? unit->factor : 1};
 
     if (record->scope == SCOPE_APP) {
         text_copy(stem, sizeof stem, is_counter ? "amount" : "level");
@@ -100,27 +100,27 @@ void metric_name_of(struct metric_name *metric, const struct meter_record *recor
         text_copy(stem, sizeof stem, meter_quantity(record->name));
         if (*unit_of_name(stem))
             *strrchr(stem, '_') = '\0';
-        label_part(metric, record);
+        label_scope(metric, record);
     }
     add_label(metric, "quality", strlen(quality), quality);
 
     bool unmarked = record->quality == PRONY_ESTIMATED && !strstr(stem, "estimate");
     text_format(metric->family, sizeof metric->family, "prony_%s_%s%s%s%s",
                 scope_name(record->scope), stem, unmarked ? "_estimate" : "",
-                unit ? unit->ending : "", is_counter ? "_total" : "");
+                unit ? unit->suffix : "", is_counter ? "_total" : "");
     for (char *c = metric->family; *c; c++)
         *c = isalnum((unsigned char)*c) ? (char)tolower(*c) : '_';
 }
 
-void introduce_family(FILE *stream, const struct metric_name *metric,
-                      const struct meter_record *record)
+void print_family_header(FILE *stream, const struct prometheus_name *metric,
+                         const struct meter_record *record)
 {
-    const char *quantity = meter_quantity(record->name), *meaning = meaning_of(quantity);
+    const char *quantity = meter_quantity(record->name), *help = help_text_of(quantity);
     fprintf(stream, "# HELP %s ", metric->family);
     if (record->scope == SCOPE_APP)
         fprintf(stream, "The %ss that applications publish.", kind_name(record->kind));
     else
-        fprintf(stream, "%s%sProny's meter %s%s.%s.", meaning ? meaning : "", meaning ? ". " : "",
+        fprintf(stream, "%s%sProny's meter %s%s.%s.", help ? help : "", help ? ". " : "",
                 scope_name(record->scope), scope_is_numbered(record->scope) ? "N" : "", quantity);
     if (record->high > 0)
         fprintf(stream, " The truth may be %g to %g times this.", record->low, record->high);

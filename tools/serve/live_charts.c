@@ -1,4 +1,4 @@
-#include "serve/charts.h"
+#include "serve/live_charts.h"
 
 #include "serve/live_page.h"
 #include "util/alloc.h"
@@ -11,7 +11,7 @@ struct chart_line {
     uint64_t value_version; /* when it last had a value */
 };
 
-static void find_columns(struct charts *charts, const struct latest_values *latest)
+static void find_columns(struct live_charts *charts, const struct latest_values *latest)
 {
     free(charts->columns);
     charts->columns = must(calloc(latest->count + 1, sizeof *charts->columns));
@@ -23,7 +23,7 @@ static void find_columns(struct charts *charts, const struct latest_values *late
     charts->list_version = latest->list_version;
 }
 
-static void end_line(struct charts *charts, int column)
+static void end_line(struct live_charts *charts, int column)
 {
     struct chart_line *line = &charts->lines[column];
     if (line->generation)
@@ -31,7 +31,7 @@ static void end_line(struct charts *charts, int column)
     line->generation = 0;
 }
 
-static void extend_line(struct charts *charts, int column, const struct latest_value *meter)
+static void extend_line(struct live_charts *charts, int column, const struct latest_value *meter)
 {
     struct chart_line *line = &charts->lines[column];
     const struct window *window = meter->window;
@@ -39,17 +39,17 @@ static void extend_line(struct charts *charts, int column, const struct latest_v
     if (line->generation != window->generation)
         end_line(charts, column);
 
-    /* With no rhythm, a value is still true now. */
-    bool has_rhythm = window->meter->period_ns > 0;
-    int64_t time_ns = has_rhythm ? window->edge_ns : monotonic_ns();
-    if (time_ns - line->time_ns <= (has_rhythm ? 0 : SECOND))
+    /* A meter that is not periodic still has its last value now. */
+    bool is_periodic = window->meter->period_ns > 0;
+    int64_t time_ns = is_periodic ? window->edge_ns : monotonic_ns();
+    if (time_ns - line->time_ns <= (is_periodic ? 0 : SECOND))
         return;
     live_put(charts->live, column, time_ns, meter->value);
     line->time_ns = time_ns;
     line->generation = window->generation;
 }
 
-void charts_update(struct charts *charts, const struct latest_values *latest)
+void charts_update(struct live_charts *charts, const struct latest_values *latest)
 {
     if (!charts->live)
         charts->live = live_open(latest->machine);
@@ -67,8 +67,9 @@ void charts_update(struct charts *charts, const struct latest_values *latest)
             end_line(charts, (int)i);
 }
 
-/* However many ask, each text is made once for each change. */
-static struct reply reply_from(struct charts *charts, struct cached_text *cache, const char *type)
+/* Each response is cached until the values change. */
+static struct http_reply reply_from(struct live_charts *charts, struct cached_text *cache,
+                                    const char *type)
 {
     if (!cache->text || cache->value_version != charts->value_version) {
         free(cache->text);
@@ -80,19 +81,19 @@ static struct reply reply_from(struct charts *charts, struct cached_text *cache,
         fclose(stream);
         cache->value_version = charts->value_version;
     }
-    return (struct reply){type, must(cache->text), cache->size};
+    return (struct http_reply){type, must(cache->text), cache->size};
 }
 
-struct reply charts_reply(struct charts *charts, const char *path)
+struct http_reply charts_reply(struct live_charts *charts, const char *path)
 {
     if (strcmp(path, "/") == 0)
         return reply_from(charts, &charts->page, "text/html; charset=utf-8");
     if (strcmp(path, "/" LIVE_DATA_URL) == 0)
         return reply_from(charts, &charts->data, "application/json");
-    return (struct reply){0};
+    return (struct http_reply){0};
 }
 
-void charts_free(struct charts *charts)
+void charts_free(struct live_charts *charts)
 {
     if (charts->live)
         live_close(charts->live);

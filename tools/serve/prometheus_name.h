@@ -1,11 +1,11 @@
-/* A meter in Prometheus's terms. */
+/* Maps a meter to a Prometheus metric name, labels and base unit. */
 #pragma once
 
 #include "board/format.h"
 
 #include <stdio.h>
 
-struct metric_name {
+struct prometheus_name {
     char family[METER_NAME_SIZE + 48];
     char labels[4 * METER_NAME_SIZE];
     double to_base_unit;
@@ -13,8 +13,8 @@ struct metric_name {
 
 /* The machine's meters become prony_SCOPE_QUANTITY_UNIT, with the scope's number as a label. An
  * application chooses its own names, so these go in labels too, where no two can collide. */
-void metric_name_of(struct metric_name *metric, const struct meter_record *record);
+void prometheus_name_of(struct prometheus_name *metric, const struct meter_record *record);
 
 /* The HELP and TYPE lines of the family, from its first meter. */
-void introduce_family(FILE *stream, const struct metric_name *metric,
-                      const struct meter_record *record);
+void print_family_header(FILE *stream, const struct prometheus_name *metric,
+                         const struct meter_record *record);

@@ -1,4 +1,4 @@
-/* From the files that a user names to timelines, with a recording's numbered files joined. */
+/* Loads the files that the user names into timelines, joining each recording's rotated files. */
 #pragma once
 
 #include "chart/timeline.h"

@@ -1,4 +1,4 @@
-#include "view/load.h"
+#include "view/load_recordings.h"
 
 #include "base/text.h"
 #include "recording/reader.h"
@@ -6,16 +6,16 @@
 
 #include <unistd.h>
 
-/* run.2.csv.zst is part 2 of the family run.csv.zst. */
-struct part {
+/* run.2.csv.zst is file number 2 of the base path run.csv.zst. */
+struct rotated_file {
     const char *path;
-    char *family;
+    char *base_path;
     size_t stem_length;
     unsigned long number;
-    size_t rank; /* of the family's first mention */
+    size_t rank; /* order in which its base path was first named */
 };
 
-static struct part part_of(const char *path)
+static struct rotated_file parse_file_name(const char *path)
 {
     const char *name = basename(path), *end = strchr(name, '\0');
     end -= ends_with(name, ".zst") ? strlen(".zst") : 0;
@@ -26,23 +26,23 @@ static struct part part_of(const char *path)
     const char *stem_end = memrchr(name, '.', (size_t)(end - name));
     if (!stem_end || stem_end + 1 + strspn(stem_end + 1, "0123456789") != end)
         stem_end = end;
-    return (struct part){
+    return (struct rotated_file){
         .path = path,
-        .family = text_new("%.*s%s", (int)(stem_end - path), path, end),
+        .base_path = text_new("%.*s%s", (int)(stem_end - path), path, end),
         .stem_length = (size_t)(stem_end - path),
         .number = stem_end < end ? strtoul(stem_end + 1, NULL, 10) : 0,
     };
 }
 
-static int compare_parts(const void *left, const void *right)
+static int compare_files(const void *left, const void *right)
 {
-    const struct part *a = left, *b = right;
+    const struct rotated_file *a = left, *b = right;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
     return (a->number > b->number) - (a->number < b->number);
 }
 
-/* Names alone do not tell: trial.1.csv and trial.2.csv may be two runs. */
+/* File names are not enough: trial.1.csv and trial.2.csv may be two separate runs. */
 static bool continues(const struct timeline *timeline, const struct reader *reader)
 {
     const struct recording_metadata *ours = &timeline->provenance, *theirs = &reader->provenance;
@@ -73,7 +73,7 @@ static int read_rows(struct timeline *timeline, struct reader *reader)
         timeline->to_s = fmax(timeline->to_s, reader->time_s);
     } while ((result = reader_next(reader)) > 0);
 
-    /* Later rows may have told more of a meter, such as its unit. */
+    /* Later rows may have added to a meter's description, such as its unit. */
     for (size_t i = 0; i < known; i++)
         timeline->tracks[tracks[i]].series.record = reader->meters[i];
     free(tracks);
@@ -87,8 +87,8 @@ static void warn(struct timeline *timeline, const char *file, const char *senten
     free(text);
 }
 
-/* A page gets passed around, so it names files without their directories. */
-static int take_file(struct timeline *timeline, struct reader *reader)
+/* Pages get shared, so they name files without their directories. */
+static int append_file(struct timeline *timeline, struct reader *reader)
 {
     const char *name = basename(reader->lines.name);
     timeline->provenance = reader->provenance;
@@ -99,42 +99,42 @@ static int take_file(struct timeline *timeline, struct reader *reader)
     return result;
 }
 
-static int load_part(struct recordings *recordings, const struct part *part, bool has_elder,
-                     const struct reader_options *options)
+static int load_file(struct recordings *recordings, const struct rotated_file *file,
+                     bool has_previous, const struct reader_options *options)
 {
-    struct timeline *elder = has_elder ? recordings->items[recordings->count - 1] : NULL;
+    struct timeline *previous = has_previous ? recordings->items[recordings->count - 1] : NULL;
     struct reader reader;
-    int result = reader_open(&reader, part->path, options);
-    if (result == -ENODATA && elder) {
+    int result = reader_open(&reader, file->path, options);
+    if (result == -ENODATA && previous) {
         /* The logger was killed just after it began this file. */
-        warn(elder, basename(part->path), "it has no whole row");
+        warn(previous, basename(file->path), "it has no whole row");
         result = 0;
-    } else if (result == 0 && elder && continues(elder, &reader)) {
-        result = take_file(elder, &reader);
+    } else if (result == 0 && previous && continues(previous, &reader)) {
+        result = append_file(previous, &reader);
     } else if (result == 0 && recordings->count == MAX_RECORDINGS) {
         result = fail(-E2BIG, "more recordings than the limit of %d", MAX_RECORDINGS);
     } else if (result == 0) {
-        result = take_file(recordings->items[recordings->count++] = timeline_new(), &reader);
+        result = append_file(recordings->items[recordings->count++] = timeline_new(), &reader);
     }
     reader_close(&reader);
     return result;
 }
 
-/* The logger passes over a number that another recording has taken, and so does this. */
-static int load_sequels(struct timeline *timeline, const struct part *first,
-                        const struct reader_options *options)
+/* Like the logger, skips a number that another recording uses. */
+static int load_rotated_files(struct timeline *timeline, const struct rotated_file *first,
+                              const struct reader_options *options)
 {
     int result = 0;
     bool more = strcmp(timeline->provenance.format, "prony") == 0;
     for (unsigned number = 1; more && result == 0; number++) {
-        char *path = text_new("%.*s.%u%s", (int)first->stem_length, first->family, number,
-                              first->family + first->stem_length);
+        char *path = text_new("%.*s.%u%s", (int)first->stem_length, first->base_path, number,
+                              first->base_path + first->stem_length);
         if ((more = access(path, F_OK) == 0)) {
             struct reader reader;
             if (reader_open(&reader, path, options) < 0)
                 warn(timeline, basename(path), "it has no row that can be read, and was left out");
             else if (continues(timeline, &reader))
-                result = take_file(timeline, &reader);
+                result = append_file(timeline, &reader);
             reader_close(&reader);
         }
         free(path);
@@ -144,7 +144,7 @@ static int load_sequels(struct timeline *timeline, const struct part *first,
 
 static int finish(struct timeline *timeline)
 {
-    disturbances_judge(&timeline->disturbances, timeline->provenance.cpu_count);
+    disturbances_evaluate(&timeline->disturbances, timeline->provenance.cpu_count);
     for (size_t i = 0; i < timeline->track_count; i++)
         if (timeline->tracks[i].series.count > 0)
             return 0;
@@ -155,32 +155,33 @@ static int finish(struct timeline *timeline)
 int recordings_load(struct recordings *recordings, char *const *paths,
                     const struct reader_options *options)
 {
-    struct part *parts = NULL;
+    struct rotated_file *files = NULL;
     size_t count = 0;
-    json_t *families = NULL;
+    json_t *base_paths = NULL;
     for (; *paths; paths++) {
-        struct part *part = PUSH(parts, count);
-        *part = part_of(*paths);
-        part->rank = ordinal_of(&families, part->family);
+        struct rotated_file *file = PUSH(files, count);
+        *file = parse_file_name(*paths);
+        file->rank = ordinal_of(&base_paths, file->base_path);
     }
-    json_decref(families);
+    json_decref(base_paths);
     if (count > 1)
-        qsort(parts, count, sizeof *parts, compare_parts);
+        qsort(files, count, sizeof *files, compare_files);
 
     int result = 0;
     for (size_t i = 0; i < count && result == 0; i++) {
-        bool has_elder = i > 0 && parts[i - 1].rank == parts[i].rank;
-        bool is_alone = !has_elder && (i + 1 == count || parts[i + 1].rank != parts[i].rank);
-        result = load_part(recordings, &parts[i], has_elder, options);
-        if (result == 0 && is_alone && parts[i].number == 0)
-            result = load_sequels(recordings->items[recordings->count - 1], &parts[i], options);
+        bool has_previous = i > 0 && files[i - 1].rank == files[i].rank;
+        bool is_alone = !has_previous && (i + 1 == count || files[i + 1].rank != files[i].rank);
+        result = load_file(recordings, &files[i], has_previous, options);
+        if (result == 0 && is_alone && files[i].number == 0)
+            result =
+                load_rotated_files(recordings->items[recordings->count - 1], &files[i], options);
     }
     for (size_t i = 0; i < recordings->count && result == 0; i++)
         result = finish(recordings->items[i]);
 
     for (size_t i = 0; i < count; i++)
-        free(parts[i].family);
-    free(parts);
+        free(files[i].base_path);
+    free(files);
     return result;
 }
 

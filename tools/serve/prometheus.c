@@ -1,15 +1,15 @@
-#include "serve/metrics.h"
+#include "serve/prometheus.h"
 
 #include "board/naming.h"
 #include "machine/base_clock.h"
-#include "serve/metric_name.h"
+#include "serve/prometheus_name.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
 
 struct metric_line {
     const struct latest_value *meter;
-    struct metric_name metric;
+    struct prometheus_name metric;
 };
 
 static int compare_lines(const void *a, const void *b)
@@ -20,8 +20,9 @@ static int compare_lines(const void *a, const void *b)
     return order ? order : (left->meter > right->meter) - (left->meter < right->meter);
 }
 
-/* Two events may differ only in what a family's name cannot hold. The first keeps the name. */
-static bool is_impostor(const struct metric_line *line, const struct metric_line *before)
+/* Two event names may differ only in characters that Prometheus does not allow. The first one
+ * wins. */
+static bool name_collides(const struct metric_line *line, const struct metric_line *before)
 {
     const struct meter_record *ours = &line->meter->record, *theirs = &before->meter->record;
     if (strcmp(line->metric.family, before->metric.family) != 0)
@@ -31,25 +32,25 @@ static bool is_impostor(const struct metric_line *line, const struct metric_line
             strcmp(meter_quantity(ours->name), meter_quantity(theirs->name)) != 0);
 }
 
-static void plan_lines(struct metrics *metrics, const struct latest_values *latest)
+static void build_lines(struct prometheus_text *metrics, const struct latest_values *latest)
 {
     struct metric_line *lines = must(calloc(latest->count + 1, sizeof *lines));
     for (size_t i = 0; i < latest->count; i++) {
         lines[i].meter = &latest->meters[i];
-        metric_name_of(&lines[i].metric, &latest->meters[i].record);
+        prometheus_name_of(&lines[i].metric, &latest->meters[i].record);
     }
     qsort(lines, latest->count, sizeof *lines, compare_lines);
 
     size_t kept = 0;
     for (size_t i = 0; i < latest->count; i++)
-        if (kept == 0 || !is_impostor(&lines[i], &lines[kept - 1]))
+        if (kept == 0 || !name_collides(&lines[i], &lines[kept - 1]))
             lines[kept++] = lines[i];
     free(metrics->lines);
     metrics->lines = lines;
     metrics->line_count = kept;
 }
 
-static void introduce_gauge(FILE *stream, const char *family, const char *help)
+static void print_gauge_header(FILE *stream, const char *family, const char *help)
 {
     fprintf(stream, "# HELP %s %s\n# TYPE %s gauge\n", family, help, family);
 }
@@ -60,7 +61,7 @@ static char *describe_machine(const struct machine *machine)
     char *text;
     size_t size;
     FILE *stream = must(open_memstream(&text, &size));
-    introduce_gauge(stream, "prony_cpu_info", "Always 1. Its labels tell where each CPU is.");
+    print_gauge_header(stream, "prony_cpu_info", "Always 1. Its labels tell where each CPU is.");
     for (const struct cpu *cpu = machine->cpus; cpu < end; cpu++) {
         fprintf(stream, "prony_cpu_info{cpu=\"%u\",core=\"%d\",die=\"%d\",package=\"%d\"", cpu->id,
                 cpu->core, cpu->die, cpu->package);
@@ -75,7 +76,8 @@ static char *describe_machine(const struct machine *machine)
     for (const struct cpu *cpu = machine->cpus; cpu < end; cpu++) {
         double mhz = base_clock_mhz(machine, cpu);
         if (mhz > 0 && known++ == 0)
-            introduce_gauge(stream, "prony_cpu_base_clock_hertz", "The clock that it is sold at.");
+            print_gauge_header(stream, "prony_cpu_base_clock_hertz",
+                               "The clock that it is sold at.");
         if (mhz > 0)
             fprintf(stream, "prony_cpu_base_clock_hertz{cpu=\"%u\"} %.0f\n", cpu->id, mhz * 1e6);
     }
@@ -83,26 +85,26 @@ static char *describe_machine(const struct machine *machine)
     return must(text);
 }
 
-static void write_text(struct metrics *metrics, const struct latest_values *latest)
+static void write_text(struct prometheus_text *metrics, const struct latest_values *latest)
 {
     free(metrics->text);
     FILE *stream = must(open_memstream(&metrics->text, &metrics->size));
-    introduce_gauge(
+    print_gauge_header(
         stream, "prony_up",
         "1 while the sampler that the label names is publishing, and 0 while it is not.");
     fprintf(stream, "prony_up{sampler=\"%s\"} %d\n%s",
             latest->origin == ORIGIN_OWN_SAMPLER ? "own" : "daemon",
-            latest->origin != ORIGIN_SILENT_DAEMON, metrics->fixed);
+            latest->origin != ORIGIN_SILENT_DAEMON, metrics->machine_text);
 
     const char *family = "";
     for (size_t i = 0; i < metrics->line_count; i++) {
-        const struct metric_name *metric = &metrics->lines[i].metric;
+        const struct prometheus_name *metric = &metrics->lines[i].metric;
         const struct latest_value *meter = metrics->lines[i].meter;
         double value = meter->value * metric->to_base_unit;
         if (!isfinite(value))
             continue;
         if (strcmp(metric->family, family) != 0)
-            introduce_family(stream, metric, &meter->record);
+            print_family_header(stream, metric, &meter->record);
         family = metric->family;
         fprintf(stream, "%s{%s} %.15g\n", family, metric->labels, value);
     }
@@ -110,24 +112,26 @@ static void write_text(struct metrics *metrics, const struct latest_values *late
     must(metrics->text);
 }
 
-struct reply metrics_reply(struct metrics *metrics, const struct latest_values *latest)
+struct http_reply prometheus_reply(struct prometheus_text *metrics,
+                                   const struct latest_values *latest)
 {
-    bool relisted = metrics->list_version != latest->list_version;
-    if (relisted) {
-        plan_lines(metrics, latest);
-        free(metrics->fixed);
-        metrics->fixed = describe_machine(latest->machine);
+    bool list_changed = metrics->list_version != latest->list_version;
+    if (list_changed) {
+        build_lines(metrics, latest);
+        free(metrics->machine_text);
+        metrics->machine_text = describe_machine(latest->machine);
     }
-    if (relisted || metrics->value_version != latest->value_version)
+    if (list_changed || metrics->value_version != latest->value_version)
         write_text(metrics, latest);
     metrics->list_version = latest->list_version;
     metrics->value_version = latest->value_version;
-    return (struct reply){"text/plain; version=0.0.4; charset=utf-8", metrics->text, metrics->size};
+    return (struct http_reply){"text/plain; version=0.0.4; charset=utf-8", metrics->text,
+                               metrics->size};
 }
 
-void metrics_free(struct metrics *metrics)
+void prometheus_free(struct prometheus_text *metrics)
 {
     free(metrics->lines);
-    free(metrics->fixed);
+    free(metrics->machine_text);
     free(metrics->text);
 }
