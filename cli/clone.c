@@ -45,9 +45,8 @@ static int check_usage(char **command)
         return usage_error("--duration is for --pid with no command");
     if (given.step_ns < 100 * MILLISECOND || given.step_ns > 3600 * SECOND)
         return usage_error("--step: it must be from 100ms to 1h");
-    if (given.level_pct < LOWEST_LEVEL_PCT || given.level_pct > HIGHEST_LEVEL_PCT)
-        return usage_error("--level: it must be from %g to %d%%", LOWEST_LEVEL_PCT,
-                           HIGHEST_LEVEL_PCT);
+    if (given.level_pct < MIN_LEVEL_PCT || given.level_pct > MAX_LEVEL_PCT)
+        return usage_error("--level: it must be from %g to %d%%", MIN_LEVEL_PCT, MAX_LEVEL_PCT);
     return 0;
 }
 
@@ -80,14 +79,14 @@ static void report(const struct load_level *level, const json_t *warnings)
 }
 
 static int clone_into(struct output *output, const struct load_profile *kept, char **command,
-                      struct trace *trace)
+                      struct load_trace *trace)
 {
     struct trace_request request = {*command ? command : NULL, (pid_t)given.pid, given.duration_ns};
     struct load_level level = {.level_pct = isnan(given.level_pct) ? 100 : given.level_pct};
     json_t *warnings = must(json_array());
     int status =
         given.recording ? trace_recording(trace, given.recording) : trace_live(trace, &request);
-    if (status < 0 || (status = distil(trace, &level, warnings)) < 0) {
+    if (status < 0 || (status = build_profile(trace, &level, warnings)) < 0) {
         output_abandon(output);
     } else {
         char *source = describe(command);
@@ -108,12 +107,12 @@ static int run_clone(char **operands)
 
     struct output output;
     struct load_profile kept = {0};
-    struct trace trace = {.ledger.step_s = seconds_of(given.step_ns)};
+    struct load_trace trace = {.bins.step_s = seconds_of(given.step_ns)};
     int status = EXIT_SUCCESS;
     if (read_kept_levels(&kept) < 0 || output_open(&output, given.output, NULL) < 0 ||
         clone_into(&output, &kept, operands, &trace) < 0)
         status = failure();
-    ledger_free(&trace.ledger);
+    time_bins_free(&trace.bins);
     load_profile_free(&kept);
     return exit_like(trace.exit_code ? trace.exit_code : status, trace.signal);
 }

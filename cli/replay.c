@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "load/compose.h"
+#include "load/trigger_mix.h"
 #include "load_run/stop_signals.h"
 #include "output/output.h"
 #include "output/same_file.h"
@@ -38,7 +38,7 @@ static const struct command_option options[] = {
 
 static int check_usage(char **operands, double *levels, size_t *count)
 {
-    const struct method *method;
+    const struct mix_method *method;
     const char *chosen = given.level ? given.level : given.levels;
     if (!*operands || operands[1])
         return usage_error("name one load profile, as in 'prony replay load.json'");
@@ -46,7 +46,7 @@ static int check_usage(char **operands, double *levels, size_t *count)
         return usage_error("give --level or --levels, not both");
     if (chosen && parse_levels(chosen, levels, count) < 0)
         return usage_error("--level%s: %s", given.levels ? "s" : "", error_text());
-    if (method_find(given.load.method, &method) < 0)
+    if (mix_method_find(given.load.method, &method) < 0)
         return usage_error("--method: %s", error_text());
     if (parse_watts(given.watts, &(struct watts){0}) < 0)
         return usage_error("%s", error_text());

@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "base/number.h"
-#include "load/crew.h"
 #include "load/registry.h"
+#include "load/worker_pool.h"
 #include "load_run/event_amount.h"
 #include "load_run/stop_signals.h"
 #include "load_run/trigger_run.h"
@@ -82,16 +82,16 @@ static int read_count(const struct prony_trigger *trigger, uint64_t *count)
 static int run_one(size_t event)
 {
     uint64_t count = 0;
-    struct firing firing;
+    struct trigger_run run;
     if (read_count(prony_trigger_at(event), &count))
         return EXIT_USAGE;
-    if (fire_trigger(event, count, &given.load, &firing) < 0)
+    if (trigger_run_execute(event, count, &given.load, &run) < 0)
         return failure();
     if (!given.json)
-        firing_print(stdout, &firing);
-    json_t *document = firing_to_json(&firing);
-    firing_free(&firing);
-    return finish(document, firing.signal);
+        trigger_run_print(stdout, &run);
+    json_t *document = trigger_run_to_json(&run);
+    trigger_run_free(&run);
+    return finish(document, run.signal);
 }
 
 static int run_validation(int event)

@@ -1,4 +1,4 @@
-/* What each processor family supplies to the probes. arch/generic serves any other. */
+/* Architecture-specific code for the clock and memory probes. arch/generic is the fallback. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,17 +6,17 @@
 
 enum { CHAIN_STEPS = 64 };
 
-/* Each runs turns * CHAIN_STEPS register operations, of which every one waits for the one before.
- * A step of the first takes one cycle; a step of the second, some whole number of them. Neither
- * uses an immediate operand, which newer cores fold away before execution. */
-void arch_simple_chain(uint64_t turns);
-void arch_multiply_chain(uint64_t turns);
+/* Each runs a dependency chain of iterations * CHAIN_STEPS register operations. An addition takes
+ * one cycle, and a multiplication a whole number of cycles. Neither uses an immediate operand,
+ * which newer cores fold away before execution. */
+void arch_simple_chain(uint64_t iterations);
+void arch_multiply_chain(uint64_t iterations);
 
 /* Whether a program may evict a line from every cache. */
 bool arch_can_flush(void);
 void arch_flush(const void *line);
 void arch_wait_for_flushes(void);
 
-/* A fast counter with a steady rate, and how far it moves during one load. */
+/* A cheap constant-rate timestamp counter, and the ticks that one load takes. */
 uint64_t arch_ticks(void);
 uint64_t arch_time_load(const void *line);

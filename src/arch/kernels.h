@@ -1,38 +1,38 @@
-/* What each processor family supplies to the triggers. Every count here must be at least 1. */
+/* Architecture-specific inner loops for the triggers. Every count must be at least 1. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { LINE_BYTES = 64, OFFSET_UNIT = 8, INSTRUCTIONS_PER_TURN = 64 };
+enum { LINE_BYTES = 64, OFFSET_UNIT = 8, INSTRUCTIONS_PER_ITERATION = 64 };
 
 /* Reads or writes the whole of each line that lies at base + offsets[i] * OFFSET_UNIT. */
 typedef void line_kernel(char *base, const uint32_t *offsets, size_t count);
 
-/* One way of doing each job: in plain assembly, or with one set of vector instructions. */
+/* One variant of the loops: scalar assembly, or one SIMD instruction set. */
 struct kernels {
     const char *name;
     bool is_simd;
     bool (*is_usable)(void); /* NULL for always */
 
-    /* Follows the pointer at the start of each line, and gives the line that it has come to. */
+    /* Pointer chase: follows the pointer at the start of each line, and returns the last line. */
     const void *(*chase)(const void *line, size_t count);
     line_kernel *read, *write;
-    line_kernel *stream; /* writes past the caches; may be NULL */
-    void (*flops)(uint64_t turns);
+    line_kernel *stream; /* non-temporal stores; may be NULL */
+    void (*flops)(uint64_t iterations);
 
     unsigned instructions_per_link, instructions_per_line;
-    unsigned flops_per_turn, instructions_per_flop_turn;
+    unsigned flops_per_iteration, instructions_per_flop_iteration;
 };
 
-/* The widest first. One with no name ends the list. */
+/* Widest vectors first. An entry with no name ends the list. */
 extern const struct kernels arch_kernels[];
 
-/* Retires turns * INSTRUCTIONS_PER_TURN integer instructions, and touches no memory. */
-void arch_instructions(uint64_t turns);
+/* Retires iterations * INSTRUCTIONS_PER_ITERATION integer instructions, and touches no memory. */
+void arch_instructions(uint64_t iterations);
 
-/* What the kernels store: not zeroes, which some memory systems take a short cut for. */
+/* The data that the kernels store. It is not zero, since some processors optimise zero stores. */
 #define LINE_PATTERN                                                                               \
     {                                                                                              \
         0.31830988618379, -0.69314718055995, 0.43429448190325, -0.78539816339745,                  \

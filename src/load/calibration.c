@@ -1,31 +1,31 @@
 #include "load/calibration.h"
 
+#include "load/calibration_cache.h"
+#include "load/event_counters.h"
 #include "load/registry.h"
-#include "load/store.h"
-#include "load/witness.h"
 
 #include <math.h>
 #include <string.h>
 #include <sys/resource.h>
 
-/* Some 40 of the ticks by which the kernel tells user from system time. */
-#define TRIAL (160 * MILLISECOND)
+/* About 40 of the scheduler ticks at which the kernel samples user and system time. */
+#define CALIBRATION_TIME (160 * MILLISECOND)
 
-struct loadout mixing_loadout(size_t event)
+struct trigger_config replay_trigger_config(size_t event)
 {
-    /* A real program's loads overlap, so a chase could not keep up with it. */
+    /* A real program's loads overlap, so a pointer chase could not keep up with it. */
     bool chases = event >= PRONY_L2_HITS && event <= PRONY_L3_MISSES;
-    return (struct loadout){event, {.pattern = chases ? "random" : NULL}};
+    return (struct trigger_config){event, {.pattern = chases ? "random" : NULL}};
 }
 
-static int run_trial(struct worker *worker, void *context)
+static int run_calibration(struct load_worker *worker, void *context)
 {
     (void)context;
     int status = 0;
-    bool started = crew_await_start(worker);
+    bool started = worker_pool_await_start(worker);
     int64_t start_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID), spent_ns = 0;
-    for (uint64_t batch = 1; started && status == 0 && spent_ns < TRIAL;) {
-        status = armed_fire(worker->armed, batch);
+    for (uint64_t batch = 1; started && status == 0 && spent_ns < CALIBRATION_TIME;) {
+        status = trigger_instance_fire(worker->instances, batch);
         int64_t batch_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start_ns - spent_ns;
         batch <<= batch_ns < WORK_SLICE && batch < UINT32_MAX;
         spent_ns += batch_ns;
@@ -33,35 +33,36 @@ static int run_trial(struct worker *worker, void *context)
     return status;
 }
 
-static int open_alone(struct crew *crew, size_t event, const struct machine *machine,
-                      const struct placement *placement)
+static int open_single_worker(struct worker_pool *pool, size_t event, const struct machine *machine,
+                              const struct worker_placement *placement)
 {
-    struct crew_plan plan = {
+    struct worker_pool_config config = {
         .workers = 1,
         .trigger_count = 1,
-        .triggers = {mixing_loadout(event)},
-        .work = run_trial,
+        .triggers = {replay_trigger_config(event)},
+        .work = run_calibration,
     };
-    return crew_open(crew, machine, placement, &plan);
+    return worker_pool_open(pool, machine, placement, &config);
 }
 
-static int measure(struct calibration *calibration, struct witness *witness, struct crew *crew)
+static int measure(struct calibration *calibration, struct event_counters *counters,
+                   struct worker_pool *pool)
 {
     double before[PRONY_MAX_EVENTS];
-    witness_read(witness);
-    memcpy(before, witness->totals, sizeof before);
+    event_counters_read(counters);
+    memcpy(before, counters->totals, sizeof before);
     int64_t start_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    crew_start(crew);
-    int status = crew_finish(crew, NO_DEADLINE);
-    witness_read(witness);
+    worker_pool_start(pool);
+    int status = worker_pool_finish(pool, NO_DEADLINE);
+    event_counters_read(counters);
 
-    const struct armed *armed = crew->workers[0].armed;
-    double fired = (double)armed->fired;
+    const struct trigger_instance *instance = pool->workers[0].instances;
+    double fired = (double)instance->fired;
     if (status < 0 || fired == 0)
-        return status < 0 ? status : fail(-EIO, "%s causes no events", armed->trigger->name);
+        return status < 0 ? status : fail(-EIO, "%s causes no events", instance->trigger->name);
     calibration->cost_ns = (double)(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start_ns) / fired;
     for (size_t event = 0; event < BUILT_IN_EVENTS; event++)
-        calibration->effects[event] = fmax(0, witness->totals[event] - before[event]) / fired;
+        calibration->effects[event] = fmax(0, counters->totals[event] - before[event]) / fired;
     return 0;
 }
 
@@ -75,59 +76,61 @@ static json_t *calibration_to_json(const struct calibration *calibration)
     return entry;
 }
 
-/* An entry serves if it has every effect that can be counted now. */
-static bool recall(struct calibration *calibration, const struct machine *machine, const char *name)
+/* A cached entry is usable if it has every effect that can be counted now. */
+static bool read_cached(struct calibration *calibration, const struct machine *machine,
+                        const char *name)
 {
-    json_t *entry = store_get(machine, name);
+    json_t *entry = calibration_cache_get(machine, name);
     calibration->cost_ns = json_number_value(json_object_get(entry, "cost_ns"));
-    bool serves = calibration->cost_ns > 0;
+    bool is_usable = calibration->cost_ns > 0;
     for (size_t event = 0; event < BUILT_IN_EVENTS; event++) {
         const json_t *effect = json_object_get(entry, prony_trigger_at(event)->name);
         calibration->effects[event] = fmax(0, json_number_value(effect));
-        serves &= json_is_number(effect) || !(calibration->measured & EVENT_BIT(event));
+        is_usable &= json_is_number(effect) || !(calibration->measured & EVENT_BIT(event));
     }
     json_decref(entry);
-    return serves;
+    return is_usable;
 }
 
 int calibration_measure(struct calibration *calibration, size_t event,
-                        const struct machine *machine, const struct placement *placement)
+                        const struct machine *machine, const struct worker_placement *placement)
 {
-    struct witness witness;
+    struct event_counters counters;
     *calibration = (struct calibration){0};
-    witness_open(&witness, machine, RUSAGE_SELF, UINT64_MAX);
+    event_counters_open(&counters, machine, RUSAGE_SELF, UINT64_MAX);
     for (size_t other = 0; other < BUILT_IN_EVENTS; other++)
-        calibration->measured |= witness.counted_by[other] ? EVENT_BIT(other) : 0;
+        calibration->measured |= counters.counted_by[other] ? EVENT_BIT(other) : 0;
 
     /* A plug-in may have been rebuilt, so it is measured each time. */
     const char *name = prony_trigger_at(event)->name;
-    bool is_stored = event < BUILT_IN_EVENTS;
+    bool is_cached = event < BUILT_IN_EVENTS;
     int status = 0;
-    if (!is_stored || !recall(calibration, machine, name)) {
-        struct crew crew;
-        if ((status = open_alone(&crew, event, machine, placement)) == 0 &&
-            (status = measure(calibration, &witness, &crew)) == 0 && is_stored)
-            store_put(machine, name, calibration_to_json(calibration));
-        crew_close(&crew);
+    if (!is_cached || !read_cached(calibration, machine, name)) {
+        struct worker_pool pool;
+        if ((status = open_single_worker(&pool, event, machine, placement)) == 0 &&
+            (status = measure(calibration, &counters, &pool)) == 0 && is_cached)
+            calibration_cache_put(machine, name, calibration_to_json(calibration));
+        worker_pool_close(&pool);
     }
-    witness_close(&witness);
+    event_counters_close(&counters);
     return status;
 }
 
-void calibration_complete(struct calibration *calibration, const struct armed *armed)
+void calibration_complete(struct calibration *calibration, const struct trigger_instance *instance)
 {
     for (size_t event = 0; event < PRONY_MAX_EVENTS; event++)
         if (!(calibration->measured & EVENT_BIT(event)))
-            calibration->effects[event] = event == armed->event ? 1 : armed->setup.effects[event];
+            calibration->effects[event] =
+                event == instance->event ? 1 : instance->setup.effects[event];
 }
 
-int calibration_of(struct calibration *calibration, size_t event, const struct machine *machine,
-                   const struct placement *placement)
+int calibration_run(struct calibration *calibration, size_t event, const struct machine *machine,
+                    const struct worker_placement *placement)
 {
-    struct crew crew = {0};
+    struct worker_pool pool = {0};
     int status = calibration_measure(calibration, event, machine, placement);
-    if (status == 0 && (status = open_alone(&crew, event, machine, placement)) == 0)
-        calibration_complete(calibration, crew.workers[0].armed);
-    crew_close(&crew);
+    if (status == 0 && (status = open_single_worker(&pool, event, machine, placement)) == 0)
+        calibration_complete(calibration, pool.workers[0].instances);
+    worker_pool_close(&pool);
     return status;
 }

@@ -1,25 +1,25 @@
-/* What each trigger costs on this machine, and what it does to every other count. */
+/* Measures each trigger's CPU cost on this machine, and its side effects on the other events. */
 #pragma once
 
-#include "load/crew.h"
+#include "load/worker_pool.h"
 
 struct calibration {
-    double cost_ns;                   /* CPU time for one event */
-    double effects[PRONY_MAX_EVENTS]; /* events of each kind for one of its own */
-    uint64_t measured;                /* the set of those that are not from its model */
+    double cost_ns;                   /* CPU time per event */
+    double effects[PRONY_MAX_EVENTS]; /* events of each kind per event of its own */
+    uint64_t measured;                /* EVENT_BIT set of the effects not modelled */
 };
 
-/* The trigger as a replay uses it, and as it is calibrated. */
-struct loadout mixing_loadout(size_t event);
+/* The configuration in which a trigger is both calibrated and replayed. */
+struct trigger_config replay_trigger_config(size_t event);
 
-/* Measures, unless that has been done and stored. It fills only the measured effects. Nothing else
- * in the process should be busy. */
+/* Measures, unless the result is cached. Fills only the measured effects. Nothing else in the
+ * process should be busy. */
 int calibration_measure(struct calibration *calibration, size_t event,
-                        const struct machine *machine, const struct placement *placement);
+                        const struct machine *machine, const struct worker_placement *placement);
 
 /* Takes the other effects from the model that the trigger declared when it was opened. */
-void calibration_complete(struct calibration *calibration, const struct armed *armed);
+void calibration_complete(struct calibration *calibration, const struct trigger_instance *instance);
 
-/* Both of those, for a caller with no crew. */
-int calibration_of(struct calibration *calibration, size_t event, const struct machine *machine,
-                   const struct placement *placement);
+/* calibration_measure() and calibration_complete(), for a caller with no worker pool. */
+int calibration_run(struct calibration *calibration, size_t event, const struct machine *machine,
+                    const struct worker_placement *placement);

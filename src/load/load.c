@@ -6,17 +6,17 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define SAMPLE_EVERY (250 * MILLISECOND)
-#define GRACE        (50 * MILLISECOND)
+#define SAMPLE_INTERVAL (250 * MILLISECOND)
+#define GRACE_PERIOD    (50 * MILLISECOND)
 
-/* Less than this share of its target is a shortfall. */
-#define REACHED 0.97
+/* A result below this fraction of its target has not reached it. */
+#define REACHED_FRACTION 0.97
 
-/* The kernel may count this much user time as system time, or the other way round. */
-#define A_FEW_TICKS (12.0 * MILLISECOND)
+/* Tick-based accounting may count this much user time as system time, or the reverse. */
+#define TICK_TOLERANCE (12.0 * MILLISECOND)
 
-/* A profile's target need not be whole. */
-#define HALF_AN_EVENT 0.5
+/* A profile's target need not be an integer. */
+#define ROUNDING_TOLERANCE 0.5
 
 int load_new(const struct prony_load_options *given, struct prony_load_options *options,
              struct prony_load **result)
@@ -35,11 +35,11 @@ int load_new(const struct prony_load_options *given, struct prony_load_options *
     load->duration_ns = options->duration_ns;
     load->clock_mhz = NAN;
     if ((status = machine_open(&load->machine)) == 0)
-        status = placement_open(&load->placement, &load->machine);
-    return load_hand_over(load, status, result);
+        status = worker_placement_open(&load->placement, &load->machine);
+    return load_return_or_close(load, status, result);
 }
 
-int load_hand_over(struct prony_load *load, int status, struct prony_load **result)
+int load_return_or_close(struct prony_load *load, int status, struct prony_load **result)
 {
     if (status < 0)
         prony_load_close(load);
@@ -49,7 +49,7 @@ int load_hand_over(struct prony_load *load, int status, struct prony_load **resu
 
 int load_sample(struct prony_load *load, const char *const *globs)
 {
-    struct sampler_options options = {.interval_ns = SAMPLE_EVERY, .sources = {.globs = globs}};
+    struct sampler_options options = {.interval_ns = SAMPLE_INTERVAL, .sources = {.globs = globs}};
     int status = parse_watts(NULL, &options.sources.watts);
     if (status == 0)
         status = sampler_open(&load->machine, &options, &load->sampler);
@@ -59,7 +59,7 @@ int load_sample(struct prony_load *load, const char *const *globs)
 int64_t load_deadline(const struct prony_load *load)
 {
     int64_t duration_ns = load->duration_ns;
-    return duration_ns ? load->crew.start_ns + duration_ns + GRACE : NO_DEADLINE;
+    return duration_ns ? load->pool.start_ns + duration_ns + GRACE_PERIOD : NO_DEADLINE;
 }
 
 const char *meter_of_event(size_t event)
@@ -69,7 +69,7 @@ const char *meter_of_event(size_t event)
     return NULL;
 }
 
-static void conclude(struct prony_load *load, struct load_outcome *outcome)
+static void finish_outcome(struct prony_load *load, struct load_outcome *outcome)
 {
     struct prony_load_result *result = &outcome->result;
     const char *meter = meter_of_event(outcome->event);
@@ -83,8 +83,8 @@ static void conclude(struct prony_load *load, struct load_outcome *outcome)
     result->event = prony_trigger_at(outcome->event)->name;
     result->seconds = load->seconds;
     bool is_sampled = outcome->event == PRONY_USER_TIME || outcome->event == PRONY_SYSTEM_TIME;
-    double grain = is_sampled ? A_FEW_TICKS : HALF_AN_EVENT;
-    result->reached = !(events_made(result) + grain < REACHED * result->target);
+    double tolerance = is_sampled ? TICK_TOLERANCE : ROUNDING_TOLERANCE;
+    result->reached = !(load_result_events(result) + tolerance < REACHED_FRACTION * result->target);
 }
 
 int prony_load_run(struct prony_load *load)
@@ -95,21 +95,21 @@ int prony_load_run(struct prony_load *load)
     if (status == 0) {
         span_drain(&load->span);
         status = load->run(load);
-        load->seconds = seconds_of(monotonic_ns() - load->crew.start_ns);
+        load->seconds = seconds_of(monotonic_ns() - load->pool.start_ns);
     }
     if (load->sampler)
         sampler_stop(load->sampler);
     span_drain(&load->span);
 
     for (size_t i = 0; i < load->outcome_count; i++)
-        conclude(load, &load->outcomes[i]);
+        finish_outcome(load, &load->outcomes[i]);
     return status < 0 ? status : load->is_stopped;
 }
 
 void prony_load_stop(struct prony_load *load)
 {
     load->is_stopped = true;
-    crew_stop(&load->crew);
+    worker_pool_stop(&load->pool);
 }
 
 const struct prony_load_result *prony_load_result(const struct prony_load *load, size_t index)
@@ -121,12 +121,12 @@ void prony_load_close(struct prony_load *load)
 {
     if (!load)
         return;
-    crew_close(&load->crew);
+    worker_pool_close(&load->pool);
     if (load->release)
-        load->release(load->plan);
+        load->release(load->state);
     span_close(&load->span);
     sampler_close(load->sampler);
-    placement_close(&load->placement);
+    worker_placement_close(&load->placement);
     machine_close(&load->machine);
     free(load);
 }

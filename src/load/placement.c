@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-int placement_open(struct placement *placement, const struct machine *machine)
+int worker_placement_open(struct worker_placement *placement, const struct machine *machine)
 {
-    *placement = (struct placement){0};
+    *placement = (struct worker_placement){0};
     if (!sysroot_is_live())
         return fail(-ENOTSUP, "a load runs on this machine, and not on a sysroot");
     size_t *siblings = calloc(machine->core_count, sizeof *siblings);
@@ -31,8 +31,8 @@ int placement_open(struct placement *placement, const struct machine *machine)
     return placement->count ? 0 : fail(-ENODEV, "this process may run on no online CPU");
 }
 
-void placement_close(struct placement *placement)
+void worker_placement_close(struct worker_placement *placement)
 {
     free(placement->cpus);
-    *placement = (struct placement){0};
+    *placement = (struct worker_placement){0};
 }

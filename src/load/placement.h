@@ -1,13 +1,13 @@
-/* Where workers run: on each physical core that we may use, and only then on their siblings. */
+/* Assigns workers to CPUs: one per allowed physical core first, then the SMT siblings. */
 #pragma once
 
 #include "machine/machine.h"
 
-struct placement {
+struct worker_placement {
     const struct cpu **cpus; /* worker i takes cpus[i % count] */
     size_t count, core_count;
 };
 
 /* The machine must outlive it. */
-int placement_open(struct placement *placement, const struct machine *machine);
-void placement_close(struct placement *placement);
+int worker_placement_open(struct worker_placement *placement, const struct machine *machine);
+void worker_placement_close(struct worker_placement *placement);

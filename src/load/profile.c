@@ -4,7 +4,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "base/text_file.h"
-#include "load/crew.h"
+#include "load/worker_pool.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,8 +12,8 @@
 
 enum { MAX_MIB = 32 };
 
-/* Says where in the document the last error was. */
-#define within(status, format, ...) fail(status, format "%s", __VA_ARGS__, error_text())
+/* Prefixes the last error with its location in the document. */
+#define fail_at(status, format, ...) fail(status, format "%s", __VA_ARGS__, error_text())
 
 const char *load_quantity_name(size_t quantity)
 {
@@ -24,8 +24,7 @@ const char *load_quantity_name(size_t quantity)
 }
 
 /* A number, or text such as "2.5G". A missing field leaves *value alone. */
-static int read_number(const json_t *object, const char *key, double least, double most,
-                       double *value)
+static int read_number(const json_t *object, const char *key, double min, double max, double *value)
 {
     const json_t *field = json_object_get(object, key);
     const char *text = json_string_value(field);
@@ -37,8 +36,8 @@ static int read_number(const json_t *object, const char *key, double least, doub
         number = (double)count;
     else if (text ? !parse_double(text, &number) : !json_is_number(field))
         return fail(-EINVAL, "%s: must be a number, such as 2500000, 2.5e6 or \"2.5M\"", key);
-    if (number < least || number > most)
-        return fail(-ERANGE, "%s: must be from %g to %g, not %g", key, least, most, number);
+    if (number < min || number > max)
+        return fail(-ERANGE, "%s: must be from %g to %g, not %g", key, min, max, number);
     *value = number;
     return 0;
 }
@@ -54,11 +53,11 @@ static int check_fields(json_t *object, const char *known)
     return 0;
 }
 
-static int check_list(const json_t *object, const char *key, size_t most)
+static int check_list(const json_t *object, const char *key, size_t max)
 {
     const json_t *list = json_object_get(object, key);
-    if (json_array_size(list) == 0 || json_array_size(list) > most)
-        return fail(-EINVAL, "%s: must be a list of 1 to %zu entries", key, most);
+    if (json_array_size(list) == 0 || json_array_size(list) > max)
+        return fail(-EINVAL, "%s: must be a list of 1 to %zu entries", key, max);
     for (size_t i = 0; i < json_array_size(list); i++)
         if (!json_is_object(json_array_get(list, i)))
             return fail(-EINVAL, "%s[%zu]: must be an object, in braces", key, i);
@@ -78,11 +77,11 @@ static int read_step(struct load_step *step, json_t *object)
 {
     const char *key;
     json_t *value;
-    int status = read_number(object, "seconds", SHORTEST_STEP_S, LONGEST_STEP_S, &step->seconds);
+    int status = read_number(object, "seconds", MIN_STEP_S, MAX_STEP_S, &step->seconds);
     json_object_foreach (object, key, value) {
         size_t quantity = quantity_named(key);
         if (status == 0 && quantity < LOAD_QUANTITIES)
-            status = read_number(object, key, 0, HIGHEST_RATE, &step->rates[quantity]);
+            status = read_number(object, key, 0, MAX_RATE, &step->rates[quantity]);
         else if (status == 0 && strcmp(key, "seconds") != 0)
             status = fail(-EINVAL,
                           "%.64s: there is no such field; a step has seconds, user-cycles, "
@@ -98,10 +97,10 @@ static int read_level(struct load_level *level, json_t *object)
     int status;
     *level = (struct load_level){.level_pct = 100, .power_w = NAN};
     if ((status = check_fields(object, "level_pct workers power_w comment steps")) < 0 ||
-        (status = read_number(object, "level_pct", LOWEST_LEVEL_PCT, HIGHEST_LEVEL_PCT,
+        (status = read_number(object, "level_pct", MIN_LEVEL_PCT, MAX_LEVEL_PCT,
                               &level->level_pct)) < 0 ||
         (status = read_number(object, "workers", 1, MAX_WORKERS, &workers)) < 0 ||
-        (status = read_number(object, "power_w", 0.001, HIGHEST_POWER_W, &level->power_w)) < 0 ||
+        (status = read_number(object, "power_w", 0.001, MAX_POWER_W, &level->power_w)) < 0 ||
         (status = check_list(object, "steps", MAX_STEPS)) < 0)
         return status;
     if (workers != floor(workers))
@@ -114,7 +113,7 @@ static int read_level(struct load_level *level, json_t *object)
         return fail_no_memory();
     for (size_t i = 0; i < level->step_count; i++)
         if ((status = read_step(&level->steps[i], json_array_get(steps, i))) < 0)
-            return within(status, "steps[%zu].", i);
+            return fail_at(status, "steps[%zu].", i);
     return 0;
 }
 
@@ -136,7 +135,7 @@ static int read_levels(struct load_profile *profile, const json_t *levels)
             if (other->level_pct == level->level_pct)
                 status = fail(-EINVAL, "level_pct: there is already a level %g", level->level_pct);
         if (status < 0)
-            return within(status, "levels[%zu].", i);
+            return fail_at(status, "levels[%zu].", i);
     }
     qsort(profile->levels, profile->level_count, sizeof *profile->levels, compare_levels);
     return 0;
@@ -173,7 +172,7 @@ int load_profile_read(struct load_profile *profile, const char *path)
     size_t size;
     int status = text_file_read(path, MAX_MIB, &text, &size);
     if (status == 0 && (status = parse(profile, text, size)) < 0)
-        status = within(status, "%s: ", path);
+        status = fail_at(status, "%s: ", path);
     free(text);
     return status;
 }

@@ -51,13 +51,14 @@ int load_level_at(const struct load_profile *profile, double level_pct, struct l
     if (!(level->steps = calloc(level->step_count, sizeof *level->steps)))
         return fail_no_memory();
 
-    struct load_step has = load_level_mean(nearest), wanted = mean_between(below, above, level_pct);
+    struct load_step current = load_level_mean(nearest),
+                     wanted = mean_between(below, above, level_pct);
     for (size_t step = 0; step < level->step_count; step++) {
         level->steps[step].seconds = nearest->steps[step].seconds;
         for (size_t i = 0; i < LOAD_QUANTITIES; i++)
             level->steps[step].rates[i] =
                 wanted.rates[i] *
-                (has.rates[i] > 0 ? nearest->steps[step].rates[i] / has.rates[i] : 1);
+                (current.rates[i] > 0 ? nearest->steps[step].rates[i] / current.rates[i] : 1);
     }
     return 0;
 }

@@ -7,10 +7,10 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#define SMALLEST_WORKING_SET (UINT64_C(16) << 10)
-#define LARGEST_WORKING_SET  (UINT64_C(16) << 30)
+#define MIN_WORKING_SET (UINT64_C(16) << 10)
+#define MAX_WORKING_SET (UINT64_C(16) << 30)
 
-enum { LONGEST_NAME = 31 };
+enum { MAX_NAME_LENGTH = 31 };
 
 extern const struct prony_trigger instructions_trigger, flops_trigger, branch_misses_trigger,
     l2_hits_trigger, l3_hits_trigger, l3_misses_trigger, mem_read_trigger, mem_write_trigger,
@@ -34,7 +34,7 @@ static const struct prony_trigger *triggers[PRONY_MAX_EVENTS] = {
     [PRONY_SYSTEM_TIME] = &system_time_trigger,
 };
 
-/* Copies, at this version's size. */
+/* Copies of the added descriptors, extended to this version's size. */
 static struct prony_trigger added[PRONY_MAX_EVENTS - BUILT_IN_EVENTS];
 
 const struct prony_trigger *prony_trigger_at(size_t index)
@@ -50,11 +50,11 @@ int trigger_find(const char *name)
     return fail(-ENOENT, "there is no event '%.64s'", name);
 }
 
-/* A profile's step has these fields beside the events. */
+/* The reserved names are the other fields of a profile's step. */
 static bool is_free_name(const char *name)
 {
     size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-");
-    return length > 0 && length <= LONGEST_NAME && !name[length] && trigger_find(name) < 0 &&
+    return length > 0 && length <= MAX_NAME_LENGTH && !name[length] && trigger_find(name) < 0 &&
            !has_word("seconds user-cycles system-cycles", name);
 }
 
@@ -69,7 +69,7 @@ int prony_trigger_add(const struct prony_trigger *trigger)
                              "counted_by");
     if (!is_free_name(copy.name))
         return fail(-EEXIST, "the name '%.64s' is taken, or is not 1 to %d of a-z, 0-9 and '-'",
-                    copy.name, LONGEST_NAME);
+                    copy.name, MAX_NAME_LENGTH);
 
     for (size_t event = BUILT_IN_EVENTS; event < PRONY_MAX_EVENTS; event++) {
         if (!triggers[event]) {
@@ -114,10 +114,10 @@ static int check_choice(const struct prony_trigger *trigger, const char *what, c
 int trigger_check_setup(const struct prony_trigger *trigger,
                         const struct prony_trigger_setup *setup)
 {
-    bool names_a_set = setup->variant && has_word("sse2 avx2 avx512 neon", setup->variant);
+    bool is_isa_name = setup->variant && has_word("sse2 avx2 avx512 neon", setup->variant);
     const char *modes = trigger->reach == PRONY_IN_MEMORY ? "use bypass" : NULL;
     if (check_choice(trigger, "variant", trigger->variants,
-                     names_a_set ? "simd" : setup->variant) ||
+                     is_isa_name ? "simd" : setup->variant) ||
         check_choice(trigger, "pattern", trigger->patterns, setup->pattern) ||
         check_choice(trigger, "cache mode", modes, setup->cache))
         return -EINVAL;
@@ -125,7 +125,7 @@ int trigger_check_setup(const struct prony_trigger *trigger,
     uint64_t bytes = setup->working_set;
     if (bytes && trigger->reach == PRONY_NO_BUFFER)
         return fail(-EINVAL, "%s has no working set", trigger->name);
-    if (bytes && (bytes < SMALLEST_WORKING_SET || bytes > LARGEST_WORKING_SET))
+    if (bytes && (bytes < MIN_WORKING_SET || bytes > MAX_WORKING_SET))
         return fail(-EINVAL, "a working set is from 16KiB to 16GiB");
     return 0;
 }

@@ -1,4 +1,4 @@
-/* Each trigger defines an event, whose number is the trigger's place in the list. */
+/* The registry of triggers. Each defines an event, whose number is the trigger's index. */
 #pragma once
 
 #include "prony/load.h"
@@ -8,9 +8,9 @@ enum { BUILT_IN_EVENTS = PRONY_SYSTEM_TIME + 1 };
 /* A set of events. */
 #define EVENT_BIT(event) (UINT64_C(1) << (event))
 
-/* Gives the event's number, or a negative errno. */
+/* Returns the event's number, or a negative errno. */
 int trigger_find(const char *name);
 
-/* Refuses a choice that the trigger does not offer. */
+/* Rejects a variant, pattern, cache mode or working set that the trigger does not support. */
 int trigger_check_setup(const struct prony_trigger *trigger,
                         const struct prony_trigger_setup *setup);

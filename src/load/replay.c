@@ -1,15 +1,15 @@
-/* Follows a profile. At each beat, the calling thread works out what the next beat should hold,
- * composes triggers for that, and adds them to the workers' orders. */
+/* Replays a profile under feedback control. In each control period, the calling thread computes the
+ * next period's events, solves for a mix of triggers, and appends it to the workers' schedule. */
 #include "load/replay.h"
 
 #include "base/sized_options.h"
 #include "base/statistics.h"
 #include "load/calibration.h"
-#include "load/compose.h"
+#include "load/event_counters.h"
 #include "load/load.h"
-#include "load/orders.h"
 #include "load/registry.h"
-#include "load/witness.h"
+#include "load/schedule.h"
+#include "load/trigger_mix.h"
 #include "machine/base_clock.h"
 #include "machine/clock_chains.h"
 
@@ -17,29 +17,34 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#define BEAT (50 * MILLISECOND)
+#define CONTROL_PERIOD (50 * MILLISECOND)
 
-enum { MOST = PRONY_MAX_EVENTS, BEATS_A_SECOND = SECOND / BEAT, CLOCK_TIMINGS = 15 };
+enum {
+    MAX_TRIGGERS = PRONY_MAX_EVENTS,
+    PERIODS_PER_SECOND = SECOND / CONTROL_PERIOD,
+    CLOCK_TIMINGS = 15
+};
 
-/* Arrays here are in the order of the crew's triggers, and hold totals since the start. */
+/* Arrays are indexed like the pool's triggers, and hold totals since the start. */
 struct replay {
     struct load_level level;
     size_t step;
     double step_spent_s;
-    double clock_mhz, cycles, cycles_ns; /* the clock now; all that it has converted so far */
+    double clock_mhz, cycles, cycles_ns; /* the current clock; totals converted so far */
 
-    const struct method *method;
-    struct mixture mixture;
-    struct orders orders;
-    size_t events[MOST];
-    struct witness witness;
+    const struct mix_method *method;
+    struct trigger_mix mix;
+    struct replay_schedule schedule;
+    size_t events[MAX_TRIGGERS];
+    struct event_counters counters;
 
-    double origins[MOST], targets[MOST], counted[MOST];
-    double caused[MOST], expected[MOST]; /* by the model: of the triggers alone, and in all */
-    double marked_targets[MOST], marked_results[MOST]; /* a second ago */
+    double initial_counts[MAX_TRIGGERS], targets[MAX_TRIGGERS], counted[MAX_TRIGGERS];
+    double caused[MAX_TRIGGERS],
+        expected[MAX_TRIGGERS]; /* modelled: without and with scheduling overhead */
+    double previous_targets[MAX_TRIGGERS], previous_results[MAX_TRIGGERS]; /* a second ago */
 };
 
-static const char *const sampled[] = {
+static const char *const sampled_meters[] = {
     "system.clock_mhz",      "system.*energy_j",       "system.*energy_estimate_j",
     "system.mem_read_bytes", "system.mem_write_bytes", NULL,
 };
@@ -52,17 +57,17 @@ static double rate_of(const struct load_step *step, size_t event, double clock_m
     return step->rates[event] + (cycles > 0 ? cycles / clock_mhz * 1e3 : 0);
 }
 
-/* Adds the profile's next stretch to the targets, and gives it in `rises`. */
-static void play(struct replay *replay, double seconds, double *rises)
+/* Adds the profile's next `seconds` to the targets, and stores the increase in `deltas`. */
+static void advance_profile(struct replay *replay, double seconds, double *deltas)
 {
-    for (size_t i = 0; i < replay->mixture.size; i++)
-        rises[i] = 0;
+    for (size_t i = 0; i < replay->mix.size; i++)
+        deltas[i] = 0;
     while (seconds > 0) {
         const struct load_step *step = &replay->level.steps[replay->step];
         double left_s = step->seconds - replay->step_spent_s, taken_s = fmin(seconds, left_s);
         double cycles = (step->rates[USER_CYCLES] + step->rates[SYSTEM_CYCLES]) * taken_s;
-        for (size_t i = 0; i < replay->mixture.size; i++)
-            rises[i] += rate_of(step, replay->events[i], replay->clock_mhz) * taken_s;
+        for (size_t i = 0; i < replay->mix.size; i++)
+            deltas[i] += rate_of(step, replay->events[i], replay->clock_mhz) * taken_s;
         replay->cycles += cycles;
         replay->cycles_ns += cycles / replay->clock_mhz * 1e3;
 
@@ -70,50 +75,51 @@ static void play(struct replay *replay, double seconds, double *rises)
         replay->step_spent_s = taken_s < left_s ? replay->step_spent_s + taken_s : 0;
         replay->step = (replay->step + (taken_s >= left_s)) % replay->level.step_count;
     }
-    for (size_t i = 0; i < replay->mixture.size; i++)
-        replay->targets[i] += rises[i];
+    for (size_t i = 0; i < replay->mix.size; i++)
+        replay->targets[i] += deltas[i];
 }
 
-static void observe(struct prony_load *load, struct replay *replay)
+static void read_progress(struct prony_load *load, struct replay *replay)
 {
-    double fired[MOST] = {0};
-    witness_read(&replay->witness);
-    for (size_t i = 0; i < replay->mixture.size; i++) {
-        for (size_t worker = 0; worker < load->crew.count; worker++)
-            fired[i] += (double)load->crew.workers[worker].armed[i].fired;
-        replay->counted[i] = replay->witness.totals[replay->events[i]] - replay->origins[i];
+    double fired[MAX_TRIGGERS] = {0};
+    event_counters_read(&replay->counters);
+    for (size_t i = 0; i < replay->mix.size; i++) {
+        for (size_t worker = 0; worker < load->pool.count; worker++)
+            fired[i] += (double)load->pool.workers[worker].instances[i].fired;
+        replay->counted[i] = replay->counters.totals[replay->events[i]] - replay->initial_counts[i];
     }
-    mixture_apply(&replay->mixture, fired, replay->caused);
-    for (size_t i = 0; i < replay->mixture.size; i++)
+    trigger_mix_apply(&replay->mix, fired, replay->caused);
+    for (size_t i = 0; i < replay->mix.size; i++)
         replay->expected[i] =
             replay->caused[i] +
-            orders_overhead(&replay->orders, replay->events[i], replay->mixture.size);
+            schedule_overhead(&replay->schedule, replay->events[i], replay->mix.size);
 }
 
 static double result_of(const struct replay *replay, size_t i)
 {
-    return replay->witness.counted_by[replay->events[i]] ? replay->counted[i] : replay->expected[i];
+    return replay->counters.counted_by[replay->events[i]] ? replay->counted[i]
+                                                          : replay->expected[i];
 }
 
-/* What would put each count on its target. Orders that the workers have yet to carry out count as
- * done, so nothing is ordered twice; the counters add only what the model did not foresee. */
-static void find_lack(const struct replay *replay, double *wanted)
+/* Computes the events needed to put each count on target. Scheduled work that has not yet run
+ * counts as done, so nothing is scheduled twice; the counters add only the model's error. */
+static void compute_deficit(const struct replay *replay, double *wanted)
 {
-    double ordered[MOST];
-    mixture_apply(&replay->mixture, replay->orders.after, ordered);
-    for (size_t i = 0; i < replay->mixture.size; i++) {
-        double unforeseen = fmax(result_of(replay, i), replay->caused[i] / 4) - replay->caused[i];
-        wanted[i] = fmax(0, replay->targets[i] - ordered[i] - unforeseen);
+    double scheduled[MAX_TRIGGERS];
+    trigger_mix_apply(&replay->mix, replay->schedule.after, scheduled);
+    for (size_t i = 0; i < replay->mix.size; i++) {
+        double model_error = fmax(result_of(replay, i), replay->caused[i] / 4) - replay->caused[i];
+        wanted[i] = fmax(0, replay->targets[i] - scheduled[i] - model_error);
     }
 }
 
-/* Against a smaller target, a second's error tells only of the kernel's ticks or our own pacing. */
-static double least_judged(size_t event)
+/* With a smaller target, one second's error reflects only tick accounting and our own pacing. */
+static double min_scored_target(size_t event)
 {
     return event == PRONY_USER_TIME || event == PRONY_SYSTEM_TIME ? 50.0 * MILLISECOND : 200;
 }
 
-static void mark_second(struct prony_load *load, struct replay *replay)
+static void score_second(struct prony_load *load, struct replay *replay)
 {
     struct prony_reading clock;
     const struct span_meter *entry = span_find(&load->span, "system.clock_mhz");
@@ -121,76 +127,77 @@ static void mark_second(struct prony_load *load, struct replay *replay)
     if (entry && prony_meter_average(entry->meter, SECOND, &clock) == 0 && clock.value > 0)
         replay->clock_mhz = clock.value;
 
-    for (size_t i = 0; i < replay->mixture.size; i++) {
-        double target = replay->targets[i] - replay->marked_targets[i];
-        double result = result_of(replay, i) - replay->marked_results[i];
-        if (target >= least_judged(replay->events[i]))
+    for (size_t i = 0; i < replay->mix.size; i++) {
+        double target = replay->targets[i] - replay->previous_targets[i];
+        double result = result_of(replay, i) - replay->previous_results[i];
+        if (target >= min_scored_target(replay->events[i]))
             running_stats_add(&load->outcomes[i].ratios, result / target);
-        replay->marked_targets[i] = replay->targets[i];
-        replay->marked_results[i] = result_of(replay, i);
+        replay->previous_targets[i] = replay->targets[i];
+        replay->previous_results[i] = result_of(replay, i);
     }
 }
 
-static void order_beat(struct prony_load *load, struct replay *replay, int64_t from_ns)
+static void schedule_period(struct prony_load *load, struct replay *replay, int64_t from_ns)
 {
-    double wanted[MOST], amounts[MOST];
-    int64_t end_ns = load->crew.start_ns + load->duration_ns;
-    int64_t until_ns = end_ns - from_ns > BEAT ? from_ns + BEAT : end_ns;
-    play(replay, seconds_of(until_ns - from_ns), wanted);
+    double wanted[MAX_TRIGGERS], amounts[MAX_TRIGGERS];
+    int64_t end_ns = load->pool.start_ns + load->duration_ns;
+    int64_t until_ns = end_ns - from_ns > CONTROL_PERIOD ? from_ns + CONTROL_PERIOD : end_ns;
+    advance_profile(replay, seconds_of(until_ns - from_ns), wanted);
     if (replay->method->uses_feedback)
-        find_lack(replay, wanted);
-    replay->method->compose(&replay->mixture, wanted, amounts);
-    orders_add(&replay->orders, amounts, replay->mixture.size, from_ns, until_ns,
-               until_ns == end_ns);
+        compute_deficit(replay, wanted);
+    replay->method->compose(&replay->mix, wanted, amounts);
+    schedule_append(&replay->schedule, amounts, replay->mix.size, from_ns, until_ns,
+                    until_ns == end_ns);
 }
 
 static int run_replay(struct prony_load *load)
 {
-    struct replay *replay = load->plan;
-    struct crew *crew = &load->crew;
-    witness_read(&replay->witness);
-    for (size_t i = 0; i < replay->mixture.size; i++)
-        replay->origins[i] = replay->witness.totals[replay->events[i]];
+    struct replay *replay = load->state;
+    struct worker_pool *pool = &load->pool;
+    event_counters_read(&replay->counters);
+    for (size_t i = 0; i < replay->mix.size; i++)
+        replay->initial_counts[i] = replay->counters.totals[replay->events[i]];
 
-    crew_start(crew);
-    int64_t beat = 0;
-    for (; beat * BEAT < load->duration_ns && crew_sleep(crew, crew->start_ns + beat * BEAT);
-         beat++) {
-        observe(load, replay);
-        if (beat > 0 && beat % BEATS_A_SECOND == 0)
-            mark_second(load, replay);
-        order_beat(load, replay, crew->start_ns + beat * BEAT);
+    worker_pool_start(pool);
+    int64_t period = 0;
+    for (; period * CONTROL_PERIOD < load->duration_ns &&
+           worker_pool_sleep(pool, pool->start_ns + period * CONTROL_PERIOD);
+         period++) {
+        read_progress(load, replay);
+        if (period > 0 && period % PERIODS_PER_SECOND == 0)
+            score_second(load, replay);
+        schedule_period(load, replay, pool->start_ns + period * CONTROL_PERIOD);
     }
-    crew_sleep(crew, crew->start_ns + load->duration_ns);
-    int status = crew_finish(crew, load_deadline(load));
-    observe(load, replay);
-    if (beat % BEATS_A_SECOND == 0 || beat < BEATS_A_SECOND)
-        mark_second(load, replay);
+    worker_pool_sleep(pool, pool->start_ns + load->duration_ns);
+    int status = worker_pool_finish(pool, load_deadline(load));
+    read_progress(load, replay);
+    if (period % PERIODS_PER_SECOND == 0 || period < PERIODS_PER_SECOND)
+        score_second(load, replay);
 
     load->clock_mhz = replay->cycles > 0 ? replay->cycles / replay->cycles_ns * 1e3 : NAN;
-    for (size_t i = 0; i < replay->mixture.size; i++) {
+    for (size_t i = 0; i < replay->mix.size; i++) {
         load->outcomes[i].event = replay->events[i];
         load->outcomes[i].result = (struct prony_load_result){
-            .counted_by = replay->witness.counted_by[replay->events[i]],
+            .counted_by = replay->counters.counted_by[replay->events[i]],
             .target = replay->targets[i],
             .counted = replay->counted[i],
             .expected = replay->expected[i],
         };
     }
-    load->outcome_count = replay->mixture.size;
+    load->outcome_count = replay->mix.size;
     return status;
 }
 
-static void release_replay(void *plan)
+static void release_replay(void *state)
 {
-    struct replay *replay = plan;
-    witness_close(&replay->witness);
+    struct replay *replay = state;
+    event_counters_close(&replay->counters);
     free(replay->level.steps);
     free(replay);
 }
 
-/* Until the sampler has a reading. */
-static double first_clock_mhz(const struct machine *machine)
+/* Used until the sampler has a reading. */
+static double initial_clock_mhz(const struct machine *machine)
 {
     double timings[CLOCK_TIMINGS];
     size_t count = 0;
@@ -208,69 +215,70 @@ static int64_t slice_for(const struct load_step *mean, size_t workers)
     return WORK_SLICE * (int64_t)fmin(ceil(slices), 13);
 }
 
-static int open_crew(struct prony_load *load, struct replay *replay, struct crew_plan *plan,
-                     const double *usual)
+static int open_workers(struct prony_load *load, struct replay *replay,
+                        struct worker_pool_config *config, const double *mean_rates)
 {
-    struct calibration calibrations[MOST];
+    struct calibration calibrations[MAX_TRIGGERS];
     uint64_t events = 0;
     int status = 0;
-    for (size_t i = 0; status == 0 && i < plan->trigger_count; i++) {
+    for (size_t i = 0; status == 0 && i < config->trigger_count; i++) {
         events |= EVENT_BIT(replay->events[i]);
         status = calibration_measure(&calibrations[i], replay->events[i], &load->machine,
                                      &load->placement);
     }
     if (status < 0)
         return status;
-    witness_open(&replay->witness, &load->machine, RUSAGE_SELF, events);
-    if ((status = crew_open(&load->crew, &load->machine, &load->placement, plan)) < 0)
+    event_counters_open(&replay->counters, &load->machine, RUSAGE_SELF, events);
+    if ((status = worker_pool_open(&load->pool, &load->machine, &load->placement, config)) < 0)
         return status;
 
-    replay->mixture.size = plan->trigger_count;
-    for (size_t trigger = 0; trigger < plan->trigger_count; trigger++) {
-        calibration_complete(&calibrations[trigger], &load->crew.workers[0].armed[trigger]);
-        replay->orders.costs_ns[trigger] = calibrations[trigger].cost_ns;
-        for (size_t i = 0; i < plan->trigger_count; i++)
-            replay->mixture.effects[i][trigger] = calibrations[trigger].effects[replay->events[i]];
-        double *own = &replay->mixture.effects[trigger][trigger];
-        *own = believable(*own, 1);
+    replay->mix.size = config->trigger_count;
+    for (size_t trigger = 0; trigger < config->trigger_count; trigger++) {
+        calibration_complete(&calibrations[trigger], &load->pool.workers[0].instances[trigger]);
+        replay->schedule.costs_ns[trigger] = calibrations[trigger].cost_ns;
+        for (size_t i = 0; i < config->trigger_count; i++)
+            replay->mix.effects[i][trigger] = calibrations[trigger].effects[replay->events[i]];
+        double *diagonal = &replay->mix.effects[trigger][trigger];
+        *diagonal = clamp_to_estimate(*diagonal, 1);
     }
-    mixture_weigh(&replay->mixture, usual, replay->orders.costs_ns);
+    trigger_mix_set_weights(&replay->mix, mean_rates, replay->schedule.costs_ns);
     return 0;
 }
 
-static int plan_replay(struct prony_load *load, struct replay *replay,
-                       const struct prony_load_options *options)
+static int prepare_replay(struct prony_load *load, struct replay *replay,
+                          const struct prony_load_options *options)
 {
     struct load_step mean = load_level_mean(&replay->level);
     size_t cpus = load->placement.count, workers = replay->level.workers;
-    struct crew_plan plan = {
+    struct worker_pool_config config = {
         .workers = options->workers ? options->workers : (workers < cpus ? workers : cpus),
-        .work = orders_follow,
-        .context = &replay->orders,
+        .work = schedule_follow,
+        .context = &replay->schedule,
     };
     if (load->duration_ns == 0)
         load->duration_ns = llround(fmin(mean.seconds * 1e9, (double)(INT64_MAX / 4)));
 
     bool has_cycles = mean.rates[USER_CYCLES] + mean.rates[SYSTEM_CYCLES] > 0;
-    replay->clock_mhz = has_cycles ? first_clock_mhz(&load->machine) : NAN;
+    replay->clock_mhz = has_cycles ? initial_clock_mhz(&load->machine) : NAN;
     if (has_cycles && !(replay->clock_mhz > 0))
         return fail(-ENOTSUP, "the profile has cycles, but this machine's clock cannot be found");
 
-    double usual[MOST];
-    for (size_t event = 0; event < MOST; event++) {
-        size_t i = plan.trigger_count;
-        if ((usual[i] = rate_of(&mean, event, replay->clock_mhz)) > 0) {
+    double mean_rates[MAX_TRIGGERS];
+    for (size_t event = 0; event < MAX_TRIGGERS; event++) {
+        size_t i = config.trigger_count;
+        if ((mean_rates[i] = rate_of(&mean, event, replay->clock_mhz)) > 0) {
             replay->events[i] = event;
-            plan.triggers[plan.trigger_count++] = mixing_loadout(event);
+            config.triggers[config.trigger_count++] = replay_trigger_config(event);
         }
     }
-    replay->orders = (struct orders){
+    replay->schedule = (struct replay_schedule){
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .slice_ns = slice_for(&mean, plan.workers),
+        .slice_ns = slice_for(&mean, config.workers),
         .until_ns = 1,
     };
-    int status = open_crew(load, replay, &plan, usual);
-    return status < 0 ? status : load_sample(load, has_cycles ? sampled : sampled + 1);
+    int status = open_workers(load, replay, &config, mean_rates);
+    return status < 0 ? status
+                      : load_sample(load, has_cycles ? sampled_meters : sampled_meters + 1);
 }
 
 int load_replay(const struct load_profile *profile, double level_pct,
@@ -278,23 +286,23 @@ int load_replay(const struct load_profile *profile, double level_pct,
 {
     struct prony_load_options options;
     struct prony_load *load;
-    if (!(level_pct >= 0 && level_pct <= HIGHEST_LEVEL_PCT))
-        return fail(-EINVAL, "a level is from 0 to %d%%", HIGHEST_LEVEL_PCT);
+    if (!(level_pct >= 0 && level_pct <= MAX_LEVEL_PCT))
+        return fail(-EINVAL, "a level is from 0 to %d%%", MAX_LEVEL_PCT);
     int status = load_new(given, &options, &load);
     if (status < 0)
         return status;
 
-    struct replay *replay = load->plan = calloc(1, sizeof *replay);
+    struct replay *replay = load->state = calloc(1, sizeof *replay);
     load->run = run_replay;
     load->release = replay ? release_replay : NULL;
     if (!replay)
         status = fail_no_memory();
     else if (options.variant || options.pattern || options.cache || options.working_set)
         status = fail(-EINVAL, "a variant, pattern, cache mode or working set is for a trigger");
-    else if ((status = method_find(options.method, &replay->method)) == 0 &&
+    else if ((status = mix_method_find(options.method, &replay->method)) == 0 &&
              (status = load_level_at(profile, level_pct, &replay->level)) == 0)
-        status = plan_replay(load, replay, &options);
-    return load_hand_over(load, status, result);
+        status = prepare_replay(load, replay, &options);
+    return load_return_or_close(load, status, result);
 }
 
 int prony_load_profile(const char *path, const struct prony_load_options *given,

@@ -3,11 +3,11 @@
 #include "load/placement.h"
 #include "prony/load.h"
 
-/* How much L3 serves loads at L3's speed: a guest gets what its neighbours leave. Measured once for
- * each machine. 0 where there is no L3. */
+/* The effective L3 size, found by timing loads: a virtual machine gets only what its neighbours
+ * leave. The result is cached. 0 if there is no L3. */
 size_t usable_l3_bytes(const struct machine *machine);
 
-/* The bytes for each of so many workers that lie in that level of the memory. `among_streams`:
- * they also run through buffers that fit no cache. */
-int working_set_for(const struct machine *machine, const struct placement *placement,
-                    size_t workers, enum prony_reach reach, bool among_streams, size_t *bytes);
+/* Sizes each worker's buffer so that its accesses are served by the level `reach`. `with_streaming`
+ * means that the workers also stream through buffers larger than every cache. */
+int working_set_for(const struct machine *machine, const struct worker_placement *placement,
+                    size_t workers, enum prony_reach reach, bool with_streaming, size_t *bytes);

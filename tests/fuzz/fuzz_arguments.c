@@ -34,7 +34,7 @@ static void parse_numbers(char *word)
     succeeds(parse_event_amount(prony_trigger_at(PRONY_USER_TIME), word, &count));
     if (succeeds(parse_levels(word, levels, &level_count)))
         for (size_t i = 0; i < level_count; i++)
-            insist(levels[i] >= 0 && levels[i] <= HIGHEST_LEVEL_PCT);
+            insist(levels[i] >= 0 && levels[i] <= MAX_LEVEL_PCT);
 }
 
 static void parse_names(const char *word, const char *next, const struct machine *machine)

@@ -32,7 +32,7 @@ static void add_level(const struct load_profile *profile)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const double levels_pct[] = {0, LOWEST_LEVEL_PCT, 75, 100, HIGHEST_LEVEL_PCT};
+    static const double levels_pct[] = {0, MIN_LEVEL_PCT, 75, 100, MAX_LEVEL_PCT};
     struct load_profile profile = {0};
     fresh_directory();
     if (succeeds(load_profile_read(&profile, plant("load.json", data, size)))) {

@@ -20,11 +20,12 @@ static void view(const char *path)
 /* Whatever clone writes, replay must read. */
 static void clone_from(const char *path)
 {
-    struct trace trace = {.ledger.step_s = 1};
+    struct load_trace trace = {.bins.step_s = 1};
     struct load_level level = {.level_pct = 100};
     struct load_profile profile = {0};
     json_t *warnings = json_array();
-    if (succeeds(trace_recording(&trace, path)) && succeeds(distil(&trace, &level, warnings))) {
+    if (succeeds(trace_recording(&trace, path)) &&
+        succeeds(build_profile(&trace, &level, warnings))) {
         const char *written = plant("load.json", "", 0);
         FILE *stream = fopen(written, "w");
         load_profile_write(stream, &profile, &level, "recording", trace.machine);
@@ -34,7 +35,7 @@ static void clone_from(const char *path)
     load_profile_free(&profile);
     json_decref(warnings);
     free(level.steps);
-    ledger_free(&trace.ledger);
+    time_bins_free(&trace.bins);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,34 +1,35 @@
 #include "support/check.h"
 
 #include "base/array.h"
-#include "load/compose.h"
-#include "load/least_squares.h"
-#include "load/walk.h"
+#include "load/memory_walk.h"
+#include "load/nnls.h"
+#include "load/trigger_mix.h"
 
 #include <stdlib.h>
 
-enum { MOST = PRONY_MAX_EVENTS };
+enum { MAX_TRIGGERS = PRONY_MAX_EVENTS };
 
-static double chance(void)
+static double random_unit(void)
 {
     return (double)(next_random() % 1000) / 1000;
 }
 
-/* At the optimum no unknown can move downhill: the slope is 0, or the unknown is held at 0. */
+/* The KKT conditions: at the optimum each gradient is 0, or its unknown is held at 0. */
 static void least_squares_finds_the_optimum(void **state)
 {
     for (int trial = 0; trial < 500; trial++) {
         size_t size = 1 + next_random() % 14;
-        double a[MOST][MOST], b[MOST], x[MOST], units[MOST], excess[MOST];
+        double a[MAX_TRIGGERS][MAX_TRIGGERS], b[MAX_TRIGGERS], x[MAX_TRIGGERS], units[MAX_TRIGGERS],
+            excess[MAX_TRIGGERS];
         for (size_t j = 0; j < size; j++) {
-            units[j] = pow(10, 12 * chance() - 6);
-            b[j] = chance();
+            units[j] = pow(10, 12 * random_unit() - 6);
+            b[j] = random_unit();
             for (size_t i = 0; i < size; i++) /* the last column may copy the first */
                 a[i][j] = j > 0 && j + 1 == size && trial % 2
                               ? a[i][0] / units[0] * units[j]
-                              : units[j] * ((i == j) + chance() * (chance() < 0.5));
+                              : units[j] * ((i == j) + random_unit() * (random_unit() < 0.5));
         }
-        nonnegative_least_squares(size, (const double(*)[MOST])a, b, x);
+        nonnegative_least_squares(size, (const double(*)[MAX_TRIGGERS])a, b, x);
         for (size_t i = 0; i < size; i++) {
             excess[i] = -b[i];
             for (size_t j = 0; j < size; j++)
@@ -43,38 +44,38 @@ static void least_squares_finds_the_optimum(void **state)
     }
 }
 
-static void compose(const char *name, struct mixture *mixture, const double *wanted,
+static void compose(const char *name, struct trigger_mix *mix, const double *wanted,
                     const double *costs, double *events)
 {
-    const struct method *method;
-    double amounts[MOST];
-    assert_ok(method_find(name, &method));
-    mixture_weigh(mixture, wanted, costs);
-    method->compose(mixture, wanted, amounts);
-    mixture_apply(mixture, amounts, events);
+    const struct mix_method *method;
+    double amounts[MAX_TRIGGERS];
+    assert_ok(mix_method_find(name, &method));
+    trigger_mix_set_weights(mix, wanted, costs);
+    method->compose(mix, wanted, amounts);
+    trigger_mix_apply(mix, amounts, events);
 }
 
 static void methods_differ_on_a_chain_of_side_effects(void **state)
 {
-    struct mixture mixture = {3, {{1, 0.5, 0}, {0, 1, 0.5}, {0, 0, 1}}};
+    struct trigger_mix mix = {3, {{1, 0.5, 0}, {0, 1, 0.5}, {0, 0, 1}}};
     const double wanted[] = {100, 100, 100}, costs[] = {1, 1, 1};
     const struct {
         const char *name;
         double first, tolerance;
     } cases[] = {{"naive", 150, 0}, {"accumulate", 75, 0}, {"anneal", 100, 1}, {"nnls", 100, 1e-6}};
     for (size_t i = 0; i < LENGTH(cases); i++) {
-        double events[MOST];
-        compose(cases[i].name, &mixture, wanted, costs, events);
+        double events[MAX_TRIGGERS];
+        compose(cases[i].name, &mix, wanted, costs, events);
         assert_near(events[0], cases[i].first, cases[i].tolerance);
     }
 }
 
-static void a_trace_of_an_event_holds_nothing_back(void **state)
+static void a_tiny_target_does_not_limit_other_events(void **state)
 {
-    /* A second of user time brings 250 interrupts, where 5 are wanted. */
-    struct mixture mixture = {2, {{1, 0}, {250e-9, 1}}};
-    double events[MOST];
-    compose("nnls", &mixture, (double[]){1e9, 5}, (double[]){1, 2e4}, events);
+    /* A second of user time causes 250 interrupts, but the target is 5. */
+    struct trigger_mix mix = {2, {{1, 0}, {250e-9, 1}}};
+    double events[MAX_TRIGGERS];
+    compose("nnls", &mix, (double[]){1e9, 5}, (double[]){1, 2e4}, events);
     assert_near(events[0], 1e9, 2e6);
 }
 
@@ -83,7 +84,7 @@ static void a_chase_is_one_cycle_with_no_stride(void **state)
     for (size_t count = 256; count < 100000; count = count * 3 + 1) {
         struct line_buffer buffer;
         assert_ok(line_buffer_open(&buffer, count * LINE_BYTES));
-        link_lines(buffer.start, count);
+        link_random_cycle(buffer.start, count);
         size_t length = 0, repeats = 0;
         char *line = buffer.start;
         for (ptrdiff_t stride = 0; length == 0 || (line != buffer.start && length <= count);) {
@@ -99,7 +100,7 @@ static void a_chase_is_one_cycle_with_no_stride(void **state)
     }
 }
 
-static size_t lines_written(const struct walk *walk)
+static size_t lines_written(const struct memory_walk *walk)
 {
     size_t count = 0;
     for (size_t at = 0; at < walk->bytes; at += LINE_BYTES) {
@@ -109,17 +110,17 @@ static size_t lines_written(const struct walk *walk)
     return count;
 }
 
-static void a_lap_writes_each_line_once(void **state)
+static void a_pass_writes_each_line_once(void **state)
 {
     static const char *const patterns[] = {"sequential", "stride", "random-stride", "random"};
     static const char *const variants[] = {"c", "asm", "sse2", "avx2", "avx512", "neon"};
-    static const struct walk_style style = {.writes = true, .events_per_line = 1};
+    static const struct walk_defaults defaults = {.writes = true, .events_per_line = 1};
     for (size_t i = 0; i < 2 * LENGTH(variants) * LENGTH(patterns); i++) {
-        struct walk walk = {0};
+        struct memory_walk walk = {0};
         struct prony_trigger_setup setup = {variants[i / 2 % LENGTH(variants)],
                                             patterns[i / 2 / LENGTH(variants)],
                                             i % 2 ? "use" : "bypass", 1000000};
-        if (walk_open(&walk, &setup, &style) == -ENOTSUP)
+        if (walk_open(&walk, &setup, &defaults) == -ENOTSUP)
             continue;
         size_t lines = setup.working_set / LINE_BYTES;
         assert_near(setup.working_set, 1e6, 5e4);
@@ -131,7 +132,7 @@ static void a_lap_writes_each_line_once(void **state)
     }
 }
 
-static int64_t break_down(void *state, uint64_t count)
+static int64_t fail_with_epipe(void *state, uint64_t count)
 {
     return -EPIPE;
 }
@@ -140,8 +141,8 @@ static void a_failing_trigger_stops_its_load(void **state)
 {
     struct prony_load *load;
     struct prony_load_options options = {sizeof options, 3, INT64_C(3600) * 1000000000};
-    assert_ok(prony_trigger_add(
-        &(struct prony_trigger){sizeof(struct prony_trigger), "broken", "", .fire = break_down}));
+    assert_ok(prony_trigger_add(&(struct prony_trigger){sizeof(struct prony_trigger), "broken", "",
+                                                        .fire = fail_with_epipe}));
     assert_ok(prony_load_trigger("broken", 1000000000, &options, &load));
     assert_int_equal(prony_load_run(load), -EPIPE);
     assert_contains(prony_last_error(), "broken: Broken pipe");
@@ -166,9 +167,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(least_squares_finds_the_optimum),
         cmocka_unit_test(methods_differ_on_a_chain_of_side_effects),
-        cmocka_unit_test(a_trace_of_an_event_holds_nothing_back),
+        cmocka_unit_test(a_tiny_target_does_not_limit_other_events),
         cmocka_unit_test(a_chase_is_one_cycle_with_no_stride),
-        cmocka_unit_test(a_lap_writes_each_line_once),
+        cmocka_unit_test(a_pass_writes_each_line_once),
         cmocka_unit_test(a_failing_trigger_stops_its_load),
         cmocka_unit_test(a_load_may_be_stopped_or_closed_before_it_runs),
     };

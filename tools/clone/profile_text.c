@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* More would only be noise. */
+/* More digits would only be noise. */
 static json_t *five_digits(double value)
 {
     char text[32];

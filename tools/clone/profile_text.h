@@ -1,4 +1,4 @@
-/* A load profile as a file that is easy to read and to edit: a line for each step. */
+/* Writes a load profile as JSON that is easy to read and edit, with one line per step. */
 #pragma once
 
 #include "load/profile.h"
@@ -9,5 +9,5 @@
 void load_profile_write(FILE *stream, const struct load_profile *kept,
                         const struct load_level *level, const char *source, const char *machine);
 
-/* For people: its length and mean rates. */
+/* Prints a summary: the level's duration and mean rates. */
 void load_level_print(FILE *stream, const struct load_level *level);

@@ -1,26 +1,26 @@
 #include "load_capture/profile_builder.h"
 
 #include "base/text.h"
-#include "load/crew.h"
+#include "load/worker_pool.h"
 #include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALL_STEPS = LEDGER_STEPS - 1 };
+enum { LAST_BIN = MAX_BINS - 1 };
 
-/* A last step shorter than this share of the others joins the one before. */
-#define SHORTEST_TAIL 0.5
+/* A last step shorter than this fraction of the others is merged into the previous one. */
+#define MIN_LAST_STEP 0.5
 
-/* The kernel's ticks make a busy CPU look up to this much more than one. */
+/* Tick-based accounting can make one busy CPU look this much more than one. */
 #define BUSY_MARGIN 0.1
 
-/* An event is the first of its rows that was recorded: a counter, or one less another. */
+/* Each event uses the first of its rows that was recorded: a counter, or the difference of two. */
 static const struct {
     size_t event;
     const char *plus, *minus;
-} ingredients[] = {
+} input_meters[] = {
     {PRONY_INSTRUCTIONS, "instructions"},
     {PRONY_FLOPS, "flops"},
     {PRONY_BRANCH_MISSES, "branch_misses"},
@@ -39,158 +39,161 @@ static const struct {
     {PRONY_SYSCALLS, "syscalls"},
 };
 
-#define OTHER_INGREDIENTS "user_s system_s busy_s clock_mhz energy_j platform_energy_j"
+#define OTHER_INPUT_METERS "user_s system_s busy_s clock_mhz energy_j platform_energy_j"
 
-struct still {
-    const struct ledger *ledger;
+struct profile_builder {
+    const struct time_bins *bins;
     const char *scope;
-    const struct account *plus[PRONY_MAX_EVENTS], *minus[PRONY_MAX_EVENTS];
-    const struct account *user, *system, *clock;
+    const struct binned_meter *plus[PRONY_MAX_EVENTS], *minus[PRONY_MAX_EVENTS];
+    const struct binned_meter *user, *system, *clock;
     bool has_user_cycles, has_system_cycles;
-    double usual_mhz;
+    double fallback_mhz;
 };
 
-bool is_ingredient(const char *name)
+bool is_input_meter(const char *name)
 {
     if (!starts_with(name, "cmd.") && !starts_with(name, "system."))
         return false;
     const char *quantity = strchr(name, '.') + 1;
     const char *plain = quantity + (starts_with(quantity, "user_") ? strlen("user_") : 0);
-    for (size_t i = 0; i < LENGTH(ingredients); i++)
-        if (strcmp(plain, ingredients[i].plus) == 0)
+    for (size_t i = 0; i < LENGTH(input_meters); i++)
+        if (strcmp(plain, input_meters[i].plus) == 0)
             return true;
-    return has_word(OTHER_INGREDIENTS, quantity);
+    return has_word(OTHER_INPUT_METERS, quantity);
 }
 
 /* Prefers the count of user space alone. */
-static const struct account *find(const struct ledger *ledger, const char *scope, const char *name)
+static const struct binned_meter *find(const struct time_bins *bins, const char *scope,
+                                       const char *name)
 {
     char user[METER_NAME_SIZE], whole[METER_NAME_SIZE];
     text_format(user, sizeof user, "%s.user_%s", scope, name);
     text_format(whole, sizeof whole, "%s.%s", scope, name);
-    const struct account *account = ledger_find(ledger, user);
-    return account ? account : ledger_find(ledger, whole);
+    const struct binned_meter *binned = time_bins_find(bins, user);
+    return binned ? binned : time_bins_find(bins, whole);
 }
 
-static void gather(struct still *still)
+static void find_inputs(struct profile_builder *builder)
 {
-    const struct ledger *ledger = still->ledger;
-    still->scope =
-        ledger_find(ledger, "cmd.user_s") || find(ledger, "cmd", "instructions") ? "cmd" : "system";
-    for (size_t i = 0; i < LENGTH(ingredients); i++) {
-        size_t event = ingredients[i].event;
-        const char *scope = starts_with(ingredients[i].plus, "mem_") ? "system" : still->scope;
-        const char *less = ingredients[i].minus;
-        const struct account *minus = less ? find(ledger, scope, less) : NULL;
-        if (!still->plus[event] && (minus || !less)) {
-            still->plus[event] = find(ledger, scope, ingredients[i].plus);
-            still->minus[event] = minus;
+    const struct time_bins *bins = builder->bins;
+    builder->scope =
+        time_bins_find(bins, "cmd.user_s") || find(bins, "cmd", "instructions") ? "cmd" : "system";
+    for (size_t i = 0; i < LENGTH(input_meters); i++) {
+        size_t event = input_meters[i].event;
+        const char *scope = starts_with(input_meters[i].plus, "mem_") ? "system" : builder->scope;
+        const char *minus_name = input_meters[i].minus;
+        const struct binned_meter *minus = minus_name ? find(bins, scope, minus_name) : NULL;
+        if (!builder->plus[event] && (minus || !minus_name)) {
+            builder->plus[event] = find(bins, scope, input_meters[i].plus);
+            builder->minus[event] = minus;
         }
     }
-    still->user = find(ledger, still->scope, "user_s");
-    still->user = still->user ? still->user : find(ledger, still->scope, "busy_s");
-    still->system = find(ledger, still->scope, "system_s");
-    still->clock = ledger_find(ledger, "system.clock_mhz");
+    builder->user = find(bins, builder->scope, "user_s");
+    builder->user = builder->user ? builder->user : find(bins, builder->scope, "busy_s");
+    builder->system = find(bins, builder->scope, "system_s");
+    builder->clock = time_bins_find(bins, "system.clock_mhz");
 
-    const struct account *instructions = still->plus[PRONY_INSTRUCTIONS];
-    still->has_user_cycles = still->user && !instructions;
-    still->has_system_cycles =
-        still->system && (!instructions || strstr(instructions->record.name, ".user_") ||
-                          starts_with(instructions->record.note, "user"));
+    const struct binned_meter *instructions = builder->plus[PRONY_INSTRUCTIONS];
+    builder->has_user_cycles = builder->user && !instructions;
+    builder->has_system_cycles =
+        builder->system && (!instructions || strstr(instructions->record.name, ".user_") ||
+                            starts_with(instructions->record.note, "user"));
 }
 
-/* In a gap, the meter is taken to have gone on as it usually did. */
-static double rate_in(const struct account *account, size_t first, size_t last)
+/* A gap is filled with the meter's overall mean. */
+static double rate_in(const struct binned_meter *binned, size_t first, size_t last)
 {
-    double rate = account ? account_rate(account, first, last) : 0;
-    return isnan(rate) ? account_rate(account, 0, ALL_STEPS) : rate;
+    double rate = binned ? binned_meter_rate(binned, first, last) : 0;
+    return isnan(rate) ? binned_meter_rate(binned, 0, LAST_BIN) : rate;
 }
 
-/* Gives the CPUs that it kept busy. */
-static double fill_step(const struct still *still, size_t first, size_t last,
+/* Returns the mean number of busy CPUs in the step. */
+static double fill_step(const struct profile_builder *builder, size_t first, size_t last,
                         struct load_step *step)
 {
     for (size_t event = 0; event < PRONY_MAX_EVENTS; event++)
-        if (still->plus[event])
-            step->rates[event] = fmax(0, rate_in(still->plus[event], first, last) -
-                                             rate_in(still->minus[event], first, last));
-    double hz = 1e6 * (still->clock ? rate_in(still->clock, first, last) : still->usual_mhz);
-    double user = rate_in(still->user, first, last), system = rate_in(still->system, first, last);
-    step->rates[USER_CYCLES] = still->has_user_cycles ? user * hz : 0;
-    step->rates[SYSTEM_CYCLES] = still->has_system_cycles ? system * hz : 0;
+        if (builder->plus[event])
+            step->rates[event] = fmax(0, rate_in(builder->plus[event], first, last) -
+                                             rate_in(builder->minus[event], first, last));
+    double hz =
+        1e6 * (builder->clock ? rate_in(builder->clock, first, last) : builder->fallback_mhz);
+    double user = rate_in(builder->user, first, last),
+           system = rate_in(builder->system, first, last);
+    step->rates[USER_CYCLES] = builder->has_user_cycles ? user * hz : 0;
+    step->rates[SYSTEM_CYCLES] = builder->has_system_cycles ? system * hz : 0;
     return user + system;
 }
 
-static void warn(const struct still *still, json_t *warnings)
+static void warn(const struct profile_builder *builder, json_t *warnings)
 {
     bool has_memory = false;
     for (size_t event = PRONY_L2_HITS; event <= PRONY_MEM_WRITE; event++)
-        has_memory |= still->plus[event] != NULL;
+        has_memory |= builder->plus[event] != NULL;
     if (!has_memory)
         json_array_append_new(
             warnings, json_string("nothing counted caches or memory, so a replay will match CPU "
                                   "time and the kernel's counts but will not reproduce power; "
                                   "clone on a machine with a PMU for that"));
-    if (!still->clock && (still->has_user_cycles || still->has_system_cycles))
+    if (!builder->clock && (builder->has_user_cycles || builder->has_system_cycles))
         json_array_append_new(
             warnings,
             json_sprintf("the real clock was not measured, so cycles are reckoned at %.0f MHz",
-                         still->usual_mhz));
-    if (still->user && !still->system && still->has_user_cycles)
+                         builder->fallback_mhz));
+    if (builder->user && !builder->system && builder->has_user_cycles)
         json_array_append_new(warnings, json_string("the recording does not tell user from system "
                                                     "time, so all of it counts as user time"));
 }
 
-static size_t workers_for(const struct trace *trace, double peak_cpus)
+static size_t workers_for(const struct load_trace *trace, double peak_cpus)
 {
     double workers = fmax(ceil(peak_cpus - BUSY_MARGIN), (double)trace->active_threads);
     double cpus = trace->cpu_count ? (double)trace->cpu_count : MAX_WORKERS;
     return (size_t)fmax(1, fmin(fmin(workers, cpus), MAX_WORKERS));
 }
 
-/* A recording can say anything, but a profile that replay would refuse is of no use. */
+/* A recording may hold any values, so reject those that replay would refuse. */
 static int check_plausible(const struct load_level *level)
 {
-    if (level->power_w > HIGHEST_POWER_W)
+    if (level->power_w > MAX_POWER_W)
         return fail(-ERANGE, "no machine draws %.3g W", level->power_w);
     for (size_t i = 0; i < level->step_count; i++)
         for (size_t quantity = 0; quantity < LOAD_QUANTITIES; quantity++) {
             double rate = level->steps[i].rates[quantity];
-            if (!(rate >= 0 && rate <= HIGHEST_RATE))
+            if (!(rate >= 0 && rate <= MAX_RATE))
                 return fail(-ERANGE, "no machine makes %.3g %s a second", rate,
                             load_quantity_name(quantity));
         }
     return 0;
 }
 
-int distil(const struct trace *trace, struct load_level *level, json_t *warnings)
+int build_profile(const struct load_trace *trace, struct load_level *level, json_t *warnings)
 {
-    const struct ledger *ledger = &trace->ledger;
-    struct still still = {ledger, .usual_mhz = trace->base_mhz};
-    gather(&still);
-    if (!still.user && !still.plus[PRONY_INSTRUCTIONS])
+    const struct time_bins *bins = &trace->bins;
+    struct profile_builder builder = {bins, .fallback_mhz = trace->base_mhz};
+    find_inputs(&builder);
+    if (!builder.user && !builder.plus[PRONY_INSTRUCTIONS])
         return fail(-ENODATA, "there is no work to clone: that takes two samples of cmd.user_s, "
                               "system.busy_s or a count of instructions");
-    if ((still.has_user_cycles || still.has_system_cycles) && !still.clock &&
+    if ((builder.has_user_cycles || builder.has_system_cycles) && !builder.clock &&
         !(trace->base_mhz > 0))
         return fail(-ENODATA, "time cannot be turned into work without system.clock_mhz");
-    if (ledger->step_s > LONGEST_STEP_S / 2)
-        return fail(-E2BIG, "it lasts %.3g days, which is too long", ledger->end_s / 86400);
-    warn(&still, warnings);
+    if (bins->step_s > MAX_STEP_S / 2)
+        return fail(-E2BIG, "it lasts %.3g days, which is too long", bins->end_s / 86400);
+    warn(&builder, warnings);
 
-    const struct account *energy = ledger_find(ledger, "system.energy_j");
-    energy = energy ? energy : ledger_find(ledger, "system.platform_energy_j");
-    level->power_w = account_rate(energy, 0, ALL_STEPS);
-    level->step_count = (size_t)fmax(1, floor(ledger->end_s / ledger->step_s + 1 - SHORTEST_TAIL));
+    const struct binned_meter *energy = time_bins_find(bins, "system.energy_j");
+    energy = energy ? energy : time_bins_find(bins, "system.platform_energy_j");
+    level->power_w = binned_meter_rate(energy, 0, LAST_BIN);
+    level->step_count = (size_t)fmax(1, floor(bins->end_s / bins->step_s + 1 - MIN_LAST_STEP));
     level->steps = must(calloc(level->step_count, sizeof *level->steps));
 
     double peak_cpus = 0;
     for (size_t i = 0; i < level->step_count; i++) {
         bool is_last = i + 1 == level->step_count;
-        double seconds = is_last ? ledger->end_s - (double)i * ledger->step_s : ledger->step_s;
-        level->steps[i].seconds = fmax(seconds, SHORTEST_STEP_S);
+        double seconds = is_last ? bins->end_s - (double)i * bins->step_s : bins->step_s;
+        level->steps[i].seconds = fmax(seconds, MIN_STEP_S);
         peak_cpus =
-            fmax(peak_cpus, fill_step(&still, i, is_last ? ALL_STEPS : i, &level->steps[i]));
+            fmax(peak_cpus, fill_step(&builder, i, is_last ? LAST_BIN : i, &level->steps[i]));
     }
     level->workers = workers_for(trace, peak_cpus);
     return check_plausible(level);

@@ -1,11 +1,11 @@
-/* From a trace to one level of a load profile. */
+/* Builds one level of a load profile from a trace. */
 #pragma once
 
 #include "load/profile.h"
 #include "load_capture/trace.h"
 
-/* Whether distil() may have a use for this meter. */
-bool is_ingredient(const char *name);
+/* Whether build_profile() may use this meter. */
+bool is_input_meter(const char *name);
 
-/* Adds sentences to the array `warnings`. Free the level's steps. */
-int distil(const struct trace *trace, struct load_level *level, json_t *warnings);
+/* Appends messages to the array `warnings`. Free the level's steps. */
+int build_profile(const struct load_trace *trace, struct load_level *level, json_t *warnings);

@@ -1,41 +1,41 @@
-/* Meters' samples, sorted into equal steps of time. Its size is bounded: when the steps run out,
- * each two become one. */
+/* Samples of meters, accumulated in time bins of equal width. Memory is bounded: when the bins run
+ * out, they are downsampled by merging adjacent pairs. */
 #pragma once
 
 #include "board/format.h"
 
 #include <stdbool.h>
 
-enum { LEDGER_STEPS = 3600 };
+enum { MAX_BINS = 3600 };
 
-struct account {
+struct binned_meter {
     struct meter_record record;
     double last_s, last; /* the latest known sample; NAN before the first */
 
-    /* A counter's rise or a gauge's integral in each step, and the seconds that this covers. */
-    double sums[LEDGER_STEPS], seconds[LEDGER_STEPS];
+    /* A counter's increase or a gauge's integral in each bin, and the seconds that it covers. */
+    double sums[MAX_BINS], seconds[MAX_BINS];
 };
 
-/* Start it zeroed, apart from the step. Times count from 0. */
-struct ledger {
+/* Initialise to zero, except for the bin width `step_s`. Times count from 0. */
+struct time_bins {
     double step_s, end_s;
-    struct account **accounts;
+    struct binned_meter **meters;
     size_t count;
 };
 
-struct account *ledger_open_account(struct ledger *ledger, const struct meter_record *record);
-void ledger_free(struct ledger *ledger);
+struct binned_meter *time_bins_add_meter(struct time_bins *bins, const struct meter_record *record);
+void time_bins_free(struct time_bins *bins);
 
-/* A gauge's level or a counter's total; NAN is ignored. */
-void ledger_put(struct ledger *ledger, struct account *account, double time_s, double value);
+/* Adds a sample: a gauge's value or a counter's total. NAN is ignored. */
+void time_bins_add_sample(struct time_bins *bins, struct binned_meter *binned, double time_s,
+                          double value);
 
-/* Spreads an amount evenly over a stretch of time. */
-void ledger_spread(struct ledger *ledger, struct account *account, double from_s, double to_s,
-                   double amount);
+/* Spreads an amount evenly over an interval. */
+void time_bins_spread(struct time_bins *bins, struct binned_meter *binned, double from_s,
+                      double to_s, double amount);
 
 /* NULL unless the meter had two known samples. */
-struct account *ledger_find(const struct ledger *ledger, const char *name);
+struct binned_meter *time_bins_find(const struct time_bins *bins, const char *name);
 
-/* A counter's rate or a gauge's mean over steps `first` to `last`; NAN where nothing covers them.
- */
-double account_rate(const struct account *account, size_t first, size_t last);
+/* A counter's rate or a gauge's mean over bins `first` to `last`; NAN if they hold no data. */
+double binned_meter_rate(const struct binned_meter *binned, size_t first, size_t last);

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "board/cursor.h"
 #include "board/meter.h"
-#include "load/recipes.h"
+#include "load/perf_mapping.h"
 #include "load/registry.h"
 #include "machine/base_clock.h"
 #include "machine/events.h"
@@ -16,8 +16,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define SAMPLE_EVERY (100 * MILLISECOND)
-#define DRAIN_EVERY  (500 * MILLISECOND)
+#define SAMPLE_INTERVAL (100 * MILLISECOND)
+#define DRAIN_INTERVAL  (500 * MILLISECOND)
 
 static const char *const wanted[] = {
     "cmd.*",
@@ -28,86 +28,87 @@ static const char *const wanted[] = {
     NULL,
 };
 
-struct tap {
+struct meter_cursor {
     struct prony_cursor *cursor;
-    struct account *account;
+    struct binned_meter *binned;
 };
 
-struct watcher {
-    struct trace *trace;
+struct live_capture {
+    struct load_trace *trace;
     pid_t pid;
-    struct recipe recipes[BUILT_IN_EVENTS];
+    struct perf_mapping mappings[BUILT_IN_EVENTS];
     const char *events[2 * BUILT_IN_EVENTS + 1];
     struct sampler *sampler;
-    struct tap *taps;
-    size_t tap_count;
-    struct activity activity;
+    struct meter_cursor *inputs;
+    size_t input_count;
+    struct thread_activity activity;
     int64_t start_ns;
 };
 
 /* The same events that will count the replay. */
-static void choose_events(struct watcher *watcher, const struct machine *machine)
+static void choose_events(struct live_capture *capture, const struct machine *machine)
 {
-    const char **next = watcher->events;
+    const char **next = capture->events;
     for (size_t i = 0; i < BUILT_IN_EVENTS; i++) {
         struct event event;
-        struct recipe *recipe = &watcher->recipes[i];
-        *recipe = recipe_for(i, machine);
-        if (event_parse(&event, recipe->plus, machine) == 0)
-            *next++ = recipe->plus;
-        if (event_parse(&event, recipe->minus, machine) == 0)
-            *next++ = recipe->minus;
+        struct perf_mapping *mapping = &capture->mappings[i];
+        *mapping = perf_mapping_for(i, machine);
+        if (event_parse(&event, mapping->plus, machine) == 0)
+            *next++ = mapping->plus;
+        if (event_parse(&event, mapping->minus, machine) == 0)
+            *next++ = mapping->minus;
     }
 }
 
-static int open_taps(struct watcher *watcher, const struct machine *machine)
+static int open_inputs(struct live_capture *capture, const struct machine *machine)
 {
-    choose_events(watcher, machine);
+    choose_events(capture, machine);
     struct sampler_options options = {
-        .interval_ns = SAMPLE_EVERY,
-        .sources = {wanted, watcher->events, SUBJECT_PROCESS, watcher->pid},
+        .interval_ns = SAMPLE_INTERVAL,
+        .sources = {wanted, capture->events, SUBJECT_PROCESS, capture->pid},
     };
-    int status = sampler_open(machine, &options, &watcher->sampler);
+    int status = sampler_open(machine, &options, &capture->sampler);
     const struct prony_meter *meter;
-    for (size_t i = 0; !status && (meter = prony_board_meter(sampler_board(watcher->sampler), i));
+    for (size_t i = 0; !status && (meter = prony_board_meter(sampler_board(capture->sampler), i));
          i++) {
-        if (!matches_globs(wanted, meter->record.name) || !is_ingredient(meter->record.name))
+        if (!matches_globs(wanted, meter->record.name) || !is_input_meter(meter->record.name))
             continue;
-        struct tap *tap = PUSH(watcher->taps, watcher->tap_count);
-        tap->account = ledger_open_account(&watcher->trace->ledger, &meter->record);
-        status = prony_cursor_open(meter, &tap->cursor);
+        struct meter_cursor *input = PUSH(capture->inputs, capture->input_count);
+        input->binned = time_bins_add_meter(&capture->trace->bins, &meter->record);
+        status = prony_cursor_open(meter, &input->cursor);
     }
     return status;
 }
 
-static void drain(struct watcher *watcher)
+static void drain(struct live_capture *capture)
 {
-    struct trace *trace = watcher->trace;
+    struct load_trace *trace = capture->trace;
     struct prony_reading reading;
-    for (const struct tap *tap = watcher->taps; tap < watcher->taps + watcher->tap_count; tap++)
-        while (prony_cursor_next(tap->cursor, &reading) > 0)
-            ledger_put(&trace->ledger, tap->account,
-                       seconds_of(reading.time_ns - watcher->start_ns), reading.value);
+    for (const struct meter_cursor *input = capture->inputs;
+         input < capture->inputs + capture->input_count; input++)
+        while (prony_cursor_next(input->cursor, &reading) > 0)
+            time_bins_add_sample(&trace->bins, input->binned,
+                                 seconds_of(reading.time_ns - capture->start_ns), reading.value);
 
-    size_t active = count_active_threads(&watcher->activity, watcher->pid);
+    size_t active = count_active_threads(&capture->activity, capture->pid);
     trace->active_threads = active > trace->active_threads ? active : trace->active_threads;
 }
 
-static struct account *own_account(const struct watcher *watcher, const char *name)
+static struct binned_meter *find_input(const struct live_capture *capture, const char *name)
 {
-    for (size_t i = 0; i < watcher->tap_count; i++)
-        if (strcmp(watcher->taps[i].account->record.name, name) == 0)
-            return watcher->taps[i].account;
+    for (size_t i = 0; i < capture->input_count; i++)
+        if (strcmp(capture->inputs[i].binned->record.name, name) == 0)
+            return capture->inputs[i].binned;
     return NULL;
 }
 
-/* Sampling misses a command's last moments, and the switches of threads that did not live long. The
- * kernel's totals have both. */
-static void settle(struct watcher *watcher, const struct child *child)
+/* Sampling misses a command's last moments, and the context switches of short-lived threads. The
+ * rusage totals include both. */
+static void add_rusage_totals(struct live_capture *capture, const struct child *child)
 {
     const struct rusage *usage = &child->usage;
-    struct ledger *ledger = &watcher->trace->ledger;
-    double end_s = fmax(ledger->end_s, seconds_of(child->end_ns - watcher->start_ns));
+    struct time_bins *bins = &capture->trace->bins;
+    double end_s = fmax(bins->end_s, seconds_of(child->end_ns - capture->start_ns));
     const struct {
         const char *name;
         double total;
@@ -117,57 +118,57 @@ static void settle(struct watcher *watcher, const struct child *child)
         {"cmd.page_faults", (double)(usage->ru_minflt + usage->ru_majflt)},
     };
     for (size_t i = 0; i < LENGTH(totals); i++) {
-        struct account *account = own_account(watcher, totals[i].name);
-        if (account)
-            ledger_put(ledger, account, end_s, fmax(totals[i].total, account->last));
+        struct binned_meter *binned = find_input(capture, totals[i].name);
+        if (binned)
+            time_bins_add_sample(bins, binned, end_s, fmax(totals[i].total, binned->last));
     }
 
-    struct account *switches = own_account(watcher, "cmd.context_switches");
+    struct binned_meter *switches = find_input(capture, "cmd.context_switches");
     if (switches) {
         double missed = (double)(usage->ru_nvcsw + usage->ru_nivcsw) - switches->last;
-        ledger_put(ledger, switches, end_s, switches->last);
-        ledger_spread(ledger, switches, 0, end_s, fmax(0, missed));
+        time_bins_add_sample(bins, switches, end_s, switches->last);
+        time_bins_spread(bins, switches, 0, end_s, fmax(0, missed));
     }
 }
 
-static int follow_run(struct watcher *watcher, const struct trace_request *request,
+static int follow_run(struct live_capture *capture, const struct trace_request *request,
                       struct child *child)
 {
     struct vigil vigil;
     int status = child ? 0 : vigil_open(&vigil, request->pid);
     if (status < 0)
         return status;
-    if ((status = sampler_start(watcher->sampler)) == 0) {
-        int64_t next_ns = watcher->start_ns = monotonic_ns();
+    if ((status = sampler_start(capture->sampler)) == 0) {
+        int64_t next_ns = capture->start_ns = monotonic_ns();
         int64_t end_ns = request->duration_ns ? next_ns + request->duration_ns : INT64_MAX;
         if (child)
             child_release(child);
         do {
-            drain(watcher);
-            next_ns = end_ns - next_ns > DRAIN_EVERY ? next_ns + DRAIN_EVERY : end_ns;
+            drain(capture);
+            next_ns = end_ns - next_ns > DRAIN_INTERVAL ? next_ns + DRAIN_INTERVAL : end_ns;
         } while (!(child ? child_wait(child, next_ns) : vigil_wait(&vigil, next_ns)) &&
                  next_ns < end_ns);
-        sampler_stop(watcher->sampler);
-        drain(watcher);
+        sampler_stop(capture->sampler);
+        drain(capture);
     }
     if (!child) {
-        watcher->trace->interruption = vigil.signal;
+        capture->trace->interruption = vigil.signal;
         vigil_close(&vigil);
     }
     return status;
 }
 
-static int watch_run(struct trace *trace, const struct trace_request *request,
-                     const struct machine *machine)
+static int capture_run(struct load_trace *trace, const struct trace_request *request,
+                       const struct machine *machine)
 {
     struct child prepared, *child = request->argv ? &prepared : NULL;
     int status = child ? child_prepare(child, request->argv, false) : 0;
     if (status < 0)
         return status;
 
-    struct watcher watcher = {trace, request->pid || !child ? request->pid : child->pid};
-    if ((status = open_taps(&watcher, machine)) == 0)
-        status = follow_run(&watcher, request, child);
+    struct live_capture capture = {trace, request->pid || !child ? request->pid : child->pid};
+    if ((status = open_inputs(&capture, machine)) == 0)
+        status = follow_run(&capture, request, child);
     if (child && status < 0) {
         child_abandon(child);
     } else if (child) {
@@ -176,18 +177,18 @@ static int watch_run(struct trace *trace, const struct trace_request *request,
         if (child->exec_error)
             status = error_set_system(-child->exec_error, "cannot run %s", request->argv[0]);
         else if (!request->pid)
-            settle(&watcher, child);
+            add_rusage_totals(&capture, child);
     }
 
-    for (size_t i = 0; i < watcher.tap_count; i++)
-        prony_cursor_close(watcher.taps[i].cursor);
-    free(watcher.taps);
-    json_decref(watcher.activity.run_times);
-    sampler_close(watcher.sampler);
+    for (size_t i = 0; i < capture.input_count; i++)
+        prony_cursor_close(capture.inputs[i].cursor);
+    free(capture.inputs);
+    json_decref(capture.activity.run_times);
+    sampler_close(capture.sampler);
     return status;
 }
 
-int trace_live(struct trace *trace, const struct trace_request *request)
+int trace_live(struct load_trace *trace, const struct trace_request *request)
 {
     struct machine machine;
     if (request->pid && kill(request->pid, 0) < 0 && errno == ESRCH)
@@ -200,7 +201,7 @@ int trace_live(struct trace *trace, const struct trace_request *request)
     text_copy(trace->machine, sizeof trace->machine, name ? name : "");
     trace->cpu_count = machine.cpu_count;
     trace->base_mhz = base_clock_mhz(&machine, machine.cpus);
-    status = watch_run(trace, request, &machine);
+    status = capture_run(trace, request, &machine);
     machine_close(&machine);
     return status;
 }

@@ -6,10 +6,10 @@
 
 #include <stdlib.h>
 
-int trace_recording(struct trace *trace, const char *path)
+int trace_recording(struct load_trace *trace, const char *path)
 {
     struct reader reader;
-    struct account **accounts = NULL; /* for each meter; NULL for those of no use */
+    struct binned_meter **meters = NULL; /* by meter; NULL if unused */
     size_t count = 0;
     int status = reader_open(&reader, path, &(struct reader_options){0});
     double origin_s = reader.time_s;
@@ -17,20 +17,20 @@ int trace_recording(struct trace *trace, const char *path)
     for (status = status < 0 ? status : 1; status > 0; status = reader_next(&reader)) {
         while (count < reader.meter_count) {
             const struct meter_record *record = &reader.meters[count];
-            *PUSH(accounts, count) =
-                is_ingredient(record->name) ? ledger_open_account(&trace->ledger, record) : NULL;
+            *PUSH(meters, count) =
+                is_input_meter(record->name) ? time_bins_add_meter(&trace->bins, record) : NULL;
         }
         for (const struct sample *sample = reader.samples;
              sample < reader.samples + reader.sample_count; sample++)
-            if (accounts && accounts[sample->meter])
-                ledger_put(&trace->ledger, accounts[sample->meter], sample->time_s - origin_s,
-                           sample->value);
+            if (meters && meters[sample->meter])
+                time_bins_add_sample(&trace->bins, meters[sample->meter], sample->time_s - origin_s,
+                                     sample->value);
     }
 
     text_copy(trace->machine, sizeof trace->machine, reader.provenance.model_name);
     trace->cpu_count = reader.provenance.cpu_count;
     trace->base_mhz = reader.provenance.base_mhz;
-    free(accounts);
+    free(meters);
     reader_close(&reader);
     return status;
 }

@@ -83,7 +83,7 @@ json_t *load_result_to_json(const struct prony_trigger *trigger,
 
 char *describe_shortfall(const struct prony_load_result *result, size_t workers)
 {
-    double share = 100 * events_made(result) / result->target;
+    double share = 100 * load_result_events(result) / result->target;
     bool is_tiny = share < 0.01;
     return text_new("the target for %s was not reached: this machine made %s%.3g%% of it with %zu "
                     "worker%s",

@@ -1,4 +1,4 @@
-/* Amounts of an event, as people type and read them, and as scripts get them. */
+/* Parses and formats amounts of an event, as text and as JSON. */
 #pragma once
 
 #include "output/format.h"
@@ -10,7 +10,7 @@ int parse_event_amount(const struct prony_trigger *trigger, const char *text, ui
 
 struct amount event_amount(const struct prony_trigger *trigger, double amount);
 
-/* Three digits and k, M or G, for rates and costs. */
+/* Three significant digits and an SI prefix, for rates and costs. */
 struct amount short_amount(const struct prony_trigger *trigger, double amount);
 
 /* With its sign; "-" for NAN. */
@@ -22,5 +22,5 @@ double deviation_pct(const struct prony_load_result *result);
 json_t *load_result_to_json(const struct prony_trigger *trigger,
                             const struct prony_load_result *result);
 
-/* The sentence for a target that was not reached. Free it. */
+/* The warning for a target that was not reached. Free it. */
 char *describe_shortfall(const struct prony_load_result *result, size_t workers);

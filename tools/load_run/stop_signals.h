@@ -2,12 +2,13 @@
 
 #include "prony/load.h"
 
-/* From now on SIGINT, SIGTERM and SIGHUP only stop a load: the one that runs, or the next. */
+/* Makes SIGINT, SIGTERM and SIGHUP stop the running load, or the next one, instead of the
+ * process. */
 void signals_stop_loads(void);
 
-/* That, and prony_load_run(). Gives the number of the signal that stopped it, 0 at the load's own
- * end, or a negative errno. */
+/* Installs those handlers and runs the load. Returns the signal that stopped it, 0 if it finished,
+ * or a negative errno. */
 int run_until_signal(struct prony_load *load);
 
-/* What to return from main after that. */
+/* The exit status for a run that this signal, or none, has stopped. */
 int exit_after_signal(int signal_number);

@@ -2,8 +2,8 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "load/compose.h"
 #include "load/replay.h"
+#include "load/trigger_mix.h"
 #include "load_run/event_amount.h"
 #include "load_run/stop_signals.h"
 #include "source/energy/energy_model.h"
@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WORTH_REPORTING_S 0.05
+#define MIN_REPORTED_S 0.05
 
 static int parse_numbers(const char *text, const char *separator, double *numbers, size_t *count)
 {
@@ -24,8 +24,8 @@ static int parse_numbers(const char *text, const char *separator, double *number
         if (*count == MAX_LEVELS)
             status = fail(-E2BIG, "there can be at most %d levels", MAX_LEVELS);
         else if ((status = parse_percent(part, &numbers[*count])) == 0 &&
-                 numbers[*count] > HIGHEST_LEVEL_PCT)
-            status = fail(-ERANGE, "a level is from 0 to %d%%", HIGHEST_LEVEL_PCT);
+                 numbers[*count] > MAX_LEVEL_PCT)
+            status = fail(-ERANGE, "a level is from 0 to %d%%", MAX_LEVEL_PCT);
     }
     free(copy);
     return status;
@@ -55,7 +55,7 @@ static double rate_of_work(const struct load_level *level, size_t quantity)
     return mean.rates[quantity] + (quantity == USER_CYCLES ? mean.rates[SYSTEM_CYCLES] : 0);
 }
 
-static bool take_as_work(struct sweep *sweep, size_t quantity)
+static bool try_work_quantity(struct sweep *sweep, size_t quantity)
 {
     for (size_t i = 0; i < sweep->profile->level_count; i++)
         if (rate_of_work(&sweep->profile->levels[i], quantity) == 0)
@@ -66,13 +66,14 @@ static bool take_as_work(struct sweep *sweep, size_t quantity)
     return true;
 }
 
-/* The first that every level has: instructions, cycles, user time, or any other event. */
+/* Work is the first of these that every level has: instructions, cycles, user time, any event. */
 static void choose_work(struct sweep *sweep)
 {
-    bool is_chosen = take_as_work(sweep, PRONY_INSTRUCTIONS) || take_as_work(sweep, USER_CYCLES) ||
-                     take_as_work(sweep, PRONY_USER_TIME);
+    bool is_chosen = try_work_quantity(sweep, PRONY_INSTRUCTIONS) ||
+                     try_work_quantity(sweep, USER_CYCLES) ||
+                     try_work_quantity(sweep, PRONY_USER_TIME);
     for (size_t event = 0; !is_chosen && prony_trigger_at(event); event++)
-        is_chosen = take_as_work(sweep, event);
+        is_chosen = try_work_quantity(sweep, event);
 }
 
 static double work_done(const struct sweep *sweep, const struct level_report *report)
@@ -84,9 +85,9 @@ static double work_done(const struct sweep *sweep, const struct level_report *re
         const struct load_outcome *outcome = &report->outcomes[i];
         bool is_time = outcome->event == PRONY_USER_TIME || outcome->event == PRONY_SYSTEM_TIME;
         if (strcmp(sweep->work_name, prony_trigger_at(outcome->event)->name) == 0)
-            sum += events_made(&outcome->result);
+            sum += load_result_events(&outcome->result);
         else if (is_time && strcmp(sweep->work_name, "cycles") == 0)
-            sum += events_made(&outcome->result) * report->clock_mhz / 1e3;
+            sum += load_result_events(&outcome->result) * report->clock_mhz / 1e3;
     }
     return sum / WORK_UNIT;
 }
@@ -135,7 +136,7 @@ static void compare_power(struct sweep *sweep, struct level_report *report)
     }
 }
 
-/* By a quarter, and by more than the noise of a second. */
+/* Over the target by a quarter, and by more than the background noise. */
 static bool overshoots(const struct load_outcome *outcome)
 {
     const struct prony_load_result *result = &outcome->result;
@@ -165,7 +166,7 @@ static void warn(struct sweep *sweep, const struct level_report *report)
     }
 }
 
-static void begin(struct sweep *sweep, const struct machine *machine)
+static void init_sweep(struct sweep *sweep, const struct machine *machine)
 {
     const char *name = machine_name(machine);
     text_copy(sweep->machine, sizeof sweep->machine, name ? name : "this machine");
@@ -190,15 +191,15 @@ int sweep_level(struct sweep *sweep, double level_pct)
     int status = load_replay(sweep->profile, level_pct, &sweep->options, &load);
     if (status < 0)
         return status;
-    if ((status = run_until_signal(load)) > 0 && load->seconds < WORTH_REPORTING_S) {
+    if ((status = run_until_signal(load)) > 0 && load->seconds < MIN_REPORTED_S) {
         sweep->signal = status;
         if (sweep->level_count > 0)
             warn(sweep, NULL);
     } else if (status >= 0) {
         if (sweep->level_count == 0)
-            begin(sweep, &load->machine);
+            init_sweep(sweep, &load->machine);
         struct level_report *report = PUSH(sweep->levels, sweep->level_count);
-        *report = (struct level_report){level_pct, load->seconds, load->clock_mhz, load->crew.count,
+        *report = (struct level_report){level_pct, load->seconds, load->clock_mhz, load->pool.count,
                                         .outcome_count = load->outcome_count};
         memcpy(report->outcomes, load->outcomes, sizeof report->outcomes);
         report->reached = true;
@@ -222,20 +223,20 @@ void sweep_free(struct sweep *sweep)
     json_decref(sweep->warnings);
 }
 
-struct spread spread_of(const struct running_stats *ratios)
+struct error_summary summarize_errors(const struct running_stats *ratios)
 {
     if (ratios->count == 0)
-        return (struct spread){NAN, NAN, NAN};
+        return (struct error_summary){NAN, NAN, NAN};
     double farthest = ratios->max - 1 > 1 - ratios->min ? ratios->max : ratios->min;
-    return (struct spread){100 * (ratios->mean - 1), 100 * (farthest - 1),
-                           100 * running_stats_stddev(ratios) / ratios->mean};
+    return (struct error_summary){100 * (ratios->mean - 1), 100 * (farthest - 1),
+                                  100 * running_stats_stddev(ratios) / ratios->mean};
 }
 
-static json_t *spread_to_json(const struct running_stats *ratios)
+static json_t *errors_to_json(const struct running_stats *ratios)
 {
-    struct spread spread = spread_of(ratios);
-    return json_pack("{so so so}", "mean_pct", json_quantity(spread.mean_pct), "max_pct",
-                     json_quantity(spread.most_pct), "cv_pct", json_quantity(spread.variation_pct));
+    struct error_summary errors = summarize_errors(ratios);
+    return json_pack("{so so so}", "mean_pct", json_quantity(errors.mean_pct), "max_pct",
+                     json_quantity(errors.max_pct), "cv_pct", json_quantity(errors.cv_pct));
 }
 
 static json_t *level_to_json(const struct level_report *report)
@@ -244,7 +245,7 @@ static json_t *level_to_json(const struct level_report *report)
     for (size_t i = 0; i < report->outcome_count; i++) {
         const struct load_outcome *outcome = &report->outcomes[i];
         json_t *event = load_result_to_json(prony_trigger_at(outcome->event), &outcome->result);
-        json_object_set_new(event, "each_second", spread_to_json(&outcome->ratios));
+        json_object_set_new(event, "each_second", errors_to_json(&outcome->ratios));
         json_object_set_new(events, outcome->result.event, event);
     }
     return must(json_pack("{so sI sf so sb so so so so}", "level_pct",
@@ -257,14 +258,14 @@ static json_t *level_to_json(const struct level_report *report)
 
 json_t *sweep_to_json(const struct sweep *sweep)
 {
-    const struct method *method;
-    method_find(sweep->options.method, &method);
+    const struct mix_method *method;
+    mix_method_find(sweep->options.method, &method);
     json_t *levels = must(json_array());
     for (size_t i = 0; i < sweep->level_count; i++)
         json_array_append_new(levels, level_to_json(&sweep->levels[i]));
     return must(json_pack(
         "{ss so so so so sb sO}", "method", method->name, "model_name", json_text(sweep->machine),
         "work_of", json_text(sweep->work_name), "levels", levels, "power_error_summary",
-        sweep->power_ratios.count ? spread_to_json(&sweep->power_ratios) : json_null(), "stopped",
+        sweep->power_ratios.count ? errors_to_json(&sweep->power_ratios) : json_null(), "stopped",
         sweep->signal != 0, "warnings", sweep->warnings));
 }

@@ -17,11 +17,11 @@ struct level_report {
 
     double work; /* in units */
     struct figures figures;
-    const struct figure *power, *energy_per_work; /* among those; each may be NULL */
+    const struct figure *power, *energy_per_work; /* in `figures`; each may be NULL */
     double cloned_power_w, power_error_pct;       /* NAN unless both were measured */
 };
 
-/* Start it zeroed, apart from the first three fields. */
+/* Initialise to zero, except for the first three fields. */
 struct sweep {
     const char *path;
     const struct load_profile *profile;
@@ -29,7 +29,7 @@ struct sweep {
 
     char machine[128];
     const char *work_name; /* NULL where the levels have no event in common */
-    const char *work_unit; /* as its trigger has it */
+    const char *work_unit; /* the unit of that event's trigger */
     struct level_report *levels;
     size_t level_count;
     json_t *warnings;
@@ -44,11 +44,11 @@ int parse_levels(const char *text, double *levels, size_t *count);
 int sweep_level(struct sweep *sweep, double level_pct);
 void sweep_free(struct sweep *sweep);
 
-/* Of results over their targets: the mean error, the largest, and the coefficient of variation. */
-struct spread {
-    double mean_pct, most_pct, variation_pct;
+/* The errors of results against targets: the mean, the maximum and the coefficient of variation. */
+struct error_summary {
+    double mean_pct, max_pct, cv_pct;
 };
 
-struct spread spread_of(const struct running_stats *ratios);
+struct error_summary summarize_errors(const struct running_stats *ratios);
 
 json_t *sweep_to_json(const struct sweep *sweep);

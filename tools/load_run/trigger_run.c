@@ -11,8 +11,8 @@
 #include <string.h>
 
 /* The options' strings are the caller's or constants, so they outlive the load. */
-int fire_trigger(size_t event, uint64_t count, const struct prony_load_options *options,
-                 struct firing *firing)
+int trigger_run_execute(size_t event, uint64_t count, const struct prony_load_options *options,
+                        struct trigger_run *run)
 {
     struct prony_load *load;
     const struct prony_trigger *trigger = prony_trigger_at(event);
@@ -20,44 +20,44 @@ int fire_trigger(size_t event, uint64_t count, const struct prony_load_options *
     if (status < 0)
         return status;
     if ((status = run_until_signal(load)) >= 0) {
-        *firing = (struct firing){
+        *run = (struct trigger_run){
             .trigger = trigger,
-            .setup = load->crew.workers[0].armed->setup,
+            .setup = load->pool.workers[0].instances->setup,
             .result = *prony_load_result(load, 0),
             .cpus = must(json_array()),
             .signal = status,
         };
-        for (size_t i = 0; i < load->crew.count; i++)
-            json_array_append_new(firing->cpus, json_integer(load->crew.workers[i].cpu));
+        for (size_t i = 0; i < load->pool.count; i++)
+            json_array_append_new(run->cpus, json_integer(load->pool.workers[i].cpu));
     }
     prony_load_close(load);
     return status < 0 ? status : 0;
 }
 
-void firing_free(struct firing *firing)
+void trigger_run_free(struct trigger_run *run)
 {
-    json_decref(firing->cpus);
+    json_decref(run->cpus);
 }
 
-json_t *firing_to_json(const struct firing *firing)
+json_t *trigger_run_to_json(const struct trigger_run *run)
 {
-    const struct prony_trigger_setup *setup = &firing->setup;
+    const struct prony_trigger_setup *setup = &run->setup;
     json_t *document = must(json_pack(
-        "{ss sI sO so so so so sf sb}", "event", firing->trigger->name, "workers",
-        (json_int_t)json_array_size(firing->cpus), "cpus", firing->cpus, "variant",
+        "{ss sI sO so so so so sf sb}", "event", run->trigger->name, "workers",
+        (json_int_t)json_array_size(run->cpus), "cpus", run->cpus, "variant",
         json_text(setup->variant), "pattern", json_text(setup->pattern), "cache",
         json_text(setup->cache), "working_set_bytes", json_quantity((double)setup->working_set),
-        "wall_s", firing->result.seconds, "stopped", firing->signal != 0));
-    json_object_update_new(document, load_result_to_json(firing->trigger, &firing->result));
+        "wall_s", run->result.seconds, "stopped", run->signal != 0));
+    json_object_update_new(document, load_result_to_json(run->trigger, &run->result));
     return document;
 }
 
-static void print_heading(FILE *stream, const struct firing *firing)
+static void print_heading(FILE *stream, const struct trigger_run *run)
 {
     const struct palette *palette = palette_for(stream);
-    const struct prony_trigger_setup *setup = &firing->setup;
-    size_t workers = json_array_size(firing->cpus);
-    fprintf(stream, "%s%s%s: %zu worker%s", palette->bold, firing->trigger->name, palette->reset,
+    const struct prony_trigger_setup *setup = &run->setup;
+    size_t workers = json_array_size(run->cpus);
+    fprintf(stream, "%s%s%s: %zu worker%s", palette->bold, run->trigger->name, palette->reset,
             workers, workers == 1 ? "" : "s");
     if (setup->variant)
         fprintf(stream, ", %s", setup->variant);
@@ -71,15 +71,15 @@ static void print_heading(FILE *stream, const struct firing *firing)
     fputc('\n', stream);
 }
 
-void firing_print(FILE *stream, const struct firing *firing)
+void trigger_run_print(FILE *stream, const struct trigger_run *run)
 {
     const struct palette *palette = palette_for(stream);
-    const struct prony_trigger *trigger = firing->trigger;
-    const struct prony_load_result *result = &firing->result;
-    size_t workers = json_array_size(firing->cpus);
-    double made = events_made(result);
+    const struct prony_trigger *trigger = run->trigger;
+    const struct prony_load_result *result = &run->result;
+    size_t workers = json_array_size(run->cpus);
+    double made = load_result_events(result);
 
-    print_heading(stream, firing);
+    print_heading(stream, run);
     if (!isnan(result->target))
         fprintf(stream, "  target    %16s\n", event_amount(trigger, result->target).text);
     if (result->counted_by)
@@ -94,7 +94,7 @@ void firing_print(FILE *stream, const struct firing *firing)
             palette->dim, short_amount(trigger, made / result->seconds).text, palette->reset);
 
     char *shortfall = describe_shortfall(result, workers);
-    if (firing->signal || !result->reached)
-        print_warning(stream, 0, firing->signal ? "it was stopped before its end" : shortfall);
+    if (run->signal || !result->reached)
+        print_warning(stream, 0, run->signal ? "it was stopped before its end" : shortfall);
     free(shortfall);
 }

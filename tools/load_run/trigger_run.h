@@ -4,17 +4,17 @@
 #include "output/json.h"
 #include "prony/load.h"
 
-struct firing {
+struct trigger_run {
     const struct prony_trigger *trigger;
-    struct prony_trigger_setup setup; /* as the workers took it */
+    struct prony_trigger_setup setup; /* with the defaults filled in */
     struct prony_load_result result;
     json_t *cpus; /* of each worker */
     int signal;   /* that stopped it, or 0 */
 };
 
-int fire_trigger(size_t event, uint64_t count, const struct prony_load_options *options,
-                 struct firing *firing);
-void firing_free(struct firing *firing);
+int trigger_run_execute(size_t event, uint64_t count, const struct prony_load_options *options,
+                        struct trigger_run *run);
+void trigger_run_free(struct trigger_run *run);
 
-json_t *firing_to_json(const struct firing *firing);
-void firing_print(FILE *stream, const struct firing *firing);
+json_t *trigger_run_to_json(const struct trigger_run *run);
+void trigger_run_print(FILE *stream, const struct trigger_run *run);

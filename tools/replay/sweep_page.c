@@ -30,13 +30,13 @@ static const char head[] =
     "td { white-space: nowrap; } .charts { margin-bottom: 1em; }\n"
     "</style>\n";
 
-struct point {
+struct efficiency_point {
     double level_pct, value, low, high;
     bool reached;
 };
 
-struct plot {
-    struct point points[MAX_LEVELS];
+struct efficiency_plot {
+    struct efficiency_point points[MAX_LEVELS];
     size_t count;
     double x_step, y_step;
 };
@@ -49,11 +49,11 @@ static void write_text(FILE *stream, const char *text)
     json_decref(valid);
 }
 
-/* The least round step of which TICKS cover the value. */
-static double tick_step(double most)
+/* The smallest round step for which TICKS steps cover the value. */
+static double tick_step(double max)
 {
     static const double multiples[] = {1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10};
-    double step = most > 0 ? most / TICKS : 1, magnitude = pow(10, floor(log10(step)));
+    double step = max > 0 ? max / TICKS : 1, magnitude = pow(10, floor(log10(step)));
     size_t i = 0;
     while (i + 1 < LENGTH(multiples) && multiples[i] * magnitude < step)
         i++;
@@ -62,12 +62,12 @@ static double tick_step(double most)
 
 static int compare_points(const void *a, const void *b)
 {
-    double left = ((const struct point *)a)->level_pct,
-           right = ((const struct point *)b)->level_pct;
+    double left = ((const struct efficiency_point *)a)->level_pct,
+           right = ((const struct efficiency_point *)b)->level_pct;
     return (left > right) - (left < right);
 }
 
-static void lay_plot(struct plot *plot, const struct sweep *sweep, bool of_power)
+static void layout_plot(struct efficiency_plot *plot, const struct sweep *sweep, bool of_power)
 {
     double widest = 100, highest = 0;
     plot->count = 0;
@@ -77,10 +77,11 @@ static void lay_plot(struct plot *plot, const struct sweep *sweep, bool of_power
         if (!figure)
             continue;
         double low = fmin(figure->low, figure->value), high = fmax(figure->high, figure->value);
-        struct point point = {level->level_pct, figure->value, low, high, level->reached};
+        struct efficiency_point point = {level->level_pct, figure->value, low, high,
+                                         level->reached};
         if (!of_power)
-            point =
-                (struct point){point.level_pct, 1 / point.value, 1 / high, 1 / low, point.reached};
+            point = (struct efficiency_point){point.level_pct, 1 / point.value, 1 / high, 1 / low,
+                                              point.reached};
         plot->points[plot->count++] = point;
         widest = fmax(widest, point.level_pct);
         highest = fmax(highest, point.high);
@@ -90,21 +91,21 @@ static void lay_plot(struct plot *plot, const struct sweep *sweep, bool of_power
     plot->y_step = tick_step(highest);
 }
 
-static double x_of(const struct plot *plot, double level_pct)
+static double x_of(const struct efficiency_plot *plot, double level_pct)
 {
     return LEFT + (RIGHT - LEFT) * level_pct / (TICKS * plot->x_step);
 }
 
-static double y_of(const struct plot *plot, double value)
+static double y_of(const struct efficiency_plot *plot, double value)
 {
     return BOTTOM - (BOTTOM - TOP) * value / (TICKS * plot->y_step);
 }
 
 static void write_plot(FILE *stream, const struct sweep *sweep, const char *title, bool of_power)
 {
-    struct plot plot;
-    lay_plot(&plot, sweep, of_power);
-    const struct point *end = plot.points + plot.count;
+    struct efficiency_plot plot;
+    layout_plot(&plot, sweep, of_power);
+    const struct efficiency_point *end = plot.points + plot.count;
     fprintf(stream, "<section><h2>%s</h2>\n<svg viewBox='0 0 %d %d' role=img aria-label='%s'>\n",
             title, WIDTH, HEIGHT, title);
     for (int tick = 0; tick <= TICKS; tick++) {
@@ -117,15 +118,15 @@ static void write_plot(FILE *stream, const struct sweep *sweep, const char *titl
     }
     fprintf(stream, "<text x=%d y=%d text-anchor=middle>load level</text>\n<polygon points='",
             (LEFT + RIGHT) / 2, HEIGHT - 6);
-    for (const struct point *point = plot.points; point < end; point++)
+    for (const struct efficiency_point *point = plot.points; point < end; point++)
         fprintf(stream, "%.1f,%.1f ", x_of(&plot, point->level_pct), y_of(&plot, point->high));
-    for (const struct point *point = end; point > plot.points; point--)
+    for (const struct efficiency_point *point = end; point > plot.points; point--)
         fprintf(stream, "%.1f,%.1f ", x_of(&plot, point[-1].level_pct), y_of(&plot, point[-1].low));
     fputs("'/>\n<polyline points='", stream);
-    for (const struct point *point = plot.points; point < end; point++)
+    for (const struct efficiency_point *point = plot.points; point < end; point++)
         fprintf(stream, "%.1f,%.1f ", x_of(&plot, point->level_pct), y_of(&plot, point->value));
     fputs("'/>\n", stream);
-    for (const struct point *point = plot.points; point < end; point++)
+    for (const struct efficiency_point *point = plot.points; point < end; point++)
         fprintf(stream, "<circle cx=%.1f cy=%.1f r=4%s><title>%g%%: %.3g</title></circle>\n",
                 x_of(&plot, point->level_pct), y_of(&plot, point->value),
                 point->reached ? "" : " class=short", point->level_pct, point->value);

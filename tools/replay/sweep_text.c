@@ -26,12 +26,12 @@ static void print_event(FILE *stream, const struct load_outcome *outcome)
 {
     const struct prony_trigger *trigger = prony_trigger_at(outcome->event);
     const struct prony_load_result *result = &outcome->result;
-    struct spread spread = spread_of(&outcome->ratios);
+    struct error_summary errors = summarize_errors(&outcome->ratios);
     char *model = text_new("%s by the model", event_amount(trigger, result->expected).text);
     fprintf(stream, EVENT_ROW, result->event, event_amount(trigger, result->target).text,
             result->counted_by ? event_amount(trigger, result->counted).text : "not counted",
-            signed_percent(deviation_pct(result)).text, signed_percent(spread.mean_pct).text,
-            signed_percent(spread.most_pct).text, format_amount(spread.variation_pct, "%").text,
+            signed_percent(deviation_pct(result)).text, signed_percent(errors.mean_pct).text,
+            signed_percent(errors.max_pct).text, format_amount(errors.cv_pct, "%").text,
             result->counted_by ? result->counted_by : model);
     free(model);
 }
@@ -104,13 +104,13 @@ static void print_levels(FILE *stream, const struct sweep *sweep)
 
 void sweep_print_summary(FILE *stream, const struct sweep *sweep)
 {
-    struct spread power = spread_of(&sweep->power_ratios);
+    struct error_summary power = summarize_errors(&sweep->power_ratios);
     if (sweep->level_count > 1)
         print_levels(stream, sweep);
     if (sweep->power_ratios.count > 0)
         fprintf(stream, "Power error: mean %s, max %s, CV %s\n",
-                signed_percent(power.mean_pct).text, signed_percent(power.most_pct).text,
-                format_amount(power.variation_pct, "%").text);
+                signed_percent(power.mean_pct).text, signed_percent(power.max_pct).text,
+                format_amount(power.cv_pct, "%").text);
     for (size_t i = 0; i < json_array_size(sweep->warnings); i++)
         print_warning(stream, 0, json_string_value(json_array_get(sweep->warnings, i)));
 }

@@ -5,7 +5,7 @@
 /* Target against result for each event, and the level's energy. */
 void sweep_print_last_level(FILE *stream, const struct sweep *sweep);
 
-/* What follows the last level: the levels side by side, the power error and the warnings. */
+/* Prints the final summary: a table of the levels, the power error and the warnings. */
 void sweep_print_summary(FILE *stream, const struct sweep *sweep);
 
 /* The figure with its unit; "-" for NULL. */

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "load/scramble.h"
+#include "load/xorshift.h"
 #include "util/alloc.h"
 
 #include <pthread.h>
@@ -15,15 +15,15 @@
 
 enum { TEXT_BYTES = 8 << 20, BLOCK_BYTES = 256 << 10, LEVEL = 6 };
 
-#define SETTLING (300 * MILLISECOND)
+#define WARM_UP (300 * MILLISECOND)
 
-static void rest(int64_t ns)
+static void sleep_ns(int64_t ns)
 {
     struct timespec time = timespec_of(ns);
     nanosleep(&time, NULL);
 }
 
-/* Like a server: a request takes fresh pages, is worked on, and is followed by a pause. */
+/* Imitates a server: each request maps fresh pages, computes, and is followed by a pause. */
 static void *compress_blocks(void *text)
 {
     ZSTD_CCtx *context = must(ZSTD_createCCtx());
@@ -35,18 +35,18 @@ static void *compress_blocks(void *text)
             _exit(EXIT_FAILURE);
         ZSTD_compressCCtx(context, packed, room, (char *)text + offset, BLOCK_BYTES, LEVEL);
         munmap(packed, room);
-        rest((monotonic_ns() - start_ns) / 2);
+        sleep_ns((monotonic_ns() - start_ns) / 2);
     }
     return NULL;
 }
 
-static _Noreturn void work(size_t threads)
+static _Noreturn void run_workload(size_t threads)
 {
     static const char letters[16] = "eeettaaoinsrh  \n";
     char *text = must(malloc(TEXT_BYTES));
-    uint64_t state = SCRAMBLE_SEED;
+    uint64_t state = XORSHIFT_SEED;
     for (size_t i = 0; i < TEXT_BYTES; i++)
-        text[i] = letters[scramble(&state) % sizeof letters];
+        text[i] = letters[xorshift64(&state) % sizeof letters];
 
     pthread_t thread;
     while (--threads > 0 && pthread_create(&thread, NULL, compress_blocks, text) == 0)
@@ -55,7 +55,7 @@ static _Noreturn void work(size_t threads)
     _exit(EXIT_FAILURE);
 }
 
-pid_t original_start(size_t threads)
+pid_t workload_start(size_t threads)
 {
     pid_t parent = getpid(), pid = fork();
     if (pid < 0)
@@ -63,8 +63,8 @@ pid_t original_start(size_t threads)
     if (pid == 0) {
         if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
             _exit(EXIT_FAILURE);
-        work(threads);
+        run_workload(threads);
     }
-    rest(SETTLING);
+    sleep_ns(WARM_UP);
     return pid;
 }

@@ -1,9 +1,9 @@
-/* A workload for the replay to match. It is real code, and shares none with the triggers. */
+/* The reference workload that a replay must match. It shares no code with the triggers. */
 #pragma once
 
 #include <stddef.h>
 #include <sys/types.h>
 
-/* Forks a process in which so many threads compress text and rest, until it is killed or we end.
- * Gives its id once it is at work, or a negative errno. */
-pid_t original_start(size_t threads);
+/* Forks a process whose threads compress text and sleep, until it is killed or its parent exits.
+ * Returns its pid after a warm-up, or a negative errno. */
+pid_t workload_start(size_t threads);

@@ -1,4 +1,4 @@
-/* Clones a workload, replays it, and holds the replay against the original. */
+/* Clones a workload, replays it, and compares the replay with the original. */
 #include "load_capture/profile_builder.h"
 #include "load_run/sweep.h"
 #include "selftest/original.h"
@@ -12,16 +12,16 @@
 
 enum { ALLOWED_PCT = 10 };
 
-/* Also gives how many CPUs the original kept busy, by its own clock and not by the clone. */
+/* Also measures the original's busy CPUs from its CPU-time clock, independently of the clone. */
 static int clone_original(struct selftest *test, size_t threads, struct load_level *level,
                           double *busy_cpus)
 {
     clockid_t clock;
-    pid_t pid = original_start(threads);
+    pid_t pid = workload_start(threads);
     if (pid < 0)
         return pid;
 
-    struct trace trace = {.ledger.step_s = 1};
+    struct load_trace trace = {.bins.step_s = 1};
     struct trace_request request = {.pid = pid, .duration_ns = 3 * test->load_ns};
     int status = -clock_getcpuclockid(pid, &clock);
     if (status < 0) {
@@ -36,9 +36,9 @@ static int clone_original(struct selftest *test, size_t threads, struct load_lev
 
     json_t *warnings = must(json_array());
     if (status == 0 && (test->signal = trace.interruption) == 0)
-        status = distil(&trace, level, warnings);
+        status = build_profile(&trace, level, warnings);
     json_decref(warnings);
-    ledger_free(&trace.ledger);
+    time_bins_free(&trace.bins);
     return status;
 }
 
@@ -48,7 +48,7 @@ static double busy_cpus_of(const struct level_report *report)
     for (size_t i = 0; i < report->outcome_count; i++)
         if (report->outcomes[i].event == PRONY_USER_TIME ||
             report->outcomes[i].event == PRONY_SYSTEM_TIME)
-            busy_ns += events_made(&report->outcomes[i].result);
+            busy_ns += load_result_events(&report->outcomes[i].result);
     return busy_ns / 1e9 / report->seconds;
 }
 
@@ -66,7 +66,8 @@ static void compare(struct selftest *test, const char *what, const char *unit, d
     report_check(test, &check);
 }
 
-static void judge(struct selftest *test, const struct level_report *report, double busy_cpus)
+static void report_results(struct selftest *test, const struct level_report *report,
+                           double busy_cpus)
 {
     compare(test, "busy CPUs", "", busy_cpus_of(report), busy_cpus);
     if (isnan(report->power_error_pct))
@@ -76,13 +77,13 @@ static void judge(struct selftest *test, const struct level_report *report, doub
         compare(test, "power", "W", report->power->value, report->cloned_power_w);
 }
 
-void check_replay(struct selftest *test, const struct bench *bench)
+void check_replay(struct selftest *test, const struct selftest_host *host)
 {
     double busy_cpus = NAN;
     struct load_level level = {.level_pct = 100};
     struct load_profile profile = {&level, 1};
     struct sweep sweep = {.profile = &profile, .options.size = sizeof sweep.options};
-    int status = clone_original(test, bench->placement.core_count, &level, &busy_cpus);
+    int status = clone_original(test, host->placement.core_count, &level, &busy_cpus);
     if (status == 0 && !test->signal)
         status = sweep_level(&sweep, level.level_pct);
 
@@ -90,7 +91,7 @@ void check_replay(struct selftest *test, const struct bench *bench)
     if (status < 0)
         report_unchecked(test, "a replay", error_text());
     else if (!test->signal)
-        judge(test, sweep.levels, busy_cpus);
+        report_results(test, sweep.levels, busy_cpus);
     sweep_free(&sweep);
     free(level.steps);
 }

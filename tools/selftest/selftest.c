@@ -7,9 +7,9 @@
 
 #include <string.h>
 
-static const struct part {
+static const struct selftest_part {
     const char *name;
-    void (*run)(struct selftest *test, const struct bench *bench);
+    void (*run)(struct selftest *test, const struct selftest_host *host);
 } parts[] = {
     {"clock", check_sources},  {"power", check_sources},     {"heat", check_sources},
     {"counts", check_sources}, {"triggers", check_triggers}, {"replay", check_replay},
@@ -29,22 +29,22 @@ int check_part_names(char *const *names)
 
 int run_selftest(struct selftest *test, char *const *names, FILE *stream)
 {
-    struct bench bench = {0};
-    int status = machine_open(&bench.machine);
+    struct selftest_host host = {0};
+    int status = machine_open(&host.machine);
     if (status < 0)
         return status;
 
-    if ((status = placement_open(&bench.placement, &bench.machine)) == 0) {
-        const char *name = machine_name(&bench.machine);
+    if ((status = worker_placement_open(&host.placement, &host.machine)) == 0) {
+        const char *name = machine_name(&host.machine);
         report_begin(test, name ? name : "this machine");
         for (size_t i = 0; i < LENGTH(parts) && !test->signal; i++) {
             test->part = parts[i].name;
             if (matches_globs((const char *const *)names, test->part))
-                parts[i].run(test, &bench);
+                parts[i].run(test, &host);
         }
         report_end(test, name, stream);
     }
-    placement_close(&bench.placement);
-    machine_close(&bench.machine);
+    worker_placement_close(&host.placement);
+    machine_close(&host.machine);
     return status;
 }

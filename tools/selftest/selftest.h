@@ -1,7 +1,7 @@
-/* Checks this machine's sources against each other. docs/selftest.md gives the grounds. */
+/* Checks this machine's sources against each other. docs/selftest.md explains the tolerances. */
 #pragma once
 
-#include "selftest/check.h"
+#include "selftest/report.h"
 
 /* `names` is NULL-terminated. */
 int check_part_names(char *const *names);

@@ -11,66 +11,68 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_VOICES = 7 };
+enum { MAX_COMPARED = 7 };
 
-/* A source that has its say in a trial. The best comes first. */
-struct voice {
+/* A source that takes part in a comparison. Each list starts with the most accurate. */
+struct source_under_test {
     const char *source;
-    const char *after;  /* a source whose meters it needs */
-    const char *meter;  /* where it is not the trial's */
-    double allowed_pct; /* likewise */
+    const char *depends_on; /* a source whose meters it needs */
+    const char *meter;      /* overrides the comparison's meter */
+    double allowed_pct;     /* overrides the comparison's tolerance */
 };
 
-typedef const struct voice voices[MAX_VOICES + 1];
+typedef const struct source_under_test source_list[MAX_COMPARED + 1];
 
-/* cpufreq gives glimpses, and the others means. */
-static voices clocks = {{"perf-aperf"},  {"msr"},         {"cppc"},
-                        {"perf-cycles"}, {"clock-probe"}, {"cpufreq", .allowed_pct = 10}};
-static voices rapl = {{"perf-power"}, {"powercap"}, {"msr-rapl"}};
-static voices wall = {{"power-meter", .meter = "system.platform_power_w"},
-                      {"energy-model", .after = "proc-stat"}};
-static voices heat = {{"msr-thermal"}, {"hwmon"}, {"thermal-zone"}};
-static voices traffic = {{"uncore"}, {"resctrl"}};
-static voices switches = {{"proc-stat"}, {"perf-cpu"}};
-static voices faults = {{"vmstat"}, {"perf-cpu"}};
+/* cpufreq reports instantaneous values, and the others report means. */
+static source_list clocks = {{"perf-aperf"},  {"msr"},         {"cppc"},
+                             {"perf-cycles"}, {"clock-probe"}, {"cpufreq", .allowed_pct = 10}};
+static source_list rapl = {{"perf-power"}, {"powercap"}, {"msr-rapl"}};
+static source_list wall = {{"power-meter", .meter = "system.platform_power_w"},
+                           {"energy-model", .depends_on = "proc-stat"}};
+static source_list temperatures = {{"msr-thermal"}, {"hwmon"}, {"thermal-zone"}};
+static source_list traffic = {{"uncore"}, {"resctrl"}};
+static source_list switches = {{"proc-stat"}, {"perf-cpu"}};
+static source_list faults = {{"vmstat"}, {"perf-cpu"}};
 
-struct load {
+struct selftest_load {
     const char *title;
     enum prony_event event;
-    bool on_every_core; /* but on no sibling, which would slow the probe */
+    bool on_every_core; /* but on no SMT sibling, which would slow the probe */
 };
 
-static const struct load one_busy = {.title = "With one core busy", .event = PRONY_INSTRUCTIONS};
-static const struct load all_busy = {
+static const struct selftest_load one_busy = {.title = "With one core busy",
+                                              .event = PRONY_INSTRUCTIONS};
+static const struct selftest_load all_busy = {
     .title = "With every core busy", .event = PRONY_INSTRUCTIONS, .on_every_core = true};
-static const struct load reading = {
+static const struct selftest_load reading = {
     .title = "While reading memory", .event = PRONY_MEM_READ, .on_every_core = true};
-static const struct load switching = {.title = "While switching threads",
-                                      .event = PRONY_CONTEXT_SWITCHES};
-static const struct load faulting = {.title = "While faulting pages", .event = PRONY_PAGE_FAULTS};
+static const struct selftest_load switching = {.title = "While switching threads",
+                                               .event = PRONY_CONTEXT_SWITCHES};
+static const struct selftest_load faulting = {.title = "While faulting pages",
+                                              .event = PRONY_PAGE_FAULTS};
 
-static const struct trial {
+static const struct source_comparison {
     const char *part;
     const char *meters; /* a glob; NULL for the clock of the first busy CPU */
-    const struct voice *voices;
-    const struct load *load;
+    const struct source_under_test *sources;
+    const struct selftest_load *load;
     double allowed;
     bool is_absolute;
-} trials[] = {
+} comparisons[] = {
     {"clock", NULL, clocks, &one_busy, .allowed = 3},
     {"clock", NULL, clocks, &all_busy, .allowed = 3},
     {"power", "package*.power_w", rapl, &all_busy, .allowed = 2},
     {"power", "system.wall_power_estimate_w", wall, &all_busy, .allowed = NAN},
     {"power", "package*.dram_power_w", rapl, &reading, .allowed = 2},
-    {"heat", "package*.temp_c", heat, &all_busy, .allowed = 3, .is_absolute = true},
+    {"heat", "package*.temp_c", temperatures, &all_busy, .allowed = 3, .is_absolute = true},
     {"counts", "system.mem_bytes", traffic, &reading, .allowed = 15},
     {"counts", "system.context_switches", switches, &switching, .allowed = 2},
     {"counts", "system.page_faults", faults, &faulting, .allowed = 2},
 };
 
 /* A sampler with just one source. */
-struct reader {
-    const struct voice *voice;
+struct source_reader {
+    const struct source_under_test *tested;
     const struct source *choice[3];
     const char *globs[2];
     struct sampler *sampler;
@@ -85,7 +87,7 @@ static const struct source *source_named(const char *name)
     return *source;
 }
 
-static bool has_meters(const struct reader *reader)
+static bool has_meters(const struct source_reader *reader)
 {
     const struct prony_meter *meter;
     for (size_t i = 0; (meter = prony_board_meter(sampler_board(reader->sampler), i)); i++)
@@ -94,55 +96,57 @@ static bool has_meters(const struct reader *reader)
     return false;
 }
 
-static void reader_close(struct reader *reader)
+static void source_reader_close(struct source_reader *reader)
 {
     span_close(&reader->span);
     sampler_close(reader->sampler);
 }
 
-/* Why a source has no say. */
-struct lack {
+/* Why a source cannot take part. */
+struct absent_source {
     const char *source;
     char reason[ERROR_TEXT_SIZE];
     int interest;
 };
 
-static struct lack lack_of(const struct reader *reader)
+static struct absent_source describe_absent_source(const struct source_reader *reader)
 {
-    struct lack lack = {reader->voice->source};
+    struct absent_source absent = {reader->tested->source};
     const struct source_context *context =
         reader->sampler ? sampler_source(reader->sampler, 0) : NULL;
     if (context && context->status < 0) {
-        explain_failure(context, lack.reason, sizeof lack.reason);
-        lack.interest = failure_interest(context);
+        explain_failure(context, absent.reason, sizeof absent.reason);
+        absent.interest = failure_interest(context);
     } else if (context) {
-        text_format(lack.reason, sizeof lack.reason, "%s does not have it", context->source->name);
+        text_format(absent.reason, sizeof absent.reason, "%s does not have it",
+                    context->source->name);
     } else {
-        text_copy(lack.reason, sizeof lack.reason, error_text());
+        text_copy(absent.reason, sizeof absent.reason, error_text());
     }
-    return lack;
+    return absent;
 }
 
-static bool reader_open(struct reader *reader, const struct voice *voice, const char *glob,
-                        const struct machine *machine, struct lack *lack)
+static bool source_reader_open(struct source_reader *reader, const struct source_under_test *tested,
+                               const char *glob, const struct machine *machine,
+                               struct absent_source *absent)
 {
-    *reader = (struct reader){voice, .globs = {voice->meter ? voice->meter : glob}};
-    if (voice->after)
-        reader->choice[0] = source_named(voice->after);
-    reader->choice[voice->after != NULL] = source_named(voice->source);
+    *reader = (struct source_reader){tested, .globs = {tested->meter ? tested->meter : glob}};
+    if (tested->depends_on)
+        reader->choice[0] = source_named(tested->depends_on);
+    reader->choice[tested->depends_on != NULL] = source_named(tested->source);
 
     struct sampler_options options = {
         .interval_ns = DEFAULT_INTERVAL, .sources.globs = reader->globs, .choice = reader->choice};
     if (sampler_open(machine, &options, &reader->sampler) == 0 && has_meters(reader) &&
         span_open(&reader->span, sampler_board(reader->sampler)) == 0)
         return true;
-    *lack = lack_of(reader);
-    reader_close(reader);
+    *absent = describe_absent_source(reader);
+    source_reader_close(reader);
     return false;
 }
 
-static int read_under_load(struct selftest *test, const struct trial *trial, size_t workers,
-                           struct reader *readers, size_t count)
+static int read_under_load(struct selftest *test, const struct source_comparison *comparison,
+                           size_t workers, struct source_reader *readers, size_t count)
 {
     int status = 0;
     for (size_t i = 0; status == 0 && i < count; i++) {
@@ -150,12 +154,12 @@ static int read_under_load(struct selftest *test, const struct trial *trial, siz
         span_drain(&readers[i].span);
     }
 
-    struct firing firing = {0};
+    struct trigger_run run = {0};
     struct prony_load_options options = {sizeof options, workers, test->load_ns};
     if (status == 0)
-        status = fire_trigger(trial->load->event, 0, &options, &firing);
-    test->signal = firing.signal;
-    firing_free(&firing);
+        status = trigger_run_execute(comparison->load->event, 0, &options, &run);
+    test->signal = run.signal;
+    trigger_run_free(&run);
 
     for (size_t i = 0; i < count; i++) {
         sampler_stop(readers[i].sampler);
@@ -164,19 +168,19 @@ static int read_under_load(struct selftest *test, const struct trial *trial, siz
     return status;
 }
 
-static double reading_of(const struct reader *reader, const char *name)
+static double reading_of(const struct source_reader *reader, const char *name)
 {
     const struct span_meter *entry =
-        span_find(&reader->span, reader->voice->meter ? reader->voice->meter : name);
+        span_find(&reader->span, reader->tested->meter ? reader->tested->meter : name);
     return entry ? span_value(entry) : NAN;
 }
 
-/* The best source that has a value is the reference. Beside it, one that gives none is dead. */
-static void judge_meter(struct selftest *test, const struct trial *trial,
-                        const struct reader *readers, size_t count, const struct reader *reader,
-                        const struct meter_record *record)
+/* The reference is the first source with a value. Any other that gives none fails its check. */
+static void check_meter(struct selftest *test, const struct source_comparison *comparison,
+                        const struct source_reader *readers, size_t count,
+                        const struct source_reader *reader, const struct meter_record *record)
 {
-    const struct reader *reference = readers;
+    const struct source_reader *reference = readers;
     while (reference < readers + count && isnan(reading_of(reference, record->name)))
         reference++;
     if (reference == readers + count) {
@@ -185,76 +189,79 @@ static void judge_meter(struct selftest *test, const struct trial *trial,
         struct check check = {
             .what = record->name,
             .unit = record->unit,
-            .load = trial->load->title,
-            .subject = {reader->voice->source, reading_of(reader, record->name),
+            .load = comparison->load->title,
+            .subject = {reader->tested->source, reading_of(reader, record->name),
                         record->quality == PRONY_ESTIMATED},
-            .reference = {reference->voice->source, reading_of(reference, record->name)},
-            .allowed = reader->voice->allowed_pct > 0 ? reader->voice->allowed_pct : trial->allowed,
-            .is_absolute = trial->is_absolute,
+            .reference = {reference->tested->source, reading_of(reference, record->name)},
+            .allowed =
+                reader->tested->allowed_pct > 0 ? reader->tested->allowed_pct : comparison->allowed,
+            .is_absolute = comparison->is_absolute,
         };
         report_check(test, &check);
     }
 }
 
-static void judge(struct selftest *test, const struct trial *trial, const struct reader *readers,
-                  size_t count)
+static void report_results(struct selftest *test, const struct source_comparison *comparison,
+                           const struct source_reader *readers, size_t count)
 {
-    for (const struct reader *reader = readers; reader < readers + count; reader++) {
+    for (const struct source_reader *reader = readers; reader < readers + count; reader++) {
         for (size_t i = 0; i < reader->span.count; i++) {
             const struct meter_record *record = &reader->span.meters[i].meter->record;
             if (matches_globs(reader->globs, record->name))
-                judge_meter(test, trial, readers, count, reader, record);
+                check_meter(test, comparison, readers, count, reader, record);
         }
     }
 }
 
-/* Where a trial ran, each source that missed it is named. Else the most telling reason will do. */
-static void report_lacks(struct selftest *test, const char *glob, const struct lack *lacks,
-                         size_t count, bool has_run)
+/* If the comparison ran, lists each absent source. Otherwise gives only the most useful reason. */
+static void report_absences(struct selftest *test, const char *glob,
+                            const struct absent_source *absences, size_t count, bool has_run)
 {
-    const struct lack *telling = lacks;
-    for (const struct lack *lack = lacks; lack < lacks + count; lack++) {
+    const struct absent_source *best = absences;
+    for (const struct absent_source *absent = absences; absent < absences + count; absent++) {
         char what[2 * METER_NAME_SIZE];
-        text_format(what, sizeof what, "%s from %s", glob, lack->source);
+        text_format(what, sizeof what, "%s from %s", glob, absent->source);
         if (has_run)
-            report_unchecked(test, what, lack->reason);
-        telling = lack->interest > telling->interest ? lack : telling;
+            report_unchecked(test, what, absent->reason);
+        best = absent->interest > best->interest ? absent : best;
     }
     if (!has_run)
-        report_unchecked(test, glob, telling->reason);
+        report_unchecked(test, glob, best->reason);
 }
 
-static void run_trial(struct selftest *test, const struct trial *trial, const struct bench *bench)
+static void run_comparison(struct selftest *test, const struct source_comparison *comparison,
+                           const struct selftest_host *host)
 {
     char glob[METER_NAME_SIZE];
-    if (trial->meters)
-        text_copy(glob, sizeof glob, trial->meters);
+    if (comparison->meters)
+        text_copy(glob, sizeof glob, comparison->meters);
     else
-        text_format(glob, sizeof glob, "cpu%u.clock_mhz", bench->placement.cpus[0]->id);
+        text_format(glob, sizeof glob, "cpu%u.clock_mhz", host->placement.cpus[0]->id);
 
-    struct lack lacks[MAX_VOICES] = {0};
-    struct reader readers[MAX_VOICES];
-    size_t count = 0, lacking = 0;
-    for (const struct voice *voice = trial->voices; voice->source; voice++) {
-        if (reader_open(&readers[count], voice, glob, &bench->machine, &lacks[lacking]))
+    struct absent_source absences[MAX_COMPARED] = {0};
+    struct source_reader readers[MAX_COMPARED];
+    size_t count = 0, absent_count = 0;
+    for (const struct source_under_test *tested = comparison->sources; tested->source; tested++) {
+        if (source_reader_open(&readers[count], tested, glob, &host->machine,
+                               &absences[absent_count]))
             count++;
         else
-            lacking++;
+            absent_count++;
     }
-    report_lacks(test, glob, lacks, lacking, count >= 2);
+    report_absences(test, glob, absences, absent_count, count >= 2);
 
-    size_t workers = trial->load->on_every_core ? bench->placement.core_count : 1;
-    if (count >= 2 && read_under_load(test, trial, workers, readers, count) < 0)
+    size_t workers = comparison->load->on_every_core ? host->placement.core_count : 1;
+    if (count >= 2 && read_under_load(test, comparison, workers, readers, count) < 0)
         report_unchecked(test, glob, error_text());
     else if (count >= 2 && !test->signal)
-        judge(test, trial, readers, count);
+        report_results(test, comparison, readers, count);
     while (count > 0)
-        reader_close(&readers[--count]);
+        source_reader_close(&readers[--count]);
 }
 
-void check_sources(struct selftest *test, const struct bench *bench)
+void check_sources(struct selftest *test, const struct selftest_host *host)
 {
-    for (size_t i = 0; i < LENGTH(trials) && !test->signal; i++)
-        if (strcmp(trials[i].part, test->part) == 0)
-            run_trial(test, &trials[i], bench);
+    for (size_t i = 0; i < LENGTH(comparisons) && !test->signal; i++)
+        if (strcmp(comparisons[i].part, test->part) == 0)
+            run_comparison(test, &comparisons[i], host);
 }

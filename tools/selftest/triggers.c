@@ -1,4 +1,4 @@
-/* What each trigger reckons that it has caused, against whatever counts its event. */
+/* Compares each trigger's own estimate of its events with an independent counter. */
 #include "load/load.h"
 #include "load/registry.h"
 #include "load_run/trigger_run.h"
@@ -24,7 +24,7 @@ static const char *why_uncounted(size_t event)
                                    : "no PMU counts this here ('prony info' says why)";
 }
 
-/* By the name of its source, as in the other parts. */
+/* Names the counter by its source, as the other parts do. */
 static const char *counter_of(size_t event, const char *counted_by)
 {
     if (meter_of_event(event))
@@ -34,10 +34,10 @@ static const char *counter_of(size_t event, const char *counted_by)
     return strcmp(counted_by, "getrusage") == 0 ? "getrusage" : "perf";
 }
 
-static void judge(struct selftest *test, size_t event, const struct firing *firing)
+static void report_results(struct selftest *test, size_t event, const struct trigger_run *run)
 {
-    const struct prony_trigger *trigger = firing->trigger;
-    const struct prony_load_result *result = &firing->result;
+    const struct prony_trigger *trigger = run->trigger;
+    const struct prony_load_result *result = &run->result;
     if (!result->counted_by) {
         report_unchecked(test, trigger->name, why_uncounted(event));
         return;
@@ -57,16 +57,16 @@ static void judge(struct selftest *test, size_t event, const struct firing *firi
     report_check(test, &check);
 }
 
-void check_triggers(struct selftest *test, const struct bench *bench)
+void check_triggers(struct selftest *test, const struct selftest_host *host)
 {
-    (void)bench;
+    (void)host;
     struct prony_load_options options = {sizeof options, .duration_ns = test->load_ns / 4};
     for (size_t event = 0; event < BUILT_IN_EVENTS && !test->signal; event++) {
-        struct firing firing = {0};
-        if (fire_trigger(event, 0, &options, &firing) < 0)
+        struct trigger_run run = {0};
+        if (trigger_run_execute(event, 0, &options, &run) < 0)
             report_unchecked(test, prony_trigger_at(event)->name, error_text());
-        else if ((test->signal = firing.signal) == 0)
-            judge(test, event, &firing);
-        firing_free(&firing);
+        else if ((test->signal = run.signal) == 0)
+            report_results(test, event, &run);
+        trigger_run_free(&run);
     }
 }

@@ -1,10 +1,10 @@
 #include "trigger/listing.h"
 
 #include "load/calibration.h"
+#include "load/calibration_cache.h"
+#include "load/event_counters.h"
 #include "load/load.h"
 #include "load/registry.h"
-#include "load/store.h"
-#include "load/witness.h"
 #include "load/working_set.h"
 #include "load_run/event_amount.h"
 #include "util/alloc.h"
@@ -13,8 +13,8 @@
 
 enum { NAME_WIDTH = 18 };
 
-/* Effects below this for each second of the trigger's CPU time are not worth a line. */
-#define NOTABLE_A_SECOND 1000.0
+/* Side effects rarer than this per second of the trigger's CPU time are not printed. */
+#define MIN_PRINTED_RATE 1000.0
 
 static void print_trigger(FILE *stream, const struct prony_trigger *trigger, const char *counted_by)
 {
@@ -54,14 +54,14 @@ static json_t *word_list(const char *words)
 json_t *list_triggers(FILE *stream)
 {
     struct machine machine;
-    struct witness witness = {0};
+    struct event_counters counters = {0};
     if (machine_open(&machine) == 0)
-        witness_open(&witness, &machine, RUSAGE_THREAD, UINT64_MAX);
+        event_counters_open(&counters, &machine, RUSAGE_THREAD, UINT64_MAX);
 
     json_t *list = must(json_array());
     const struct prony_trigger *trigger;
     for (size_t event = 0; (trigger = prony_trigger_at(event)); event++) {
-        const char *counted_by = trigger->count ? trigger->counted_by : witness.counted_by[event];
+        const char *counted_by = trigger->count ? trigger->counted_by : counters.counted_by[event];
         if (machine.cpus && is_metered(&machine, event))
             counted_by = MEMORY_CONTROLLER;
         json_array_append_new(list, json_pack("{ss so so so so so}", "event", trigger->name,
@@ -73,7 +73,7 @@ json_t *list_triggers(FILE *stream)
         if (stream)
             print_trigger(stream, trigger, counted_by);
     }
-    witness_close(&witness);
+    event_counters_close(&counters);
     machine_close(&machine);
     return must(json_pack("{so}", "triggers", list));
 }
@@ -85,7 +85,7 @@ static void print_calibration(FILE *stream, size_t event, const struct calibrati
     fprintf(stream, "%s%-*s%s%.3g ns each\n", palette->bold, NAME_WIDTH,
             prony_trigger_at(event)->name, palette->reset, calibration->cost_ns);
     for (size_t i = 0; (other = prony_trigger_at(i)); i++)
-        if (i != event && calibration->effects[i] / calibration->cost_ns * 1e9 >= NOTABLE_A_SECOND)
+        if (i != event && calibration->effects[i] / calibration->cost_ns * 1e9 >= MIN_PRINTED_RATE)
             fprintf(stream, "  %-*s%9.3g %-2s  %s%s%s\n", NAME_WIDTH, other->name,
                     calibration->effects[i], other->unit ? other->unit : "", palette->dim,
                     calibration->measured & EVENT_BIT(i) ? "measured" : "model", palette->reset);
@@ -105,9 +105,9 @@ static json_t *calibration_to_json(const struct calibration *calibration)
 }
 
 static json_t *calibrate_each(FILE *stream, const struct machine *machine,
-                              const struct placement *placement)
+                              const struct worker_placement *placement)
 {
-    if (store_forget() < 0)
+    if (calibration_cache_clear() < 0)
         return NULL;
     double l3_bytes = (double)usable_l3_bytes(machine);
     if (stream)
@@ -119,7 +119,7 @@ static json_t *calibrate_each(FILE *stream, const struct machine *machine,
     for (size_t event = 0; prony_trigger_at(event); event++) {
         struct calibration calibration;
         const char *name = prony_trigger_at(event)->name;
-        if (calibration_of(&calibration, event, machine, placement) < 0) {
+        if (calibration_run(&calibration, event, machine, placement) < 0) {
             json_object_set_new(triggers, name,
                                 json_pack("{so}", "error", json_text(error_text())));
             if (stream)
@@ -137,12 +137,12 @@ static json_t *calibrate_each(FILE *stream, const struct machine *machine,
 json_t *calibrate_triggers(FILE *stream)
 {
     struct machine machine;
-    struct placement placement = {0};
+    struct worker_placement placement = {0};
     json_t *document = NULL;
     if (machine_open(&machine) == 0) {
-        if (placement_open(&placement, &machine) == 0)
+        if (worker_placement_open(&placement, &machine) == 0)
             document = calibrate_each(stream, &machine, &placement);
-        placement_close(&placement);
+        worker_placement_close(&placement);
         machine_close(&machine);
     }
     return document;

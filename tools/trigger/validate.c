@@ -14,25 +14,25 @@
 #define ROW       "  %7s  %-7s %15s %15s %9s %10s  %s\n"
 #define WORKER_NS 150e6
 
-/* Calibration times overlapping loads and the widest vectors. A chase and scalar flops are slower.
- */
+/* Calibration uses overlapping loads and the widest vectors. Pointer chasing and scalar flops are
+ * slower. */
 enum { CHASE_SLOWDOWN = 5, SCALAR_SLOWDOWN = 20 };
 
 static uint64_t count_for(size_t event, const struct calibration *calibration)
 {
-    bool chases = mixing_loadout(event).setup.pattern;
+    bool chases = replay_trigger_config(event).setup.pattern;
     double count = fmax(1, WORKER_NS / calibration->cost_ns / (chases ? CHASE_SLOWDOWN : 1));
     double magnitude = pow(10, floor(log10(count)));
     return (uint64_t)(round(count / magnitude) * magnitude);
 }
 
-static void print_row(FILE *stream, const struct firing *firing)
+static void print_row(FILE *stream, const struct trigger_run *run)
 {
-    const struct prony_load_result *result = &firing->result;
-    const struct prony_trigger *trigger = firing->trigger;
-    double made = events_made(result);
-    fprintf(stream, ROW, format_amount((double)json_array_size(firing->cpus), "").text,
-            firing->setup.variant ? firing->setup.variant : "-",
+    const struct prony_load_result *result = &run->result;
+    const struct prony_trigger *trigger = run->trigger;
+    double made = load_result_events(result);
+    fprintf(stream, ROW, format_amount((double)json_array_size(run->cpus), "").text,
+            run->setup.variant ? run->setup.variant : "-",
             event_amount(trigger, result->target).text,
             result->counted_by ? event_amount(trigger, made).text : "not counted",
             signed_percent(deviation_pct(result)).text,
@@ -41,20 +41,20 @@ static void print_row(FILE *stream, const struct firing *firing)
     fflush(stream);
 }
 
-/* A variant that this machine lacks costs only its own row. */
+/* A variant that this machine lacks is reported in its row, and the others still run. */
 static void try_variants(struct validation *validation, size_t event, uint64_t count,
                          size_t workers)
 {
     const char *offered = prony_trigger_at(event)->variants, *chosen = validation->options.variant;
     char *variants = must(strdup(offered ? (chosen ? chosen : offered) : "")), *rest = variants;
     for (char *variant; !validation->signal && (variant = strsep(&rest, " "));) {
-        struct firing firing;
+        struct trigger_run run;
         struct prony_load_options options = validation->options;
         options.workers = workers;
         options.variant = *variant ? variant : NULL;
         bool is_scalar = event == PRONY_FLOPS && has_word("c asm", variant);
         uint64_t share = is_scalar && count > SCALAR_SLOWDOWN ? count / SCALAR_SLOWDOWN : count;
-        if (fire_trigger(event, share * workers, &options, &firing) < 0) {
+        if (trigger_run_execute(event, share * workers, &options, &run) < 0) {
             json_array_append_new(validation->runs,
                                   json_pack("{ss so}", "event", prony_trigger_at(event)->name,
                                             "error", json_text(error_text())));
@@ -62,17 +62,17 @@ static void try_variants(struct validation *validation, size_t event, uint64_t c
                 fprintf(validation->stream, "  %7zu  %s\n", workers, error_text());
             continue;
         }
-        validation->signal = firing.signal;
-        json_array_append_new(validation->runs, firing_to_json(&firing));
-        if (validation->stream && !firing.signal)
-            print_row(validation->stream, &firing);
-        firing_free(&firing);
+        validation->signal = run.signal;
+        json_array_append_new(validation->runs, trigger_run_to_json(&run));
+        if (validation->stream && !run.signal)
+            print_row(validation->stream, &run);
+        trigger_run_free(&run);
     }
     free(variants);
 }
 
 static void validate_event(struct validation *validation, size_t event,
-                           const struct machine *machine, const struct placement *placement)
+                           const struct machine *machine, const struct worker_placement *placement)
 {
     FILE *stream = validation->stream;
     if (stream) {
@@ -86,28 +86,28 @@ static void validate_event(struct validation *validation, size_t event,
     struct calibration calibration;
     bool calibrated = calibration_measure(&calibration, event, machine, placement) == 0;
     uint64_t count = calibrated ? count_for(event, &calibration) : 1;
-    size_t crews[] = {1, placement->core_count, placement->count};
+    size_t worker_counts[] = {1, placement->core_count, placement->count};
     if (validation->options.workers)
         try_variants(validation, event, count, validation->options.workers);
-    for (size_t i = 0; !validation->options.workers && i < LENGTH(crews); i++)
-        if (i == 0 || crews[i] > crews[i - 1])
-            try_variants(validation, event, count, crews[i]);
+    for (size_t i = 0; !validation->options.workers && i < LENGTH(worker_counts); i++)
+        if (i == 0 || worker_counts[i] > worker_counts[i - 1])
+            try_variants(validation, event, count, worker_counts[i]);
 }
 
 int validate_triggers(struct validation *validation)
 {
     struct machine machine;
-    struct placement placement = {0};
+    struct worker_placement placement = {0};
     validation->runs = must(json_array());
     int status = machine_open(&machine);
     if (status < 0)
         return status;
 
-    status = placement_open(&placement, &machine);
+    status = worker_placement_open(&placement, &machine);
     for (size_t event = 0; status == 0 && !validation->signal && prony_trigger_at(event); event++)
         if (validation->event < 0 || (size_t)validation->event == event)
             validate_event(validation, event, &machine, &placement);
-    placement_close(&placement);
+    worker_placement_close(&placement);
     machine_close(&machine);
     return status;
 }

@@ -24,7 +24,7 @@ public final class Load implements AutoCloseable {
         System.loadLibrary("prony-jni");
     }
 
-    /** What is not set takes its default. */
+    /** Options that are not set take their defaults. */
     public static final class Options {
         private long workers, durationNs, workingSet;
         private double levelPercent;
@@ -103,7 +103,7 @@ public final class Load implements AutoCloseable {
         return names;
     }
 
-    /** Runs it, once, and returns at its end: true, or false if it was stopped. */
+    /** Runs the load, once. Returns true when it finishes, or false if it was stopped. */
     public synchronized boolean run() throws IOException {
         return check(run(openHandle())) == 0;
     }
@@ -144,7 +144,7 @@ public final class Load implements AutoCloseable {
         return handle;
     }
 
-    /** As C has it; JNI's own encoding is not quite UTF-8. */
+    /** A NUL-terminated UTF-8 string; JNI itself uses modified UTF-8. */
     private static byte[] text(String text) {
         return text == null ? null : (text + '\0').getBytes(UTF_8);
     }

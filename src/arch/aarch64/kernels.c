@@ -33,13 +33,13 @@ static _Alignas(LINE_BYTES) const double pattern[] = LINE_PATTERN;
                          : "cc", "memory", "x9", "x10", "v0", "v1");                               \
     }
 
-/* Twelve fused sums that do not wait for each other. */
+/* Twelve independent fused multiply-add accumulators. */
 #define FLOPS(name, fused)                                                                         \
-    static void name(uint64_t turns)                                                               \
+    static void name(uint64_t iterations)                                                          \
     {                                                                                              \
         __asm__ volatile(EACH(SUMS ",0,1", "ldr q\\n, [%1]") ".p2align 5\n1:" EACH(                \
                              SUMS, fused) "subs %0, %0, #1\nb.ne 1b"                               \
-                         : "+&r"(turns)                                                            \
+                         : "+&r"(iterations)                                                       \
                          : "r"(pattern)                                                            \
                          : "cc", "memory", "v0", "v1", "v16", "v17", "v18", "v19", "v20", "v21",   \
                            "v22", "v23", "v24", "v25", "v26", "v27");                              \
@@ -48,12 +48,12 @@ static _Alignas(LINE_BYTES) const double pattern[] = LINE_PATTERN;
 #define SUMS "16,17,18,19,20,21,22,23,24,25,26,27"
 
 /* clang-format off */
-#define PLAIN_FILL "ldp x9, x10, [%[pattern]]"
-CHASE(plain_chase, "ldr %0, [%0]")
-WALK(plain_read, "", QUARTERS, "ldp x9, x10, " PART)
-WALK(plain_write, PLAIN_FILL, QUARTERS, "stp x9, x10, " PART)
-WALK(plain_stream, PLAIN_FILL, QUARTERS, "stnp x9, x10, " PART)
-FLOPS(plain_flops, "fmadd d\\n, d0, d1, d\\n")
+#define SCALAR_FILL "ldp x9, x10, [%[pattern]]"
+CHASE(scalar_chase, "ldr %0, [%0]")
+WALK(scalar_read, "", QUARTERS, "ldp x9, x10, " PART)
+WALK(scalar_write, SCALAR_FILL, QUARTERS, "stp x9, x10, " PART)
+WALK(scalar_stream, SCALAR_FILL, QUARTERS, "stnp x9, x10, " PART)
+FLOPS(scalar_flops, "fmadd d\\n, d0, d1, d\\n")
 
 #define NEON_FILL "ldp q0, q1, [%[pattern]]"
 CHASE(neon_chase, "ldr q0, [%0]\nfmov %0, d0")
@@ -74,25 +74,25 @@ const struct kernels arch_kernels[] = {
         .flops = neon_flops,
         .instructions_per_link = 4,
         .instructions_per_line = 4 + 2,
-        .flops_per_turn = 12 * 2 * 2,
-        .instructions_per_flop_turn = 14,
+        .flops_per_iteration = 12 * 2 * 2,
+        .instructions_per_flop_iteration = 14,
     },
     {
         .name = "asm",
-        .chase = plain_chase,
-        .read = plain_read,
-        .write = plain_write,
-        .stream = plain_stream,
-        .flops = plain_flops,
+        .chase = scalar_chase,
+        .read = scalar_read,
+        .write = scalar_write,
+        .stream = scalar_stream,
+        .flops = scalar_flops,
         .instructions_per_link = 3,
         .instructions_per_line = 4 + 4,
-        .flops_per_turn = 12 * 2,
-        .instructions_per_flop_turn = 14,
+        .flops_per_iteration = 12 * 2,
+        .instructions_per_flop_iteration = 14,
     },
     {0},
 };
 
-void arch_instructions(uint64_t turns)
+void arch_instructions(uint64_t iterations)
 {
     uint64_t a = 0x9e3779b97f4a7c15, b = ~a, c = a >> 7, d = b << 9, e = a * b, f = c * d;
     __asm__ volatile(".p2align 6\n"
@@ -103,7 +103,7 @@ void arch_instructions(uint64_t turns)
                      "add %6, %6, %2\neor %5, %5, %4\n"
                      "subs %0, %0, #1\n"
                      "b.ne 1b"
-                     : "+r"(turns), "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f)
+                     : "+r"(iterations), "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f)
                      :
                      : "cc");
 }

@@ -1,6 +1,6 @@
 #include "arch/arch.h"
 
-#define CHAIN(instruction, turns)                                                                  \
+#define CHAIN(instruction, iterations)                                                             \
     uint64_t value = 1, operand = 3;                                                               \
     __asm__ volatile(".p2align 6\n"                                                                \
                      "1: .rept %c3\n" instruction " %0, %0, %2\n"                                  \
@@ -8,18 +8,18 @@
                      "subs %1, %1, #1\n"                                                           \
                      "b.ne 1b\n"                                                                   \
                      "isb"                                                                         \
-                     : "+&r"(value), "+&r"(turns)                                                  \
+                     : "+&r"(value), "+&r"(iterations)                                             \
                      : "r"(operand), "i"(CHAIN_STEPS)                                              \
                      : "cc")
 
-void arch_simple_chain(uint64_t turns)
+void arch_simple_chain(uint64_t iterations)
 {
-    CHAIN("add", turns);
+    CHAIN("add", iterations);
 }
 
-void arch_multiply_chain(uint64_t turns)
+void arch_multiply_chain(uint64_t iterations)
 {
-    CHAIN("mul", turns);
+    CHAIN("mul", iterations);
 }
 
 bool arch_can_flush(void)

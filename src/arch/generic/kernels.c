@@ -12,12 +12,12 @@ const struct kernels arch_kernels[] = {{0}};
 #define THREE      STEP(a) STEP(b) STEP(c)
 #define FOUR(step) step step step step
 
-static_assert(INSTRUCTIONS_PER_TURN == 3 * 4 * 5 + 2 + 2, "the loop itself usually takes two");
+static_assert(INSTRUCTIONS_PER_ITERATION == 3 * 4 * 5 + 2 + 2, "the loop itself usually takes two");
 
-void arch_instructions(uint64_t turns)
+void arch_instructions(uint64_t iterations)
 {
-    unsigned long a = 1, b = 2, c = 3, operand = (unsigned long)turns;
-    while (turns-- > 0) {
+    unsigned long a = 1, b = 2, c = 3, operand = (unsigned long)iterations;
+    while (iterations-- > 0) {
         FOUR(THREE THREE THREE THREE THREE) STEP(a) STEP(b)
     }
 }

@@ -11,22 +11,22 @@
 
 #define FOUR(step) step step step step
 
-#define CHAIN(operation, turns)                                                                    \
+#define CHAIN(operation, iterations)                                                               \
     unsigned long value = 1, operand = 3;                                                          \
-    while ((turns)-- > 0) {                                                                        \
+    while ((iterations)-- > 0) {                                                                   \
         FOUR(FOUR(FOUR(STEP(operation))))                                                          \
     }
 
-static_assert(CHAIN_STEPS == 4 * 4 * 4, "a turn has as many steps as callers think");
+static_assert(CHAIN_STEPS == 4 * 4 * 4, "an iteration has CHAIN_STEPS steps");
 
-void arch_simple_chain(uint64_t turns)
+void arch_simple_chain(uint64_t iterations)
 {
-    CHAIN(+, turns)
+    CHAIN(+, iterations)
 }
 
-void arch_multiply_chain(uint64_t turns)
+void arch_multiply_chain(uint64_t iterations)
 {
-    CHAIN(*, turns)
+    CHAIN(*, iterations)
 }
 
 bool arch_can_flush(void)

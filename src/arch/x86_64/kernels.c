@@ -37,13 +37,13 @@ static _Alignas(LINE_BYTES) const double minus_ones[] = {-1, -1, -1, -1, -1, -1,
             : "cc", "memory", "rax", "xmm0");                                                      \
     }
 
-/* Twelve sums that do not wait for each other, and whose values neither overflow nor vanish. */
-#define FLOPS(name, load, vector, turn, after)                                                     \
-    static void name(uint64_t turns)                                                               \
+/* Twelve independent accumulators, whose values neither overflow nor underflow. */
+#define FLOPS(name, load, vector, body, after)                                                     \
+    static void name(uint64_t iterations)                                                          \
     {                                                                                              \
         __asm__ volatile(EACH(SUMS ",12", load " (%1), %%" vector "\\n") load                      \
-                         " (%2), %%" vector "13\n.p2align 5\n1:" turn "dec %0\njnz 1b\n" after     \
-                         : "+r"(turns)                                                             \
+                         " (%2), %%" vector "13\n.p2align 5\n1:" body "dec %0\njnz 1b\n" after     \
+                         : "+r"(iterations)                                                        \
                          : "r"(pattern), "r"(minus_ones)                                           \
                          : "cc", "memory", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", \
                            "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13");            \
@@ -56,11 +56,11 @@ static _Alignas(LINE_BYTES) const double minus_ones[] = {-1, -1, -1, -1, -1, -1,
 #define FUSED(vector) EACH(SUMS, "vfmadd213pd %%" vector "13, %%" vector "13, %%" vector "\\n")
 
 /* clang-format off */
-CHASE(plain_chase, "mov (%0), %0", "")
-WALK(plain_read, "", WORDS, "add " PART ", %%rax", "")
-WALK(plain_write, "mov (%[pattern]), %%rax", WORDS, "mov %%rax, " PART, "")
-WALK(plain_stream, "mov (%[pattern]), %%rax", WORDS, "movnti %%rax, " PART, "")
-FLOPS(plain_flops, "movapd", "xmm", MULTIPLY_AND_ADD("sd"), "")
+CHASE(scalar_chase, "mov (%0), %0", "")
+WALK(scalar_read, "", WORDS, "add " PART ", %%rax", "")
+WALK(scalar_write, "mov (%[pattern]), %%rax", WORDS, "mov %%rax, " PART, "")
+WALK(scalar_stream, "mov (%[pattern]), %%rax", WORDS, "movnti %%rax, " PART, "")
+FLOPS(scalar_flops, "movapd", "xmm", MULTIPLY_AND_ADD("sd"), "")
 
 #define SSE2_FILL "movdqa (%[pattern]), %%xmm0"
 CHASE(sse2_chase, "movdqa (%0), %%xmm0\nmovq %%xmm0, %0", "")
@@ -94,12 +94,12 @@ static bool has_avx512(void)
     return __builtin_cpu_supports("avx512f");
 }
 
-#define SIMD(set, test, parts, turn_flops)                                                         \
+#define SIMD(set, test, parts, flop_count)                                                         \
     {                                                                                              \
         .name = #set, .is_simd = true, .is_usable = (test), .chase = set##_chase,                  \
         .read = set##_read, .write = set##_write, .stream = set##_stream, .flops = set##_flops,    \
         .instructions_per_link = 4, .instructions_per_line = 3 + (parts),                          \
-        .flops_per_turn = (turn_flops), .instructions_per_flop_turn = 14,                          \
+        .flops_per_iteration = (flop_count), .instructions_per_flop_iteration = 14,                \
     }
 
 const struct kernels arch_kernels[] = {
@@ -108,20 +108,20 @@ const struct kernels arch_kernels[] = {
     SIMD(sse2, NULL, 4, 12 * 2),
     {
         .name = "asm",
-        .chase = plain_chase,
-        .read = plain_read,
-        .write = plain_write,
-        .stream = plain_stream,
-        .flops = plain_flops,
+        .chase = scalar_chase,
+        .read = scalar_read,
+        .write = scalar_write,
+        .stream = scalar_stream,
+        .flops = scalar_flops,
         .instructions_per_link = 3,
         .instructions_per_line = 3 + 8,
-        .flops_per_turn = 12,
-        .instructions_per_flop_turn = 14,
+        .flops_per_iteration = 12,
+        .instructions_per_flop_iteration = 14,
     },
     {0},
 };
 
-void arch_instructions(uint64_t turns)
+void arch_instructions(uint64_t iterations)
 {
     uint64_t a = 0x9e3779b97f4a7c15, b = ~a, c = a >> 7, d = b << 9, e = a * b, f = c * d;
     __asm__ volatile(".p2align 6\n"
@@ -131,7 +131,7 @@ void arch_instructions(uint64_t turns)
                      "add %2, %6\nxor %4, %5\n"
                      "dec %0\n"
                      "jnz 1b"
-                     : "+r"(turns), "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f)
+                     : "+r"(iterations), "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f)
                      :
                      : "cc");
 }

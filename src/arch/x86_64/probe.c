@@ -2,7 +2,7 @@
 
 #include <x86intrin.h>
 
-#define CHAIN(instruction, turns)                                                                  \
+#define CHAIN(instruction, iterations)                                                             \
     uint64_t value = 1, operand = 3;                                                               \
     __asm__ volatile(".p2align 6\n"                                                                \
                      "1: .rept %c3\n" instruction " %2, %0\n"                                      \
@@ -10,18 +10,18 @@
                      "dec %1\n"                                                                    \
                      "jnz 1b\n"                                                                    \
                      "lfence"                                                                      \
-                     : "+&r"(value), "+&r"(turns)                                                  \
+                     : "+&r"(value), "+&r"(iterations)                                             \
                      : "r"(operand), "i"(CHAIN_STEPS)                                              \
                      : "cc")
 
-void arch_simple_chain(uint64_t turns)
+void arch_simple_chain(uint64_t iterations)
 {
-    CHAIN("add", turns);
+    CHAIN("add", iterations);
 }
 
-void arch_multiply_chain(uint64_t turns)
+void arch_multiply_chain(uint64_t iterations)
 {
-    CHAIN("imul", turns);
+    CHAIN("imul", iterations);
 }
 
 bool arch_can_flush(void)

@@ -1,22 +1,22 @@
-#include "load/scramble.h"
+#include "load/xorshift.h"
 #include "prony/load.h"
 
-/* No predictor guesses a fair coin better or worse than half of the time. */
-enum { TOSSES_PER_MISS = 2, INSTRUCTIONS_PER_TOSS = 14 };
+/* A branch on a random bit is mispredicted half of the time, whatever the predictor. */
+enum { BRANCHES_PER_MISS = 2, INSTRUCTIONS_PER_BRANCH = 14 };
 
 static int branch_misses_open(void *state, struct prony_trigger_setup *setup)
 {
-    *(uint64_t *)state = SCRAMBLE_SEED;
-    setup->effects[PRONY_INSTRUCTIONS] = TOSSES_PER_MISS * INSTRUCTIONS_PER_TOSS;
+    *(uint64_t *)state = XORSHIFT_SEED;
+    setup->effects[PRONY_INSTRUCTIONS] = BRANCHES_PER_MISS * INSTRUCTIONS_PER_BRANCH;
     return 0;
 }
 
 static int64_t branch_misses_fire(void *state, uint64_t count)
 {
     uint64_t seed = *(uint64_t *)state;
-    for (uint64_t tosses = count * TOSSES_PER_MISS; tosses > 0; tosses--)
-        if (scramble(&seed) >> 63)
-            __asm__ volatile("nop"); /* which no conditional move can stand in for */
+    for (uint64_t branches = count * BRANCHES_PER_MISS; branches > 0; branches--)
+        if (xorshift64(&seed) >> 63)
+            __asm__ volatile("nop"); /* prevents a conditional move */
     *(uint64_t *)state = seed;
     return (int64_t)count;
 }

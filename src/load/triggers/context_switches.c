@@ -1,4 +1,4 @@
-/* The worker and a partner on the same CPU hand a turn back and forth: two switches a round. */
+/* Futex ping-pong between the worker and a partner thread on its CPU: two switches per round. */
 #include "base/error.h"
 #include "base/file.h"
 #include "base/futex.h"
@@ -12,14 +12,14 @@
 
 enum turn { WORKERS_TURN, PARTNERS_TURN, NO_MORE_TURNS };
 
-struct pair {
+struct thread_pair {
     atomic_uint turn;
     pthread_t partner;
     bool has_partner;
-    int partner_status; /* its file in /proc: getrusage tells only of the caller */
+    int partner_status; /* its /proc status file; getrusage covers only the caller */
 };
 
-static unsigned hand_over(struct pair *pair, enum turn turn)
+static unsigned pass_turn(struct thread_pair *pair, enum turn turn)
 {
     unsigned next;
     pair->turn = turn;
@@ -31,9 +31,9 @@ static unsigned hand_over(struct pair *pair, enum turn turn)
 
 static void *partner_main(void *state)
 {
-    struct pair *pair = state;
+    struct thread_pair *pair = state;
     pair->partner_status = open("/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
-    while (hand_over(pair, WORKERS_TURN) == PARTNERS_TURN)
+    while (pass_turn(pair, WORKERS_TURN) == PARTNERS_TURN)
         continue;
     file_close(&pair->partner_status);
     return NULL;
@@ -41,7 +41,7 @@ static void *partner_main(void *state)
 
 static int context_switches_open(void *state, struct prony_trigger_setup *setup)
 {
-    struct pair *pair = state;
+    struct thread_pair *pair = state;
     setup->effects[PRONY_SYSCALLS] = 2;
     setup->effects[PRONY_INSTRUCTIONS] = 60;
 
@@ -58,26 +58,26 @@ static int64_t context_switches_fire(void *state, uint64_t count)
 {
     uint64_t rounds = (count + 1) / 2;
     for (uint64_t round = 0; round < rounds; round++)
-        hand_over(state, PARTNERS_TURN);
+        pass_turn(state, PARTNERS_TURN);
     return (int64_t)(2 * rounds);
 }
 
 static double context_switches_count(void *state)
 {
     char text[8192];
-    uint64_t voluntary, forced;
+    uint64_t voluntary, involuntary;
     struct rusage own;
-    if (file_read_text(((struct pair *)state)->partner_status, text, sizeof text) < 0 ||
+    if (file_read_text(((struct thread_pair *)state)->partner_status, text, sizeof text) < 0 ||
         !field_u64(text, "voluntary_ctxt_switches", &voluntary) ||
-        !field_u64(text, "nonvoluntary_ctxt_switches", &forced) ||
+        !field_u64(text, "nonvoluntary_ctxt_switches", &involuntary) ||
         getrusage(RUSAGE_THREAD, &own) < 0)
         return NAN;
-    return (double)(voluntary + forced) + (double)(own.ru_nvcsw + own.ru_nivcsw);
+    return (double)(voluntary + involuntary) + (double)(own.ru_nvcsw + own.ru_nivcsw);
 }
 
 static void context_switches_close(void *state)
 {
-    struct pair *pair = state;
+    struct thread_pair *pair = state;
     pair->turn = NO_MORE_TURNS;
     futex_wake(&pair->turn);
     if (pair->has_partner)
@@ -88,7 +88,7 @@ const struct prony_trigger context_switches_trigger = {
     .size = sizeof(struct prony_trigger),
     .name = "context-switches",
     .summary = "switches between two threads on one CPU",
-    .state_size = sizeof(struct pair),
+    .state_size = sizeof(struct thread_pair),
     .open = context_switches_open,
     .fire = context_switches_fire,
     .count = context_switches_count,

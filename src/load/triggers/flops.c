@@ -1,4 +1,4 @@
-#include "load/variants.h"
+#include "load/kernel_variants.h"
 #include "prony/load.h"
 
 struct flops {
@@ -11,16 +11,16 @@ static int flops_open(void *state, struct prony_trigger_setup *setup)
     int status = variant_choose(setup->variant, "simd", &self->kernels);
     setup->variant = self->kernels->name;
     setup->effects[PRONY_INSTRUCTIONS] =
-        (double)self->kernels->instructions_per_flop_turn / self->kernels->flops_per_turn;
+        (double)self->kernels->instructions_per_flop_iteration / self->kernels->flops_per_iteration;
     return status;
 }
 
 static int64_t flops_fire(void *state, uint64_t count)
 {
     const struct kernels *kernels = ((struct flops *)state)->kernels;
-    uint64_t turns = (count - 1) / kernels->flops_per_turn + 1;
-    kernels->flops(turns);
-    return (int64_t)(turns * kernels->flops_per_turn);
+    uint64_t iterations = (count - 1) / kernels->flops_per_iteration + 1;
+    kernels->flops(iterations);
+    return (int64_t)(iterations * kernels->flops_per_iteration);
 }
 
 const struct prony_trigger flops_trigger = {

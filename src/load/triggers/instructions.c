@@ -4,9 +4,9 @@
 static int64_t instructions_fire(void *state, uint64_t count)
 {
     (void)state;
-    uint64_t turns = (count - 1) / INSTRUCTIONS_PER_TURN + 1;
-    arch_instructions(turns);
-    return (int64_t)(turns * INSTRUCTIONS_PER_TURN);
+    uint64_t iterations = (count - 1) / INSTRUCTIONS_PER_ITERATION + 1;
+    arch_instructions(iterations);
+    return (int64_t)(iterations * INSTRUCTIONS_PER_ITERATION);
 }
 
 const struct prony_trigger instructions_trigger = {

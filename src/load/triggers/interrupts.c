@@ -7,7 +7,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#define LEAD (2 * MICROSECOND)
+#define TIMER_DELAY (2 * MICROSECOND)
 
 static int interrupts_open(void *state, struct prony_trigger_setup *setup)
 {
@@ -22,8 +22,9 @@ static int64_t interrupts_fire(void *state, uint64_t count)
 {
     const int *timer = state;
     for (uint64_t done = 0, expiries; done < count; done++) {
-        int64_t due_ns = monotonic_ns() + LEAD;
-        if (timerfd_settime(*timer, 0, &(struct itimerspec){.it_value = timespec_of(LEAD)}, NULL))
+        int64_t due_ns = monotonic_ns() + TIMER_DELAY;
+        if (timerfd_settime(*timer, 0, &(struct itimerspec){.it_value = timespec_of(TIMER_DELAY)},
+                            NULL))
             return fail_errno("cannot set a timer");
         while (monotonic_ns() < due_ns)
             continue;

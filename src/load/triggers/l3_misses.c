@@ -1,11 +1,11 @@
-#include "load/walk.h"
+#include "load/memory_walk.h"
 
 static int l3_misses_open(void *walk, struct prony_trigger_setup *setup)
 {
-    static const struct walk_style style = {
+    static const struct walk_defaults defaults = {
         .variant = "asm", .pattern = "chase", .events_per_line = 1};
     setup->effects[PRONY_MEM_READ] = LINE_BYTES;
-    return walk_open(walk, setup, &style);
+    return walk_open(walk, setup, &defaults);
 }
 
 const struct prony_trigger l3_misses_trigger = {
@@ -15,7 +15,7 @@ const struct prony_trigger l3_misses_trigger = {
     .variants = WALK_VARIANTS,
     .patterns = "chase " WALK_PATTERNS,
     .reach = PRONY_IN_MEMORY,
-    .state_size = sizeof(struct walk),
+    .state_size = sizeof(struct memory_walk),
     .open = l3_misses_open,
     .fire = walk_fire,
     .close = walk_close,

@@ -1,15 +1,15 @@
-#include "load/walk.h"
+#include "load/memory_walk.h"
 
 #include <string.h>
 
 static int mem_read_open(void *walk, struct prony_trigger_setup *setup)
 {
-    static const struct walk_style style = {
+    static const struct walk_defaults defaults = {
         .variant = "simd", .pattern = "sequential", .events_per_line = LINE_BYTES};
-    /* In sequence, the prefetchers bring each line before a load can miss it. */
+    /* With sequential access, the prefetchers fetch each line before a load can miss. */
     if (setup->pattern && strcmp(setup->pattern, "sequential") != 0)
         setup->effects[PRONY_L3_MISSES] = 1.0 / LINE_BYTES;
-    return walk_open(walk, setup, &style);
+    return walk_open(walk, setup, &defaults);
 }
 
 const struct prony_trigger mem_read_trigger = {
@@ -20,7 +20,7 @@ const struct prony_trigger mem_read_trigger = {
     .variants = WALK_VARIANTS,
     .patterns = "chase " WALK_PATTERNS,
     .reach = PRONY_IN_MEMORY,
-    .state_size = sizeof(struct walk),
+    .state_size = sizeof(struct memory_walk),
     .open = mem_read_open,
     .fire = walk_fire,
     .close = walk_close,

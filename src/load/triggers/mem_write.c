@@ -1,18 +1,18 @@
-#include "load/walk.h"
+#include "load/memory_walk.h"
 
 static int mem_write_open(void *walk, struct prony_trigger_setup *setup)
 {
-    static const struct walk_style style = {
+    static const struct walk_defaults defaults = {
         .variant = "simd",
         .pattern = "sequential",
         .streams = true,
         .writes = true,
         .events_per_line = LINE_BYTES,
     };
-    int status = walk_open(walk, setup, &style);
+    int status = walk_open(walk, setup, &defaults);
 
-    /* An ordinary store reads its line first. */
-    const struct walk *self = walk;
+    /* An ordinary store reads its line first (write-allocate). */
+    const struct memory_walk *self = walk;
     setup->effects[PRONY_MEM_READ] = self->touch != self->kernels->stream;
     return status;
 }
@@ -25,7 +25,7 @@ const struct prony_trigger mem_write_trigger = {
     .variants = WALK_VARIANTS,
     .patterns = WALK_PATTERNS,
     .reach = PRONY_IN_MEMORY,
-    .state_size = sizeof(struct walk),
+    .state_size = sizeof(struct memory_walk),
     .open = mem_write_open,
     .fire = walk_fire,
     .close = walk_close,

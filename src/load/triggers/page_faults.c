@@ -1,4 +1,4 @@
-/* Writes to fresh pages, and gives them all back to the kernel when it has been through them. */
+/* Writes to each page of a mapping, then discards them all with MADV_DONTNEED and starts again. */
 #include "base/error.h"
 #include "prony/load.h"
 

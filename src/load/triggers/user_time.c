@@ -1,8 +1,8 @@
 #include "arch/kernels.h"
-#include "load/burn.h"
+#include "load/triggers/busy_loop.h"
 #include "prony/load.h"
 
-enum { TURNS = 128, TYPICAL_INSTRUCTIONS_PER_NS = 10 };
+enum { ITERATIONS = 128, TYPICAL_INSTRUCTIONS_PER_NS = 10 };
 
 static int user_time_open(void *state, struct prony_trigger_setup *setup)
 {
@@ -14,12 +14,12 @@ static int user_time_open(void *state, struct prony_trigger_setup *setup)
 static void compute(void *state)
 {
     (void)state;
-    arch_instructions(TURNS);
+    arch_instructions(ITERATIONS);
 }
 
 static int64_t user_time_fire(void *state, uint64_t ns)
 {
-    return burn(compute, state, ns);
+    return busy_loop(compute, state, ns);
 }
 
 const struct prony_trigger user_time_trigger = {

@@ -1,4 +1,4 @@
-#include "load/lines.h"
+#include "load/line_buffer.h"
 
 #include "arch/kernels.h"
 #include "base/error.h"
@@ -29,10 +29,11 @@ void line_buffer_close(struct line_buffer *buffer)
     *buffer = (struct line_buffer){0};
 }
 
-void link_lines(char *start, size_t count)
+void link_random_cycle(char *start, size_t count)
 {
-    /* This generator visits every number below a power of two once, and ends at 0. Folding its
-     * high bits over the low ones, which have short periods, keeps that so. */
+    /* A full-period linear congruential generator visits every number below a power of two once,
+     * and ends at 0. XORing the high bits into the low ones, which have short periods, is a
+     * bijection. */
     unsigned bits = 64 - (unsigned)__builtin_clzll((count - 1) | 2);
     uint64_t state = 0, mask = (UINT64_C(1) << bits) - 1;
     char *line = start;

@@ -1,4 +1,4 @@
-#include "selftest/check.h"
+#include "selftest/report.h"
 
 #include "base/text.h"
 #include "load_run/event_amount.h"
@@ -31,14 +31,14 @@ static double difference_of(const struct check *check)
     return check->is_absolute || gap == 0 ? gap : 100 * gap / check->reference.value;
 }
 
-static struct amount shown(const struct testimony *testimony, const char *unit)
+static struct amount format_value(const struct source_value *measured, const char *unit)
 {
-    bool is_long_count = !*unit && testimony->value >= 1e6;
+    bool is_long_count = !*unit && measured->value >= 1e6;
     struct amount bare = is_long_count
-                             ? short_amount(prony_trigger_at(PRONY_INSTRUCTIONS), testimony->value)
-                             : format_amount(testimony->value, unit),
+                             ? short_amount(prony_trigger_at(PRONY_INSTRUCTIONS), measured->value)
+                             : format_amount(measured->value, unit),
                   amount;
-    text_format(amount.text, sizeof amount.text, "%s%s", testimony->is_estimate ? "~" : "",
+    text_format(amount.text, sizeof amount.text, "%s%s", measured->is_estimate ? "~" : "",
                 bare.text);
     return amount;
 }
@@ -55,24 +55,24 @@ static void print_row(FILE *stream, const struct check *check, const char *verdi
                     check->is_absolute ? " " : "%", check->is_absolute ? check->unit : "");
 
     const char *what = check->what + (starts_with(check->what, "system.") ? strlen("system.") : 0);
-    fprintf(stream, ROW "%s%s%s\n", what, shown(&check->subject, check->unit).text,
-            check->subject.source, shown(&check->reference, check->unit).text,
+    fprintf(stream, ROW "%s%s%s\n", what, format_value(&check->subject, check->unit).text,
+            check->subject.source, format_value(&check->reference, check->unit).text,
             check->reference.source, difference.text, allowed.text,
             strcmp(verdict, "differs") == 0 ? palette->warning : palette->good, verdict,
             palette->reset);
     fflush(stream);
 }
 
-static bool opens_a_group(const struct selftest *test, const char *load)
+static bool starts_group(const struct selftest *test, const char *load)
 {
     json_t *last = json_array_get(test->checks, json_array_size(test->checks) - 1);
     return !last || strcmp(json_string_value(json_object_get(last, "load")), load) != 0;
 }
 
-static json_t *testimony_to_json(const struct testimony *testimony)
+static json_t *source_value_to_json(const struct source_value *measured)
 {
-    return json_pack("{ss so}", "source", testimony->source, "value",
-                     json_quantity(testimony->value));
+    return json_pack("{ss so}", "source", measured->source, "value",
+                     json_quantity(measured->value));
 }
 
 void report_check(struct selftest *test, const struct check *check)
@@ -81,7 +81,7 @@ void report_check(struct selftest *test, const struct check *check)
     const char *verdict = !is_judged ? "noted" : agrees ? "agrees" : "differs";
     test->agreed += agrees;
     test->differed += is_judged && !agrees;
-    if (test->stream && opens_a_group(test, check->load))
+    if (test->stream && starts_group(test, check->load))
         fprintf(test->stream, "%s\n", check->load);
     if (test->stream)
         print_row(test->stream, check, verdict);
@@ -89,8 +89,8 @@ void report_check(struct selftest *test, const struct check *check)
     json_array_append_new(test->checks,
                           json_pack("{ss ss ss ss so so so so ss}", "part", test->part, "what",
                                     check->what, "load", check->load, "unit", check->unit,
-                                    "subject", testimony_to_json(&check->subject), "reference",
-                                    testimony_to_json(&check->reference),
+                                    "subject", source_value_to_json(&check->subject), "reference",
+                                    source_value_to_json(&check->reference),
                                     check->is_absolute ? "deviation" : "deviation_pct",
                                     json_quantity(difference_of(check)),
                                     check->is_absolute ? "allowed" : "allowed_pct",
@@ -117,7 +117,7 @@ static const char *unchecked_field(const struct selftest *test, size_t index, co
     return text ? text : "";
 }
 
-/* Neighbours with one reason share a paragraph. */
+/* Consecutive entries with the same reason share a paragraph. */
 static void print_unchecked(const struct selftest *test)
 {
     char names[1024] = "";

@@ -1,4 +1,4 @@
-/* One figure held against another, and the report of many. */
+/* A check compares two measurements. The report lists the checks as a table or as JSON. */
 #pragma once
 
 #include "output/json.h"
@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct testimony {
+struct source_value {
     const char *source;
     double value;
     bool is_estimate;
@@ -15,15 +15,15 @@ struct testimony {
 struct check {
     const char *what, *unit;
     const char *load; /* what the machine was doing */
-    struct testimony subject, reference;
-    double allowed;   /* the difference, in percent; NAN for figures that need not agree */
-    bool is_absolute; /* `allowed` is in the figures' own unit */
+    struct source_value subject, reference;
+    double allowed;   /* tolerance in percent; NAN if the values need not agree */
+    bool is_absolute; /* `allowed` is in the values' own unit */
 };
 
-/* Start it zeroed, apart from the first two fields. */
+/* Initialise to zero, except for the first two fields. */
 struct selftest {
-    int64_t load_ns; /* how long a load lasts, for the sources */
-    FILE *stream;    /* takes each row as it comes; or NULL */
+    int64_t load_ns; /* the duration of each load in the source checks */
+    FILE *stream;    /* receives each row as it is produced; or NULL */
 
     const char *part; /* the one that is running */
     json_t *checks, *unchecked;

@@ -1,4 +1,4 @@
-#include "load/variants.h"
+#include "load/kernel_variants.h"
 
 #include "base/error.h"
 
@@ -35,13 +35,13 @@ static void c_write(char *base, const uint32_t *offsets, size_t count)
     }
 }
 
-static void c_flops(uint64_t turns)
+static void c_flops(uint64_t iterations)
 {
     volatile double given[] = LINE_PATTERN;
     double factor = given[SUMS], term = given[SUMS + 1], sums[SUMS];
     for (size_t i = 0; i < SUMS; i++)
         sums[i] = given[i];
-    while (turns-- > 0) {
+    while (iterations-- > 0) {
 #pragma GCC unroll 6
         for (size_t i = 0; i < SUMS; i++)
             sums[i] = sums[i] * factor + term;
@@ -50,7 +50,7 @@ static void c_flops(uint64_t turns)
         given[i] = sums[i];
 }
 
-/* How many instructions these take is up to the compiler, so those figures are only typical. */
+/* The instruction counts depend on the compiler, so these are only typical. */
 static const struct kernels c_kernels = {
     .name = "c",
     .chase = c_chase,
@@ -59,8 +59,8 @@ static const struct kernels c_kernels = {
     .flops = c_flops,
     .instructions_per_link = 3,
     .instructions_per_line = 16,
-    .flops_per_turn = 2 * SUMS,
-    .instructions_per_flop_turn = 2 * SUMS + 2,
+    .flops_per_iteration = 2 * SUMS,
+    .instructions_per_flop_iteration = 2 * SUMS + 2,
 };
 
 static const struct kernels *find(const char *variant)
@@ -73,9 +73,9 @@ static const struct kernels *find(const char *variant)
     return strcmp(variant, "c") == 0 ? &c_kernels : NULL;
 }
 
-int variant_choose(const char *variant, const char *usual, const struct kernels **kernels)
+int variant_choose(const char *variant, const char *preferred, const struct kernels **kernels)
 {
-    const struct kernels *found = find(variant ? variant : usual);
+    const struct kernels *found = find(variant ? variant : preferred);
     *kernels = found ? found : &c_kernels;
     return found || !variant ? 0 : fail(-ENOTSUP, "this processor has no %s variant", variant);
 }

@@ -1,4 +1,4 @@
-#include "load/recipes.h"
+#include "load/perf_mapping.h"
 
 #include "base/sysroot.h"
 #include "base/text.h"
@@ -6,8 +6,8 @@
 
 enum { FIRST_ZEN_FAMILY = 0x17 };
 
-/* Only user space is counted: any user may, and it is what a replay can put back exactly. */
-static const struct recipe generic[PRONY_MAX_EVENTS] = {
+/* Only user space is counted: that needs no privilege, and a replay can reproduce it exactly. */
+static const struct perf_mapping generic[PRONY_MAX_EVENTS] = {
     [PRONY_INSTRUCTIONS] = {"instructions:u"},
     [PRONY_FLOPS] = {"flops:u"},
     [PRONY_BRANCH_MISSES] = {"branch-misses:u"},
@@ -18,23 +18,23 @@ static const struct recipe generic[PRONY_MAX_EVENTS] = {
 
 /* The kernel has no generic LLC events for Zen. These are its demand fills by their source: the
  * core's L2, its own complex, and near or far DRAM. */
-static const struct recipe zen[PRONY_MAX_EVENTS] = {
+static const struct perf_mapping zen[PRONY_MAX_EVENTS] = {
     [PRONY_L2_HITS] = {"r0143:u"},
     [PRONY_L3_HITS] = {"r0243:u"},
     [PRONY_L3_MISSES] = {"r4843:u"},
 };
 
-struct recipe recipe_for(size_t event, const struct machine *machine)
+struct perf_mapping perf_mapping_for(size_t event, const struct machine *machine)
 {
     const struct identity *identity = &machine->identity;
     bool is_zen = (identity->vendor == VENDOR_AMD || identity->vendor == VENDOR_HYGON) &&
                   identity->family >= FIRST_ZEN_FAMILY;
-    struct recipe recipe = is_zen && *zen[event].plus ? zen[event] : generic[event];
+    struct perf_mapping mapping = is_zen && *zen[event].plus ? zen[event] : generic[event];
 
     int64_t id;
     if (event == PRONY_SYSCALLS &&
         sysroot_number(&id, "/sys/kernel/tracing/events/raw_syscalls/sys_enter/id") == 0)
-        text_format(recipe.plus, sizeof recipe.plus, "tracepoint/config=%d,name=syscalls/",
+        text_format(mapping.plus, sizeof mapping.plus, "tracepoint/config=%d,name=syscalls/",
                     (int)id);
-    return recipe;
+    return mapping;
 }

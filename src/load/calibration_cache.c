@@ -1,4 +1,4 @@
-#include "load/store.h"
+#include "load/calibration_cache.h"
 
 #include "base/error.h"
 #include "base/file.h"
@@ -14,12 +14,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* Raise it when a trigger's cost or side effects change. */
-enum { STORE_VERSION = 1 };
+/* Increment this when a trigger's cost or side effects change. */
+enum { CACHE_VERSION = 1 };
 
 enum { MAX_MIB = 1 };
 
-/* A mistyped PRONY_CALIBRATION must not cost another file, or /dev/null. */
+/* A mistyped PRONY_CALIBRATION must not overwrite another file, or /dev/null. */
 static bool may_replace(const char *path)
 {
     static const char ours[] = "{\n  \"machine\": ";
@@ -33,7 +33,7 @@ static bool may_replace(const char *path)
     return is_ours;
 }
 
-static bool find_store(char path[PATH_SIZE], bool create)
+static bool find_cache_path(char path[PATH_SIZE], bool create)
 {
     char directory[PATH_SIZE];
     const char *chosen = secure_getenv("PRONY_CALIBRATION");
@@ -43,55 +43,56 @@ static bool find_store(char path[PATH_SIZE], bool create)
            text_format(path, PATH_SIZE, "%s/calibration.json", directory);
 }
 
-static json_t *read_store(const struct machine *machine)
+static json_t *read_cache(const struct machine *machine)
 {
     char path[PATH_SIZE];
     struct utsname system = {0};
     uname(&system);
-    json_t *owner = json_sprintf("%d: %s, family %u, model %u, %zu CPUs, Linux %s", STORE_VERSION,
-                                 machine->identity.model_name, machine->identity.family,
-                                 machine->identity.model, machine->cpu_count, system.release);
-    json_t *store = NULL;
+    json_t *fingerprint =
+        json_sprintf("%d: %s, family %u, model %u, %zu CPUs, Linux %s", CACHE_VERSION,
+                     machine->identity.model_name, machine->identity.family,
+                     machine->identity.model, machine->cpu_count, system.release);
+    json_t *cache = NULL;
     char *text = NULL;
     size_t size;
-    if (find_store(path, false) && text_file_read(path, MAX_MIB, &text, &size) == 0)
-        json_parse(text, size, 0, &store);
+    if (find_cache_path(path, false) && text_file_read(path, MAX_MIB, &text, &size) == 0)
+        json_parse(text, size, 0, &cache);
     free(text);
-    if (!json_equal(json_object_get(store, "machine"), owner)) {
-        json_decref(store);
-        store = json_pack("{sO}", "machine", owner);
+    if (!json_equal(json_object_get(cache, "machine"), fingerprint)) {
+        json_decref(cache);
+        cache = json_pack("{sO}", "machine", fingerprint);
     }
-    json_decref(owner);
-    return store;
+    json_decref(fingerprint);
+    return cache;
 }
 
-json_t *store_get(const struct machine *machine, const char *key)
+json_t *calibration_cache_get(const struct machine *machine, const char *key)
 {
-    json_t *store = read_store(machine), *value = json_incref(json_object_get(store, key));
-    json_decref(store);
+    json_t *cache = read_cache(machine), *value = json_incref(json_object_get(cache, key));
+    json_decref(cache);
     return value;
 }
 
-void store_put(const struct machine *machine, const char *key, json_t *value)
+void calibration_cache_put(const struct machine *machine, const char *key, json_t *value)
 {
     char path[PATH_SIZE], draft[PATH_SIZE];
-    json_t *store = read_store(machine);
+    json_t *cache = read_cache(machine);
     int fd = -1;
-    if (json_object_set_new(store, key, value) == 0 && find_store(path, true) &&
+    if (json_object_set_new(cache, key, value) == 0 && find_cache_path(path, true) &&
         text_format(draft, sizeof draft, "%s.XXXXXX", path))
         fd = mkostemp(draft, O_CLOEXEC);
     if (fd >= 0) {
-        bool written = json_dumpfd(store, fd, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) == 0;
+        bool written = json_dumpfd(cache, fd, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) == 0;
         if (close(fd) < 0 || !written || rename(draft, path) < 0)
             unlink(draft);
     }
-    json_decref(store);
+    json_decref(cache);
 }
 
-int store_forget(void)
+int calibration_cache_clear(void)
 {
     char path[PATH_SIZE];
-    if (find_store(path, false) && access(path, R_OK) == 0 && unlink(path) < 0)
+    if (find_cache_path(path, false) && access(path, R_OK) == 0 && unlink(path) < 0)
         return fail_errno("cannot replace the calibration in %s", path);
     return 0;
 }

@@ -1,23 +1,25 @@
-/* Lawson and Hanson's active-set method, on the normal equations. */
-#include "load/least_squares.h"
+/* Non-negative least squares (NNLS) by Lawson and Hanson's active-set method, on the normal
+ * equations. */
+#include "load/nnls.h"
 
 #include <math.h>
 #include <stdbool.h>
 
-enum { MOST = PRONY_MAX_EVENTS };
+enum { MAX_UNKNOWNS = PRONY_MAX_EVENTS };
 
-/* Lets two triggers with the very same effects share the work. */
+/* The ridge term keeps the system solvable when two triggers have identical effects. */
 #define RIDGE     1e-10
 #define TOLERANCE 1e-9
 
-/* With each column scaled to length 1, since the events' units are far apart. */
+/* Each column is scaled to unit length, since the events' magnitudes differ widely. */
 struct normal_equations {
     size_t size;
-    double gram[MOST][MOST], right[MOST], lengths[MOST];
-    bool is_free[MOST]; /* the other unknowns are held at 0 */
+    double gram[MAX_UNKNOWNS][MAX_UNKNOWNS], rhs[MAX_UNKNOWNS], lengths[MAX_UNKNOWNS];
+    bool is_free[MAX_UNKNOWNS]; /* the other unknowns are held at 0 */
 };
 
-static void form(struct normal_equations *system, const double a[][MOST], const double *b)
+static void form_equations(struct normal_equations *system, const double a[][MAX_UNKNOWNS],
+                           const double *b)
 {
     size_t size = system->size;
     for (size_t i = 0; i < size; i++) {
@@ -27,7 +29,7 @@ static void form(struct normal_equations *system, const double a[][MOST], const 
             product += a[row][i] * b[row];
         }
         system->lengths[i] = squares > 0 ? sqrt(squares) : 1;
-        system->right[i] = product / system->lengths[i];
+        system->rhs[i] = product / system->lengths[i];
         system->is_free[i] = false;
         for (size_t j = 0; j <= i; j++) {
             double sum = 0;
@@ -43,11 +45,11 @@ static void form(struct normal_equations *system, const double a[][MOST], const 
 static void solve_free(const struct normal_equations *system, double *x)
 {
     size_t size = system->size;
-    double rows[MOST][MOST];
+    double rows[MAX_UNKNOWNS][MAX_UNKNOWNS];
     for (size_t i = 0; i < size; i++) {
         for (size_t j = 0; j < size; j++)
             rows[i][j] = system->is_free[i] && system->is_free[j] ? system->gram[i][j] : i == j;
-        x[i] = system->is_free[i] ? system->right[i] : 0;
+        x[i] = system->is_free[i] ? system->rhs[i] : 0;
     }
     for (size_t pivot = 0; pivot < size; pivot++) {
         for (size_t i = 0; i < size; i++) {
@@ -61,30 +63,30 @@ static void solve_free(const struct normal_equations *system, double *x)
         x[i] /= rows[i][i];
 }
 
-/* Frees the held unknown whose rise would help most. False if none would. */
+/* Frees the held unknown with the steepest descent. False if none would reduce the error. */
 static bool free_one(struct normal_equations *system, const double *x)
 {
-    size_t best = MOST;
+    size_t best = MAX_UNKNOWNS;
     double steepest = 0;
     for (size_t i = 0; i < system->size; i++) {
-        double slope = system->right[i];
+        double gradient = system->rhs[i];
         for (size_t j = 0; j < system->size; j++)
-            slope -= system->gram[i][j] * x[j];
-        if (!system->is_free[i] && slope > fmax(steepest, TOLERANCE * fabs(system->right[i]))) {
-            steepest = slope;
+            gradient -= system->gram[i][j] * x[j];
+        if (!system->is_free[i] && gradient > fmax(steepest, TOLERANCE * fabs(system->rhs[i]))) {
+            steepest = gradient;
             best = i;
         }
     }
-    if (best < MOST)
+    if (best < MAX_UNKNOWNS)
         system->is_free[best] = true;
-    return best < MOST;
+    return best < MAX_UNKNOWNS;
 }
 
 /* Moves towards the free unknowns' optimum. False if one of them reaches 0 first, and is held. */
 static bool advance(struct normal_equations *system, double *x)
 {
-    double optimum[MOST], step = 1;
-    size_t blocked = MOST;
+    double optimum[MAX_UNKNOWNS], step = 1;
+    size_t blocked = MAX_UNKNOWNS;
     solve_free(system, optimum);
     for (size_t i = 0; i < system->size; i++) {
         if (optimum[i] < 0 && x[i] / (x[i] - optimum[i]) < step) {
@@ -94,9 +96,9 @@ static bool advance(struct normal_equations *system, double *x)
     }
     for (size_t i = 0; i < system->size; i++)
         x[i] = i == blocked ? 0 : fmax(0, x[i] + step * (optimum[i] - x[i]));
-    if (blocked < MOST)
+    if (blocked < MAX_UNKNOWNS)
         system->is_free[blocked] = false;
-    return blocked == MOST;
+    return blocked == MAX_UNKNOWNS;
 }
 
 void nonnegative_least_squares(size_t size, const double a[][PRONY_MAX_EVENTS], const double *b,
@@ -104,7 +106,7 @@ void nonnegative_least_squares(size_t size, const double a[][PRONY_MAX_EVENTS], 
 {
     struct normal_equations system;
     system.size = size;
-    form(&system, a, b);
+    form_equations(&system, a, b);
     for (size_t i = 0; i < size; i++)
         x[i] = 0;
 

@@ -1,79 +1,80 @@
-#include "load/walk.h"
+#include "load/memory_walk.h"
 
 #include "arch/arch.h"
 #include "base/error.h"
-#include "load/scramble.h"
-#include "load/variants.h"
+#include "load/kernel_variants.h"
+#include "load/xorshift.h"
 
 #include <string.h>
 
 /* Six lines is beyond what next-line and streaming prefetchers fetch. */
 enum { STRIDE = 6, UNITS_PER_LINE = LINE_BYTES / OFFSET_UNIT };
 
-/* In lines, so that the two are not in the same set of a cache at once. */
-enum { STREAMS_OUT_OF_STEP = 67 };
+/* An offset in lines that keeps the two streams from using the same cache set at once. */
+enum { STREAM_SKEW = 67 };
 
 enum { INSTRUCTIONS_PER_CALL = 40, INSTRUCTIONS_PER_FLUSH = 9 };
 
-/* Gives the lines of a block whose rows are `least` lines long, and up to `extra` more. */
-static size_t lay_rows(struct walk *walk, size_t least, size_t extra)
+/* Lays out rows of `min_lines` to `min_lines + extra` lines. Returns the lines in a block. */
+static size_t layout_rows(struct memory_walk *walk, size_t min_lines, size_t extra)
 {
-    uint64_t seed = SCRAMBLE_SEED;
+    uint64_t seed = XORSHIFT_SEED;
     size_t line = 0;
     for (size_t row = 0; row < WALK_ROWS; row++) {
         walk->rows[row] = (uint32_t)(line * UNITS_PER_LINE);
-        line += least + scramble(&seed) % (extra + 1);
+        line += min_lines + xorshift64(&seed) % (extra + 1);
     }
-    walk->columns = least;
+    walk->columns = min_lines;
     return line;
 }
 
-static size_t common_divisor(size_t a, size_t b)
+static size_t gcd(size_t a, size_t b)
 {
-    return b ? common_divisor(b, a % b) : a;
+    return b ? gcd(b, a % b) : a;
 }
 
 /* One block, whose rows come in a random order. Their length is odd, or they would all fall into a
  * few sets of the cache. */
-static size_t lay_random(struct walk *walk, size_t lines)
+static size_t layout_random(struct memory_walk *walk, size_t lines)
 {
-    uint64_t seed = SCRAMBLE_SEED;
-    size_t block_lines = lay_rows(walk, lines / WALK_ROWS | 1, 0);
+    uint64_t seed = XORSHIFT_SEED;
+    size_t block_lines = layout_rows(walk, lines / WALK_ROWS | 1, 0);
     for (size_t row = WALK_ROWS - 1; row > 0; row--) {
-        size_t other = scramble(&seed) % (row + 1);
+        size_t other = xorshift64(&seed) % (row + 1);
         uint32_t offset = walk->rows[row];
         walk->rows[row] = walk->rows[other];
         walk->rows[other] = offset;
     }
-    /* At the golden section, so that neighbouring lines are visited far apart in time. */
+    /* A golden-section step visits neighbouring lines far apart in time. */
     walk->column_step = walk->columns * 382 / 1000;
-    while (common_divisor(walk->columns, walk->column_step) != 1)
+    while (gcd(walk->columns, walk->column_step) != 1)
         walk->column_step++;
     return block_lines;
 }
 
-/* Two streams, one in each half of the buffer, keep more lines on their way than one does. */
-static void lay_sequential(struct walk *walk, size_t lines)
+/* Two streams, one in each half of the buffer, keep more lines in flight than one does. */
+static void layout_sequential(struct memory_walk *walk, size_t lines)
 {
     walk->columns = 1;
     walk->blocks = (lines + WALK_ROWS / 2) / WALK_ROWS;
     walk->block_bytes = WALK_ROWS / 2 * LINE_BYTES;
-    size_t half = walk->blocks * WALK_ROWS / 2 + STREAMS_OUT_OF_STEP;
+    size_t half = walk->blocks * WALK_ROWS / 2 + STREAM_SKEW;
     for (size_t row = 0; row < WALK_ROWS; row++)
         walk->rows[row] = (uint32_t)((row % 2 * half + row / 2) * UNITS_PER_LINE);
     walk->bytes = 2 * half * LINE_BYTES;
 }
 
-static void lay_out(struct walk *walk, const char *pattern, size_t lines)
+static void layout_pattern(struct memory_walk *walk, const char *pattern, size_t lines)
 {
     walk->column_step = 1;
     if (strcmp(pattern, "sequential") == 0) {
-        lay_sequential(walk, lines);
+        layout_sequential(walk, lines);
         return;
     }
-    size_t block_lines = strcmp(pattern, "random") == 0
-                             ? lay_random(walk, lines)
-                             : lay_rows(walk, STRIDE, strcmp(pattern, "stride") == 0 ? 0 : STRIDE);
+    size_t block_lines =
+        strcmp(pattern, "random") == 0
+            ? layout_random(walk, lines)
+            : layout_rows(walk, STRIDE, strcmp(pattern, "stride") == 0 ? 0 : STRIDE);
     size_t visited = WALK_ROWS * walk->columns;
     walk->block_bytes = block_lines * LINE_BYTES;
     walk->blocks = lines > visited ? (lines + visited / 2) / visited : 1;
@@ -86,7 +87,7 @@ static void flush_lines(char *base, const uint32_t *offsets, size_t count)
         arch_flush(base + (size_t)offsets[i] * OFFSET_UNIT);
 }
 
-/* Every line differs, or a host that merges equal pages would leave few. */
+/* Makes every line unique, or same-page merging (KSM) would shrink the buffer. */
 static void mark_lines(char *base, const uint32_t *offsets, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -95,7 +96,7 @@ static void mark_lines(char *base, const uint32_t *offsets, size_t count)
     }
 }
 
-static void visit(struct walk *walk, line_kernel *touch, uint64_t lines)
+static void visit(struct memory_walk *walk, line_kernel *touch, uint64_t lines)
 {
     for (size_t count; lines > 0; lines -= count) {
         char *base =
@@ -115,7 +116,7 @@ static void visit(struct walk *walk, line_kernel *touch, uint64_t lines)
     }
 }
 
-static void chase_and_flush(struct walk *walk, uint64_t lines)
+static void chase_and_flush(struct memory_walk *walk, uint64_t lines)
 {
     while (lines-- > 0) {
         const void *line = walk->link;
@@ -124,46 +125,47 @@ static void chase_and_flush(struct walk *walk, uint64_t lines)
     }
 }
 
-static int choose_touch(struct walk *walk, struct prony_trigger_setup *setup,
-                        const struct walk_style *style)
+static int choose_touch(struct memory_walk *walk, struct prony_trigger_setup *setup,
+                        const struct walk_defaults *defaults)
 {
     const struct kernels *kernels = walk->kernels;
-    bool can_stream = style->writes && kernels->stream;
+    bool can_stream = defaults->writes && kernels->stream;
     walk->bypasses =
-        setup->cache ? strcmp(setup->cache, "bypass") == 0 : style->streams && can_stream;
+        setup->cache ? strcmp(setup->cache, "bypass") == 0 : defaults->streams && can_stream;
     walk->flushes = walk->bypasses && !can_stream;
     if (walk->flushes && !arch_can_flush())
         return fail(-ENOTSUP, "a program cannot bypass the caches on this architecture");
 
-    walk->touch = style->writes ? kernels->write : kernels->read;
+    walk->touch = defaults->writes ? kernels->write : kernels->read;
     if (walk->bypasses && can_stream)
         walk->touch = kernels->stream;
     setup->cache = walk->bypasses ? "bypass" : "use";
     return 0;
 }
 
-int walk_open(struct walk *walk, struct prony_trigger_setup *setup, const struct walk_style *style)
+int walk_open(struct memory_walk *walk, struct prony_trigger_setup *setup,
+              const struct walk_defaults *defaults)
 {
     int status;
-    if ((status = variant_choose(setup->variant, style->variant, &walk->kernels)) < 0 ||
-        (status = choose_touch(walk, setup, style)) < 0)
+    if ((status = variant_choose(setup->variant, defaults->variant, &walk->kernels)) < 0 ||
+        (status = choose_touch(walk, setup, defaults)) < 0)
         return status;
     setup->variant = walk->kernels->name;
-    setup->pattern = setup->pattern ? setup->pattern : style->pattern;
-    walk->events_per_line = style->events_per_line;
+    setup->pattern = setup->pattern ? setup->pattern : defaults->pattern;
+    walk->events_per_line = defaults->events_per_line;
 
     size_t lines = setup->working_set / LINE_BYTES;
     double instructions = walk->flushes ? INSTRUCTIONS_PER_FLUSH : 0;
     if (strcmp(setup->pattern, "chase") == 0) {
         if ((status = line_buffer_open(&walk->buffer, lines * LINE_BYTES)) < 0)
             return status;
-        link_lines(walk->buffer.start, lines);
+        link_random_cycle(walk->buffer.start, lines);
         walk->link = walk->buffer.start;
         for (size_t line = 0; walk->flushes && line < lines; line++)
             arch_flush(walk->buffer.start + line * LINE_BYTES);
         instructions += walk->kernels->instructions_per_link;
     } else {
-        lay_out(walk, setup->pattern, lines);
+        layout_pattern(walk, setup->pattern, lines);
         if ((status = line_buffer_open(&walk->buffer, walk->bytes)) < 0)
             return status;
         lines = walk->blocks * walk->columns * WALK_ROWS;
@@ -172,13 +174,13 @@ int walk_open(struct walk *walk, struct prony_trigger_setup *setup, const struct
             walk->kernels->instructions_per_line + (double)INSTRUCTIONS_PER_CALL / WALK_ROWS;
     }
     setup->working_set = lines * LINE_BYTES;
-    setup->effects[PRONY_INSTRUCTIONS] = instructions / style->events_per_line;
+    setup->effects[PRONY_INSTRUCTIONS] = instructions / defaults->events_per_line;
     return 0;
 }
 
 int64_t walk_fire(void *state, uint64_t count)
 {
-    struct walk *walk = state;
+    struct memory_walk *walk = state;
     uint64_t lines = (count - 1) / walk->events_per_line + 1;
     if (!walk->link)
         visit(walk, walk->touch, lines);
@@ -191,5 +193,5 @@ int64_t walk_fire(void *state, uint64_t count)
 
 void walk_close(void *walk)
 {
-    line_buffer_close(&((struct walk *)walk)->buffer);
+    line_buffer_close(&((struct memory_walk *)walk)->buffer);
 }

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "arch/kernels.h"
+
+/* Finds the kernels for "c", "asm", "simd" or an instruction set's name. NULL selects `preferred`,
+ * or C if this architecture lacks it. */
+int variant_choose(const char *variant, const char *preferred, const struct kernels **kernels);
