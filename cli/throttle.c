@@ -1,7 +1,7 @@
+#include "throttle/throttle.h"
 #include "command.h"
 #include "output/output.h"
 #include "process/child.h"
-#include "throttle/throttle_report.h"
 
 static struct {
     struct throttle_request request;

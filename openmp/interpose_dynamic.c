@@ -1,4 +1,5 @@
-#include "interpose_dynamic.h"
+/* Interposes omp_set_dynamic(), to tell an explicit setting from the default. */
+#include "runtime.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,15 +1,64 @@
 #include "region.h"
 
+#include "base/array.h"
 #include "base/memfd.h"
 #include "base/text.h"
 #include "loaded_object.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+
+enum { BUCKET_BITS = 9 };
+
+/* A lock-free hash table of call sites. */
+static struct call_site *_Atomic buckets[1 << BUCKET_BITS];
+
+static struct call_site *find_site(struct call_site *site, const void *code, enum openmp_abi abi)
+{
+    while (site && (site->code != code || site->runtime->abi != abi))
+        site = site->next;
+    return site;
+}
+
+static struct call_site *add_site(struct call_site *_Atomic *bucket, const void *code,
+                                  enum openmp_abi abi)
+{
+    int error = errno;
+    struct call_site *site = calloc(1, sizeof *site), *existing;
+    if (!site)
+        fatal_error("out of memory");
+    site->code = code;
+    if (!(site->runtime = runtime_for(code, abi)))
+        fatal_error("the program starts a parallel region, but has loaded no OpenMP runtime");
+    errno = error;
+
+    for (site->next = *bucket; !(existing = find_site(site->next, code, abi));)
+        if (atomic_compare_exchange_weak(bucket, &site->next, site))
+            return site;
+    free(site);
+    return existing;
+}
+
+struct call_site *site_at(const void *code, enum openmp_abi abi)
+{
+    uint64_t hash = (uintptr_t)code * UINT64_C(0x9e3779b97f4a7c15);
+    struct call_site *_Atomic *bucket = &buckets[hash >> (64 - BUCKET_BITS)];
+    struct call_site *site = find_site(*bucket, code, abi);
+    return site ? site : add_site(bucket, code, abi);
+}
+
+/* The child of a fork registers its own regions. */
+static void reset_regions_after_fork(void)
+{
+    for (size_t i = 0; i < LENGTH(buckets); i++)
+        for (struct call_site *site = buckets[i]; site; site = site->next)
+            site->region = NULL;
+}
 
 static struct shared_table *table;
 static struct parallel_region refused;

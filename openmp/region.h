@@ -1,8 +1,8 @@
-/* The per-process state of a parallel region, and its row in the shared table. */
+/* The parallel regions of this process: their call sites, state and rows in the shared table. */
 #pragma once
 
+#include "runtime.h"
 #include "shared_table.h"
-#include "site.h"
 
 /* Fallbacks for naming a region whose symbol is not informative. Either may be NULL. */
 struct region_origin {
@@ -22,6 +22,16 @@ struct parallel_region {
     uint64_t steady_calls;
     _Atomic double steady_ns; /* their mean, which any thread may read */
 };
+
+/* A place at which the program enters its OpenMP runtime. */
+struct call_site {
+    const void *code;
+    const struct omp_runtime *runtime;
+    struct parallel_region *_Atomic region; /* NULL until it runs as an outermost region */
+    struct call_site *next;
+};
+
+struct call_site *site_at(const void *code, enum openmp_abi abi);
 
 /* Returns NULL if the shared table is unavailable or full. */
 struct parallel_region *region_of(struct call_site *site, struct region_origin origin);

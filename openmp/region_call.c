@@ -1,7 +1,6 @@
 #include "region_call.h"
 
 #include "base/clock.h"
-#include "interpose_dynamic.h"
 
 #include <math.h>
 

@@ -2,6 +2,8 @@
  * several, each private to the library that loaded it. */
 #pragma once
 
+#include <stdbool.h>
+
 #define INTERPOSED __attribute__((visibility("default")))
 
 /* The runtime's own version of a function that we interpose. */
@@ -58,6 +60,10 @@ struct omp_runtime {
 
 /* Returns NULL if there is no runtime. The runtime is never unloaded afterwards. */
 const struct omp_runtime *runtime_for(const void *code, enum openmp_abi abi);
+
+/* OpenMP's dynamic adjustment of teams is off by default, but `prony throttle` may still change
+ * team sizes. An explicit OMP_DYNAMIC or omp_set_dynamic() is obeyed. */
+bool team_may_shrink(const struct omp_runtime *runtime);
 
 /* For a call that cannot be forwarded. Exits with 127, as the dynamic linker would. */
 _Noreturn void fatal_error(const char *why);

@@ -89,3 +89,6 @@ static inline void counter_add(_Atomic uint64_t *count, uint64_t step)
 int pool_build(struct machine *machine, const struct prony_tasks_options *options,
                struct prony_tasks **pool);
 int pool_start(struct prony_tasks *pool);
+
+/* Runs other workers' tasks until `awaited` is done or, if it is NULL, until the pool stops. */
+void work_until(struct task_worker *self, struct prony_task *awaited);

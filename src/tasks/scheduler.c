@@ -1,4 +1,5 @@
-#include "tasks/scheduler.h"
+/* The scheduling loop of a worker that has no task of its own to run. */
+#include "tasks/pool.h"
 
 #include "base/clock.h"
 #include "tasks/sleep.h"
@@ -10,6 +11,15 @@
 
 /* About the cost of sleeping and being woken in a virtual machine. */
 #define SPIN_TIME (100 * MICROSECOND)
+
+static inline void cpu_relax(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
 
 /* A shared task's `spawner` is cleared when the task finishes. */
 static bool is_done(const struct task_worker *self, const struct prony_task *awaited)

@@ -16,12 +16,3 @@ void wake_all_workers(struct prony_tasks *pool);
 
 /* Wakes the nearest idle workers, until there is a searching worker for every queued task. */
 void wake_for_queued_tasks(const struct task_worker *self);
-
-static inline void cpu_relax(void)
-{
-#if defined(__x86_64__) || defined(__i386__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("isb");
-#endif
-}

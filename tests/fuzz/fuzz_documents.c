@@ -3,9 +3,7 @@
 #include "fuzz.h"
 
 #include "base/text.h"
-#include "compare/baseline.h"
-#include "compare/report_json.h"
-#include "compare/report_text.h"
+#include "compare/report.h"
 #include "compare/significance.h"
 #include "job/job_report.h"
 #include "measure/regions.h"

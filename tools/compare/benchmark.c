@@ -2,12 +2,13 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "compare/invocation.h"
+#include "board/naming.h"
 #include "compare/progress.h"
 #include "process/child.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { MIN_ROUNDS = 10, MAX_WARMUPS = 3 };
 
@@ -29,6 +30,46 @@ struct benchmark {
     int64_t start_ns; /* of the first measured round; 0 during warm-up */
     bool short_runs;  /* every run of the last round was short */
 };
+
+static bool is_program(const char *name)
+{
+    if (strchr(name, '/'))
+        return true;
+    bool found = false;
+    for (const char *rest = getenv("PATH"); rest && *rest && !found; rest += *rest == ':') {
+        size_t length = strcspn(rest, ":");
+        char *path = text_new("%.*s/%s", (int)length, rest, name);
+        found = access(path, X_OK) == 0;
+        free(path);
+        rest += length;
+    }
+    return found;
+}
+
+/* Returns a NULL-terminated vector, which one free() releases. */
+static char **command_to_argv(const char *command, bool shell)
+{
+    size_t size = strlen(command) + 1, max_words = size / 2 + 4;
+    char **words = must(calloc(1, max_words * sizeof *words + size));
+    char *text = memcpy(words + max_words, command, size);
+    if (shell)
+        return memcpy(words, (char *[]){"/bin/sh", "-c", text}, 3 * sizeof *words);
+
+    char *rest;
+    for (char **word = words; (*word = strtok_r(word == words ? text : NULL, " ", &rest));)
+        word++;
+    return words;
+}
+
+/* A shell adds a millisecond to a run, so it is not used for a program with plain arguments. */
+static bool needs_shell(const char *command)
+{
+    char **words = command_to_argv(command, false);
+    bool direct = is_plain_name(command, " ./=:,+@%") && words[0] && !strchr(words[0], '=') &&
+                  is_program(words[0]);
+    free(words);
+    return !direct;
+}
 
 static int check_stop(void)
 {

@@ -1,7 +1,6 @@
-#include "compare/report_json.h"
+#include "compare/report.h"
 
 #include "base/text.h"
-#include "compare/report_warnings.h"
 #include "compare/significance.h"
 #include "output/figure_reader.h"
 #include "output/json_file.h"

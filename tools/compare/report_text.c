@@ -1,7 +1,6 @@
-#include "compare/report_text.h"
+#include "compare/report.h"
 
 #include "base/text.h"
-#include "compare/report_warnings.h"
 #include "compare/significance.h"
 #include "output/notice.h"
 #include "util/alloc.h"

@@ -1,4 +1,4 @@
-#include "compare/report_warnings.h"
+#include "compare/report.h"
 
 #include "compare/significance.h"
 #include "output/json_file.h"

@@ -25,6 +25,11 @@ const struct candidate *baseline_candidate(const struct comparison *comparison,
 /* Compares each command with its baseline. Returns whether any is worse beyond the tolerance. */
 bool comparison_test_baseline(struct comparison *comparison);
 
+/* Check that the baseline is comparable, so that an inconclusive regression check does not pass.
+ * Call the first before the runs, and the second after comparison_test_baseline(). */
+int baseline_check_commands(const struct comparison *comparison, const char *path);
+int baseline_check_result(const struct comparison *comparison, const char *path);
+
 static inline bool is_significant(struct interval ratio)
 {
     return ratio.low > 1 || ratio.high < 1;

@@ -24,6 +24,9 @@ struct team_results {
 struct team_results team_results_read(const struct shared_table *table);
 void team_results_free(struct team_results *regions);
 
+/* Fills in each region's function, file and line from its symbols and debug information. */
+void team_results_symbolize(struct team_results *regions);
+
 static inline double team_result_seconds(const struct team_result *region,
                                          enum region_counter counter)
 {

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "measure/measure.h"
 #include "throttle/governor_thread.h"
-#include "throttle/names.h"
 #include "throttle/preload.h"
 #include "util/alloc.h"
 

@@ -24,3 +24,6 @@ struct throttled_run {
 /* Changes the environment. A command that fails, or cannot be run, is still a result. */
 int throttle(char *const *argv, struct throttle_request request, struct throttled_run *result);
 void throttled_run_free(struct throttled_run *result);
+
+json_t *throttled_run_to_json(const struct throttled_run *result, const char *command);
+void throttled_run_print(FILE *stream, const struct throttled_run *result, const char *command);

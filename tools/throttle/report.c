@@ -1,4 +1,4 @@
-#include "throttle/throttle_report.h"
+#include "throttle/throttle.h"
 
 #include "base/text.h"
 #include "output/notice.h"

@@ -1,4 +1,4 @@
-#include "throttle/names.h"
+#include "throttle/team_results.h"
 
 #include "base/text.h"
 #include "util/alloc.h"

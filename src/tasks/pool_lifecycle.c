@@ -1,3 +1,4 @@
+/* Creates, runs and destroys a pool of workers. */
 #include "tasks/pool.h"
 
 #include "base/array.h"
@@ -6,7 +7,6 @@
 #include "machine/cpu_list.h"
 #include "tasks/governor.h"
 #include "tasks/placement.h"
-#include "tasks/scheduler.h"
 #include "tasks/sleep.h"
 #include "tasks/worker_limiter.h"
 
