@@ -23,20 +23,21 @@ static struct {
 
 static const struct command_option options[] = {
     {"runs", 'r', "N", "run each command exactly N times", .count = &given.runs},
-    {"duration", 0, "TIME", "start no round after this long, once there are 10 (default 30s)",
+    {"duration", 0, "TIME", "stop after TIME, but run at least 10 rounds (default 30s)",
      .duration_ns = &given.duration_ns},
-    {"warmup", 'w', "N", "rounds to discard first (default 3, or a second's worth)",
+    {"warmup", 'w', "N", "warm-up rounds (default 3, or fewer if they take over 1s)",
      .text = &given.warmups},
-    {"prepare", 0, "COMMAND", "run this before every run, untimed", .text = &given.prepare},
-    {"by", 0, "wall|cpu|cycles|energy", "what to judge by (default wall)", .text = &given.by},
-    {"seed", 0, "N", "repeat an order of runs", .text = &given.seed},
-    {"save", 0, "FILE", "keep the runs as a baseline", .text = &given.save},
-    {"baseline", 0, "FILE", "compare each command with its saved runs", .text = &given.baseline},
-    {"tolerance", 0, "PERCENT", "how much worse than the baseline still passes (default 5%)",
+    {"prepare", 0, "COMMAND", "run COMMAND, untimed, before every run", .text = &given.prepare},
+    {"by", 0, "wall|cpu|cycles|energy", "the metric to compare (default wall)", .text = &given.by},
+    {"seed", 0, "N", "seed for the random order of runs", .text = &given.seed},
+    {"save", 0, "FILE", "save the runs to FILE as a baseline", .text = &given.save},
+    {"baseline", 0, "FILE", "compare each command with its runs in FILE", .text = &given.baseline},
+    {"tolerance", 0, "PERCENT", "allowed regression from the baseline (default 5%)",
      .percent = &given.tolerance_pct},
     WATTS_OPTION(given.sampling.watts),
     JSON_OPTION(given.json),
-    {"output", 'o', "FILE", "report to FILE, not to standard output", .text = &given.output},
+    {"output", 'o', "FILE", "write the report to FILE instead of standard output",
+     .text = &given.output},
     {0},
 };
 
@@ -143,12 +144,13 @@ static int run_compare(char **commands)
 
 const struct command compare_command = {
     .name = "compare",
-    .summary = "tell which command is faster, or that the runs do not tell",
+    .summary = "benchmark commands against each other, with confidence intervals",
     .usage = "[OPTION...] 'COMMAND' 'COMMAND'...\n"
              "[OPTION...] (--save FILE | --baseline FILE) 'COMMAND'...",
-    .details = "Runs the commands in turn, in random order and with their output discarded, until "
-               "the verdict is clear or each has run 200 times. Exits with 1 if a command fails, "
-               "or is worse than its baseline beyond the tolerance.",
+    .details =
+        "Runs the commands in rounds, in random order and with their output discarded, until one "
+        "is significantly better than the others or each has run 200 times. Exits with 1 if a "
+        "command fails, or is worse than its baseline by more than the tolerance.",
     .example = "prony compare 'gzip -c big.tar' 'zstd -c big.tar'",
     .options = options,
     .run = run_compare,

@@ -10,13 +10,13 @@ static struct {
 } given = {.request.max_slowdown_pct = 100 * DEFAULT_MAX_SLOWDOWN};
 
 static const struct command_option options[] = {
-    {"max-slowdown", 0, "PERCENT",
-     "how much slower a region may get with fewer threads (default 5%)",
+    {"max-slowdown", 0, "PERCENT", "allowed slowdown of each parallel region (default 5%)",
      .percent = &given.request.max_slowdown_pct},
     {"thread-locals", 0, NULL, "also throttle code that has thread-local variables",
      .flag = &given.request.thread_locals},
     JSON_OPTION(given.json),
-    {"output", 'o', "FILE", "report to FILE, not to standard error", .text = &given.output},
+    {"output", 'o', "FILE", "write the report to FILE instead of standard error",
+     .text = &given.output},
     {0},
 };
 
@@ -59,11 +59,12 @@ static int run_throttle(char **operands)
 
 const struct command throttle_command = {
     .name = "throttle",
-    .summary = "run an OpenMP program with only the threads that make it faster",
+    .summary = "run an OpenMP program with fewer threads where more do not help",
     .usage = "[OPTION...] [--] COMMAND [ARGUMENT...]",
-    .details = "Chooses the team size of each parallel region, for programs built by gcc or clang. "
-               "The program must be right with any team size, as under OMP_DYNAMIC=true. A "
-               "num_threads clause and OMP_DYNAMIC=false are obeyed. Exits as COMMAND did.",
+    .details =
+        "Chooses the number of threads for each parallel region of a program built with gcc or "
+        "clang. The program must be correct with any team size, as with OMP_DYNAMIC=true. A "
+        "num_threads clause and OMP_DYNAMIC=false are obeyed. Exits with the status of COMMAND.",
     .example = "prony throttle --max-slowdown 10% -- ./solver mesh.dat",
     .options = options,
     .wraps = true,

@@ -191,7 +191,7 @@ static int check_measurable(const struct comparison *comparison)
 {
     for (size_t i = 0; i < comparison->count; i++)
         if (!*comparison->candidates[i].series[comparison->by].record.name)
-            return fail(-ENODATA, "nothing here tells the %s ('prony info' says why)",
+            return fail(-ENODATA, "cannot measure the %s on this machine ('prony info' says why)",
                         compare_metrics[comparison->by].words);
     return 0;
 }

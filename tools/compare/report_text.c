@@ -92,7 +92,7 @@ static char *describe_difference(const struct comparison *comparison, size_t ind
     size_t reference = comparison->reference + 1, other = index + 1;
     if (isnan(ratio.low))
         return text_new("No difference found between #%zu and #%zu: the runs are too short to "
-                        "tell their %s.",
+                        "measure their %s.",
                         reference, other, what);
     if (ratio.low <= 1)
         return text_new("No difference found in %s: #%zu is within %+.1f%% to %+.1f%% of #%zu "
@@ -114,7 +114,7 @@ static char *describe_baseline_change(const struct comparison *comparison, size_
     const char *finding = candidate->regressed         ? "has regressed"
                           : ratio.high < 1 / tolerated ? "has improved"
                           : ratio.high <= tolerated    ? "has not regressed"
-                                                       : "has no proved regression";
+                                                       : "has no significant regression";
     return text_new("#%zu %s: %s %s (%d%% confidence, %g%% tolerance).", index + 1, finding,
                     compare_metrics[comparison->by].words, change_of(ratio).text, CONFIDENCE_PCT,
                     comparison->tolerance_pct);
@@ -156,14 +156,16 @@ static void print_notes(FILE *stream, const struct comparison *comparison)
 
     const struct metric_series *series = comparison->candidates[0].series;
     if (series[METRIC_CYCLES].record.quality == PRONY_ESTIMATED)
-        print_sentence(stream, colours->dim,
-                       text_new("~ Nothing counts cycles here: they are CPU time x real clock."));
+        print_sentence(
+            stream, colours->dim,
+            text_new("~ No cycle counter is available: cycles are CPU time x real clock."));
     if (series[METRIC_ENERGY].record.quality == PRONY_ESTIMATED)
-        print_sentence(stream, colours->dim,
-                       text_new("~ Nothing measures energy here: it is modelled on CPU time."));
+        print_sentence(
+            stream, colours->dim,
+            text_new("~ No energy sensor is available: energy is estimated from CPU time."));
     else if (*series[METRIC_ENERGY].record.name)
         print_sentence(stream, colours->dim,
-                       text_new("Energy is the whole machine's, during each run."));
+                       text_new("Energy is for the whole machine during each run."));
 }
 
 void comparison_print(FILE *stream, const struct comparison *comparison)

@@ -172,7 +172,7 @@ int baseline_check_commands(const struct comparison *comparison, const char *pat
             return fail(-ENOENT, "%s has no runs of '%.150s'; its first command is '%.150s'", path,
                         now->command, comparison->baseline->candidates[0].command);
         if (!*then->series[comparison->by].record.name)
-            return fail(-ENODATA, "%s does not tell the %s", path,
+            return fail(-ENODATA, "%s has no measurements of the %s", path,
                         compare_metrics[comparison->by].words);
     }
     return 0;

@@ -165,8 +165,8 @@ char *preload_obstacle(const char *program)
                        program);
     else if (path && is_static(path))
         why =
-            text_new("%s ran unthrottled: it is linked statically, so no library can come between "
-                     "it and its OpenMP runtime. Link it without -static.",
+            text_new("%s ran unthrottled: it is linked statically, so no library can intercept its "
+                     "calls to the OpenMP runtime. Link it without -static.",
                      program);
     free(path);
     return why;

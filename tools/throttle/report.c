@@ -11,12 +11,12 @@ enum { MAX_LISTED = 20, NOTE_SIZE = 160 };
 static const struct {
     const char *key, *words;
 } decisions[DECISIONS] = {
-    [DECISION_SINGLE] = {"single", "one thread anyway"},
-    [DECISION_EXPLICIT] = {"explicit", "its own num_threads"},
+    [DECISION_SINGLE] = {"single", "single-threaded"},
+    [DECISION_EXPLICIT] = {"explicit", "num_threads clause"},
     [DECISION_NOT_DYNAMIC] = {"not_dynamic", "dynamic teams off"},
     [DECISION_THREAD_LOCALS] = {"thread_locals", "thread-local variables"},
     [DECISION_UNTRIED] = {"untried", "not tried"},
-    [DECISION_KEPT] = {"kept", "needs them all"},
+    [DECISION_KEPT] = {"kept", "needs all threads"},
     [DECISION_THROTTLED] = {"throttled", "throttled"},
 };
 
@@ -141,10 +141,10 @@ static void print_totals(FILE *stream, const struct throttled_run *result)
     char note[NOTE_SIZE];
     double saved_s = figures_value(figures, SAVED_CPU);
     if (saved_s > 0)
-        text_format(note, sizeof note, "%.0f%% of what it would have used, net of Prony's own",
+        text_format(note, sizeof note, "%.0f%% of the unthrottled time, net of Prony's overhead",
                     100 * saved_s / (saved_s + figures_value(figures, "cmd.cpu_s")));
     else
-        text_copy(note, sizeof note, "none: this is what watching and trying cost");
+        text_copy(note, sizeof note, "none; this is the overhead of monitoring and trials");
     print_figure(stream, "CPU saved", figures_find(figures, SAVED_CPU), note);
     print_added_time(stream, figures_find(figures, ADDED_TIME), result->max_slowdown_pct);
 

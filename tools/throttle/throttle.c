@@ -106,7 +106,7 @@ static void explain(struct throttled_run *result, const char *program,
         warn(result, text_new("nothing was throttled: the meters gave no reading ('prony info' "
                               "says why)"));
     if (governor->table->claimed > SHARED_TABLE_ROWS)
-        warn(result, text_new("only the first %d regions, counted in each process apart, were "
+        warn(result, text_new("only the first %d regions, counted per process, were "
                               "governed; the rest were left alone",
                               SHARED_TABLE_ROWS));
     warn_about_regions(result);

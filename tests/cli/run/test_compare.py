@@ -122,7 +122,7 @@ def test_cycles_are_counted_where_there_is_a_pmu(tmp_path):
 def test_what_nothing_measures_cannot_decide(tmp_path):
     env = Machine(tmp_path / "m").sysroot()
     done = prony("compare", "--by", "cycles", "true", "true", env=env, status=1)
-    assert "nothing here tells the cycles" in done.stderr
+    assert "cannot measure the cycles on this machine" in done.stderr
 
 
 def test_disturbed_runs_are_marked(tmp_path):
