@@ -179,7 +179,7 @@ static void a_ratio_averages_by_its_counters(void **state)
 static void a_read_makes_no_system_call(void **state)
 {
     if (under_sanitizer())
-        skip(); /* their runtimes make calls of their own */
+        skip("a sanitizer makes system calls of its own");
     struct prony_writer *writer = publish("a", 1, PRONY_GAUGE, SECOND);
     struct prony_board *board = open_scratch_board();
     const struct prony_meter *meter = meter_named(board, "app.a.m0");
@@ -198,7 +198,7 @@ static void a_read_makes_no_system_call(void **state)
     prony_board_close(board);
     prony_writer_close(writer);
     if (WIFEXITED(status) && WEXITSTATUS(status) == 77)
-        skip();
+        skip("needs seccomp in strict mode");
     assert_int_equal(status, 0);
 }
 

@@ -147,7 +147,7 @@ static void a_strangers_section_is_not_trusted(void **state)
 {
     plant("app.golden.board", golden, golden_size);
     if (chown(scratch_path("app.golden.board"), STRANGER, STRANGER) < 0)
-        skip();
+        skip("needs root");
     expect_refusal(-EPERM, "its owner");
     require(chown(scratch(), STRANGER, STRANGER) == 0);
     prony_board_close(open_scratch_board());

@@ -47,7 +47,7 @@ static void no_wake_up_is_lost(void **state)
         struct prony_tasks *pool = start_pool(shapes[i].workers, shapes[i].packages);
         if (!pool->has_membarrier) {
             prony_tasks_close(pool);
-            skip();
+            skip("needs membarrier");
         }
         uint64_t shared_tasks = 0;
         for (int64_t end_ns = monotonic_ns() + each_ns; monotonic_ns() < end_ns;) {
