@@ -13,8 +13,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* The kernel's records have a size of 16 bits, and it cuts the stack to fit. */
-enum { HIGHEST_HERTZ = 20000, SMALLEST_STACK = 256, LARGEST_STACK = 64 << 10 };
+/* A perf record's size is a 16-bit field, and the kernel truncates the stack to fit. */
+enum { MAX_HERTZ = 20000, MIN_STACK_SIZE = 256, MAX_STACK_SIZE = 64 << 10 };
 
 static struct {
     bool json;
@@ -35,7 +35,7 @@ static const struct command_option options[] = {
      .most = INT32_MAX},
     {"duration", 0, "TIME", "with --pid, stop after this long", .duration_ns = &given.duration_ns},
     {"frequency", 'F', "N", "samples for each second of CPU time (default 999)",
-     .count = &given.hertz, .most = HIGHEST_HERTZ},
+     .count = &given.hertz, .most = MAX_HERTZ},
     {"stack", 0, "SIZE", "how much of the stack a sample copies, up to 64KiB (default 32KiB)",
      .count = &given.stack_size},
     {"interval", 'i', "TIME", "between readings of energy (default 10ms)",
@@ -57,8 +57,8 @@ static int check_usage(char **operands)
         return usage_error("--output would overwrite the baseline %s", given.output);
     if (given.format && !given.output)
         return usage_error("--format needs -o FILE");
-    if (given.stack_size < SMALLEST_STACK || given.stack_size > LARGEST_STACK)
-        return usage_error("--stack: it must be between %d and 64KiB", SMALLEST_STACK);
+    if (given.stack_size < MIN_STACK_SIZE || given.stack_size > MAX_STACK_SIZE)
+        return usage_error("--stack: it must be between %d and 64KiB", MIN_STACK_SIZE);
     return check_interval(given.interval_ns) < 0 ? usage_error("--interval: %s", error_text()) : 0;
 }
 
@@ -71,7 +71,7 @@ static int read_request(char **operands, struct profile_request *request)
         .period_ns = SECOND / (int64_t)given.hertz,
         .interval_ns = given.interval_ns,
         .stack_size = given.stack_size < UINT16_MAX ? given.stack_size : UINT16_MAX,
-        .format = format_for(given.format, given.output ? given.output : ""),
+        .format = profile_format_find(given.format, given.output ? given.output : ""),
     };
     if (!request->format && given.format)
         return usage_error("--format: '%s' is not html, folded, pprof or json", given.format);
@@ -83,7 +83,7 @@ static int read_request(char **operands, struct profile_request *request)
     return parse_watts(given.watts, &request->watts) < 0 ? usage_error("%s", error_text()) : 0;
 }
 
-/* A file is replaced again and again. Anything else, such as a pipe, is written once. */
+/* A regular file is rewritten periodically. Anything else, such as a pipe, is written once. */
 static int open_output(struct profile_request *request, struct output *stream)
 {
     struct stat status;

@@ -55,7 +55,7 @@ static void as_job(char *text)
     const char *directory = fresh_directory();
     char name[32], *file;
     for (size_t rank = 0; rank < 8 && (file = strsep(&text, "\f")); rank++) {
-        text_format(name, sizeof name, RANK_FILE_FORM, rank);
+        text_format(name, sizeof name, RANK_FILE_FORMAT, rank);
         plant(name, file, strlen(file));
     }
 

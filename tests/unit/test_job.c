@@ -11,43 +11,45 @@ static double joules_by(double time_s)
     return 200 * time_s + 100 * 30 * sin(time_s / 30);
 }
 
-static struct energy_series watch(double from_s, double to_s)
+static struct energy_series record_series(double from_s, double to_s)
 {
-    struct energy_series trail = {0};
+    struct energy_series series = {0};
     for (int tick = 0; from_s + tick / 4.0 < to_s; tick++) {
         double at_s = from_s + tick / 4.0;
-        energy_series_add(&trail, (struct energy_point){at_s, joules_by(at_s) - joules_by(from_s)});
+        energy_series_add(&series,
+                          (struct energy_point){at_s, joules_by(at_s) - joules_by(from_s)});
     }
-    energy_series_add(&trail, (struct energy_point){to_s, joules_by(to_s) - joules_by(from_s)});
-    return trail;
+    energy_series_add(&series, (struct energy_point){to_s, joules_by(to_s) - joules_by(from_s)});
+    return series;
 }
 
-static void a_long_trail_keeps_its_ends_and_even_steps(void **state)
+static void downsampling_keeps_the_ends_and_even_steps(void **state)
 {
-    struct energy_series trail = watch(5, 86405.1);
-    assert_in_range(trail.count, MAX_ENERGY_POINTS / 2, MAX_ENERGY_POINTS);
-    assert_near(trail.points[0].time_s, 5, 0);
-    assert_near(trail.points[trail.count - 1].time_s, 86405.1, 0);
-    for (size_t i = 2; i + 1 < trail.count; i++)
-        assert_near(trail.points[i].time_s - 5, (double)i * (trail.points[1].time_s - 5), 1e-6);
-    energy_series_free(&trail);
+    struct energy_series series = record_series(5, 86405.1);
+    assert_in_range(series.count, MAX_ENERGY_POINTS / 2, MAX_ENERGY_POINTS);
+    assert_near(series.points[0].time_s, 5, 0);
+    assert_near(series.points[series.count - 1].time_s, 86405.1, 0);
+    for (size_t i = 2; i + 1 < series.count; i++)
+        assert_near(series.points[i].time_s - 5, (double)i * (series.points[1].time_s - 5), 1e-6);
+    energy_series_free(&series);
 }
 
 static void each_moment_is_counted_once(void **state)
 {
     /* Chained, nested and identical ranks from 0 to 3000 s, and after a pause one more. */
-    struct energy_series trails[] = {watch(900, 2100.3), watch(4000, 4000.1), watch(0, 1000.7),
-                                     watch(10, 20),      watch(0, 1000.7),    watch(1500.2, 3000)};
-    const struct energy_series *list[LENGTH(trails)];
-    for (size_t i = 0; i < LENGTH(trails); i++)
-        list[i] = &trails[i];
+    struct energy_series all_series[] = {record_series(900, 2100.3), record_series(4000, 4000.1),
+                                         record_series(0, 1000.7),   record_series(10, 20),
+                                         record_series(0, 1000.7),   record_series(1500.2, 3000)};
+    const struct energy_series *list[LENGTH(all_series)];
+    for (size_t i = 0; i < LENGTH(all_series); i++)
+        list[i] = &all_series[i];
 
     struct energy_point total = energy_series_union(list, LENGTH(list));
     double truth = joules_by(3000) + joules_by(4000.1) - joules_by(4000);
     assert_near(total.time_s, 3000.1, 1e-6);
     assert_near(total.joules, truth, 1e-4 * truth);
-    for (size_t i = 0; i < LENGTH(trails); i++)
-        energy_series_free(&trails[i]);
+    for (size_t i = 0; i < LENGTH(all_series); i++)
+        energy_series_free(&all_series[i]);
 }
 
 static void assert_expands(const char *list, const char *expected)
@@ -93,7 +95,7 @@ static void host_lists_expand_as_slurm_writes_them(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_long_trail_keeps_its_ends_and_even_steps),
+        cmocka_unit_test(downsampling_keeps_the_ends_and_even_steps),
         cmocka_unit_test(each_moment_is_counted_once),
         cmocka_unit_test(host_lists_expand_as_slurm_writes_them),
     };

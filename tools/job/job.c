@@ -12,8 +12,8 @@
 
 enum { MAX_RANGES_SHOWN = 16 };
 
-const char *const trouble_names[TROUBLES] = {
-    [TROUBLE_MISSING] = "missing", [TROUBLE_SLOW] = "slow", [TROUBLE_HOT] = "hot"};
+const char *const problem_names[PROBLEM_COUNT] = {
+    [PROBLEM_MISSING] = "missing", [PROBLEM_SLOW] = "slow", [PROBLEM_HOT] = "hot"};
 
 static bool is_rank_file(const char *name, size_t *number)
 {
@@ -23,7 +23,7 @@ static bool is_rank_file(const char *name, size_t *number)
     if (!scan_u64(&digits, &value))
         return false;
     *number = value;
-    return text_format(expected, sizeof expected, RANK_FILE_FORM, *number) &&
+    return text_format(expected, sizeof expected, RANK_FILE_FORMAT, *number) &&
            strcmp(name, expected) == 0;
 }
 
@@ -36,7 +36,7 @@ static int check_belongs(const char *path, size_t number, const struct rank *ran
     if (same_job(&rank->launch, &first->launch))
         return 0;
     char *one = job_title(&rank->launch), *other = job_title(&first->launch);
-    error_set("two jobs are mixed: %s is from %s, but " RANK_FILE_FORM " is from %s", path, one,
+    error_set("two jobs are mixed: %s is from %s, but " RANK_FILE_FORMAT " is from %s", path, one,
               first->launch.rank, other);
     free(one);
     free(other);
@@ -45,7 +45,7 @@ static int check_belongs(const char *path, size_t number, const struct rank *ran
 
 static int load_rank(const char *directory, size_t number, struct job *job)
 {
-    char *path = text_new("%s/" RANK_FILE_FORM, directory, number);
+    char *path = text_new("%s/" RANK_FILE_FORMAT, directory, number);
     struct rank *rank = PUSH(job->ranks, job->rank_count);
     int status = rank_load(path, rank);
     if (status == 0)
@@ -76,7 +76,8 @@ static int load_ranks(const char *directory, struct job *job)
     return status;
 }
 
-/* Machines that share a name share no clock and no counter, so they stay apart. */
+/* Machines with the same host name have separate clocks and counters, so the boot ID is compared
+ * too. */
 static int compare_nodes(const struct rank *left, const struct rank *right)
 {
     int order = strverscmp(left->node, right->node);
@@ -93,18 +94,18 @@ static int compare_ranks(const void *a, const void *b)
 static void group_by_node(struct job *job)
 {
     qsort(job->ranks, job->rank_count, sizeof *job->ranks, compare_ranks);
-    struct node *node = NULL;
+    struct job_node *node = NULL;
     for (const struct rank *rank = job->ranks; rank < job->ranks + job->rank_count; rank++) {
         if (!node || compare_nodes(node->ranks, rank) != 0) {
             node = PUSH(job->nodes, job->node_count);
-            *node = (struct node){.name = rank->node, .ranks = rank};
+            *node = (struct job_node){.name = rank->node, .ranks = rank};
         }
         node->rank_count++;
         node->finished_count += rank->finished;
     }
 }
 
-static void call_roll(struct job *job)
+static void classify_ranks(struct job *job)
 {
     if (job->ranks[0].launch.ranks)
         job->size = job->ranks[0].launch.ranks;
@@ -115,7 +116,7 @@ static void call_roll(struct job *job)
     for (size_t number = 0; number < job->size; number++) {
         const struct rank *rank = by_number[number];
         if (!rank)
-            *PUSH(job->unheard.numbers, job->unheard.count) = number;
+            *PUSH(job->without_file.numbers, job->without_file.count) = number;
         if (!rank || !rank->finished)
             *PUSH(job->missing.numbers, job->missing.count) = number;
         else if (rank->exit_code != 0)
@@ -127,8 +128,8 @@ static void call_roll(struct job *job)
 static void find_absent_nodes(struct job *job)
 {
     json_t *expected = host_list_expand(job->ranks[0].node_list, job->size);
-    /* A name that is not listed shows that the list is of other names, and so tells nothing. */
-    bool listed = job->unheard.count > 0;
+    /* If a node is not in the list, the list uses other names and cannot be trusted. */
+    bool listed = job->without_file.count > 0;
     for (size_t i = 0; listed && i < job->node_count; i++)
         listed = json_object_del(expected, job->nodes[i].name) == 0;
     for (void *entry = json_object_iter(expected); listed && entry;
@@ -144,10 +145,10 @@ int job_load(const char *directory, struct job *job)
     if (status < 0)
         return status;
     group_by_node(job);
-    call_roll(job);
+    classify_ranks(job);
     find_absent_nodes(job);
-    add_up(job);
-    find_stragglers(job);
+    job_aggregate(job);
+    job_find_stragglers(job);
     return 0;
 }
 
@@ -157,13 +158,13 @@ void job_free(struct job *job)
         rank_free(&job->ranks[i]);
     for (size_t i = 0; i < job->node_count; i++) {
         figures_free(&job->nodes[i].figures);
-        for (enum trouble trouble = 0; trouble < TROUBLES; trouble++)
-            free(job->nodes[i].troubles[trouble]);
+        for (enum node_problem problem = 0; problem < PROBLEM_COUNT; problem++)
+            free(job->nodes[i].problems[problem]);
     }
     free(job->ranks);
     free(job->nodes);
     free(job->missing.numbers);
-    free(job->unheard.numbers);
+    free(job->without_file.numbers);
     free(job->failed.numbers);
     figures_free(&job->figures);
     json_decref(job->absent);

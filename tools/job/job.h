@@ -1,37 +1,37 @@
-/* A job, summed from its ranks' files. */
+/* An MPI or Slurm job, aggregated from its ranks' files. */
 #pragma once
 
 #include "rank/rank_file.h"
 
-enum trouble { TROUBLE_MISSING, TROUBLE_SLOW, TROUBLE_HOT, TROUBLES };
+enum node_problem { PROBLEM_MISSING, PROBLEM_SLOW, PROBLEM_HOT, PROBLEM_COUNT };
 
-extern const char *const trouble_names[TROUBLES];
+extern const char *const problem_names[PROBLEM_COUNT];
 
-struct node {
+struct job_node {
     const char *name;
-    const struct rank *ranks; /* within the job's */
+    const struct rank *ranks; /* points into the job's array */
     size_t rank_count, finished_count;
     struct figures figures;
-    double longest_s;         /* of its ranks */
-    char *troubles[TROUBLES]; /* in words; NULL for each that it lacks */
+    double longest_s;              /* wall time of its slowest rank */
+    char *problems[PROBLEM_COUNT]; /* a description of each, or NULL */
 };
 
-/* Rising. */
+/* Rank numbers in ascending order. */
 struct rank_list {
     size_t *numbers;
     size_t count;
 };
 
 struct job {
-    struct rank *ranks; /* node by node; there is at least one */
+    struct rank *ranks; /* grouped by node; there is at least one */
     size_t rank_count;
-    size_t size; /* the launcher's count, or else the least that it can have been */
-    struct node *nodes;
+    size_t size; /* the launcher's rank count, or else a lower bound */
+    struct job_node *nodes;
     size_t node_count;
-    json_t *absent; /* the names of nodes that Slurm listed, and from which nothing came */
+    json_t *absent; /* names of the nodes that Slurm listed but that wrote no file */
 
     struct figures figures;
-    struct rank_list missing, unheard, failed; /* the unheard, of no known node, are missing too */
+    struct rank_list missing, without_file, failed; /* `missing` includes `without_file` */
     json_t *warnings;
 };
 
@@ -39,5 +39,5 @@ struct job {
 int job_load(const char *directory, struct job *job);
 void job_free(struct job *job);
 
-/* "ranks 0-3, 7", cut short if it is long; to be freed. */
+/* Formats a list as "ranks 0-3, 7", truncated if it is long. The caller frees the text. */
 char *rank_list_text(const struct rank_list *list);

@@ -29,20 +29,20 @@ static void print_totals(FILE *stream, const struct job *job)
     for (size_t kind = 0; kind < ENERGY_KINDS; kind++) {
         const struct figure *power = figures_find(&job->figures, energy_kinds[kind].power);
         if (power)
-            print_total(stream, job, energy_kinds[kind].words, energy_kinds[kind].energy,
+            print_total(stream, job, energy_kinds[kind].label, energy_kinds[kind].energy,
                         figure_amount(power).text);
     }
     print_total(stream, job, "real clock", "system.clock_mhz", "mean of the nodes");
     print_total(stream, job, "temperature", "system.temp_c", "peak");
 }
 
-static void print_cell(FILE *stream, const struct node *node, const char *name)
+static void print_cell(FILE *stream, const struct job_node *node, const char *name)
 {
     const struct figure *figure = figures_find(&node->figures, name);
     fprintf(stream, "%*s", COLUMN_WIDTH, figure ? figure_amount(figure).text : "-");
 }
 
-static void print_node(FILE *stream, const struct node *node, int name_width)
+static void print_node(FILE *stream, const struct job_node *node, int name_width)
 {
     size_t kind = 0;
     while (kind + 1 < ENERGY_KINDS && !figures_find(&node->figures, energy_kinds[kind].energy))
@@ -58,10 +58,10 @@ static void print_node(FILE *stream, const struct node *node, int name_width)
     fputc('\n', stream);
 }
 
-static bool is_troubled(const struct node *node)
+static bool has_problem(const struct job_node *node)
 {
-    return node->troubles[TROUBLE_MISSING] || node->troubles[TROUBLE_SLOW] ||
-           node->troubles[TROUBLE_HOT];
+    return node->problems[PROBLEM_MISSING] || node->problems[PROBLEM_SLOW] ||
+           node->problems[PROBLEM_HOT];
 }
 
 static void print_nodes(FILE *stream, const struct job *job)
@@ -78,7 +78,7 @@ static void print_nodes(FILE *stream, const struct job *job)
 
     size_t left_out = 0;
     for (size_t i = 0; i < job->node_count; i++) {
-        if (i < MAX_ROWS || is_troubled(&job->nodes[i]))
+        if (i < MAX_ROWS || has_problem(&job->nodes[i]))
             print_node(stream, &job->nodes[i], name_width);
         else
             left_out++;
@@ -113,15 +113,17 @@ static void print_findings(FILE *stream, const struct job *job)
 {
     bool any = job->missing.count > 0;
     print_ranks(stream, "failed", &job->failed, "exit status not 0");
-    print_ranks(stream, "missing", &job->unheard, "never started, or cannot reach the directory");
+    print_ranks(stream, "missing", &job->without_file,
+                "never started, or cannot reach the directory");
     for (size_t i = 0; i < json_array_size(job->absent); i++)
         print_finding(stream, "missing", json_string_value(json_array_get(job->absent, i)),
                       "nothing came from it");
-    for (enum trouble trouble = 0; trouble < TROUBLES; trouble++) {
-        for (const struct node *node = job->nodes; node < job->nodes + job->node_count; node++) {
-            if (node->troubles[trouble])
-                print_finding(stream, trouble_names[trouble], node->name, node->troubles[trouble]);
-            any |= node->troubles[trouble] != NULL;
+    for (enum node_problem problem = 0; problem < PROBLEM_COUNT; problem++) {
+        for (const struct job_node *node = job->nodes; node < job->nodes + job->node_count;
+             node++) {
+            if (node->problems[problem])
+                print_finding(stream, problem_names[problem], node->name, node->problems[problem]);
+            any |= node->problems[problem] != NULL;
         }
     }
     for (size_t i = 0; i < json_array_size(job->warnings); i++)
@@ -158,15 +160,15 @@ static json_t *ranks_to_json(const struct rank_list *list)
     return numbers;
 }
 
-static json_t *node_to_json(const struct node *node)
+static json_t *node_to_json(const struct job_node *node)
 {
     json_t *ranks = must(json_array()), *findings = must(json_object());
     for (size_t i = 0; i < node->rank_count; i++)
         json_array_append_new(ranks, json_integer((json_int_t)node->ranks[i].launch.rank));
-    for (enum trouble trouble = 0; trouble < TROUBLES; trouble++)
-        if (node->troubles[trouble])
-            json_object_set_new(findings, trouble_names[trouble],
-                                json_text(node->troubles[trouble]));
+    for (enum node_problem problem = 0; problem < PROBLEM_COUNT; problem++)
+        if (node->problems[problem])
+            json_object_set_new(findings, problem_names[problem],
+                                json_text(node->problems[problem]));
     return must(json_pack("{s:o, s:o, s:o, s:o}", "name", json_text(node->name), "ranks", ranks,
                           "findings", findings, "meters", figures_to_json(&node->figures)));
 }
@@ -178,15 +180,15 @@ json_t *job_to_json(const struct job *job)
         must(json_pack("{s:o, s:o, s:i, s:o, s:o}", "job", json_text(*id ? id : NULL), "command",
                        json_text(job->ranks[0].command), "ranks", (int)job->size, "missing_ranks",
                        ranks_to_json(&job->missing), "failed_ranks", ranks_to_json(&job->failed)));
-    for (enum trouble trouble = 0; trouble < TROUBLES; trouble++) {
+    for (enum node_problem problem = 0; problem < PROBLEM_COUNT; problem++) {
         char key[32];
         json_t *names = must(json_array());
         for (size_t i = 0; i < job->node_count; i++)
-            if (job->nodes[i].troubles[trouble])
+            if (job->nodes[i].problems[problem])
                 json_array_append_new(names, json_text(job->nodes[i].name));
-        if (trouble == TROUBLE_MISSING)
+        if (problem == PROBLEM_MISSING)
             json_array_extend(names, job->absent);
-        text_format(key, sizeof key, "%s_nodes", trouble_names[trouble]);
+        text_format(key, sizeof key, "%s_nodes", problem_names[problem]);
         json_object_set_new(document, key, names);
     }
 

@@ -6,23 +6,24 @@
 
 #include <stdlib.h>
 
-/* Against the typical node. docs/cluster.md lists these for users. */
-#define SLOW_SHARE    0.10
-#define LEAST_DELAY_S 0.25
-#define HOTTER_C      10.0
+/* Thresholds relative to the median node. docs/cluster.md lists them. */
+#define SLOW_FRACTION 0.10
+#define MIN_DELAY_S   0.25
+#define HOT_MARGIN_C  10.0
 
-static double longest_of(const struct node *node)
+static double longest_of(const struct job_node *node)
 {
     return node->longest_s;
 }
 
-static double temperature_of(const struct node *node)
+static double temperature_of(const struct job_node *node)
 {
     return figures_value(&node->figures, "system.temp_c");
 }
 
-/* Negated, so that more is worse here too. An idle node's clock wanders, and delays nobody. */
-static double slowness_of(const struct node *node)
+/* The clock is negated so that higher is worse. An idle node's clock is ignored, since it delays
+ * nothing. */
+static double slowness_of(const struct job_node *node)
 {
     for (const struct rank *rank = node->ranks; rank < node->ranks + node->rank_count; rank++)
         if (figures_value(&rank->figures, "system.busy_s") >=
@@ -31,13 +32,13 @@ static double slowness_of(const struct node *node)
     return NAN;
 }
 
-/* The median; of two in the middle the better, so that one of a pair can stand out. */
-static double typical(const struct job *job, double (*badness)(const struct node *))
+/* With an even count, takes the better middle value, so that one of two nodes can be an outlier. */
+static double median_of(const struct job *job, double (*metric)(const struct job_node *))
 {
     double *values = must(calloc(job->node_count, sizeof *values));
     size_t count = 0;
     for (size_t i = 0; i < job->node_count; i++)
-        if (!isnan(values[count] = badness(&job->nodes[i])))
+        if (!isnan(values[count] = metric(&job->nodes[i])))
             count++;
     sort_doubles(values, count);
     double median = count ? values[(count - 1) / 2] : NAN;
@@ -45,31 +46,31 @@ static double typical(const struct job *job, double (*badness)(const struct node
     return median;
 }
 
-static char *judge_speed(const struct node *node, double typical_s, double typical_mhz)
+static char *describe_slow(const struct job_node *node, double median_s, double median_mhz)
 {
     double mhz = -slowness_of(node);
-    if (mhz < (1 - SLOW_SHARE) * typical_mhz)
+    if (mhz < (1 - SLOW_FRACTION) * median_mhz)
         return text_new("it ran at %s, against a typical %s", format_amount(mhz, "MHz").text,
-                        format_amount(typical_mhz, "MHz").text);
-    if (node->longest_s - typical_s > fmax(LEAST_DELAY_S, SLOW_SHARE * typical_s))
+                        format_amount(median_mhz, "MHz").text);
+    if (node->longest_s - median_s > fmax(MIN_DELAY_S, SLOW_FRACTION * median_s))
         return text_new("its slowest rank took %s, against a typical %s",
                         format_amount(node->longest_s, "s").text,
-                        format_amount(typical_s, "s").text);
+                        format_amount(median_s, "s").text);
     return NULL;
 }
 
-static char *judge_heat(const struct node *node, double typical_c)
+static char *describe_hot(const struct job_node *node, double median_c)
 {
-    if (temperature_of(node) >= typical_c + HOTTER_C)
+    if (temperature_of(node) >= median_c + HOT_MARGIN_C)
         return text_new("it reached %.0f C, against a typical %.0f C", temperature_of(node),
-                        typical_c);
+                        median_c);
     for (size_t i = 0; i < node->rank_count; i++)
         if (node->ranks[i].throttled)
             return text_new("it slowed itself to cool down");
     return NULL;
 }
 
-static char *judge_presence(const struct node *node)
+static char *describe_missing(const struct job_node *node)
 {
     struct rank_list lost = {0};
     for (size_t i = 0; i < node->rank_count; i++)
@@ -84,30 +85,30 @@ static char *judge_presence(const struct node *node)
     return text;
 }
 
-/* A node's ranks all see the same disturbances, so the one that saw most speaks for it. */
-static void pass_on_warnings(struct job *job, const struct node *node)
+/* A node's ranks all see the same disturbances, so only the longest list of warnings is kept. */
+static void collect_warnings(struct job *job, const struct job_node *node)
 {
-    const json_t *most = NULL;
+    const json_t *longest = NULL;
     for (size_t i = 0; i < node->rank_count; i++)
-        if (json_array_size(node->ranks[i].warnings) > json_array_size(most))
-            most = node->ranks[i].warnings;
-    for (size_t i = 0; i < json_array_size(most); i++)
+        if (json_array_size(node->ranks[i].warnings) > json_array_size(longest))
+            longest = node->ranks[i].warnings;
+    for (size_t i = 0; i < json_array_size(longest); i++)
         json_append_text(job->warnings, text_new("%s: %s", node->name,
-                                                 json_string_value(json_array_get(most, i))));
+                                                 json_string_value(json_array_get(longest, i))));
 }
 
-/* Containers on one machine have names of their own, but one counter. */
-static void check_names(struct job *job)
+/* Containers on one machine have different host names, but share one energy counter. */
+static void warn_of_shared_machines(struct job *job)
 {
     json_t *names_by_boot = must(json_object());
-    for (const struct node *node = job->nodes; node < job->nodes + job->node_count; node++) {
+    for (const struct job_node *node = job->nodes; node < job->nodes + job->node_count; node++) {
         const char *boot_id = node->ranks->boot_id;
-        const char *twin = json_string_value(json_object_get(names_by_boot, boot_id));
-        if (twin && *boot_id) {
+        const char *other_name = json_string_value(json_object_get(names_by_boot, boot_id));
+        if (other_name && *boot_id) {
             json_append_text(job->warnings,
                              text_new("%s and %s are one machine under two names, so its energy is "
                                       "counted more than once",
-                                      twin, node->name));
+                                      other_name, node->name));
             break;
         }
         json_object_set_new(names_by_boot, boot_id, json_text(node->name));
@@ -115,15 +116,15 @@ static void check_names(struct job *job)
     json_decref(names_by_boot);
 }
 
-void find_stragglers(struct job *job)
+void job_find_stragglers(struct job *job)
 {
-    double typical_s = typical(job, longest_of), typical_mhz = -typical(job, slowness_of);
-    double typical_c = typical(job, temperature_of);
-    check_names(job);
-    for (struct node *node = job->nodes; node < job->nodes + job->node_count; node++) {
-        node->troubles[TROUBLE_MISSING] = judge_presence(node);
-        node->troubles[TROUBLE_SLOW] = judge_speed(node, typical_s, typical_mhz);
-        node->troubles[TROUBLE_HOT] = judge_heat(node, typical_c);
-        pass_on_warnings(job, node);
+    double median_s = median_of(job, longest_of), median_mhz = -median_of(job, slowness_of);
+    double median_c = median_of(job, temperature_of);
+    warn_of_shared_machines(job);
+    for (struct job_node *node = job->nodes; node < job->nodes + job->node_count; node++) {
+        node->problems[PROBLEM_MISSING] = describe_missing(node);
+        node->problems[PROBLEM_SLOW] = describe_slow(node, median_s, median_mhz);
+        node->problems[PROBLEM_HOT] = describe_hot(node, median_c);
+        collect_warnings(job, node);
     }
 }

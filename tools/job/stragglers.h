@@ -2,5 +2,5 @@
 
 #include "job/job.h"
 
-/* Names the nodes that were slow, hot or missing, and passes on their ranks' warnings. */
-void find_stragglers(struct job *job);
+/* Marks the nodes that were slow, hot or missing, and collects their ranks' warnings. */
+void job_find_stragglers(struct job *job);

@@ -7,128 +7,131 @@
 
 #include <stdlib.h>
 
-enum rule { SUM, MEAN, MOST };
+enum reduction { SUM, MEAN, MAXIMUM };
 
-/* Figures of one name, gathered from ranks or from nodes. */
-struct pool {
+/* One meter's values, over several ranks or nodes. */
+struct meter_aggregate {
     struct meter_record record;
     struct running_stats values;
     double low, high;
 };
 
-static void pool_add(struct pool *pool, const struct figures *figures, const char *name)
+static void aggregate_add(struct meter_aggregate *aggregate, const struct figures *figures,
+                          const char *name)
 {
     const struct figure *figure = figures_find(figures, name);
     if (!figure)
         return;
-    if (pool->values.count == 0 || figure->record.quality > pool->record.quality)
-        pool->record = figure->record;
-    running_stats_add(&pool->values, figure->value);
-    pool->low += figure->low;
-    pool->high += figure->high;
+    if (aggregate->values.count == 0 || figure->record.quality > aggregate->record.quality)
+        aggregate->record = figure->record;
+    running_stats_add(&aggregate->values, figure->value);
+    aggregate->low += figure->low;
+    aggregate->high += figure->high;
 }
 
-static struct figure *pool_give(const struct pool *pool, enum rule rule, struct figures *figures)
+static struct figure *aggregate_store(const struct meter_aggregate *aggregate,
+                                      enum reduction reduction, struct figures *figures)
 {
-    const struct running_stats *values = &pool->values;
-    double results[] = {
-        [SUM] = values->mean * (double)values->count, [MEAN] = values->mean, [MOST] = values->max};
+    const struct running_stats *values = &aggregate->values;
+    double results[] = {[SUM] = values->mean * (double)values->count,
+                        [MEAN] = values->mean,
+                        [MAXIMUM] = values->max};
     struct figure *figure =
-        values->count ? figures_add(figures, &pool->record, results[rule]) : NULL;
-    if (figure && rule == SUM) {
-        figure->low = pool->low;
-        figure->high = pool->high;
+        values->count ? figures_add(figures, &aggregate->record, results[reduction]) : NULL;
+    if (figure && reduction == SUM) {
+        figure->low = aggregate->low;
+        figure->high = aggregate->high;
     }
     return figure;
 }
 
 static const struct {
     const char *name;
-    enum rule rule;
-} pooled[] = {
-    {"cmd.wall_s", MOST},
+    enum reduction reduction;
+} aggregated[] = {
+    {"cmd.wall_s", MAXIMUM},
     {"cmd.cpu_s", SUM},
     {"system.clock_mhz", MEAN},
-    {"system.temp_c", MOST},
+    {"system.temp_c", MAXIMUM},
 };
 
 /* From the first rank's start to the last one's end. */
-static void time_node(struct node *node)
+static void time_node(struct job_node *node)
 {
-    struct running_stats edges = {0};
+    struct running_stats times = {0};
     for (const struct rank *rank = node->ranks; rank < node->ranks + node->rank_count; rank++) {
         if (rank->finished) {
-            running_stats_add(&edges, rank->end_s - figures_value(&rank->figures, "cmd.wall_s"));
-            running_stats_add(&edges, rank->end_s);
+            running_stats_add(&times, rank->end_s - figures_value(&rank->figures, "cmd.wall_s"));
+            running_stats_add(&times, rank->end_s);
         }
     }
     node->longest_s = figures_value(&node->figures, "cmd.wall_s");
-    if (edges.count)
-        figures_add_own(&node->figures, SCOPE(CMD, 0), "wall_s", "clock", edges.max - edges.min);
+    if (times.count)
+        figures_add_own(&node->figures, SCOPE(CMD, 0), "wall_s", "clock", times.max - times.min);
 }
 
-/* Gives how many ranks told of this kind. */
-static size_t join_energy(struct node *node, size_t kind)
+/* Returns the number of ranks that recorded this kind of energy. */
+static size_t merge_energy(struct job_node *node, size_t kind)
 {
-    const struct energy_series **trails = must(calloc(node->rank_count, sizeof *trails));
+    const struct energy_series **all_series = must(calloc(node->rank_count, sizeof *all_series));
     struct meter_record record;
     size_t count = 0;
     for (const struct rank *rank = node->ranks; rank < node->ranks + node->rank_count; rank++) {
-        if (rank->trail.count && rank->energy_kind == kind) {
-            trails[count++] = &rank->trail;
+        if (rank->series.count && rank->energy_kind == kind) {
+            all_series[count++] = &rank->series;
             record = figures_find(&rank->figures, energy_kinds[kind].energy)->record;
         }
     }
     if (count) {
-        struct energy_point total = energy_series_union(trails, count);
+        struct energy_point total = energy_series_union(all_series, count);
         figures_add(&node->figures, &record, total.joules);
         text_copy(record.name, sizeof record.name, energy_kinds[kind].power);
         text_copy(record.unit, sizeof record.unit, unit_of_name(record.name));
         figures_add(&node->figures, &record, total.joules / total.time_s);
     }
-    free(trails);
+    free(all_series);
     return count;
 }
 
-static void add_up_node(struct job *job, struct node *node)
+static void aggregate_node(struct job *job, struct job_node *node)
 {
-    for (size_t i = 0; i < LENGTH(pooled); i++) {
-        struct pool pool = {0};
+    for (size_t i = 0; i < LENGTH(aggregated); i++) {
+        struct meter_aggregate aggregate = {0};
         for (size_t rank = 0; rank < node->rank_count; rank++)
-            pool_add(&pool, &node->ranks[rank].figures, pooled[i].name);
-        pool_give(&pool, pooled[i].rule, &node->figures);
+            aggregate_add(&aggregate, &node->ranks[rank].figures, aggregated[i].name);
+        aggregate_store(&aggregate, aggregated[i].reduction, &node->figures);
     }
     time_node(node);
 
-    size_t told = 0;
-    for (size_t kind = 0; told == 0 && kind < ENERGY_KINDS; kind++)
-        told = join_energy(node, kind);
-    if (told > 0 && told < node->finished_count)
+    size_t metered_ranks = 0;
+    for (size_t kind = 0; metered_ranks == 0 && kind < ENERGY_KINDS; kind++)
+        metered_ranks = merge_energy(node, kind);
+    if (metered_ranks > 0 && metered_ranks < node->finished_count)
         json_append_text(job->warnings,
                          text_new("%s: its energy covers only %zu of its %zu finished ranks",
-                                  node->name, told, node->finished_count));
+                                  node->name, metered_ranks, node->finished_count));
 }
 
-static void add_up_nodes(struct job *job, const char *name, enum rule rule)
+static void aggregate_over_nodes(struct job *job, const char *name, enum reduction reduction)
 {
-    struct pool pool = {0};
+    struct meter_aggregate aggregate = {0};
     for (size_t i = 0; i < job->node_count; i++)
-        pool_add(&pool, &job->nodes[i].figures, name);
-    struct figure *figure = pool_give(&pool, rule, &job->figures);
+        aggregate_add(&aggregate, &job->nodes[i].figures, name);
+    struct figure *figure = aggregate_store(&aggregate, reduction, &job->figures);
     size_t all = job->node_count + json_array_size(job->absent);
-    if (figure && pool.values.count < all)
+    if (figure && aggregate.values.count < all)
         text_format(figure->record.note, sizeof figure->record.note, "only %zu of %zu nodes",
-                    pool.values.count, all);
+                    aggregate.values.count, all);
 }
 
-void add_up(struct job *job)
+void job_aggregate(struct job *job)
 {
     for (size_t i = 0; i < job->node_count; i++)
-        add_up_node(job, &job->nodes[i]);
-    for (size_t i = 0; i < LENGTH(pooled); i++)
-        add_up_nodes(job, pooled[i].name, pooled[i].rule);
+        aggregate_node(job, &job->nodes[i]);
+    for (size_t i = 0; i < LENGTH(aggregated); i++)
+        aggregate_over_nodes(job, aggregated[i].name, aggregated[i].reduction);
     for (size_t kind = 0; kind < ENERGY_KINDS; kind++) {
-        add_up_nodes(job, energy_kinds[kind].energy, SUM);
-        add_up_nodes(job, energy_kinds[kind].power, SUM);
+        aggregate_over_nodes(job, energy_kinds[kind].energy, SUM);
+        aggregate_over_nodes(job, energy_kinds[kind].power, SUM);
     }
 }

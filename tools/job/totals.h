@@ -3,4 +3,4 @@
 #include "job/job.h"
 
 /* Fills the figures of each node, and of the job. */
-void add_up(struct job *job);
+void job_aggregate(struct job *job);

@@ -8,7 +8,7 @@
 
 const struct json_format profile_document = {"prony-profile", 1, "a profile in JSON"};
 
-/* Without its directory, so that two builds of one program match. */
+/* The object's directory is left out, so that two builds of one program match. */
 static char *key_of(const char *name, const char *object)
 {
     return text_new("%s\n%s", name, object ? basename(object) : "");

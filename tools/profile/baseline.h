@@ -1,4 +1,4 @@
-/* An earlier profile of the same work. Against it, the functions that now take longer show. */
+/* A baseline: an earlier profile of the same work, to find the functions that became slower. */
 #pragma once
 
 #include "output/json_file.h"
@@ -7,8 +7,8 @@ struct function;
 
 extern const struct json_format profile_document;
 
-/* Gives a table for baseline_cpu_s(), to be released. */
+/* Loads a table for baseline_cpu_s(). The caller releases it. */
 int baseline_load(const char *path, json_t **baseline);
 
-/* A function's own time then; 0 for one that had no sample. */
+/* A function's self time in the baseline; 0 if it had no samples. */
 double baseline_cpu_s(const json_t *baseline, const struct function *function);

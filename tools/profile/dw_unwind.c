@@ -1,5 +1,5 @@
-/* libdw has an unwinder, which interprets the tables anew for every frame of every sample, and
- * reads each library anew for each process. This one applies the rules that libdw found once. */
+/* libdw's own unwinder parses the call frame information (CFI) again for every frame of every
+ * sample, and reads each library again for each process. This one applies rules that are cached. */
 #include "profile/dw_unwind.h"
 
 #include "base/array.h"
@@ -7,51 +7,53 @@
 
 #include <string.h>
 
-/* A DWARF expression at work. */
-struct evaluation {
+/* The state of the stack machine that evaluates a DWARF expression. */
+struct dwarf_evaluation {
     const struct unwinder *unwinder;
     uint64_t frame_address;
     uint64_t stack[16];
     size_t depth;
-    enum step outcome;
+    enum unwind_result outcome;
 };
 
-static enum step read_stack(const struct unwinder *unwinder, uint64_t address, uint64_t *word)
+static enum unwind_result read_stack(const struct unwinder *unwinder, uint64_t address,
+                                     uint64_t *word)
 {
     uint64_t offset = address - unwinder->stack_start;
     if (address < unwinder->stack_start)
-        return STEP_LOST;
+        return UNWIND_FAILED;
     if (offset > unwinder->stack_size || unwinder->stack_size - offset < sizeof *word)
-        return STEP_BEYOND_COPY;
+        return UNWIND_TRUNCATED;
     memcpy(word, unwinder->stack + offset, sizeof *word);
-    return STEP_TAKEN;
+    return UNWIND_OK;
 }
 
-static uint64_t give_up(struct evaluation *self)
+static uint64_t abort_evaluation(struct dwarf_evaluation *self)
 {
-    self->outcome = STEP_LOST;
+    self->outcome = UNWIND_FAILED;
     return 0;
 }
 
-static uint64_t pop(struct evaluation *self)
+static uint64_t pop(struct dwarf_evaluation *self)
 {
-    return self->depth > 0 ? self->stack[--self->depth] : give_up(self);
+    return self->depth > 0 ? self->stack[--self->depth] : abort_evaluation(self);
 }
 
-static uint64_t register_value(struct evaluation *self, uint64_t number)
+static uint64_t register_value(struct dwarf_evaluation *self, uint64_t number)
 {
-    return number < REGISTER_COUNT ? self->unwinder->registers.values[number] : give_up(self);
+    return number < REGISTER_COUNT ? self->unwinder->registers.values[number]
+                                   : abort_evaluation(self);
 }
 
-static uint64_t load(struct evaluation *self, uint64_t address)
+static uint64_t load(struct dwarf_evaluation *self, uint64_t address)
 {
     uint64_t word = 0;
-    if (self->outcome == STEP_TAKEN)
+    if (self->outcome == UNWIND_OK)
         self->outcome = read_stack(self->unwinder, address, &word);
     return word;
 }
 
-static uint64_t combine(struct evaluation *self, unsigned operation)
+static uint64_t apply_binary(struct dwarf_evaluation *self, unsigned operation)
 {
     uint64_t right = pop(self), left = pop(self);
     switch (operation) {
@@ -68,12 +70,12 @@ static uint64_t combine(struct evaluation *self, unsigned operation)
     case DW_OP_ge:
         return (int64_t)left >= (int64_t)right;
     default:
-        return give_up(self);
+        return abort_evaluation(self);
     }
 }
 
-/* Those that are found in the tables: for linkage stubs, signal frames and realigned stacks. */
-static uint64_t operate(struct evaluation *self, const Dwarf_Op *op)
+/* Supports the operations that CFI uses for PLT stubs, signal frames and realigned stacks. */
+static uint64_t apply_operation(struct dwarf_evaluation *self, const Dwarf_Op *op)
 {
     if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
         return op->atom - DW_OP_lit0;
@@ -95,89 +97,92 @@ static uint64_t operate(struct evaluation *self, const Dwarf_Op *op)
     case DW_OP_stack_value:
         return pop(self);
     default:
-        return combine(self, op->atom);
+        return apply_binary(self, op->atom);
     }
 }
 
-static uint64_t evaluate(struct evaluation *self, const Dwarf_Op *ops, size_t count)
+static uint64_t evaluate(struct dwarf_evaluation *self, const Dwarf_Op *ops, size_t count)
 {
     self->depth = 0;
-    self->outcome = count <= LENGTH(self->stack) ? STEP_TAKEN : STEP_LOST;
-    for (size_t i = 0; i < count && self->outcome == STEP_TAKEN; i++) {
-        uint64_t value = operate(self, &ops[i]);
+    self->outcome = count <= LENGTH(self->stack) ? UNWIND_OK : UNWIND_FAILED;
+    for (size_t i = 0; i < count && self->outcome == UNWIND_OK; i++) {
+        uint64_t value = apply_operation(self, &ops[i]);
         self->stack[self->depth++] = value;
     }
-    return self->outcome == STEP_TAKEN ? pop(self) : 0;
+    return self->outcome == UNWIND_OK ? pop(self) : 0;
 }
 
-/* Leaves *value alone unless the table says where the caller's is, and it is there to read. */
-static enum step recover(struct evaluation *self, Dwarf_Frame *frame, int number, uint64_t *value)
+/* Recovers a register of the caller. Leaves *value unchanged unless the CFI gives a readable
+ * location. */
+static enum unwind_result recover_register(struct dwarf_evaluation *self, Dwarf_Frame *frame,
+                                           int number, uint64_t *value)
 {
     Dwarf_Op room[3], *ops;
     size_t count;
     if (dw.dwarf_frame_register(frame, number, room, &ops, &count) != 0)
-        return STEP_LOST;
+        return UNWIND_FAILED;
     if (count == 0) /* undefined, or else unchanged */
-        return ops ? STEP_OUTERMOST : STEP_TAKEN;
+        return ops ? UNWIND_END : UNWIND_OK;
 
     uint64_t result = evaluate(self, ops, count);
     if (ops[count - 1].atom != DW_OP_stack_value && ops[count - 1].atom != DW_OP_regx)
         result = load(self, result);
-    if (self->outcome == STEP_TAKEN)
+    if (self->outcome == UNWIND_OK)
         *value = result;
     return self->outcome;
 }
 
-static enum step step_by_table(struct unwinder *unwinder, Dwarf_Frame *frame,
-                               struct registers *caller)
+static enum unwind_result step_by_cfi(struct unwinder *unwinder, Dwarf_Frame *frame,
+                                      struct registers *caller)
 {
-    struct evaluation evaluation = {.unwinder = unwinder};
+    struct dwarf_evaluation evaluation = {.unwinder = unwinder};
     Dwarf_Op *ops;
     size_t count;
     int link = dw.dwarf_frame_info(frame, NULL, NULL, &unwinder->interrupted);
     if (link < 0 || link >= REGISTER_COUNT || dw.dwarf_frame_cfa(frame, &ops, &count) != 0)
-        return STEP_LOST;
+        return UNWIND_FAILED;
     evaluation.frame_address = caller->values[STACK_POINTER] = evaluate(&evaluation, ops, count);
-    if (evaluation.outcome != STEP_TAKEN)
+    if (evaluation.outcome != UNWIND_OK)
         return evaluation.outcome;
 
-    enum step step = STEP_LOST;
+    enum unwind_result step = UNWIND_FAILED;
     for (int number = 0; number < REGISTER_COUNT; number++) {
-        enum step outcome = recover(&evaluation, frame, number, &caller->values[number]);
+        enum unwind_result outcome =
+            recover_register(&evaluation, frame, number, &caller->values[number]);
         step = number == link ? outcome : step;
     }
     caller->values[PROGRAM_COUNTER] = caller->values[link];
     return step;
 }
 
-static enum step step_by_frame_pointer(struct unwinder *unwinder, struct registers *caller)
+static enum unwind_result step_by_frame_pointer(struct unwinder *unwinder, struct registers *caller)
 {
     uint64_t frame = caller->values[FRAME_POINTER], *values = caller->values;
     unwinder->interrupted = false;
     if (frame == 0)
-        return STEP_OUTERMOST;
+        return UNWIND_END;
     values[STACK_POINTER] = frame + 2 * sizeof frame;
-    bool found = read_stack(unwinder, frame, &values[FRAME_POINTER]) == STEP_TAKEN &&
-                 read_stack(unwinder, frame + sizeof frame, &values[PROGRAM_COUNTER]) == STEP_TAKEN;
-    return found ? STEP_TAKEN : STEP_LOST;
+    bool found = read_stack(unwinder, frame, &values[FRAME_POINTER]) == UNWIND_OK &&
+                 read_stack(unwinder, frame + sizeof frame, &values[PROGRAM_COUNTER]) == UNWIND_OK;
+    return found ? UNWIND_OK : UNWIND_FAILED;
 }
 
-enum step unwind_step(struct unwinder *unwinder, Dwarf_Frame *frame)
+enum unwind_result unwind_step(struct unwinder *unwinder, Dwarf_Frame *frame)
 {
     struct registers caller = unwinder->registers;
-    enum step step =
-        frame ? step_by_table(unwinder, frame, &caller) : step_by_frame_pointer(unwinder, &caller);
-    if (step != STEP_TAKEN)
+    enum unwind_result step =
+        frame ? step_by_cfi(unwinder, frame, &caller) : step_by_frame_pointer(unwinder, &caller);
+    if (step != UNWIND_OK)
         return step;
 
     const uint64_t *before = unwinder->registers.values;
     uint64_t code = caller.values[PROGRAM_COUNTER] &= CODE_ADDRESS_BITS;
     uint64_t stack = caller.values[STACK_POINTER];
     if (code == 0)
-        return STEP_OUTERMOST;
+        return UNWIND_END;
     if (stack < before[STACK_POINTER] ||
         (stack == before[STACK_POINTER] && code == before[PROGRAM_COUNTER]))
-        return STEP_LOST;
+        return UNWIND_FAILED;
     unwinder->registers = caller;
-    return STEP_TAKEN;
+    return UNWIND_OK;
 }

@@ -1,4 +1,4 @@
-/* From a function's registers to its caller's, by a copy of the top of the stack. */
+/* DWARF stack unwinding, from a sample's registers and its copy of the top of the stack. */
 #pragma once
 
 #include "profile/registers.h"
@@ -12,12 +12,12 @@ struct unwinder {
     size_t stack_size;
 };
 
-enum step {
-    STEP_TAKEN,
-    STEP_OUTERMOST,
-    STEP_BEYOND_COPY,
-    STEP_LOST,
+enum unwind_result {
+    UNWIND_OK,
+    UNWIND_END,
+    UNWIND_TRUNCATED,
+    UNWIND_FAILED,
 };
 
-/* By the compiler's table for the instruction; or where `frame` is NULL, by the frame pointer. */
-enum step unwind_step(struct unwinder *unwinder, struct Dwarf_Frame_s *frame);
+/* Uses the call frame information (CFI), or the frame pointer if `frame` is NULL. */
+enum unwind_result unwind_step(struct unwinder *unwinder, struct Dwarf_Frame_s *frame);

@@ -1,4 +1,5 @@
-/* A line for each stack: its functions from the outermost, and its weight in millionths. */
+/* Folded stacks: a line for each stack, with its functions from the outermost and its weight in
+ * millionths. */
 #include "profile/formats.h"
 #include "util/alloc.h"
 
@@ -20,7 +21,7 @@ static int write_folded(FILE *stream, const struct profile *profile)
     const struct call_tree *calls = &profile->calls;
     double *weights = must(calloc(calls->node_count + 1, sizeof *weights));
     for (uint32_t node = 0; node < calls->node_count; node++)
-        weights[calls->nodes[node].twin] += node_weight(profile, node, profile->weight);
+        weights[calls->nodes[node].canonical] += node_weight(profile, node, profile->weight);
 
     for (uint32_t node = 0; node < calls->node_count; node++) {
         long long millionths = llround(weights[node] * 1e6);
@@ -35,6 +36,6 @@ static int write_folded(FILE *stream, const struct profile *profile)
 
 const struct profile_format folded_format = {
     .name = "folded",
-    .endings = {".folded", ".collapsed", ".txt"},
+    .extensions = {".folded", ".collapsed", ".txt"},
     .write = write_folded,
 };

@@ -1,4 +1,4 @@
-/* The flame graph: web/flame, as the build joined it, around what its types.d.ts describes. */
+/* The flame graph: the page built from web/flame, with the data that its types.d.ts describes. */
 #include "base/clock.h"
 #include "output/html_page.h"
 #include "profile/formats.h"
@@ -17,22 +17,22 @@ static json_t *weights_of(const struct profile *profile)
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
         const struct weight_kind *kind = &weight_kinds[weight];
         char *remark = weight_remark(profile, weight);
-        json_array_append_new(list, json_pack("{s:s, s:s, s:s, s:s, s:b, s:o}", "name", kind->name,
-                                              "title", kind->title, "unit", kind->unit, "mark",
-                                              kind->mark, "known", profile_knows(profile, weight),
-                                              "remark", json_text(remark)));
+        json_array_append_new(
+            list, json_pack("{s:s, s:s, s:s, s:s, s:b, s:o}", "name", kind->name, "title",
+                            kind->title, "unit", kind->unit, "mark", kind->mark, "known",
+                            profile_has_weight(profile, weight), "remark", json_text(remark)));
         free(remark);
     }
     return list;
 }
 
-/* Many functions share a file's name, so each is given once. */
-struct paths {
+/* Paths are deduplicated, since many functions share one. */
+struct path_table {
     json_t *list;
     struct hash_index index;
 };
 
-static int path_number(struct paths *paths, const char *path)
+static int path_number(struct path_table *paths, const char *path)
 {
     uint32_t *number = hash_index_at(&paths->index, hash_text(0, path), 0);
     if (*number == NONE) {
@@ -42,7 +42,7 @@ static int path_number(struct paths *paths, const char *path)
     return (int)*number;
 }
 
-static json_t *functions_of(const struct call_tree *calls, struct paths *paths)
+static json_t *functions_of(const struct call_tree *calls, struct path_table *paths)
 {
     json_t *list = must(json_array());
     for (size_t i = 0; i < calls->function_count; i++) {
@@ -59,7 +59,7 @@ static json_t *functions_of(const struct call_tree *calls, struct paths *paths)
     return list;
 }
 
-/* As one text, since the file is written over and over, and JSON values cost ten times as much. */
+/* One string, because the file is rewritten often and JSON values cost ten times as much. */
 static json_t *nodes_of(const struct profile *profile)
 {
     const struct call_tree *calls = &profile->calls;
@@ -67,7 +67,7 @@ static json_t *nodes_of(const struct profile *profile)
     size_t size;
     FILE *stream = must(open_memstream(&text, &size));
     for (uint32_t i = 0; i < calls->node_count; i++) {
-        const struct node *node = &calls->nodes[i];
+        const struct call_node *node = &calls->nodes[i];
         const struct place *place = &calls->places[node->place];
         fprintf(stream, "%u %u %u %d", node->parent == NONE ? 0 : i - node->parent, place->function,
                 place->line, place->host != NONE);
@@ -83,7 +83,7 @@ static json_t *nodes_of(const struct profile *profile)
 
 static int write_html(FILE *stream, const struct profile *profile)
 {
-    struct paths paths = {.list = must(json_array())};
+    struct path_table paths = {.list = must(json_array())};
     json_t *data = must(json_object());
     json_object_set_new(data, "subject", json_text(profile->subject));
     json_object_set_new(data, "isCommand", json_boolean(profile->is_command));
@@ -103,6 +103,6 @@ static int write_html(FILE *stream, const struct profile *profile)
 
 const struct profile_format html_format = {
     .name = "html",
-    .endings = {".html"},
+    .extensions = {".html"},
     .write = write_html,
 };

@@ -1,4 +1,4 @@
-/* Every function's weights, for scripts. It serves later as a baseline. */
+/* Every function's weights as JSON, for scripts and for use as a baseline. */
 #include "base/clock.h"
 #include "base/text.h"
 #include "output/figures.h"
@@ -19,7 +19,7 @@ static json_t *weights_json(const struct profile *profile, const double values[W
 {
     json_t *object = must(json_object());
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++)
-        if (profile_knows(profile, weight))
+        if (profile_has_weight(profile, weight))
             json_object_set_new(object, key_of(profile, weight), json_quantity(values[weight]));
     return object;
 }
@@ -33,7 +33,7 @@ static json_t *meters_json(const struct profile *profile)
     struct figures figures = {0};
     figures_add_own(&figures, command, "wall_s", "clock", seconds_of(profile->wall_ns));
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
-        if (!profile_knows(profile, weight))
+        if (!profile_has_weight(profile, weight))
             continue;
         struct figure *figure = figures_add_own(&figures, command, key_of(profile, weight),
                                                 sources[weight], total_weight(profile, weight));
@@ -46,7 +46,7 @@ static json_t *meters_json(const struct profile *profile)
     return meters;
 }
 
-static json_t *function_json(const struct profile *profile, const struct ranked *row)
+static json_t *function_json(const struct profile *profile, const struct ranking_row *row)
 {
     const struct function *function = row->function;
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o*}", "name", json_text(function->name),
@@ -60,7 +60,7 @@ static int write_json(FILE *stream, const struct profile *profile)
 {
     struct ranking ranking = rank_functions(profile);
     json_t *functions = must(json_array()), *document = json_document(&profile_document);
-    for (const struct ranked *row = ranking.rows; row < ranking.rows + ranking.count; row++)
+    for (const struct ranking_row *row = ranking.rows; row < ranking.rows + ranking.count; row++)
         json_array_append_new(functions, function_json(profile, row));
     free(ranking.rows);
 
@@ -78,6 +78,6 @@ static int write_json(FILE *stream, const struct profile *profile)
 
 const struct profile_format json_profile_format = {
     .name = "json",
-    .endings = {".json"},
+    .extensions = {".json"},
     .write = write_json,
 };

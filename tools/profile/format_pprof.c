@@ -38,30 +38,31 @@ static const struct sample_type {
     [WEIGHT_CONTENTION] = {"contention", "nanoseconds", 1e9},
 };
 
-struct message {
+struct protobuf_message {
     uint8_t *bytes;
     size_t size;
 };
 
-struct encoder {
-    struct message whole;
+struct pprof_encoder {
+    struct protobuf_message whole;
     struct hash_index strings, mappings;
 };
 
-static void put_varint(struct message *message, uint64_t number)
+static void put_varint(struct protobuf_message *message, uint64_t number)
 {
     for (; number >= 0x80; number >>= 7)
         *PUSH(message->bytes, message->size) = (uint8_t)(number | 0x80);
     *PUSH(message->bytes, message->size) = (uint8_t)number;
 }
 
-static void put_number(struct message *message, unsigned field, uint64_t number)
+static void put_number(struct protobuf_message *message, unsigned field, uint64_t number)
 {
     put_varint(message, field << 3 | WIRE_NUMBER);
     put_varint(message, number);
 }
 
-static void put_bytes(struct message *message, unsigned field, const void *bytes, size_t size)
+static void put_bytes(struct protobuf_message *message, unsigned field, const void *bytes,
+                      size_t size)
 {
     put_varint(message, field << 3 | WIRE_BYTES);
     put_varint(message, size);
@@ -70,14 +71,15 @@ static void put_bytes(struct message *message, unsigned field, const void *bytes
 }
 
 /* Frees the part. */
-static void put_part(struct message *message, unsigned field, struct message *part)
+static void put_part(struct protobuf_message *message, unsigned field,
+                     struct protobuf_message *part)
 {
     put_bytes(message, field, part->bytes, part->size);
     free(part->bytes);
 }
 
-/* Its number in the table, which may stand in pieces between the other fields. */
-static uint64_t string(struct encoder *encoder, const char *text)
+/* Returns the index in the string table, whose entries may be interleaved with other fields. */
+static uint64_t string(struct pprof_encoder *encoder, const char *text)
 {
     uint32_t *number = hash_index_at(&encoder->strings, hash_text(0, text), 0);
     if (*number == NONE) {
@@ -90,42 +92,43 @@ static uint64_t string(struct encoder *encoder, const char *text)
     return *number;
 }
 
-static void put_type(struct encoder *encoder, unsigned field, const struct sample_type *type)
+static void put_type(struct pprof_encoder *encoder, unsigned field, const struct sample_type *type)
 {
-    struct message part = {0};
+    struct protobuf_message part = {0};
     put_number(&part, TYPE, string(encoder, type->type));
     put_number(&part, UNIT, string(encoder, type->unit));
     put_part(&encoder->whole, field, &part);
 }
 
-static void put_heading(struct encoder *encoder, const struct profile *profile)
+static void put_heading(struct pprof_encoder *encoder, const struct profile *profile)
 {
-    struct message *whole = &encoder->whole;
+    struct protobuf_message *whole = &encoder->whole;
     string(encoder, "");
     put_number(whole, COMMENT, string(encoder, profile->subject));
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
         char *remark = weight_remark(profile, weight);
         char *comment = text_new("%s: %s", sample_types[weight].type, remark);
         put_number(whole, COMMENT, string(encoder, comment));
-        if (profile_knows(profile, weight))
+        if (profile_has_weight(profile, weight))
             put_type(encoder, SAMPLE_TYPE, &sample_types[weight]);
         free(comment);
         free(remark);
     }
-    enum weight chosen = profile_knows(profile, profile->weight) ? profile->weight : WEIGHT_TIME;
+    enum weight chosen =
+        profile_has_weight(profile, profile->weight) ? profile->weight : WEIGHT_TIME;
     put_number(whole, DEFAULT_SAMPLE_TYPE, string(encoder, sample_types[chosen].type));
     put_type(encoder, PERIOD_TYPE, &sample_types[WEIGHT_TIME]);
-    put_number(whole, PERIOD, (uint64_t)llround(profile->charges.period_s * 1e9));
+    put_number(whole, PERIOD, (uint64_t)llround(profile->attribution.period_s * 1e9));
     put_number(whole, TIME_NANOS, (uint64_t)profile->unix_ns);
     put_number(whole, DURATION_NANOS, (uint64_t)profile->wall_ns);
 }
 
-/* It says that all is looked up already, or pprof would try to. */
-static uint64_t mapping(struct encoder *encoder, const char *object)
+/* Marks the mapping as symbolized, so that pprof does not look for the binary. */
+static uint64_t mapping(struct pprof_encoder *encoder, const char *object)
 {
     uint32_t *id = hash_index_at(&encoder->mappings, hash_text(0, object), 0);
     if (*id == NONE) {
-        struct message part = {0};
+        struct protobuf_message part = {0};
         put_number(&part, ID, *id = (uint32_t)encoder->mappings.count);
         put_number(&part, MAPPED_FILE, string(encoder, object));
         for (unsigned field = HAS_FUNCTIONS; field <= HAS_INLINE_FRAMES; field++)
@@ -135,10 +138,11 @@ static uint64_t mapping(struct encoder *encoder, const char *object)
     return *id;
 }
 
-static void put_function(struct encoder *encoder, const struct call_tree *calls, uint32_t number)
+static void put_function(struct pprof_encoder *encoder, const struct call_tree *calls,
+                         uint32_t number)
 {
     const struct function *function = &calls->functions[number];
-    struct message part = {0};
+    struct protobuf_message part = {0};
     put_number(&part, ID, number + 1);
     put_number(&part, NAME, string(encoder, function->name));
     put_number(&part, SYSTEM_NAME, string(encoder, function->name));
@@ -146,15 +150,16 @@ static void put_function(struct encoder *encoder, const struct call_tree *calls,
     put_part(&encoder->whole, FUNCTION, &part);
 }
 
-static void put_location(struct encoder *encoder, const struct call_tree *calls, uint32_t place)
+static void put_location(struct pprof_encoder *encoder, const struct call_tree *calls,
+                         uint32_t place)
 {
     const char *object = calls->functions[calls->places[place].function].object;
-    struct message part = {0};
+    struct protobuf_message part = {0};
     put_number(&part, ID, place + 1);
     if (object)
         put_number(&part, MAPPING_ID, mapping(encoder, object));
     for (; place != NONE; place = calls->places[place].host) {
-        struct message line = {0};
+        struct protobuf_message line = {0};
         put_number(&line, FUNCTION_ID, calls->places[place].function + 1);
         put_number(&line, LINE, calls->places[place].line);
         put_part(&part, LINES, &line);
@@ -162,20 +167,20 @@ static void put_location(struct encoder *encoder, const struct call_tree *calls,
     put_part(&encoder->whole, LOCATION, &part);
 }
 
-static void put_sample(struct encoder *encoder, const struct profile *profile, uint32_t leaf)
+static void put_sample(struct pprof_encoder *encoder, const struct profile *profile, uint32_t leaf)
 {
     const struct call_tree *calls = &profile->calls;
-    struct message part = {0}, locations = {0}, values = {0};
+    struct protobuf_message part = {0}, locations = {0}, values = {0};
     uint32_t host = NONE;
     for (uint32_t node = leaf; node != NONE; node = calls->nodes[node].parent) {
         uint32_t place = calls->nodes[node].place;
-        if (place != host) /* a location has its hosts within it */
+        if (place != host) /* a location includes the callers that it was inlined into */
             put_varint(&locations, place + 1);
         host = calls->places[place].host;
     }
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
         double value = node_weight(profile, leaf, weight) * sample_types[weight].scale;
-        if (profile_knows(profile, weight))
+        if (profile_has_weight(profile, weight))
             put_varint(&values, (uint64_t)llround(value));
     }
     put_part(&part, LOCATION_ID, &locations);
@@ -190,7 +195,7 @@ static void write_little_endian(FILE *stream, unsigned long word)
 }
 
 /* libdw has brought zlib along, whose own wrapping we exchange for gzip's. */
-static int write_compressed(FILE *stream, const struct message *message)
+static int write_compressed(FILE *stream, const struct protobuf_message *message)
 {
     enum { ZLIB_HEADER = 2, ZLIB_TRAILER = 4, FASTEST = 1 };
     static const uint8_t gzip_header[10] = {0x1f, 0x8b, 8 /* deflate */, [9] = 3 /* Unix */};
@@ -216,7 +221,7 @@ static int write_compressed(FILE *stream, const struct message *message)
 static int write_pprof(FILE *stream, const struct profile *profile)
 {
     const struct call_tree *calls = &profile->calls;
-    struct encoder encoder = {0};
+    struct pprof_encoder encoder = {0};
     put_heading(&encoder, profile);
     for (uint32_t i = 0; i < calls->function_count; i++)
         put_function(&encoder, calls, i);
@@ -235,6 +240,6 @@ static int write_pprof(FILE *stream, const struct profile *profile)
 
 const struct profile_format pprof_format = {
     .name = "pprof",
-    .endings = {".pb.gz", ".pb", ".pprof", ".prof"},
+    .extensions = {".pb.gz", ".pb", ".pprof", ".prof"},
     .write = write_pprof,
 };

@@ -10,20 +10,21 @@
 static const struct profile_format *const formats[] = {&html_format, &folded_format, &pprof_format,
                                                        &json_profile_format};
 
-const struct profile_format *format_for(const char *name, const char *path)
+const struct profile_format *profile_format_find(const char *name, const char *path)
 {
     for (size_t i = 0; i < LENGTH(formats); i++) {
         if (name && strcmp(name, formats[i]->name) == 0)
             return formats[i];
-        for (const char *const *ending = formats[i]->endings; !name && *ending; ending++)
-            if (ends_with(path, *ending))
+        for (const char *const *extension = formats[i]->extensions; !name && *extension;
+             extension++)
+            if (ends_with(path, *extension))
                 return formats[i];
     }
     return NULL;
 }
 
-static int fill(int fd, const char *path, const struct profile_format *format,
-                const struct profile *profile)
+static int write_to_fd(int fd, const char *path, const struct profile_format *format,
+                       const struct profile *profile)
 {
     struct output output = {fdopen(dup(fd), "w"), path, .is_file = true};
     if (!output.stream)
@@ -41,12 +42,12 @@ int profile_write(struct output *output, const struct profile_format *format,
 int profile_save(const char *path, const struct profile_format *format,
                  const struct profile *profile)
 {
-    struct atomic_file draft;
-    int status = atomic_file_open(&draft, path);
+    struct atomic_file file;
+    int status = atomic_file_open(&file, path);
     if (status == 0)
-        status = fill(draft.fd, path, format, profile);
-    if (status == 0 && (status = atomic_file_commit(&draft)) < 0)
+        status = write_to_fd(file.fd, path, format, profile);
+    if (status == 0 && (status = atomic_file_commit(&file)) < 0)
         error_set_system(status, "cannot write %s", path);
-    atomic_file_close(&draft);
+    atomic_file_close(&file);
     return status;
 }

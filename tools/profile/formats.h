@@ -1,4 +1,4 @@
-/* The files that a profile can be. */
+/* The output formats of a profile. */
 #pragma once
 
 #include "output/output.h"
@@ -6,7 +6,7 @@
 
 struct profile_format {
     const char *name;
-    const char *endings[5]; /* of the files that are taken to be such */
+    const char *extensions[5]; /* file name extensions that select this format */
 
     /* A failure to write stays in the stream's error flag. */
     int (*write)(FILE *stream, const struct profile *profile);
@@ -14,13 +14,14 @@ struct profile_format {
 
 extern const struct profile_format html_format, folded_format, pprof_format, json_profile_format;
 
-/* By name, or without one by the path's ending. NULL where it is none of them. */
-const struct profile_format *format_for(const char *name, const char *path);
+/* Finds a format by name, or by the path's extension if `name` is NULL. Returns NULL if none
+ * matches. */
+const struct profile_format *profile_format_find(const char *name, const char *path);
 
 /* Closes the output. */
 int profile_write(struct output *output, const struct profile_format *format,
                   const struct profile *profile);
 
-/* Replaces the file whole or not at all. */
+/* Replaces the file atomically. */
 int profile_save(const char *path, const struct profile_format *format,
                  const struct profile *profile);

@@ -13,26 +13,26 @@
 #define LATENCY         "system.mem_latency_ns"
 #define CONTENTION      "system.mem_contention_pct"
 
-/* Each probe holds the program up. */
-#define PROBE_OFTEN  (40 * MILLISECOND)
-#define PROBE_SELDOM (100 * MILLISECOND)
+/* Each probe briefly preempts the program. */
+#define FAST_PROBE_PERIOD (40 * MILLISECOND)
+#define SLOW_PROBE_PERIOD (100 * MILLISECOND)
 
-#define LONGEST_SILENCE (10 * SECOND)
+#define METER_TIMEOUT (10 * SECOND)
 
-static int frames_open(struct frames *frames, const struct prony_meter *meter)
+static int frames_open(struct frame_reader *frames, const struct prony_meter *meter)
 {
     return meter ? prony_cursor_open(meter, &frames->cursor) : 0;
 }
 
-/* Moves to the next frame that has a value, if it is no later than that. */
-static bool frames_next(struct frames *frames, int64_t until_ns)
+/* Advances to the next frame that has a value, unless it is later than `until_ns`. */
+static bool frames_next(struct frame_reader *frames, int64_t until_ns)
 {
-    while (!frames->in_hand && frames->cursor &&
+    while (!frames->has_next && frames->cursor &&
            prony_cursor_next(frames->cursor, &frames->reading) > 0)
-        frames->in_hand = !isnan(frames->reading.value);
-    if (!frames->in_hand || frames->reading.time_ns > until_ns)
+        frames->has_next = !isnan(frames->reading.value);
+    if (!frames->has_next || frames->reading.time_ns > until_ns)
         return false;
-    frames->in_hand = false;
+    frames->has_next = false;
     return true;
 }
 
@@ -53,8 +53,8 @@ int meters_open(struct meters *meters, const struct machine *machine,
     static const char *const wanted[] = {ENERGY, PLATFORM_ENERGY, BUSY, LATENCY, CONTENTION, NULL};
     options.sources.globs = wanted;
     meters->interval_ns = options.interval_ns;
-    meters->probe =
-        near_probe_every(profile->weight == WEIGHT_CONTENTION ? PROBE_OFTEN : PROBE_SELDOM);
+    meters->probe = near_probe_source(profile->weight == WEIGHT_CONTENTION ? FAST_PROBE_PERIOD
+                                                                           : SLOW_PROBE_PERIOD);
     options.choice = meters->choice = before_all_sources(&meters->probe);
     int status = sampler_open(machine, &options, &meters->sampler);
     if (status < 0)
@@ -69,7 +69,7 @@ int meters_open(struct meters *meters, const struct machine *machine,
     if (energy)
         text_copy(profile->energy_meter, sizeof profile->energy_meter, prony_meter_name(energy));
     if (!latency)
-        text_copy(profile->no_probe, sizeof profile->no_probe,
+        text_copy(profile->probe_error, sizeof profile->probe_error,
                   sampler_source(meters->sampler, 0)->reason);
 
     if ((status = frames_open(&meters->energy, energy)) < 0 ||
@@ -87,25 +87,26 @@ void meters_close(struct meters *meters)
     free(meters->choice);
 }
 
-static void post_energy(struct frames *energy, struct charges *charges, int64_t until_ns)
+static void attribute_energy(struct frame_reader *energy, struct attribution *attribution,
+                             int64_t until_ns)
 {
     while (frames_next(energy, until_ns))
-        charges_energy(charges, energy->reading.time_ns, energy->reading.value);
+        attribution_add_energy(attribution, energy->reading.time_ns, energy->reading.value);
 }
 
-void meters_post(struct meters *meters, struct charges *charges, int64_t until_ns)
+void meters_attribute(struct meters *meters, struct attribution *attribution, int64_t until_ns)
 {
-    for (struct frames *busy = &meters->busy; frames_next(busy, until_ns);) {
-        charges_busy(charges, busy->reading.time_ns, busy->reading.value);
-        post_energy(&meters->energy, charges, busy->reading.time_ns);
+    for (struct frame_reader *busy = &meters->busy; frames_next(busy, until_ns);) {
+        attribution_add_busy(attribution, busy->reading.time_ns, busy->reading.value);
+        attribute_energy(&meters->energy, attribution, busy->reading.time_ns);
     }
-    if (!charges->busy.time_ns || until_ns == INT64_MAX)
-        post_energy(&meters->energy, charges, until_ns);
+    if (!attribution->busy.time_ns || until_ns == INT64_MAX)
+        attribute_energy(&meters->energy, attribution, until_ns);
 
-    for (struct frames *latency = &meters->latency; frames_next(latency, until_ns);) {
+    for (struct frame_reader *latency = &meters->latency; frames_next(latency, until_ns);) {
         double waiting = prony_cursor_value(latency->cursor, meters->contention) / 100;
         double ns = latency->reading.value;
-        charges_latency(charges, latency->reading.time_ns, ns, ns * (1 - waiting));
+        attribution_add_latency(attribution, latency->reading.time_ns, ns, ns * (1 - waiting));
     }
-    charges_expire(charges, until_ns - meters->interval_ns - LONGEST_SILENCE);
+    attribution_expire(attribution, until_ns - meters->interval_ns - METER_TIMEOUT);
 }

@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#define SHARE 0.002 /* the clock probe does not run, and leaves us its half */
+#define CPU_BUDGET 0.002 /* includes the budget of the clock probe, which does not run here */
 
 struct near_probe {
     struct memory_timer timer;
@@ -19,7 +19,7 @@ struct near_probe {
 
 static atomic_int program_cpu = NO_INDEX;
 
-void near_probe_follow(unsigned cpu)
+void near_probe_set_cpu(unsigned cpu)
 {
     atomic_store_explicit(&program_cpu, (int)cpu, memory_order_relaxed);
 }
@@ -40,7 +40,8 @@ static int near_probe_open(struct source_context *context, void *state)
 static void near_probe_sample(struct source_context *context, void *state)
 {
     struct near_probe *self = state;
-    if (context->edge != EDGE_NONE || !probe_budget_allows(&self->budget, context->now_ns, SHARE))
+    if (context->edge != EDGE_NONE ||
+        !probe_budget_allows(&self->budget, context->now_ns, CPU_BUDGET))
         return;
     int cpu = atomic_load_explicit(&program_cpu, memory_order_relaxed);
     if (cpu != self->cpu)
@@ -60,7 +61,7 @@ static void near_probe_close(void *state)
     memory_timer_close(&self->timer);
 }
 
-static const struct source unpaced = {
+static const struct source base_source = {
     .name = "near-probe",
     .summary = "memory latency and contention, by timing loads on the program's CPU",
     .supplies = "system.mem_latency_ns system.mem_contention_pct",
@@ -72,9 +73,9 @@ static const struct source unpaced = {
     .close = near_probe_close,
 };
 
-struct source near_probe_every(int64_t period_ns)
+struct source near_probe_source(int64_t period_ns)
 {
-    struct source source = unpaced;
+    struct source source = base_source;
     source.shortest_period_ns = source.longest_period_ns = period_ns;
     return source;
 }

@@ -1,11 +1,11 @@
-/* A source of memory's latency as the program meets it. The usual probe is too seldom to tell one
- * function from the next, and runs on any CPU: on a neighbour's, it pauses the very traffic that
- * it should see. This one follows the program. */
+/* The "near-probe" source, which measures memory latency on the CPU that the program is using. The
+ * standard probe runs too rarely to tell functions apart, and may run on a noisy neighbour's CPU,
+ * where it pauses the traffic that it should measure. */
 #pragma once
 
 #include "source/source.h"
 
-struct source near_probe_every(int64_t period_ns);
+struct source near_probe_source(int64_t period_ns);
 
-/* From any thread. */
-void near_probe_follow(unsigned cpu);
+/* Sets the CPU to probe on. Thread-safe. */
+void near_probe_set_cpu(unsigned cpu);

@@ -6,8 +6,8 @@
 
 #include <stdlib.h>
 
-/* Below this share of the samples, a fault is not worth a warning, and contention may be noise. */
-#define NOTABLE 0.01
+/* Below this fraction of the samples, a problem needs no warning and contention may be noise. */
+#define WARNING_FRACTION 0.01
 
 const struct weight_kind weight_kinds[] = {
     [WEIGHT_TIME] = {"time", "cpu_s", "CPU time", "s", ""},
@@ -19,25 +19,26 @@ void profile_free(struct profile *profile)
 {
     free(profile->subject);
     calls_free(&profile->calls);
-    charges_free(&profile->charges);
+    attribution_free(&profile->attribution);
 }
 
-bool profile_knows(const struct profile *profile, enum weight weight)
+bool profile_has_weight(const struct profile *profile, enum weight weight)
 {
     if (weight == WEIGHT_ENERGY)
-        return !*profile->energy_meter || profile->charges.metered_j > 0;
-    return weight == WEIGHT_TIME || profile->charges.probed > 0;
+        return !*profile->energy_meter || profile->attribution.metered_j > 0;
+    return weight == WEIGHT_TIME || profile->attribution.probed > 0;
 }
 
 double node_weight(const struct profile *profile, uint32_t node, enum weight weight)
 {
-    const struct node *entry = &profile->calls.nodes[node];
-    double cpu_s = (double)entry->samples * profile->charges.period_s;
+    const struct call_node *entry = &profile->calls.nodes[node];
+    double cpu_s = (double)entry->samples * profile->attribution.period_s;
     if (weight == WEIGHT_TIME || entry->samples == 0)
         return cpu_s;
     if (weight == WEIGHT_ENERGY)
         return *profile->energy_meter ? entry->joules : cpu_s * profile->model.watts.full;
-    return cpu_s * contended_share(&profile->calls, node, charges_usual_ns(&profile->charges));
+    return cpu_s * contended_fraction(&profile->calls, node,
+                                      attribution_threshold_ns(&profile->attribution));
 }
 
 double total_weight(const struct profile *profile, enum weight weight)
@@ -52,8 +53,8 @@ void energy_range(const struct profile *profile, double *low_j, double *high_j)
 {
     bool is_metered = *profile->energy_meter;
     double joules = total_weight(profile, WEIGHT_ENERGY);
-    *low_j = is_metered ? profile->charges.least_j : joules * profile->model.low;
-    *high_j = is_metered ? profile->charges.metered_j : joules * profile->model.high;
+    *low_j = is_metered ? profile->attribution.min_j : joules * profile->model.low;
+    *high_j = is_metered ? profile->attribution.metered_j : joules * profile->model.high;
 }
 
 static char *energy_remark(const struct profile *profile)
@@ -64,27 +65,29 @@ static char *energy_remark(const struct profile *profile)
         return text_new("estimate at the wall, %s to %s; nothing here measures energy, so it only "
                         "follows CPU time",
                         format_amount(low_j, "J").text, format_amount(high_j, "J").text);
-    if (!profile_knows(profile, WEIGHT_ENERGY))
+    if (!profile_has_weight(profile, WEIGHT_ENERGY))
         return text_new("%s did not move", profile->energy_meter);
     return text_new("estimate of its share of the %s measured, at least %s; the rest went to "
                     "other work, or was used while it did not run",
                     format_amount(high_j, "J").text, format_amount(low_j, "J").text);
 }
 
-static bool is_contention_faint(const struct profile *profile)
+static bool is_contention_negligible(const struct profile *profile)
 {
-    return total_weight(profile, WEIGHT_CONTENTION) < NOTABLE * total_weight(profile, WEIGHT_TIME);
+    return total_weight(profile, WEIGHT_CONTENTION) <
+           WARNING_FRACTION * total_weight(profile, WEIGHT_TIME);
 }
 
 static char *contention_remark(const struct profile *profile)
 {
-    if (*profile->no_probe)
-        return text_new("memory was not probed: %s", profile->no_probe);
-    if (!profile_knows(profile, WEIGHT_CONTENTION))
+    if (*profile->probe_error)
+        return text_new("memory was not probed: %s", profile->probe_error);
+    if (!profile_has_weight(profile, WEIGHT_CONTENTION))
         return text_new("the run was too short to probe memory, or the timer too coarse");
     return text_new("probed: CPU time x the share of memory latency beyond %.0f ns%s",
-                    charges_usual_ns(&profile->charges),
-                    is_contention_faint(profile) ? "; so little may be the probe's noise" : "");
+                    attribution_threshold_ns(&profile->attribution),
+                    is_contention_negligible(profile) ? "; so little may be the probe's noise"
+                                                      : "");
 }
 
 char *weight_remark(const struct profile *profile, enum weight weight)
@@ -95,8 +98,8 @@ char *weight_remark(const struct profile *profile, enum weight weight)
         return contention_remark(profile);
     return text_new("%s sample%s at %s%s", format_amount((double)profile->samples, "").text,
                     profile->samples == 1 ? "" : "s",
-                    format_amount(round(1 / profile->charges.period_s), "Hz").text,
-                    profile->sees_kernel ? "" : ", in user space only (the kernel needs root)");
+                    format_amount(round(1 / profile->attribution.period_s), "Hz").text,
+                    profile->includes_kernel ? "" : ", in user space only (the kernel needs root)");
 }
 
 json_t *profile_warnings(const struct profile *profile)
@@ -108,26 +111,26 @@ json_t *profile_warnings(const struct profile *profile)
     else if (samples == 0)
         json_append_text(warnings, text_new("there are no samples: it slept, ended too soon, or "
                                             "is a set-user-ID program"));
-    else if (!profile_knows(profile, profile->weight))
+    else if (!profile_has_weight(profile, profile->weight))
         json_append_text(warnings, text_new("%s is not known, so functions are ranked by time, "
                                             "and a folded file is empty",
                                             weight_kinds[profile->weight].name));
-    else if (profile->weight == WEIGHT_CONTENTION && is_contention_faint(profile))
+    else if (profile->weight == WEIGHT_CONTENTION && is_contention_negligible(profile))
         json_append_text(warnings, text_new("memory was hardly contended, so this ranking may be "
                                             "noise; to see which code a neighbour slows, give "
                                             "--baseline a profile of a quiet run"));
-    if (lost > NOTABLE * samples)
+    if (lost > WARNING_FRACTION * samples)
         json_append_text(warnings, text_new("%.0f%% of the samples came too fast and were lost; "
                                             "lower --frequency or --stack",
                                             100 * lost / (lost + samples)));
     if (profile->throttled)
         json_append_text(warnings, text_new("the kernel held the sampling back, so times are too "
                                             "low; lower --frequency"));
-    if ((double)profile->too_deep > NOTABLE * samples)
+    if ((double)profile->truncated > WARNING_FRACTION * samples)
         json_append_text(warnings,
                          text_new("%.0f%% of the stacks are deeper than what was copied, "
                                   "and stand under [incomplete]; --stack goes up to 64KiB",
-                                  100 * (double)profile->too_deep / samples));
+                                  100 * (double)profile->truncated / samples));
     if (profile->calls.full)
         json_append_text(warnings, text_new("there are too many different stacks, and the later "
                                             "ones are counted in their callers"));

@@ -1,8 +1,8 @@
-/* What was sampled, and what each stack weighs. */
+/* A profile: the sampled stacks and their weights in time, energy and contention. */
 #pragma once
 
 #include "output/json.h"
-#include "profile/charges.h"
+#include "profile/attribution.h"
 #include "source/energy/energy_model.h"
 
 enum weight { WEIGHT_TIME, WEIGHT_ENERGY, WEIGHT_CONTENTION, WEIGHT_COUNT };
@@ -11,7 +11,7 @@ extern const struct weight_kind {
     const char *name; /* for --weight */
     const char *key;  /* in JSON */
     const char *title, *unit;
-    const char *mark; /* before a figure */
+    const char *mark; /* printed before a value: "~" for an estimate */
 } weight_kinds[WEIGHT_COUNT];
 
 struct profile {
@@ -22,31 +22,31 @@ struct profile {
     bool finished;
     int exit_code;
     char machine[128];
-    int64_t unix_ns, wall_ns; /* when it began, and for how long */
+    int64_t unix_ns, wall_ns; /* start time and duration */
 
     struct call_tree calls;
-    struct charges charges;
-    uint64_t samples, lost, too_deep;
-    bool sees_kernel, throttled;
+    struct attribution attribution;
+    uint64_t samples, lost, truncated;
+    bool includes_kernel, throttled;
 
     char energy_meter[METER_NAME_SIZE]; /* empty where there is only the model */
     struct energy_model model;
-    char no_probe[ERROR_TEXT_SIZE]; /* why memory cannot be probed; or empty */
+    char probe_error[ERROR_TEXT_SIZE]; /* why memory cannot be probed; or empty */
 };
 
 void profile_free(struct profile *profile);
 
-bool profile_knows(const struct profile *profile, enum weight weight);
+bool profile_has_weight(const struct profile *profile, enum weight weight);
 
-/* Of the samples that ended at this node, and of all. 0 where the weight is not known. */
+/* The weight of the samples whose leaf is this node, and of all samples. 0 if unknown. */
 double node_weight(const struct profile *profile, uint32_t node, enum weight weight);
 double total_weight(const struct profile *profile, enum weight weight);
 
 /* The range of the program's energy. */
 void energy_range(const struct profile *profile, double *low_j, double *high_j);
 
-/* What a weight's total means, or why there is none. Free it. */
+/* Explains a weight's total, or why it is unknown. The caller frees the text. */
 char *weight_remark(const struct profile *profile, enum weight weight);
 
-/* A new list of texts. */
+/* Returns a new JSON array of strings. */
 json_t *profile_warnings(const struct profile *profile);

@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-/* A function that is in a stack several times counts once. */
-static void add_weights(const struct profile *profile, struct ranked *rows)
+/* A recursive function counts once for each stack. */
+static void add_weights(const struct profile *profile, struct ranking_row *rows)
 {
     const struct call_tree *calls = &profile->calls;
     uint32_t *counted_for = must(calloc(calls->function_count + 1, sizeof *counted_for));
@@ -27,39 +27,41 @@ static void add_weights(const struct profile *profile, struct ranked *rows)
     free(counted_for);
 }
 
-static void find_hottest_lines(const struct call_tree *calls, struct ranked *rows)
+static void find_hottest_lines(const struct call_tree *calls, struct ranking_row *rows)
 {
     struct hash_index by_line = {0};
-    uint32_t *most = must(calloc(calls->function_count + 1, sizeof *most));
-    for (const struct node *node = calls->nodes; node < calls->nodes + calls->node_count; node++) {
+    uint32_t *max_samples = must(calloc(calls->function_count + 1, sizeof *max_samples));
+    for (const struct call_node *node = calls->nodes; node < calls->nodes + calls->node_count;
+         node++) {
         const struct place *place = &calls->places[node->place];
         uint32_t *samples = hash_index_at(&by_line, place->function, place->line);
         *samples = (*samples == NONE ? 0 : *samples) + (uint32_t)node->samples;
-        if (place->line && *samples > most[place->function]) {
-            most[place->function] = *samples;
+        if (place->line && *samples > max_samples[place->function]) {
+            max_samples[place->function] = *samples;
             rows[place->function].line = place->line;
         }
     }
-    free(most);
+    free(max_samples);
     hash_index_free(&by_line);
 }
 
-static int heavier_first(const void *left, const void *right, void *weight)
+static int by_weight(const void *left, const void *right, void *weight)
 {
-    const struct ranked *a = left, *b = right;
+    const struct ranking_row *a = left, *b = right;
     enum weight chosen = *(enum weight *)weight;
-    double lead = a->self[chosen] - b->self[chosen];
-    lead = lead != 0 ? lead : a->self[WEIGHT_TIME] - b->self[WEIGHT_TIME];
-    lead = lead != 0 ? lead : a->total[chosen] - b->total[chosen];
-    return (lead < 0) - (lead > 0);
+    double difference = a->self[chosen] - b->self[chosen];
+    difference = difference != 0 ? difference : a->self[WEIGHT_TIME] - b->self[WEIGHT_TIME];
+    difference = difference != 0 ? difference : a->total[chosen] - b->total[chosen];
+    return (difference < 0) - (difference > 0);
 }
 
-static int most_slowed_first(const void *left, const void *right, void *unused)
+static int by_time_added(const void *left, const void *right, void *unused)
 {
     (void)unused;
-    const struct ranked *a = left, *b = right;
-    double lead = (a->self[WEIGHT_TIME] - a->baseline_s) - (b->self[WEIGHT_TIME] - b->baseline_s);
-    return (lead < 0) - (lead > 0);
+    const struct ranking_row *a = left, *b = right;
+    double difference =
+        (a->self[WEIGHT_TIME] - a->baseline_s) - (b->self[WEIGHT_TIME] - b->baseline_s);
+    return (difference < 0) - (difference > 0);
 }
 
 struct ranking rank_functions(const struct profile *profile)
@@ -67,20 +69,20 @@ struct ranking rank_functions(const struct profile *profile)
     const struct call_tree *calls = &profile->calls;
     struct ranking ranking = {
         .rows = must(calloc(calls->function_count + 1, sizeof *ranking.rows)),
-        .weight = profile_knows(profile, profile->weight) ? profile->weight : WEIGHT_TIME,
+        .weight = profile_has_weight(profile, profile->weight) ? profile->weight : WEIGHT_TIME,
     };
     add_weights(profile, ranking.rows);
     find_hottest_lines(calls, ranking.rows);
 
-    /* A process is no function, and neither is [incomplete]; but [kernel] has time of its own. */
+    /* Process names and [incomplete] have no self time and are left out, but [kernel] stays. */
     for (size_t i = 0; i < calls->function_count; i++) {
-        struct ranked row = ranking.rows[i];
+        struct ranking_row row = ranking.rows[i];
         row.function = &calls->functions[i];
         row.baseline_s = baseline_cpu_s(profile->baseline, row.function);
         if (row.function->object ? row.total[WEIGHT_TIME] > 0 : row.self[WEIGHT_TIME] > 0)
             ranking.rows[ranking.count++] = row;
     }
     qsort_r(ranking.rows, ranking.count, sizeof *ranking.rows,
-            profile->baseline ? most_slowed_first : heavier_first, &ranking.weight);
+            profile->baseline ? by_time_added : by_weight, &ranking.weight);
     return ranking;
 }

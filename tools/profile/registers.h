@@ -24,10 +24,10 @@ enum { REGISTER_COUNT = 33, FRAME_POINTER = 29, STACK_POINTER = 31, PROGRAM_COUN
 #if defined(__aarch64__)
 #define SAMPLED_REGISTERS ((UINT64_C(1) << REGISTER_COUNT) - 1)
 #else
-#define SAMPLED_REGISTERS UINT64_C(0) /* a sample then tells its function, but not the callers */
+#define SAMPLED_REGISTERS UINT64_C(0) /* samples have no callers */
 #endif
 
-/* Above them, a return address may carry a signature. */
+/* The upper bits of a return address may hold a pointer authentication code. */
 #define CODE_ADDRESS_BITS ((UINT64_C(1) << 48) - 1)
 
 static inline unsigned register_number(unsigned position)

@@ -5,59 +5,60 @@
 #include "process/vigil.h"
 #include "profile/meters.h"
 #include "profile/near_probe.h"
+#include "profile/perf_sampler.h"
 #include "profile/stacks.h"
-#include "profile/tap.h"
 #include "util/alloc.h"
 
 #include <malloc.h>
 #include <stdlib.h>
 
-#define COLLECT_EVERY (200 * MILLISECOND)
-#define SAVE_EVERY    (500 * MILLISECOND) /* or at the next collection after that */
+#define COLLECT_PERIOD (200 * MILLISECOND)
+#define SAVE_PERIOD    (500 * MILLISECOND) /* or at the next collection after that */
 
-struct session {
+struct profile_session {
     const struct profile_request *request;
     struct profile *profile;
     struct machine machine;
     struct child *child; /* or else the vigil */
     struct vigil vigil;
     struct meters meters;
-    struct tap *tap;
-    struct processes processes;
+    struct perf_sampler *perf;
+    struct process_maps processes;
     uint64_t lost_by_kernel;
     int64_t start_ns;
 };
 
-static void take_record(const struct record *record, void *context)
+static void take_record(const struct perf_record *record, void *context)
 {
-    struct session *session = context;
+    struct profile_session *session = context;
     struct profile *profile = session->profile;
     if (record->kind == RECORD_SAMPLE) {
-        bool too_deep;
-        uint32_t node = stack_of(&session->processes, record, &too_deep);
-        charges_sample(&profile->charges, record->time_ns, node);
+        bool truncated;
+        uint32_t node = unwind_sample(&session->processes, record, &truncated);
+        attribution_add_sample(&profile->attribution, record->time_ns, node);
         profile->samples++;
-        profile->too_deep += too_deep;
+        profile->truncated += truncated;
     } else if (record->kind == RECORD_LOSS) {
         session->lost_by_kernel += record->lost;
     } else if (record->kind == RECORD_THROTTLE) {
         profile->throttled = true;
     } else {
-        processes_follow(&session->processes, record);
+        process_maps_update(&session->processes, record);
     }
 }
 
-static void collect(struct session *session, int64_t until_ns)
+static void collect(struct profile_session *session, int64_t until_ns)
 {
     struct profile *profile = session->profile;
-    tap_collect(session->tap, until_ns, take_record, session);
-    meters_post(&session->meters, &profile->charges, profile->finished ? INT64_MAX : until_ns);
-    profile->lost = session->lost_by_kernel + tap_dropped(session->tap);
+    perf_sampler_collect(session->perf, until_ns, take_record, session);
+    meters_attribute(&session->meters, &profile->attribution,
+                     profile->finished ? INT64_MAX : until_ns);
+    profile->lost = session->lost_by_kernel + perf_sampler_dropped(session->perf);
     profile->wall_ns = until_ns - session->start_ns;
 }
 
-/* True when it is over. */
-static bool wait_until(struct session *session, int64_t time_ns)
+/* Returns true when profiling should end. */
+static bool wait_until(struct profile_session *session, int64_t time_ns)
 {
     if (session->child)
         return child_wait(session->child, time_ns);
@@ -67,7 +68,7 @@ static bool wait_until(struct session *session, int64_t time_ns)
            is_last;
 }
 
-static void follow_program(struct session *session)
+static void follow_program(struct profile_session *session)
 {
     const struct profile_request *request = session->request;
     int64_t saved_ns = session->start_ns = monotonic_ns();
@@ -75,12 +76,12 @@ static void follow_program(struct session *session)
         child_release(session->child);
 
     /* The first collection comes soon, to read the libraries while the program runs. */
-    for (int64_t pause_ns = COLLECT_EVERY / 10; !wait_until(session, monotonic_ns() + pause_ns);) {
+    for (int64_t pause_ns = COLLECT_PERIOD / 10; !wait_until(session, monotonic_ns() + pause_ns);) {
         int64_t now_ns = monotonic_ns();
         collect(session, now_ns);
-        pause_ns = COLLECT_EVERY;
-        if (request->path && now_ns - saved_ns >= SAVE_EVERY) {
-            /* If this fails, the last save may yet succeed; if not, that one is reported. */
+        pause_ns = COLLECT_PERIOD;
+        if (request->path && now_ns - saved_ns >= SAVE_PERIOD) {
+            /* An error here is ignored: the final save reports it if it persists. */
             profile_save(request->path, request->format, session->profile);
             saved_ns = now_ns;
         }
@@ -92,32 +93,32 @@ static void follow_program(struct session *session)
     collect(session, end_ns);
 }
 
-static int open_tap(struct session *session, pid_t pid)
+static int open_perf_sampler(struct profile_session *session, pid_t pid)
 {
     struct thread_id *threads = must(calloc(MAX_TREE_THREADS, sizeof *threads));
     threads[0] = (struct thread_id){pid, pid};
     ssize_t count = session->child ? 1 : process_tree_threads(pid, threads, MAX_TREE_THREADS);
-    struct tap_options options = {
+    struct perf_sampler_options options = {
         .machine = &session->machine,
         .threads = threads,
         .thread_count = (size_t)count,
         .from_exec = session->child != NULL,
         .period_ns = session->request->period_ns,
         .stack_size = session->request->stack_size,
-        .seen_on = near_probe_follow,
+        .report_cpu = near_probe_set_cpu,
     };
     int status = count == 0  ? fail(-ESRCH, "there is no process %d", pid)
                  : count < 0 ? fail(-E2BIG, "process %d has over %d threads", pid, MAX_TREE_THREADS)
-                             : tap_open(&options, &session->tap);
+                             : perf_sampler_open(&options, &session->perf);
 
-    /* After the events, so that no map falls between /proc's list and their records. */
+    /* Read /proc after opening the events, so that no mapping is missed in between. */
     for (ssize_t i = 0; status == 0 && i < count; i++)
-        processes_get(&session->processes, threads[i].process)->threads++;
+        process_maps_get(&session->processes, threads[i].process)->threads++;
     free(threads);
     return status;
 }
 
-static int open_meters(struct session *session, pid_t pid)
+static int open_meters(struct profile_session *session, pid_t pid)
 {
     const struct profile_request *request = session->request;
     struct profile *profile = session->profile;
@@ -131,12 +132,12 @@ static int open_meters(struct session *session, pid_t pid)
                     .watts = request->watts},
     };
     int status = meters_open(&session->meters, &session->machine, options, profile);
-    if (status == 0 && request->weight == WEIGHT_CONTENTION && *profile->no_probe)
-        return fail(-ENOTSUP, "cannot weigh by contention: %s", profile->no_probe);
+    if (status == 0 && request->weight == WEIGHT_CONTENTION && *profile->probe_error)
+        return fail(-ENOTSUP, "cannot weigh by contention: %s", profile->probe_error);
     return status;
 }
 
-static int sample_program(struct session *session, pid_t pid)
+static int sample_program(struct profile_session *session, pid_t pid)
 {
     struct profile *profile = session->profile;
     int status = machine_open(&session->machine);
@@ -144,20 +145,21 @@ static int sample_program(struct session *session, pid_t pid)
         return status;
     const char *name = machine_name(&session->machine);
     text_copy(profile->machine, sizeof profile->machine, name ? name : "unknown processor");
-    profile->charges.cpu_count = session->machine.cpu_count;
+    profile->attribution.cpu_count = session->machine.cpu_count;
 
-    /* libdw would ask those servers for what is not installed, and keep us waiting. The command,
-     * which is forked by now, keeps the setting. */
+    /* Keeps libdw from blocking on debuginfod downloads. The command has already been forked, so it
+     * keeps the variable. */
     unsetenv("DEBUGINFOD_URLS");
 
-    if ((status = open_meters(session, pid)) == 0 && (status = open_tap(session, pid)) == 0 &&
+    if ((status = open_meters(session, pid)) == 0 &&
+        (status = open_perf_sampler(session, pid)) == 0 &&
         (status = sampler_start(session->meters.sampler)) == 0) {
-        profile->sees_kernel = tap_sees_kernel(session->tap);
+        profile->includes_kernel = perf_sampler_includes_kernel(session->perf);
         follow_program(session);
     }
-    tap_close(session->tap);
+    perf_sampler_close(session->perf);
     meters_close(&session->meters);
-    processes_free(&session->processes);
+    process_maps_free(&session->processes);
     machine_close(&session->machine);
     return status;
 }
@@ -171,9 +173,9 @@ int profile_run(const struct profile_request *request, struct profile *profile, 
         .weight = request->weight,
         .baseline = request->baseline,
         .unix_ns = clock_ns(CLOCK_REALTIME),
-        .charges = {.calls = &profile->calls, .period_s = seconds_of(request->period_ns)},
+        .attribution = {.calls = &profile->calls, .period_s = seconds_of(request->period_ns)},
     };
-    struct session session = {
+    struct profile_session session = {
         .request = request,
         .profile = profile,
         .child = request->argv ? child : NULL,
@@ -185,7 +187,8 @@ int profile_run(const struct profile_request *request, struct profile *profile, 
         return status;
 
 #ifdef M_TRIM_THRESHOLD
-    /* Or the room for each collection's stacks would go back to the kernel, and fault in again. */
+    /* Otherwise malloc returns the stack copies' memory after each collection, and faults it in
+     * again. */
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
 #endif
     status = sample_program(&session, request->argv ? child->pid : request->pid);

@@ -1,4 +1,4 @@
-/* Profiles one run of a command, or a stretch in the life of a process. */
+/* Profiles one run of a command, or a running process for some time. */
 #pragma once
 
 #include "process/child.h"
@@ -15,13 +15,11 @@ struct profile_request {
     enum weight weight;
     const json_t *baseline; /* or NULL */
 
-    /* Unless it is NULL, this file is kept less than a second old. The last save is the caller's.
-     */
+    /* If set, this file is rewritten at least once a second. The caller saves the final version. */
     const char *path;
     const struct profile_format *format;
 };
 
-/* A command that fails, or cannot be run, is no failure here: `child` tells. Free the profile
- * in any case. */
+/* Succeeds even if the command fails or cannot be run; see `child`. Always free the profile. */
 int profile_run(const struct profile_request *request, struct profile *profile,
                 struct child *child);

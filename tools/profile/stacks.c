@@ -2,13 +2,13 @@
 
 #include "profile/dw_unwind.h"
 
-struct trace {
-    uint32_t places[DEEPEST_STACK]; /* from the innermost */
+struct backtrace {
+    uint32_t places[MAX_STACK_DEPTH]; /* from the innermost */
     size_t depth;
 };
 
-static enum step unwind(struct objects *objects, const struct process *process,
-                        const struct record *record, struct trace *trace)
+static enum unwind_result unwind(struct objects *objects, const struct process_map *process,
+                                 const struct perf_record *record, struct backtrace *trace)
 {
     struct unwinder unwinder = {
         .registers = record->sample.registers,
@@ -17,33 +17,34 @@ static enum step unwind(struct objects *objects, const struct process *process,
         .stack_start = record->sample.registers.values[STACK_POINTER],
         .stack_size = record->sample.stack_size,
     };
-    enum step step = STEP_TAKEN;
-    while (step == STEP_TAKEN && trace->depth < DEEPEST_STACK) {
+    enum unwind_result step = UNWIND_OK;
+    while (step == UNWIND_OK && trace->depth < MAX_STACK_DEPTH) {
         /* A return address may already belong to the next line, or the next function. */
         uint64_t address = unwinder.registers.values[PROGRAM_COUNTER] - !unwinder.interrupted;
         const struct mapping *mapping = process_mapping(process, address);
         if (!mapping)
-            return STEP_LOST;
-        struct instruction site = objects_instruction(
+            return UNWIND_FAILED;
+        struct instruction instruction = objects_instruction(
             objects, mapping->object, address - mapping->start + mapping->offset, process->pid);
-        trace->places[trace->depth++] = site.place;
-        step = unwinder.stack_size ? unwind_step(&unwinder, site.frame) : STEP_LOST;
+        trace->places[trace->depth++] = instruction.place;
+        step = unwinder.stack_size ? unwind_step(&unwinder, instruction.frame) : UNWIND_FAILED;
     }
     return step;
 }
 
-uint32_t stack_of(struct processes *processes, const struct record *record, bool *too_deep)
+uint32_t unwind_sample(struct process_maps *processes, const struct perf_record *record,
+                       bool *truncated)
 {
     struct call_tree *calls = processes->objects.calls;
-    const struct process *process = processes_get(processes, record->pid);
-    struct trace trace;
+    const struct process_map *process = process_maps_get(processes, record->pid);
+    struct backtrace trace;
     trace.depth = 0;
-    enum step end = record->sample.has_code ? unwind(&processes->objects, process, record, &trace)
-                                            : STEP_OUTERMOST;
-    *too_deep = end == STEP_BEYOND_COPY;
+    enum unwind_result end =
+        record->sample.has_code ? unwind(&processes->objects, process, record, &trace) : UNWIND_END;
+    *truncated = end == UNWIND_TRUNCATED;
 
     uint32_t node = calls_enter(calls, NONE, process->name);
-    if (end != STEP_OUTERMOST)
+    if (end != UNWIND_END)
         node = calls_enter(calls, node, calls_label(calls, "[incomplete]"));
     while (trace.depth > 0)
         node = calls_enter(calls, node, trace.places[--trace.depth]);

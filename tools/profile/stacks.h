@@ -1,7 +1,8 @@
-/* Turns a sample into a stack of the tree. */
+/* Unwinds a sample's stack into the call tree. */
 #pragma once
 
-#include "profile/processes.h"
+#include "profile/process_maps.h"
 
-/* Gives the node. Sets *too_deep where the copy of the stack ended before the stack did. */
-uint32_t stack_of(struct processes *processes, const struct record *record, bool *too_deep);
+/* Returns the leaf node. Sets *truncated if the stack was deeper than the sample's copy of it. */
+uint32_t unwind_sample(struct process_maps *processes, const struct perf_record *record,
+                       bool *truncated);

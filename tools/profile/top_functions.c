@@ -17,7 +17,7 @@ enum { ROWS = 15, TITLE_WIDTH = 12, FIGURE_WIDTH = 11, SHARE_WIDTH = 7 };
 static struct amount figure(const struct profile *profile, enum weight weight, double value)
 {
     struct amount amount = {"-"};
-    if (profile_knows(profile, weight))
+    if (profile_has_weight(profile, weight))
         text_format(amount.text, sizeof amount.text, "%s%s", weight_kinds[weight].mark,
                     format_amount(value, weight_kinds[weight].unit).text);
     return amount;
@@ -41,8 +41,8 @@ static void print_totals(FILE *stream, const struct profile *profile)
     }
 }
 
-/* Where there is not room for both, the name comes before its place. */
-static void print_function(FILE *stream, const struct ranked *row, size_t room)
+/* The source location is left out if it does not fit beside the name. */
+static void print_function(FILE *stream, const struct ranking_row *row, size_t room)
 {
     const struct function *function = row->function;
     char *name = short_name(function->name), *place = NULL;
@@ -53,7 +53,7 @@ static void print_function(FILE *stream, const struct ranked *row, size_t room)
 
     if (strlen(name) > room) {
         char *end = name + room - 2;
-        while (end > name && (*end & 0xc0) == 0x80) /* within a character */
+        while (end > name && (*end & 0xc0) == 0x80) /* a UTF-8 continuation byte */
             end--;
         memcpy(end, "..", sizeof "..");
     }
@@ -78,15 +78,17 @@ static void print_rows(FILE *stream, const struct profile *profile, const struct
     fprintf(stream, "\n%s%*s%*s", palette->dim, SHARE_WIDTH + 1, "self", SHARE_WIDTH, "total");
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
         bool is_chosen = weight == ranking->weight;
-        shown[weight] = is_chosen || (profile_knows(profile, weight) && line_width(stream) >= 90);
+        shown[weight] =
+            is_chosen || (profile_has_weight(profile, weight) && line_width(stream) >= 90);
         room -= shown[weight] && !is_chosen ? FIGURE_WIDTH : 0;
         if (shown[weight])
             fprintf(stream, "%*s", FIGURE_WIDTH, weight_kinds[weight].name);
     }
     fprintf(stream, "  function, by %s%s\n", weight_kinds[ranking->weight].name, palette->reset);
 
-    const struct ranked *end = ranking->rows + (ranking->count < ROWS ? ranking->count : ROWS);
-    for (const struct ranked *row = ranking->rows; row < end && row->self[WEIGHT_TIME] > 0; row++) {
+    const struct ranking_row *end = ranking->rows + (ranking->count < ROWS ? ranking->count : ROWS);
+    for (const struct ranking_row *row = ranking->rows; row < end && row->self[WEIGHT_TIME] > 0;
+         row++) {
         fprintf(stream, "%*s%*s", SHARE_WIDTH + 1,
                 format_amount(100 * row->self[ranking->weight] / whole, "%").text, SHARE_WIDTH,
                 format_amount(100 * row->total[ranking->weight] / whole, "%").text);
@@ -106,7 +108,7 @@ static void print_changes(FILE *stream, const struct ranking *ranking)
     fprintf(stream, "\n%s%*s%*s%*s%*s  function, by time added%s\n", palette->dim, FIGURE_WIDTH,
             "added", FIGURE_WIDTH, "time", FIGURE_WIDTH, "baseline", FIGURE_WIDTH, "change",
             palette->reset);
-    const struct ranked *row = ranking->rows, *end = row + ranking->count;
+    const struct ranking_row *row = ranking->rows, *end = row + ranking->count;
     for (size_t shown = 0; row < end && shown < ROWS; row++) {
         double now_s = row->self[WEIGHT_TIME], then_s = row->baseline_s;
         if (now_s == 0 && then_s == 0)

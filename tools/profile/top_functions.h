@@ -1,7 +1,7 @@
-/* What the command prints. */
+/* The text report of `prony profile`. */
 #pragma once
 
 #include "profile/profile.h"
 
-/* The heaviest, for people. `path` is where the profile was saved, or NULL. */
+/* Prints the totals and the top functions. `path` is where the profile was saved, or NULL. */
 void top_functions_print(FILE *stream, const struct profile *profile, const char *path);

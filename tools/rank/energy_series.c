@@ -5,43 +5,43 @@
 #include <math.h>
 #include <stdlib.h>
 
-void energy_series_add(struct energy_series *trail, struct energy_point point)
+void energy_series_add(struct energy_series *series, struct energy_point point)
 {
-    size_t stride = (size_t)1 << trail->thinnings;
-    if (trail->seen > 0 && (trail->seen - 1) % stride != 0)
-        trail->count--; /* it was there only as the newest */
-    if (trail->count == MAX_ENERGY_POINTS) {
-        trail->count /= 2;
-        for (size_t i = 1; i < trail->count; i++)
-            trail->points[i] = trail->points[2 * i];
-        trail->thinnings++;
+    size_t stride = (size_t)1 << series->halvings;
+    if (series->seen > 0 && (series->seen - 1) % stride != 0)
+        series->count--; /* it was kept only because it was the newest */
+    if (series->count == MAX_ENERGY_POINTS) {
+        series->count /= 2;
+        for (size_t i = 1; i < series->count; i++)
+            series->points[i] = series->points[2 * i];
+        series->halvings++;
     }
-    if (!trail->points)
-        trail->points = must(calloc(MAX_ENERGY_POINTS, sizeof *trail->points));
-    trail->points[trail->count++] = point;
-    trail->seen++;
+    if (!series->points)
+        series->points = must(calloc(MAX_ENERGY_POINTS, sizeof *series->points));
+    series->points[series->count++] = point;
+    series->seen++;
 }
 
-void energy_series_free(struct energy_series *trail)
+void energy_series_free(struct energy_series *series)
 {
-    free(trail->points);
-    *trail = (struct energy_series){0};
+    free(series->points);
+    *series = (struct energy_series){0};
 }
 
-static double start_of(const struct energy_series *trail)
+static double start_of(const struct energy_series *series)
 {
-    return trail->points[0].time_s;
+    return series->points[0].time_s;
 }
 
-static double end_of(const struct energy_series *trail)
+static double end_of(const struct energy_series *series)
 {
-    return trail->points[trail->count - 1].time_s;
+    return series->points[series->count - 1].time_s;
 }
 
-static double joules_at(const struct energy_series *trail, double time_s)
+static double joules_at(const struct energy_series *series, double time_s)
 {
-    const struct energy_point *after = trail->points + 1;
-    while (after->time_s < time_s && after < trail->points + trail->count - 1)
+    const struct energy_point *after = series->points + 1;
+    while (after->time_s < time_s && after < series->points + series->count - 1)
         after++;
     const struct energy_point *before = after - 1;
     return before->joules + (after->joules - before->joules) * (time_s - before->time_s) /
@@ -55,20 +55,20 @@ static int compare_starts(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* Follows one trail as far as it is the best, then changes to the overlapping one that reaches
- * furthest. A change needs values between samples, so it is made in the middle of the overlap:
- * power jumps where ranks start and end. */
-struct energy_point energy_series_union(const struct energy_series **trails, size_t count)
+/* Follows one series, then switches to the overlapping one that ends last. A switch interpolates,
+ * so it is made in the middle of the overlap, away from the jumps in power where ranks start and
+ * end. */
+struct energy_point energy_series_union(const struct energy_series **all_series, size_t count)
 {
-    qsort(trails, count, sizeof *trails, compare_starts);
+    qsort(all_series, count, sizeof *all_series, compare_starts);
     struct energy_point total = {0};
     for (size_t unseen = 0; unseen < count;) {
-        const struct energy_series *current = trails[unseen++];
+        const struct energy_series *current = all_series[unseen++];
         for (double from_s = start_of(current); current;) {
             const struct energy_series *next = NULL;
-            for (; unseen < count && start_of(trails[unseen]) <= end_of(current); unseen++)
-                if (end_of(trails[unseen]) > end_of(next ? next : current))
-                    next = trails[unseen];
+            for (; unseen < count && start_of(all_series[unseen]) <= end_of(current); unseen++)
+                if (end_of(all_series[unseen]) > end_of(next ? next : current))
+                    next = all_series[unseen];
 
             double to_s =
                 next ? (fmax(from_s, start_of(next)) + end_of(current)) / 2 : end_of(current);

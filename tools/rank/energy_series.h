@@ -1,5 +1,5 @@
-/* A node's energy counter through time, as one rank saw it. The ranks of a node all watch the same
- * counter by the same monotonic clock, so their trails can be joined with no word between them. */
+/* A time series of a node's energy counter, as one rank read it. All ranks of a node read the same
+ * counter and monotonic clock, so their series can be merged without communication. */
 #pragma once
 
 #include <stddef.h>
@@ -10,16 +10,16 @@ struct energy_point {
     double time_s, joules;
 };
 
-/* Start it zeroed. */
+/* A zeroed series is empty. */
 struct energy_series {
     struct energy_point *points;
     size_t count;
-    size_t seen, thinnings; /* every 2^thinnings-th point is kept, and the newest */
+    size_t seen, halvings; /* downsampling keeps every 2^halvings-th point, and the newest */
 };
 
-void energy_series_add(struct energy_series *trail, struct energy_point point);
-void energy_series_free(struct energy_series *trail);
+void energy_series_add(struct energy_series *series, struct energy_point point);
+void energy_series_free(struct energy_series *series);
 
-/* The energy and the time over which any of them ran, each moment counted once. Each must have two
- * points or more. Sorts the list. */
-struct energy_point energy_series_union(const struct energy_series **trails, size_t count);
+/* Returns the energy and duration of the union of the series, counting overlaps once. Each series
+ * needs at least two points. Sorts the list. */
+struct energy_point energy_series_union(const struct energy_series **all_series, size_t count);

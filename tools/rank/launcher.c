@@ -26,7 +26,7 @@ static const struct launcher launchers[] = {
                .job = {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
 };
 
-static const char *setting(const char *name)
+static const char *env_value(const char *name)
 {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
@@ -35,21 +35,21 @@ static const char *setting(const char *name)
 static const struct launcher *find_launcher(void)
 {
     /* Under srun --mpi=pmix, only Slurm's own variables give the size. */
-    const char *space = setting("PMIX_NAMESPACE");
-    if (space && starts_with(space, "slurm") && setting(launchers[SLURM].rank))
+    const char *space = env_value("PMIX_NAMESPACE");
+    if (space && starts_with(space, "slurm") && env_value(launchers[SLURM].rank))
         return &launchers[SLURM];
     for (size_t i = 0; i < LENGTH(launchers); i++)
-        if (setting(launchers[i].rank))
+        if (env_value(launchers[i].rank))
             return &launchers[i];
     return NULL;
 }
 
-static int read_number(const char *name, size_t least, size_t most, size_t *number)
+static int read_number(const char *name, size_t min, size_t max, size_t *number)
 {
     uint64_t value;
-    if (!parse_u64(setting(name), &value) || value < least || value > most)
-        return fail(-EINVAL, "%s is '%s', not a number from %zu to %zu", name, setting(name), least,
-                    most);
+    if (!parse_u64(env_value(name), &value) || value < min || value > max)
+        return fail(-EINVAL, "%s is '%s', not a number from %zu to %zu", name, env_value(name), min,
+                    max);
     *number = value;
     return 0;
 }
@@ -63,30 +63,31 @@ int launch_read(struct launch *launch)
 
     for (const char *const *name = launcher->job; *name; name++) {
         size_t length = strlen(launch->job);
-        if (setting(*name))
+        if (env_value(*name))
             text_format(launch->job + length, sizeof launch->job - length, "%s%s",
-                        length ? "." : "", setting(*name));
+                        length ? "." : "", env_value(*name));
     }
     for (const char *const *name = launcher->ranks; *name && !launch->ranks; name++)
-        if (setting(*name) && read_number(*name, 1, MAX_RANKS, &launch->ranks) < 0)
+        if (env_value(*name) && read_number(*name, 1, MAX_RANKS, &launch->ranks) < 0)
             return -EINVAL;
     return read_number(launcher->rank, 0, (launch->ranks ? launch->ranks : MAX_RANKS) - 1,
                        &launch->rank);
 }
 
-static bool setting_is(const char *name, size_t number)
+static bool env_equals(const char *name, size_t number)
 {
     uint64_t value;
-    return setting(name) && parse_u64(setting(name), &value) && value == number;
+    return env_value(name) && parse_u64(env_value(name), &value) && value == number;
 }
 
-struct placement launch_placement(const struct launch *launch)
+struct slurm_placement launch_placement(const struct launch *launch)
 {
     /* What mpirun's ranks inherit from Slurm may describe the node that mpirun ran on. */
     const struct launcher *launcher = find_launcher();
     bool by_srun = launcher == &launchers[SLURM] ||
-                   (launcher == &launchers[PMI] && setting_is("SLURM_PROCID", launch->rank) &&
-                    setting_is("SLURM_STEP_NUM_TASKS", launch->ranks));
-    return by_srun ? (struct placement){setting("SLURMD_NODENAME"), setting("SLURM_STEP_NODELIST")}
-                   : (struct placement){0};
+                   (launcher == &launchers[PMI] && env_equals("SLURM_PROCID", launch->rank) &&
+                    env_equals("SLURM_STEP_NUM_TASKS", launch->ranks));
+    return by_srun ? (struct slurm_placement){env_value("SLURMD_NODENAME"),
+                                              env_value("SLURM_STEP_NODELIST")}
+                   : (struct slurm_placement){0};
 }

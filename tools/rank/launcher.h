@@ -1,4 +1,4 @@
-/* Which rank of which job we are, from the variables that launchers set. */
+/* Finds this process's job and rank in the environment that mpirun or srun sets. */
 #pragma once
 
 #include <stddef.h>
@@ -10,12 +10,12 @@ struct launch {
     size_t rank, ranks;    /* `ranks` is 0 where it does not say */
 };
 
-/* With no launcher, we are the only rank. */
+/* Without a launcher, the job has one rank. */
 int launch_read(struct launch *launch);
 
-/* Slurm's name for this node, and its list of the step's nodes. NULL unless srun started us. */
-struct placement {
+/* Slurm's name for this node, and the job step's hostlist. Both are NULL unless started by srun. */
+struct slurm_placement {
     const char *node, *nodes;
 };
 
-struct placement launch_placement(const struct launch *launch);
+struct slurm_placement launch_placement(const struct launch *launch);

@@ -15,12 +15,12 @@ const struct energy_kind energy_kinds[ENERGY_KINDS] = {
     {"system.wall_energy_estimate_j", "system.wall_power_estimate_w", "modelled energy"},
 };
 
-static json_t *trail_to_json(const struct rank *rank)
+static json_t *series_to_json(const struct rank *rank)
 {
     json_t *times = must(json_array()), *joules = must(json_array());
-    for (size_t i = 0; i < rank->trail.count; i++) {
-        json_array_append_new(times, json_quantity(rank->trail.points[i].time_s));
-        json_array_append_new(joules, json_quantity(rank->trail.points[i].joules));
+    for (size_t i = 0; i < rank->series.count; i++) {
+        json_array_append_new(times, json_quantity(rank->series.points[i].time_s));
+        json_array_append_new(joules, json_quantity(rank->series.points[i].joules));
     }
     return must(json_pack("{s:s, s:o, s:o}", "meter", energy_kinds[rank->energy_kind].energy,
                           "time_s", times, "energy_j", joules));
@@ -41,15 +41,15 @@ int rank_save(const char *path, const struct rank *rank, const struct run_report
         json_object_set_new(document, "throttled", json_boolean(rank->throttled));
         json_object_update_new(document, run_report_to_json(report));
     }
-    if (report && rank->trail.count >= 2 &&
+    if (report && rank->series.count >= 2 &&
         figures_find(&report->figures, energy_kinds[rank->energy_kind].energy))
-        json_object_set_new(document, "trail", trail_to_json(rank));
+        json_object_set_new(document, "trail", series_to_json(rank));
     int status = json_save(path, document);
     json_decref(document);
     return status;
 }
 
-static int read_trail(const json_t *object, const json_t *meters, struct rank *rank)
+static int read_series(const json_t *object, const json_t *meters, struct rank *rank)
 {
     const json_t *meter, *times, *joules;
     if (!(meter = json_member(object, "trail", "meter", KIND_TEXT)) ||
@@ -74,13 +74,13 @@ static int read_trail(const json_t *object, const json_t *meters, struct rank *r
             return fail(-EBADMSG, "\"trail.time_s[%zu]\" must be a number, and rise", i);
         if (!json_is_number(energy) || point.joules < last.joules)
             return fail(-EBADMSG, "\"trail.energy_j[%zu]\" must be a number, and not fall", i);
-        *PUSH(rank->trail.points, rank->trail.count) = last = point;
+        *PUSH(rank->series.points, rank->series.count) = last = point;
     }
     return figure_from_json(meters, "meters", json_string_value(meter),
                             PUSH(rank->figures.items, rank->figures.count));
 }
 
-static int read_ending(const json_t *document, struct rank *rank)
+static int read_results(const json_t *document, struct rank *rank)
 {
     static const char *const wanted[] = {"cmd.wall_s", "cmd.cpu_s", "system.busy_s",
                                          "system.clock_mhz", "system.temp_c"};
@@ -105,8 +105,8 @@ static int read_ending(const json_t *document, struct rank *rank)
             figure_from_json(meters, "meters", wanted[i],
                              PUSH(rank->figures.items, rank->figures.count)) < 0)
             return -EBADMSG;
-    const json_t *trail = json_object_get(document, "trail");
-    return trail ? read_trail(trail, meters, rank) : 0;
+    const json_t *series = json_object_get(document, "trail");
+    return series ? read_series(series, meters, rank) : 0;
 }
 
 static int read_rank(const json_t *document, struct rank *rank)
@@ -133,7 +133,7 @@ static int read_rank(const json_t *document, struct rank *rank)
     rank->command = must(strdup(json_string_value(command)));
     rank->node_list = must(strdup(json_string_value(node_list)));
     rank->finished = json_is_true(finished);
-    return rank->finished ? read_ending(document, rank) : 0;
+    return rank->finished ? read_results(document, rank) : 0;
 }
 
 int rank_load(const char *path, struct rank *rank)
@@ -151,7 +151,7 @@ void rank_free(struct rank *rank)
 {
     free(rank->command);
     free(rank->node_list);
-    energy_series_free(&rank->trail);
+    energy_series_free(&rank->series);
     figures_free(&rank->figures);
     json_decref(rank->warnings);
     *rank = (struct rank){0};

@@ -12,7 +12,7 @@
 
 #define ADVICE "give each job a directory of its own"
 
-/* Without the memory probe: a node's ranks would each run one. */
+/* The memory probe is left out, because every rank of a node would run its own. */
 static const char *const rank_meters[] = {
     "cmd.*",
     "cgroup.*",
@@ -27,8 +27,8 @@ static const char *const rank_meters[] = {
     NULL,
 };
 
-/* Every rank reads every CPU, and there may be a rank for each. So the larger the node, the less
- * often: a CPU is then disturbed some 40 times a second. */
+/* Every rank reads every CPU, and there may be one rank per CPU. The interval grows with the node
+ * so that each CPU is interrupted about 40 times a second. */
 static int64_t sampling_interval(void)
 {
     double interval_ns = (double)sysconf(_SC_NPROCESSORS_ONLN) * 25 * MILLISECOND;
@@ -37,7 +37,7 @@ static int64_t sampling_interval(void)
 
 static int identify_node(struct rank *rank)
 {
-    struct placement placement = launch_placement(&rank->launch);
+    struct slurm_placement placement = launch_placement(&rank->launch);
     rank->node_list = must(strdup(placement.nodes ? placement.nodes : ""));
     if (sysroot_text(rank->boot_id, sizeof rank->boot_id, "/proc/sys/kernel/random/boot_id") < 0)
         *rank->boot_id = '\0';
@@ -69,11 +69,12 @@ static int make_directories(const char *directory)
     return status;
 }
 
-/* Most of a second job's ranks find their names taken. This stops those of a larger one too. */
+/* Most ranks of a second job find that their file exists. This check also stops the extra ranks of
+ * a larger job. */
 static int check_first_rank(const char *directory, const struct launch *ours)
 {
     struct rank first;
-    char *path = text_new("%s/" RANK_FILE_FORM, directory, (size_t)0);
+    char *path = text_new("%s/" RANK_FILE_FORMAT, directory, (size_t)0);
     int status = 0;
     if (rank_load(path, &first) == 0 && !same_job(&first.launch, ours)) {
         char *title = job_title(&first.launch);
@@ -85,8 +86,8 @@ static int check_first_rank(const char *directory, const struct launch *ours)
     return status;
 }
 
-/* An exclusive creation is atomic on shared file systems too, where locks may not work. */
-static int claim(const char *path)
+/* O_EXCL is atomic even on network file systems, where locks may not work. */
+static int create_exclusively(const char *path)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
@@ -96,7 +97,7 @@ static int claim(const char *path)
     return 0;
 }
 
-static void follow_energy(const struct span *span, void *context)
+static void record_energy(const struct span *span, void *context)
 {
     struct member *member = context;
     for (size_t kind = 0; !member->cursor && kind < ENERGY_KINDS; kind++) {
@@ -106,17 +107,18 @@ static void follow_energy(const struct span *span, void *context)
             cursor_rewind(member->cursor);
             member->rank.energy_kind = kind;
             energy_series_add(
-                &member->rank.trail,
+                &member->rank.series,
                 (struct energy_point){seconds_of((int64_t)entry->first.denominator),
                                       (double)entry->first.numerator * entry->meter->record.scale});
         }
     }
 
-    struct energy_series *trail = &member->rank.trail;
+    struct energy_series *series = &member->rank.series;
     struct prony_reading frame;
     while (member->cursor && prony_cursor_next(member->cursor, &frame) > 0)
-        if (!isnan(frame.value) && seconds_of(frame.time_ns) > trail->points[0].time_s)
-            energy_series_add(trail, (struct energy_point){seconds_of(frame.time_ns), frame.value});
+        if (!isnan(frame.value) && seconds_of(frame.time_ns) > series->points[0].time_s)
+            energy_series_add(series,
+                              (struct energy_point){seconds_of(frame.time_ns), frame.value});
 }
 
 int member_join(struct member *member, const char *directory, struct run_request *request)
@@ -132,11 +134,12 @@ int member_join(struct member *member, const char *directory, struct run_request
     request->brief = true;
     request->interval_ns = sampling_interval();
     request->sources.globs = rank_meters;
-    request->observe = follow_energy;
+    request->observe = record_energy;
     request->context = member;
-    member->path = text_new("%s/" RANK_FILE_FORM, directory, rank->launch.rank);
-    if ((status = claim(member->path)) == 0 && (status = rank_save(member->path, rank, NULL)) < 0)
-        unlink(member->path); /* or the next try would find its name taken */
+    member->path = text_new("%s/" RANK_FILE_FORMAT, directory, rank->launch.rank);
+    if ((status = create_exclusively(member->path)) == 0 &&
+        (status = rank_save(member->path, rank, NULL)) < 0)
+        unlink(member->path); /* so that a retry does not find it there */
     return status;
 }
 

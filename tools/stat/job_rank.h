@@ -1,4 +1,4 @@
-/* Running as one rank of a job. */
+/* `prony stat --job`: records one rank of an MPI or Slurm job. */
 #pragma once
 
 #include "measure/measure.h"
@@ -10,8 +10,8 @@ struct member {
     struct prony_cursor *cursor; /* of the energy */
 };
 
-/* Claims our file in the directory, which it makes if need be, and sets the request to leave a
- * trail. Refuses a directory that another job has used. Close the member even after a failure. */
+/* Creates this rank's file, and the directory if necessary, and sets the request to record an
+ * energy series. Fails if another job has used the directory. Close it even after a failure. */
 int member_join(struct member *member, const char *directory, struct run_request *request);
 
 int member_report(struct member *member, struct run_report *report);

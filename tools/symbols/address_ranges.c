@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-void ranges_add(struct ranges *ranges, struct range range)
+void ranges_add(struct address_ranges *ranges, struct address_range range)
 {
     if (range.start < range.end)
         *PUSH(ranges->items, ranges->count) = range;
@@ -12,17 +12,17 @@ void ranges_add(struct ranges *ranges, struct range range)
 
 static int by_start(const void *left, const void *right)
 {
-    const struct range *a = left, *b = right;
-    return a->start == b->start ? a->rank - b->rank : a->start < b->start ? -1 : 1;
+    const struct address_range *a = left, *b = right;
+    return a->start == b->start ? a->priority - b->priority : a->start < b->start ? -1 : 1;
 }
 
-void ranges_sort(struct ranges *ranges)
+void ranges_sort(struct address_ranges *ranges)
 {
     if (ranges->count > 0)
         qsort(ranges->items, ranges->count, sizeof *ranges->items, by_start);
 }
 
-const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+const struct address_range *ranges_find(const struct address_ranges *ranges, uint64_t address)
 {
     size_t low = 0, high = ranges->count;
     while (low < high) {

@@ -1,23 +1,23 @@
-/* Finds which of many stretches of addresses holds an address. */
+/* A sorted array of address ranges, with lookup by binary search. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-struct range {
+struct address_range {
     uint64_t start, end;
     uint64_t value;
-    int rank; /* of those that start together, the highest is found */
+    int priority; /* breaks ties between equal starts; the highest wins */
 };
 
-/* Start it zeroed, add to it, and sort it before finding. */
-struct ranges {
-    struct range *items;
+/* Zero it, add the ranges, and sort it before any lookup. */
+struct address_ranges {
+    struct address_range *items;
     size_t count;
 };
 
-void ranges_add(struct ranges *ranges, struct range range);
-void ranges_sort(struct ranges *ranges);
+void ranges_add(struct address_ranges *ranges, struct address_range range);
+void ranges_sort(struct address_ranges *ranges);
 
-/* The last one to start at or before the address, if it reaches that far; else NULL. */
-const struct range *ranges_find(const struct ranges *ranges, uint64_t address);
+/* Returns the last range that starts at or before the address if it contains it, or else NULL. */
+const struct address_range *ranges_find(const struct address_ranges *ranges, uint64_t address);

@@ -42,13 +42,13 @@ uint32_t calls_label(struct call_tree *calls, const char *name)
 static uint32_t add_node(struct call_tree *calls, uint32_t parent, uint32_t place)
 {
     uint32_t number = (uint32_t)calls->node_count;
-    uint32_t *twin =
-        hash_index_at(&calls->by_functions, parent == NONE ? NONE : calls->nodes[parent].twin,
+    uint32_t *canonical =
+        hash_index_at(&calls->by_functions, parent == NONE ? NONE : calls->nodes[parent].canonical,
                       calls->places[place].function);
-    if (*twin == NONE)
-        *twin = number;
+    if (*canonical == NONE)
+        *canonical = number;
     *PUSH(calls->nodes, calls->node_count) =
-        (struct node){.parent = parent, .place = place, .twin = *twin};
+        (struct call_node){.parent = parent, .place = place, .canonical = *canonical};
     return number;
 }
 

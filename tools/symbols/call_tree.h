@@ -1,58 +1,60 @@
-/* The tree of every stack that was sampled. Its parts name each other by their array positions. */
+/* The calling context tree of all sampled stacks. Its parts refer to each other by array index. */
 #pragma once
 
 #include "util/hash_index.h"
 
 #include <stdbool.h>
 
-enum { DEEPEST_STACK = 512, MAX_NODES = 1 << 20 };
+enum { MAX_STACK_DEPTH = 512, MAX_NODES = 1 << 20 };
 
-/* What is no function at all (a process, "[kernel]") has no object. */
+/* A label, such as a process name or "[kernel]", has no object. */
 struct function {
     char *name;
     char *object, *file; /* the program or library, and the source; either may be NULL */
 };
 
-/* A line of a function. */
+/* A source location: a line of a function. */
 struct place {
     uint32_t function;
     uint32_t line; /* 0 where it is unknown */
     uint32_t host; /* the place into which the function was inlined, or NONE */
 };
 
-/* A stack: its parent's, and one more place. A parent comes before its children. */
-struct node {
+/* A stack: its parent's stack plus one frame. A parent precedes its children in the array. */
+struct call_node {
     uint32_t parent, place;
-    uint32_t twin; /* the first node with the same functions, whatever their lines */
+    uint32_t canonical; /* the first node with the same functions, whatever their lines */
 
-    /* Of the samples that ended just here. */
+    /* Of the samples whose leaf is this node. */
     uint64_t samples;
     double joules;
 
-    /* Kept in the twin: the samples for which memory's latency is known, and its sum over them. */
+    /* Kept in the canonical node: the samples with a known memory latency, and the sum of those
+     * latencies. */
     uint64_t probed;
     double latency_ns;
 };
 
-/* Start it zeroed. */
+/* A zeroed tree is empty. */
 struct call_tree {
     struct function *functions;
     struct place *places;
-    struct node *nodes;
+    struct call_node *nodes;
     size_t function_count, place_count, node_count;
     struct hash_index by_name, by_line, by_parent, by_functions;
-    bool full; /* a stack has been cut short, for want of nodes */
+    bool full; /* MAX_NODES was reached, so some stacks are truncated */
 };
 
-/* Each finds or adds. */
+/* Each returns the index of an entry, which it adds if necessary. */
 uint32_t calls_function(struct call_tree *calls, const char *name, const char *object,
                         const char *file);
 uint32_t calls_place(struct call_tree *calls, uint32_t function, uint32_t line, uint32_t host);
 
-/* The place of something that is no function. */
+/* Returns the place of a label. */
 uint32_t calls_label(struct call_tree *calls, const char *name);
 
-/* Goes down from `parent`, or NONE, through the place's hosts to the place. */
+/* Returns the node for `place` under `parent` (NONE for a root), adding any inlined frames between.
+ */
 uint32_t calls_enter(struct call_tree *calls, uint32_t parent, uint32_t place);
 
 static inline uint32_t function_at(const struct call_tree *calls, uint32_t node)

@@ -38,11 +38,11 @@ char *demangle_symbol(const char *symbol)
     if (ends_with(name, ".cold"))
         *strrchr(name, '.') = '\0';
 
-    char *spelled = starts_with(name, "_Z") ? demangled(name) : NULL;
-    if (!spelled)
+    char *readable = starts_with(name, "_Z") ? demangled(name) : NULL;
+    if (!readable)
         return name;
     free(name);
-    return spelled;
+    return readable;
 }
 
 static size_t word_length(const char *text)
@@ -79,7 +79,7 @@ char *short_name(const char *whole)
             end = depth ? end : mempcpy(end, name, length);
         } else if (starts_with(name, ANONYMOUS)) {
             length = strlen(ANONYMOUS);
-        } else if (*name == ' ' && depth == 0) { /* after the result, or before "const" */
+        } else if (*name == ' ' && depth == 0) { /* after the return type, or before "const" */
             length = after_parameters ? strcspn(name, ":") : 1;
             end = after_parameters ? end : brief;
         } else {
@@ -100,7 +100,7 @@ char *short_name(const char *whole)
     return brief;
 }
 
-char *nameless_name(const char *path)
+char *unknown_symbol_name(const char *path)
 {
     if (strcmp(path, "//anon") == 0 || !*path)
         return text_new("[generated code]");

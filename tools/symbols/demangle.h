@@ -1,12 +1,12 @@
-/* Functions' names for people. Free the results. */
+/* Readable function names. The caller frees each result. */
 #pragma once
 
-/* A symbol without its version, and without the suffix of a compiler's copy or fragment. A C++
- * name is spelled out, where the machine has a C++ library. */
+/* Strips the symbol version and any suffix of a compiler's clone, such as ".isra.0". Demangles a
+ * C++ name if a C++ runtime library is installed. */
 char *demangle_symbol(const char *symbol);
 
-/* A C++ name without its result, template arguments and parameters; any other as it is. */
+/* Strips the return type, template arguments and parameters from a C++ name. */
 char *short_name(const char *whole);
 
-/* For code that no symbol covers: its file's name, in brackets. */
-char *nameless_name(const char *path);
+/* Names code that has no symbol: its file's name, in brackets. */
+char *unknown_symbol_name(const char *path);

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
-#include "symbols/dw_source.h"
+#include "symbols/dw_debug_info.h"
 #include "util/alloc.h"
 
 #include <fcntl.h>
@@ -15,22 +15,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct object {
+struct elf_object {
     char *path;
     uint64_t inode;
     bool opened;
     struct stat as_opened;
     Dwfl *session;
-    Dwfl_Module *module;    /* NULL if it cannot be read */
-    struct ranges segments; /* from offsets in the file to addresses */
-    struct ranges symbols;
+    Dwfl_Module *module;            /* NULL if it cannot be read */
+    struct address_ranges segments; /* from offsets in the file to addresses */
+    struct address_ranges symbols;
     struct debug_info debug;
 };
 
-/* What became of a file since we mapped it: cp writes over the same inode. */
-enum change { UNCHANGED, TOUCHED, RESIZED };
+/* How a file has changed since it was opened; cp, for example, overwrites the same inode. */
+enum file_change { UNCHANGED, TOUCHED, RESIZED };
 
-static enum change change_of(const struct object *object)
+static enum file_change change_of(const struct elf_object *object)
 {
     struct stat now;
     const struct stat *then = &object->as_opened;
@@ -48,8 +48,8 @@ uint32_t objects_add(struct objects *objects, const char *path, uint64_t inode, 
 {
     uint32_t *number = hash_index_at(&objects->by_file, hash_text(generation, path), inode);
     if (*number == NONE || change_of(objects->all[*number]) != UNCHANGED) {
-        struct object *object = must(calloc(1, sizeof *object));
-        *object = (struct object){.path = must(strdup(path)), .inode = inode};
+        struct elf_object *object = must(calloc(1, sizeof *object));
+        *object = (struct elf_object){.path = must(strdup(path)), .inode = inode};
         if (ends_with(path, " (deleted)"))
             *strrchr(object->path, ' ') = '\0';
         *number = (uint32_t)objects->count;
@@ -58,7 +58,7 @@ uint32_t objects_add(struct objects *objects, const char *path, uint64_t inode, 
     return *number;
 }
 
-/* The kernel gives every process of our kind the same one. */
+/* Every process of the same architecture has the same vDSO, so ours is copied. */
 static int open_vdso(void)
 {
     const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR); /* NOLINT(perf*) */
@@ -68,8 +68,8 @@ static int open_vdso(void)
     return fd;
 }
 
-/* Takes over the path. Another file may have come in its place, and would give wrong names. An
- * overlay file system changes the upper half of an inode's number. */
+/* Frees the path. Checks the inode, since a replaced file would give wrong names. Only the lower 32
+ * bits are compared, because overlayfs changes the upper ones. */
 static int open_if_same(char *path, uint64_t inode)
 {
     struct stat status;
@@ -80,7 +80,7 @@ static int open_if_same(char *path, uint64_t inode)
     return fd;
 }
 
-static int open_file(const struct object *object, pid_t pid)
+static int open_file(const struct elf_object *object, pid_t pid)
 {
     if (strcmp(object->path, "[vdso]") == 0)
         return open_vdso();
@@ -92,20 +92,21 @@ static int open_file(const struct object *object, pid_t pid)
     return fd;
 }
 
-static void read_segments(struct object *object)
+static void read_segments(struct elf_object *object)
 {
     GElf_Addr bias;
     GElf_Phdr header;
     Elf *elf = dw.dwfl_module_getelf(object->module, &bias);
     for (int i = 0; elf && dw.gelf_getphdr(elf, i, &header); i++)
         if (header.p_type == PT_LOAD)
-            ranges_add(&object->segments, (struct range){.start = header.p_offset,
-                                                         .end = header.p_offset + header.p_filesz,
-                                                         .value = header.p_vaddr + bias});
+            ranges_add(&object->segments,
+                       (struct address_range){.start = header.p_offset,
+                                              .end = header.p_offset + header.p_filesz,
+                                              .value = header.p_vaddr + bias});
     ranges_sort(&object->segments);
 }
 
-static const char *symbol_name(const struct object *object, uint64_t number)
+static const char *symbol_name(const struct elf_object *object, uint64_t number)
 {
     GElf_Sym symbol;
     GElf_Addr address;
@@ -113,9 +114,9 @@ static const char *symbol_name(const struct object *object, uint64_t number)
                                       NULL);
 }
 
-/* libdw would search them one by one for each address. Of a function's several names, the one
- * that programmers know is exported and has the fewest underscores in front. */
-static void read_symbols(struct object *object)
+/* Sorts the symbols, because libdw searches linearly for each address. Among aliases, prefers the
+ * exported name with the fewest leading underscores. */
+static void read_symbols(struct elf_object *object)
 {
     for (int i = 1, count = dw.dwfl_module_getsymtab(object->module); i < count; i++) {
         GElf_Sym symbol;
@@ -125,14 +126,15 @@ static void read_symbols(struct object *object)
         if (!name || !*name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
             continue;
         int binding = GELF_ST_BIND(symbol.st_info);
-        int rank = (binding == STB_GLOBAL) + (binding != STB_LOCAL) - 3 * (int)strspn(name, "_");
-        ranges_add(&object->symbols,
-                   (struct range){address, address + symbol.st_size, (uint64_t)i, rank});
+        int priority =
+            (binding == STB_GLOBAL) + (binding != STB_LOCAL) - 3 * (int)strspn(name, "_");
+        ranges_add(&object->symbols, (struct address_range){address, address + symbol.st_size,
+                                                            (uint64_t)i, priority});
     }
     ranges_sort(&object->symbols);
 }
 
-static void open_object(struct object *object, pid_t pid)
+static void open_object(struct elf_object *object, pid_t pid)
 {
     static Dwfl_Callbacks callbacks;
     callbacks.find_debuginfo = dw.dwfl_standard_find_debuginfo;
@@ -165,55 +167,58 @@ static Dwarf_Frame *frame_at(Dwfl_Module *module, uint64_t address)
     return table && dw.dwarf_cfi_addrframe(table, address - bias, &frame) == 0 ? frame : NULL;
 }
 
-static struct instruction nameless_site(struct call_tree *calls, const struct object *object)
+static struct instruction unknown_instruction(struct call_tree *calls,
+                                              const struct elf_object *object)
 {
-    char *name = nameless_name(object->path);
+    char *name = unknown_symbol_name(object->path);
     uint32_t function = calls_function(calls, name, object->path, NULL);
     free(name);
     return (struct instruction){.place = calls_place(calls, function, 0, NONE)};
 }
 
-static struct instruction look_up(struct call_tree *calls, struct object *object, uint64_t offset)
+static struct instruction look_up(struct call_tree *calls, struct elf_object *object,
+                                  uint64_t offset)
 {
-    /* To read beyond the end of a file that has shrunk would be a bus error. */
-    const struct range *segment = ranges_find(&object->segments, offset);
+    /* Reading past the end of a truncated file would raise SIGBUS. */
+    const struct address_range *segment = ranges_find(&object->segments, offset);
     if (!segment || change_of(object) == RESIZED)
-        return nameless_site(calls, object);
+        return unknown_instruction(calls, object);
 
     uint64_t address = offset - segment->start + segment->value;
-    const struct range *symbol = ranges_find(&object->symbols, address);
-    char *name =
-        symbol ? demangle_symbol(symbol_name(object, symbol->value)) : nameless_name(object->path);
+    const struct address_range *symbol = ranges_find(&object->symbols, address);
+    char *name = symbol ? demangle_symbol(symbol_name(object, symbol->value))
+                        : unknown_symbol_name(object->path);
 
-    struct instruction site = {
+    struct instruction instruction = {
         .place = debug_info_place(&object->debug, calls, address, name, object->path),
         .frame = frame_at(object->module, address),
     };
     free(name);
-    return site;
+    return instruction;
 }
 
 struct instruction objects_instruction(struct objects *objects, uint32_t number, uint64_t offset,
                                        pid_t pid)
 {
-    struct object *object = objects->all[number];
+    struct elf_object *object = objects->all[number];
     if (!object->opened)
         open_object(object, pid);
 
-    uint32_t *site = hash_index_at(&objects->by_offset, number, object->module ? offset : 0);
-    if (*site == NONE) {
-        *site = (uint32_t)objects->site_count;
-        *PUSH(objects->sites, objects->site_count) = look_up(objects->calls, object, offset);
+    uint32_t *instruction = hash_index_at(&objects->by_offset, number, object->module ? offset : 0);
+    if (*instruction == NONE) {
+        *instruction = (uint32_t)objects->instruction_count;
+        *PUSH(objects->instructions, objects->instruction_count) =
+            look_up(objects->calls, object, offset);
     }
-    return objects->sites[*site];
+    return objects->instructions[*instruction];
 }
 
 void objects_free(struct objects *objects)
 {
-    for (size_t i = 0; i < objects->site_count; i++)
-        free(objects->sites[i].frame);
+    for (size_t i = 0; i < objects->instruction_count; i++)
+        free(objects->instructions[i].frame);
     for (size_t i = 0; i < objects->count; i++) {
-        struct object *object = objects->all[i];
+        struct elf_object *object = objects->all[i];
         debug_info_close(&object->debug);
         if (object->session)
             dw.dwfl_end(object->session);
@@ -223,7 +228,7 @@ void objects_free(struct objects *objects)
         free(object);
     }
     free(objects->all);
-    free(objects->sites);
+    free(objects->instructions);
     hash_index_free(&objects->by_file);
     hash_index_free(&objects->by_offset);
 }

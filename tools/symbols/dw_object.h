@@ -1,4 +1,4 @@
-/* Programs and libraries. Each is read once, however many processes map it. */
+/* ELF executables and shared libraries. Each is read once, however many processes map it. */
 #pragma once
 
 #include "symbols/call_tree.h"
@@ -8,22 +8,23 @@
 /* What is known of one instruction. */
 struct instruction {
     uint32_t place;
-    struct Dwarf_Frame_s *frame; /* how to find its caller; or NULL */
+    struct Dwarf_Frame_s *frame; /* its unwinding rules (CFI), or NULL */
 };
 
-/* Start it zeroed, but for `calls`. */
+/* Set `calls`, and zero the rest. */
 struct objects {
     struct call_tree *calls;
-    struct object **all;
-    struct instruction *sites;
-    size_t count, site_count;
+    struct elf_object **all;
+    struct instruction *instructions;
+    size_t count, instruction_count;
     struct hash_index by_file, by_offset;
 };
 
-/* Before any of the others. */
+/* Loads libdw. Call it before the other functions. */
 int objects_load_library(void);
 
-/* The number of a file as the kernel names it in a mapping. It is opened when it is needed. */
+/* Returns the index of a mapped file, given as the kernel names it. The file is opened on first
+ * use. */
 uint32_t objects_add(struct objects *objects, const char *path, uint64_t inode,
                      uint64_t generation);
 

@@ -1,4 +1,4 @@
-/* Numbers things in the order in which they are first seen. */
+/* An open-addressing hash table from 128-bit keys to array indices, for interning. */
 #pragma once
 
 #include <stddef.h>
@@ -6,16 +6,16 @@
 
 #define NONE UINT32_MAX
 
-/* Start it zeroed. */
+/* A zeroed index is empty. */
 struct hash_index {
     struct hash_entry *entries;
     size_t count, capacity;
 };
 
-/* The number kept for the key (a, b). It is NONE at first, for the caller to set before it next
- * uses this index. */
+/* Finds or inserts the key (a, b). A new entry's value is NONE, and the caller must set it before
+ * the next call, which invalidates the pointer. */
 uint32_t *hash_index_at(struct hash_index *index, uint64_t a, uint64_t b);
 void hash_index_free(struct hash_index *index);
 
-/* Chains a text, or NULL, into one half of a key. */
+/* Mixes a string, which may be NULL, into a hash for use as half of a key. */
 uint64_t hash_text(uint64_t hash, const char *text);

@@ -2,19 +2,19 @@
 import { button, byId, element, swatch } from "../dom.js";
 import { counted } from "../format.js";
 import { sumByRoutine } from "./tree.js";
-import { baseName, hottestLine, share, weighed } from "./words.js";
+import { baseName, formatWeight, hottestLine, percent } from "./labels.js";
 
 const MAX_ROWS = 50;
 
 /** @param {number} part @param {number} whole */
 function gaugeCell(part, whole) {
   const gauge = element("span", "gauge");
-  gauge.style.setProperty("--part", share(part, whole || 1));
-  return element("td", "", share(part, whole), gauge);
+  gauge.style.setProperty("--part", percent(part, whole || 1));
+  return element("td", "", percent(part, whole), gauge);
 }
 
 /**
- * @param {Choice} choice
+ * @param {ViewState} view
  * @param {Weight[]} weights
  * @param {(routine: Routine) => void} pick
  */
@@ -28,14 +28,14 @@ export function listFunctions({ focus, weight, matches }, weights, pick) {
     const { routine } = sum;
     const name = button("link", () => pick(routine), swatch(routine.colour), routine.name);
     name.title = routine.fullName;
-    const own = weights.map((kind, i) => element("td", "", weighed(kind, sum.self[i])));
+    const own = weights.map((kind, i) => element("td", "", formatWeight(kind, sum.self[i])));
     return element(
       "tr",
       "",
       element("td", "", name),
       element("td", "remark", baseName(hottestLine(sum) || routine.object)),
       gaugeCell(sum.self[weight], whole),
-      element("td", "", share(sum.total[weight], whole)),
+      element("td", "", percent(sum.total[weight], whole)),
       ...own.filter((_, i) => weights[i].known),
     );
   });

@@ -1,10 +1,10 @@
-// The flame graph, with callers above what they call, and its tip.
+// The flame graph, with callers above what they call, and its tooltip.
 import { byId, element } from "../dom.js";
-import { hottestLine, share, weighed } from "./words.js";
+import { formatWeight, hottestLine, percent } from "./labels.js";
 
 const ROW_PX = 23;
-const NARROWEST_PX = 1.5;
-const LABELLED_PX = 28;
+const MIN_BAR_PX = 1.5;
+const MIN_LABEL_PX = 28;
 
 /** @type {WeakMap<EventTarget, Call>} */
 const callOfBar = new WeakMap();
@@ -14,7 +14,7 @@ export function callUnder(event) {
   return event.target ? callOfBar.get(event.target) : undefined;
 }
 
-/** @param {Choice} choice */
+/** @param {ViewState} view */
 export function drawGraph({ focus, weight, matches }) {
   const graph = byId("graph");
   const width = graph.clientWidth + 1;
@@ -24,7 +24,7 @@ export function drawGraph({ focus, weight, matches }) {
 
   /** @param {Call} call @param {number} row @param {number} left @param {number} pixels */
   function addBar(call, row, left, pixels) {
-    const bar = element("div", "bar", pixels >= LABELLED_PX ? call.routine.name : "");
+    const bar = element("div", "bar", pixels >= MIN_LABEL_PX ? call.routine.name : "");
     bar.classList.toggle("inlined", call.inlined);
     bar.classList.toggle("match", matches?.has(call.routine) ?? false);
     bar.style.cssText = `top: ${row * ROW_PX}px; left: ${left}px;
@@ -38,7 +38,7 @@ export function drawGraph({ focus, weight, matches }) {
   function addCallees(call, row, left) {
     for (const child of call.children) {
       const pixels = child.total[weight] * scale;
-      if (pixels >= NARROWEST_PX) {
+      if (pixels >= MIN_BAR_PX) {
         addBar(child, row, left, pixels);
         addCallees(child, row + 1, left);
       }
@@ -58,11 +58,15 @@ export function drawGraph({ focus, weight, matches }) {
 }
 
 /** @param {Call} call @param {Call} root @param {Weight[]} weights */
-function tipTable(call, root, weights) {
+function tooltipTable(call, root, weights) {
   const heads = ["", "Total", "Of all", "Self"].map((text) => element("th", "", text));
   const rows = weights.map((weight, i) => {
     const [total, self] = [call.total[i], call.self[i]];
-    const cells = [weighed(weight, total), share(total, root.total[i]), weighed(weight, self)];
+    const cells = [
+      formatWeight(weight, total),
+      percent(total, root.total[i]),
+      formatWeight(weight, self),
+    ];
     return element("tr", "", ...[weight.title, ...cells].map((text) => element("td", "", text)));
   });
   const known = rows.filter((_, i) => weights[i].known);
@@ -70,7 +74,7 @@ function tipTable(call, root, weights) {
 }
 
 /** @param {MouseEvent} event @param {Call} root @param {Weight[]} weights */
-export function showTip(event, root, weights) {
+export function showTooltip(event, root, weights) {
   const tip = byId("tip");
   const call = callUnder(event);
   tip.hidden = !call;
@@ -83,7 +87,7 @@ export function showTip(event, root, weights) {
     element("code", "", fullName === name ? "" : fullName),
     element("p", "remark", hottestLine(call)),
     element("p", "remark", home),
-    tipTable(call, root, weights),
+    tooltipTable(call, root, weights),
   );
   const { clientWidth, clientHeight } = document.documentElement;
   const fitsBelow = event.clientY + 18 + tip.offsetHeight < clientHeight;

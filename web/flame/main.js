@@ -1,10 +1,10 @@
-// Puts the page together, and follows what the user does.
+// Builds the page, and handles its events.
 import { button, byId, element, swatch } from "../dom.js";
 import { amountParts, dateText, duration } from "../format.js";
 import { listFunctions } from "./functions.js";
-import { callUnder, drawGraph, showTip } from "./graph.js";
+import { callUnder, drawGraph, showTooltip } from "./graph.js";
 import { buildTree, matchedWeight, sumByRoutine } from "./tree.js";
-import { baseName, share } from "./words.js";
+import { baseName, percent } from "./labels.js";
 
 const OBJECT_COLOURS = ["orange", "blue", "green", "red", "teal"];
 
@@ -15,8 +15,8 @@ const everything = sumByRoutine(root);
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
-/** @type {Choice} */
-const choice = {
+/** @type {ViewState} */
+const view = {
   weight: profile.weights[profile.chosen].known ? profile.chosen : 0,
   focus: root,
   matches: null,
@@ -46,7 +46,7 @@ function weightTile(weight, index) {
   const figure = weight.known ? weight.mark + number : number;
   const tile = button(
     "card tile",
-    () => choose({ weight: index }),
+    () => updateView({ weight: index }),
     element("h3", "", weight.title),
     element("span", "figure", figure, element("small", "", unit)),
     element("span", "remark", weight.remark),
@@ -55,7 +55,7 @@ function weightTile(weight, index) {
   return tile;
 }
 
-function introduce() {
+function drawHeader() {
   const { subject, isCommand } = profile;
   const title = isCommand ? baseName(subject.split(" ")[0]) : subject;
   const facts = [profile.machine, dateText(profile.unixSeconds), duration(profile.seconds)];
@@ -68,41 +68,41 @@ function introduce() {
   byId("weights").append(...profile.weights.map(weightTile));
 }
 
-/** @param {Partial<Choice>} change */
-function choose(change) {
-  const { focus, weight, matches } = Object.assign(choice, change);
+/** @param {Partial<ViewState>} change */
+function updateView(change) {
+  const { focus, weight, matches } = Object.assign(view, change);
   [...byId("weights").children].forEach((tile, i) =>
     tile.setAttribute("aria-pressed", String(i === weight)),
   );
   byId("caption").textContent = `Stacks by ${profile.weights[weight].name}`;
   byId("matched").textContent = matches
-    ? `${share(matchedWeight(focus, matches, weight), focus.total[weight])} matched`
+    ? `${percent(matchedWeight(focus, matches, weight), focus.total[weight])} matched`
     : "";
   byId("reset").toggleAttribute("disabled", focus === root && !matches);
   byId("tip").hidden = true;
-  drawGraph(choice);
-  listFunctions(choice, profile.weights, pickRoutine);
+  drawGraph(view);
+  listFunctions(view, profile.weights, pickRoutine);
 }
 
 /** @param {Routine} routine */
 function pickRoutine(routine) {
   search.value = routine.name;
-  choose({ matches: new Set([routine]) });
+  updateView({ matches: new Set([routine]) });
   search.scrollIntoView({ block: "center" });
 }
 
-/** As plain text, since C++ names are full of what a pattern would take for itself. */
+/** Matches plain text, since C++ names are full of regular expression metacharacters. */
 function findMatches() {
   const wanted = search.value.trim().toLowerCase();
   const found = everything
     .map((sum) => sum.routine)
     .filter(({ name }) => name.toLowerCase().includes(wanted));
-  choose({ matches: wanted ? new Set(found) : null });
+  updateView({ matches: wanted ? new Set(found) : null });
 }
 
 function showAll() {
   search.value = "";
-  choose({ focus: root, matches: null });
+  updateView({ focus: root, matches: null });
 }
 
 /** @param {boolean} dark */
@@ -111,9 +111,9 @@ function setTheme(dark) {
 }
 
 byId("graph").addEventListener("click", (event) =>
-  choose({ focus: callUnder(event) ?? choice.focus }),
+  updateView({ focus: callUnder(event) ?? view.focus }),
 );
-byId("graph").addEventListener("mousemove", (event) => showTip(event, root, profile.weights));
+byId("graph").addEventListener("mousemove", (event) => showTooltip(event, root, profile.weights));
 byId("graph").addEventListener("mouseleave", () => (byId("tip").hidden = true));
 byId("reset").addEventListener("click", showAll);
 byId("theme").addEventListener("click", () =>
@@ -121,7 +121,7 @@ byId("theme").addEventListener("click", () =>
 );
 search.addEventListener("input", findMatches);
 prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
-addEventListener("resize", () => drawGraph(choice));
+addEventListener("resize", () => drawGraph(view));
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") showAll();
   if (event.key === "/" && event.target !== search) {
@@ -132,5 +132,5 @@ addEventListener("keydown", (event) => {
 
 setTheme(prefersDark.matches);
 colourObjects();
-introduce();
-choose({});
+drawHeader();
+updateView({});

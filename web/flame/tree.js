@@ -1,7 +1,7 @@
 // The stacks as a tree of functions, and sums over it.
 
 /** @param {Routine} routine @param {number} weights @returns {Amounts} */
-function noAmounts(routine, weights) {
+function zeroAmounts(routine, weights) {
   return { routine, self: Array(weights).fill(0), total: Array(weights).fill(0), lines: new Map() };
 }
 
@@ -16,7 +16,7 @@ function addLine(amounts, line, time) {
 }
 
 /**
- * The profile tells a function's lines apart; here they become one call.
+ * The profile has a node for each line of a function. They are merged into one call.
  * @param {Profile} profile
  * @returns {Call}
  */
@@ -31,7 +31,7 @@ export function buildTree(profile) {
   /** @param {Call | null} parent @param {Routine} routine @param {boolean} inlined */
   function newCall(parent, routine, inlined) {
     /** @type {Call} */
-    const call = { ...noAmounts(routine, weights.length), parent, children: [], inlined };
+    const call = { ...zeroAmounts(routine, weights.length), parent, children: [], inlined };
     callees.set(call, new Map());
     if (parent) callees.get(parent)?.set(routine, call);
     parent?.children.push(call);
@@ -65,7 +65,7 @@ export function buildTree(profile) {
 }
 
 /**
- * Each function's sums within a call. One that calls itself counts once.
+ * Each function's sums within a call. A recursive function counts once.
  * @param {Call} top
  */
 export function sumByRoutine(top) {
@@ -75,7 +75,7 @@ export function sumByRoutine(top) {
   const entered = new Set();
   /** @param {Call} call */
   function visit(call) {
-    const sum = sums.get(call.routine) ?? noAmounts(call.routine, call.self.length);
+    const sum = sums.get(call.routine) ?? zeroAmounts(call.routine, call.self.length);
     const isOutermost = !entered.has(call.routine);
     sums.set(call.routine, sum);
     addAll(sum.self, call.self);

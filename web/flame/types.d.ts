@@ -28,7 +28,7 @@ interface Profile {
 interface Routine {
   name: string;
   fullName: string; // with template arguments and parameters
-  object: string; // empty for what is no function
+  object: string; // empty for a label, such as a process name
   file: string;
   colour: string;
 }
@@ -48,7 +48,7 @@ interface Call extends Amounts {
 }
 
 // What the user has chosen.
-interface Choice {
+interface ViewState {
   weight: number;
   focus: Call;
   matches: Set<Routine> | null;

@@ -1,4 +1,4 @@
-#include "profile/processes.h"
+#include "profile/process_maps.h"
 
 #include "base/file.h"
 #include "base/text.h"
@@ -12,30 +12,31 @@
 
 static int by_pid(const void *left, const void *right)
 {
-    return ((const struct process *)left)->pid - ((const struct process *)right)->pid;
+    return ((const struct process_map *)left)->pid - ((const struct process_map *)right)->pid;
 }
 
 static void process_free(void *process)
 {
-    free(((struct process *)process)->mappings);
+    free(((struct process_map *)process)->mappings);
     free(process);
 }
 
-static struct process *find(struct processes *processes, pid_t pid)
+static struct process_map *find(struct process_maps *processes, pid_t pid)
 {
-    struct process **found = tfind(&(struct process){.pid = pid}, &processes->by_pid, by_pid);
+    struct process_map **found =
+        tfind(&(struct process_map){.pid = pid}, &processes->by_pid, by_pid);
     return found ? *found : NULL;
 }
 
-static void forget(struct processes *processes, struct process *process)
+static void forget(struct process_maps *processes, struct process_map *process)
 {
     tdelete(process, &processes->by_pid, by_pid);
     process_free(process);
 }
 
-static struct process *add(struct processes *processes, pid_t pid)
+static struct process_map *add(struct process_maps *processes, pid_t pid)
 {
-    struct process *process = find(processes, pid);
+    struct process_map *process = find(processes, pid);
     if (process)
         forget(processes, process);
     process = must(calloc(1, sizeof *process));
@@ -44,8 +45,8 @@ static struct process *add(struct processes *processes, pid_t pid)
     return process;
 }
 
-static void add_mapping(struct processes *processes, struct process *process, struct mapped map,
-                        const char *path)
+static void add_mapping(struct process_maps *processes, struct process_map *process,
+                        struct mmap_event map, const char *path)
 {
     struct mapping added = {map.start, map.start + map.size, map.offset,
                             objects_add(&processes->objects, path, map.inode, map.generation)};
@@ -58,7 +59,7 @@ static void add_mapping(struct processes *processes, struct process *process, st
 }
 
 /* START-END PERMISSIONS OFFSET DEVICE INODE PATH */
-static void read_mapping(struct processes *processes, struct process *process, char *line)
+static void read_mapping(struct process_maps *processes, struct process_map *process, char *line)
 {
     char *fields[5];
     for (size_t i = 0; i < LENGTH(fields); i++)
@@ -67,15 +68,16 @@ static void read_mapping(struct processes *processes, struct process *process, c
         return;
 
     char *dash;
-    struct mapped map = {.start = strtoull(fields[0], &dash, 16),
-                         .offset = strtoull(fields[2], NULL, 16),
-                         .inode = strtoull(fields[4], NULL, 10)};
+    struct mmap_event map = {.start = strtoull(fields[0], &dash, 16),
+                             .offset = strtoull(fields[2], NULL, 16),
+                             .inode = strtoull(fields[4], NULL, 10)};
     map.size = strtoull(dash + 1, NULL, 16) - map.start;
     add_mapping(processes, process, map, text_trim(line));
 }
 
-/* Gives whether there were any. */
-static bool read_mappings(struct processes *processes, struct process *process, const char *path)
+/* Returns whether any were found. */
+static bool read_mappings(struct process_maps *processes, struct process_map *process,
+                          const char *path)
 {
     char *line = NULL;
     FILE *maps = fopen(path, "re");
@@ -87,9 +89,9 @@ static bool read_mappings(struct processes *processes, struct process *process, 
     return process->mapping_count > 0;
 }
 
-struct process *processes_get(struct processes *processes, pid_t pid)
+struct process_map *process_maps_get(struct process_maps *processes, pid_t pid)
 {
-    struct process *process = find(processes, pid);
+    struct process_map *process = find(processes, pid);
     if (process)
         return process;
 
@@ -112,9 +114,9 @@ struct process *processes_get(struct processes *processes, pid_t pid)
     return process;
 }
 
-static void follow_fork(struct processes *processes, pid_t pid, pid_t parent_pid)
+static void apply_fork(struct process_maps *processes, pid_t pid, pid_t parent_pid)
 {
-    struct process *parent = processes_get(processes, parent_pid), *child = parent;
+    struct process_map *parent = process_maps_get(processes, parent_pid), *child = parent;
     if (pid != parent_pid) {
         child = add(processes, pid);
         child->name = parent->name;
@@ -124,13 +126,13 @@ static void follow_fork(struct processes *processes, pid_t pid, pid_t parent_pid
     child->threads++;
 }
 
-void processes_follow(struct processes *processes, const struct record *record)
+void process_maps_update(struct process_maps *processes, const struct perf_record *record)
 {
     if (record->kind == RECORD_FORK) {
-        follow_fork(processes, record->pid, record->parent);
+        apply_fork(processes, record->pid, record->parent);
         return;
     }
-    struct process *process = processes_get(processes, record->pid);
+    struct process_map *process = process_maps_get(processes, record->pid);
     if (record->kind == RECORD_MAP) {
         add_mapping(processes, process, record->map, record->bytes);
     } else if (record->kind == RECORD_EXEC) {
@@ -141,7 +143,7 @@ void processes_follow(struct processes *processes, const struct record *record)
     }
 }
 
-const struct mapping *process_mapping(const struct process *process, uint64_t address)
+const struct mapping *process_mapping(const struct process_map *process, uint64_t address)
 {
     for (size_t i = process->mapping_count; i-- > 0;)
         if (address >= process->mappings[i].start && address < process->mappings[i].end)
@@ -149,7 +151,7 @@ const struct mapping *process_mapping(const struct process *process, uint64_t ad
     return NULL;
 }
 
-void processes_free(struct processes *processes)
+void process_maps_free(struct process_maps *processes)
 {
     tdestroy(processes->by_pid, process_free);
     objects_free(&processes->objects);

@@ -1,4 +1,4 @@
-#include "symbols/dw_source.h"
+#include "symbols/dw_debug_info.h"
 
 #include "base/text.h"
 #include "symbols/demangle.h"
@@ -8,26 +8,26 @@
 #include <string.h>
 
 /* A compilation unit. Its functions are listed when an address first falls in it. */
-struct unit {
+struct compile_unit {
     Dwarf_Die die;
     Dwarf_Die contents; /* the same, or its part in a file of split DWARF */
     bool listed;
     Dwarf_Die *functions;
     size_t function_count;
-    struct ranges by_address;
+    struct address_ranges by_address;
 };
 
-struct position {
+struct source_position {
     const char *file;
     uint32_t line;
 };
 
-static void add_ranges_of(Dwarf_Die *die, struct ranges *ranges, size_t value)
+static void add_ranges_of(Dwarf_Die *die, struct address_ranges *ranges, size_t value)
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t next = 0; (next = dw.dwarf_ranges(die, next, &base, &start, &end)) > 0;)
         if (start > 0) /* or else the linker has discarded it */
-            ranges_add(ranges, (struct range){.start = start, .end = end, .value = value});
+            ranges_add(ranges, (struct address_range){.start = start, .end = end, .value = value});
 }
 
 /* libdw finds a unit only through .debug_aranges, which clang does not write. */
@@ -42,7 +42,7 @@ void debug_info_open(struct debug_info *debug, Dwfl_Module *module)
             continue;
         add_ranges_of(&die, &debug->by_address, debug->unit_count);
         *PUSH(debug->units, debug->unit_count) =
-            (struct unit){.die = die, .contents = split.addr ? split : die};
+            (struct compile_unit){.die = die, .contents = split.addr ? split : die};
     }
     ranges_sort(&debug->by_address);
 }
@@ -64,7 +64,7 @@ static bool may_hold_functions(int tag)
 }
 
 /* dwarf_getfuncs() would pass over namespaces, where clang and rustc put their functions. */
-static void list_functions(struct unit *unit, Dwarf_Die *scope)
+static void list_functions(struct compile_unit *unit, Dwarf_Die *scope)
 {
     Dwarf_Die child;
     for (int end = dw.dwarf_child(scope, &child); !end; end = dw.dwarf_siblingof(&child, &child)) {
@@ -79,14 +79,14 @@ static void list_functions(struct unit *unit, Dwarf_Die *scope)
     }
 }
 
-static bool find_function(struct unit *unit, uint64_t address, Dwarf_Die *function)
+static bool find_function(struct compile_unit *unit, uint64_t address, Dwarf_Die *function)
 {
     if (!unit->listed) {
         list_functions(unit, &unit->contents);
         ranges_sort(&unit->by_address);
         unit->listed = true;
     }
-    const struct range *range = ranges_find(&unit->by_address, address);
+    const struct address_range *range = ranges_find(&unit->by_address, address);
     if (range)
         *function = unit->functions[range->value];
     return range != NULL;
@@ -122,7 +122,7 @@ static uint32_t number_of(Dwarf_Die *die, unsigned name)
     return (uint32_t)number;
 }
 
-/* The number counts in the unit that has the attribute, which may not be the entry's own. */
+/* The file index refers to the unit that holds the attribute, which may not be the DIE's own. */
 static const char *file_of(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -144,40 +144,41 @@ static char *inlined_name(Dwarf_Die *die)
                                                                : "[inlined]");
 }
 
-static struct position position_at(struct unit *unit, uint64_t address)
+static struct source_position position_at(struct compile_unit *unit, uint64_t address)
 {
     int number;
     Dwarf_Line *line = dw.dwarf_getsrc_die(&unit->die, address);
     if (!line || dw.dwarf_lineno(line, &number) != 0)
-        return (struct position){0};
-    return (struct position){dw.dwarf_linesrc(line, NULL, NULL), (uint32_t)number};
+        return (struct source_position){0};
+    return (struct source_position){dw.dwarf_linesrc(line, NULL, NULL), (uint32_t)number};
 }
 
-struct search {
+struct location_query {
     struct call_tree *calls;
-    struct unit *unit;
+    struct compile_unit *unit;
     const char *object;
     uint64_t address;
 };
 
-static uint32_t place_within(const struct search *search, Dwarf_Die *scope, const char *name,
+static uint32_t place_within(const struct location_query *query, Dwarf_Die *scope, const char *name,
                              uint32_t host)
 {
     Dwarf_Die inner;
-    bool has_inner = find_inlined(*scope, search->address, &inner);
-    struct position at = has_inner ? (struct position){file_of(&inner, DW_AT_call_file),
-                                                       number_of(&inner, DW_AT_call_line)}
-                                   : position_at(search->unit, search->address);
+    bool has_inner = find_inlined(*scope, query->address, &inner);
+    struct source_position at = has_inner
+                                    ? (struct source_position){file_of(&inner, DW_AT_call_file),
+                                                               number_of(&inner, DW_AT_call_line)}
+                                    : position_at(query->unit, query->address);
 
     /* A function has one file, and a line of any other would mislead. */
     const char *file = file_of(scope, DW_AT_decl_file);
     file = file ? file : at.file;
     bool is_own_line = at.file && strcmp(basename(at.file), basename(file)) == 0;
-    uint32_t function = calls_function(search->calls, name, search->object, file);
-    uint32_t place = calls_place(search->calls, function, is_own_line ? at.line : 0, host);
+    uint32_t function = calls_function(query->calls, name, query->object, file);
+    uint32_t place = calls_place(query->calls, function, is_own_line ? at.line : 0, host);
     if (has_inner) {
         char *inner_name = inlined_name(&inner);
-        place = place_within(search, &inner, inner_name, place);
+        place = place_within(query, &inner, inner_name, place);
         free(inner_name);
     }
     return place;
@@ -186,15 +187,16 @@ static uint32_t place_within(const struct search *search, Dwarf_Die *scope, cons
 uint32_t debug_info_place(struct debug_info *debug, struct call_tree *calls, uint64_t address,
                           const char *name, const char *object)
 {
-    struct search search = {.calls = calls, .object = object, .address = address - debug->bias};
-    const struct range *range = ranges_find(&debug->by_address, search.address);
-    struct position at = {0};
+    struct location_query query = {
+        .calls = calls, .object = object, .address = address - debug->bias};
+    const struct address_range *range = ranges_find(&debug->by_address, query.address);
+    struct source_position at = {0};
     if (range) {
         Dwarf_Die function;
-        search.unit = &debug->units[range->value];
-        if (find_function(search.unit, search.address, &function))
-            return place_within(&search, &function, name, NONE);
-        at = position_at(search.unit, search.address);
+        query.unit = &debug->units[range->value];
+        if (find_function(query.unit, query.address, &function))
+            return place_within(&query, &function, name, NONE);
+        at = position_at(query.unit, query.address);
     }
     return calls_place(calls, calls_function(calls, name, object, at.file), at.line, NONE);
 }

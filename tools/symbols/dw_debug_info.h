@@ -1,16 +1,16 @@
-/* Source lines and inlined functions, from an object's debugging information. */
+/* Source lines and inlined functions, from an object's DWARF debug information. */
 #pragma once
 
 #include "symbols/address_ranges.h"
 #include "symbols/call_tree.h"
 #include "symbols/dw_library.h"
 
-/* A zeroed one knows nothing, and may be used. */
+/* A zeroed one is valid and empty. */
 struct debug_info {
     Dwarf_Addr bias;
-    struct unit *units;
+    struct compile_unit *units;
     size_t unit_count;
-    struct ranges by_address;
+    struct address_ranges by_address;
 };
 
 void debug_info_open(struct debug_info *debug, Dwfl_Module *module);

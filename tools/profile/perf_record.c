@@ -1,17 +1,17 @@
-#include "profile/record.h"
+#include "profile/perf_record.h"
 
 #include "util/alloc.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Ends every record but a sample. */
-struct trailer {
+/* The sample_id fields, which end every record except a sample. */
+struct sample_id {
     uint32_t pid, tid;
     uint64_t time_ns;
 };
 
-void record_layout(struct perf_event_attr *attributes, size_t stack_size)
+void record_set_layout(struct perf_event_attr *attributes, size_t stack_size)
 {
     attributes->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
     if (SAMPLED_REGISTERS) {
@@ -46,19 +46,20 @@ static pid_t take_pid(struct ring_reader *reader)
     return pid;
 }
 
-static struct record *with_bytes(struct record *head, struct ring_reader *reader, size_t size)
+static struct perf_record *with_bytes(struct perf_record *head, struct ring_reader *reader,
+                                      size_t size)
 {
     head->size = sizeof *head + size + 1;
-    struct record *record = memcpy(must(malloc(head->size)), head, sizeof *head);
+    struct perf_record *record = memcpy(must(malloc(head->size)), head, sizeof *head);
     take(reader, record->bytes, size);
     record->bytes[size] = '\0';
     return record;
 }
 
-static struct record *read_sample(struct ring_reader reader, unsigned misc)
+static struct perf_record *read_sample(struct ring_reader reader, unsigned misc)
 {
-    struct record head = {.kind = RECORD_SAMPLE};
-    struct sample *sample = &head.sample;
+    struct perf_record head = {.kind = RECORD_SAMPLE};
+    struct stack_sample *sample = &head.sample;
     sample->in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
     sample->registers.values[PROGRAM_COUNTER] = take_word(&reader);
     head.pid = take_pid(&reader);
@@ -70,20 +71,20 @@ static struct record *read_sample(struct ring_reader reader, unsigned misc)
         sample->registers.values[register_number(i)] = take_word(&reader);
     sample->has_code = !sample->in_kernel || abi != PERF_SAMPLE_REGS_ABI_NONE;
 
-    /* The stack's room is always the same, and a word after it says how much is in use. */
+    /* The space for the stack has a fixed size, and is followed by the number of bytes used. */
     uint64_t room = abi == PERF_SAMPLE_REGS_ABI_64 ? take_word(&reader) : 0;
     struct ring_reader after = {reader.bytes, reader.size, reader.at + room};
     sample->stack_size = room ? take_word(&after) : 0;
     return with_bytes(&head, &reader, sample->stack_size);
 }
 
-static struct record *read_change(struct ring_reader reader, struct perf_event_header header)
+static struct perf_record *read_sideband(struct ring_reader reader, struct perf_event_header header)
 {
-    struct trailer trailer;
+    struct sample_id trailer;
     uint64_t end = reader.at + header.size - sizeof header - sizeof trailer;
     take(&(struct ring_reader){reader.bytes, reader.size, end}, &trailer, sizeof trailer);
 
-    struct record head = {.time_ns = (int64_t)trailer.time_ns, .pid = take_pid(&reader)};
+    struct perf_record head = {.time_ns = (int64_t)trailer.time_ns, .pid = take_pid(&reader)};
     pid_t second = take_pid(&reader);
     switch (header.type) {
     case PERF_RECORD_MMAP2:
@@ -121,12 +122,12 @@ static struct record *read_change(struct ring_reader reader, struct perf_event_h
     return with_bytes(&head, &reader, 0);
 }
 
-struct record *record_read(struct ring_reader *reader)
+struct perf_record *record_read(struct ring_reader *reader)
 {
     struct perf_event_header header;
     struct ring_reader body = *reader;
     take(&body, &header, sizeof header);
     reader->at += header.size;
     return header.type == PERF_RECORD_SAMPLE ? read_sample(body, header.misc)
-                                             : read_change(body, header);
+                                             : read_sideband(body, header);
 }

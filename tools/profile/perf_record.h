@@ -1,4 +1,4 @@
-/* What the kernel tells of the program: its samples, and the changes to its processes. */
+/* Decodes perf_event records: stack samples, and mmap, exec, fork and exit events. */
 #pragma once
 
 #include "profile/registers.h"
@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-enum record_kind {
+enum perf_record_kind {
     RECORD_SAMPLE,
     RECORD_MAP,  /* of code */
     RECORD_EXEC, /* the maps are gone, and there is a new name */
@@ -18,40 +18,40 @@ enum record_kind {
     RECORD_THROTTLE,
 };
 
-struct sample {
+struct stack_sample {
     struct registers registers; /* in user space */
     bool in_kernel;
     bool has_code;     /* the program counter is known */
     size_t stack_size; /* of `bytes`, which start at the stack pointer */
 };
 
-struct mapped {
+struct mmap_event {
     uint64_t start, size, offset, inode, generation;
 };
 
-struct record {
-    enum record_kind kind;
+struct perf_record {
+    enum perf_record_kind kind;
     pid_t pid;
     int64_t time_ns;
-    size_t size; /* of all this */
+    size_t size; /* including `bytes` */
     union {
-        struct sample sample;
-        struct mapped map;
+        struct stack_sample sample;
+        struct mmap_event map;
         pid_t parent;
         uint64_t lost;
     };
     char bytes[]; /* a sample's stack, a map's path or an exec's name */
 };
 
-/* Asks for what record_read() expects. */
-void record_layout(struct perf_event_attr *attributes, size_t stack_size);
+/* Requests the record layout that record_read() expects. */
+void record_set_layout(struct perf_event_attr *attributes, size_t stack_size);
 
-/* A ring of bytes, whose size is a power of two, and a position that may lie beyond it. */
+/* A position in a ring buffer whose size is a power of two. The position wraps when it is used. */
 struct ring_reader {
     const char *bytes;
     size_t size;
     uint64_t at;
 };
 
-/* Moves past one of the kernel's records. Gives a copy to free, or NULL if it is of no use. */
-struct record *record_read(struct ring_reader *reader);
+/* Consumes one record. Returns a copy for the caller to free, or NULL for an irrelevant record. */
+struct perf_record *record_read(struct ring_reader *reader);

@@ -1,4 +1,4 @@
-// How the page puts weights and places.
+// Formats weights and source locations.
 import { amount } from "../format.js";
 
 /** @param {string} path */
@@ -7,12 +7,12 @@ export function baseName(path) {
 }
 
 /** @param {Weight} weight @param {number} value */
-export function weighed(weight, value) {
+export function formatWeight(weight, value) {
   return value ? weight.mark + amount(value, weight.unit) : "0";
 }
 
 /** @param {number} part @param {number} whole */
-export function share(part, whole) {
+export function percent(part, whole) {
   return whole > 0 ? `${((100 * part) / whole).toFixed(1)}%` : "–";
 }
 

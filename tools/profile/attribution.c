@@ -1,0 +1,158 @@
+#include "profile/attribution.h"
+
+#include "base/clock.h"
+#include "measure/thresholds.h"
+#include "util/alloc.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The kernel counts busy time in ticks of 10 ms. */
+#define TICK_S 0.01
+
+struct pending_sample {
+    int64_t time_ns;
+    uint32_t node;
+};
+
+static size_t count_until(const struct sample_queue *queue, int64_t time_ns)
+{
+    size_t count = 0;
+    while (count < queue->count && queue->samples[count].time_ns <= time_ns)
+        count++;
+    return count;
+}
+
+static void drop(struct sample_queue *queue, size_t count)
+{
+    queue->count -= count;
+    if (count > 0)
+        memmove(queue->samples, queue->samples + count, queue->count * sizeof *queue->samples);
+}
+
+void attribution_add_sample(struct attribution *attribution, int64_t time_ns, uint32_t node)
+{
+    struct pending_sample sample = {time_ns, node};
+    attribution->calls->nodes[node].samples++;
+    *PUSH(attribution->for_energy.samples, attribution->for_energy.count) = sample;
+    *PUSH(attribution->for_memory.samples, attribution->for_memory.count) = sample;
+}
+
+/* Busy time is rounded to ticks, so what one frame loses the next gains. Without carrying that
+ * error over, a program that runs alone would seem to share the machine half of the time. */
+void attribution_add_busy(struct attribution *attribution, int64_t time_ns, double busy_s)
+{
+    struct timed_value last = attribution->busy;
+    attribution->busy = (struct timed_value){time_ns, busy_s};
+    if (!last.time_ns || time_ns <= last.time_ns)
+        return;
+
+    size_t own = count_until(&attribution->for_energy, time_ns) -
+                 count_until(&attribution->for_energy, last.time_ns);
+    double other_s =
+        busy_s - last.value - (double)own * attribution->period_s - attribution->overcount_s;
+    attribution->overcount_s = fmin(fmax(-other_s, 0), 2 * TICK_S * (double)attribution->cpu_count);
+    attribution->other_s += fmax(other_s, 0);
+    attribution->other_cpus = fmax(other_s, 0) / seconds_of(time_ns - last.time_ns);
+}
+
+/* Returns the CPU time of other processes between the previous call and `time_ns`. */
+static double take_other_s(struct attribution *attribution, int64_t time_ns)
+{
+    double ahead_s = seconds_of(attribution->busy.time_ns - time_ns);
+    double due_s = fmax(attribution->other_s - attribution->other_cpus * ahead_s -
+                            attribution->other_attributed_s,
+                        0);
+    attribution->other_attributed_s += due_s;
+    return due_s;
+}
+
+static void distribute_energy(struct attribution *attribution, double used_j, double span_s,
+                              double other_s)
+{
+    struct sample_queue *queue = &attribution->for_energy;
+    size_t count = count_until(queue, attribution->frame_ns);
+    double own_s = (double)count * attribution->period_s,
+           present = 1 - attribution->unsampled_s / span_s;
+    for (size_t i = 0; i < count; i++)
+        attribution->calls->nodes[queue->samples[i].node].joules +=
+            used_j * present * attribution->period_s / (own_s + other_s * present);
+    if (count > 0)
+        attribution->min_j +=
+            used_j * own_s / fmax(own_s + other_s, span_s * (double)attribution->cpu_count);
+    attribution->metered_j += used_j;
+}
+
+void attribution_add_energy(struct attribution *attribution, int64_t time_ns, double joules)
+{
+    struct sample_queue *queue = &attribution->for_energy;
+    struct timed_value last = attribution->energy;
+    size_t count = count_until(queue, time_ns);
+    if (count == count_until(queue, attribution->frame_ns))
+        attribution->unsampled_s += seconds_of(time_ns - attribution->frame_ns);
+    attribution->frame_ns = time_ns;
+    if (last.time_ns && joules == last.value)
+        return; /* the sensor has not updated; its next step covers this frame too */
+
+    double other_s = take_other_s(attribution, time_ns);
+    if (last.time_ns && joules > last.value)
+        distribute_energy(attribution, joules - last.value, seconds_of(time_ns - last.time_ns),
+                          other_s);
+    attribution->energy = (struct timed_value){time_ns, joules};
+    attribution->unsampled_s = 0;
+    drop(queue, count);
+}
+
+/* A sample gets the mean of the probes on either side of it. */
+void attribution_add_latency(struct attribution *attribution, int64_t time_ns, double latency_ns,
+                             double quiet_ns)
+{
+    struct sample_queue *queue = &attribution->for_memory;
+    struct call_node *nodes = attribution->calls->nodes;
+    double mean_ns =
+        attribution->latency.time_ns ? (attribution->latency.value + latency_ns) / 2 : latency_ns;
+    size_t count = count_until(queue, time_ns);
+    for (size_t i = 0; i < count; i++) {
+        struct call_node *canonical = &nodes[nodes[queue->samples[i].node].canonical];
+        canonical->probed++;
+        canonical->latency_ns += mean_ns;
+    }
+    attribution->probed += count;
+    attribution->latency_ns += (double)count * mean_ns;
+    attribution->quiet_ns += (double)count * quiet_ns;
+    attribution->latency = (struct timed_value){time_ns, latency_ns};
+    drop(queue, count);
+}
+
+void attribution_expire(struct attribution *attribution, int64_t until_ns)
+{
+    drop(&attribution->for_energy, count_until(&attribution->for_energy, until_ns));
+    drop(&attribution->for_memory, count_until(&attribution->for_memory, until_ns));
+}
+
+/* On a shared host there is always some contention, and weighting by all of it would just rank
+ * functions by time. The threshold is therefore the run's mean latency, capped at the level that
+ * counts as contended. */
+double attribution_threshold_ns(const struct attribution *attribution)
+{
+    double contended_ns = attribution->quiet_ns / (1 - CONTENDED_PCT / 100);
+    return attribution->probed
+               ? fmin(attribution->latency_ns, contended_ns) / (double)attribution->probed
+               : NAN;
+}
+
+/* Latencies are averaged before the comparison, so that the probe's noise cancels. */
+double contended_fraction(const struct call_tree *calls, uint32_t node, double threshold_ns)
+{
+    const struct call_node *canonical = &calls->nodes[calls->nodes[node].canonical];
+    return canonical->probed
+               ? fmax(1 - threshold_ns * (double)canonical->probed / canonical->latency_ns, 0)
+               : 0;
+}
+
+void attribution_free(struct attribution *attribution)
+{
+    free(attribution->for_energy.samples);
+    free(attribution->for_memory.samples);
+}
