@@ -1,5 +1,5 @@
+#include "job/job.h"
 #include "command.h"
-#include "job/job_report.h"
 
 static bool json;
 

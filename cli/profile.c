@@ -6,7 +6,6 @@
 #include "output/same_file.h"
 #include "profile/baseline.h"
 #include "profile/session.h"
-#include "profile/top_functions.h"
 #include "sampler/sampler.h"
 #include "sampling_options.h"
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "compare/report.h"
 #include "compare/significance.h"
-#include "job/job_report.h"
+#include "job/job.h"
 #include "measure/regions.h"
 #include "profile/baseline.h"
 #include "stat/report_text.h"

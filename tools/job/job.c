@@ -3,8 +3,6 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "job/host_list.h"
-#include "job/stragglers.h"
-#include "job/totals.h"
 #include "util/alloc.h"
 
 #include <dirent.h>

@@ -41,3 +41,14 @@ void job_free(struct job *job);
 
 /* Formats a list as "ranks 0-3, 7", truncated if it is long. The caller frees the text. */
 char *rank_list_text(const struct rank_list *list);
+
+void job_print(FILE *stream, const struct job *job);
+json_t *job_to_json(const struct job *job);
+
+/* The last steps of job_load(). */
+
+/* Fills the figures of each node, and of the job. */
+void job_aggregate(struct job *job);
+
+/* Marks the nodes that were slow, hot or missing, and collects their ranks' warnings. */
+void job_find_stragglers(struct job *job);

@@ -1,4 +1,5 @@
-#include "job/job_report.h"
+/* A job's report, as text and as JSON. */
+#include "job/job.h"
 
 #include "base/text.h"
 #include "util/alloc.h"

@@ -1,4 +1,5 @@
-#include "job/stragglers.h"
+/* Finds the nodes of a job that were slow, hot or missing. */
+#include "job/job.h"
 
 #include "base/statistics.h"
 #include "output/json_file.h"

@@ -1,4 +1,5 @@
-#include "job/totals.h"
+/* Sums a job's figures over its ranks and nodes. */
+#include "job/job.h"
 
 #include "base/statistics.h"
 #include "base/text.h"

@@ -1,23 +1,8 @@
 /* DWARF stack unwinding, from a sample's registers and its copy of the top of the stack. */
 #pragma once
 
-#include "profile/registers.h"
-#include "symbols/dw_object.h"
+#include "profile/process_maps.h"
 
-struct unwinder {
-    struct registers registers;
-    bool interrupted; /* the program counter is where the code stopped, and not a return address */
-    const char *stack;
-    uint64_t stack_start;
-    size_t stack_size;
-};
-
-enum unwind_result {
-    UNWIND_OK,
-    UNWIND_END,
-    UNWIND_TRUNCATED,
-    UNWIND_FAILED,
-};
-
-/* Uses the call frame information (CFI), or the frame pointer if `frame` is NULL. */
-enum unwind_result unwind_step(struct unwinder *unwinder, struct Dwarf_Frame_s *frame);
+/* Returns the leaf node. Sets *truncated if the stack was deeper than the sample's copy of it. */
+uint32_t unwind_sample(struct process_maps *processes, const struct perf_record *record,
+                       bool *truncated);

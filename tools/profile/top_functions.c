@@ -1,9 +1,9 @@
-#include "profile/top_functions.h"
-
+/* The text report of `prony profile`. */
 #include "base/clock.h"
 #include "base/text.h"
 #include "output/format.h"
 #include "output/notice.h"
+#include "profile/formats.h"
 #include "profile/ranking.h"
 #include "symbols/demangle.h"
 #include "util/alloc.h"

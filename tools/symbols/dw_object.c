@@ -1,6 +1,8 @@
 #include "symbols/dw_object.h"
 
+#include "base/array.h"
 #include "base/file.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
 #include "symbols/dw_debug_info.h"
@@ -26,6 +28,16 @@ struct elf_object {
     struct address_ranges symbols;
     struct debug_info debug;
 };
+
+#define SYMBOL(name) {#name, &dw.name},
+
+struct libdw dw;
+
+int objects_load_library(void)
+{
+    static const struct library_symbol symbols[] = {LIBDW_FUNCTIONS(SYMBOL)};
+    return shared_library_load("libdw.so.1", "libdw1", symbols, LENGTH(symbols));
+}
 
 /* How a file has changed since it was opened; cp, for example, overwrites the same inode. */
 enum file_change { UNCHANGED, TOUCHED, RESIZED };
