@@ -25,10 +25,11 @@ static int run_job(char **operands)
 
 const struct command job_command = {
     .name = "job",
-    .summary = "sum a job over its nodes, and name the slow, hot or missing ones",
+    .summary = "summarise an MPI or Slurm job, and find slow, hot or missing nodes",
     .usage = "[OPTION...] DIR",
-    .details = "Reads what 'prony stat --job DIR' left under mpirun or srun. Each node's energy is "
-               "counted once, however many ranks it had.",
+    .details = "Reads the files that 'prony stat --job DIR' wrote under mpirun or srun, and totals "
+               "them by node and for the job. Each node's energy is counted once, however many "
+               "ranks ran on it.",
     .example = "mpirun prony stat --job run1 -- ./solver; prony job run1",
     .options = options,
     .omits = NO_BOARD | NO_SYSROOT,

@@ -24,20 +24,21 @@ static struct {
 
 static const struct command_option options[] = {
     {"output", 'o', "FILE", "save the profile in FILE", .text = &given.output},
-    {"format", 0, "html|folded|pprof|json", "FILE's format (default by its ending, or else html)",
+    {"format", 0, "html|folded|pprof|json", "format of FILE (default from its extension, or html)",
      .text = &given.format},
-    {"weight", 0, "time|energy|contention", "what to rank by (default time)",
+    {"weight", 0, "time|energy|contention", "rank functions by this weight (default time)",
      .text = &given.weight},
-    {"baseline", 0, "FILE", "rank by the time added since this JSON profile of the same work",
+    {"baseline", 0, "FILE",
+     "rank by the increase in CPU time over FILE, an earlier JSON profile of the same work",
      .text = &given.baseline},
     {"pid", 'p', "PID", "profile a running process and its descendants", .count = &given.pid,
      .most = INT32_MAX},
     {"duration", 0, "TIME", "with --pid, stop after this long", .duration_ns = &given.duration_ns},
-    {"frequency", 'F', "N", "samples for each second of CPU time (default 999)",
-     .count = &given.hertz, .most = MAX_HERTZ},
-    {"stack", 0, "SIZE", "how much of the stack a sample copies, up to 64KiB (default 32KiB)",
+    {"frequency", 'F', "N", "samples per second of CPU time (default 999)", .count = &given.hertz,
+     .most = MAX_HERTZ},
+    {"stack", 0, "SIZE", "bytes of stack to copy for each sample, up to 64KiB (default 32KiB)",
      .count = &given.stack_size},
-    {"interval", 'i', "TIME", "between readings of energy (default 10ms)",
+    {"interval", 'i', "TIME", "time between energy readings (default 10ms)",
      .duration_ns = &given.interval_ns},
     WATTS_OPTION(given.watts),
     JSON_OPTION(given.json),
@@ -57,7 +58,7 @@ static int check_usage(char **operands)
     if (given.format && !given.output)
         return usage_error("--format needs -o FILE");
     if (given.stack_size < MIN_STACK_SIZE || given.stack_size > MAX_STACK_SIZE)
-        return usage_error("--stack: it must be between %d and 64KiB", MIN_STACK_SIZE);
+        return usage_error("--stack: the size must be between %d and 64KiB", MIN_STACK_SIZE);
     return check_interval(given.interval_ns) < 0 ? usage_error("--interval: %s", error_text()) : 0;
 }
 
@@ -149,13 +150,13 @@ static int run_profile(char **operands)
 
 const struct command profile_command = {
     .name = "profile",
-    .summary = "tell which code took the time and the energy, and which ran in contention",
+    .summary = "profile a program's CPU time, energy and memory contention by function",
     .usage = "[OPTION...] [--] COMMAND [ARGUMENT...]\n"
              "[OPTION...] --pid PID",
-    .details = "Samples the stacks of every thread and child, prints the top functions on standard "
-               "error, and exits as COMMAND did. With --pid it samples until Ctrl-C, the "
-               "process's end or --duration. Compile with -g for source lines and inlined "
-               "functions.",
+    .details = "Samples the call stacks of all threads and child processes, prints the top "
+               "functions on standard error, and exits with COMMAND's exit status. The html format "
+               "is a flame graph. With --pid, sampling stops at Ctrl-C, when the process exits, or "
+               "after --duration. Compile with -g to see source lines and inlined functions.",
     .example = "prony profile --weight energy -o flame.html -- xz -kf big.tar",
     .options = options,
     .wraps = true,

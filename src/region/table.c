@@ -154,9 +154,10 @@ static void print_notes(const struct region_table *table, const json_t *results)
                     "meters", "wall_energy_estimate_j", "value", &value, "low", &low, "high",
                     &high) == 0 &&
         value > 0)
-        fprintf(table->stream,
-                "%s~: wall power by model; the truth may be %.1f to %.1f times this\n",
-                table->margin, low / value, high / value);
+        fprintf(
+            table->stream,
+            "%s~: wall power estimated by model; the true value may be %.1f to %.1f times this\n",
+            table->margin, low / value, high / value);
     explain_mark(table, "brief", "calls are shorter than the time between energy readings");
     explain_mark(table, "shared", "ran beside other threads' regions, and shares their energy");
     if (misuse_count > 0)

@@ -85,7 +85,7 @@ static void print_nodes(FILE *stream, const struct job *job)
             left_out++;
     }
     if (left_out)
-        fprintf(stream, "  and %zu more with nothing amiss (--json lists them)\n", left_out);
+        fprintf(stream, "  and %zu more with no problems (--json lists them)\n", left_out);
     fputc('\n', stream);
 }
 
@@ -113,12 +113,12 @@ static void print_ranks(FILE *stream, const char *label, const struct rank_list 
 static void print_findings(FILE *stream, const struct job *job)
 {
     bool any = job->missing.count > 0;
-    print_ranks(stream, "failed", &job->failed, "exit status not 0");
+    print_ranks(stream, "failed", &job->failed, "non-zero exit status");
     print_ranks(stream, "missing", &job->without_file,
                 "never started, or cannot reach the directory");
     for (size_t i = 0; i < json_array_size(job->absent); i++)
         print_finding(stream, "missing", json_string_value(json_array_get(job->absent, i)),
-                      "nothing came from it");
+                      "no rank reported from this node");
     for (enum node_problem problem = 0; problem < PROBLEM_COUNT; problem++) {
         for (const struct job_node *node = job->nodes; node < job->nodes + job->node_count;
              node++) {

@@ -67,7 +67,7 @@ static char *describe_hot(const struct job_node *node, double median_c)
                         median_c);
     for (size_t i = 0; i < node->rank_count; i++)
         if (node->ranks[i].throttled)
-            return text_new("it slowed itself to cool down");
+            return text_new("it was thermally throttled");
     return NULL;
 }
 

@@ -96,8 +96,9 @@ static int open_rings_of(struct perf_sampler *sampler, int cpus, size_t size)
         if (page == MAP_FAILED) {
             close(fd);
             close_rings(sampler);
-            return fail(-ENOMEM, "cannot sample: too little memory may be locked. Remedy: raise "
-                                 "ulimit -l, or kernel.perf_event_mlock_kb");
+            return fail(-ENOMEM,
+                        "cannot sample: the limit on locked memory is too low. Remedy: raise "
+                        "ulimit -l, or kernel.perf_event_mlock_kb");
         }
         sampler->rings[sampler->ring_count++] =
             (struct cpu_ring){.cpu = cpu, .fd = fd, .page = page};
@@ -189,7 +190,7 @@ static void *drain_loop(void *argument)
     for (size_t i = 0; i <= count; i++)
         fds[i] = (struct pollfd){i < count ? sampler->rings[i].fd : sampler->stop_fd, POLLIN};
 
-    prctl(PR_SET_NAME, "prony-tap");
+    prctl(PR_SET_NAME, "prony-perf");
     while (TEMP_FAILURE_RETRY(poll(fds, count + 1, -1)) > 0 && !fds[count].revents) {
         pthread_mutex_lock(&sampler->lock);
         for (size_t i = 0; i < count; i++)

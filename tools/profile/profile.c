@@ -62,11 +62,11 @@ static char *energy_remark(const struct profile *profile)
     double low_j, high_j;
     energy_range(profile, &low_j, &high_j);
     if (!*profile->energy_meter)
-        return text_new("estimate at the wall, %s to %s; nothing here measures energy, so it only "
-                        "follows CPU time",
+        return text_new("estimate at the wall, %s to %s; this machine has no energy sensor, so it "
+                        "is proportional to CPU time",
                         format_amount(low_j, "J").text, format_amount(high_j, "J").text);
     if (!profile_has_weight(profile, WEIGHT_ENERGY))
-        return text_new("%s did not move", profile->energy_meter);
+        return text_new("%s did not increase", profile->energy_meter);
     return text_new("estimate of its share of the %s measured, at least %s; the rest went to "
                     "other work, or was used while it did not run",
                     format_amount(high_j, "J").text, format_amount(low_j, "J").text);
@@ -86,8 +86,7 @@ static char *contention_remark(const struct profile *profile)
         return text_new("the run was too short to probe memory, or the timer too coarse");
     return text_new("probed: CPU time x the share of memory latency beyond %.0f ns%s",
                     attribution_threshold_ns(&profile->attribution),
-                    is_contention_negligible(profile) ? "; so little may be the probe's noise"
-                                                      : "");
+                    is_contention_negligible(profile) ? "; a value this small may be noise" : "");
 }
 
 char *weight_remark(const struct profile *profile, enum weight weight)
@@ -109,8 +108,9 @@ json_t *profile_warnings(const struct profile *profile)
     if (!profile->finished)
         json_append_text(warnings, text_new("this was saved while the program was still running"));
     else if (samples == 0)
-        json_append_text(warnings, text_new("there are no samples: it slept, ended too soon, or "
-                                            "is a set-user-ID program"));
+        json_append_text(warnings,
+                         text_new("there are no samples: the program slept, ended too soon, or "
+                                  "is a set-user-ID program"));
     else if (!profile_has_weight(profile, profile->weight))
         json_append_text(warnings, text_new("%s is not known, so functions are ranked by time, "
                                             "and a folded file is empty",
@@ -120,16 +120,17 @@ json_t *profile_warnings(const struct profile *profile)
                                             "noise; to see which code a neighbour slows, give "
                                             "--baseline a profile of a quiet run"));
     if (lost > WARNING_FRACTION * samples)
-        json_append_text(warnings, text_new("%.0f%% of the samples came too fast and were lost; "
-                                            "lower --frequency or --stack",
-                                            100 * lost / (lost + samples)));
+        json_append_text(warnings,
+                         text_new("%.0f%% of the samples were lost because they arrived too fast; "
+                                  "lower --frequency or --stack",
+                                  100 * lost / (lost + samples)));
     if (profile->throttled)
-        json_append_text(warnings, text_new("the kernel held the sampling back, so times are too "
+        json_append_text(warnings, text_new("the kernel throttled the sampling, so times are too "
                                             "low; lower --frequency"));
     if ((double)profile->truncated > WARNING_FRACTION * samples)
         json_append_text(warnings,
-                         text_new("%.0f%% of the stacks are deeper than what was copied, "
-                                  "and stand under [incomplete]; --stack goes up to 64KiB",
+                         text_new("%.0f%% of the stacks were deeper than the copied size, and are "
+                                  "shown under [incomplete]; --stack goes up to 64KiB",
                                   100 * (double)profile->truncated / samples));
     if (profile->calls.full)
         json_append_text(warnings, text_new("there are too many different stacks, and the later "

@@ -91,7 +91,7 @@ static int create_exclusively(const char *path)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
-        return errno == EEXIST ? fail(-EEXIST, "%s is there from another run; " ADVICE, path)
+        return errno == EEXIST ? fail(-EEXIST, "%s already exists from another run; " ADVICE, path)
                                : fail_errno("cannot write %s", path);
     close(fd);
     return 0;

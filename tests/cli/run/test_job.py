@@ -124,7 +124,7 @@ def test_slurm_names_the_nodes_that_never_reported(tmp_path, launcher):
     report = prony_json("job", tmp_path / "j")
     assert report["missing_nodes"] == ["n10", "n11"]
     assert report["meters"]["cmd.cpu_s"]["note"] == "only 1 of 3 nodes"
-    assert "missing: n11: nothing came from it" in prony("job", tmp_path / "j").stdout
+    assert "missing: n11: no rank reported from this node" in prony("job", tmp_path / "j").stdout
 
 
 def test_a_killed_rank_leaves_its_node_missing(tmp_path, start):
