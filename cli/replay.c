@@ -4,8 +4,7 @@
 #include "output/output.h"
 #include "output/same_file.h"
 #include "plugin_option.h"
-#include "replay/sweep_page.h"
-#include "replay/sweep_text.h"
+#include "replay/sweep_report.h"
 #include "sampling_options.h"
 #include "source/energy/energy_model.h"
 

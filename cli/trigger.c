@@ -6,8 +6,7 @@
 #include "load_run/stop_signals.h"
 #include "load_run/trigger_run.h"
 #include "plugin_option.h"
-#include "trigger/listing.h"
-#include "trigger/validate.h"
+#include "trigger/modes.h"
 #include "util/spelling.h"
 
 #include <math.h>

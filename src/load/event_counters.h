@@ -3,7 +3,15 @@
 
 #include "machine/counters.h"
 #include "machine/cpu_times.h"
+#include "machine/machine.h"
 #include "prony/load.h"
+
+/* How perf_event counts an event on this machine: one perf event, or the difference of two. */
+struct perf_mapping {
+    char plus[64], minus[64]; /* empty for none */
+};
+
+struct perf_mapping perf_mapping_for(size_t event, const struct machine *machine);
 
 struct event_counters {
     const char *counted_by[PRONY_MAX_EVENTS]; /* NULL for an event that is not counted */

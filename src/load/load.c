@@ -1,6 +1,7 @@
 #include "load/load.h"
 
 #include "base/sized_options.h"
+#include "load/registry.h"
 #include "source/energy/energy_model.h"
 
 #include <math.h>
@@ -82,8 +83,7 @@ static void finish_outcome(struct prony_load *load, struct load_outcome *outcome
         result->counted = NAN;
     result->event = prony_trigger_at(outcome->event)->name;
     result->seconds = load->seconds;
-    bool is_sampled = outcome->event == PRONY_USER_TIME || outcome->event == PRONY_SYSTEM_TIME;
-    double tolerance = is_sampled ? TICK_TOLERANCE : ROUNDING_TOLERANCE;
+    double tolerance = event_is_cpu_time(outcome->event) ? TICK_TOLERANCE : ROUNDING_TOLERANCE;
     result->reached = !(load_result_events(result) + tolerance < REACHED_FRACTION * result->target);
 }
 

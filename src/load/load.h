@@ -3,6 +3,7 @@
 #pragma once
 
 #include "board/span.h"
+#include "load/profile.h"
 #include "load/worker_pool.h"
 #include "sampler/sampler.h"
 
@@ -55,3 +56,8 @@ const char *meter_of_event(size_t event);
 
 /* Stores the load in *result if `status` is a success, and closes it otherwise. */
 int load_return_or_close(struct prony_load *load, int status, struct prony_load **result);
+
+/* Like prony_load_profile(), for a profile already read. `level_pct` replaces the level in the
+ * options, and may be 0 for idle. */
+int load_replay(const struct load_profile *profile, double level_pct,
+                const struct prony_load_options *options, struct prony_load **load);

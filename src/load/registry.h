@@ -3,10 +3,17 @@
 
 #include "prony/load.h"
 
+#include <stdbool.h>
+
 enum { BUILT_IN_EVENTS = PRONY_SYSTEM_TIME + 1 };
 
 /* A set of events. */
 #define EVENT_BIT(event) (UINT64_C(1) << (event))
+
+static inline bool event_is_cpu_time(size_t event)
+{
+    return event == PRONY_USER_TIME || event == PRONY_SYSTEM_TIME;
+}
 
 /* Returns the event's number, or a negative errno. */
 int trigger_find(const char *name);

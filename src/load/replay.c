@@ -1,7 +1,5 @@
 /* Replays a profile under feedback control. In each control period, the calling thread computes the
  * next period's events, solves for a mix of triggers, and appends it to the workers' schedule. */
-#include "load/replay.h"
-
 #include "base/sized_options.h"
 #include "base/statistics.h"
 #include "load/calibration.h"
@@ -52,7 +50,7 @@ static const char *const sampled_meters[] = {
 static double rate_of(const struct load_step *step, size_t event, double clock_mhz)
 {
     double cycles = 0;
-    if (event == PRONY_USER_TIME || event == PRONY_SYSTEM_TIME)
+    if (event_is_cpu_time(event))
         cycles = step->rates[event == PRONY_USER_TIME ? USER_CYCLES : SYSTEM_CYCLES];
     return step->rates[event] + (cycles > 0 ? cycles / clock_mhz * 1e3 : 0);
 }
@@ -116,7 +114,7 @@ static void compute_deficit(const struct replay *replay, double *wanted)
 /* With a smaller target, one second's error reflects only tick accounting and our own pacing. */
 static double min_scored_target(size_t event)
 {
-    return event == PRONY_USER_TIME || event == PRONY_SYSTEM_TIME ? 50.0 * MILLISECOND : 200;
+    return event_is_cpu_time(event) ? 50.0 * MILLISECOND : 200;
 }
 
 static void score_second(struct prony_load *load, struct replay *replay)

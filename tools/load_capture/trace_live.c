@@ -1,13 +1,17 @@
-#include "load_capture/active_threads.h"
 #include "load_capture/profile_builder.h"
 
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "board/cursor.h"
 #include "board/meter.h"
-#include "load/perf_mapping.h"
+#include "load/event_counters.h"
 #include "load/registry.h"
 #include "machine/base_clock.h"
 #include "machine/events.h"
+#include "machine/process_tree.h"
+#include "output/json.h"
 #include "process/child.h"
 #include "process/vigil.h"
 #include "sampler/sampler.h"
@@ -19,6 +23,9 @@
 #define SAMPLE_INTERVAL (100 * MILLISECOND)
 #define DRAIN_INTERVAL  (500 * MILLISECOND)
 
+/* The fraction of the time between two calls that an active thread runs. A watchdog runs less. */
+#define ACTIVE_FRACTION 0.03
+
 static const char *const wanted[] = {
     "cmd.*",
     "system.clock_mhz",
@@ -26,6 +33,11 @@ static const char *const wanted[] = {
     "system.mem_read_bytes",
     "system.mem_write_bytes",
     NULL,
+};
+
+struct thread_activity {
+    json_t *run_times; /* nanoseconds, by thread */
+    int64_t time_ns;
 };
 
 struct meter_cursor {
@@ -78,6 +90,34 @@ static int open_inputs(struct live_capture *capture, const struct machine *machi
         status = prony_cursor_open(meter, &input->cursor);
     }
     return status;
+}
+
+/* Counts the threads of a process tree that have been active since the last call. */
+static size_t count_active_threads(struct thread_activity *activity, pid_t root)
+{
+    struct thread_id *threads = must(calloc(MAX_TREE_THREADS, sizeof *threads));
+    ssize_t count = process_tree_threads(root, threads, MAX_TREE_THREADS);
+    json_t *run_times = must(json_object());
+    int64_t now_ns = monotonic_ns();
+    double min_ns = ACTIVE_FRACTION * (double)(now_ns - activity->time_ns);
+
+    /* A new thread may have replaced one that exited, so it is not counted yet. */
+    size_t active = 0;
+    for (ssize_t i = 0; i < count; i++) {
+        char path[64], text[128];
+        uint64_t ns;
+        text_format(path, sizeof path, "/proc/%d/task/%d/schedstat", threads[i].process,
+                    threads[i].thread);
+        if (path_read_text(path, text, sizeof text) < 0 || !scan_u64(&(const char *){text}, &ns))
+            continue;
+        const json_t *before = json_object_get(activity->run_times, path);
+        active += before && (double)ns - json_number_value(before) >= min_ns;
+        json_object_set_new(run_times, path, json_real((double)ns));
+    }
+    free(threads);
+    json_decref(activity->run_times);
+    *activity = (struct thread_activity){run_times, now_ns};
+    return active;
 }
 
 static void drain(struct live_capture *capture)

@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "load/replay.h"
+#include "load/registry.h"
 #include "load/trigger_mix.h"
 #include "load_run/event_amount.h"
 #include "load_run/stop_signals.h"
@@ -83,10 +83,9 @@ static double work_done(const struct sweep *sweep, const struct level_report *re
     double sum = 0;
     for (size_t i = 0; i < report->outcome_count; i++) {
         const struct load_outcome *outcome = &report->outcomes[i];
-        bool is_time = outcome->event == PRONY_USER_TIME || outcome->event == PRONY_SYSTEM_TIME;
         if (strcmp(sweep->work_name, prony_trigger_at(outcome->event)->name) == 0)
             sum += load_result_events(&outcome->result);
-        else if (is_time && strcmp(sweep->work_name, "cycles") == 0)
+        else if (event_is_cpu_time(outcome->event) && strcmp(sweep->work_name, "cycles") == 0)
             sum += load_result_events(&outcome->result) * report->clock_mhz / 1e3;
     }
     return sum / WORK_UNIT;
@@ -140,8 +139,8 @@ static void compare_power(struct sweep *sweep, struct level_report *report)
 static bool overshoots(const struct load_outcome *outcome)
 {
     const struct prony_load_result *result = &outcome->result;
-    bool is_time = outcome->event == PRONY_USER_TIME || outcome->event == PRONY_SYSTEM_TIME;
-    double noise = (is_time ? 50 * MILLISECOND : 1000) * fmax(1, result->seconds);
+    double noise =
+        (event_is_cpu_time(outcome->event) ? 50 * MILLISECOND : 1000) * fmax(1, result->seconds);
     return result->counted > result->target + fmax(result->target / 4, noise);
 }
 

@@ -1,7 +1,6 @@
-#include "replay/sweep_page.h"
+#include "replay/sweep_report.h"
 
 #include "load_run/event_amount.h"
-#include "replay/sweep_text.h"
 #include "util/alloc.h"
 
 #include <math.h>

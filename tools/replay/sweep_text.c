@@ -1,4 +1,4 @@
-#include "replay/sweep_text.h"
+#include "replay/sweep_report.h"
 
 #include "load_run/event_amount.h"
 #include "output/notice.h"

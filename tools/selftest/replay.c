@@ -1,16 +1,83 @@
 /* Clones a workload, replays it, and compares the replay with the original. */
+#include "base/clock.h"
+#include "base/error.h"
+#include "load/registry.h"
+#include "load/xorshift.h"
 #include "load_capture/profile_builder.h"
 #include "load_run/sweep.h"
-#include "selftest/original.h"
-#include "selftest/parts.h"
+#include "selftest/selftest.h"
 #include "util/alloc.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
+#include <zstd.h>
 
 enum { ALLOWED_PCT = 10 };
+
+/* The reference workload compresses text, and shares no code with the triggers. */
+enum { TEXT_BYTES = 8 << 20, BLOCK_BYTES = 256 << 10, ZSTD_LEVEL = 6 };
+
+#define WARM_UP (300 * MILLISECOND)
+
+static void sleep_ns(int64_t ns)
+{
+    struct timespec time = timespec_of(ns);
+    nanosleep(&time, NULL);
+}
+
+/* Imitates a server: each request maps fresh pages, computes, and is followed by a pause. */
+static void *compress_blocks(void *text)
+{
+    ZSTD_CCtx *context = must(ZSTD_createCCtx());
+    size_t room = ZSTD_compressBound(BLOCK_BYTES);
+    for (size_t offset = 0;; offset = (offset + BLOCK_BYTES) % TEXT_BYTES) {
+        int64_t start_ns = monotonic_ns();
+        void *packed = mmap(NULL, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (packed == MAP_FAILED)
+            _exit(EXIT_FAILURE);
+        ZSTD_compressCCtx(context, packed, room, (char *)text + offset, BLOCK_BYTES, ZSTD_LEVEL);
+        munmap(packed, room);
+        sleep_ns((monotonic_ns() - start_ns) / 2);
+    }
+    return NULL;
+}
+
+static _Noreturn void run_workload(size_t threads)
+{
+    static const char letters[16] = "eeettaaoinsrh  \n";
+    char *text = must(malloc(TEXT_BYTES));
+    uint64_t state = XORSHIFT_SEED;
+    for (size_t i = 0; i < TEXT_BYTES; i++)
+        text[i] = letters[xorshift64(&state) % sizeof letters];
+
+    pthread_t thread;
+    while (--threads > 0 && pthread_create(&thread, NULL, compress_blocks, text) == 0)
+        continue;
+    compress_blocks(text);
+    _exit(EXIT_FAILURE);
+}
+
+/* Forks a process whose threads compress text and sleep, until it is killed or its parent exits.
+ * Returns its pid after a warm-up, or a negative errno. */
+static pid_t workload_start(size_t threads)
+{
+    pid_t parent = getpid(), pid = fork();
+    if (pid < 0)
+        return fail_errno("cannot start a workload");
+    if (pid == 0) {
+        if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
+            _exit(EXIT_FAILURE);
+        run_workload(threads);
+    }
+    sleep_ns(WARM_UP);
+    return pid;
+}
 
 /* Also measures the original's busy CPUs from its CPU-time clock, independently of the clone. */
 static int clone_original(struct selftest *test, size_t threads, struct load_level *level,
@@ -46,8 +113,7 @@ static double busy_cpus_of(const struct level_report *report)
 {
     double busy_ns = 0;
     for (size_t i = 0; i < report->outcome_count; i++)
-        if (report->outcomes[i].event == PRONY_USER_TIME ||
-            report->outcomes[i].event == PRONY_SYSTEM_TIME)
+        if (event_is_cpu_time(report->outcomes[i].event))
             busy_ns += load_result_events(&report->outcomes[i].result);
     return busy_ns / 1e9 / report->seconds;
 }

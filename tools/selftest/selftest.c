@@ -2,7 +2,6 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "selftest/parts.h"
 #include "util/spelling.h"
 
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "load_run/trigger_run.h"
 #include "sampler/explain.h"
 #include "sampler/sampler.h"
-#include "selftest/parts.h"
+#include "selftest/selftest.h"
 
 #include <math.h>
 #include <string.h>

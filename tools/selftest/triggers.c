@@ -2,7 +2,7 @@
 #include "load/load.h"
 #include "load/registry.h"
 #include "load_run/trigger_run.h"
-#include "selftest/parts.h"
+#include "selftest/selftest.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "trigger/validate.h"
+#include "trigger/modes.h"
 
 #include "base/text.h"
 #include "load/calibration.h"

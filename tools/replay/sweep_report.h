@@ -1,3 +1,4 @@
+/* The reports of prony replay, as text (sweep_text.c) and as HTML (sweep_page.c). */
 #pragma once
 
 #include "load_run/sweep.h"
@@ -7,6 +8,9 @@ void sweep_print_last_level(FILE *stream, const struct sweep *sweep);
 
 /* Prints the final summary: a table of the levels, the power error and the warnings. */
 void sweep_print_summary(FILE *stream, const struct sweep *sweep);
+
+/* One page of HTML with no script: efficiency and power against the level, and their table. */
+void sweep_write_page(FILE *stream, const struct sweep *sweep);
 
 /* The figure with its unit; "-" for NULL. */
 struct amount amount_or_dash(const struct figure *figure);

@@ -1,8 +1,16 @@
-/* Runs each trigger in each variant with one worker, one for each core and one for each thread. */
+/* The --list, --calibrate and --validate modes of prony trigger. Each builds a JSON result, and
+ * also prints text unless its stream is NULL. */
 #pragma once
 
 #include "output/json.h"
 #include "prony/load.h"
+
+enum { NAME_WIDTH = 18 };
+
+json_t *list_triggers(FILE *stream);
+
+/* Clears the calibration cache and measures again. NULL after a failure. */
+json_t *calibrate_triggers(FILE *stream);
 
 struct validation {
     int event;                         /* or negative for all */
@@ -13,4 +21,5 @@ struct validation {
     int signal;   /* that stopped it, or 0 */
 };
 
+/* Runs each trigger in each variant with one worker, one per core and one per hardware thread. */
 int validate_triggers(struct validation *validation);

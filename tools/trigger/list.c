@@ -1,0 +1,70 @@
+#include "trigger/modes.h"
+
+#include "load/event_counters.h"
+#include "load/load.h"
+#include "output/format.h"
+#include "util/alloc.h"
+
+#include <sys/resource.h>
+
+static void print_trigger(FILE *stream, const struct prony_trigger *trigger, const char *counted_by)
+{
+    const struct palette *palette = palette_for(stream);
+    fprintf(stream, "%s%-*s%s", palette->bold, NAME_WIDTH, trigger->name, palette->reset);
+    fprintf(stream, "%s; %s%s\n", trigger->summary, counted_by ? "counted by " : "not counted here",
+            counted_by ? counted_by : "");
+    if (trigger->variants || trigger->patterns)
+        fprintf(stream, "%*s%svariants: %s%s%s%s\n", NAME_WIDTH, "", palette->dim,
+                trigger->variants ? trigger->variants : "one",
+                trigger->patterns ? "; patterns: " : "", trigger->patterns ? trigger->patterns : "",
+                palette->reset);
+}
+
+static bool is_metered(const struct machine *machine, size_t event)
+{
+    const char *globs[] = {meter_of_event(event), NULL};
+    struct sampler_options options = {DEFAULT_INTERVAL, {globs}};
+    struct sampler *sampler;
+    if (!*globs || sampler_open(machine, &options, &sampler) < 0)
+        return false;
+    bool found = prony_board_find(sampler_board(sampler), *globs);
+    sampler_close(sampler);
+    return found;
+}
+
+static json_t *word_list(const char *words)
+{
+    json_t *list = must(json_array());
+    for (size_t length; words && *words; words += length + strspn(words + length, " ")) {
+        length = strcspn(words, " ");
+        json_array_append_new(list, json_stringn(words, length));
+    }
+    return list;
+}
+
+json_t *list_triggers(FILE *stream)
+{
+    struct machine machine;
+    struct event_counters counters = {0};
+    if (machine_open(&machine) == 0)
+        event_counters_open(&counters, &machine, RUSAGE_THREAD, UINT64_MAX);
+
+    json_t *list = must(json_array());
+    const struct prony_trigger *trigger;
+    for (size_t event = 0; (trigger = prony_trigger_at(event)); event++) {
+        const char *counted_by = trigger->count ? trigger->counted_by : counters.counted_by[event];
+        if (machine.cpus && is_metered(&machine, event))
+            counted_by = MEMORY_CONTROLLER;
+        json_array_append_new(list, json_pack("{ss so so so so so}", "event", trigger->name,
+                                              "summary", json_text(trigger->summary), "unit",
+                                              json_text(trigger->unit ? trigger->unit : ""),
+                                              "variants", word_list(trigger->variants), "patterns",
+                                              word_list(trigger->patterns), "counted_by",
+                                              json_text(counted_by)));
+        if (stream)
+            print_trigger(stream, trigger, counted_by);
+    }
+    event_counters_close(&counters);
+    machine_close(&machine);
+    return must(json_pack("{so}", "triggers", list));
+}
