@@ -22,11 +22,12 @@ static const struct command_option options[] = {
     {"output", 'o', "FILE", "write the load profile to FILE", .text = &given.output},
     {"pid", 'p', "PID", "clone a running process and its descendants", .count = &given.pid,
      .most = INT32_MAX},
-    {"from", 0, "RECORDING", "clone what prony log recorded", .text = &given.recording},
+    {"from", 0, "RECORDING", "build the profile from a recording made by prony log",
+     .text = &given.recording},
     {"duration", 0, "TIME", "with --pid, stop after this long", .duration_ns = &given.duration_ns},
-    {"level", 0, "PERCENT", "this run is that share of the full load; FILE keeps its other levels",
+    {"level", 0, "PERCENT", "label this run as PERCENT of full load; other levels in FILE are kept",
      .percent = &given.level_pct},
-    {"step", 0, "TIME", "a set of rates for each stretch of this length (default 1s)",
+    {"step", 0, "TIME", "length of each step of the profile (default 1s)",
      .duration_ns = &given.step_ns},
     {0},
 };
@@ -38,11 +39,11 @@ static int check_usage(char **command)
     if (!given.output)
         return usage_error("name the profile to write, as in '-o load.json'");
     if (given.recording && (*command || given.pid))
-        return usage_error("--from goes with no command and no --pid");
+        return usage_error("--from cannot be combined with a command or --pid");
     if (same_file(given.recording, given.output))
         return usage_error("--output would overwrite the recording");
     if (given.duration_ns && (*command || given.recording))
-        return usage_error("--duration is for --pid with no command");
+        return usage_error("--duration applies only to --pid without a command");
     if (given.step_ns < 100 * MILLISECOND || given.step_ns > 3600 * SECOND)
         return usage_error("--step: it must be from 100ms to 1h");
     if (given.level_pct < MIN_LEVEL_PCT || given.level_pct > MAX_LEVEL_PCT)
@@ -119,12 +120,12 @@ static int run_clone(char **operands)
 
 const struct command clone_command = {
     .name = "clone",
-    .summary = "record a workload's load, for prony replay",
+    .summary = "record a workload's event rates, for prony replay",
     .usage = "-o FILE [OPTION...] [--] COMMAND [ARGUMENT...]\n"
              "-o FILE [OPTION...] --pid PID [-- COMMAND]\n"
              "-o FILE [OPTION...] --from RECORDING",
-    .details = "Exits as COMMAND did. With --pid it records until Ctrl-C, the process's end, "
-               "--duration or the end of COMMAND.",
+    .details = "The exit status is that of COMMAND. With --pid, recording stops at Ctrl-C, after "
+               "--duration, or when the process or COMMAND exits.",
     .example = "prony clone -o load.json --pid $(cat /run/nginx.pid) --duration 60s",
     .options = options,
     .wraps = true,

@@ -5,7 +5,7 @@
 
 #define PLUGIN_OPTION(list)                                                                        \
     {                                                                                              \
-        "plugin", 0, "FILE", "add the trigger in this shared object", .texts = &(list)             \
+        "plugin", 0, "FILE", "load a trigger from this shared object", .texts = &(list)            \
     }
 
 static inline int add_plugins(const struct text_list *paths)

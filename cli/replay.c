@@ -17,20 +17,20 @@ static struct {
 } given = {.load.size = sizeof given.load};
 
 static const struct command_option options[] = {
-    {"level", 0, "PERCENT", "replay at this share of the full load", .text = &given.level},
-    {"levels", 0, "LIST", "at each of these in turn: 25,50,100 or FROM:TO:STEP",
+    {"level", 0, "PERCENT", "replay at this percentage of full load", .text = &given.level},
+    {"levels", 0, "LIST", "replay at each level in turn: 25,50,100 or FROM:TO:STEP",
      .text = &given.levels},
-    {"duration", 0, "TIME", "cut or repeat the profile to this long, for each level",
+    {"duration", 0, "TIME", "run each level for TIME, truncating or repeating the profile",
      .duration_ns = &given.load.duration_ns},
     {"method", 0, "nnls|naive|accumulate|anneal",
      "how to mix the triggers (default nnls: least squares with feedback)",
      .text = &given.load.method},
-    {"workers", 0, "N", "use N threads, and not the profile's number", .count = &given.workers,
-     .most = MAX_WORKERS},
+    {"workers", 0, "N", "use N threads instead of the number in the profile",
+     .count = &given.workers, .most = MAX_WORKERS},
     WATTS_OPTION(given.watts),
     PLUGIN_OPTION(given.plugins),
     JSON_OPTION(given.json),
-    {"output", 'o', "FILE", "report to FILE; one that ends in .html gets the efficiency curve",
+    {"output", 'o', "FILE", "write the report to FILE; a .html file gets efficiency charts",
      .text = &given.output},
     {0},
 };
@@ -60,7 +60,7 @@ static int replay_levels(struct sweep *sweep, const double *levels, size_t count
     struct output output;
     if (output_open(&output, given.output, stdout) < 0)
         return failure();
-    signals_stop_loads(); /* or one during the calibration would leave an empty file */
+    signals_stop_loads(); /* so a signal during calibration does not leave an empty file */
     bool is_page = given.output && ends_with(given.output, ".html");
 
     int status = EXIT_SUCCESS;
@@ -98,7 +98,7 @@ static int run_replay(char **operands)
         return EXIT_USAGE;
     given.load.workers = given.workers;
     if (given.watts)
-        setenv("PRONY_WATTS", given.watts, 1); /* which is how the library takes them */
+        setenv("PRONY_WATTS", given.watts, 1); /* the library reads it from there */
 
     struct load_profile profile = {0};
     struct sweep sweep = {*operands, &profile, given.load};
@@ -117,12 +117,11 @@ static int run_replay(char **operands)
 
 const struct command replay_command = {
     .name = "replay",
-    .summary = "put a cloned workload's load on this machine",
+    .summary = "reproduce a cloned workload with synthetic load",
     .usage = "[OPTION...] PROFILE",
-    .details =
-        "Follows the profile over time, at each level that it holds unless you choose others. "
-        "Then prints target against result for each event, the power, and the energy for a "
-        "unit of work. Ctrl-C stops it, with a report.",
+    .details = "Reproduces the profile's event rates over time, by default at each load level in "
+               "the profile. Reports the target and result for each event, the power, and the "
+               "energy per unit of work. Ctrl-C stops the replay and prints the report.",
     .example = "prony replay load.json --levels 10:100:10 --duration 30s -o efficiency.html",
     .options = options,
     .omits = NO_SYSROOT,

@@ -12,10 +12,11 @@ static struct {
 
 static const struct command_option options[] = {
     {"duration", 0, "TIME",
-     "of each source's load, from 200ms to 1min (default 3s); the rest follow in proportion",
+     "length of each source check, from 200ms to 1min (default 3s); the other checks scale with it",
      .duration_ns = &given.duration_ns},
     JSON_OPTION(given.json),
-    {"output", 'o', "FILE", "report to FILE, not to standard output", .text = &given.output},
+    {"output", 'o', "FILE", "write the report to FILE instead of standard output",
+     .text = &given.output},
     {0},
 };
 
@@ -44,8 +45,8 @@ const struct command selftest_command = {
     .name = "selftest",
     .summary = "check this machine's sources against each other",
     .usage = "[OPTION...] [clock|power|heat|counts|triggers|replay]...",
-    .details = "Loads the machine for up to a minute. Run it as root, while nothing else runs. "
-               "Exits with 1 if two figures differ by more than is allowed.",
+    .details = "Loads the machine for up to a minute. Run it as root on an idle machine. The exit "
+               "status is 1 if two measurements differ by more than their tolerance.",
     .example = "sudo prony selftest",
     .options = options,
     .omits = NO_BOARD | NO_SYSROOT,

@@ -21,25 +21,26 @@ static struct {
 } given = {.load.size = sizeof given.load};
 
 static const struct command_option options[] = {
-    {"count", 'n', "N", "cause N events in all", .text = &given.count},
-    {"rate", 0, "N", "cause N events a second in all", .text = &given.rate},
-    {"duration", 0, "TIME", "spread them evenly over this long; alone, cause as many as can be",
+    {"count", 'n', "N", "generate N events in total", .text = &given.count},
+    {"rate", 0, "N", "generate N events per second in total", .text = &given.rate},
+    {"duration", 0, "TIME", "spread the events evenly over TIME; alone, run at the maximum rate",
      .duration_ns = &given.load.duration_ns},
-    {"workers", 0, "N", "share them among N threads, on separate cores first (default 1)",
+    {"workers", 0, "N", "use N threads, placed on separate cores first (default 1)",
      .count = &given.workers, .most = MAX_WORKERS},
     {"variant", 0, "c|asm|simd|sse2|avx2|avx512|neon",
-     "the code that runs; simd suits the processor", .text = &given.load.variant},
-    {"pattern", 0, "chase|random|stride|random-stride|sequential",
-     "the order in which memory is touched", .text = &given.load.pattern},
-    {"cache", 0, "use|bypass", "bypass takes flushes and streaming stores",
+     "the implementation; simd picks the widest that the CPU supports",
+     .text = &given.load.variant},
+    {"pattern", 0, "chase|random|stride|random-stride|sequential", "the memory access pattern",
+     .text = &given.load.pattern},
+    {"cache", 0, "use|bypass", "bypass uses cache flushes and non-temporal stores",
      .text = &given.load.cache},
-    {"working-set", 0, "SIZE", "each worker's buffer (default measured to suit the event)",
+    {"working-set", 0, "SIZE", "buffer size per worker (default: sized to this machine's caches)",
      .count = &given.working_set},
     PLUGIN_OPTION(given.plugins),
-    {"list", 0, NULL, "describe the events", .flag = &given.list},
-    {"validate", 0, NULL, "try each trigger and variant on one core, all cores and all threads",
+    {"list", 0, NULL, "list the events, their variants and their counters", .flag = &given.list},
+    {"validate", 0, NULL, "run each trigger and variant on one core, all cores and all threads",
      .flag = &given.validate},
-    {"calibrate", 0, NULL, "measure each trigger's cost and side effects afresh",
+    {"calibrate", 0, NULL, "remeasure each trigger's cost and side effects",
      .flag = &given.calibrate},
     JSON_OPTION(given.json),
     {0},
@@ -73,7 +74,7 @@ static int read_count(const struct prony_trigger *trigger, uint64_t *count)
 
     total *= given.rate ? seconds_of(given.load.duration_ns) : 1;
     if (total < 0.5 || total >= 0x1p63)
-        return usage_error("that makes %.3g events; there must be from 1 to 9.2e18", total);
+        return usage_error("that is %.3g events; the total must be from 1 to 9.2e18", total);
     *count = given.rate ? (uint64_t)llround(total) : *count;
     return 0;
 }
@@ -106,8 +107,8 @@ static int check_usage(char **operands)
 {
     int modes = given.list + given.validate + given.calibrate;
     if (modes > 1 || (modes && (given.count || given.rate || given.load.duration_ns)))
-        return usage_error(
-            "--list, --validate and --calibrate each go alone, with no count or time");
+        return usage_error("--list, --validate and --calibrate cannot be combined with each other, "
+                           "or with --count, --rate or --duration");
     if (!modes && !*operands)
         return usage_error("name an event, as in 'prony trigger page-faults --count 100k'");
     if (*operands && (operands[1] || given.list || given.calibrate))
@@ -151,14 +152,13 @@ static int run_trigger(char **operands)
 
 const struct command trigger_command = {
     .name = "trigger",
-    .summary = "cause a known number of one event",
+    .summary = "generate a known number of events, such as cache misses",
     .usage = "EVENT (--count N | [--rate N] --duration TIME) [OPTION...]\n"
              "--validate [EVENT] [OPTION...]\n"
              "(--list | --calibrate) [--json]",
-    .details =
-        "Where something here counts the event, the trigger corrects itself from that count. "
-        "For user-time and system-time, N is a time such as 300ms, or as a rate also a share "
-        "of one CPU such as 30%.",
+    .details = "If this machine can count the event, the trigger uses the count as feedback. For "
+               "user-time and system-time, N is a time such as 300ms; a rate may also be a "
+               "percentage of one CPU, such as 30%.",
     .example = "prony trigger context-switches --rate 50k --duration 10s --workers 2",
     .options = options,
     .omits = NO_SYSROOT,

@@ -106,7 +106,7 @@ static int check_choice(const struct prony_trigger *trigger, const char *what, c
     if (!chosen || (offered && has_word(offered, chosen)))
         return 0;
     if (!offered)
-        return fail(-EINVAL, "%s has no choice of %s", trigger->name, what);
+        return fail(-EINVAL, "%s does not take a %s", trigger->name, what);
     return fail(-EINVAL, "%s has no %s '%.64s'; choose among: %s", trigger->name, what, chosen,
                 offered);
 }

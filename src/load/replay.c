@@ -296,7 +296,8 @@ int load_replay(const struct load_profile *profile, double level_pct,
     if (!replay)
         status = fail_no_memory();
     else if (options.variant || options.pattern || options.cache || options.working_set)
-        status = fail(-EINVAL, "a variant, pattern, cache mode or working set is for a trigger");
+        status = fail(-EINVAL,
+                      "a variant, pattern, cache mode or working set applies only to a trigger");
     else if ((status = mix_method_find(options.method, &replay->method)) == 0 &&
              (status = load_level_at(profile, level_pct, &replay->level)) == 0)
         status = prepare_replay(load, replay, &options);

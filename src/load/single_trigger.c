@@ -175,7 +175,7 @@ static int prepare_single(struct prony_load *load, size_t event, uint64_t count,
     if ((count == 0 && !load->duration_ns) || count > INT64_MAX)
         return fail(-EINVAL, "the count must be from 1 to 9.2e18, or 0 with a duration");
     if (options->method || options->level_pct != 0)
-        return fail(-EINVAL, "a method and a level are for a profile, and not for a trigger");
+        return fail(-EINVAL, "a method and a level apply only to a profile, not to a trigger");
 
     struct single_trigger *single =
         calloc(1, sizeof *single + config.workers * sizeof *single->shares);

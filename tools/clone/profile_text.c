@@ -115,9 +115,9 @@ void load_level_print(FILE *stream, const struct load_level *level)
         const struct prony_trigger *like =
             prony_trigger_at(is_cycles ? PRONY_INSTRUCTIONS : quantity);
         if (mean.rates[quantity] > 0)
-            fprintf(stream, "  %-18s%9s a second%s\n", load_quantity_name(quantity),
+            fprintf(stream, "  %-18s%9s per second%s\n", load_quantity_name(quantity),
                     short_amount(like, mean.rates[quantity]).text,
-                    is_cycles ? ", which a replay turns into time at its own clock" : "");
+                    is_cycles ? ", replayed as CPU time at the replaying machine's clock" : "");
     }
     if (!isnan(level->power_w))
         fprintf(stream, "  %-18s%9s\n", "power", format_amount(level->power_w, "W").text);

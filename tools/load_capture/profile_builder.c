@@ -131,17 +131,19 @@ static void warn(const struct profile_builder *builder, json_t *warnings)
         has_memory |= builder->plus[event] != NULL;
     if (!has_memory)
         json_array_append_new(
-            warnings, json_string("nothing counted caches or memory, so a replay will match CPU "
-                                  "time and the kernel's counts but will not reproduce power; "
-                                  "clone on a machine with a PMU for that"));
+            warnings,
+            json_string("no cache or memory events were counted, so a replay will match CPU "
+                        "time and the kernel's counts but will not reproduce power; "
+                        "clone on a machine with a PMU for that"));
     if (!builder->clock && (builder->has_user_cycles || builder->has_system_cycles))
         json_array_append_new(
             warnings,
-            json_sprintf("the real clock was not measured, so cycles are reckoned at %.0f MHz",
+            json_sprintf("the real clock was not measured, so cycles are estimated at %.0f MHz",
                          builder->fallback_mhz));
     if (builder->user && !builder->system && builder->has_user_cycles)
-        json_array_append_new(warnings, json_string("the recording does not tell user from system "
-                                                    "time, so all of it counts as user time"));
+        json_array_append_new(warnings,
+                              json_string("the recording does not separate user from system time, "
+                                          "so all of it counts as user time"));
 }
 
 static size_t workers_for(const struct load_trace *trace, double peak_cpus)
@@ -155,12 +157,12 @@ static size_t workers_for(const struct load_trace *trace, double peak_cpus)
 static int check_plausible(const struct load_level *level)
 {
     if (level->power_w > MAX_POWER_W)
-        return fail(-ERANGE, "no machine draws %.3g W", level->power_w);
+        return fail(-ERANGE, "a power of %.3g W is implausible", level->power_w);
     for (size_t i = 0; i < level->step_count; i++)
         for (size_t quantity = 0; quantity < LOAD_QUANTITIES; quantity++) {
             double rate = level->steps[i].rates[quantity];
             if (!(rate >= 0 && rate <= MAX_RATE))
-                return fail(-ERANGE, "no machine makes %.3g %s a second", rate,
+                return fail(-ERANGE, "a rate of %.3g %s per second is implausible", rate,
                             load_quantity_name(quantity));
         }
     return 0;
@@ -172,13 +174,13 @@ int build_profile(const struct load_trace *trace, struct load_level *level, json
     struct profile_builder builder = {bins, .fallback_mhz = trace->base_mhz};
     find_inputs(&builder);
     if (!builder.user && !builder.plus[PRONY_INSTRUCTIONS])
-        return fail(-ENODATA, "there is no work to clone: that takes two samples of cmd.user_s, "
+        return fail(-ENODATA, "there is no work to clone: that requires two samples of cmd.user_s, "
                               "system.busy_s or a count of instructions");
     if ((builder.has_user_cycles || builder.has_system_cycles) && !builder.clock &&
         !(trace->base_mhz > 0))
-        return fail(-ENODATA, "time cannot be turned into work without system.clock_mhz");
+        return fail(-ENODATA, "CPU time cannot be converted to cycles without system.clock_mhz");
     if (bins->step_s > MAX_STEP_S / 2)
-        return fail(-E2BIG, "it lasts %.3g days, which is too long", bins->end_s / 86400);
+        return fail(-E2BIG, "the trace lasts %.3g days, which is too long", bins->end_s / 86400);
     warn(&builder, warnings);
 
     const struct binned_meter *energy = time_bins_find(bins, "system.energy_j");

@@ -158,8 +158,8 @@ static void warn(struct sweep *sweep, const struct level_report *report)
         else if (overshoots(&report->outcomes[i]))
             json_array_append_new(
                 sweep->warnings,
-                json_sprintf("at level %g%%, %s went far over its target: the other events, or "
-                             "other work on this machine, cause that much",
+                json_sprintf("at level %g%%, %s went far over its target: the excess comes from "
+                             "the other triggers or from other work on this machine",
                              report->level_pct, report->outcomes[i].result.event));
         free(shortfall);
     }

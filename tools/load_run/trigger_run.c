@@ -86,12 +86,13 @@ void trigger_run_print(FILE *stream, const struct trigger_run *run)
         fprintf(stream, "  result    %16s  %scounted by %s%s\n", event_amount(trigger, made).text,
                 palette->dim, result->counted_by, palette->reset);
     else
-        fprintf(stream, "  result    %16s  %s%s by the trigger's own reckoning%s\n", "not counted",
+        fprintf(stream, "  result    %16s  %s%s by the trigger's own estimate%s\n", "not counted",
                 palette->dim, event_amount(trigger, made).text, palette->reset);
     if (!isnan(deviation_pct(result)))
         fprintf(stream, "  deviation %16s\n", signed_percent(deviation_pct(result)).text);
-    fprintf(stream, "  time      %16s  %s%s a second%s\n", format_amount(result->seconds, "s").text,
-            palette->dim, short_amount(trigger, made / result->seconds).text, palette->reset);
+    fprintf(stream, "  time      %16s  %s%s per second%s\n",
+            format_amount(result->seconds, "s").text, palette->dim,
+            short_amount(trigger, made / result->seconds).text, palette->reset);
 
     char *shortfall = describe_shortfall(result, workers);
     if (run->signal || !result->reached)

@@ -135,7 +135,7 @@ static void write_plot(FILE *stream, const struct sweep *sweep, const char *titl
 static void write_table(FILE *stream, const struct sweep *sweep, const char *unit)
 {
     fprintf(stream,
-            "<table>\n<tr><th>Level<th>Power<th>Work a second (%s)<th>Energy for a %s"
+            "<table>\n<tr><th>Level<th>Power<th>Work per second (%s)<th>Energy per %s"
             "<th>Power error<th>Target\n",
             unit, unit);
     for (const struct level_report *level = sweep->levels;
@@ -154,7 +154,7 @@ void sweep_write_page(FILE *stream, const struct sweep *sweep)
     const struct figure *power = sweep->levels[0].power;
     bool is_estimate = power && power->record.quality == PRONY_ESTIMATED;
     char *unit = sweep_work_unit(sweep);
-    char *title = text_new("Efficiency: %s%s for each joule", is_estimate ? "~ " : "", unit);
+    char *title = text_new("Efficiency: %s%s per joule", is_estimate ? "~ " : "", unit);
 
     fprintf(stream, "%s<h1>", head);
     write_text(stream, sweep->path);

@@ -54,7 +54,7 @@ static void print_energy(FILE *stream, const struct level_report *report, const 
                 format_amount(report->cloned_power_w, "W").text);
     fprintf(stream, "%s\n", palette->reset);
     if (report->energy_per_work)
-        fprintf(stream, "  %-16s %14s  %sfor a %s%s\n", "energy",
+        fprintf(stream, "  %-16s %14s  %sper %s%s\n", "energy",
                 figure_amount(report->energy_per_work).text, palette->dim, unit, palette->reset);
 }
 
@@ -70,8 +70,8 @@ void sweep_print_last_level(FILE *stream, const struct sweep *sweep)
     fputc('\n', stream);
 
     if (report->outcome_count > 0)
-        fprintf(stream, "%s%82s\n" EVENT_ROW "%s", palette->dim, "error of each second", "",
-                "target", "result", "deviation", "mean", "max", "CV", "counted by", palette->reset);
+        fprintf(stream, "%s%82s\n" EVENT_ROW "%s", palette->dim, "error per second", "", "target",
+                "result", "deviation", "mean", "max", "CV", "counted by", palette->reset);
     for (size_t i = 0; i < report->outcome_count; i++)
         print_event(stream, &report->outcomes[i]);
     char *unit = sweep_work_unit(sweep);
@@ -87,7 +87,7 @@ static void print_levels(FILE *stream, const struct sweep *sweep)
     char *unit = sweep_work_unit(sweep);
     int error_width = sweep->power_ratios.count > 0 ? 13 : 0;
     fprintf(stream, "%sEfficiency%s: a unit of work is a %s\n%s" LEVEL_ROW "%s", palette->bold,
-            palette->reset, unit, palette->dim, "level", "power", "units a second", "energy a unit",
+            palette->reset, unit, palette->dim, "level", "power", "units/s", "energy per unit",
             error_width, error_width ? "power error" : "", palette->reset);
     free(unit);
     for (const struct level_report *level = sweep->levels;

@@ -138,7 +138,7 @@ static void report_results(struct selftest *test, const struct level_report *rep
     compare(test, "busy CPUs", "", busy_cpus_of(report), busy_cpus);
     if (isnan(report->power_error_pct))
         report_unchecked(test, "a replay's power",
-                         "no sensor of energy can be read ('prony info' says why)");
+                         "no energy sensor can be read ('prony info' says why)");
     else
         compare(test, "power", "W", report->power->value, report->cloned_power_w);
 }

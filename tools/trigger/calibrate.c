@@ -43,8 +43,7 @@ static json_t *calibrate_each(FILE *stream, const struct machine *machine,
         return NULL;
     double l3_bytes = (double)usable_l3_bytes(machine);
     if (stream)
-        fprintf(stream,
-                "Usable L3: %s. Each trigger's CPU time, and what else one event causes:\n\n",
+        fprintf(stream, "Usable L3: %s. CPU time and side effects per event, for each trigger:\n\n",
                 format_amount(l3_bytes, "B").text);
 
     json_t *triggers = must(json_object());

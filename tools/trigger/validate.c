@@ -79,7 +79,7 @@ static void validate_event(struct validation *validation, size_t event,
         const struct palette *palette = palette_for(stream);
         fprintf(stream, "%s%s%s%s\n", json_array_size(validation->runs) ? "\n" : "", palette->bold,
                 prony_trigger_at(event)->name, palette->reset);
-        fprintf(stream, ROW, "workers", "variant", "target", "result", "deviation", "a second",
+        fprintf(stream, ROW, "workers", "variant", "target", "result", "deviation", "per second",
                 "counted by");
     }
 

@@ -78,7 +78,7 @@ def test_a_long_recording_gets_longer_steps(tmp_path):
     (tmp_path / "r.csv").write_text(f"{HEAD}{meter}time_s,system.busy_s\n{rows}")
     said = prony("clone", "-o", tmp_path / "load.json", "--from", tmp_path / "r.csv").stderr
     level = level_of(tmp_path / "load.json")
-    assert "reckoned at 2400 MHz" in said and len(level["steps"]) <= 3600
+    assert "estimated at 2400 MHz" in said and len(level["steps"]) <= 3600
     assert total(level, "user-cycles") == pytest.approx(50_000 * 2.4e9, rel=1e-3)
 
 
@@ -158,4 +158,4 @@ def test_a_failure_loses_nothing(tmp_path):
 def test_it_writes_no_profile_that_replay_would_refuse(tmp_path):
     recording = ROOT / "tests/fuzz/seeds/recording/a-gigawatt"
     done = prony("clone", "--from", recording, "-o", tmp_path / "load.json", status=1)
-    assert "no machine draws 1e+09 W" in done.stderr and not (tmp_path / "load.json").exists()
+    assert "1e+09 W is implausible" in done.stderr and not (tmp_path / "load.json").exists()

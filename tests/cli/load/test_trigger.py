@@ -244,11 +244,11 @@ def test_the_library_example():
         ("user-time -n soon", "neither a time"),
         ("flops -n 1 --workers 5000", "at most 4096"),
         ("flops -n 1 --variant fortran", "choose among: c asm simd"),
-        ("syscalls -n 1 --variant c", "no choice of variant"),
+        ("syscalls -n 1 --variant c", "does not take a variant"),
         ("mem-write -n 1 --pattern chase", "no pattern 'chase'"),
-        ("l3-hits -n 1 --cache bypass", "no choice of cache mode"),
+        ("l3-hits -n 1 --cache bypass", "does not take a cache mode"),
         ("l3-hits -n 1 --working-set 64", "from 16KiB to 16GiB"),
-        ("--list --validate", "each go alone"),
+        ("--list --validate", "cannot be combined with each other"),
     ],
 )
 def test_wrong_usage(argv, complaint):
