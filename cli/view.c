@@ -1,5 +1,4 @@
 #include "base/text.h"
-#include "chart/chart_json.h"
 #include "chart/chart_page.h"
 #include "command.h"
 #include "output/output.h"

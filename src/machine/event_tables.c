@@ -1,4 +1,4 @@
-#include "machine/event_tables.h"
+#include "machine/events.h"
 
 #include "base/array.h"
 #include "base/text.h"

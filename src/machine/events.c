@@ -3,7 +3,6 @@
 #include "base/array.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "machine/event_tables.h"
 
 #include <linux/perf_event.h>
 #include <pthread.h>

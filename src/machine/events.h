@@ -43,3 +43,14 @@ int event_list_add(struct event_list *list, const char *text, const struct machi
 void event_list_free(struct event_list *list);
 
 bool event_is_software(const struct event *event);
+
+/* The name lookups behind event_parse(). */
+
+/* The kernel's generic events, by perf's names. Gives the meter's name, or NULL for none. */
+const char *generic_event(const char *name, struct event_code *code);
+
+/* Floating-point operations, as a weighted sum of this model's events. */
+int flops_event(struct event *event, const struct machine *machine);
+
+/* Asks libpfm4, loading it on first use. */
+int libpfm_event(const char *name, struct event_code *code);

@@ -36,3 +36,13 @@ const struct cpu *machine_cpu(const struct machine *machine, unsigned id);
 
 /* The model's name, or the nearest thing to one. NULL where nothing is known. */
 const char *machine_name(const struct machine *machine);
+
+/* The steps of machine_open(). */
+
+/* Both fill the machine's CPUs and counts, apart from `allowed`. The second serves a tree that is
+ * too bare for hwloc, from whatever labels it has. */
+int topology_from_hwloc(struct machine *machine);
+int topology_from_labels(struct machine *machine);
+
+/* After either: orders the CPUs, and fills in all else. */
+void machine_complete(struct machine *machine);

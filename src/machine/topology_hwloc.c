@@ -1,4 +1,4 @@
-#include "machine/topology.h"
+#include "machine/machine.h"
 
 #include "base/array.h"
 #include "base/sysroot.h"

@@ -7,7 +7,7 @@
 #include "info/machine_info.h"
 #include "machine/cgroup.h"
 #include "machine/events.h"
-#include "machine/topology.h"
+#include "machine/machine.h"
 #include "msr/dump.h"
 
 enum { MAX_CPUS_FUZZED = 16, LONGEST_PATH = 200 };

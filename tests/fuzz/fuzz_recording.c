@@ -1,7 +1,7 @@
 /* Recordings and other programs' logs, on to view's document and to clone's profile. */
 #include "fuzz.h"
 
-#include "chart/chart_json.h"
+#include "chart/chart_page.h"
 #include "clone/profile_text.h"
 #include "load_capture/profile_builder.h"
 #include "view/load_recordings.h"

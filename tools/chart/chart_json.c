@@ -1,4 +1,4 @@
-#include "chart/chart_json.h"
+#include "chart/chart_page.h"
 
 #include "output/figures.h"
 #include "recording/reader.h"

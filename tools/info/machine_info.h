@@ -17,7 +17,5 @@ struct machine_info {
 int machine_info_open(struct machine_info *info);
 void machine_info_close(struct machine_info *info);
 
-size_t allowed_cpus(const struct machine *machine);
-
 json_t *machine_info_to_json(const struct machine_info *info);
 void machine_info_print(FILE *stream, const struct machine_info *info);

@@ -1,9 +1,53 @@
 #include "serve/live_charts.h"
 
-#include "serve/live_page.h"
+#include "base/clock.h"
+#include "base/sysroot.h"
+#include "base/text.h"
+#include "chart/chart_page.h"
+#include "machine/base_clock.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
+#include <unistd.h>
+
+/* The page polls this, relative to its own address. */
+#define LIVE_DATA_URL "data.json"
+
+#define RETENTION_S       600.0
+#define RETENTION_SLACK_S 10.0 /* so that old points are dropped in batches */
+
+static void open_timeline(struct live_charts *charts, const struct machine *machine)
+{
+    charts->timeline = timeline_new();
+    charts->origin_ns = monotonic_ns();
+    struct recording_metadata *metadata = &charts->timeline->provenance;
+    const char *name = machine_name(machine);
+    metadata->format = "live";
+    metadata->origin_s = seconds_of(clock_ns(CLOCK_REALTIME));
+    if (sysroot_is_live())
+        gethostname(metadata->host, sizeof metadata->host - 1);
+    text_copy(metadata->model_name, sizeof metadata->model_name, name ? name : "");
+    metadata->cpu_count = machine->cpu_count;
+    metadata->base_mhz = base_clock_mhz(machine, &machine->cpus[0]);
+}
+
+/* Adds a gauge's level or a counter's total. NAN ends the line. */
+static void put_sample(struct live_charts *charts, int column, int64_t time_ns, double value)
+{
+    struct timeline *timeline = charts->timeline;
+    timeline_put(timeline, (size_t)column, seconds_of(time_ns - charts->origin_ns), value);
+    if (isnan(value))
+        timeline->tracks[column].series.previous = NAN; /* the next total may be a new counter's */
+    if (timeline->to_s - timeline->from_s > RETENTION_S + RETENTION_SLACK_S)
+        timeline_forget_before(timeline, timeline->to_s - RETENTION_S);
+}
+
+static json_t *current_document(struct live_charts *charts)
+{
+    json_t *document = chart_document(&charts->timeline, 1, true);
+    json_object_set_new(document, "poll", json_string(LIVE_DATA_URL));
+    return document;
+}
 
 struct chart_line {
     int64_t time_ns;        /* of its last point */
@@ -16,7 +60,8 @@ static void find_columns(struct live_charts *charts, const struct latest_values 
     free(charts->columns);
     charts->columns = must(calloc(latest->count + 1, sizeof *charts->columns));
     for (size_t i = 0; i < latest->count; i++) {
-        int column = charts->columns[i] = live_column(charts->live, &latest->meters[i].record);
+        int column = charts->columns[i] =
+            timeline_track(charts->timeline, &latest->meters[i].record);
         while ((int)charts->line_count <= column)
             PUSH(charts->lines, charts->line_count);
     }
@@ -27,7 +72,7 @@ static void end_line(struct live_charts *charts, int column)
 {
     struct chart_line *line = &charts->lines[column];
     if (line->generation)
-        live_put(charts->live, column, ++line->time_ns, NAN);
+        put_sample(charts, column, ++line->time_ns, NAN);
     line->generation = 0;
 }
 
@@ -44,15 +89,15 @@ static void extend_line(struct live_charts *charts, int column, const struct lat
     int64_t time_ns = is_periodic ? window->edge_ns : monotonic_ns();
     if (time_ns - line->time_ns <= (is_periodic ? 0 : SECOND))
         return;
-    live_put(charts->live, column, time_ns, meter->value);
+    put_sample(charts, column, time_ns, meter->value);
     line->time_ns = time_ns;
     line->generation = window->generation;
 }
 
 void charts_update(struct live_charts *charts, const struct latest_values *latest)
 {
-    if (!charts->live)
-        charts->live = live_open(latest->machine);
+    if (!charts->timeline)
+        open_timeline(charts, latest->machine);
     if (charts->list_version != latest->list_version)
         find_columns(charts, latest);
     if (charts->value_version == latest->value_version)
@@ -75,8 +120,10 @@ static struct http_reply reply_from(struct live_charts *charts, struct cached_te
         free(cache->text);
         FILE *stream = must(open_memstream(&cache->text, &cache->size));
         if (cache == &charts->data)
-            live_write_data(charts->live, stream);
-        else if (live_write_page(charts->live, stream) < 0)
+            html_data_write(stream, current_document(charts));
+        else if (chart_page_check() == 0)
+            chart_page_write(stream, current_document(charts));
+        else
             fprintf(stream, "<p>No charts: %s. See <a href=metrics>metrics</a>.\n", error_text());
         fclose(stream);
         cache->value_version = charts->value_version;
@@ -95,8 +142,8 @@ struct http_reply charts_reply(struct live_charts *charts, const char *path)
 
 void charts_free(struct live_charts *charts)
 {
-    if (charts->live)
-        live_close(charts->live);
+    if (charts->timeline)
+        timeline_free(charts->timeline);
     free(charts->columns);
     free(charts->lines);
     free(charts->page.text);

@@ -1,4 +1,4 @@
-/* Feeds the latest values to the live page, and caches its responses. */
+/* The live chart page: the last ten minutes of every meter, in bounded memory. */
 #pragma once
 
 #include "live/latest_values.h"
@@ -12,7 +12,8 @@ struct cached_text {
 
 /* Start it zeroed. */
 struct live_charts {
-    struct live_page *live;
+    struct timeline *timeline;
+    int64_t origin_ns;
     int *columns;             /* for each meter; negative past the page's limit */
     struct chart_line *lines; /* by column */
     size_t line_count;

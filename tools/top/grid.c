@@ -1,6 +1,7 @@
 /* Every CPU at once, in topology order: as numbers if they fit, or else as bars. */
 #include "base/array.h"
 #include "top/metric_style.h"
+#include "top/screen.h"
 
 enum { LABEL_WIDTH = 15, DIVIDER_WIDTH = 2 };
 

@@ -1,7 +1,9 @@
 /* How each metric is displayed: its name, number format, colour, bar and sparkline. */
 #pragma once
 
-#include "top/screen.h"
+#include "output/format.h"
+#include "top/terminal.h"
+#include "top/topology_tree.h"
 
 const char *metric_name(enum top_metric metric);
 const char *metric_unit(enum top_metric metric);

@@ -1,7 +1,6 @@
 /* The state of the screen, and the functions that draw it. */
 #pragma once
 
-#include "output/format.h"
 #include "top/terminal.h"
 #include "top/topology_tree.h"
 
@@ -25,8 +24,7 @@ struct top_screen {
 
 void draw_screen(struct top_screen *screen);
 
-/* draw_summary() returns the number of rows used. The others also draw the body's heading. */
-int draw_summary(const struct top_screen *screen);
+/* These draw the body and its heading. */
 void draw_table(struct top_screen *screen);
 void draw_grid(struct top_screen *screen);
 

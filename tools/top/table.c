@@ -1,6 +1,7 @@
 /* A row for each package, and for each core or CPU. */
 #include "base/text.h"
 #include "top/metric_style.h"
+#include "top/screen.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
