@@ -8,8 +8,7 @@ static struct {
 } given;
 
 static const struct command_option options[] = {
-    {"cpu", 'C', "CPU", "watch this CPU (default the first that we may run on)",
-     .text = &given.cpu},
+    {"cpu", 'C', "CPU", "monitor this CPU (default: the first allowed CPU)", .text = &given.cpu},
     {"json", 0, NULL, "report each row as a line of JSON", .flag = &given.json},
     {0},
 };
@@ -36,13 +35,13 @@ static int run_boost(char **operands)
 
 const struct command boost_command = {
     .name = "boost",
-    .summary = "show a CPU's real clock against its base clock and turbo table",
+    .summary = "show a CPU's actual clock against its base clock and turbo table",
     .usage = "[-C CPU] [INTERVAL [COUNT]]",
-    .details =
-        "Prints a row each INTERVAL (default 1 second; 0.5 and 250ms work too), COUNT times or for "
-        "ever. C0_MCYC and C0_ACYC are the cycles while busy, at the base clock and really. "
-        "UTIL is the busy share of the time, and RATIO the real clock over the base. Where "
-        "nothing counts cycles, as in most virtual machines, the clock is probed.",
+    .details = "Prints a row every INTERVAL (in seconds, or with a unit as in 250ms; default 1), "
+               "COUNT times or until interrupted. C0_MCYC and C0_ACYC are the busy cycles at the "
+               "base clock (MPERF) and at the actual clock (APERF). UTIL is the CPU's utilisation, "
+               "and RATIO is the actual clock divided by the base clock. Without a cycle counter, "
+               "as in most virtual machines, a timing probe measures the clock.",
     .example = "prony boost -C 1 5 12",
     .options = options,
     .run = run_boost,

@@ -35,8 +35,9 @@ const struct command capture_command = {
     .name = "capture",
     .summary = "save this machine's description, for --sysroot or a bug report",
     .usage = "[OPTION...] FILE.tar.gz",
-    .details = "Saves the topology, one reading of each sensor and, as root, the registers. It "
-               "holds no serial number, host name or user name. A FILE of - is standard output.",
+    .details = "Saves the topology, one reading of each sensor and, as root, the model-specific "
+               "registers. The archive contains no serial number, host name or user name. If FILE "
+               "is -, it is written to standard output.",
     .example = "prony capture m.tar.gz && mkdir m && tar -xf m.tar.gz -C m && "
                "prony info --sysroot m",
     .omits = NO_BOARD,

@@ -56,8 +56,7 @@ static void collect_options(const struct command *command)
         board_option = {"board", 0, "DIR", "the board's directory (or PRONY_BOARD)",
                         .text = &board},
         sysroot_option = {"sysroot", 0, "DIR",
-                          "read another machine from under DIR (or PRONY_SYSROOT)",
-                          .text = &sysroot},
+                          "read a captured machine from DIR (or PRONY_SYSROOT)", .text = &sysroot},
         help_option = {"help", 'h', NULL, "show this help", .flag = &wants_help};
 
     const struct command_option **next = active_options;

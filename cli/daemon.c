@@ -10,9 +10,9 @@ static struct {
 } given = {.interval_ns = DEFAULT_INTERVAL};
 
 static const struct command_option options[] = {
-    {"interval", 'i', "TIME", "sample this often (default 100ms)",
+    {"interval", 'i', "TIME", "sampling interval (default 100ms)",
      .duration_ns = &given.interval_ns},
-    {"public", 0, NULL, "also give every user the meters, averaged over a second",
+    {"public", 0, NULL, "also publish one-second averages that all users can read",
      .flag = &given.is_public},
     SAMPLING_OPTIONS(given.sampling),
     {0},
@@ -56,11 +56,11 @@ static int run_daemon(char **operands)
 
 const struct command daemon_command = {
     .name = "daemon",
-    .summary = "publish meters for every program and user",
+    .summary = "sample continuously and publish meters to other processes",
     .usage = "[OPTION...] [GLOB...]",
-    .details = "Runs in the foreground until it is interrupted. Root's board is /run/prony, which "
-               "members of the group 'prony' may read; anyone else's is private. Globs choose the "
-               "meters.",
+    .details = "Runs in the foreground until it is interrupted. As root, it publishes to the board "
+               "in /run/prony, which members of the group 'prony' can read. Any other user's board "
+               "is private. GLOBs select the meters.",
     .example = "sudo prony daemon --public",
     .options = options,
     .run = run_daemon,

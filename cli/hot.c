@@ -22,10 +22,11 @@ static int run_hot(char **operands)
 
 const struct command hot_command = {
     .name = "hot",
-    .summary = "show whether any CPU is throttled for heat",
+    .summary = "show whether any CPU is thermally throttled",
     .usage = "[OPTION...]",
-    .details = "PROCHOT is the temperature at which throttling starts. Flags is the sum, in hex, "
-               "of what holds now: 1 too hot, 4 slowed by another device, 10 critical.",
+    .details =
+        "PROCHOT is the temperature at which throttling starts. Flags is the sum, in hex, of the "
+        "active conditions: 1 too hot, 4 throttled by another device, 10 critical temperature.",
     .example = "sudo prony hot",
     .options = options,
     .run = run_hot,

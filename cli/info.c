@@ -26,7 +26,7 @@ static int run_info(char **operands)
 
 const struct command info_command = {
     .name = "info",
-    .summary = "describe the machine, and say which sources work and how to get the rest",
+    .summary = "describe the machine, its available sources and how to enable others",
     .usage = "[OPTION...]",
     .example = "prony info --json | jq .topology",
     .options = options,

@@ -16,7 +16,7 @@ static void print_overview(FILE *stream)
             fprintf(stream, "\n%s:\n", commands[i].heading);
         fprintf(stream, "  %-9s %s\n", commands[i].command->name, commands[i].command->summary);
     }
-    fputs("\n'prony COMMAND --help' describes one, and 'prony --version' gives the version.\n\n"
+    fputs("\n'prony COMMAND --help' describes a command; 'prony --version' shows the version.\n\n"
           "Example: prony stat -- make\n",
           stream);
 }

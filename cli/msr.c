@@ -8,15 +8,15 @@ static struct {
 } given;
 
 static const struct command_option options[] = {
-    {"processor", 'p', "CPU", "read this CPU's register (default the first CPU's)",
+    {"processor", 'p', "CPU", "read this CPU's register (default: the first CPU)",
      .text = &given.cpu},
-    {"all", 'a', NULL, "read every online CPU's, in order", .flag = &given.all},
-    {"bitfield", 'f', "HI:LO", "show only these bits, or the field of this name",
+    {"all", 'a', NULL, "read the register on every online CPU, in order", .flag = &given.all},
+    {"bitfield", 'f', "HI:LO", "show only this bit range, or the field with this name",
      .text = &given.field},
     {"decimal", 'd', NULL, "print only the value, in decimal", .flag = &given.decimal},
     {"hexadecimal", 'x', NULL, "print only the value, in hex", .flag = &given.hex},
     JSON_OPTION(given.json),
-    {"list", 0, NULL, "list the registers that have names", .flag = &given.list},
+    {"list", 0, NULL, "list the registers that are known by name", .flag = &given.list},
     {0},
 };
 
@@ -69,10 +69,10 @@ static int run_msr(char **operands)
 
 const struct command msr_command = {
     .name = "msr",
-    .summary = "read a model-specific register",
+    .summary = "read and decode a model-specific register (MSR)",
     .usage = "[-p CPU|-a] [-f HI:LO] [-d|-x] REGISTER\n--list",
-    .details = "Given a number, it prints the value in hex, as rdmsr does. Given a name, it "
-               "decodes the fields too. It never writes.",
+    .details = "If REGISTER is a number, prints its value in hex, as rdmsr does. If it is a name, "
+               "also decodes its fields. Registers are never written.",
     .example = "sudo prony msr -f 15:8 -d 0x1ae; sudo prony msr THERM_STATUS",
     .options = options,
     .omits = NO_BOARD,

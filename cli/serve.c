@@ -8,7 +8,7 @@ static struct {
 
 static const struct command_option options[] = {
     {"listen", 0, "ADDRESS",
-     "where to listen (default " DEFAULT_ADDRESS "); port 0 takes any free one",
+     "listen on this address (default " DEFAULT_ADDRESS "); port 0 picks a free port",
      .text = &given.listen},
     SAMPLING_OPTIONS(given.sampling),
     {0},
@@ -27,11 +27,11 @@ static int run_serve(char **operands)
 
 const struct command serve_command = {
     .name = "serve",
-    .summary = "offer meters to Prometheus, and live charts to a browser",
+    .summary = "serve Prometheus metrics and live charts over HTTP",
     .usage = "[OPTION...] [GLOB...]",
-    .details = "Serves /metrics, and the charts at /. Reads a running daemon's board, or else "
-               "samples for itself. Anyone who can reach the address may read, so every value "
-               "covers a second or more.",
+    .details = "Serves metrics at /metrics and charts at /. Uses the daemon if one is running, and "
+               "otherwise samples the machine itself. There is no authentication, so every value "
+               "covers at least one second, to limit power side channels.",
     .example = "prony serve --listen 127.0.0.1:9000 'system.*' 'package*'",
     .options = options,
     .run = run_serve,

@@ -5,7 +5,7 @@ static struct temp_request given = {.rhythm = {.interval_ns = SECOND, .count = 1
 
 static const struct command_option options[] = {
     {"average", 'a', NULL, "show only the average of the CPUs", .flag = &given.average},
-    {"util", 'u', NULL, "also show how busy the CPUs were", .flag = &given.util},
+    {"util", 'u', NULL, "also show CPU utilisation", .flag = &given.util},
     {"json", 0, NULL, "report each row as a line of JSON", .flag = &given.json},
     {0},
 };
@@ -26,8 +26,8 @@ const struct command temp_command = {
     .name = "temp",
     .summary = "show each CPU's temperature",
     .usage = "[-a] [-u] [INTERVAL [COUNT]]",
-    .details = "Prints one row, in degrees Celsius; or one each INTERVAL (seconds; 0.5 and 250ms "
-               "work too), COUNT times or for ever.",
+    .details = "Prints one row, in degrees Celsius. With INTERVAL (in seconds, or with a unit as "
+               "in 250ms), prints a row every INTERVAL, COUNT times or until interrupted.",
     .example = "prony temp -au 5",
     .options = options,
     .run = run_temp,

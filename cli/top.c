@@ -23,11 +23,11 @@ static int run_top(char **operands)
 
 const struct command top_command = {
     .name = "top",
-    .summary = "watch packages, cores and CPUs on the terminal",
+    .summary = "monitor packages, cores and CPUs in the terminal",
     .usage = "[OPTION...]",
-    .details = "Reads a running daemon's board, or else samples for itself. Keys: v changes the "
-               "view, m the meter in the histories and the grid, s sorts by that meter, the arrows "
-               "scroll, and q quits.",
+    .details = "Uses the daemon if one is running, and otherwise samples the machine itself. Keys: "
+               "v changes the view, m selects the meter for the sparklines and the grid, s sorts "
+               "by that meter, the arrows scroll, and q quits.",
     .example = "prony top -i 500ms",
     .options = options,
     .run = run_top,

@@ -15,11 +15,12 @@ static struct {
 } given;
 
 static const struct command_option options[] = {
-    {"output", 'o', "FILE", "write to FILE, not to standard output", .text = &given.output},
-    {"json", 0, NULL, "report the summary in JSON, in place of the page", .flag = &given.json},
-    {"time", 0, "COLUMN", "a CSV's time column, where its name does not tell",
+    {"output", 'o', "FILE", "write to FILE instead of standard output", .text = &given.output},
+    {"json", 0, NULL, "print a JSON summary instead of the page", .flag = &given.json},
+    {"time", 0, "COLUMN", "the CSV's time column, if it is not detected by name",
      .text = &given.reading.time_column},
-    {"interval", 'i', "TIME", "turbostat's interval, where it printed no times (default 5s)",
+    {"interval", 'i', "TIME",
+     "the interval of turbostat output that has no timestamps (default 5s)",
      .duration_ns = &given.reading.interval_ns},
     {0},
 };
@@ -74,11 +75,12 @@ static int run_view(char **operands)
 
 const struct command view_command = {
     .name = "view",
-    .summary = "draw recordings as one web page that works offline",
+    .summary = "chart recordings in a self-contained HTML page",
     .usage = "[OPTION...] FILE... -o PAGE.html",
     .details = "Reads the recordings of 'prony log', the output of turbostat and of 'perf stat -I "
-               "-x,', and any CSV with a time column; plain or zstd, and '-' for standard input. "
-               "Several are overlaid, and a recording's numbered files are joined.",
+               "-x,', and any CSV with a time column. Files may be compressed with zstd, and '-' "
+               "is standard input. Several recordings are overlaid, and the rotated files of one "
+               "recording are joined.",
     .example = "prony view before.csv after.csv -o page.html",
     .options = options,
     .omits = NO_BOARD | NO_SYSROOT,

@@ -86,7 +86,7 @@ function noticesOf(recording, prefix, zoom) {
     );
     const margin = Math.max((to - from) / 2, 1);
     const link = button("link", () => zoom([from - margin, to + margin]), CAUSES[cause]);
-    link.title = "Zoom to its longest stretch";
+    link.title = "Zoom to its longest period";
     return link;
   });
   const seconds = lengthOf(disturbedPeriodsOf(recording));

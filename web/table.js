@@ -3,7 +3,7 @@ import { button, element, hue, swatch } from "./dom.js";
 import { amount, level, tilde } from "./format.js";
 
 const MAX_ROWS = 300;
-const COLUMNS = ["Meter", "Mean", "Least", "Most", "Total", "Source"];
+const COLUMNS = ["Meter", "Mean", "Min", "Max", "Total", "Source"];
 
 /** @param {string} name @param {Meter[]} meters */
 function figureCells(name, meters) {

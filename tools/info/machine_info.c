@@ -158,7 +158,7 @@ static void print_available_sources(FILE *stream, const struct machine_info *inf
 {
     const struct palette *colours = palette_for(stream);
     const struct source_context *context;
-    fprintf(stream, "\n%sSources that work%s\n", colours->bold, colours->reset);
+    fprintf(stream, "\n%sAvailable sources%s\n", colours->bold, colours->reset);
     for (size_t i = 0; (context = sampler_source(info->sampler, i)); i++) {
         if (context->status < 0)
             continue;
@@ -214,7 +214,7 @@ void machine_info_print(FILE *stream, const struct machine_info *info)
     print_available_sources(stream, info);
 
     const struct source_context *context;
-    fprintf(stream, "\n%sSources that do not%s\n", colours->bold, colours->reset);
+    fprintf(stream, "\n%sUnavailable sources%s\n", colours->bold, colours->reset);
     for (size_t i = 0; (context = sampler_source(info->sampler, i)); i++)
         if (context->status < 0)
             print_remedy(stream, info, context);

@@ -61,7 +61,7 @@ static char *describe_machine(const struct machine *machine)
     char *text;
     size_t size;
     FILE *stream = must(open_memstream(&text, &size));
-    print_gauge_header(stream, "prony_cpu_info", "Always 1. Its labels tell where each CPU is.");
+    print_gauge_header(stream, "prony_cpu_info", "Always 1. The labels give each CPU's topology.");
     for (const struct cpu *cpu = machine->cpus; cpu < end; cpu++) {
         fprintf(stream, "prony_cpu_info{cpu=\"%u\",core=\"%d\",die=\"%d\",package=\"%d\"", cpu->id,
                 cpu->core, cpu->die, cpu->package);
@@ -76,8 +76,7 @@ static char *describe_machine(const struct machine *machine)
     for (const struct cpu *cpu = machine->cpus; cpu < end; cpu++) {
         double mhz = base_clock_mhz(machine, cpu);
         if (mhz > 0 && known++ == 0)
-            print_gauge_header(stream, "prony_cpu_base_clock_hertz",
-                               "The clock that it is sold at.");
+            print_gauge_header(stream, "prony_cpu_base_clock_hertz", "The CPU's rated base clock.");
         if (mhz > 0)
             fprintf(stream, "prony_cpu_base_clock_hertz{cpu=\"%u\"} %.0f\n", cpu->id, mhz * 1e6);
     }

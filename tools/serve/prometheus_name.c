@@ -28,25 +28,25 @@ static const struct base_unit *base_unit_of(const char *unit)
 static const char *help_text_of(const char *quantity)
 {
     static const char *const help_texts[][2] = {
-        {"busy_s", "Time spent running anything"},
-        {"busy_pct", "Share of the time spent running anything"},
-        {"steal_s", "Time that the hypervisor took"},
-        {"steal_pct", "Share of the time that the hypervisor took"},
+        {"busy_s", "CPU time spent busy"},
+        {"busy_pct", "CPU utilisation"},
+        {"steal_s", "CPU time stolen by the hypervisor"},
+        {"steal_pct", "Share of CPU time stolen by the hypervisor"},
         {"online_s", "Time online, busy or not"},
-        {"clock_mhz", "The real clock while busy"},
-        {"clock_cycles", "Cycles run; divide by the clock time for the mean clock"},
-        {"clock_time_s", "Time that the clock's cycles took"},
-        {"temp_c", "Temperature; of the system, the hottest"},
-        {"energy_j", "Energy used; of the system, by all packages and their DRAM"},
-        {"power_w", "Power; of the system, by all packages and their DRAM"},
+        {"clock_mhz", "Actual clock frequency while busy"},
+        {"clock_cycles", "Cycles executed; divide by the clock time for the mean frequency"},
+        {"clock_time_s", "Time over which the clock cycles were counted"},
+        {"temp_c", "Temperature; for the system, that of the hottest sensor"},
+        {"energy_j", "Energy used; for the system, that of all packages and their DRAM"},
+        {"power_w", "Power; for the system, that of all packages and their DRAM"},
         {"dram_energy_j", "Energy used by memory"},
         {"dram_power_w", "Power of memory"},
         {"platform_energy_j", "Energy used by the whole platform, packages included"},
         {"platform_power_w", "Power of the whole platform, packages included"},
-        {"wall_energy_estimate_j", "These CPUs' part of the energy drawn at the wall, by a model"},
-        {"wall_power_estimate_w", "These CPUs' part of the power drawn at the wall, by a model"},
-        {"mem_latency_ns", "Time for one load from memory"},
-        {"mem_contention_pct", "Share of a load's time beyond what a quiet memory needs"},
+        {"wall_energy_estimate_j", "Modelled share of wall energy for these CPUs"},
+        {"wall_power_estimate_w", "Modelled share of wall power for these CPUs"},
+        {"mem_latency_ns", "Latency of one load from memory"},
+        {"mem_contention_pct", "Share of memory latency that is due to contention"},
     };
     for (size_t i = 0; i < LENGTH(help_texts); i++)
         if (strcmp(quantity, help_texts[i][0]) == 0)
@@ -123,6 +123,6 @@ void print_family_header(FILE *stream, const struct prometheus_name *metric,
         fprintf(stream, "%s%sProny's meter %s%s.%s.", help ? help : "", help ? ". " : "",
                 scope_name(record->scope), scope_is_numbered(record->scope) ? "N" : "", quantity);
     if (record->high > 0)
-        fprintf(stream, " The truth may be %g to %g times this.", record->low, record->high);
+        fprintf(stream, " The true value may be %g to %g times this.", record->low, record->high);
     fprintf(stream, "\n# TYPE %s %s\n", metric->family, kind_name(record->kind));
 }
