@@ -15,6 +15,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+# These two load on demand, so only their headers are needed.
+find_path(LIBARCHIVE_INCLUDES archive_entry.h REQUIRED)
+find_path(ICU_INCLUDES unicode/ucsdet.h REQUIRED)
 
 # What users run, without the tests and the benchmarks.
 add_custom_target(product)

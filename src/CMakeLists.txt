@@ -8,7 +8,7 @@ prony_sources(files base ${arch} machine board source source/* sampler client lo
 add_library(core STATIC ${files})
 target_include_directories(core PUBLIC . ../include)
 target_link_libraries(core PUBLIC PkgConfig::hwloc PkgConfig::jansson Threads::Threads m ${CMAKE_DL_LIBS})
-prony_may_load(core LIBPFM)
+prony_may_load(core ICU LIBPFM)
 
 add_library(libprony SHARED $<TARGET_OBJECTS:core>)
 target_include_directories(libprony INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -5,7 +5,7 @@ endif()
 add_library(tools STATIC ${files})
 target_include_directories(tools PUBLIC .)
 target_link_libraries(tools PUBLIC core PkgConfig::jansson PkgConfig::zstd)
-prony_may_load(tools MICROHTTPD NCURSES LIBDW)
+prony_may_load(tools LIBARCHIVE MICROHTTPD NCURSES LIBDW)
 
 # Joins a folder's page, with any further files of web/, for EMBED_PAGE in `source`.
 function(prony_page source folder)

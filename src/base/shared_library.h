@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+#define LIBRARY_POINTER(name) __typeof__(name) *(name);
+#define LIBRARY_NAME(name)    #name /* after expansion: ICU adds its version to each name */
+
 struct library_symbol {
     const char *name;
     void *address; /* of the function pointer to fill */

@@ -2,31 +2,52 @@
 
 #include "base/text.h"
 #include "capture/manifest.h"
-#include "capture/tarball.h"
 #include "machine/cgroup.h"
 #include "machine/hwmon.h"
 #include "machine/msr.h"
 #include "machine/msr_table.h"
 #include "machine/thermal.h"
+#include "output/output.h"
 #include "util/alloc.h"
+#include "util/libarchive.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 /* Twice the /proc/cpuinfo of the largest machine that Linux runs on. */
-enum { TEXT_SIZE = 64 << 20, READABLE = 0644 };
+enum { TEXT_SIZE = 64 << 20, READABLE = AE_IFREG | 0644, FORBIDDEN = AE_IFREG };
 
 struct capture {
-    struct tarball tarball;
+    struct archive *archive;
+    int status; /* of the first write that failed */
     struct capture_summary *summary;
     char *text; /* of the file at hand */
 };
 
+/* `text` is a file's content or a link's target. Entries name no owner, and directories need none.
+ */
+static void add_entry(struct capture *capture, const char *path, const char *text, mode_t mode)
+{
+    size_t size = S_ISLNK(mode) ? 0 : strlen(text);
+    struct archive_entry *entry = must(la.archive_entry_new());
+    la.archive_entry_set_pathname(entry, path + strspn(path, "/"));
+    la.archive_entry_set_symlink(entry, S_ISLNK(mode) ? text : NULL);
+    la.archive_entry_set_mode(entry, mode);
+    la.archive_entry_set_size(entry, (la_int64_t)size);
+    la.archive_entry_set_mtime(entry, time(NULL), 0);
+    if (capture->status == 0 && (la.archive_write_header(capture->archive, entry) < ARCHIVE_WARN ||
+                                 la.archive_write_data(capture->archive, text, size) < 0))
+        capture->status = negative_errno();
+    la.archive_entry_free(entry);
+    capture->summary->files += S_ISREG(mode);
+}
+
 static void save_text(struct capture *capture, const char *path, const char *text)
 {
     char *lines = text_new("%s\n", text);
-    tarball_add_file(&capture->tarball, path, lines, READABLE);
+    add_entry(capture, path, lines, READABLE);
     free(lines);
 }
 
@@ -37,7 +58,7 @@ static void save_file(struct capture *capture, const char *path, const char *sav
     if (status == 0) {
         save_text(capture, saved_as, capture->text);
     } else if (status == -EACCES || status == -EPERM) {
-        tarball_add_file(&capture->tarball, saved_as, "", 0);
+        add_entry(capture, saved_as, "", FORBIDDEN);
         capture->summary->forbidden++;
     }
 }
@@ -79,7 +100,7 @@ static void save_excerpt(struct capture *capture, const struct excerpt *excerpt)
         if (is_kept(line, excerpt->keys))
             fprintf(stream, "%s\n", line);
     fclose(stream);
-    tarball_add_file(&capture->tarball, excerpt->path, must(kept), READABLE);
+    add_entry(capture, excerpt->path, must(kept), READABLE);
     free(kept);
 }
 
@@ -108,7 +129,7 @@ static void save_chip(struct capture *capture, const struct hwmon_chip *chip)
     text_format(path, sizeof path, "%s/device", entry);
     text_format(target, sizeof target, "../../../devices/%s", chip->device);
     if (*chip->device)
-        tarball_add_link(&capture->tarball, path, target);
+        add_entry(capture, path, target, AE_IFLNK | 0777);
 }
 
 static void save_sensors(struct capture *capture)
@@ -150,7 +171,7 @@ static void save_registers_of(struct capture *capture, struct msr_file *file, en
     }
     text_format(path, sizeof path, MSR_CAPTURE_PATH, file->cpu);
     if (end > capture->text)
-        tarball_add_file(&capture->tarball, path, capture->text, READABLE);
+        add_entry(capture, path, capture->text, READABLE);
 }
 
 static void save_registers(struct capture *capture, const struct machine *machine)
@@ -184,19 +205,23 @@ static void save_machine(struct capture *capture, const struct machine *machine)
 int capture_machine(const char *path, struct capture_summary *summary)
 {
     struct machine machine;
+    struct output output;
     struct capture capture = {.summary = summary};
     *summary = (struct capture_summary){0};
-    int status = machine_open(&machine);
-    if (status < 0)
+    int status;
+    if ((status = libarchive_load()) < 0 || (status = machine_open(&machine)) < 0)
         return status;
 
-    if ((status = tarball_open(&capture.tarball, path)) == 0) {
+    if ((status = output_open(&output, path, NULL)) == 0) {
+        capture.archive = libarchive_write_gzip(output_begin(&output), ARCHIVE_FORMAT_TAR);
         capture.text = must(malloc(TEXT_SIZE));
         save_machine(&capture, &machine);
         free(capture.text);
-        summary->files = capture.tarball.files;
-        status = tarball_close(&capture.tarball);
+        la.archive_free(capture.archive);
+        status = output_close(&output);
     }
     machine_close(&machine);
-    return status;
+    /* Reading on after a failed write has changed errno, so the close may name another cause. */
+    return capture.status ? error_set_system(capture.status, "cannot write %s", output.name)
+                          : status;
 }

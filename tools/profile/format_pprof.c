@@ -1,7 +1,7 @@
 /* pprof's profile.proto, compressed with gzip. A place is a location; identifiers count from 1. */
-#include "base/shared_library.h"
 #include "profile/formats.h"
 #include "util/alloc.h"
+#include "util/libarchive.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -188,34 +188,15 @@ static void put_sample(struct pprof_encoder *encoder, const struct profile *prof
     put_part(&encoder->whole, SAMPLE, &part);
 }
 
-static void write_little_endian(FILE *stream, unsigned long word)
+static void write_compressed(FILE *stream, const struct protobuf_message *message)
 {
-    for (unsigned shift = 0; shift < 32; shift += 8)
-        fputc((int)(word >> shift & 0xff), stream);
-}
-
-/* libdw has brought zlib along, whose own wrapping we exchange for gzip's. */
-static int write_compressed(FILE *stream, const struct protobuf_message *message)
-{
-    enum { ZLIB_HEADER = 2, ZLIB_TRAILER = 4, FASTEST = 1 };
-    static const uint8_t gzip_header[10] = {0x1f, 0x8b, 8 /* deflate */, [9] = 3 /* Unix */};
-    int (*compress)(void *to, unsigned long *size, const void *from, unsigned long, int level);
-    unsigned long (*checksum)(unsigned long sum, const void *bytes, unsigned size);
-    const struct library_symbol symbols[] = {{"compress2", &compress}, {"crc32", &checksum}};
-    int status = shared_library_load("libz.so.1", "zlib1g", symbols, LENGTH(symbols));
-    if (status < 0)
-        return status;
-
-    unsigned long size = 2 * message->size + 64;
-    uint8_t *bytes = must(malloc(size));
-    if (compress(bytes, &size, message->bytes, message->size, FASTEST) != 0)
-        out_of_memory();
-    fwrite(gzip_header, 1, sizeof gzip_header, stream);
-    fwrite(bytes + ZLIB_HEADER, 1, size - ZLIB_HEADER - ZLIB_TRAILER, stream);
-    write_little_endian(stream, checksum(0, message->bytes, (unsigned)message->size));
-    write_little_endian(stream, message->size);
-    free(bytes);
-    return 0;
+    struct archive *archive = libarchive_write_gzip(stream, ARCHIVE_FORMAT_RAW);
+    struct archive_entry *entry = must(la.archive_entry_new());
+    la.archive_entry_set_mode(entry, AE_IFREG);
+    la.archive_write_header(archive, entry);
+    la.archive_write_data(archive, message->bytes, message->size);
+    la.archive_entry_free(entry);
+    la.archive_free(archive);
 }
 
 static int write_pprof(FILE *stream, const struct profile *profile)
@@ -231,7 +212,9 @@ static int write_pprof(FILE *stream, const struct profile *profile)
         if (calls->nodes[i].samples)
             put_sample(&encoder, profile, i);
 
-    int status = write_compressed(stream, &encoder.whole);
+    int status = libarchive_load();
+    if (status == 0)
+        write_compressed(stream, &encoder.whole);
     free(encoder.whole.bytes);
     hash_index_free(&encoder.strings);
     hash_index_free(&encoder.mappings);

@@ -12,6 +12,7 @@ from support import BUILD, ROOT, run, values
 pytestmark = pytest.mark.heavy
 
 LIBRARIES = "libhwloc-dev libhwloc15 libudev1 libjansson-dev libjansson4 libzstd-dev libzstd1"
+LIBRARIES += " libarchive-dev libicu-dev"  # for their headers
 TURNS = 20_000_000
 MANY = ",".join(f"armv8_pmuv3/event=8,name=copy{i}/" for i in range(12))
 REGIONS = f"+few loop 1000 -few thread {{ loop {TURNS} }} +many loop {TURNS + 1000} -many join"
