@@ -12,16 +12,10 @@ static const struct importer *const importers[] = {&turbostat_importer, &perf_im
 
 void copy_as_utf8(char *buffer, size_t size, const char *text)
 {
-    char *to = buffer;
-    for (size_t length; *text; text += length ? length : 1) {
-        unsigned char byte = (unsigned char)*text;
-        const char latin[] = {(char)(0xc0 | byte >> 6), (char)(0x80 | (byte & 0x3f))};
-        length = utf8_length(text);
-        if (to + (length ? length : sizeof latin) >= buffer + size)
-            break;
-        to = length ? mempcpy(to, text, length) : mempcpy(to, latin, sizeof latin);
-    }
-    *to = '\0';
+    size_t length = strnlen(text, size - 1);
+    while (length > 0 && (text[length] & 0xc0) == 0x80)
+        length--;
+    text_copy(buffer, length + 1, text);
 }
 
 size_t ordinal_of(json_t **seen, const char *key)

@@ -98,5 +98,5 @@ int reader_locate_error(const struct reader *reader);
 /* Numbers the keys of a JSON object from 0, in the order in which they are first seen. */
 size_t ordinal_of(json_t **seen, const char *key);
 
-/* Copies whole characters only, and takes bytes that are not UTF-8 as Latin-1. */
+/* Like text_copy(), but cuts only between UTF-8 characters. */
 void copy_as_utf8(char *buffer, size_t size, const char *text);

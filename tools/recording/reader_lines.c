@@ -1,134 +1,118 @@
 #include "recording/reader_lines.h"
 
-#include "base/file.h"
+#include "base/text_file.h"
 #include "recording/reader_cells.h"
 #include "util/alloc.h"
+#include "util/libarchive.h"
 
-#include <fcntl.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <zstd.h>
 
 enum { MIB = 1 << 20, CHUNK = 128 << 10, MAX_LINE_BYTES = 4 * MIB };
 
-/* Bytes on their way from one stage to the next. */
-struct chunk {
-    char bytes[CHUNK];
-    size_t start, end;
-};
-
-/* The file, then zstd if it is compressed, then iconv if it is UTF-16. */
+/* libarchive could read zstd too, but drops the last rows of a file whose logger was killed. */
 struct decoder {
-    int fd;
+    FILE *file;
+    struct archive *archive;
     ZSTD_DStream *zstd;
-    bool is_wide;
-    iconv_t iconv;
-    struct chunk stored, plain;
+    ZSTD_inBuffer input;
+    struct text_decoder text;
+    size_t held; /* in `plain` */
+    char plain[CHUNK], compressed[CHUNK];
 };
 
-static bool begins(const struct chunk *chunk, const char *magic)
+static bool begins(const struct decoder *decoder, const char *magic)
 {
-    return chunk->end >= strlen(magic) && memcmp(chunk->bytes, magic, strlen(magic)) == 0;
+    return decoder->held >= strlen(magic) && memcmp(decoder->plain, magic, strlen(magic)) == 0;
 }
 
-/* Moves what is left to the front, and returns the room after it. */
-static size_t make_room(struct chunk *chunk)
+static int fail_damaged(const struct lines *lines, const char *cause)
 {
-    chunk->end -= chunk->start;
-    memmove(chunk->bytes, chunk->bytes + chunk->start, chunk->end);
-    chunk->start = 0;
-    return CHUNK - chunk->end;
+    return fail(-EINVAL, "%s is damaged after line %zu: %s", lines->name, lines->number,
+                cause ? cause : "cannot decompress it");
 }
 
-/* Each stage returns the bytes that it added, 0 at the end, or a negative errno. */
-static ssize_t fill_stored(struct lines *lines)
+/* Each stage returns the bytes that it has for the next, 0 at the end, or a negative errno. */
+static ssize_t read_file(struct lines *lines, char *bytes, size_t room)
 {
-    struct chunk *stored = &lines->decoder->stored;
-    size_t room = make_room(stored), before = stored->end;
-    for (ssize_t got = 1; room && got; room -= (size_t)got, stored->end += (size_t)got)
-        if ((got = read(lines->decoder->fd, stored->bytes + stored->end, room)) < 0)
-            return fail_errno("cannot read %s", lines->name);
-    return (ssize_t)(stored->end - before);
+    size_t size = fread(bytes, 1, room, lines->decoder->file);
+    return ferror(lines->decoder->file) ? fail_errno("cannot read %s", lines->name) : (ssize_t)size;
+}
+
+static ssize_t fill_input(struct lines *lines)
+{
+    ZSTD_inBuffer *in = &lines->decoder->input;
+    if (in->pos < in->size)
+        return (ssize_t)(in->size - in->pos);
+    ssize_t got = read_file(lines, lines->decoder->compressed, CHUNK);
+    *in = (ZSTD_inBuffer){in->src, got > 0 ? (size_t)got : 0, 0};
+    return got;
+}
+
+static la_ssize_t feed_archive(struct archive *archive, void *lines, const void **bytes)
+{
+    (void)archive;
+    ZSTD_inBuffer *in = &((struct lines *)lines)->decoder->input;
+    ssize_t got = fill_input(lines);
+    *bytes = in->src;
+    in->pos = in->size;
+    return got;
+}
+
+static ssize_t read_zstd(struct lines *lines, ZSTD_outBuffer out)
+{
+    for (ssize_t got = 1; got > 0 && out.pos == 0;) {
+        if ((got = fill_input(lines)) < 0)
+            return got;
+        size_t wanted = ZSTD_decompressStream(lines->decoder->zstd, &out, &lines->decoder->input);
+        if (ZSTD_isError(wanted))
+            return fail_damaged(lines, ZSTD_getErrorName(wanted));
+        if (got || out.pos)
+            lines->truncated = wanted > 0;
+    }
+    return (ssize_t)out.pos;
 }
 
 static ssize_t fill_plain(struct lines *lines)
 {
     struct decoder *decoder = lines->decoder;
-    struct chunk *stored = &decoder->stored, *plain = &decoder->plain;
-    ZSTD_outBuffer out = {.size = make_room(plain)};
-    out.dst = plain->bytes + plain->end;
-    for (bool more = true; more && out.pos == 0;) {
-        ssize_t got = stored->start < stored->end ? 1 : fill_stored(lines);
-        if (got < 0)
-            return got;
-        more = got > 0;
-        ZSTD_inBuffer in = {stored->bytes + stored->start, stored->end - stored->start, 0};
-        if (decoder->zstd) {
-            size_t wanted = ZSTD_decompressStream(decoder->zstd, &out, &in);
-            if (ZSTD_isError(wanted))
-                return fail(-EINVAL, "%s is damaged after line %zu: %s", lines->name, lines->number,
-                            ZSTD_getErrorName(wanted));
-            if (in.pos || out.pos)
-                lines->truncated = wanted > 0;
-        } else {
-            in.pos = out.pos = in.size < out.size ? in.size : out.size;
-            memcpy(out.dst, in.src, out.pos);
-        }
-        stored->start += in.pos;
-    }
-    plain->end += out.pos;
-    return (ssize_t)out.pos;
+    ZSTD_outBuffer out = {decoder->plain + decoder->held, CHUNK - decoder->held, 0};
+    ssize_t got;
+    if (!decoder->archive)
+        got = decoder->zstd ? read_zstd(lines, out) : read_file(lines, out.dst, out.size);
+    else if ((got = la.archive_read_data(decoder->archive, out.dst, out.size)) < 0)
+        return fail_damaged(lines, la.archive_error_string(decoder->archive));
+    decoder->held += got > 0 ? (size_t)got : 0;
+    return got;
 }
 
-/* Adds at most 2 * CHUNK bytes. */
 static ssize_t fill_text(struct lines *lines)
 {
-    struct chunk *plain = &lines->decoder->plain;
-    char *const first = lines->buffer + lines->end, *to = first;
-    for (ssize_t got = 1; got > 0;) {
-        char *from = plain->bytes + plain->start;
-        size_t left = plain->end - plain->start, room = 2 * CHUNK;
-        if (!lines->decoder->is_wide) {
-            to = mempcpy(to, from, left);
-            left = 0;
-        } else if (iconv(lines->decoder->iconv, &from, &left, &to, &room) == (size_t)-1 &&
-                   errno == EILSEQ) {
-            return fail(-EINVAL, "%s begins as UTF-16, but does not go on so", lines->name);
-        }
-        plain->start = plain->end - left;
-        if (to > first)
-            break;
-        if ((got = fill_plain(lines)) < 0)
+    struct decoder *decoder = lines->decoder;
+    for (;;) {
+        ssize_t got =
+            text_decode(&decoder->text, decoder->plain, &decoder->held, lines->buffer + lines->end);
+        if (got != 0 || (got = fill_plain(lines)) <= 0)
             return got;
     }
-    return to - first;
 }
 
-static int choose_encoding(struct lines *lines)
+static int open_archive(struct lines *lines)
 {
-    struct decoder *decoder = lines->decoder;
-    struct chunk *plain = &decoder->plain;
-    const char *bytes = plain->bytes;
-    if (begins(plain, "PK\3\4") || begins(plain, "\xd0\xcf\x11\xe0"))
-        return fail(-EINVAL, "%s is a workbook or a zip file; save it as CSV", lines->name);
-    if (begins(plain, "\x1f\x8b"))
-        return fail(-EINVAL, "%s is gzip, and only zstd is read; pipe it from zcat to 'view -'",
-                    lines->name);
-
-    bool marked = begins(plain, "\xff\xfe") || begins(plain, "\xfe\xff");
-    bool unmarked = plain->end >= 4 && !bytes[0] != !bytes[1] && !bytes[0] == !bytes[2] &&
-                    !bytes[1] == !bytes[3];
-    plain->start = marked ? 2 : begins(plain, "\xef\xbb\xbf") ? 3 : 0;
-    if (!marked && !unmarked)
-        return memchr(bytes, 0, plain->end < 64 ? plain->end : 64)
-                   ? fail(-EINVAL, "%s is not text", lines->name)
-                   : 0;
-
-    decoder->iconv = iconv_open("UTF-8", !bytes[0] || bytes[0] == '\xfe' ? "UTF-16BE" : "UTF-16LE");
-    decoder->is_wide = (intptr_t)decoder->iconv != -1;
-    return decoder->is_wide ? 0 : fail_errno("cannot read the UTF-16 of %s", lines->name);
+    if (libarchive_load() < 0)
+        return fail(-ELIBACC, "%s is compressed: %s", lines->name, error_text());
+    struct archive *archive = lines->decoder->archive = must(la.archive_read_new());
+    struct archive_entry *entry;
+    la.archive_read_support_filter_gzip(archive);
+    la.archive_read_support_filter_xz(archive);
+    la.archive_read_support_filter_bzip2(archive);
+    la.archive_read_support_format_raw(archive);
+    la.archive_read_support_format_empty(archive);
+    int result = la.archive_read_open(archive, lines, NULL, feed_archive, NULL);
+    if (!result && (result = la.archive_read_next_header(archive, &entry)) == ARCHIVE_EOF)
+        return fail(-ENODATA, "%s is empty", lines->name);
+    return result == ARCHIVE_OK ? 0 : fail_damaged(lines, la.archive_error_string(archive));
 }
 
 int lines_open(struct lines *lines, const char *path)
@@ -136,29 +120,34 @@ int lines_open(struct lines *lines, const char *path)
     bool is_input = strcmp(path, "-") == 0;
     struct decoder *decoder = must(calloc(1, sizeof *decoder));
     *lines = (struct lines){
-        .name = is_input ? "standard input" : path,
+        .name = decoder->text.name = is_input ? "standard input" : path,
         .decoder = decoder,
-        .buffer = must(malloc(MAX_LINE_BYTES + 2 * CHUNK + 1)),
+        .buffer = must(calloc(1, MAX_LINE_BYTES + TEXT_MAX_GROWTH * CHUNK + 1)),
     };
-    lines->buffer[0] = '\0';
-    decoder->fd = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (decoder->fd < 0)
+    if (!(decoder->file = is_input ? stdin : fopen(path, "re")))
         return fail_errno("cannot read %s", lines->name);
 
-    ssize_t got = fill_stored(lines);
-    if (begins(&decoder->stored, "\x28\xb5\x2f\xfd"))
+    ssize_t got = fill_plain(lines);
+    if (begins(decoder, "PK\3\4") || begins(decoder, "\xd0\xcf\x11\xe0"))
+        return fail(-EINVAL, "%s is a workbook or a zip file; save it as CSV", lines->name);
+    if (begins(decoder, "\x28\xb5\x2f\xfd"))
         decoder->zstd = must(ZSTD_createDStream());
-    if (got > 0)
-        got = fill_plain(lines);
-    return got < 0 ? (int)got : choose_encoding(lines);
+    else if (!begins(decoder, "\x1f\x8b") && !begins(decoder, "\3757zXZ") &&
+             !begins(decoder, "BZh"))
+        return got < 0 ? (int)got : 0;
+    memcpy(decoder->compressed, decoder->plain, decoder->held);
+    decoder->input = (ZSTD_inBuffer){decoder->compressed, decoder->held, 0};
+    decoder->held = 0;
+    return decoder->zstd ? 0 : open_archive(lines);
 }
 
 void lines_close(struct lines *lines)
 {
-    if (lines->decoder->is_wide)
-        iconv_close(lines->decoder->iconv);
+    if (lines->decoder->archive)
+        la.archive_free(lines->decoder->archive);
     ZSTD_freeDStream(lines->decoder->zstd);
-    file_close(&lines->decoder->fd);
+    if (lines->decoder->file && lines->decoder->file != stdin)
+        fclose(lines->decoder->file);
     free(lines->decoder);
     free(lines->buffer);
 }
@@ -231,6 +220,8 @@ static int refill(struct lines *lines)
 
     /* A machine that crashed can leave zeros where the last of the file should be. */
     size_t length = strnlen(lines->buffer + lines->end, (size_t)got);
+    if (length < (size_t)got && lines->number == 0 && lines->end + length < 64)
+        return fail(-EINVAL, "%s is not text", lines->name);
     lines->truncated |= length < (size_t)got;
     lines->at_eof = got == 0 || length < (size_t)got;
     lines->end += length;

@@ -1,4 +1,4 @@
-/* The lines of a text file: plain or zstd, UTF-8 or UTF-16, with any system's line ends. */
+/* The lines of a text file: compressed or not, as UTF-8, with any system's line ends. */
 #pragma once
 
 #include <stdbool.h>

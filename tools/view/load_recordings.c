@@ -18,7 +18,8 @@ struct rotated_file {
 static struct rotated_file parse_file_name(const char *path)
 {
     const char *name = basename(path), *end = strchr(name, '\0');
-    end -= ends_with(name, ".zst") ? strlen(".zst") : 0;
+    if (matches_globs((const char *[]){"*.zst", "*.gz", "*.xz", "*.bz2", NULL}, name))
+        end = strrchr(name, '.');
     const char *dot = memrchr(name, '.', (size_t)(end - name));
     if (dot && dot + 1 + strspn(dot + 1, "0123456789") < end)
         end = dot;

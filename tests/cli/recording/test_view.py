@@ -1,6 +1,9 @@
 """Recordings: whole, cut short, joined, and as the page holds them."""
 
+import bz2
+import gzip
 import json
+import lzma
 import random
 
 import pytest
@@ -97,6 +100,16 @@ def test_numbered_files_are_joined(tmp_path):
 
     (tmp_path / "run.12.csv").write_text("# prony rec")
     assert "run.12.csv" in summary(tmp_path / "run.csv")["warnings"][0]
+
+
+@pytest.mark.parametrize("suffix, codec", [("gz", gzip), ("xz", lzma), ("bz2", bz2)])
+def test_compressed_numbered_files_are_joined(tmp_path, suffix, codec):
+    names = [f"{stem}.csv.{suffix}" for stem in ("run", "run.1", "run.2")]
+    for number, name in enumerate(names):
+        path = record(tmp_path / name, STEADY, ticks(1, start=number))
+        path.write_bytes(codec.compress(path.read_bytes()))
+    recording = summary(tmp_path / names[0])
+    assert (recording["files"], recording["rows"]) == (names, 30)
 
 
 def test_what_the_logger_wrote(tmp_path):

@@ -1,7 +1,10 @@
 """Other programs' logs, and recordings that other programs have saved again."""
 
+import bz2
 import csv
+import gzip
 import io
+import lzma
 import re
 import shutil
 
@@ -36,6 +39,10 @@ VARIANTS = {
     "decimal commas": resaved(";", ",").encode(),
     "quoted decimal commas": resaved(",", ",").encode(),
     "unicode text": resaved("\t").encode("utf-16"),
+    "gzip": gzip.compress(GOLDEN.encode()),
+    "two gzip members": gzip.compress(GOLDEN[:99].encode()) + gzip.compress(GOLDEN[99:].encode()),
+    "xz": lzma.compress(GOLDEN.encode()),
+    "bzip2 of unicode text": bz2.compress(resaved("\t").encode("utf-16")),
     "title": resaved(before=TITLE).encode(),
     "blank rows": GOLDEN.replace("\n", "\n\n").encode(),
     "all at once": resaved(";", ",", TITLE).encode("utf-8-sig"),
@@ -49,6 +56,28 @@ def test_saved_again_reads_the_same(tmp_path, variant):
     expected = summary(path)
     path.write_bytes(VARIANTS[variant])
     assert summary(path) == expected
+
+
+@pytest.mark.parametrize("name", ["µJ", "Temp (°C)", "Température", "Cost – €"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be"]
+)
+def test_names_in_each_encoding(tmp_path, name, encoding):
+    (path := tmp_path / "run.csv").write_bytes(f"time,{name}\n0,1\n1,2\n".encode(encoding))
+    assert list(summary(path)["meters"]) == [name]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_first_accent_comes_late(tmp_path, encoding):
+    """In UTF-8, its two bytes lie on either side of the reader's 128 KiB chunks."""
+    rows = "time,P\n0,1\n".ljust((256 << 10) - 3, "\n")
+    (path := tmp_path / "run.csv").write_bytes(f"{rows}1,é\n2,1\n".encode(encoding))
+    assert "'é'" in summary(path)["warnings"][0]
+
+
+def test_byte_outside_windows_1252(tmp_path):
+    (path := tmp_path / "run.csv").write_bytes("time,Lüfter\n0,1\n1,2\n".encode("cp850"))
+    assert list(summary(path)["meters"]) == ["L\ufffdfter"]
 
 
 def test_plain_recording_is_known_by_its_names():
@@ -71,7 +100,11 @@ def test_plain_recording_is_known_by_its_names():
         (b'time,P\n0,"1\n1,2\n', "line 2 has an unclosed quote"),
         (b"time,state\n0,on\n", "nothing to plot"),
         (b"PK\3\4...", "save it as CSV"),
-        (b"\x1f\x8b...", "gzip"),
+        (VARIANTS["gzip"][:-20], "truncated gzip"),
+        (VARIANTS["xz"][:-20], "is damaged"),
+        (gzip.compress(b""), "is empty"),
+        (gzip.compress(b"x" * (5 << 20)), "limit of 4 MiB"),
+        ("time,P\n0,\ud8001\n".encode("utf-16", "surrogatepass"), "not valid UTF-16"),
         (b"\x7fELF\2\1\1\0\0", "not text"),
         (b"# prony recording,2\n", "needs a newer prony"),
         (b"x" * (5 << 20), "limit of 4 MiB"),
