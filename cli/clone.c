@@ -5,7 +5,6 @@
 #include "output/format.h"
 #include "output/output.h"
 #include "output/same_file.h"
-#include "process/child.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -82,11 +81,12 @@ static void report(const struct load_level *level, const json_t *warnings)
 static int clone_into(struct output *output, const struct load_profile *kept, char **command,
                       struct load_trace *trace)
 {
-    struct trace_request request = {*command ? command : NULL, (pid_t)given.pid, given.duration_ns};
+    struct subject_request request = {*command ? command : NULL, (pid_t)given.pid,
+                                      .duration_ns = given.duration_ns};
     struct load_level level = {.level_pct = isnan(given.level_pct) ? 100 : given.level_pct};
     json_t *warnings = must(json_array());
-    int status =
-        given.recording ? trace_recording(trace, given.recording) : trace_live(trace, &request);
+    int status = given.recording ? trace_recording(trace, given.recording)
+                                 : trace_live(trace, &request, warnings);
     if (status < 0 || (status = build_profile(trace, &level, warnings)) < 0) {
         output_abandon(output);
     } else {
@@ -115,7 +115,7 @@ static int run_clone(char **operands)
         status = failure();
     time_bins_free(&trace.bins);
     load_profile_free(&kept);
-    return exit_like(trace.exit_code ? trace.exit_code : status, trace.signal);
+    return exit_like(trace.ending.exit_code ? trace.ending.exit_code : status, trace.ending.signal);
 }
 
 const struct command clone_command = {

@@ -6,7 +6,7 @@
 #include "output/json_file.h"
 #include "output/output.h"
 #include "output/same_file.h"
-#include "process/child.h"
+#include "process/signals.h"
 #include "sampling_options.h"
 
 #define DEFAULT_DURATION      (30 * SECOND)

@@ -1,5 +1,5 @@
 #include "daemon/daemon.h"
-#include "live/snapshot.h"
+#include "live/connect.h"
 #include "output/format.h"
 #include "sampling_options.h"
 
@@ -46,8 +46,8 @@ static int run_daemon(char **operands)
     signal(SIGPIPE, SIG_IGN);
     if (daemon_start(&daemon, &request) < 0)
         return failure();
-    struct watch own = {.board = sampler_board(daemon.sampler), .sampler = daemon.sampler};
-    warn_of_idle_globs(&own, request.sources.globs);
+    struct connection own = {.board = sampler_board(daemon.sampler), .sampler = daemon.sampler};
+    warn_of_unmatched_globs(&own, request.sources.globs);
     print_startup_notice(&daemon);
     daemon_serve(&daemon);
     daemon_stop(&daemon);

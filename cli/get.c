@@ -1,5 +1,7 @@
 #include "base/text.h"
-#include "live/snapshot.h"
+#include "get/snapshot.h"
+#include "live/connect.h"
+#include "output/figures.h"
 #include "sampling_options.h"
 
 /* Long enough for two turns of each probe. */
@@ -27,21 +29,10 @@ static bool has_match(const struct figures *figures, const char *glob)
     return false;
 }
 
-static void explain_misses(const struct watch *watch, const struct figures *figures, char **globs)
-{
-    for (; *globs; globs++) {
-        if (has_match(figures, *globs))
-            continue;
-        char *reason = explain_no_match(watch, *globs);
-        notice("%s", reason);
-        free(reason);
-    }
-}
-
 static int run_get(char **operands)
 {
     const char *const *globs = (const char *const *)operands;
-    struct watch_request request = {
+    struct connection_options request = {
         .interval_ns = given.interval_ns,
         .sources = {.globs = globs, .probe_idle_cpus = true},
     };
@@ -50,22 +41,25 @@ static int run_get(char **operands)
     if (given.interval_ns && check_interval(given.interval_ns) < 0)
         return usage_error("--interval: %s", error_text());
 
-    struct watch watch;
+    struct connection connection;
     struct figures figures = {0};
-    if (watch_open(&watch, &request) < 0)
+    if (connect_and_report(&connection, &request) < 0)
         return failure();
-    take_snapshot(&watch, globs, given.interval_ns ? given.interval_ns : DEFAULT_SPAN, &figures);
+    take_snapshot(&connection, globs, given.interval_ns ? given.interval_ns : DEFAULT_SPAN,
+                  &figures);
     if (given.json)
         json_print(stdout, figures_to_json(&figures));
     else
         figures_print(stdout, &figures);
-    explain_misses(&watch, &figures, operands);
+    for (const char *const *glob = globs; *glob; glob++)
+        if (!has_match(&figures, *glob))
+            notice("%s", connection_explain_glob(&connection, *glob).text);
     if (figures.count == 0 && !*globs)
         notice("no meter has a value; 'prony info' says why");
 
     int status = figures.count > 0 || !*globs ? EXIT_SUCCESS : EXIT_FAILURE;
     figures_free(&figures);
-    watch_close(&watch);
+    connection_close(&connection);
     return status;
 }
 

@@ -86,7 +86,8 @@ static int record(const struct log_request *request)
 
     int status = logger_record(&logger);
     /* As any filter does, so that `prony log | head` ends without a word. */
-    bool ends_silently = status == -EPIPE && !request->argv && on_closed_pipe.sa_handler == SIG_DFL;
+    bool ends_silently =
+        status == -EPIPE && !request->subject.argv && on_closed_pipe.sa_handler == SIG_DFL;
     int exit_code = status < 0 && !ends_silently ? failure() : EXIT_SUCCESS;
     if (status == 0 && logger.merger.last_row_ns && request->recording.path &&
         isatty(STDERR_FILENO))
@@ -97,10 +98,10 @@ static int record(const struct log_request *request)
         raise(SIGPIPE);
     }
 
-    const struct child *child = &logger.child;
-    if (request->argv)
-        notice_if_not_run(request->argv, child->exec_error);
-    return exit_like(child->exit_code ? child->exit_code : exit_code, child->signal);
+    const struct run_ending *ending = &logger.subject.ending;
+    if (request->subject.argv)
+        notice_if_not_run(request->subject.argv, ending->exec_error);
+    return exit_like(ending->exit_code ? ending->exit_code : exit_code, ending->signal);
 }
 
 static int run_log(char **operands)
@@ -108,15 +109,14 @@ static int run_log(char **operands)
     if (given.recording.path && strcmp(given.recording.path, "-") == 0)
         given.recording.path = NULL;
     struct log_request request = {
-        .watch.sources.globs = (const char *const *)operands,
+        .connection.sources.globs = (const char *const *)operands,
         .recording = given.recording,
         .rows = given.rows,
-        .argv = given.command,
-        .duration_ns = given.duration_ns,
+        .subject = {given.command, .duration_ns = given.duration_ns},
     };
     if (check_usage(given.command) ||
-        read_sampling_options(&given.sampling, &request.watch.sources) ||
-        (given.interval && read_interval(given.interval, &request.watch.interval_ns)))
+        read_sampling_options(&given.sampling, &request.connection.sources) ||
+        (given.interval && read_interval(given.interval, &request.connection.interval_ns)))
         return EXIT_USAGE;
     return record(&request);
 }

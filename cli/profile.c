@@ -6,8 +6,8 @@
 #include "output/same_file.h"
 #include "profile/baseline.h"
 #include "profile/session.h"
-#include "sampler/sampler.h"
 #include "sampling_options.h"
+#include "source/source.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -65,9 +65,8 @@ static int check_usage(char **operands)
 static int read_request(char **operands, struct profile_request *request)
 {
     *request = (struct profile_request){
-        .argv = *operands ? operands : NULL,
-        .pid = (pid_t)given.pid,
-        .duration_ns = given.duration_ns,
+        .subject = {*operands ? operands : NULL, (pid_t)given.pid,
+                    .duration_ns = given.duration_ns},
         .period_ns = SECOND / (int64_t)given.hertz,
         .interval_ns = given.interval_ns,
         .stack_size = given.stack_size < UINT16_MAX ? given.stack_size : UINT16_MAX,
@@ -133,19 +132,20 @@ static int run_profile(char **operands)
     request.baseline = baseline;
 
     struct profile profile = {0};
-    struct child child = {0};
+
 #ifdef HAVE_LIBDW
-    int status = profile_run(&request, &profile, &child);
+    int status = profile_run(&request, &profile);
 #else
     int status = fail(-ENOTSUP, "this prony was built without libdw, which reads stacks; install "
                                 "libdw-dev and build it again");
 #endif
-    if (status == 0 && child.exec_error)
-        status = error_set_system(-child.exec_error, "cannot run %s", *operands);
+    if (status == 0 && profile.ending.exec_error)
+        status = error_set_system(-profile.ending.exec_error, "cannot run %s", *operands);
     int ours = status < 0 ? failure() : report(&request, &stream, &profile);
     profile_free(&profile);
     json_decref(baseline);
-    return exit_like(child.exit_code ? child.exit_code : ours, child.signal);
+    return exit_like(profile.ending.exit_code ? profile.ending.exit_code : ours,
+                     profile.ending.signal);
 }
 
 const struct command profile_command = {

@@ -1,6 +1,5 @@
 #include "measure/measure.h"
 #include "output/output.h"
-#include "process/child.h"
 #include "sampling_options.h"
 #include "stat/job_rank.h"
 #include "stat/report_text.h"
@@ -53,7 +52,7 @@ static char *describe(const struct run_request *request)
 {
     if (given.pid)
         return text_new("process %d and its descendants", (int)given.pid);
-    return given.cgroup ? text_new("cgroup %s", given.cgroup) : shell_words(request->argv);
+    return given.cgroup ? text_new("cgroup %s", given.cgroup) : shell_words(request->subject.argv);
 }
 
 static int print_report(struct output *output, const struct run_request *request,
@@ -64,7 +63,7 @@ static int print_report(struct output *output, const struct run_request *request
         json_t *document = run_report_to_json(report);
         json_object_set_new(document, "command", json_text(subject));
         json_print(output_begin(output), document);
-    } else if (!report->exec_error) {
+    } else if (!report->ending.exec_error) {
         run_report_print(output_begin(output), subject, report);
     }
     free(subject);
@@ -81,7 +80,7 @@ static int stat_alone(const struct run_request *request, struct run_report *repo
         return failure();
     }
     signal(SIGPIPE, SIG_IGN);
-    notice_if_not_run(request->argv, report->exec_error);
+    notice_if_not_run(request->subject.argv, report->ending.exec_error);
     return print_report(&output, request, report) < 0 ? failure() : EXIT_SUCCESS;
 }
 
@@ -90,7 +89,7 @@ static int stat_in_job(struct run_request request, struct run_report *report)
     struct member member;
     int status = member_join(&member, given.job, &request);
     if (status == 0 && (status = measure_repeatedly(&request, 1, report)) == 0) {
-        notice_if_not_run(request.argv, report->exec_error);
+        notice_if_not_run(request.subject.argv, report->ending.exec_error);
         status = member_report(&member, report);
     }
     member_close(&member);
@@ -100,19 +99,23 @@ static int stat_in_job(struct run_request request, struct run_report *report)
 static int run_stat(char **operands)
 {
     struct run_request request = {
-        .argv = *operands ? operands : NULL,
-        .duration_ns = given.duration_ns,
-        .sources = {.pid = (pid_t)given.pid, .cgroup = given.cgroup},
+        .subject = {.argv = *operands ? operands : NULL,
+                    .pid = (pid_t)given.pid,
+                    .cgroup = given.cgroup,
+                    .duration_ns = given.duration_ns,
+                    .attach_late = given.runs == 1},
     };
     if (check_usage(operands) || read_sampling_options(&given.sampling, &request.sources))
         return EXIT_USAGE;
 
     struct run_report report = {0};
     int ours = given.job ? stat_in_job(request, &report) : stat_alone(&request, &report);
-    int status = report.exit_code ? report.exit_code : ours, signal_number = report.signal;
+    int status = report.ending.exit_code ? report.ending.exit_code : ours,
+        signal_number = report.ending.signal;
     /* A signal that no command saw, or that cut the repeats short, is ours to answer for. */
-    if (status == 0 && stop_noted() && (!report.interruption || report.runs < given.runs))
-        status = EXIT_SIGNAL_BASE + (signal_number = stop_noted());
+    if (status == 0 && recorded_stop_signal() &&
+        (!report.ending.interruption || report.runs < given.runs))
+        status = EXIT_SIGNAL_BASE + (signal_number = recorded_stop_signal());
     run_report_free(&report);
     return exit_like(status, signal_number);
 }

@@ -1,7 +1,7 @@
 #include "throttle/throttle.h"
 #include "command.h"
 #include "output/output.h"
-#include "process/child.h"
+#include "process/subject.h"
 
 static struct {
     struct throttle_request request;
@@ -24,10 +24,10 @@ static int print_report(struct output *output, char **argv, const struct throttl
 {
     char *command = shell_words(argv);
     signal(SIGPIPE, SIG_IGN);
-    notice_if_not_run(argv, result->run.exec_error);
+    notice_if_not_run(argv, result->run.ending.exec_error);
     if (given.json)
         json_print(output_begin(output), throttled_run_to_json(result, command));
-    else if (!result->run.exec_error)
+    else if (!result->run.ending.exec_error)
         throttled_run_print(output_begin(output), result, command);
     free(command);
     return output_close(output) < 0 ? failure() : EXIT_SUCCESS;
@@ -51,8 +51,8 @@ static int run_throttle(char **operands)
     } else {
         status = print_report(&output, operands, &result);
     }
-    status = result.run.exit_code ? result.run.exit_code : status;
-    int signal_number = result.run.signal;
+    status = result.run.ending.exit_code ? result.run.ending.exit_code : status;
+    int signal_number = result.run.ending.signal;
     throttled_run_free(&result);
     return exit_like(status, signal_number);
 }

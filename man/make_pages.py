@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 HEADERS = {
     "board": "read and publish meters in shared memory",
+    "client": "read meters with or without a daemon, and measure part of a run",
     "region": "the time and energy of parts of a program",
     "tasks": "fork-join tasks, and a governor that parks workers",
     "load": "cause a known number of events, or replay a load",

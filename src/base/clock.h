@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/time.h>
 #include <time.h>
 
 #define MICROSECOND INT64_C(1000)
@@ -28,6 +29,15 @@ static inline struct timespec timespec_of(int64_t ns)
 {
     return (struct timespec){.tv_sec = ns / SECOND, .tv_nsec = ns % SECOND};
 }
+
+static inline double timeval_seconds(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+/* How far this process's CLOCK_MONOTONIC is ahead of the kernel's own: 0 outside a time namespace.
+ */
+int64_t time_namespace_offset_ns(void);
 
 /* Sleeps until a monotonic time, through any signal handlers. */
 void sleep_until(int64_t time_ns);

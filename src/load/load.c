@@ -50,11 +50,16 @@ int load_return_or_close(struct prony_load *load, int status, struct prony_load 
 
 int load_sample(struct prony_load *load, const char *const *globs)
 {
-    struct sampler_options options = {.interval_ns = SAMPLE_INTERVAL, .sources = {.globs = globs}};
+    struct connection_options options = {
+        .mode = OWN_SAMPLER,
+        .interval_ns = SAMPLE_INTERVAL,
+        .sources = {.globs = globs, .model_beside_sensors = true},
+        .machine = &load->machine,
+    };
     int status = parse_watts(NULL, &options.sources.watts);
     if (status == 0)
-        status = sampler_open(&load->machine, &options, &load->sampler);
-    return status < 0 ? status : span_open(&load->span, sampler_board(load->sampler));
+        status = connection_open(&load->connection, &options);
+    return status < 0 ? status : board_accumulator_open(&load->frames, load->connection.board);
 }
 
 int64_t load_deadline(const struct prony_load *load)
@@ -74,9 +79,9 @@ static void finish_outcome(struct prony_load *load, struct load_outcome *outcome
 {
     struct prony_load_result *result = &outcome->result;
     const char *meter = meter_of_event(outcome->event);
-    const struct span_meter *entry = meter ? span_find(&load->span, meter) : NULL;
-    if (entry && !isnan(span_value(entry))) {
-        result->counted = span_value(entry);
+    const struct meter_summary *entry = meter ? board_accumulator_find(&load->frames, meter) : NULL;
+    if (!isnan(summary_value(entry))) {
+        result->counted = summary_value(entry);
         result->counted_by = MEMORY_CONTROLLER;
     }
     if (!result->counted_by)
@@ -91,15 +96,14 @@ int prony_load_run(struct prony_load *load)
 {
     if (atomic_exchange(&load->has_run, true))
         return fail(-EALREADY, "a load runs only once");
-    int status = load->sampler ? sampler_start(load->sampler) : 0;
+    int status = connection_start(&load->connection);
     if (status == 0) {
-        span_drain(&load->span);
+        board_accumulator_update(&load->frames);
         status = load->run(load);
         load->seconds = seconds_of(monotonic_ns() - load->pool.start_ns);
     }
-    if (load->sampler)
-        sampler_stop(load->sampler);
-    span_drain(&load->span);
+    connection_stop(&load->connection);
+    board_accumulator_update(&load->frames);
 
     for (size_t i = 0; i < load->outcome_count; i++)
         finish_outcome(load, &load->outcomes[i]);
@@ -124,8 +128,8 @@ void prony_load_close(struct prony_load *load)
     worker_pool_close(&load->pool);
     if (load->release)
         load->release(load->state);
-    span_close(&load->span);
-    sampler_close(load->sampler);
+    board_accumulator_close(&load->frames);
+    connection_close(&load->connection);
     worker_placement_close(&load->placement);
     machine_close(&load->machine);
     free(load);

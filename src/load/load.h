@@ -2,10 +2,11 @@
  * profile (replay.c). */
 #pragma once
 
-#include "board/span.h"
+#include "base/statistics.h"
+#include "client/accumulator.h"
+#include "client/connection.h"
 #include "load/profile.h"
 #include "load/worker_pool.h"
-#include "sampler/sampler.h"
 
 struct load_outcome {
     struct prony_load_result result;
@@ -19,9 +20,9 @@ struct prony_load {
     struct worker_pool pool;
     int64_t duration_ns; /* 0 for no time limit */
 
-    /* Samples the machine's meters during the run; the sampler may be NULL. */
-    struct sampler *sampler;
-    struct span span;
+    /* Samples the machine's meters during the run; both may be zeroed. */
+    struct connection connection;
+    struct board_accumulator frames;
 
     void *state;
     int (*run)(struct prony_load *load); /* runs the pool, and fills the outcomes */

@@ -120,9 +120,9 @@ static double min_scored_target(size_t event)
 static void score_second(struct prony_load *load, struct replay *replay)
 {
     struct prony_reading clock;
-    const struct span_meter *entry = span_find(&load->span, "system.clock_mhz");
-    span_drain(&load->span);
-    if (entry && prony_meter_average(entry->meter, SECOND, &clock) == 0 && clock.value > 0)
+    const struct prony_meter *meter = prony_board_find(load->connection.board, "system.clock_mhz");
+    board_accumulator_update(&load->frames);
+    if (meter && prony_meter_average(meter, SECOND, &clock) == 0 && clock.value > 0)
         replay->clock_mhz = clock.value;
 
     for (size_t i = 0; i < replay->mix.size; i++) {

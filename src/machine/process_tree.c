@@ -1,57 +1,362 @@
 #include "machine/process_tree.h"
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "machine/perf_access.h"
+#include "machine/proc_pid.h"
 
-#include <dirent.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-struct listing {
-    struct thread_id *threads;
-    size_t count, capacity;
-    bool overflowed;
+enum { PID_LIMIT = 1 << 22 }; /* the kernel's */
+
+enum membership { OUTSIDE_TREE, IN_TREE, IN_TREE_IGNORING_SIGCHLD };
+
+struct tracked_thread {
+    struct thread_id id;
+    uint64_t run_ns, timeslices;
+    uint64_t counted_run_ns; /* at the last count of busy threads; 0 if it is newer than that */
 };
 
-static void add_threads(struct listing *listing, pid_t process)
-{
-    char path[64];
-    text_format(path, sizeof path, "/proc/%d/task", process);
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return;
+struct tracked_process {
+    pid_t pid;
+    struct pid_stat stat;
+    uint64_t cpu_ns; /* of its own threads */
+    bool has_parent_in_tree;
+    bool needs_scan; /* it has run since the last one */
+    size_t first_thread, thread_count;
+};
 
-    _Alignas(struct dirent64) char entries[4096];
-    for (ssize_t size; (size = getdents64(fd, entries, sizeof entries)) > 0;) {
-        for (ssize_t at = 0; at < size;) {
-            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
-            uint64_t thread;
-            at += entry->d_reclen;
-            if (!parse_u64(entry->d_name, &thread))
-                continue;
-            if (listing->count == listing->capacity)
-                listing->overflowed = true;
-            else
-                listing->threads[listing->count++] = (struct thread_id){process, (pid_t)thread};
-        }
-    }
-    close(fd);
+struct process_tree {
+    pthread_mutex_t lock;
+    pid_t root;
+    bool root_is_supervisor;
+
+    struct tracked_process *processes; /* parents first */
+    size_t process_count;
+    struct tracked_thread *threads, *old_threads; /* process by process; a scan swaps the two */
+    size_t thread_count;
+    uint8_t *membership; /* by pid; only the pages that are touched take memory */
+    bool overflowed, discards_children;
+
+    struct tree_usage departed; /* of ended processes that no parent in the tree accounts for */
+    int64_t scanned_ns, counted_ns;
+
+    int *clock_fds;
+    size_t clock_count;
+    int clock_status;
+    uint64_t before_clock_ns;
+};
+
+int process_tree_open(pid_t root, bool root_is_supervisor, struct process_tree **result)
+{
+    struct process_tree *tree = malloc(sizeof *tree);
+    if (!tree)
+        return fail_no_memory();
+    *tree = (struct process_tree){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .root = root,
+        .root_is_supervisor = root_is_supervisor,
+        .clock_status = CLOCK_NOT_STARTED,
+    };
+    *result = tree;
+    return 0;
 }
 
-ssize_t process_tree_threads(pid_t root, struct thread_id *threads, size_t capacity)
+static void close_clocks(struct process_tree *tree)
 {
-    struct listing listing = {.threads = threads, .capacity = capacity};
-    add_threads(&listing, root);
+    while (tree->clock_count > 0)
+        close(tree->clock_fds[--tree->clock_count]);
+}
 
-    for (size_t i = 0; i < listing.count && !listing.overflowed; i++) {
-        char path[64], children[32768];
-        text_format(path, sizeof path, "/proc/%d/task/%d/children", threads[i].process,
-                    threads[i].thread);
-        path_read_text(path, children, sizeof children);
-        const char *rest = children;
-        for (uint64_t child; scan_u64(&rest, &child);)
-            add_threads(&listing, (pid_t)child);
+void process_tree_close(struct process_tree *tree)
+{
+    if (!tree)
+        return;
+    close_clocks(tree);
+    free(tree->clock_fds);
+    free(tree->processes);
+    free(tree->threads);
+    free(tree->old_threads);
+    free(tree->membership);
+    free(tree);
+}
+
+static bool is_supervisor(const struct process_tree *tree, pid_t pid)
+{
+    return tree->root_is_supervisor && pid == tree->root;
+}
+
+static void add_process(void *context, pid_t pid)
+{
+    struct process_tree *tree = context;
+    if (pid >= PID_LIMIT || tree->membership[pid] != OUTSIDE_TREE)
+        return;
+    if (tree->process_count == MAX_TREE_THREADS) {
+        tree->overflowed = true;
+        return;
     }
-    return listing.overflowed ? -E2BIG : (ssize_t)listing.count;
+    tree->processes[tree->process_count++] =
+        (struct tracked_process){.pid = pid, .has_parent_in_tree = pid != tree->root};
+    tree->membership[pid] = IN_TREE;
+}
+
+/* Returns false once the process has been reaped. One that has not run costs one system call. */
+static bool update_process(struct process_tree *tree, struct tracked_process *process)
+{
+    uint64_t cpu_ns = process->cpu_ns;
+    bool is_new = process->stat.parent == 0 && process->stat.start_ticks == 0;
+    if (pid_cpu_time(process->pid, &cpu_ns) && cpu_ns == process->cpu_ns && !is_new)
+        return true;
+
+    struct pid_stat stat;
+    if (!pid_stat_read(process->pid, &stat) ||
+        (!is_new && stat.start_ticks != process->stat.start_ticks))
+        return false;
+    process->stat = stat;
+    process->cpu_ns = cpu_ns;
+    process->needs_scan = true;
+    process->has_parent_in_tree = tree->membership[stat.parent % PID_LIMIT] != OUTSIDE_TREE;
+    tree->membership[process->pid] = stat.ignores_sigchld ? IN_TREE_IGNORING_SIGCHLD : IN_TREE;
+    tree->discards_children |=
+        tree->membership[stat.parent % PID_LIMIT] == IN_TREE_IGNORING_SIGCHLD;
+    return true;
+}
+
+static void add_usage(const struct process_tree *tree, const struct tracked_process *process,
+                      struct tree_usage *usage)
+{
+    const struct pid_counts *own = &process->stat.own, *children = &process->stat.children;
+    uint64_t tick_ns = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    usage->cpu_ns += (children->user_ticks + children->system_ticks) * tick_ns;
+    usage->user_ticks += children->user_ticks;
+    usage->system_ticks += children->system_ticks;
+    usage->page_faults += children->page_faults;
+    if (is_supervisor(tree, process->pid))
+        return;
+    usage->cpu_ns += process->cpu_ns;
+    usage->user_ticks += own->user_ticks;
+    usage->system_ticks += own->system_ticks;
+    usage->page_faults += own->page_faults;
+}
+
+static void remove_process(struct process_tree *tree, const struct tracked_process *process)
+{
+    if (!process->has_parent_in_tree ||
+        tree->membership[process->stat.parent % PID_LIMIT] == IN_TREE_IGNORING_SIGCHLD)
+        add_usage(tree, process, &tree->departed);
+    tree->membership[process->pid] = OUTSIDE_TREE;
+}
+
+struct thread_scan {
+    struct process_tree *tree;
+    pid_t process;
+    int directory_fd;
+    const struct tracked_thread *old, *old_end;
+};
+
+static struct tracked_thread *add_thread(struct process_tree *tree)
+{
+    tree->overflowed |= tree->thread_count == MAX_TREE_THREADS;
+    return tree->overflowed ? NULL : &tree->threads[tree->thread_count++];
+}
+
+/* The kernel lists threads from oldest to newest, so one pass finds each in the last scan. */
+static void scan_thread(void *context, pid_t id)
+{
+    struct thread_scan *scan = context;
+    struct process_tree *tree = scan->tree;
+    struct tracked_thread *thread = add_thread(tree);
+    if (!thread)
+        return;
+    const struct tracked_thread *old = scan->old;
+    while (old < scan->old_end && old->id.thread != id)
+        old++;
+    *thread = old < scan->old_end ? *old : (struct tracked_thread){.id = {scan->process, id}};
+    scan->old = old < scan->old_end ? old + 1 : scan->old;
+
+    uint64_t timeslices = thread->timeslices;
+    thread_schedstat_read(scan->directory_fd, id, &thread->run_ns, &thread->timeslices);
+    if (!is_supervisor(tree, scan->process))
+        tree->departed.context_switches += rise(timeslices, thread->timeslices);
+    thread_for_each_child(scan->directory_fd, id, add_process, tree);
+}
+
+static void scan_process(struct process_tree *tree, struct tracked_process *process)
+{
+    struct thread_scan scan = {tree, process->pid, -1, tree->old_threads + process->first_thread};
+    scan.old_end = scan.old + process->thread_count;
+    process->first_thread = tree->thread_count;
+
+    /* The supervisor adopts orphans without running. */
+    if (process->needs_scan || is_supervisor(tree, process->pid)) {
+        scan.directory_fd = pid_threads_open(process->pid);
+        if (scan.directory_fd >= 0)
+            pid_for_each_thread(scan.directory_fd, scan_thread, &scan);
+        else
+            scan_thread(&scan, process->pid);
+        file_close(&scan.directory_fd);
+    } else {
+        for (struct tracked_thread *thread; scan.old < scan.old_end && (thread = add_thread(tree));)
+            *thread = *scan.old++;
+    }
+    process->thread_count = tree->thread_count - process->first_thread;
+    process->needs_scan = false;
+}
+
+static int read_tree(struct process_tree *tree, bool scan, struct tree_usage *usage)
+{
+    if (scan) {
+        struct tracked_thread *spare = tree->old_threads;
+        tree->old_threads = tree->threads;
+        tree->threads = spare;
+        tree->thread_count = 0;
+        tree->overflowed = false;
+        tree->scanned_ns = monotonic_ns();
+    }
+
+    /* Parents are read first, so a child that is reaped meanwhile is missed once, never doubled. */
+    size_t kept = 0;
+    for (size_t i = 0; i < tree->process_count; i++) {
+        struct tracked_process *process = &tree->processes[i];
+        if (!update_process(tree, process)) {
+            remove_process(tree, process);
+            continue;
+        }
+        if (scan)
+            scan_process(tree, process);
+        tree->processes[kept++] = *process;
+    }
+    tree->process_count = kept;
+
+    *usage = tree->departed;
+    for (const struct tracked_process *it = tree->processes; it < tree->processes + kept; it++) {
+        add_usage(tree, it, usage);
+        usage->resident_bytes += is_supervisor(tree, it->pid) ? 0 : it->stat.resident_bytes;
+    }
+    if (tree->overflowed)
+        return fail(-E2BIG, "process %d and its descendants have over %d threads", tree->root,
+                    MAX_TREE_THREADS);
+    return 0;
+}
+
+/* A task clock counts time in the kernel too, whatever it excludes, and so needs no privilege. */
+static int open_clock(struct process_tree *tree, pid_t thread)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .inherit = true,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+        .disabled = is_supervisor(tree, thread),
+        .enable_on_exec = is_supervisor(tree, thread),
+    };
+    int fd = perf_open(&attributes, thread, -1, -1, 0);
+    if (fd >= 0)
+        tree->clock_fds[tree->clock_count++] = fd;
+    return fd < 0 && fd != -ESRCH ? fd : 0;
+}
+
+/* The threads are listed before any clock starts. A child that inherited a clock and then got its
+ * own would count twice. */
+static int attach(struct process_tree *tree)
+{
+    tree->processes = calloc(MAX_TREE_THREADS, sizeof *tree->processes);
+    tree->threads = calloc(MAX_TREE_THREADS, sizeof *tree->threads);
+    tree->old_threads = calloc(MAX_TREE_THREADS, sizeof *tree->old_threads);
+    tree->clock_fds = calloc(MAX_TREE_THREADS, sizeof *tree->clock_fds);
+    tree->membership = calloc(PID_LIMIT, sizeof *tree->membership);
+    if (!tree->processes || !tree->threads || !tree->old_threads || !tree->clock_fds ||
+        !tree->membership)
+        return fail_no_memory();
+
+    /* Takes the kernel's delay now, so that the list is fresh when the clocks start. */
+    int status = open_clock(tree, tree->root);
+    close_clocks(tree);
+
+    struct tree_usage usage;
+    add_process(tree, tree->root);
+    int listed = read_tree(tree, true, &usage);
+    for (size_t i = 0; listed == 0 && status == 0 && i < tree->thread_count; i++)
+        status = open_clock(tree, tree->threads[i].id.thread);
+
+    tree->before_clock_ns = usage.cpu_ns;
+    if ((tree->clock_status = listed < 0 ? listed : status) < 0)
+        close_clocks(tree);
+    return tree->process_count > 0 ? listed : fail(-ESRCH, "there is no process %d", tree->root);
+}
+
+int process_tree_attach(struct process_tree *tree)
+{
+    pthread_mutex_lock(&tree->lock);
+    int status = attach(tree);
+    pthread_mutex_unlock(&tree->lock);
+    return status;
+}
+
+int process_tree_clock_status(struct process_tree *tree)
+{
+    return tree->clock_status;
+}
+
+uint64_t process_tree_clock_ns(struct process_tree *tree)
+{
+    uint64_t total_ns = tree->clock_status == 0 ? tree->before_clock_ns : 0, ns;
+    for (size_t i = 0; i < tree->clock_count; i++)
+        if (read(tree->clock_fds[i], &ns, sizeof ns) == sizeof ns)
+            total_ns += ns;
+    return total_ns;
+}
+
+int process_tree_scan(struct process_tree *tree)
+{
+    return process_tree_read(tree, true, &(struct tree_usage){0});
+}
+
+int process_tree_read(struct process_tree *tree, bool scan, struct tree_usage *usage)
+{
+    pthread_mutex_lock(&tree->lock);
+    int status = read_tree(tree, scan, usage);
+    pthread_mutex_unlock(&tree->lock);
+    return status;
+}
+
+bool process_tree_discards_children(struct process_tree *tree)
+{
+    pthread_mutex_lock(&tree->lock);
+    bool discards = tree->discards_children;
+    pthread_mutex_unlock(&tree->lock);
+    return discards;
+}
+
+bool process_tree_thread(struct process_tree *tree, size_t index, struct thread_id *id)
+{
+    pthread_mutex_lock(&tree->lock);
+    bool exists = index < tree->thread_count;
+    if (exists)
+        *id = tree->threads[index].id;
+    pthread_mutex_unlock(&tree->lock);
+    return exists;
+}
+
+/* A new thread may have taken over from one that has ended, so it is not counted yet. */
+size_t process_tree_count_busy_threads(struct process_tree *tree, double share)
+{
+    size_t count = 0;
+    pthread_mutex_lock(&tree->lock);
+    double min_ns = share * (double)(tree->scanned_ns - tree->counted_ns);
+    for (struct tracked_thread *it = tree->threads; it < tree->threads + tree->thread_count; it++) {
+        count += it->counted_run_ns && (double)rise(it->counted_run_ns, it->run_ns) > min_ns;
+        it->counted_run_ns = it->run_ns;
+    }
+    tree->counted_ns = tree->scanned_ns;
+    pthread_mutex_unlock(&tree->lock);
+    return count;
 }

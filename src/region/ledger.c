@@ -217,6 +217,19 @@ void accounting_skip(enum channel channel, int64_t now_ns)
     }
 }
 
+void accounting_restart_energy(int64_t start_ns)
+{
+    accounting.attributed_until_ns[ENERGY] = start_ns;
+    accounting.whole_run.totals[ENERGY] = (struct channel_total){0};
+    for (struct thread_state *thread = accounting.threads; thread; thread = thread->next) {
+        for (struct thread_region *node = &thread->root; node; node = node->next_in_thread) {
+            node->attributed_ns[ENERGY] = 0;
+            node->region->totals[ENERGY] = (struct channel_total){0};
+            node->region->shared_ns = node->region->unmetered_ns = 0;
+        }
+    }
+}
+
 static void reset_node(struct thread_region *node)
 {
     node->stopwatch = 0;

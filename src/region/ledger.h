@@ -55,5 +55,8 @@ void accounting_attribute(enum channel channel, double reading, int64_t now_ns);
 /* Leaves the time up to `now_ns` unattributed, because the channel's readings start there. */
 void accounting_skip(enum channel channel, int64_t now_ns);
 
+/* Forgets the energy so far, so that the next reading is for all the time since `start_ns`. */
+void accounting_restart_energy(int64_t start_ns);
+
 /* In the child of a fork: zeroes all totals, and detaches all but `survivor` (may be NULL). */
 void accounting_reset(struct thread_state *survivor);

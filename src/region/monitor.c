@@ -1,8 +1,6 @@
 #include "region/monitor.h"
 
-#include "sampler/sampler.h"
 #include "source/board/daemon.h"
-#include "source/energy/energy_model.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +8,8 @@
 /* The channels from CLOCK on, in order; then what EnergyStat needs. */
 static const char *const gauge_meters[] = {"system.clock_mhz", "system.temp_c",
                                            "system.mem_contention_pct", "package*.temp_c", NULL};
+
+static const char *const energy_globs[] = {SENSOR_ENERGY_METERS, MODEL_ENERGY_METER, NULL};
 
 static void finish_flush(struct monitor *monitor)
 {
@@ -22,11 +22,38 @@ static void finish_flush(struct monitor *monitor)
     monitor->is_flushing = false;
 }
 
+static double process_cpu_s(void)
+{
+    return seconds_of(clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+}
+
+/* Beside a dead sensor the model has no meter, and the sensor's frames only mark the time. */
+static void use_chosen_energy(struct monitor *monitor)
+{
+    const struct prony_meter *meter = monitor->energy_choice.meter;
+    monitor->meters[ENERGY] = meter ? meter : monitor->meters[ENERGY];
+    monitor->sequences[ENERGY] = 0;
+    monitor->energy.period_ns = monitor->meters[ENERGY] ? monitor->meters[ENERGY]->period_ns : 0;
+    monitor->energy.is_delayed = meter && strcmp(meter->record.source, daemon_source.name) == 0;
+}
+
+/* Every counter was 0 at the start, so the new one's first reading covers all the time so far. */
+static void update_energy_choice(struct monitor *monitor, bool is_final)
+{
+    if (!energy_choice_update(&monitor->energy_choice, monotonic_ns(), is_final))
+        return;
+    int64_t start_ns = monitor->start_ns - monitor->elapsed_ns;
+    monitor->energy = (struct energy_tracker){.read_at_ns = start_ns};
+    accounting_restart_energy(start_ns);
+    use_chosen_energy(monitor);
+}
+
 /* As in `stat`, a model charges the process for its own CPU time, and not for the whole machine. */
 static void take_energy(struct monitor *monitor, struct prony_reading reading)
 {
-    if (monitor->meters[ENERGY]->record.quality == PRONY_ESTIMATED)
-        reading.value = monitor->model_watts * seconds_of(clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+    if (monitor->energy_choice.kind == ENERGY_BY_MODEL)
+        reading.value =
+            modelled_energy(&monitor->model, process_cpu_s() - monitor->first_cpu_s).value;
     energy_tracker_add(&monitor->energy, reading.value, reading.time_ns,
                        monitor->is_flushing ? monitor->flushed_at_ns : monotonic_ns());
     if (reading.time_ns >= monitor->flushed_at_ns)
@@ -34,13 +61,13 @@ static void take_energy(struct monitor *monitor, struct prony_reading reading)
 }
 
 /* While a meter has no value, time accumulates and is attributed with its next reading. */
-static void take_readings(void *context)
+static void take_new_readings(struct monitor *monitor)
 {
-    struct monitor *monitor = context;
-    pthread_mutex_lock(&accounting.lock);
     for (enum channel channel = 0; channel < CHANNELS; channel++) {
-        struct prony_reading reading;
-        if (!monitor->meters[channel] || prony_meter_read(monitor->meters[channel], &reading) < 0 ||
+        struct prony_reading reading = {0};
+        bool is_modelled = channel == ENERGY && monitor->energy_choice.kind == ENERGY_BY_MODEL;
+        if (!monitor->meters[channel] ||
+            (prony_meter_read(monitor->meters[channel], &reading) < 0 && !is_modelled) ||
             reading.sequence == monitor->sequences[channel])
             continue;
         monitor->sequences[channel] = reading.sequence;
@@ -49,35 +76,29 @@ static void take_readings(void *context)
         else
             accounting_attribute(channel, reading.value, reading.time_ns);
     }
+}
+
+static void after_frame(void *argument)
+{
+    struct monitor *monitor = argument;
+    pthread_mutex_lock(&accounting.lock);
+    update_energy_choice(monitor, false);
+    take_new_readings(monitor);
     pthread_mutex_unlock(&accounting.lock);
 }
 
-static int open_sampler(struct monitor *monitor, size_t index, int64_t interval_ns,
-                        const char *const *globs)
+static int open_connection(struct monitor *monitor, size_t index, int64_t interval_ns,
+                           struct source_options sources)
 {
-    struct sampler_options options = {
+    struct connection_options options = {
+        .mode = OWN_SAMPLER,
         .interval_ns = interval_ns,
-        .sources = {.globs = globs, .watts = monitor->own_watts},
-        .after_frame = take_readings,
+        .sources = sources,
+        .machine = &monitor->machine,
+        .after_frame = after_frame,
         .after_frame_argument = monitor,
     };
-    return sampler_open(&monitor->machine, &options, &monitor->samplers[index]);
-}
-
-static void find_meters(struct monitor *monitor)
-{
-    const struct prony_board *energy_board = sampler_board(monitor->samplers[ENERGY_SAMPLER]);
-    const struct prony_board *gauge_board = sampler_board(monitor->samplers[GAUGE_SAMPLER]);
-    for (const char *const *name = system_energy_meters; *name && !monitor->meters[ENERGY]; name++)
-        monitor->meters[ENERGY] = prony_board_find(energy_board, *name);
-    for (enum channel channel = CLOCK; channel < CHANNELS; channel++)
-        monitor->meters[channel] = prony_board_find(gauge_board, gauge_meters[channel - CLOCK]);
-
-    const struct prony_meter *energy = monitor->meters[ENERGY];
-    if (energy) {
-        monitor->energy.period_ns = energy->period_ns;
-        monitor->energy.is_delayed = strcmp(energy->record.source, daemon_source.name) == 0;
-    }
+    return connection_open(&monitor->connections[index], &options);
 }
 
 int monitor_open(int64_t interval_ns, struct monitor **result)
@@ -85,16 +106,23 @@ int monitor_open(int64_t interval_ns, struct monitor **result)
     struct monitor *monitor = calloc(1, sizeof *monitor);
     if (!monitor)
         return fail_no_memory();
+
+    struct source_options energy = {energy_globs}, gauges = {gauge_meters};
     int status;
-    if ((status = parse_watts(NULL, &monitor->own_watts)) < 0 ||
+    if ((status = parse_watts(NULL, &energy.watts)) < 0 ||
         (status = machine_open(&monitor->machine)) < 0 ||
-        (status = open_sampler(monitor, ENERGY_SAMPLER, interval_ns, system_energy_meters)) < 0 ||
-        (status = open_sampler(monitor, GAUGE_SAMPLER, DEFAULT_INTERVAL, gauge_meters)) < 0) {
+        (status = open_connection(monitor, ENERGY_SAMPLER, interval_ns, energy)) < 0 ||
+        (status = open_connection(monitor, GAUGE_SAMPLER, DEFAULT_INTERVAL, gauges)) < 0) {
         monitor_close(monitor);
         return status;
     }
-    monitor->model_watts = energy_model_for(&monitor->machine, monitor->own_watts).watts.full;
-    find_meters(monitor);
+    monitor->model = energy_model_for(&monitor->machine, energy.watts);
+    monitor->first_cpu_s = process_cpu_s();
+    monitor->energy_choice = energy_choice_new(monitor->connections[ENERGY_SAMPLER].board);
+    use_chosen_energy(monitor);
+    for (enum channel channel = CLOCK; channel < CHANNELS; channel++)
+        monitor->meters[channel] = prony_board_find(monitor->connections[GAUGE_SAMPLER].board,
+                                                    gauge_meters[channel - CLOCK]);
     *result = monitor;
     return 0;
 }
@@ -102,7 +130,7 @@ int monitor_open(int64_t interval_ns, struct monitor **result)
 void monitor_close(struct monitor *monitor)
 {
     for (size_t i = 0; i < SAMPLERS; i++)
-        sampler_close(monitor->samplers[i]);
+        connection_close(&monitor->connections[i]);
     machine_close(&monitor->machine);
     free(monitor);
 }
@@ -119,34 +147,36 @@ int monitor_start(struct monitor *monitor)
 
     monitor->running = true;
     monitor->start_ns = monotonic_ns();
-    int status = sampler_start(monitor->samplers[GAUGE_SAMPLER]);
-    if (status < 0 || (status = sampler_start(monitor->samplers[ENERGY_SAMPLER])) < 0)
+    int status = connection_start(&monitor->connections[GAUGE_SAMPLER]);
+    if (status < 0 || (status = connection_start(&monitor->connections[ENERGY_SAMPLER])) < 0)
         monitor_stop(monitor);
     return status;
 }
 
 /* Taking a frame may block on a daemon, so the flush is dated at the time of the request. */
-static void flush_samplers(struct monitor *monitor, void (*take)(struct sampler *sampler))
+static void flush_samplers(struct monitor *monitor, void (*take)(struct connection *connection))
 {
     pthread_mutex_lock(&accounting.lock);
     monitor->flushed_at_ns = monotonic_ns();
     monitor->is_flushing = true;
     pthread_mutex_unlock(&accounting.lock);
 
-    take(monitor->samplers[ENERGY_SAMPLER]);
+    take(&monitor->connections[ENERGY_SAMPLER]);
 
     pthread_mutex_lock(&accounting.lock);
+    update_energy_choice(monitor, true);
+    take_new_readings(monitor);
     finish_flush(monitor);
     pthread_mutex_unlock(&accounting.lock);
 
-    take(monitor->samplers[GAUGE_SAMPLER]);
+    take(&monitor->connections[GAUGE_SAMPLER]);
 }
 
 void monitor_stop(struct monitor *monitor)
 {
     if (!monitor->running)
         return;
-    flush_samplers(monitor, sampler_stop);
+    flush_samplers(monitor, connection_stop);
     monitor->elapsed_ns += monitor->flushed_at_ns - monitor->start_ns;
     monitor->running = false;
 }
@@ -155,10 +185,19 @@ void monitor_flush(struct monitor *monitor)
 {
     if (!monitor->running)
         return;
-    flush_samplers(monitor, sampler_sample_now);
+    flush_samplers(monitor, connection_sample_now);
     pthread_mutex_lock(&accounting.lock);
     energy_tracker_flush(&monitor->energy, monotonic_ns()); /* covers any such wait */
     pthread_mutex_unlock(&accounting.lock);
+}
+
+struct meter_record monitor_record(const struct monitor *monitor, enum channel channel)
+{
+    if (channel == ENERGY && monitor->energy_choice.kind == ENERGY_BY_MODEL)
+        return (struct meter_record){MODEL_ENERGY_METER, .source = "energy-model",
+                                     .quality = PRONY_ESTIMATED, .low = monitor->model.low,
+                                     .high = monitor->model.high};
+    return monitor->meters[channel]->record;
 }
 
 bool monitor_energy_is_stale(const struct monitor *monitor)
@@ -171,6 +210,6 @@ double monitor_package_temp_c(const struct monitor *monitor, size_t package)
     char name[METER_NAME_SIZE];
     meter_name(name, SCOPE(PACKAGE, package), "temp_c");
     const struct prony_meter *meter =
-        prony_board_find(sampler_board(monitor->samplers[GAUGE_SAMPLER]), name);
+        prony_board_find(monitor->connections[GAUGE_SAMPLER].board, name);
     return meter ? prony_meter_value(meter) : NAN;
 }

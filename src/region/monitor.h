@@ -1,8 +1,8 @@
 /* The background samplers, which pass each new reading to the region accounting. */
 #pragma once
 
-#include "base/clock.h"
-#include "board/meter.h"
+#include "client/connection.h"
+#include "client/energy.h"
 #include "machine/events.h"
 #include "region/energy_tracker.h"
 #include "region/ledger.h"
@@ -16,14 +16,15 @@ enum { ENERGY_SAMPLER, GAUGE_SAMPLER, SAMPLERS };
 
 struct monitor {
     struct machine machine;
-    struct sampler *samplers[SAMPLERS];
-    const struct prony_meter *meters[CHANNELS]; /* NULL for each that this machine lacks */
-    struct watts own_watts;
-    double model_watts; /* of a busy CPU */
+    struct connection connections[SAMPLERS];
+    struct energy_model model;
+    double first_cpu_s; /* of the process, from which the model counts */
     bool running;
     int64_t start_ns, elapsed_ns; /* time of the last start; total run time before it */
 
     /* Guarded by the accounting lock. */
+    struct energy_choice energy_choice;
+    const struct prony_meter *meters[CHANNELS]; /* whose frames drive each channel; or NULL */
     uint64_t sequences[CHANNELS];
     struct energy_tracker energy;
     int64_t flushed_at_ns;                /* time of the last flush or stop */
@@ -40,6 +41,9 @@ void monitor_stop(struct monitor *monitor);
 
 /* Reads every meter now, to bring the accounting up to date. */
 void monitor_flush(struct monitor *monitor);
+
+/* What a channel's figures are, and where they come from. Needs the accounting lock. */
+struct meter_record monitor_record(const struct monitor *monitor, enum channel channel);
 
 /* Whether the energy meter was stale at the last flush. Needs the accounting lock. */
 bool monitor_energy_is_stale(const struct monitor *monitor);

@@ -56,10 +56,11 @@ static void add_reading(struct results_writer *writer, json_t *meters, const cha
     writer->failed |= json_object_set_new(meters, name, reading) < 0;
 }
 
-static void add_channel(struct results_writer *writer, json_t *meters,
-                        const struct meter_record *origin, enum channel channel,
+static void add_channel(struct results_writer *writer, json_t *meters, enum channel channel,
                         struct channel_total total)
 {
+    struct meter_record record = monitor_record(writer->context.monitor, channel),
+                        *origin = &record;
     bool is_estimate = origin->quality == PRONY_ESTIMATED;
     if (channel != ENERGY) {
         add_reading(writer, meters, meter_quantity(origin->name),
@@ -96,8 +97,7 @@ static json_t *meters_of(struct results_writer *writer, const struct region_stat
     for (enum channel channel = 0; monitor && channel < CHANNELS; channel++)
         if (monitor->meters[channel] && region->totals[channel].time_ns > 0 &&
             (channel != ENERGY || !lacks_energy(writer, region, time_ns)))
-            add_channel(writer, meters, &monitor->meters[channel]->record, channel,
-                        region->totals[channel]);
+            add_channel(writer, meters, channel, region->totals[channel]);
 
     for (size_t i = 0; region->per_thread && i < writer->context.events->count; i++) {
         uint64_t count = 0;
@@ -150,7 +150,9 @@ static json_t *total_of(struct results_writer *writer)
     int64_t time_ns = 0;
     if (monitor)
         time_ns = monitor->elapsed_ns + (monitor->running ? writer->now_ns - monitor->start_ns : 0);
-    return json_pack("{s:o}", "meters", meters_of(writer, &accounting.whole_run, time_ns));
+    return json_pack("{s:s*, s:o}", "energy_meter",
+                     monitor ? energy_meters[monitor->energy_choice.kind].energy : NULL, "meters",
+                     meters_of(writer, &accounting.whole_run, time_ns));
 }
 
 json_t *results_snapshot(void)

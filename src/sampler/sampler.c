@@ -188,13 +188,6 @@ static int make_section(struct sampler *sampler)
     return status < 0 ? status : board_open_writer(sampler->writer, &sampler->board);
 }
 
-int check_interval(int64_t interval_ns)
-{
-    if (interval_ns < SHORTEST_INTERVAL || interval_ns > LONGEST_INTERVAL)
-        return fail(-ERANGE, "the interval must be between 10us and 1h");
-    return 0;
-}
-
 /* Sources take descriptors for as long as there are any. These are held back meanwhile, for the
  * section and for whatever else our caller must open. */
 struct reserve {

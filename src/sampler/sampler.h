@@ -5,10 +5,6 @@
 #include "board/section_writer.h"
 #include "source/source.h"
 
-#define DEFAULT_INTERVAL  (100 * MILLISECOND)
-#define SHORTEST_INTERVAL (10 * MICROSECOND)
-#define LONGEST_INTERVAL  (3600 * SECOND)
-
 struct sampler_options {
     int64_t interval_ns;
     struct source_options sources;
@@ -21,8 +17,6 @@ struct sampler_options {
 };
 
 struct sampler;
-
-int check_interval(int64_t interval_ns);
 
 /* Opens the sources and makes the section, but samples nothing and starts no thread. The machine,
  * and whatever the options point to, must outlive the sampler. */

@@ -9,16 +9,19 @@
 #include <sys/types.h>
 
 /* What cmd.* is about. */
-enum subject { SUBJECT_NONE, SUBJECT_COMMAND, SUBJECT_PROCESS, SUBJECT_CGROUP };
+enum subject_kind { SUBJECT_NONE, SUBJECT_COMMAND, SUBJECT_PROCESS, SUBJECT_CGROUP };
 
 struct source_options {
     const char *const *globs;  /* the meters wanted; NULL-terminated, and NULL for all */
     const char *const *events; /* as given to -e; NULL-terminated, or NULL */
-    enum subject subject;
-    pid_t pid; /* of a command that has yet to exec, or of a running process */
+    enum subject_kind subject;
+    pid_t pid; /* of a supervisor that has yet to start the command, or of a running process */
+    struct process_tree *tree; /* of that process */
+    bool follow_command; /* sample a command's usage as it runs; its totals come without that */
     const char *cgroup;
-    struct watts watts;   /* the user's own figures for the energy model, or zero */
-    bool probe_idle_cpus; /* the user asked about these CPUs, busy or not */
+    struct watts watts;        /* the user's own figures for the energy model, or zero */
+    bool model_beside_sensors; /* model energy even where a sensor exists, in case it is dead */
+    bool probe_idle_cpus;      /* the user asked about these CPUs, busy or not */
 };
 
 struct absence {

@@ -1,7 +1,15 @@
 /* A source is one file with one constant descriptor, listed in sources.c. */
 #pragma once
 
+#include "base/clock.h"
 #include "source/context.h"
+
+/* The time between samples that a user may ask for. */
+#define DEFAULT_INTERVAL  (100 * MILLISECOND)
+#define SHORTEST_INTERVAL (10 * MICROSECOND)
+#define LONGEST_INTERVAL  (3600 * SECOND)
+
+int check_interval(int64_t interval_ns);
 
 enum pace {
     PACE_QUICK, /* shares a thread and a ring with the quick sources of the same period */

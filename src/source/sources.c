@@ -41,3 +41,10 @@
 SOURCES(DECLARE)
 
 const struct source *const all_sources[] = {SOURCES(ADDRESS) NULL};
+
+int check_interval(int64_t interval_ns)
+{
+    if (interval_ns < SHORTEST_INTERVAL || interval_ns > LONGEST_INTERVAL)
+        return fail(-ERANGE, "the interval must be between 10us and 1h");
+    return 0;
+}

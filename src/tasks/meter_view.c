@@ -21,14 +21,15 @@ static const struct prony_meter *find(const struct meter_view *view, struct scop
                                       const char *quantity)
 {
     char name[METER_NAME_SIZE];
-    return meter_name(name, scope, quantity) ? prony_board_find(view->board, name) : NULL;
+    return meter_name(name, scope, quantity) ? prony_board_find(view->connection.board, name)
+                                             : NULL;
 }
 
 static void find_meters(struct meter_view *view)
 {
     const struct machine *machine = view->machine;
-    view->power = prony_board_find(view->board, SYSTEM_POWER);
-    view->contention = prony_board_find(view->board, CONTENTION);
+    view->power = prony_board_find(view->connection.board, SYSTEM_POWER);
+    view->contention = prony_board_find(view->connection.board, CONTENTION);
     for (size_t i = 0; i < machine->cpu_count; i++)
         if (machine->cpus[i].allowed)
             view->busy[i] = find(view, SCOPE(CPU, machine->cpus[i].id), "busy_pct");
@@ -38,41 +39,20 @@ static void find_meters(struct meter_view *view)
     }
 }
 
-static bool attach_to_daemon(struct meter_view *view, const char *directory)
+static int connect_for(struct meter_view *view, const char *directory, const char *const *globs)
 {
-    if (prony_board_open(directory, &view->board) < 0)
-        return false;
-    find_meters(view);
-    bool serves = meter_is_alive(view->packages[0].power);
-    for (size_t i = 0; !serves && i < view->machine->cpu_count; i++)
-        serves = meter_is_alive(view->busy[i]);
-    if (!serves) {
-        prony_board_close(view->board);
-        view->board = NULL;
-    }
-    return serves;
-}
-
-static int open_sampler(struct meter_view *view, const char *const *globs)
-{
-    struct sampler_options options = {.interval_ns = DEFAULT_INTERVAL, .sources.globs = globs};
-    sampler_close(view->sampler);
-    view->sampler = NULL;
-    view->board = NULL;
-    int status = sampler_open(view->machine, &options, &view->sampler);
-    if (status == 0) {
-        view->board = sampler_board(view->sampler);
+    static const char *const load_meters[] = {"package0.power_w", "cpu*.busy_pct", NULL};
+    struct connection_options options = {
+        .sources.globs = globs,
+        .machine = view->machine,
+        .directory = directory,
+        .any_of_globs = load_meters,
+    };
+    connection_close(&view->connection);
+    int status = connection_open(&view->connection, &options);
+    if (status == 0)
         find_meters(view);
-    }
     return status;
-}
-
-static int sample_for_ourselves(struct meter_view *view)
-{
-    int status = open_sampler(view, wanted);
-    if (status == 0 && view->packages[0].concurrency)
-        status = open_sampler(view, wanted + 1);
-    return status < 0 ? status : sampler_start(view->sampler);
 }
 
 /* A package of several dies has a zone for each. */
@@ -116,18 +96,17 @@ int meter_view_open(struct meter_view *view, const struct machine *machine, cons
     };
     if (!view->busy || !view->packages)
         return fail_no_memory();
-    int status = attach_to_daemon(view, directory) ? 0 : sample_for_ourselves(view);
-    if (status == 0)
+    int status = connect_for(view, directory, wanted);
+    if (status == 0 && view->connection.sampler && view->packages[0].concurrency)
+        status = connect_for(view, directory, wanted + 1);
+    if (status == 0 && (status = connection_start(&view->connection)) == 0)
         set_scales(view);
     return status;
 }
 
 void meter_view_close(struct meter_view *view)
 {
-    if (view->sampler)
-        sampler_close(view->sampler);
-    else
-        prony_board_close(view->board);
+    connection_close(&view->connection);
     free(view->busy);
     free(view->packages);
     *view = (struct meter_view){0};
@@ -135,10 +114,10 @@ void meter_view_close(struct meter_view *view)
 
 void meter_view_refresh(struct meter_view *view, int64_t now_ns)
 {
-    if (view->sampler || now_ns - view->refreshed_ns < SECOND)
+    if (view->connection.sampler || now_ns - view->refreshed_ns < SECOND)
         return;
     view->refreshed_ns = now_ns;
-    if (prony_board_refresh(view->board) > 0)
+    if (connection_refresh(&view->connection) > 0)
         find_meters(view);
 }
 
@@ -180,10 +159,8 @@ int meter_view_require_power(const struct meter_view *view)
 {
     if (view->power)
         return 0;
-    char reason[ERROR_TEXT_SIZE] = "the daemon does not publish it";
-    if (view->sampler)
-        sampler_explain(view->sampler, SYSTEM_POWER, reason, sizeof reason);
-    return fail(-ENOTSUP, "a power cap needs " SYSTEM_POWER ": %s", reason);
+    return fail(-ENOTSUP, "a power cap needs " SYSTEM_POWER ": %s",
+                connection_explain(&view->connection, SYSTEM_POWER).text);
 }
 
 double meter_view_power_w(const struct meter_view *view, int64_t *since_ns)

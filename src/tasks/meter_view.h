@@ -1,7 +1,7 @@
 /* The meters that the governor needs: a daemon's, or else those of a sampler of its own. */
 #pragma once
 
-#include "sampler/sampler.h"
+#include "client/connection.h"
 #include "tasks/pressure.h"
 
 struct package_view {
@@ -11,8 +11,7 @@ struct package_view {
 
 struct meter_view {
     const struct machine *machine;
-    struct sampler *sampler; /* NULL while the board is a daemon's */
-    struct prony_board *board;
+    struct connection connection;
     int64_t refreshed_ns;
 
     /* Each is NULL where the board lacks it. */

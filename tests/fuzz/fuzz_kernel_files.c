@@ -3,7 +3,7 @@
 #include "fuzz.h"
 
 #include "base/text.h"
-#include "board/span.h"
+#include "client/accumulator.h"
 #include "info/machine_info.h"
 #include "machine/cgroup.h"
 #include "machine/events.h"
@@ -46,18 +46,20 @@ static void decode_registers(const struct machine *machine)
 
 static void sample_twice(struct sampler *sampler, char *changes)
 {
-    struct span span;
+    struct board_accumulator frames;
     sampler_sample_now(sampler);
-    insist(span_open(&span, sampler_board(sampler)) == 0);
+    insist(board_accumulator_open(&frames, sampler_board(sampler)) == 0);
     plant_files(changes);
     sampler_sample_now(sampler);
-    span_drain(&span);
-    for (const struct span_meter *entry = span.meters; entry < span.meters + span.count; entry++) {
-        insist(!isinf(span_value(entry)));
-        insist(entry->meter->record.kind == PRONY_GAUGE ||
+    board_accumulator_update(&frames);
+    const struct prony_meter *meter;
+    for (size_t i = 0; (meter = prony_board_meter(frames.board, i)); i++) {
+        const struct meter_summary *entry = board_accumulator_find(&frames, meter->record.name);
+        insist(!isinf(summary_value(entry)));
+        insist(meter->record.kind == PRONY_GAUGE ||
                entry->last.numerator >= entry->first.numerator);
     }
-    span_close(&span);
+    board_accumulator_close(&frames);
 }
 
 static void report_info(struct machine_info *info, char *changes)

@@ -1,7 +1,7 @@
 /* A board's section, through every kind of read. */
 #include "fuzz.h"
 
-#include "board/span.h"
+#include "client/accumulator.h"
 #include "output/figures.h"
 #include "serve/prometheus_name.h"
 
@@ -35,16 +35,18 @@ static void read_every_way(const struct prony_board *board, const struct prony_m
 
 static void summarise(const struct prony_board *board)
 {
-    struct span span;
+    struct board_accumulator frames;
     struct figures figures = {0};
-    insist(span_open(&span, board) == 0);
-    span_drain(&span);
-    for (size_t i = 0; i < span.count; i++)
-        figures_add(&figures, &span.meters[i].meter->record, span_value(&span.meters[i]));
+    insist(board_accumulator_open(&frames, board) == 0);
+    board_accumulator_update(&frames);
+    const struct prony_meter *meter;
+    for (size_t i = 0; (meter = prony_board_meter(board, i)); i++)
+        figures_add(&figures, &meter->record,
+                    summary_value(board_accumulator_find(&frames, meter->record.name)));
     figures_print(nowhere(), &figures);
     insist_on_json(figures_to_json(&figures));
     figures_free(&figures);
-    span_close(&span);
+    board_accumulator_close(&frames);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

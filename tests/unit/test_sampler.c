@@ -2,7 +2,7 @@
 #include "support/boards.h"
 #include "support/check.h"
 
-#include "board/span.h"
+#include "client/accumulator.h"
 #include "sampler/sampler.h"
 
 #include <semaphore.h>
@@ -110,24 +110,25 @@ static void each_meter_has_its_best_source(void **state)
     struct sampler *sampler =
         open_with((const struct source *[]){&broken, &good, &second, NULL}, NULL, SECOND);
     const struct prony_board *board = sampler_board(sampler);
-    struct span span;
-    assert_ok(span_open(&span, board));
+    struct board_accumulator frames;
+    assert_ok(board_accumulator_open(&frames, board));
     assert_ok(sampler_start(sampler));
     sampler_stop(sampler);
-    span_drain(&span);
+    board_accumulator_update(&frames);
 
     assert_string_equal(prony_meter_source(meter_named(board, "package0.energy_j")), "good");
     assert_string_equal(prony_meter_source(meter_named(board, "package1.power_w")), "second");
     assert_true(prony_meter_quality(meter_named(board, "system.power_w")) == PRONY_PROBED);
-    assert_near(span_value(span_find(&span, "system.energy_j")), 50 + 10 + 7, 1e-9);
-    assert_near(span_value(span_find(&span, "system.temp_c")), 65, 0);
-    assert_true(isnan(span_value(span_find(&span, "package1.silent"))));
+    assert_near(summary_value(board_accumulator_find(&frames, "system.energy_j")), 50 + 10 + 7,
+                1e-9);
+    assert_near(summary_value(board_accumulator_find(&frames, "system.temp_c")), 65, 0);
+    assert_true(isnan(summary_value(board_accumulator_find(&frames, "package1.silent"))));
     assert_null(prony_board_find(board, "system.dram_energy_j")); /* one package lacks it */
 
     char why[256];
     sampler_explain(sampler, "cpu0.locked", why, sizeof why);
     assert_string_equal(why, "it is locked; ask nicely");
-    span_close(&span);
+    board_accumulator_close(&frames);
     sampler_close(sampler);
 }
 

@@ -54,7 +54,7 @@ static bool step(struct rig *rig, int64_t after_ns, uint64_t joules, double cels
 static void values_come_a_second_apart_and_agree(void **state)
 {
     struct rig rig = rig_open(monotonic_ns());
-    const struct window_column *columns = rig.window->columns;
+    const double *values = rig.window->values;
     step(&rig, 0, 0, 0);
 
     uint64_t joules = 0, shown = 0;
@@ -68,15 +68,15 @@ static void values_come_a_second_apart_and_agree(void **state)
         bool changed = step(&rig, (int64_t)(next_random() % (2 * PERIOD)), joules, celsius);
         assert_int_equal(changed, rig.time_ns - shown_ns >= SECOND);
         if (changed) {
-            assert_near(columns[POWER].value,
+            assert_near(values[POWER],
                         (double)(joules - shown) / seconds_of(rig.time_ns - shown_ns), 1e-6);
-            assert_near(columns[TEMP].value, sum / count, 1e-9);
+            assert_near(values[TEMP], sum / count, 1e-9);
             shown = joules;
             shown_ns = rig.time_ns;
             sum = count = 0;
             stretches++;
         }
-        assert_near(columns[ENERGY].value, (double)shown, 0);
+        assert_near(values[ENERGY], (double)shown, 0);
     }
     assert_near(stretches, 99, 3);
     rig_close(&rig);
@@ -89,13 +89,13 @@ static void a_sensor_that_is_known_briefly_gives_no_power(void **state)
     step(&rig, PERIOD, 7, 50);
     assert_true(step(&rig, SECOND, WORD_UNKNOWN, NAN));
     for (int i = 0; i < COLUMNS; i++)
-        assert_true(isnan(rig.window->columns[i].value));
+        assert_true(isnan(rig.window->values[i]));
 
     step(&rig, SECOND - PERIOD, 100, 60);
     assert_true(step(&rig, PERIOD, 107, 60));
-    assert_true(isnan(rig.window->columns[POWER].value));
+    assert_true(isnan(rig.window->values[POWER]));
     assert_true(step(&rig, SECOND, 127, 60));
-    assert_near(rig.window->columns[POWER].value, 20, 1e-9);
+    assert_near(rig.window->values[POWER], 20, 1e-9);
     rig_close(&rig);
 }
 
@@ -107,7 +107,7 @@ static void a_writer_that_hangs_is_stale_until_it_goes_on(void **state)
     assert_true(rig.window->stale);
     assert_true(step(&rig, 9 * SECOND, 100, 50));
     assert_false(rig.window->stale);
-    assert_near(rig.window->columns[POWER].value, 10, 1e-9);
+    assert_near(rig.window->values[POWER], 10, 1e-9);
     rig_close(&rig);
 }
 

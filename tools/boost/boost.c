@@ -9,7 +9,7 @@ struct boost {
     struct ticker ticker;
     const struct cpu *cpu;
     double base_mhz; /* NAN where it is unknown */
-    const struct span_meter *clock, *cycles, *time, *busy;
+    const struct meter_summary *clock, *cycles, *time, *busy;
 };
 
 struct row {
@@ -19,20 +19,20 @@ struct row {
 /* MPERF counts exactly the time out of idle. For the other sources /proc/stat tells it better. */
 static double util_pct(const struct boost *boost)
 {
-    const struct span_meter *time = boost->time;
-    if (!time || !has_word("msr perf-aperf", time->meter->record.source))
-        return over_interval(boost->busy);
-    double elapsed_s = seconds_of((int64_t)(time->last.denominator - time->first.denominator));
-    double pct = 100 * over_interval(time) / elapsed_s;
+    const struct meter_summary *time = boost->time;
+    if (!time || !has_word("msr perf-aperf", time->record->source))
+        return summary_value(boost->busy);
+
+    double pct = 100 * summary_value(time) / summary_seconds(time);
     return pct > 100 ? 100 : pct;
 }
 
 static struct row take_row(const struct boost *boost)
 {
-    double mhz = over_interval(boost->clock);
+    double mhz = summary_value(boost->clock);
     return (struct row){
-        .base_cycles = round(over_interval(boost->time) * boost->base_mhz * 1e6),
-        .cycles = over_interval(boost->cycles),
+        .base_cycles = round(summary_value(boost->time) * boost->base_mhz * 1e6),
+        .cycles = summary_value(boost->cycles),
         .util_pct = util_pct(boost),
         .ratio_pct = 100 * mhz / boost->base_mhz,
         .mhz = mhz,
@@ -68,7 +68,7 @@ static void print_heading(FILE *stream, const struct boost *boost, const struct 
     if (turbo.step_count > 0 && !isnan(boost->base_mhz))
         print_steps(stream, "Turbo Ratios", &turbo, 100 / boost->base_mhz, "%");
 
-    const struct meter_record *clock = &boost->clock->meter->record;
+    const struct meter_record *clock = boost->clock->record;
     fprintf(stream, "Clock source : %s (%s%s%s)\n", clock->source,
             clock->quality == PRONY_PROBED
                 ? "probed by timing instructions; cycles are busy time x clock"
@@ -98,7 +98,7 @@ static void print_row(FILE *stream, struct row row)
 
 static json_t *row_to_json(const struct boost *boost, struct row row)
 {
-    const struct meter_record *clock = &boost->clock->meter->record;
+    const struct meter_record *clock = boost->clock->record;
     return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:s}", "cpu", (int)boost->cpu->id,
                      "base_mhz", json_quantity(boost->base_mhz), "base_cycles",
                      json_quantity(row.base_cycles), "cycles", json_quantity(row.cycles),

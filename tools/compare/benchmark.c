@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "board/naming.h"
 #include "compare/progress.h"
-#include "process/child.h"
+#include "process/subject.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -73,21 +73,21 @@ static bool needs_shell(const char *command)
 
 static int check_stop(void)
 {
-    return stop_noted() ? fail(-EINTR, "interrupted before two rounds were complete") : 0;
+    return recorded_stop_signal() ? fail(-EINTR, "interrupted before two rounds were complete") : 0;
 }
 
-static int check_exit(const char *command, const struct run_report *report)
+static int check_exit(const char *command, const struct run_ending *ending)
 {
-    if (stop_noted())
+    if (recorded_stop_signal())
         return check_stop();
-    if (report->exec_error)
-        return as_failure(error_set_system(-report->exec_error, "cannot run '%.300s'", command));
-    if (report->signal)
+    if (ending->exec_error)
+        return as_failure(error_set_system(-ending->exec_error, "cannot run '%.300s'", command));
+    if (ending->signal)
         return fail(-ECHILD, "'%.300s' was ended by a signal: %s", command,
-                    strsignal(report->signal));
-    if (report->exit_code)
-        return fail(-ECHILD, "'%.300s' failed with exit status %d%s", command, report->exit_code,
-                    report->exit_code == EXIT_NOT_FOUND
+                    strsignal(ending->signal));
+    if (ending->exit_code)
+        return fail(-ECHILD, "'%.300s' failed with exit status %d%s", command, ending->exit_code,
+                    ending->exit_code == EXIT_NOT_FOUND
                         ? " (command not found)"
                         : "; run it alone to see why, or add '|| true' if that is expected");
     return 0;
@@ -95,18 +95,14 @@ static int check_exit(const char *command, const struct run_report *report)
 
 static int prepare(const char *command)
 {
-    struct child child;
+    struct subject subject;
     char **argv = command_to_argv(command, true);
-    int status = child_prepare(&child, argv, true);
+    int status = subject_open(&subject, &(struct subject_request){argv, .silent = true});
+    if (status == 0)
+        subject_start(&subject);
+    subject_close(&subject);
     free(argv);
-    if (status < 0)
-        return status;
-    child_release(&child);
-    while (!child_wait(&child, monotonic_ns() + SECOND))
-        continue;
-    return check_exit(command, &(struct run_report){.exit_code = child.exit_code,
-                                                    .signal = child.signal,
-                                                    .exec_error = child.exec_error});
+    return status < 0 ? status : check_exit(command, &subject.ending);
 }
 
 static int run_once(const struct benchmark *benchmark, const char *command,
@@ -117,12 +113,13 @@ static int run_once(const struct benchmark *benchmark, const char *command,
         (benchmark->settings->prepare && (status = prepare(benchmark->settings->prepare)) < 0))
         return status;
     char **argv = command_to_argv(command, benchmark->comparison->shell);
-    struct run_request request = {
-        .argv = argv, .silent = true, .brief = true, .sources = benchmark->settings->sources};
+    struct run_request request = {.subject = {argv, .silent = true},
+                                  .skip_neighbour_probe = true,
+                                  .sources = benchmark->settings->sources};
     request.sources.globs = benchmark->short_runs ? short_run_meters : NULL;
     status = measure(&benchmark->machine, &request, report);
     free(argv);
-    return status < 0 ? status : check_exit(command, report);
+    return status < 0 ? status : check_exit(command, &report->ending);
 }
 
 /* The fraction of the benchmark that is complete after `rounds`; 1 or more at its end. */
@@ -232,13 +229,13 @@ int benchmark_run(const struct benchmark_options *settings, struct comparison *c
         comparison->shell |= needs_shell(comparison->candidates[i].command);
 
     struct alpha_budget budget = {0};
-    stops_catch();
+    defer_stop_signals();
     if ((status = warm_up(&benchmark)) == 0)
         status = run_rounds(&benchmark, &budget);
-    stops_release();
+    restore_stop_signals();
     progress_clear(&benchmark.progress);
     machine_close(&benchmark.machine);
-    *interruption = stop_noted();
+    *interruption = recorded_stop_signal();
     if (status < 0)
         return status;
 

@@ -2,6 +2,7 @@
 
 #include "base/statistics.h"
 #include "base/text.h"
+#include "client/energy.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -15,10 +16,7 @@ const struct compare_metric_names compare_metrics[COMPARE_METRICS] = {
     [METRIC_WALL] = {"wall", "wall time", {"cmd.wall_s"}},
     [METRIC_CPU] = {"cpu", "CPU time", {"cmd.cpu_s"}},
     [METRIC_CYCLES] = {"cycles", "cycles", {"cmd.cycles"}},
-    [METRIC_ENERGY] = {"energy",
-                       "energy",
-                       {"system.energy_j", "system.platform_energy_j",
-                        "cmd.wall_energy_estimate_j"}},
+    [METRIC_ENERGY] = {"energy", "energy", {SENSOR_ENERGY_METERS, "cmd.wall_energy_estimate_j"}},
     [METRIC_CLOCK] = {"clock", "real clock", {"cmd.clock_mhz", "system.clock_mhz"}},
 };
 

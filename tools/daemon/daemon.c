@@ -99,7 +99,7 @@ static int set_up_public_section(struct daemon *daemon, bool wanted)
 int daemon_start(struct daemon *daemon, const struct daemon_request *request)
 {
     *daemon = (struct daemon){0};
-    int status = vigil_open(&daemon->vigil, 0);
+    int status = signal_queue_open(&daemon->stops, stop_signals());
     if (status < 0)
         return status;
 
@@ -118,7 +118,7 @@ int daemon_start(struct daemon *daemon, const struct daemon_request *request)
 void daemon_serve(struct daemon *daemon)
 {
     int64_t period_ns = daemon->public_section ? PUBLIC_UPDATE_INTERVAL : LONGEST_INTERVAL;
-    while (!vigil_wait(&daemon->vigil, monotonic_ns() + period_ns))
+    while (!signal_queue_wait(&daemon->stops, monotonic_ns() + period_ns))
         if (daemon->public_section)
             public_section_update(daemon->public_section);
 }
@@ -130,5 +130,5 @@ void daemon_stop(struct daemon *daemon)
     free(daemon->choice);
     free(daemon->sources);
     machine_close(&daemon->machine);
-    vigil_close(&daemon->vigil);
+    signal_queue_close(&daemon->stops);
 }

@@ -3,7 +3,7 @@
 
 #include "base/sysroot.h"
 #include "daemon/public_section.h"
-#include "process/vigil.h"
+#include "process/signals.h"
 #include "sampler/sampler.h"
 
 #define DAEMON_GROUP "prony"
@@ -30,7 +30,7 @@ struct daemon {
     struct source *sources;
     const struct source **choice;
     struct public_section *public_section;
-    struct vigil vigil;
+    struct signal_queue stops;
 };
 
 /* On success the meters are on the board, and the privileges are gone. It must not move. */

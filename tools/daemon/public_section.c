@@ -2,14 +2,15 @@
 
 #include "base/clock.h"
 #include "board/cursor.h"
-#include "live/fold.h"
+#include "client/accumulator.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
 
 struct public_ring {
     struct prony_cursor *cursor;
-    struct fold fold;
+    struct accumulator accumulator;
+    uint64_t *words;
     int64_t written_ns; /* 0 before the first frame */
 };
 
@@ -30,9 +31,11 @@ int public_section_open(const struct prony_board *board, const char *directory,
     section->ring_count = original->copy->ring_count;
     for (size_t i = 0; i < section->ring_count; i++) {
         const struct prony_meter *first = prony_board_find(board, records->name);
-        if (prony_cursor_open(first, &section->rings[i].cursor) < 0)
+        struct public_ring *ring = &section->rings[i];
+        if (prony_cursor_open(first, &ring->cursor) < 0 ||
+            accumulator_open(&ring->accumulator, records, first->ring.columns) < 0)
             out_of_memory();
-        fold_open(&section->rings[i].fold, records, first->ring.columns);
+        ring->words = must(calloc(first->ring.columns, sizeof *ring->words));
         plans[i] = (struct ring_plan){first->period_ns > SECOND ? first->period_ns : SECOND,
                                       first->ring.columns};
         records += first->ring.columns;
@@ -59,21 +62,22 @@ void public_section_close(struct public_section *section)
     section_writer_close(section->writer);
     for (size_t i = 0; i < section->ring_count; i++) {
         prony_cursor_close(section->rings[i].cursor);
-        fold_close(&section->rings[i].fold);
+        accumulator_close(&section->rings[i].accumulator);
+        free(section->rings[i].words);
     }
     free(section);
 }
 
 static void publish(struct public_ring *ring, const struct ring *destination)
 {
-    struct fold *fold = &ring->fold;
-    fold_take(fold);
+    struct accumulator *frames = &ring->accumulator;
+    accumulator_take_frame(frames, ring->words);
     /* The first frame only starts the counters: its gauges are of an instant. */
-    for (size_t i = 0; !ring->written_ns && i < fold->count; i++)
-        if (fold->records[i].kind == PRONY_GAUGE)
-            fold->words[i] = WORD_UNKNOWN;
-    ring_write(destination, fold->time_ns, fold->words);
-    ring->written_ns = fold->time_ns;
+    for (size_t i = 0; !ring->written_ns && i < frames->count; i++)
+        if (frames->columns[i].record->kind == PRONY_GAUGE)
+            ring->words[i] = WORD_UNKNOWN;
+    ring_write(destination, frames->time_ns, ring->words);
+    ring->written_ns = frames->time_ns;
 }
 
 void public_section_update(struct public_section *section)
@@ -82,7 +86,7 @@ void public_section_update(struct public_section *section)
         struct public_ring *ring = &section->rings[i];
         struct prony_reading frame;
         while (prony_cursor_next(ring->cursor, &frame) > 0) {
-            fold_add(&ring->fold, ring->cursor->words, frame.time_ns);
+            accumulator_add(&ring->accumulator, ring->cursor->words, frame.time_ns);
             if (!ring->written_ns || frame.time_ns - ring->written_ns >= SECOND)
                 publish(ring, section_writer_ring(section->writer, i));
         }

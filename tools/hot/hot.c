@@ -30,7 +30,7 @@ static uint64_t read_status(const struct machine *machine, const struct cpu *cpu
 
 static double limit_c(const struct heat_table *table, const struct heat_column *column)
 {
-    return at_end_of_interval(nearest_meter(&table->ticker, column->cpu, "temp_limit_c"));
+    return summary_latest(nearest_meter(&table->ticker, column->cpu, "temp_limit_c"));
 }
 
 static json_t *hot_to_json(const struct heat_table *table)

@@ -28,9 +28,9 @@ static void print_totals(FILE *stream, const struct job *job)
     print_total(stream, job, "wall time", "cmd.wall_s", "of the longest node");
     print_total(stream, job, "CPU time", "cmd.cpu_s", "of all ranks");
     for (size_t kind = 0; kind < ENERGY_KINDS; kind++) {
-        const struct figure *power = figures_find(&job->figures, energy_kinds[kind].power);
+        const struct figure *power = figures_find(&job->figures, energy_meters[kind].power);
         if (power)
-            print_total(stream, job, energy_kinds[kind].label, energy_kinds[kind].energy,
+            print_total(stream, job, energy_meters[kind].title, energy_meters[kind].energy,
                         figure_amount(power).text);
     }
     print_total(stream, job, "real clock", "system.clock_mhz", "mean of the nodes");
@@ -45,15 +45,13 @@ static void print_cell(FILE *stream, const struct job_node *node, const char *na
 
 static void print_node(FILE *stream, const struct job_node *node, int name_width)
 {
-    size_t kind = 0;
-    while (kind + 1 < ENERGY_KINDS && !figures_find(&node->figures, energy_kinds[kind].energy))
-        kind++;
+    enum energy_kind kind = energy_kind_in_figures(&node->figures);
     fputs("  ", stream);
     print_sanitized(stream, node->name);
     fprintf(stream, "%*s%6zu", name_width - (int)strlen(node->name), "", node->rank_count);
     print_cell(stream, node, "cmd.wall_s");
     print_cell(stream, node, "cmd.cpu_s");
-    print_cell(stream, node, energy_kinds[kind].energy);
+    print_cell(stream, node, energy_meters[kind].energy);
     print_cell(stream, node, "system.clock_mhz");
     print_cell(stream, node, "system.temp_c");
     fputc('\n', stream);
@@ -170,8 +168,10 @@ static json_t *node_to_json(const struct job_node *node)
         if (node->problems[problem])
             json_object_set_new(findings, problem_names[problem],
                                 json_text(node->problems[problem]));
-    return must(json_pack("{s:o, s:o, s:o, s:o}", "name", json_text(node->name), "ranks", ranks,
-                          "findings", findings, "meters", figures_to_json(&node->figures)));
+    return must(json_pack("{s:o, s:o, s:o, s:s, s:o}", "name", json_text(node->name), "ranks",
+                          ranks, "findings", findings, "energy_meter",
+                          energy_meters[energy_kind_in_figures(&node->figures)].energy, "meters",
+                          figures_to_json(&node->figures)));
 }
 
 json_t *job_to_json(const struct job *job)

@@ -80,13 +80,13 @@ static size_t merge_energy(struct job_node *node, size_t kind)
     for (const struct rank *rank = node->ranks; rank < node->ranks + node->rank_count; rank++) {
         if (rank->series.count && rank->energy_kind == kind) {
             all_series[count++] = &rank->series;
-            record = figures_find(&rank->figures, energy_kinds[kind].energy)->record;
+            record = figures_find(&rank->figures, energy_meters[kind].energy)->record;
         }
     }
     if (count) {
         struct energy_point total = energy_series_union(all_series, count);
         figures_add(&node->figures, &record, total.joules);
-        text_copy(record.name, sizeof record.name, energy_kinds[kind].power);
+        text_copy(record.name, sizeof record.name, energy_meters[kind].power);
         text_copy(record.unit, sizeof record.unit, unit_of_name(record.name));
         figures_add(&node->figures, &record, total.joules / total.time_s);
     }
@@ -132,7 +132,7 @@ void job_aggregate(struct job *job)
     for (size_t i = 0; i < LENGTH(aggregated); i++)
         aggregate_over_nodes(job, aggregated[i].name, aggregated[i].reduction);
     for (size_t kind = 0; kind < ENERGY_KINDS; kind++) {
-        aggregate_over_nodes(job, energy_kinds[kind].energy, SUM);
-        aggregate_over_nodes(job, energy_kinds[kind].power, SUM);
+        aggregate_over_nodes(job, energy_meters[kind].energy, SUM);
+        aggregate_over_nodes(job, energy_meters[kind].power, SUM);
     }
 }

@@ -1,6 +1,7 @@
 #include "live/latest_values.h"
 
 #include "base/text.h"
+#include "live/connect.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -28,16 +29,7 @@ const struct latest_value *latest_values_find(const struct latest_values *latest
     return meter && !isnan(meter->value) ? meter : NULL;
 }
 
-static bool has_live_daemon(const struct prony_board *board)
-{
-    const struct prony_meter *meter;
-    for (size_t i = 0; board && (meter = prony_board_meter(board, i)); i++)
-        if (meter->record.scope != SCOPE_APP && !meter_staleness(meter, 0))
-            return true;
-    return false;
-}
-
-/* A ring that `old` already follows keeps its window, and so its rhythm. */
+/* A ring that `old` already follows keeps its window, and so its timing. */
 static struct window *window_for(struct latest_values *latest, struct latest_values *old,
                                  const struct prony_meter *meter)
 {
@@ -57,13 +49,12 @@ static struct window *window_for(struct latest_values *latest, struct latest_val
     return *place = window_open(meter);
 }
 
-static void list_board(struct latest_values *latest, struct latest_values *old,
-                       const struct prony_board *board, bool apps_only)
+static void add_meters(struct latest_values *latest, struct latest_values *old)
 {
     const struct prony_meter *meter;
-    for (size_t i = 0; board && (meter = prony_board_meter(board, i)); i++) {
+    for (size_t at = 0; (meter = connection_next_meter(&latest->connection, &at));) {
         bool is_app = meter->record.scope == SCOPE_APP;
-        if ((is_app ? !meter->section : apps_only) ||
+        if ((is_app && !meter->section) ||
             !matches_globs(latest->request.sources.globs, meter->record.name))
             continue;
 
@@ -97,49 +88,41 @@ static void list_meters(struct latest_values *latest)
     latest->meters = NULL;
     latest->windows = NULL;
     latest->count = latest->window_count = 0;
-    list_board(latest, &old, latest->watch.board, false);
-    list_board(latest, &old, latest->watch.apps, true);
+    add_meters(latest, &old);
     if (latest->count > 0)
         qsort(latest->meters, latest->count, sizeof *latest->meters, compare_meters);
     free_lists(&old);
     latest->list_version++;
 }
 
-/* A new daemon numbers the cores and packages that are online now. */
-static int find_machine(struct latest_values *latest)
-{
-    machine_close(&latest->daemons_machine);
-    latest->daemons_machine = (struct machine){0};
-    latest->machine = latest->watch.sampler ? &latest->watch.machine : &latest->daemons_machine;
-    return latest->watch.sampler ? 0 : machine_open(&latest->daemons_machine);
-}
-
 static int attach(struct latest_values *latest)
 {
-    int status = watch_open(&latest->watch, &latest->request);
-    if (status < 0 || (status = find_machine(latest)) < 0)
+    struct connection *connection = &latest->connection;
+    int status = connect_and_report(connection, &latest->request);
+    if (status < 0 || (status = connection_open_machine(connection)) < 0)
         return status;
-    latest->daemon_seen = !latest->watch.sampler || has_live_daemon(latest->watch.apps);
+    latest->machine = connection->machine;
+    latest->daemon_seen = connection_sees_daemon(connection);
     list_meters(latest);
     return 0;
 }
 
 static int follow_writers(struct latest_values *latest)
 {
-    struct watch *watch = &latest->watch;
-    int changed = watch_refresh(watch);
+    struct connection *connection = &latest->connection;
+    int changed = connection_refresh(connection);
     if (changed <= 0)
         return changed;
 
-    bool daemon_lives = has_live_daemon(watch->sampler ? watch->apps : watch->board);
+    bool daemon_lives = connection_sees_daemon(connection);
     bool is_new = daemon_lives && !latest->daemon_seen;
     latest->daemon_seen = daemon_lives;
-    if (is_new && watch->sampler) {
-        watch_close(watch);
+    if (is_new && connection->sampler) {
+        connection_close(connection);
         return attach(latest);
     }
     list_meters(latest);
-    return is_new ? find_machine(latest) : 0;
+    return is_new ? connection_open_machine(connection) : 0;
 }
 
 static double value_of(struct latest_value *meter)
@@ -147,7 +130,7 @@ static double value_of(struct latest_value *meter)
     const struct window *window = meter->window;
     if (!window || window->stale || !window->has_values)
         return NAN;
-    double value = window->columns[meter->column].value;
+    double value = window->values[meter->column];
     if (meter->record.kind != PRONY_COUNTER || isnan(value))
         return value;
     if (meter->new_writer)
@@ -158,7 +141,7 @@ static double value_of(struct latest_value *meter)
 
 static enum values_origin origin_of(const struct latest_values *latest)
 {
-    if (latest->watch.sampler)
+    if (latest->connection.sampler)
         return ORIGIN_OWN_SAMPLER;
     bool any = false, fresh = false;
     for (size_t i = 0; i < latest->window_count; i++) {
@@ -180,7 +163,7 @@ int latest_values_update(struct latest_values *latest)
 
     bool changed = latest->list_version != list_version;
     for (size_t i = 0; i < latest->window_count; i++)
-        changed |= window_advance(latest->windows[i], latest->grain_ns);
+        changed |= window_advance(latest->windows[i], latest->window_ns);
     enum values_origin origin = origin_of(latest);
     changed |= origin != latest->origin;
     latest->origin = origin;
@@ -198,10 +181,10 @@ bool latest_values_are_ready(const struct latest_values *latest)
     return true;
 }
 
-int latest_values_open(struct latest_values *latest, const struct watch_request *request,
-                       int64_t grain_ns)
+int latest_values_open(struct latest_values *latest, const struct connection_options *request,
+                       int64_t window_ns)
 {
-    *latest = (struct latest_values){.request = *request, .grain_ns = grain_ns};
+    *latest = (struct latest_values){.request = *request, .window_ns = window_ns};
     int status = attach(latest);
     if (status < 0 || (status = latest_values_update(latest)) < 0)
         latest_values_close(latest);
@@ -211,7 +194,6 @@ int latest_values_open(struct latest_values *latest, const struct watch_request 
 void latest_values_close(struct latest_values *latest)
 {
     free_lists(latest);
-    machine_close(&latest->daemons_machine);
-    watch_close(&latest->watch);
+    connection_close(&latest->connection);
     *latest = (struct latest_values){0};
 }

@@ -1,7 +1,7 @@
 /* Every meter's latest value, for a client that runs for long: writers come and go beneath it. */
 #pragma once
 
-#include "live/watch.h"
+#include "client/connection.h"
 #include "live/window.h"
 
 struct latest_value {
@@ -25,18 +25,17 @@ struct latest_values {
     enum values_origin origin;
     uint64_t list_version, value_version; /* these rise when the list, or a value, changes */
 
-    struct watch_request request;
-    int64_t grain_ns;
-    struct watch watch;
-    struct machine daemons_machine;
+    struct connection_options request;
+    int64_t window_ns;
+    struct connection connection;
     struct window **windows;
     size_t window_count;
     bool daemon_seen;
 };
 
-/* No value will tell of less than `grain_ns`. The digest must not move while it is open. */
-int latest_values_open(struct latest_values *latest, const struct watch_request *request,
-                       int64_t grain_ns);
+/* No value will tell of less than `window_ns`. It must not move while it is open. */
+int latest_values_open(struct latest_values *latest, const struct connection_options *request,
+                       int64_t window_ns);
 void latest_values_close(struct latest_values *latest);
 
 /* Brings the values up to date. It waits out a daemon that has stopped, and gives up a sampler of

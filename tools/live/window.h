@@ -1,23 +1,19 @@
-/* One ring's frames, boiled down to a value for each column over back-to-back stretches of time. */
+/* Downsamples one ring to a value for each column, over back-to-back windows of time. */
 #pragma once
 
-#include "board/meter.h"
-
-struct window_column {
-    double value;      /* over the last whole stretch; NAN where it is unknown */
-    double sum, count; /* of a gauge, in the stretch that is open */
-};
+#include "client/accumulator.h"
 
 struct window {
     const struct prony_meter *meter; /* any one of the ring's */
     const struct ring_data *data;    /* with `generation`, names the ring */
     uint64_t generation;
-    struct window_column *columns;
+    double *values; /* by column, over the last whole window; NAN where it is unknown */
     bool stale, has_values;
 
-    uint64_t next;                 /* the sequence to read */
-    uint64_t *edge, *last, *spare; /* the stretch's first frame, and its latest */
-    int64_t edge_ns, last_ns;      /* 0 before the first frame */
+    struct accumulator accumulator;
+    uint64_t next;    /* the sequence to read */
+    uint64_t *frame;  /* room to copy it */
+    int64_t start_ns; /* of the window that is open; 0 before the first frame */
     int64_t closed_at_ns;
 };
 
@@ -26,8 +22,8 @@ void window_close(struct window *window);
 
 bool window_covers(const struct window *window, const struct prony_meter *meter);
 
-/* Takes in the new frames, and ends the stretch if it has lasted `grain_ns`. All columns then
+/* Takes in the new frames, and ends the window if it has lasted `length_ns`. All columns then
  * change together, from the same two frames: a counter to its total, a ratio or a gauge to its
- * mean. So nothing that happened within a stretch can be worked out from the values.
+ * mean. So nothing that happened within a window can be worked out from the values.
  * True if they, or `stale`, have changed. */
-bool window_advance(struct window *window, int64_t grain_ns);
+bool window_advance(struct window *window, int64_t length_ns);

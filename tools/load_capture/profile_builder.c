@@ -1,6 +1,7 @@
 #include "load_capture/profile_builder.h"
 
 #include "base/text.h"
+#include "client/energy.h"
 #include "load/worker_pool.h"
 #include "util/alloc.h"
 
@@ -168,6 +169,11 @@ static int check_plausible(const struct load_level *level)
     return 0;
 }
 
+static bool has_risen(const void *bins, const char *name)
+{
+    return binned_meter_rate(time_bins_find(bins, name), 0, LAST_BIN) > 0;
+}
+
 int build_profile(const struct load_trace *trace, struct load_level *level, json_t *warnings)
 {
     const struct time_bins *bins = &trace->bins;
@@ -183,9 +189,11 @@ int build_profile(const struct load_trace *trace, struct load_level *level, json
         return fail(-E2BIG, "the trace lasts %.3g days, which is too long", bins->end_s / 86400);
     warn(&builder, warnings);
 
-    const struct binned_meter *energy = time_bins_find(bins, "system.energy_j");
-    energy = energy ? energy : time_bins_find(bins, "system.platform_energy_j");
-    level->power_w = binned_meter_rate(energy, 0, LAST_BIN);
+    enum energy_kind kind = choose_energy(has_risen, bins);
+    level->power_w =
+        kind == ENERGY_BY_MODEL
+            ? NAN
+            : binned_meter_rate(time_bins_find(bins, energy_meters[kind].energy), 0, LAST_BIN);
     level->step_count = (size_t)fmax(1, floor(bins->end_s / bins->step_s + 1 - MIN_LAST_STEP));
     level->steps = must(calloc(level->step_count, sizeof *level->steps));
 

@@ -1,6 +1,6 @@
 #include "load_run/stop_signals.h"
 
-#include "process/child.h"
+#include "process/signals.h"
 
 #include <signal.h>
 
@@ -16,11 +16,10 @@ static void stop_running(int number)
 
 void signals_stop_loads(void)
 {
-    struct sigaction stop = {.sa_handler = stop_running}, hangup;
-    sigaction(SIGINT, &stop, NULL);
-    sigaction(SIGTERM, &stop, NULL);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */
-        sigaction(SIGHUP, &stop, NULL);
+    sigset_t stops = stop_signals();
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&stops, number) > 0)
+            sigaction(number, &(struct sigaction){.sa_handler = stop_running}, NULL);
 }
 
 int run_until_signal(struct prony_load *load)

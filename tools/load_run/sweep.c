@@ -2,11 +2,11 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "client/energy.h"
 #include "load/registry.h"
 #include "load/trigger_mix.h"
 #include "load_run/event_amount.h"
 #include "load_run/stop_signals.h"
-#include "source/energy/energy_model.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -102,21 +102,17 @@ static void add_figure(struct figures *figures, const struct meter_record *energ
     figures_add(figures, &record, value);
 }
 
-static void find_energy(struct level_report *report, const struct span *span)
+static void find_energy(struct level_report *report, const struct board_accumulator *frames)
 {
-    for (const char *const *name = system_energy_meters; *name && !report->figures.count; name++) {
-        const struct span_meter *entry = span_find(span, *name);
-        double joules = entry ? span_value(entry) : NAN;
-        if (!entry || !(joules > 0))
-            continue;
-
-        /* The samples at the edges lie a little outside the load. */
-        const struct meter_record *record = &entry->meter->record;
-        joules *= report->seconds /
-                  seconds_of((int64_t)(entry->last.denominator - entry->first.denominator));
-        add_figure(&report->figures, record, "energy", "J", joules);
-        add_figure(&report->figures, record, "power", "W", joules / report->seconds);
-        add_figure(&report->figures, record, "energy_per_work", "J", joules / report->work);
+    report->energy_meter = energy_meters[energy_kind_in_frames(frames)].energy;
+    const struct meter_summary *energy = board_accumulator_find(frames, report->energy_meter);
+    if (summary_value(energy) > 0) {
+        /* The first and last samples lie a little outside the load. */
+        double watts = summary_value(energy) / summary_seconds(energy),
+               joules = watts * report->seconds;
+        add_figure(&report->figures, energy->record, "energy", "J", joules);
+        add_figure(&report->figures, energy->record, "power", "W", watts);
+        add_figure(&report->figures, energy->record, "energy_per_work", "J", joules / report->work);
     }
     report->power = report->figures.count > 1 ? &report->figures.items[1] : NULL;
     report->energy_per_work = report->figures.count > 2 ? &report->figures.items[2] : NULL;
@@ -206,7 +202,7 @@ int sweep_level(struct sweep *sweep, double level_pct)
             report->reached &= report->outcomes[i].result.reached != 0;
         sweep->signal = status;
         report->work = work_done(sweep, report);
-        find_energy(report, &load->span);
+        find_energy(report, &load->frames);
         compare_power(sweep, report);
         warn(sweep, report);
     }
@@ -247,12 +243,13 @@ static json_t *level_to_json(const struct level_report *report)
         json_object_set_new(event, "each_second", errors_to_json(&outcome->ratios));
         json_object_set_new(events, outcome->result.event, event);
     }
-    return must(json_pack("{so sI sf so sb so so so so}", "level_pct",
+    return must(json_pack("{so sI sf so sb so so so ss so}", "level_pct",
                           json_quantity(report->level_pct), "workers", (json_int_t)report->workers,
                           "wall_s", report->seconds, "clock_mhz", json_quantity(report->clock_mhz),
                           "reached", report->reached, "events", events, "work_units",
                           json_quantity(report->work), "meters", figures_to_json(&report->figures),
-                          "power_error_pct", json_quantity(report->power_error_pct)));
+                          "energy_meter", report->energy_meter, "power_error_pct",
+                          json_quantity(report->power_error_pct)));
 }
 
 json_t *sweep_to_json(const struct sweep *sweep)

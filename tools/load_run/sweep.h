@@ -15,7 +15,8 @@ struct level_report {
     size_t outcome_count;
     bool reached;
 
-    double work; /* in units */
+    double work;              /* in units */
+    const char *energy_meter; /* from which the figures come */
     struct figures figures;
     const struct figure *power, *energy_per_work; /* in `figures`; each may be NULL */
     double cloned_power_w, power_error_pct;       /* NAN unless both were measured */

@@ -2,7 +2,7 @@
 
 #include "base/sysroot.h"
 #include "base/text.h"
-#include "live/snapshot.h"
+#include "live/connect.h"
 #include "machine/base_clock.h"
 #include "output/format.h"
 #include "output/notice.h"
@@ -21,16 +21,19 @@
 #define WARY_TURN    (20 * MILLISECOND)
 #define HURRIED_TURN MILLISECOND
 
+/* A busy machine may hold a daemon up for a moment. */
+#define SILENCE_GRACE SECOND
+
 static int describe(struct logger *logger)
 {
-    struct machine *machine = &logger->watch.machine;
-    int status = logger->watch.sampler ? 0 : machine_open(machine);
+    int status = connection_open_machine(&logger->connection);
     if (status < 0)
         return status;
+    const struct machine *machine = logger->connection.machine;
     if (sysroot_is_live())
         gethostname(logger->host, sizeof logger->host - 1);
-    if (logger->request.argv)
-        logger->command = shell_words(logger->request.argv);
+    if (logger->request.subject.argv)
+        logger->command = shell_words(logger->request.subject.argv);
 
     struct recording_preamble preamble = {
         .model = machine_name(machine),
@@ -47,32 +50,47 @@ static int describe(struct logger *logger)
  * command may yet bring its own. */
 static int check_globs(const struct logger *logger)
 {
-    const char *const *globs = logger->request.watch.sources.globs;
+    const char *const *globs = logger->request.connection.sources.globs;
     bool has_hope = logger->merger.count > 0;
     for (; globs && *globs; globs++) {
-        if (logger->request.argv && starts_with(*globs, "app.")) {
+        if (logger->request.subject.argv && starts_with(*globs, "app.")) {
             has_hope = true;
-        } else if (!watch_has_match(&logger->watch, *globs)) {
-            char *reason = explain_no_match(&logger->watch, *globs);
-            notice("%s", reason);
-            free(reason);
+        } else if (!connection_has_match(&logger->connection, *globs)) {
+            notice("%s", connection_explain_glob(&logger->connection, *globs).text);
         }
     }
     if (has_hope)
         return 0;
-    globs = logger->request.watch.sources.globs;
+    globs = logger->request.connection.sources.globs;
     bool may_be_command = globs && *globs && !strpbrk(*globs, "*?[") && !strchr(*globs + 1, '.');
     return fail(-ENOENT, "there is nothing to record%s",
-                may_be_command && !logger->request.argv ? "; a command goes after --" : "");
+                may_be_command && !logger->request.subject.argv ? "; a command goes after --" : "");
 }
 
 static void check_pace(const struct logger *logger)
 {
-    int64_t asked_ns = logger->request.watch.interval_ns;
+    int64_t asked_ns = logger->request.connection.interval_ns;
     int64_t period_ns = merger_state(&logger->merger).shortest_period_ns;
     if (asked_ns && period_ns > asked_ns)
         notice("the fastest of these sources has a frame only every %s",
                format_amount(seconds_of(period_ns), "s").text);
+}
+
+/* A daemon that is suspended or hung still holds its section, but adds no frames. */
+static bool is_publishing(const struct logger *logger)
+{
+    const struct connection *connection = &logger->connection;
+    if (!merger_state(&logger->merger).has_machine)
+        return false;
+    const struct prony_meter *meter;
+    for (size_t at = 0; !connection->sampler && (meter = connection_next_meter(connection, &at));) {
+        struct prony_reading newest;
+        prony_meter_read(meter, &newest);
+        if (meter->record.scope != SCOPE_APP &&
+            !meter_staleness(meter, newest.time_ns + SILENCE_GRACE))
+            return true;
+    }
+    return connection->sampler != NULL;
 }
 
 static int prepare(struct logger *logger)
@@ -81,68 +99,54 @@ static int prepare(struct logger *logger)
     /* After the fork, so that the command keeps its own ways. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    if (request->argv) {
-        request->watch.sources.subject = SUBJECT_PROCESS;
-        request->watch.sources.pid = logger->child.pid;
-    }
+    subject_set_sources(&logger->subject, &request->connection.sources);
+    request->connection.sources.follow_command = true;
+
     int status;
     if ((status = recording_writer_open(&request->recording, &logger->writer)) < 0 ||
-        (status = watch_open(&logger->watch, &request->watch)) < 0 ||
+        (status = connect_and_report(&logger->connection, &request->connection)) < 0 ||
         (status = describe(logger)) < 0)
         return status;
 
     logger->merger = (struct merger){
-        .globs = request->watch.sources.globs,
-        .beat = {.interval_ns = request->watch.interval_ns},
+        .globs = request->connection.sources.globs,
+        .beat = {.interval_ns = request->connection.interval_ns},
         .rows_left = request->rows ? request->rows : UINT64_MAX,
         .table = {.writer = logger->writer},
     };
-    status = merger_follow(&logger->merger, logger->watch.board, logger->watch.apps);
-    logger->had_machine = merger_state(&logger->merger).has_machine;
+    status = merger_follow(&logger->merger, &logger->connection);
+    logger->daemon_was_publishing = is_publishing(logger);
     if (status == 0 && (status = check_globs(logger)) == 0)
         check_pace(logger);
     return status;
 }
 
-static void stop_own_sampler(void *context)
-{
-    const struct logger *logger = context;
-    if (logger->watch.sampler)
-        sampler_stop(logger->watch.sampler);
-}
-
 int logger_open(struct logger *logger, const struct log_request *request)
 {
     *logger = (struct logger){.request = *request};
-    int status = request->argv ? child_prepare(&logger->child, request->argv, false)
-                               : vigil_open(&logger->vigil, 0);
-    if (status < 0)
-        return status;
-    if ((status = prepare(logger)) < 0) {
-        if (request->argv)
-            child_abandon(&logger->child);
-        recording_writer_close(logger->writer);
-        logger_close(logger);
-    } else if (request->argv) {
-        logger->child.before_reaping = stop_own_sampler;
-        logger->child.context = logger;
-        child_release(&logger->child);
-        logger->child_runs = true;
+    int status = subject_open(&logger->subject, &request->subject);
+    if (status == 0 && (status = prepare(logger)) == 0) {
+        subject_start(&logger->subject);
+        return 0;
     }
+    if (logger->writer)
+        recording_writer_close(logger->writer);
+    logger_close(logger);
     return status;
 }
 
 static int follow_writers(struct logger *logger)
 {
-    int status = watch_refresh(&logger->watch);
-    if (status <= 0 ||
-        (status = merger_follow(&logger->merger, logger->watch.board, logger->watch.apps)) < 0)
+    int status = connection_refresh(&logger->connection);
+    if (status < 0 ||
+        (status > 0 && (status = merger_follow(&logger->merger, &logger->connection)) < 0))
         return status;
-    bool has_machine = merger_state(&logger->merger).has_machine;
-    if (has_machine != logger->had_machine)
-        notice("%s", has_machine ? "the daemon is back"
-                                 : "the daemon has stopped; waiting for it to return");
-    logger->had_machine = has_machine;
+
+    bool publishes = is_publishing(logger);
+    if (publishes != logger->daemon_was_publishing)
+        notice("%s", publishes ? "the daemon is back"
+                               : "the daemon has stopped; waiting for it to return");
+    logger->daemon_was_publishing = publishes;
     return 0;
 }
 
@@ -158,15 +162,6 @@ static void tell_of_losses(struct logger *logger)
     merger->lost_frames = merger->left_out_meters = 0;
 }
 
-/* True if it is time to stop. */
-static bool wait_until(struct logger *logger, int64_t deadline_ns)
-{
-    if (!logger->request.argv)
-        return vigil_wait(&logger->vigil, deadline_ns);
-    logger->child_runs = !child_wait(&logger->child, deadline_ns);
-    return !logger->child_runs;
-}
-
 static int64_t next_pause(struct logger *logger, int64_t now_ns)
 {
     struct merger_state state = merger_state(&logger->merger);
@@ -175,7 +170,7 @@ static int64_t next_pause(struct logger *logger, int64_t now_ns)
     if (now_ns < logger->hurry_until_ns)
         return HURRIED_TURN;
     /* A command's own section may come and go within a turn. */
-    bool awaits_app = logger->request.argv && logger->merger.count == 0;
+    bool awaits_app = logger->request.subject.argv && logger->merger.count == 0;
     return state.has_irregular || awaits_app ? WARY_TURN : TURN;
 }
 
@@ -183,9 +178,8 @@ static int take_turns(struct logger *logger)
 {
     int status = 0;
     int64_t pause_ns = 0, now_ns = monotonic_ns(), flushed_ns = now_ns;
-    int64_t end_ns = logger->request.duration_ns ? now_ns + logger->request.duration_ns : INT64_MAX;
-    while (status == 0 && logger->merger.rows_left > 0 && now_ns < end_ns &&
-           !wait_until(logger, now_ns + pause_ns < end_ns ? now_ns + pause_ns : end_ns)) {
+    while (status == 0 && logger->merger.rows_left > 0 &&
+           !subject_wait(&logger->subject, now_ns + pause_ns)) {
         now_ns = monotonic_ns();
         bool ends_turn = now_ns - flushed_ns >= TURN;
         if ((ends_turn || logger->merger.count == 0) && (status = follow_writers(logger)) < 0)
@@ -205,9 +199,9 @@ static int take_turns(struct logger *logger)
 static int take_last_frames(struct logger *logger)
 {
     int64_t period_ns = merger_state(&logger->merger).shortest_period_ns;
-    stop_own_sampler(logger);
-    if (!logger->watch.sampler && logger->request.argv && period_ns <= SECOND)
-        sleep_until(logger->child.end_ns + period_ns + period_ns / 4);
+    connection_stop(&logger->connection);
+    if (!logger->connection.sampler && logger->request.subject.argv && period_ns <= SECOND)
+        sleep_until(logger->subject.end_ns + period_ns + period_ns / 4);
     int status = follow_writers(logger);
     return status < 0 ? status : merger_finish(&logger->merger);
 }
@@ -215,12 +209,19 @@ static int take_last_frames(struct logger *logger)
 int logger_record(struct logger *logger)
 {
     int status = take_turns(logger);
-    bool ran = !logger->child.exec_error; /* or else the file is left as it was */
+    bool ran = !logger->subject.ending.exec_error; /* or else the file is left as it was */
     if (status == 0 && ran && logger->merger.rows_left > 0)
         status = take_last_frames(logger);
     tell_of_losses(logger);
     if (status == 0 && ran && !logger->merger.last_row_ns)
         notice("no frame came, so nothing was recorded");
+    json_t *warnings = must(json_array());
+    if (connection_has_match(&logger->connection, "cmd.*"))
+        subject_add_warnings(&logger->subject, logger->connection.machine, warnings);
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        notice("%s", json_string_value(json_array_get(warnings, i)));
+    json_decref(warnings);
+
     int closed = recording_writer_close(logger->writer);
     return status < 0 ? status : closed;
 }
@@ -228,10 +229,7 @@ int logger_record(struct logger *logger)
 void logger_close(struct logger *logger)
 {
     merger_close(&logger->merger);
-    watch_close(&logger->watch);
+    connection_close(&logger->connection);
     free(logger->command);
-    while (logger->child_runs)
-        wait_until(logger, monotonic_ns() + LONGEST_INTERVAL);
-    if (!logger->request.argv)
-        vigil_close(&logger->vigil);
+    subject_close(&logger->subject);
 }

@@ -1,30 +1,24 @@
 /* Records a board until a signal, a number of rows, a time or the end of a command. */
 #pragma once
 
-#include "live/watch.h"
 #include "log/merger.h"
-#include "process/child.h"
-#include "process/vigil.h"
+#include "process/subject.h"
 
 struct log_request {
-    struct watch_request watch;
+    struct connection_options connection;
     struct recording_plan recording;
-    uint64_t rows;       /* 0 for no limit */
-    int64_t duration_ns; /* the same */
-    char *const *argv;   /* NULL for no command */
+    uint64_t rows;                  /* 0 for no limit */
+    struct subject_request subject; /* a command, a duration or neither */
 };
 
 struct logger {
     struct log_request request;
-    struct child child;
-    bool child_runs;
-
-    struct vigil vigil;
-    struct watch watch;
+    struct subject subject;
+    struct connection connection;
     struct recording_writer *writer;
     struct merger merger;
     char *command, host[HOST_NAME_MAX + 1];
-    bool had_machine;
+    bool daemon_was_publishing;
     int64_t hurry_until_ns;
 };
 
@@ -35,5 +29,5 @@ int logger_open(struct logger *logger, const struct log_request *request);
 /* Records to the end, and closes the recording, even after a failure. */
 int logger_record(struct logger *logger);
 
-/* Waits for a command that has outlasted the recording. `child` then tells how it ended. */
+/* Waits for a command that has outlasted the recording. `subject` then tells how it ended. */
 void logger_close(struct logger *logger);

@@ -26,14 +26,14 @@ struct selection {
     size_t count;
 };
 
-static void select_meters(struct selection *selection, const struct prony_board *board,
-                          bool apps_only, const char *const *globs)
+static struct selection select_meters(const struct connection *connection, const char *const *globs)
 {
+    struct selection selection = {0};
     const struct prony_meter *meter;
-    for (size_t i = 0; board && (meter = prony_board_meter(board, i)); i++)
-        if (!meter_staleness(meter, 0) && (!apps_only || meter->record.scope == SCOPE_APP) &&
-            matches_globs(globs, meter->record.name))
-            *PUSH(selection->meters, selection->count) = meter;
+    for (size_t at = 0; (meter = connection_next_meter(connection, &at));)
+        if (!meter_staleness(meter, 0) && matches_globs(globs, meter->record.name))
+            *PUSH(selection.meters, selection.count) = meter;
+    return selection;
 }
 
 /* The newest frame of the fastest ring, so that the first row is there at once. */
@@ -87,12 +87,9 @@ static void accept_offer(struct input *input)
     input->offered_count = 0;
 }
 
-int merger_follow(struct merger *merger, const struct prony_board *board,
-                  const struct prony_board *apps)
+int merger_follow(struct merger *merger, const struct connection *connection)
 {
-    struct selection selection = {0};
-    select_meters(&selection, board, false, merger->globs);
-    select_meters(&selection, apps, true, merger->globs);
+    struct selection selection = select_meters(connection, merger->globs);
     if (!merger->beat.origin_ns)
         merger->beat.origin_ns = choose_start(&selection);
 

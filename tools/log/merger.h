@@ -1,6 +1,7 @@
 /* Merges the rings of changing boards into rows, in order of time. */
 #pragma once
 
+#include "client/connection.h"
 #include "log/table.h"
 
 struct input;
@@ -22,10 +23,8 @@ struct merger {
 };
 
 /* Takes up the matching meters of living writers, and lets the others' rings run out. Call it at
- * the start and after a refresh that changed anything. Either board may be NULL; of `apps`, only
- * the applications' meters count. */
-int merger_follow(struct merger *merger, const struct prony_board *board,
-                  const struct prony_board *apps);
+ * the start and after a refresh that changed anything. */
+int merger_follow(struct merger *merger, const struct connection *connection);
 
 /* Writes the rows up to this time. */
 int merger_write(struct merger *merger, int64_t settled_ns);

@@ -12,7 +12,7 @@ static size_t offset_of(const struct prony_meter *meter)
     return (size_t)((char *)meter->ring.data - (char *)meter->section->header);
 }
 
-static bool is_folded(const struct stream *stream)
+static bool is_downsampled(const struct stream *stream)
 {
     return stream->pace_ns > stream->period_ns;
 }
@@ -55,7 +55,9 @@ int stream_open(struct stream *stream, const struct prony_meter *meter, struct b
     stream->frame = must(calloc(columns, sizeof *stream->frame));
     stream->records = must(calloc(columns, sizeof *stream->records));
     memcpy(stream->records, meter->columns, columns * sizeof *stream->records);
-    fold_open(&stream->fold, stream->records, columns);
+    stream->downsampled = must(calloc(columns, sizeof *stream->downsampled));
+    if (accumulator_open(&stream->accumulator, stream->records, columns) < 0)
+        out_of_memory();
     return 0;
 }
 
@@ -63,7 +65,8 @@ void stream_close(struct stream *stream)
 {
     if (stream->mapping)
         munmap(stream->mapping, stream->mapping_size);
-    fold_close(&stream->fold);
+    accumulator_close(&stream->accumulator);
+    free(stream->downsampled);
     free(stream->records);
     free(stream->frame);
 }
@@ -113,23 +116,23 @@ static int64_t tick_for(const struct stream *stream, int64_t time_ns)
     return stream->tick_ns + (late_ns > 0 ? (late_ns - 1) / interval_ns + 1 : 1) * interval_ns;
 }
 
-/* True once the fold has all the frames of its tick. */
-static bool fill_fold(struct stream *stream, int64_t settled_ns)
+/* True once the accumulator has all the frames of its tick. */
+static bool accumulate_tick(struct stream *stream, int64_t settled_ns)
 {
-    struct fold *fold = &stream->fold;
+    struct accumulator *accumulator = &stream->accumulator;
     int64_t slack_ns = stream->period_ns / 2;
     while (read_frame(stream) && stream->frame_ns <= settled_ns + SECOND) {
-        if (fold->frames == 0)
+        if (accumulator->frames == 0)
             stream->tick_ns = tick_for(stream, stream->frame_ns);
         else if (stream->frame_ns > stream->tick_ns + slack_ns)
             return true;
-        fold_add(fold, stream->frame, stream->frame_ns);
+        accumulator_add(accumulator, stream->frame, stream->frame_ns);
         stream->has_frame = false;
         if (stream->frame_ns >= stream->tick_ns - slack_ns)
             return true;
     }
-    return fold->frames > 0 && (settled_ns > stream->tick_ns + slack_ns ||
-                                (stream_is_retired(stream) && !stream->has_frame));
+    return accumulator->frames > 0 && (settled_ns > stream->tick_ns + slack_ns ||
+                                       (stream_is_retired(stream) && !stream->has_frame));
 }
 
 /* Rings keep rhythms of their own. Each one's frame nearest to a tick counts as being on
@@ -148,15 +151,15 @@ bool stream_peek(struct stream *stream, int64_t settled_ns)
 {
     if (stream->head)
         return true;
-    if (!is_folded(stream) && read_frame(stream)) {
+    if (!is_downsampled(stream) && read_frame(stream)) {
         stream->head = stream->frame;
         stream->exact_ns = stream->frame_ns;
         stream->has_frame = false;
-    } else if (is_folded(stream) && fill_fold(stream, settled_ns)) {
+    } else if (is_downsampled(stream) && accumulate_tick(stream, settled_ns)) {
         bool holds = stream->period_ns == 0 && !stream_is_retired(stream);
-        fold_take(&stream->fold);
-        stream->head = stream->fold.words;
-        stream->exact_ns = holds ? stream->tick_ns : stream->fold.time_ns;
+        accumulator_take_frame(&stream->accumulator, stream->downsampled);
+        stream->head = stream->downsampled;
+        stream->exact_ns = holds ? stream->tick_ns : stream->accumulator.time_ns;
     } else {
         return false;
     }
@@ -183,7 +186,7 @@ bool stream_is_closing(const struct stream *stream)
 bool stream_is_spent(const struct stream *stream)
 {
     return stream->next > stream->last && !stream->head && !stream->has_frame &&
-           stream->fold.frames == 0;
+           stream->accumulator.frames == 0;
 }
 
 bool stream_is_crowded(const struct stream *stream)

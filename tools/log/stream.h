@@ -2,7 +2,7 @@
  * itself, so that a writer's last frames can be read after the board has let it go. */
 #pragma once
 
-#include "live/fold.h"
+#include "client/accumulator.h"
 
 /* The ticks at which a ring that is faster than `interval_ns` gives a frame. */
 struct beat {
@@ -33,8 +33,9 @@ struct stream {
     int64_t frame_ns;
     bool has_frame;
     struct beat beat;
-    struct fold fold;
-    int64_t tick_ns; /* of the frames in the fold, or else of the last that was given */
+    struct accumulator accumulator;
+    uint64_t *downsampled; /* the frame that it last gave */
+    int64_t tick_ns; /* of the frames in the accumulator, or else of the last that was given */
 };
 
 /* For the ring that holds `meter`, from about `start_ns` on. */

@@ -12,18 +12,23 @@
 #define OTHERS_CPUS   0.3
 #define OTHERS_SHARE  0.05 /* of all the CPUs */
 
-static void check_clock(const struct run *run, struct run_report *report)
+static double wall_s(const struct run_report *report)
 {
-    const struct span_meter *clock = span_find(&run->span, "system.clock_mhz");
-    double busy_cpus = figures_value(&report->figures, "cmd.cpu_s") / seconds_of(run->wall_ns);
+    return figures_value(&report->figures, "cmd.wall_s");
+}
+
+static void check_clock(const struct board_accumulator *frames, struct run_report *report)
+{
+    const struct meter_summary *clock = board_accumulator_find(frames, "system.clock_mhz");
+    double busy_cpus = figures_value(&report->figures, "cmd.cpu_s") / wall_s(report);
     /* An idle CPU's clock wanders, and costs the command nothing. */
-    if (!clock || clock->steady.count < 2 || !(busy_cpus >= 0.5))
+    if (!clock || clock->count < 4 || !(busy_cpus >= 0.5))
         return;
-    double least = clock->steady.min, most = clock->steady.max;
-    if (most - least > CLOCK_SHIFT_SHARE * most)
+    double min = clock->steady_min, max = clock->steady_max;
+    if (max - min > CLOCK_SHIFT_SHARE * max)
         run_report_warn(
             report, DISTURBED_CLOCK,
-            text_new("the clock shifted between %.0f and %.0f MHz during the run", least, most));
+            text_new("the clock shifted between %.0f and %.0f MHz during the run", min, max));
 }
 
 static void check_steal(struct run_report *report)
@@ -74,31 +79,33 @@ static void check_swap(struct run_report *report)
 }
 
 /* Gives the CPUs that they kept busy. */
-static double check_others(const struct run *run, struct run_report *report)
+static double check_others(const struct machine *machine, struct run_report *report)
 {
     const struct figures *figures = &report->figures;
     double others_s = figures_value(figures, "system.busy_s") - figures_value(figures, "cmd.cpu_s");
-    double cpus = fmin(others_s / seconds_of(run->wall_ns), (double)run->machine->cpu_count);
+    double cpus = fmin(others_s / wall_s(report), (double)machine->cpu_count);
     if (isnan(others_s))
         return 0;
-    if (cpus >= fmax(OTHERS_CPUS, OTHERS_SHARE * (double)run->machine->cpu_count))
-        run_report_warn(report, DISTURBED_OTHERS,
-                        text_new("other processes kept %.1f of the %zu CPUs busy", cpus,
-                                 run->machine->cpu_count));
+    if (cpus >= fmax(OTHERS_CPUS, OTHERS_SHARE * (double)machine->cpu_count))
+        run_report_warn(
+            report, DISTURBED_OTHERS,
+            text_new("other processes kept %.1f of the %zu CPUs busy", cpus, machine->cpu_count));
     return cpus;
 }
 
 /* Contention counts against the run only where the command cannot have caused it. */
-static char *judge_memory(const struct run *run, const struct figures *figures, bool others)
+static char *judge_memory(const struct machine *machine, const struct run_report *report,
+                          bool others, bool may_probe)
 {
+    const struct figures *figures = &report->figures;
     double during_pct = figures_value(figures, "system.mem_contention_pct");
     bool contended = during_pct >= CONTENDED_PCT;
     if (isnan(during_pct) || (!contended && !others))
         return NULL;
 
-    struct aftermath after =
-        run->usage && !run->brief ? inspect_aftermath(run->machine) : (struct aftermath){0};
-    bool command_idle = figures_value(figures, "cmd.cpu_s") < 0.1 * seconds_of(run->wall_ns);
+    struct neighbour_load after =
+        may_probe ? probe_neighbours(machine) : (struct neighbour_load){0};
+    bool command_idle = figures_value(figures, "cmd.cpu_s") < 0.1 * wall_s(report);
     if (others && after.slowdown_pct >= SLOWDOWN_PCT)
         return text_new("a neighbour was contending for memory: loads take %.0f%% longer beside "
                         "another process on this machine",
@@ -114,13 +121,12 @@ static char *judge_memory(const struct run *run, const struct figures *figures, 
     return NULL;
 }
 
-static void check_readings(const struct run *run, struct run_report *report)
+static void check_readings(const struct board_accumulator *frames, struct run_report *report)
 {
-    for (size_t i = 0; i < run->span.count; i++) {
-        const struct span_meter *entry = &run->span.meters[i];
-        const struct meter_record *record = &entry->meter->record;
-        if (entry->gaps > 0 && strcmp(record->unit, "J") == 0 &&
-            figures_find(&report->figures, record->name)) {
+    for (size_t i = 0; i < report->figures.count; i++) {
+        const struct meter_record *record = &report->figures.items[i].record;
+        const struct meter_summary *summary = board_accumulator_find(frames, record->name);
+        if (summary && summary->gaps > 0 && strcmp(record->unit, "J") == 0) {
             run_report_warn(report, DISTURBED_READINGS,
                             text_new("%s could not be followed for part of the run, so energy may "
                                      "read low",
@@ -130,17 +136,24 @@ static void check_readings(const struct run *run, struct run_report *report)
     }
 }
 
-void find_disturbances(const struct run *run, struct run_report *report)
+void find_disturbances(const struct measurement *measurement, const struct subject *subject,
+                       bool may_probe, struct run_report *report)
 {
+    const struct machine *machine = measurement->connection.machine;
+    run_report_warn(report, DISTURBED_LEFTOVERS, subject_leftovers_warning(subject));
+    run_report_warn(report, DISTURBED_ACCOUNTING, subject_accounting_warning(subject, machine));
     check_quota(report);
     check_heat(report);
-    check_readings(run, report);
-    if (seconds_of(run->wall_ns) < SHORTEST_JUDGED_S)
+    check_readings(&measurement->frames, report);
+    if (wall_s(report) < SHORTEST_JUDGED_S)
         return;
 
-    check_clock(run, report);
+    check_clock(&measurement->frames, report);
     check_steal(report);
     check_swap(report);
-    bool others = check_others(run, report) >= OTHERS_CPUS;
-    run_report_warn(report, DISTURBED_MEMORY, judge_memory(run, &report->figures, others));
+    /* Children that were not counted are not to be blamed as other processes. */
+    bool others = !(report->warnings[DISTURBED_ACCOUNTING] && subject_usage(subject)) &&
+                  check_others(machine, report) >= OTHERS_CPUS;
+    run_report_warn(report, DISTURBED_MEMORY,
+                    judge_memory(machine, report, others, may_probe && subject_usage(subject)));
 }

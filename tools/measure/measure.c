@@ -1,143 +1,103 @@
 #include "measure/measure.h"
 
+#include "base/array.h"
 #include "base/file.h"
-#include "machine/cgroup.h"
+#include "base/futex.h"
+#include "base/text.h"
+#include "machine/events.h"
 #include "measure/disturbances.h"
 #include "measure/regions.h"
 #include "measure/run_mean.h"
-#include "measure/summary.h"
-#include "process/child.h"
-#include "process/vigil.h"
 
-/* The edges are exact; these samples only follow the peaks and the wraps, so they can be few. */
-#define RUN_INTERVAL (250 * MILLISECOND)
-#define DRAIN_EVERY  (1500 * MILLISECOND)
+#define OBSERVE_PERIOD (1500 * MILLISECOND)
 
-static const char *const wanted[] = {
-    "cmd.*",
-    "cgroup.*",
-    "package*.*_j",
-    "package*.*_w",
-    "package*.temp_c",
-    "system.*_j",
-    "system.*_w",
-    "system.temp_c",
-    "system.*throttles",
-    "system.clock_mhz",
-    "system.busy_*",
-    "system.steal_*",
-    "system.cpu_stall_pct",
-    "system.memory_stall_pct",
-    "system.mem_latency_ns",
-    "system.mem_contention_pct",
-    "system.mem_bytes",
-    "system.mem_read_bytes",
-    "system.mem_write_bytes",
-    NULL,
+/* A report that lacks one of these says why. */
+static const char *const expected_meters[] = {
+    "cmd.cpu_s",        "cmd.peak_rss_bytes",    "cmd.context_switches",
+    "cmd.page_faults",  "cmd.instructions",      "cmd.cycles",
+    "cmd.cache_misses", "cmd.branch_misses",     "cmd.flops",
+    "system.clock_mhz", "system.temp_c",         "system.energy_j",
+    "system.power_w",   "system.mem_latency_ns", "system.mem_contention_pct",
+    "cmd.energy_estimate_j",
 };
 
-static struct sampler_options options_for(const struct run_request *request, pid_t child)
+static void explain(const struct measurement *measurement, struct run_report *report,
+                    const char *name, bool asked_for)
 {
-    struct source_options sources = request->sources;
-    sources.globs = sources.globs ? sources.globs : wanted;
-    if (sources.cgroup) {
-        sources.subject = SUBJECT_CGROUP;
-    } else if (sources.pid) {
-        sources.subject = SUBJECT_PROCESS;
-    } else {
-        sources.subject = SUBJECT_COMMAND;
-        sources.pid = child;
+    if (!figures_find(&report->figures, name))
+        run_report_miss(report, name, measurement_explain(measurement, name).text, asked_for);
+}
+
+/* `prony info` would only say that its source works. */
+static bool is_silent_sensor(const struct measurement *measurement, const char *name)
+{
+    return has_word("cmd.cpu_s system.energy_j system.temp_c", name) &&
+           board_accumulator_find(&measurement->frames, name);
+}
+
+static void explain_missing(const struct measurement *measurement, struct run_report *report)
+{
+    struct event_list named = {0};
+    for (const char *const *text = measurement->sources.events; text && *text; text++)
+        event_list_add(&named, *text, measurement->connection.machine);
+    for (size_t i = 0; i < named.count; i++) {
+        char name[METER_NAME_SIZE];
+        meter_name(name, SCOPE(CMD, 0), named.events[i].name);
+        explain(measurement, report, name, true);
     }
-    return (struct sampler_options){.interval_ns =
-                                        request->interval_ns ? request->interval_ns : RUN_INTERVAL,
-                                    .sources = sources};
+    event_list_free(&named);
+
+    for (size_t i = 0; i < LENGTH(expected_meters); i++)
+        explain(measurement, report, expected_meters[i],
+                is_silent_sensor(measurement, expected_meters[i]));
 }
 
-static int check_subject(const struct source_options *subject)
+static void observe(struct measurement *measurement, const struct run_request *request)
 {
-    struct cgroup group;
-    if (subject->pid && kill(subject->pid, 0) < 0 && errno == ESRCH)
-        return fail(-ESRCH, "there is no process %d", subject->pid);
-    return subject->cgroup ? cgroup_by_path(subject->cgroup, "cpuacct", &group) : 0;
+    if (!request->observe)
+        return;
+    pthread_mutex_lock(&measurement->lock);
+    request->observe(&measurement->frames, request->context);
+    pthread_mutex_unlock(&measurement->lock);
 }
 
-static void drain(struct run *run, const struct run_request *request)
+static int run(struct measurement *measurement, struct subject *subject,
+               const struct run_request *request, struct run_report *report)
 {
-    span_drain(&run->span);
-    if (request->observe)
-        request->observe(&run->span, request->context);
-}
-
-static void follow_child(struct run *run, const struct run_request *request, struct child *child)
-{
-    child_release(child);
-    while (!child_wait(child, monotonic_ns() + DRAIN_EVERY))
-        drain(run, request);
-    run->wall_ns = child->end_ns - child->start_ns;
-}
-
-static void keep_vigil(struct run *run, const struct run_request *request, struct vigil *vigil)
-{
-    int64_t start_ns = monotonic_ns();
-    int64_t end_ns = request->duration_ns ? start_ns + request->duration_ns : INT64_MAX;
-    for (int64_t next_ns = start_ns; next_ns < end_ns; drain(run, request)) {
-        next_ns = end_ns - next_ns > DRAIN_EVERY ? next_ns + DRAIN_EVERY : end_ns;
-        if (vigil_wait(vigil, next_ns))
-            break;
-    }
-    run->wall_ns = monotonic_ns() - start_ns;
-}
-
-static int sample_run(struct run *run, const struct run_request *request, struct child *child)
-{
-    struct vigil vigil;
-    int status = child ? 0 : vigil_open(&vigil, request->sources.pid);
+    int status = connection_start(&measurement->connection);
     if (status < 0)
         return status;
-    if ((status = sampler_start(run->sampler)) == 0) {
-        if (child)
-            follow_child(run, request, child);
-        else
-            keep_vigil(run, request, &vigil);
-    }
-    sampler_stop(run->sampler);
-    drain(run, request);
-    if (!child)
-        vigil_close(&vigil);
-    return status;
+    subject_start(subject);
+    while (!subject_wait(subject, request->observe ? monotonic_ns() + OBSERVE_PERIOD : NO_DEADLINE))
+        observe(measurement, request);
+    connection_stop(&measurement->connection);
+    observe(measurement, request);
+
+    if (request->subject.argv)
+        report->ending = subject->ending;
+    if ((status = measurement_figures(measurement, subject->end_ns - subject->start_ns,
+                                      subject_usage(subject), &report->figures)) < 0)
+        return status;
+    explain_missing(measurement, report);
+    find_disturbances(measurement, subject, !request->skip_neighbour_probe, report);
+    return 0;
 }
 
 int measure(const struct machine *machine, const struct run_request *request,
             struct run_report *report)
 {
-    struct child prepared, *child = request->argv ? &prepared : NULL;
-    int status = check_subject(&request->sources);
-    if (status < 0 ||
-        (child && (status = child_prepare(child, request->argv, request->silent)) < 0))
-        return status;
-
-    struct sampler_options options = options_for(request, child ? child->pid : 0);
-    struct run run = {.machine = machine, .options = &options.sources, .brief = request->brief};
-    if ((status = sampler_open(machine, &options, &run.sampler)) == 0 &&
-        (status = span_open(&run.span, sampler_board(run.sampler))) == 0)
-        status = sample_run(&run, request, child);
-
     *report = (struct run_report){.runs = 1};
-    if (status == 0 && child) {
-        run.usage = options.sources.subject == SUBJECT_COMMAND ? &child->usage : NULL;
-        report->exit_code = child->exit_code;
-        report->signal = child->signal;
-        report->interruption = child->interruption;
-        report->exec_error = child->exec_error;
-    }
+    struct subject subject;
+    int status = subject_open(&subject, &request->subject);
     if (status == 0) {
-        summarise(&run, report);
-        find_disturbances(&run, report);
-    } else if (child) {
-        child_abandon(child);
+        struct measurement measurement;
+        struct source_options sources = request->sources;
+        subject_set_sources(&subject, &sources);
+        if ((status = measurement_open(&measurement, machine, &sources, request->interval_ns)) == 0)
+            status = run(&measurement, &subject, request, report);
+        measurement_close(&measurement);
     }
-    span_close(&run.span);
-    sampler_close(run.sampler);
+    subject_close(&subject);
     return status;
 }
 
@@ -147,11 +107,12 @@ static int add_runs(const struct machine *machine, const struct run_request *req
     const struct run_report *so_far = &mean->report;
     int status;
     do {
-        struct run_report run = {0};
-        if ((status = measure(machine, request, &run)) == 0)
-            run_mean_add(mean, &run);
-        run_report_free(&run);
-    } while (status == 0 && so_far->runs < runs && so_far->exit_code == 0 && !stop_noted());
+        struct run_report report;
+        if ((status = measure(machine, request, &report)) == 0)
+            run_mean_add(mean, &report);
+        run_report_free(&report);
+    } while (status == 0 && so_far->runs < runs && so_far->ending.exit_code == 0 &&
+             !recorded_stop_signal());
     return status;
 }
 
@@ -163,16 +124,16 @@ int measure_repeatedly(const struct run_request *request, size_t runs, struct ru
         return status;
 
     struct run_mean mean = {0};
-    int sink = request->argv ? regions_listen() : -1;
-    if (request->argv)
-        stops_catch();
+    int sink = request->subject.argv ? regions_listen() : -1;
+    if (request->subject.argv)
+        defer_stop_signals();
     status = add_runs(&machine, request, runs, &mean);
     *report = run_mean_finish(&mean);
     if (status == 0)
         regions_collect(sink, report);
     else
         run_report_free(report);
-    stops_release();
+    restore_stop_signals();
     file_close(&sink);
     machine_close(&machine);
     return status;

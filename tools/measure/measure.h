@@ -1,20 +1,18 @@
 /* Measures one run of a command, or a stretch in the life of a process or a cgroup. */
 #pragma once
 
-#include "board/span.h"
+#include "client/measurement.h"
 #include "measure/run_report.h"
-#include "source/context.h"
+#include "process/subject.h"
 
 struct run_request {
-    char *const *argv;   /* the command; beside a pid or a cgroup, it only says when to stop */
-    int64_t duration_ns; /* with no command: 0 means until a signal, or the process's end */
-    bool silent;         /* the command gets /dev/null for its input and output */
-    bool brief;          /* take no time afterwards to find whose memory traffic it was */
-    int64_t interval_ns; /* between samples; 0 for the usual */
-    struct source_options sources; /* its pid, cgroup, events and watts; globs, for fewer meters */
+    struct subject_request subject;
+    bool skip_neighbour_probe;     /* take no time afterwards to find whose memory traffic it was */
+    int64_t interval_ns;           /* between samples; 0 for the usual */
+    struct source_options sources; /* its events and watts; globs, for fewer meters */
 
-    /* If set, it is called whenever frames have been taken in, the last ones included. */
-    void (*observe)(const struct span *span, void *context);
+    /* If set, it is called every 1.5 s and at the end, while no frames are being added. */
+    void (*observe)(const struct board_accumulator *frames, void *context);
     void *context;
 };
 

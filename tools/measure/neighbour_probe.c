@@ -24,7 +24,7 @@ struct inspection {
     const struct machine *machine;
     struct memory_timer timer;
     struct cpu_times times;
-    struct aftermath result;
+    struct neighbour_load result;
 };
 
 static double contention_now(struct memory_timer *timer)
@@ -176,7 +176,7 @@ static void *inspect(void *argument)
     return NULL;
 }
 
-struct aftermath inspect_aftermath(const struct machine *machine)
+struct neighbour_load probe_neighbours(const struct machine *machine)
 {
     struct inspection self = {.machine = machine, .result = {NAN, NAN}};
     pthread_t thread; /* ours must keep its affinity, for the next command */

@@ -1,6 +1,7 @@
 #include "measure/regions.h"
 
 #include "base/text.h"
+#include "client/energy.h"
 #include "region/handover.h"
 #include "region/ledger.h"
 #include "region/results.h"
@@ -143,7 +144,7 @@ static void share_among_processes(json_t *rows, const struct figures *figures)
 {
     size_t index;
     json_t *row;
-    double claimed = 0, drawn = figures_measured_j(figures);
+    double claimed = 0, drawn = measured_energy_j(figures);
     json_array_foreach (rows, index, row)
         if (json_integer_value(json_object_get(row, "depth")) == 0)
             claimed += fmax(0, row_value(row, "energy_j"));

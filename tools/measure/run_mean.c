@@ -15,23 +15,20 @@ static void add_figure(struct run_mean *mean, const struct figure *figure)
     const struct figure *place = figures_find(figures, figure->record.name);
     if (!place) {
         size_t count = figures->count;
-        PUSH(mean->tallies, count);
+        PUSH(mean->stats, count);
         place = figures_add(figures, &figure->record, figure->value);
     }
-    struct figure_stats *tally = &mean->tallies[place - figures->items];
-    running_stats_add(&tally->values, figure->value);
-    running_stats_add(&tally->lows, figure->low);
-    running_stats_add(&tally->highs, figure->high);
+    struct figure_stats *stats = &mean->stats[place - figures->items];
+    running_stats_add(&stats->values, figure->value);
+    running_stats_add(&stats->lows, figure->low);
+    running_stats_add(&stats->highs, figure->high);
 }
 
 void run_mean_add(struct run_mean *mean, const struct run_report *run)
 {
     struct run_report *report = &mean->report;
-    report->exit_code = run->exit_code;
-    report->signal = run->signal;
-    report->interruption = run->interruption;
-    report->exec_error = run->exec_error;
-    if (report->runs > 0 && run->interruption && run->signal)
+    report->ending = run->ending;
+    if (report->runs > 0 && run->ending.interruption && run->ending.signal)
         return;
 
     report->runs++;
@@ -62,11 +59,11 @@ struct run_report run_mean_finish(struct run_mean *mean)
     struct run_report report = mean->report;
     for (size_t i = 0; i < report.figures.count; i++) {
         struct figure *figure = &report.figures.items[i];
-        const struct figure_stats *tally = &mean->tallies[i];
-        figure->value = is_peak(&figure->record) ? tally->values.max : tally->values.mean;
-        figure->low = tally->lows.mean;
-        figure->high = tally->highs.mean;
-        figure->deviation = running_stats_stddev(&tally->values);
+        const struct figure_stats *stats = &mean->stats[i];
+        figure->value = is_peak(&figure->record) ? stats->values.max : stats->values.mean;
+        figure->low = stats->lows.mean;
+        figure->high = stats->highs.mean;
+        figure->deviation = running_stats_stddev(&stats->values);
     }
     figures_sort(&report.figures);
     keep_truly_missing(&report);
@@ -76,7 +73,7 @@ struct run_report run_mean_finish(struct run_mean *mean)
             run_report_warn(&report, kind,
                             text_new("in %zu of %zu runs, %s", mean->warned[kind], report.runs,
                                      report.warnings[kind]));
-    free(mean->tallies);
+    free(mean->stats);
     *mean = (struct run_mean){0};
     return report;
 }

@@ -7,8 +7,8 @@
 /* Start it zeroed. */
 struct run_mean {
     struct run_report report;
-    struct figure_stats *tallies; /* one for each of the report's figures */
-    size_t warned[DISTURBANCES];  /* in so many runs */
+    struct figure_stats *stats;  /* one for each of the report's figures */
+    size_t warned[DISTURBANCES]; /* in so many runs */
 };
 
 /* The exit is the last run's. One that the user cut short counts only if it is the first. */

@@ -1,5 +1,6 @@
 #include "measure/run_report.h"
 
+#include "client/energy.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -40,11 +41,6 @@ const char *run_report_why_missing(const struct run_report *report, const char *
     return NULL;
 }
 
-bool is_peak(const struct meter_record *record)
-{
-    return strstr(record->name, ".peak_") || strcmp(record->unit, "C") == 0;
-}
-
 json_t *run_report_to_json(const struct run_report *report)
 {
     json_t *warnings = must(json_array()), *unavailable = must(json_object());
@@ -55,9 +51,12 @@ json_t *run_report_to_json(const struct run_report *report)
         json_object_set_new(unavailable, report->missing[i].name,
                             json_text(report->missing[i].reason));
     json_t *document =
-        must(json_pack("{s:i, s:i, s:o, s:o, s:o}", "exit_code", report->exit_code, "runs",
+        must(json_pack("{s:i, s:i, s:o, s:o, s:o}", "exit_code", report->ending.exit_code, "runs",
                        (int)report->runs, "warnings", warnings, "unavailable", unavailable,
                        "meters", figures_to_json(&report->figures)));
+    json_object_set_new(
+        document, "energy_meter",
+        json_string(energy_meters[energy_kind_in_figures(&report->figures)].energy));
     json_object_update(document, report->regions);
     return document;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "output/figures.h"
+#include "process/subject.h"
 
 enum disturbance {
     DISTURBED_CLOCK,
@@ -11,7 +12,9 @@ enum disturbance {
     DISTURBED_MEMORY,
     DISTURBED_SWAP,
     DISTURBED_OTHERS,
-    DISTURBED_READINGS, /* a sensor dropped out */
+    DISTURBED_READINGS,   /* a sensor dropped out */
+    DISTURBED_LEFTOVERS,  /* the command left processes running */
+    DISTURBED_ACCOUNTING, /* some of its children may not be counted */
     DISTURBANCES
 };
 
@@ -28,7 +31,7 @@ struct run_report {
     size_t runs;
     json_t *regions; /* as the library gives them; NULL where the command had none */
 
-    int exit_code, signal, interruption, exec_error; /* as in struct child */
+    struct run_ending ending;
 };
 
 void run_report_free(struct run_report *report);
@@ -41,8 +44,5 @@ void run_report_miss(struct run_report *report, const char *name, const char *re
 
 /* NULL where the meter is not among the missing. */
 const char *run_report_why_missing(const struct run_report *report, const char *name);
-
-/* Whether a run's figure is the meter's highest value, and not its mean. */
-bool is_peak(const struct meter_record *record);
 
 json_t *run_report_to_json(const struct run_report *report);

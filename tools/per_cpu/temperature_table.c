@@ -1,27 +1,28 @@
 #include "per_cpu/temperature_table.h"
 
+#include "base/statistics.h"
 #include "base/text.h"
 #include "output/notice.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
 
-const struct span_meter *nearest_meter(const struct ticker *ticker, const struct cpu *cpu,
-                                       const char *quantity)
+const struct meter_summary *nearest_meter(const struct ticker *ticker, const struct cpu *cpu,
+                                          const char *quantity)
 {
     const struct scope scopes[] = {
         SCOPE(CPU, cpu->id),  SCOPE(CORE, cpu->core),       SCOPE(L3CACHE, cpu->l3cache),
         SCOPE(DIE, cpu->die), SCOPE(PACKAGE, cpu->package), SYSTEM_SCOPE,
     };
-    const struct span_meter *entry = NULL;
+    const struct meter_summary *entry = NULL;
     for (size_t i = 0; !entry && i < LENGTH(scopes); i++)
         entry = ticker_find(ticker, scopes[i], quantity);
     return entry;
 }
 
-static enum scope_kind scope_of(const struct span_meter *entry)
+static enum scope_kind scope_of(const struct meter_summary *entry)
 {
-    return entry->meter->record.scope == SCOPE_CPU ? SCOPE_CORE : entry->meter->record.scope;
+    return entry->record->scope == SCOPE_CPU ? SCOPE_CORE : entry->record->scope;
 }
 
 /* Every column tells of the same kind of part: a core with no sensor does not borrow a figure. */
@@ -78,16 +79,16 @@ double heat_average_c(const struct heat_table *table)
 {
     struct running_stats tally = {0};
     for (const struct heat_column *column = table->columns; column < table->end; column++)
-        if (!isnan(at_end_of_interval(column->temp)))
-            running_stats_add(&tally, at_end_of_interval(column->temp));
+        if (!isnan(summary_latest(column->temp)))
+            running_stats_add(&tally, summary_latest(column->temp));
     return tally.count > 0 ? tally.mean : NAN;
 }
 
 json_t *heat_column_to_json(const struct heat_column *column)
 {
-    const struct meter_record *record = column->temp ? &column->temp->meter->record : NULL;
+    const struct meter_record *record = column->temp ? column->temp->record : NULL;
     return must(json_pack("{s:i, s:o, s:s?, s:s?}", "cpu", (int)column->cpu->id, "temp_c",
-                          json_quantity(at_end_of_interval(column->temp)), "meter",
+                          json_quantity(summary_latest(column->temp)), "meter",
                           record ? record->name : NULL, "source", record ? record->source : NULL));
 }
 
@@ -107,5 +108,5 @@ void heat_print_under(FILE *stream, const struct heat_table *table,
 void heat_print_temperatures(FILE *stream, const struct heat_table *table)
 {
     for (const struct heat_column *column = table->columns; column < table->end; column++)
-        heat_print_under(stream, table, column, at_end_of_interval(column->temp));
+        heat_print_under(stream, table, column, summary_latest(column->temp));
 }

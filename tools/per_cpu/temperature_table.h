@@ -6,8 +6,8 @@
 struct heat_column {
     const struct cpu *cpu;
     char label[16];
-    const struct span_meter *temp; /* NULL where it has no sensor */
-    uint64_t status;               /* THERM_STATUS, for hot; 0 where it cannot be read */
+    const struct meter_summary *temp; /* NULL where it has no sensor */
+    uint64_t status;                  /* THERM_STATUS, for hot; 0 where it cannot be read */
 };
 
 struct heat_table {
@@ -21,8 +21,8 @@ int heat_table_open(struct heat_table *table, const struct machine *machine,
 void heat_table_close(struct heat_table *table);
 
 /* The meter of the smallest part of the machine that holds this CPU, or NULL. */
-const struct span_meter *nearest_meter(const struct ticker *ticker, const struct cpu *cpu,
-                                       const char *quantity);
+const struct meter_summary *nearest_meter(const struct ticker *ticker, const struct cpu *cpu,
+                                          const char *quantity);
 
 /* NAN where no CPU has a reading. The second then leaves the reason as the error. */
 double heat_average_c(const struct heat_table *table);

@@ -51,18 +51,20 @@ static int64_t dividing_period(const struct prony_board *board, int64_t interval
 static int open_sampler(struct ticker *ticker, const struct machine *machine,
                         const char *const *globs)
 {
-    struct sampler_options options = {
+    struct connection_options options = {
+        .mode = OWN_SAMPLER,
+        .machine = machine,
         .interval_ns = ticker->interval_ns,
         .sources = {.globs = globs, .probe_idle_cpus = true},
     };
-    int status = sampler_open(machine, &options, &ticker->sampler);
+    int status = connection_open(&ticker->connection, &options);
     if (status < 0)
         return status;
-    options.interval_ns = dividing_period(sampler_board(ticker->sampler), ticker->interval_ns);
+    options.interval_ns = dividing_period(ticker->connection.board, ticker->interval_ns);
     if (options.interval_ns == ticker->interval_ns)
         return 0;
     ticker_close(ticker);
-    return sampler_open(machine, &options, &ticker->sampler);
+    return connection_open(&ticker->connection, &options);
 }
 
 int ticker_open(struct ticker *ticker, const struct machine *machine, const char *const *globs,
@@ -71,31 +73,31 @@ int ticker_open(struct ticker *ticker, const struct machine *machine, const char
     *ticker = (struct ticker){.interval_ns = interval_ns};
     int status;
     if ((status = open_sampler(ticker, machine, globs)) < 0 ||
-        (status = span_open(&ticker->span, sampler_board(ticker->sampler))) < 0 ||
-        (status = sampler_start(ticker->sampler)) < 0) {
+        (status = board_accumulator_open(&ticker->frames, ticker->connection.board)) < 0 ||
+        (status = connection_start(&ticker->connection)) < 0) {
         ticker_close(ticker);
         return status;
     }
     ticker->due_ns = monotonic_ns();
-    span_drain(&ticker->span);
-    for (size_t i = 0; i < ticker->span.count; i++)
-        if (ticker->span.meters[i].meter->period_ns > ticker->interval_ns)
-            ticker->interval_ns = ticker->span.meters[i].meter->period_ns;
+    board_accumulator_update(&ticker->frames);
+    for (size_t i = 0; i < ticker->frames.ring_count; i++) {
+        int64_t period_ns = ticker->frames.rings[i].cursor->meter->period_ns;
+        ticker->interval_ns = period_ns > ticker->interval_ns ? period_ns : ticker->interval_ns;
+    }
     return 0;
 }
 
 void ticker_close(struct ticker *ticker)
 {
-    span_close(&ticker->span);
-    sampler_close(ticker->sampler);
-    ticker->sampler = NULL;
+    board_accumulator_close(&ticker->frames);
+    connection_close(&ticker->connection);
 }
 
 /* Whether each ring has a new frame, and the one nearest to the time that is due. */
 static bool frames_are_in(const struct ticker *ticker)
 {
-    for (size_t i = 0; i < ticker->span.ring_count; i++) {
-        const struct prony_cursor *cursor = ticker->span.rings[i].cursor;
+    for (size_t i = 0; i < ticker->frames.ring_count; i++) {
+        const struct prony_cursor *cursor = ticker->frames.rings[i].cursor;
         struct prony_reading newest;
         prony_meter_read(cursor->meter, &newest);
         if (newest.sequence < cursor->next ||
@@ -103,18 +105,6 @@ static bool frames_are_in(const struct ticker *ticker)
             return false;
     }
     return true;
-}
-
-/* The next interval starts from the last frame's counters. */
-static void restart(struct span_meter *entry)
-{
-    bool is_ratio = entry->meter->record.numerator != COLUMN_NONE;
-    *entry = (struct span_meter){
-        .meter = entry->meter,
-        .started = entry->started && (entry->known || is_ratio),
-        .first = entry->last,
-        .last = entry->last,
-    };
 }
 
 void ticker_advance(struct ticker *ticker)
@@ -127,36 +117,25 @@ void ticker_advance(struct ticker *ticker)
          !frames_are_in(ticker) && monotonic_ns() < end_ns;)
         sleep_until(monotonic_ns() + MILLISECOND);
 
-    for (size_t i = 0; i < ticker->span.count; i++)
-        restart(&ticker->span.meters[i]);
-    span_drain(&ticker->span);
+    board_accumulator_restart(&ticker->frames);
+    board_accumulator_update(&ticker->frames);
 }
 
-const struct span_meter *ticker_find(const struct ticker *ticker, struct scope scope,
-                                     const char *quantity)
+const struct meter_summary *ticker_find(const struct ticker *ticker, struct scope scope,
+                                        const char *quantity)
 {
     char name[METER_NAME_SIZE];
     meter_name(name, scope, quantity);
-    return span_find(&ticker->span, name);
-}
-
-double over_interval(const struct span_meter *entry)
-{
-    return entry ? span_value(entry) : NAN;
-}
-
-double at_end_of_interval(const struct span_meter *entry)
-{
-    return entry && entry->known ? entry->recent[0] : NAN;
+    return board_accumulator_find(&ticker->frames, name);
 }
 
 int ticker_explain(const struct ticker *ticker, struct scope scope, const char *quantity,
                    const char *what)
 {
-    char name[METER_NAME_SIZE], reason[ERROR_TEXT_SIZE];
+    char name[METER_NAME_SIZE];
     meter_name(name, scope, quantity);
-    sampler_explain(ticker->sampler, name, reason, sizeof reason);
-    return fail(-ENODATA, "no %s: %s", what, reason);
+
+    return fail(-ENODATA, "no %s: %s", what, connection_explain(&ticker->connection, name).text);
 }
 
 void print_cell(FILE *stream, int width, int decimals, double value, const char *suffix)

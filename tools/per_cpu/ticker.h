@@ -1,9 +1,9 @@
 /* Rows at a steady pace, from a sampler of our own: what boost, temp and hot stand on. */
 #pragma once
 
-#include "board/span.h"
+#include "client/accumulator.h"
+#include "client/connection.h"
 #include "output/json.h"
-#include "sampler/sampler.h"
 
 struct rhythm {
     int64_t interval_ns;
@@ -14,8 +14,8 @@ struct rhythm {
 int rhythm_parse(char **operands, struct rhythm *rhythm);
 
 struct ticker {
-    struct sampler *sampler;
-    struct span span;
+    struct connection connection;
+    struct board_accumulator frames;
     int64_t interval_ns; /* as asked, unless a source is slower */
     int64_t due_ns;
 };
@@ -25,16 +25,12 @@ int ticker_open(struct ticker *ticker, const struct machine *machine, const char
                 int64_t interval_ns);
 void ticker_close(struct ticker *ticker);
 
-/* Waits out the next interval, which the span then covers. */
+/* Waits out the next interval, which `frames` then covers. */
 void ticker_advance(struct ticker *ticker);
 
 /* NULL where there is no such meter. */
-const struct span_meter *ticker_find(const struct ticker *ticker, struct scope scope,
-                                     const char *quantity);
-
-/* Over the last interval, and at its end. NAN where it is unknown, or `entry` is NULL. */
-double over_interval(const struct span_meter *entry);
-double at_end_of_interval(const struct span_meter *entry);
+const struct meter_summary *ticker_find(const struct ticker *ticker, struct scope scope,
+                                        const char *quantity);
 
 /* Leaves the reason and the remedy for a meter's absence as the error, and gives -ENODATA. */
 int ticker_explain(const struct ticker *ticker, struct scope scope, const char *quantity,

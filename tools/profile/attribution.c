@@ -1,6 +1,7 @@
 #include "profile/attribution.h"
 
 #include "base/clock.h"
+#include "client/energy.h"
 #include "measure/thresholds.h"
 #include "util/alloc.h"
 
@@ -75,13 +76,22 @@ static void distribute_energy(struct attribution *attribution, double used_j, do
     size_t count = count_until(queue, attribution->frame_ns);
     double own_s = (double)count * attribution->period_s,
            present = 1 - attribution->unsampled_s / span_s;
+    double capacity_s = span_s * (double)attribution->cpu_count;
+    double own_j =
+        energy_share(used_j * present, own_s, own_s + other_s * present, capacity_s).value;
     for (size_t i = 0; i < count; i++)
-        attribution->calls->nodes[queue->samples[i].node].joules +=
-            used_j * present * attribution->period_s / (own_s + other_s * present);
-    if (count > 0)
-        attribution->min_j +=
-            used_j * own_s / fmax(own_s + other_s, span_s * (double)attribution->cpu_count);
+        attribution->calls->nodes[queue->samples[i].node].joules += own_j / (double)count;
+    attribution->min_j += energy_share(used_j, own_s, own_s + other_s, capacity_s).low;
     attribution->metered_j += used_j;
+}
+
+void attribution_reset_energy(struct attribution *attribution)
+{
+    for (size_t i = 0; i < attribution->calls->node_count; i++)
+        attribution->calls->nodes[i].joules = 0;
+    attribution->metered_j = attribution->min_j = attribution->unsampled_s = 0;
+    attribution->energy = (struct timed_value){0};
+    attribution->frame_ns = 0;
 }
 
 void attribution_add_energy(struct attribution *attribution, int64_t time_ns, double joules)

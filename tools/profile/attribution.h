@@ -46,6 +46,9 @@ void attribution_add_busy(struct attribution *attribution, int64_t time_ns, doub
  * and the samples since the last increase. */
 void attribution_add_energy(struct attribution *attribution, int64_t time_ns, double joules);
 
+/* Forgets the energy so far, before the readings of another meter. */
+void attribution_reset_energy(struct attribution *attribution);
+
 /* Adds a measured memory latency, and the latency expected without contention. */
 void attribution_add_latency(struct attribution *attribution, int64_t time_ns, double latency_ns,
                              double quiet_ns);

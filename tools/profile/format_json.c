@@ -11,7 +11,7 @@
 
 static const char *key_of(const struct profile *profile, enum weight weight)
 {
-    bool is_modelled = weight == WEIGHT_ENERGY && !*profile->energy_meter;
+    bool is_modelled = weight == WEIGHT_ENERGY && profile->energy_kind == ENERGY_BY_MODEL;
     return is_modelled ? "wall_energy_estimate_j" : weight_kinds[weight].key;
 }
 
@@ -27,7 +27,8 @@ static json_t *weights_json(const struct profile *profile, const double values[W
 static json_t *meters_json(const struct profile *profile)
 {
     static const enum prony_quality qualities[] = {PRONY_MEASURED, PRONY_ESTIMATED, PRONY_PROBED};
-    const char *sources[] = {"perf", *profile->energy_meter ? "cpu-share" : "energy-model",
+    const char *sources[] = {"perf",
+                             profile->energy_kind == ENERGY_BY_MODEL ? "energy-model" : "cpu-share",
                              "near-probe"};
     const struct scope command = {SCOPE_CMD};
     struct figures figures = {0};
@@ -66,12 +67,13 @@ static int write_json(FILE *stream, const struct profile *profile)
 
     bool has_exited = profile->finished && profile->is_command;
     json_object_update_new(
-        document,
-        must(json_pack("{s:o, s:o, s:I, s:o, s:o, s:o}", "command", json_text(profile->subject),
-                       "exit_code", has_exited ? json_integer(profile->exit_code) : json_null(),
-                       "samples", (json_int_t)profile->samples, "warnings",
-                       profile_warnings(profile), "meters", meters_json(profile), "functions",
-                       functions)));
+        document, must(json_pack("{s:o, s:o, s:I, s:o, s:s, s:o, s:o}", "command",
+                                 json_text(profile->subject), "exit_code",
+                                 has_exited ? json_integer(profile->ending.exit_code) : json_null(),
+                                 "samples", (json_int_t)profile->samples, "warnings",
+                                 profile_warnings(profile), "energy_meter",
+                                 energy_meters[profile->energy_kind].energy, "meters",
+                                 meters_json(profile), "functions", functions)));
     json_print(stream, document);
     return 0;
 }

@@ -7,11 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define ENERGY          "system.energy_j"
-#define PLATFORM_ENERGY "system.platform_energy_j"
-#define BUSY            "system.busy_s"
-#define LATENCY         "system.mem_latency_ns"
-#define CONTENTION      "system.mem_contention_pct"
+#define BUSY       "system.busy_s"
+#define LATENCY    "system.mem_latency_ns"
+#define CONTENTION "system.mem_contention_pct"
 
 /* Each probe briefly preempts the program. */
 #define FAST_PROBE_PERIOD (40 * MILLISECOND)
@@ -19,9 +17,12 @@
 
 #define METER_TIMEOUT (10 * SECOND)
 
-static int frames_open(struct frame_reader *frames, const struct prony_meter *meter)
+static void frames_open(struct frame_reader *frames, const struct prony_meter *meter)
 {
-    return meter ? prony_cursor_open(meter, &frames->cursor) : 0;
+    if (meter && prony_cursor_open(meter, &frames->cursor) < 0)
+        out_of_memory();
+    if (meter)
+        cursor_rewind(frames->cursor);
 }
 
 /* Advances to the next frame that has a value, unless it is later than `until_ns`. */
@@ -36,46 +37,40 @@ static bool frames_next(struct frame_reader *frames, int64_t until_ns)
     return true;
 }
 
-static const struct source **before_all_sources(const struct source *first)
+/* From its oldest frame. The model needs none, since it follows the samples' CPU time. */
+static void follow_chosen_energy(struct meters *meters, struct profile *profile)
 {
-    const struct source **choice = NULL;
-    size_t count = 0;
-    *PUSH(choice, count) = first;
-    for (const struct source *const *source = all_sources; *source; source++)
-        *PUSH(choice, count) = *source;
-    *PUSH(choice, count) = NULL;
-    return choice;
+    profile->energy_kind = meters->energy_choice.kind;
+    attribution_reset_energy(&profile->attribution);
+    prony_cursor_close(meters->energy.cursor);
+    meters->energy = (struct frame_reader){0};
+    frames_open(&meters->energy, meters->energy_choice.meter);
 }
 
-int meters_open(struct meters *meters, const struct machine *machine,
-                struct sampler_options options, struct profile *profile)
+int meters_open(struct meters *meters, struct connection_options options, struct profile *profile)
 {
-    static const char *const wanted[] = {ENERGY, PLATFORM_ENERGY, BUSY, LATENCY, CONTENTION, NULL};
-    options.sources.globs = wanted;
+    static const char *const wanted[] = {SENSOR_ENERGY_METERS, BUSY, LATENCY, CONTENTION, NULL};
     meters->interval_ns = options.interval_ns;
     meters->probe = near_probe_source(profile->weight == WEIGHT_CONTENTION ? FAST_PROBE_PERIOD
                                                                            : SLOW_PROBE_PERIOD);
-    options.choice = meters->choice = before_all_sources(&meters->probe);
-    int status = sampler_open(machine, &options, &meters->sampler);
+    options.mode = OWN_SAMPLER;
+    options.sources.globs = wanted;
+    options.first_source = &meters->probe;
+    int status = connection_open(&meters->connection, &options);
     if (status < 0)
         return status;
 
-    const struct prony_board *board = sampler_board(meters->sampler);
-    const struct prony_meter *energy = prony_board_find(board, ENERGY);
-    const struct prony_meter *latency = prony_board_find(board, LATENCY);
-    energy = energy ? energy : prony_board_find(board, PLATFORM_ENERGY);
+    const struct prony_board *board = meters->connection.board;
+    profile->model = energy_model_for(options.machine, options.sources.watts);
+    meters->energy_choice = energy_choice_new(board);
+    follow_chosen_energy(meters, profile);
     meters->contention = prony_board_find(board, CONTENTION);
-    profile->model = energy_model_for(machine, options.sources.watts);
-    if (energy)
-        text_copy(profile->energy_meter, sizeof profile->energy_meter, prony_meter_name(energy));
-    if (!latency)
+    frames_open(&meters->busy, prony_board_find(board, BUSY));
+    frames_open(&meters->latency, prony_board_find(board, LATENCY));
+    if (!meters->latency.cursor)
         text_copy(profile->probe_error, sizeof profile->probe_error,
-                  sampler_source(meters->sampler, 0)->reason);
-
-    if ((status = frames_open(&meters->energy, energy)) < 0 ||
-        (status = frames_open(&meters->latency, latency)) < 0)
-        return status;
-    return frames_open(&meters->busy, prony_board_find(board, BUSY));
+                  connection_explain(&meters->connection, LATENCY).text);
+    return 0;
 }
 
 void meters_close(struct meters *meters)
@@ -83,8 +78,7 @@ void meters_close(struct meters *meters)
     prony_cursor_close(meters->energy.cursor);
     prony_cursor_close(meters->busy.cursor);
     prony_cursor_close(meters->latency.cursor);
-    sampler_close(meters->sampler);
-    free(meters->choice);
+    connection_close(&meters->connection);
 }
 
 static void attribute_energy(struct frame_reader *energy, struct attribution *attribution,
@@ -94,13 +88,18 @@ static void attribute_energy(struct frame_reader *energy, struct attribution *at
         attribution_add_energy(attribution, energy->reading.time_ns, energy->reading.value);
 }
 
-void meters_attribute(struct meters *meters, struct attribution *attribution, int64_t until_ns)
+void meters_attribute(struct meters *meters, struct profile *profile, int64_t until_ns)
 {
+    struct attribution *attribution = &profile->attribution;
+    if (energy_choice_update(&meters->energy_choice, until_ns, profile->finished))
+        follow_chosen_energy(meters, profile);
+    until_ns = profile->finished ? INT64_MAX : until_ns;
+
     for (struct frame_reader *busy = &meters->busy; frames_next(busy, until_ns);) {
         attribution_add_busy(attribution, busy->reading.time_ns, busy->reading.value);
         attribute_energy(&meters->energy, attribution, busy->reading.time_ns);
     }
-    if (!attribution->busy.time_ns || until_ns == INT64_MAX)
+    if (!attribution->busy.time_ns || profile->finished)
         attribute_energy(&meters->energy, attribution, until_ns);
 
     for (struct frame_reader *latency = &meters->latency; frames_next(latency, until_ns);) {

@@ -1,5 +1,6 @@
 #include "profile/perf_sampler.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "machine/perf_access.h"
 #include "util/alloc.h"
@@ -35,6 +36,7 @@ struct record_queue {
 };
 
 struct perf_sampler {
+    int64_t time_offset_ns; /* perf's timestamps ignore time namespaces */
     struct perf_sampler_options options;
     struct cpu_ring *rings;
     size_t ring_count, mapped_size;
@@ -176,8 +178,10 @@ static void drain_ring(struct perf_sampler *sampler, const struct cpu_ring *ring
         sampler->options.report_cpu((unsigned)ring->cpu);
     while (reader.at < head) {
         struct perf_record *record = record_read(&reader);
-        if (record)
+        if (record) {
+            record->time_ns += sampler->time_offset_ns;
             enqueue(sampler, record);
+        }
     }
     __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
 }
@@ -216,7 +220,10 @@ static int start_thread(struct perf_sampler *sampler)
 int perf_sampler_open(const struct perf_sampler_options *options, struct perf_sampler **result)
 {
     struct perf_sampler *sampler = must(malloc(sizeof *sampler));
-    *sampler = (struct perf_sampler){.options = *options, .includes_kernel = true, .stop_fd = -1};
+    *sampler = (struct perf_sampler){.options = *options,
+                                     .time_offset_ns = time_namespace_offset_ns(),
+                                     .includes_kernel = true,
+                                     .stop_fd = -1};
     pthread_mutex_init(&sampler->lock, NULL);
 
     int status;

@@ -138,6 +138,7 @@ void process_maps_update(struct process_maps *processes, const struct perf_recor
     } else if (record->kind == RECORD_EXEC) {
         process->name = calls_label(processes->objects.calls, record->bytes);
         process->mapping_count = 0;
+        process->threads = 1;
     } else if (process->threads-- <= 1) {
         forget(processes, process);
     }

@@ -18,6 +18,7 @@ const struct weight_kind weight_kinds[] = {
 void profile_free(struct profile *profile)
 {
     free(profile->subject);
+    json_decref(profile->subject_warnings);
     calls_free(&profile->calls);
     attribution_free(&profile->attribution);
 }
@@ -25,7 +26,7 @@ void profile_free(struct profile *profile)
 bool profile_has_weight(const struct profile *profile, enum weight weight)
 {
     if (weight == WEIGHT_ENERGY)
-        return !*profile->energy_meter || profile->attribution.metered_j > 0;
+        return profile->energy_kind == ENERGY_BY_MODEL || profile->attribution.metered_j > 0;
     return weight == WEIGHT_TIME || profile->attribution.probed > 0;
 }
 
@@ -36,7 +37,9 @@ double node_weight(const struct profile *profile, uint32_t node, enum weight wei
     if (weight == WEIGHT_TIME || entry->samples == 0)
         return cpu_s;
     if (weight == WEIGHT_ENERGY)
-        return *profile->energy_meter ? entry->joules : cpu_s * profile->model.watts.full;
+        return profile->energy_kind == ENERGY_BY_MODEL
+                   ? modelled_energy(&profile->model, cpu_s).value
+                   : entry->joules;
     return cpu_s * contended_fraction(&profile->calls, node,
                                       attribution_threshold_ns(&profile->attribution));
 }
@@ -51,22 +54,24 @@ double total_weight(const struct profile *profile, enum weight weight)
 
 void energy_range(const struct profile *profile, double *low_j, double *high_j)
 {
-    bool is_metered = *profile->energy_meter;
-    double joules = total_weight(profile, WEIGHT_ENERGY);
-    *low_j = is_metered ? profile->attribution.min_j : joules * profile->model.low;
-    *high_j = is_metered ? profile->attribution.metered_j : joules * profile->model.high;
+    struct estimate range = {.low = profile->attribution.min_j,
+                             .high = profile->attribution.metered_j};
+    if (profile->energy_kind == ENERGY_BY_MODEL)
+        range = modelled_energy(&profile->model, total_weight(profile, WEIGHT_TIME));
+    *low_j = range.low;
+    *high_j = range.high;
 }
 
 static char *energy_remark(const struct profile *profile)
 {
     double low_j, high_j;
     energy_range(profile, &low_j, &high_j);
-    if (!*profile->energy_meter)
+    if (profile->energy_kind == ENERGY_BY_MODEL)
         return text_new("estimate at the wall, %s to %s; this machine has no energy sensor, so it "
                         "is proportional to CPU time",
                         format_amount(low_j, "J").text, format_amount(high_j, "J").text);
     if (!profile_has_weight(profile, WEIGHT_ENERGY))
-        return text_new("%s did not increase", profile->energy_meter);
+        return text_new("%s has not increased yet", energy_meters[profile->energy_kind].energy);
     return text_new("estimate of its share of the %s measured, at least %s; the rest went to "
                     "other work, or was used while it did not run",
                     format_amount(high_j, "J").text, format_amount(low_j, "J").text);
@@ -135,5 +140,6 @@ json_t *profile_warnings(const struct profile *profile)
     if (profile->calls.full)
         json_append_text(warnings, text_new("there are too many different stacks, and the later "
                                             "ones are counted in their callers"));
+    json_array_extend(warnings, profile->subject_warnings);
     return warnings;
 }

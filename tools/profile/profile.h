@@ -1,9 +1,10 @@
 /* A profile: the sampled stacks and their weights in time, energy and contention. */
 #pragma once
 
+#include "client/energy.h"
 #include "output/json.h"
+#include "process/subject.h"
 #include "profile/attribution.h"
-#include "source/energy/energy_model.h"
 
 enum weight { WEIGHT_TIME, WEIGHT_ENERGY, WEIGHT_CONTENTION, WEIGHT_COUNT };
 
@@ -20,7 +21,8 @@ struct profile {
     enum weight weight;     /* the one that was asked for */
     const json_t *baseline; /* or NULL */
     bool finished;
-    int exit_code;
+    struct run_ending ending;
+    json_t *subject_warnings;
     char machine[128];
     int64_t unix_ns, wall_ns; /* start time and duration */
 
@@ -29,7 +31,7 @@ struct profile {
     uint64_t samples, lost, truncated;
     bool includes_kernel, throttled;
 
-    char energy_meter[METER_NAME_SIZE]; /* empty where there is only the model */
+    enum energy_kind energy_kind;
     struct energy_model model;
     char probe_error[ERROR_TEXT_SIZE]; /* why memory cannot be probed; or empty */
 };

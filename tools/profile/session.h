@@ -1,15 +1,12 @@
 /* Profiles one run of a command, or a running process for some time. */
 #pragma once
 
-#include "process/child.h"
 #include "profile/formats.h"
 
 struct profile_request {
-    char *const *argv; /* or NULL, with a pid */
-    pid_t pid;
-    int64_t duration_ns; /* of a pid: 0 means until a signal, or its end */
-    int64_t period_ns;   /* of CPU time, between samples */
-    int64_t interval_ns; /* between readings of energy */
+    struct subject_request subject; /* a command or a pid */
+    int64_t period_ns;              /* of CPU time, between samples */
+    int64_t interval_ns;            /* between readings of energy */
     size_t stack_size;
     struct watts watts;
     enum weight weight;
@@ -20,6 +17,6 @@ struct profile_request {
     const struct profile_format *format;
 };
 
-/* Succeeds even if the command fails or cannot be run; see `child`. Always free the profile. */
-int profile_run(const struct profile_request *request, struct profile *profile,
-                struct child *child);
+/* Succeeds even if the command fails or cannot be run; see its `ending`. Always free the profile.
+ */
+int profile_run(const struct profile_request *request, struct profile *profile);

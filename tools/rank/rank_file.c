@@ -9,12 +9,6 @@
 
 static const struct json_format format = {"prony-rank", 1, "a rank's file"};
 
-const struct energy_kind energy_kinds[ENERGY_KINDS] = {
-    {"system.energy_j", "system.power_w", "energy"},
-    {"system.platform_energy_j", "system.platform_power_w", "platform energy"},
-    {"system.wall_energy_estimate_j", "system.wall_power_estimate_w", "modelled energy"},
-};
-
 static json_t *series_to_json(const struct rank *rank)
 {
     json_t *times = must(json_array()), *joules = must(json_array());
@@ -22,7 +16,7 @@ static json_t *series_to_json(const struct rank *rank)
         json_array_append_new(times, json_quantity(rank->series.points[i].time_s));
         json_array_append_new(joules, json_quantity(rank->series.points[i].joules));
     }
-    return must(json_pack("{s:s, s:o, s:o}", "meter", energy_kinds[rank->energy_kind].energy,
+    return must(json_pack("{s:s, s:o, s:o}", "meter", energy_meters[rank->energy_kind].energy,
                           "time_s", times, "energy_j", joules));
 }
 
@@ -42,7 +36,7 @@ int rank_save(const char *path, const struct rank *rank, const struct run_report
         json_object_update_new(document, run_report_to_json(report));
     }
     if (report && rank->series.count >= 2 &&
-        figures_find(&report->figures, energy_kinds[rank->energy_kind].energy))
+        figures_find(&report->figures, energy_meters[rank->energy_kind].energy))
         json_object_set_new(document, "trail", series_to_json(rank));
     int status = json_save(path, document);
     json_decref(document);
@@ -56,7 +50,7 @@ static int read_series(const json_t *object, const json_t *meters, struct rank *
         !(times = json_member(object, "trail", "time_s", KIND_LIST)) ||
         !(joules = json_member(object, "trail", "energy_j", KIND_LIST)))
         return -EBADMSG;
-    while (strcmp(energy_kinds[rank->energy_kind].energy, json_string_value(meter)) != 0)
+    while (strcmp(energy_meters[rank->energy_kind].energy, json_string_value(meter)) != 0)
         if (++rank->energy_kind == ENERGY_KINDS)
             return fail(-EBADMSG, "\"trail.meter\" is not a meter of a node's energy");
 

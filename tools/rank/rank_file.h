@@ -3,17 +3,12 @@
 #pragma once
 
 #include "board/format.h"
+#include "client/energy.h"
 #include "measure/run_report.h"
 #include "rank/energy_series.h"
 #include "rank/launcher.h"
 
 #define RANK_FILE_FORMAT "rank-%zu.json"
-
-/* The meters that can represent a node's energy, best first. Different kinds are never summed. */
-enum { ENERGY_KINDS = 3 };
-extern const struct energy_kind {
-    const char *energy, *power, *label;
-} energy_kinds[ENERGY_KINDS];
 
 struct rank {
     struct launch launch;
@@ -25,7 +20,7 @@ struct rank {
     double end_s;  /* by the node's monotonic clock */
     int exit_code;
     bool throttled;
-    size_t energy_kind;
+    enum energy_kind energy_kind;
     struct energy_series series; /* empty if there is no energy meter */
 
     /* Set only by rank_load(). */

@@ -89,20 +89,20 @@ static int clone_original(struct selftest *test, size_t threads, struct load_lev
         return pid;
 
     struct load_trace trace = {.bins.step_s = 1};
-    struct trace_request request = {.pid = pid, .duration_ns = 3 * test->load_ns};
+    struct subject_request request = {.pid = pid, .duration_ns = 3 * test->load_ns};
     int status = -clock_getcpuclockid(pid, &clock);
     if (status < 0) {
         status = error_set_system(status, "cannot read the workload's CPU time");
     } else {
         int64_t cpu_ns = clock_ns(clock), start_ns = monotonic_ns();
-        status = trace_live(&trace, &request);
+        status = trace_live(&trace, &request, NULL);
         *busy_cpus = (double)(clock_ns(clock) - cpu_ns) / (double)(monotonic_ns() - start_ns);
     }
     kill(pid, SIGKILL);
     waitpid(pid, NULL, 0);
 
     json_t *warnings = must(json_array());
-    if (status == 0 && (test->signal = trace.interruption) == 0)
+    if (status == 0 && (test->signal = trace.ending.interruption) == 0)
         status = build_profile(&trace, level, warnings);
     json_decref(warnings);
     time_bins_free(&trace.bins);

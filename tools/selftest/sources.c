@@ -2,7 +2,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "board/meter.h"
-#include "board/span.h"
+#include "client/accumulator.h"
 #include "load_run/trigger_run.h"
 #include "sampler/explain.h"
 #include "sampler/sampler.h"
@@ -76,7 +76,7 @@ struct source_reader {
     const struct source *choice[3];
     const char *globs[2];
     struct sampler *sampler;
-    struct span span;
+    struct board_accumulator frames;
 };
 
 static const struct source *source_named(const char *name)
@@ -98,7 +98,7 @@ static bool has_meters(const struct source_reader *reader)
 
 static void source_reader_close(struct source_reader *reader)
 {
-    span_close(&reader->span);
+    board_accumulator_close(&reader->frames);
     sampler_close(reader->sampler);
 }
 
@@ -138,7 +138,7 @@ static bool source_reader_open(struct source_reader *reader, const struct source
     struct sampler_options options = {
         .interval_ns = DEFAULT_INTERVAL, .sources.globs = reader->globs, .choice = reader->choice};
     if (sampler_open(machine, &options, &reader->sampler) == 0 && has_meters(reader) &&
-        span_open(&reader->span, sampler_board(reader->sampler)) == 0)
+        board_accumulator_open(&reader->frames, sampler_board(reader->sampler)) == 0)
         return true;
     *absent = describe_absent_source(reader);
     source_reader_close(reader);
@@ -151,7 +151,7 @@ static int read_under_load(struct selftest *test, const struct source_comparison
     int status = 0;
     for (size_t i = 0; status == 0 && i < count; i++) {
         status = sampler_start(readers[i].sampler);
-        span_drain(&readers[i].span);
+        board_accumulator_update(&readers[i].frames);
     }
 
     struct trigger_run run = {0};
@@ -163,16 +163,16 @@ static int read_under_load(struct selftest *test, const struct source_comparison
 
     for (size_t i = 0; i < count; i++) {
         sampler_stop(readers[i].sampler);
-        span_drain(&readers[i].span);
+        board_accumulator_update(&readers[i].frames);
     }
     return status;
 }
 
 static double reading_of(const struct source_reader *reader, const char *name)
 {
-    const struct span_meter *entry =
-        span_find(&reader->span, reader->tested->meter ? reader->tested->meter : name);
-    return entry ? span_value(entry) : NAN;
+    const struct meter_summary *entry = board_accumulator_find(
+        &reader->frames, reader->tested->meter ? reader->tested->meter : name);
+    return summary_value(entry);
 }
 
 /* The reference is the first source with a value. Any other that gives none fails its check. */
@@ -205,8 +205,10 @@ static void report_results(struct selftest *test, const struct source_comparison
                            const struct source_reader *readers, size_t count)
 {
     for (const struct source_reader *reader = readers; reader < readers + count; reader++) {
-        for (size_t i = 0; i < reader->span.count; i++) {
-            const struct meter_record *record = &reader->span.meters[i].meter->record;
+        const struct prony_meter *meter;
+        for (size_t i = 0;
+             reader->frames.board && (meter = prony_board_meter(reader->frames.board, i)); i++) {
+            const struct meter_record *record = &meter->record;
             if (matches_globs(reader->globs, record->name))
                 check_meter(test, comparison, readers, count, reader, record);
         }

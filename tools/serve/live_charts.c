@@ -86,7 +86,7 @@ static void extend_line(struct live_charts *charts, int column, const struct lat
 
     /* A meter that is not periodic still has its last value now. */
     bool is_periodic = window->meter->period_ns > 0;
-    int64_t time_ns = is_periodic ? window->edge_ns : monotonic_ns();
+    int64_t time_ns = is_periodic ? window->start_ns : monotonic_ns();
     if (time_ns - line->time_ns <= (is_periodic ? 0 : SECOND))
         return;
     put_sample(charts, column, time_ns, meter->value);

@@ -1,8 +1,8 @@
 #include "serve/server.h"
 
-#include "live/snapshot.h"
+#include "live/connect.h"
 #include "output/notice.h"
-#include "process/vigil.h"
+#include "process/signals.h"
 #include "serve/live_charts.h"
 #include "serve/prometheus.h"
 
@@ -22,7 +22,7 @@ struct server {
     struct latest_values latest;
     struct prometheus_text metrics;
     struct live_charts charts;
-    struct vigil vigil;
+    struct signal_queue stops;
     struct http *http;
 };
 
@@ -57,7 +57,7 @@ static int serve_loop(struct server *server, const union address *address)
     int64_t start_ns = monotonic_ns();
     bool warm = false;
     report_origin(latest->origin);
-    warn_of_idle_globs(&latest->watch, latest->request.sources.globs);
+    warn_of_unmatched_globs(&latest->connection, latest->request.sources.globs);
     for (;;) {
         charts_update(&server->charts, latest);
         if (!warm &&
@@ -65,8 +65,8 @@ static int serve_loop(struct server *server, const union address *address)
             print_urls(address);
         int64_t due_ns = monotonic_ns() + UPDATE_INTERVAL;
         if (warm)
-            http_serve(server->http, due_ns, server->vigil.signal_fd);
-        if (vigil_wait(&server->vigil, due_ns))
+            http_serve(server->http, due_ns, server->stops.fd);
+        if (signal_queue_wait(&server->stops, due_ns))
             return 0;
 
         enum values_origin before = latest->origin;
@@ -87,14 +87,15 @@ int serve(union address address, const struct source_options *sources)
         return status;
 
     signal(SIGPIPE, SIG_IGN); /* whoever read the address may be gone */
-    if ((status = vigil_open(&server.vigil, 0)) == 0) {
-        struct watch_request request = {.own_interval_ns = OWN_INTERVAL, .sources = *sources};
+    if ((status = signal_queue_open(&server.stops, stop_signals())) == 0) {
+        struct connection_options request = {.default_interval_ns = OWN_INTERVAL,
+                                             .sources = *sources};
         status = latest_values_open(&server.latest, &request, MIN_WINDOW);
         if (status == 0) {
             status = serve_loop(&server, &address);
             latest_values_close(&server.latest);
         }
-        vigil_close(&server.vigil);
+        signal_queue_close(&server.stops);
     }
     charts_free(&server.charts);
     prometheus_free(&server.metrics);

@@ -97,20 +97,24 @@ static int create_exclusively(const char *path)
     return 0;
 }
 
-static void record_energy(const struct span *span, void *context)
+/* Starts the series again if a better meter has come to have a value. */
+static void record_energy(const struct board_accumulator *frames, void *context)
 {
     struct member *member = context;
-    for (size_t kind = 0; !member->cursor && kind < ENERGY_KINDS; kind++) {
-        const struct span_meter *entry = span_find(span, energy_kinds[kind].energy);
-        if (entry && !isnan(span_value(entry)) &&
-            prony_cursor_open(entry->meter, &member->cursor) == 0) {
-            cursor_rewind(member->cursor);
-            member->rank.energy_kind = kind;
-            energy_series_add(
-                &member->rank.series,
-                (struct energy_point){seconds_of((int64_t)entry->first.denominator),
-                                      (double)entry->first.numerator * entry->meter->record.scale});
-        }
+    enum energy_kind kind = energy_kind_in_frames(frames);
+    const char *name = energy_meters[kind].energy;
+    const struct meter_summary *energy = board_accumulator_find(frames, name);
+    if (!isnan(summary_value(energy)) && (!member->cursor || kind != member->rank.energy_kind)) {
+        prony_cursor_close(member->cursor);
+        if (prony_cursor_open(prony_board_find(frames->board, name), &member->cursor) < 0)
+            out_of_memory();
+        cursor_rewind(member->cursor);
+        member->rank.energy_kind = kind;
+        energy_series_free(&member->rank.series);
+        energy_series_add(
+            &member->rank.series,
+            (struct energy_point){seconds_of((int64_t)energy->first.denominator),
+                                  word_value(energy->record, energy->first.numerator)});
     }
 
     struct energy_series *series = &member->rank.series;
@@ -123,7 +127,7 @@ static void record_energy(const struct span *span, void *context)
 
 int member_join(struct member *member, const char *directory, struct run_request *request)
 {
-    *member = (struct member){.rank.command = shell_words(request->argv)};
+    *member = (struct member){.rank.command = shell_words(request->subject.argv)};
     struct rank *rank = &member->rank;
     int status;
     if ((status = launch_read(&rank->launch)) < 0 || (status = identify_node(rank)) < 0 ||
@@ -131,7 +135,7 @@ int member_join(struct member *member, const char *directory, struct run_request
         (status = check_first_rank(directory, &rank->launch)) < 0)
         return status;
 
-    request->brief = true;
+    request->skip_neighbour_probe = true;
     request->interval_ns = sampling_interval();
     request->sources.globs = rank_meters;
     request->observe = record_energy;

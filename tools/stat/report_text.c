@@ -66,6 +66,13 @@ static void print_time(const struct page *page)
     text_format(remark, sizeof remark, "%s user, %s system; %.2f CPUs",
                 amount_of(page, "cmd.user_s").text, amount_of(page, "cmd.system_s").text,
                 value_of(page, "cmd.cpu_s") / value_of(page, "cmd.wall_s"));
+    const struct figure *user = figure_of(page, "cmd.user_s");
+    if (user && *user->record.note) {
+        double unwaited_s =
+            value_of(page, "cmd.cpu_s") - user->value - value_of(page, "cmd.system_s");
+        text_format(remark + strlen(remark), sizeof remark - strlen(remark), "; %s not waited for",
+                    format_amount(unwaited_s, "s").text);
+    }
     row(page, "CPU time", "cmd.cpu_s", remark);
 }
 
@@ -210,10 +217,10 @@ static void print_heading(const struct page *page, const char *subject)
     fputs(page->colours->reset, page->stream);
     if (report->runs > 1)
         fprintf(page->stream, "  (mean of %zu runs)", report->runs);
-    if (report->signal)
-        fprintf(page->stream, "  (ended by a signal: %s)", strsignal(report->signal));
-    else if (report->exit_code)
-        fprintf(page->stream, "  (exit status %d)", report->exit_code);
+    if (report->ending.signal)
+        fprintf(page->stream, "  (ended by a signal: %s)", strsignal(report->ending.signal));
+    else if (report->ending.exit_code)
+        fprintf(page->stream, "  (exit status %d)", report->ending.exit_code);
     fputs("\n\n", page->stream);
 }
 

@@ -62,7 +62,7 @@ int show_temp(FILE *stream, const struct machine *machine, const struct temp_req
         /* A temperature is there at once. Utilisation takes an interval. */
         if (done > 0 || request->util)
             ticker_advance(&table.ticker);
-        double util_pct = over_interval(ticker_find(&table.ticker, SYSTEM_SCOPE, "busy_pct"));
+        double util_pct = summary_value(ticker_find(&table.ticker, SYSTEM_SCOPE, "busy_pct"));
         any |= !isnan(heat_average_c(&table));
         if (request->json)
             print_json_row(stream, temp_row_to_json(&table, request, util_pct));

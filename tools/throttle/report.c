@@ -1,6 +1,7 @@
 #include "throttle/throttle.h"
 
 #include "base/text.h"
+#include "client/energy.h"
 #include "output/notice.h"
 #include "util/alloc.h"
 
@@ -20,7 +21,7 @@ static const struct {
     [DECISION_THROTTLED] = {"throttled", "throttled"},
 };
 
-static const char *const shown[] = {"cmd.wall_s", "cmd.cpu_s", "system.energy_j",
+static const char *const shown[] = {"cmd.wall_s", "cmd.cpu_s", SENSOR_ENERGY_METERS,
                                     SAVED_CPU,    ADDED_TIME,  SAVED_ENERGY};
 
 static double throttled_pct(const struct team_result *region)
@@ -70,10 +71,11 @@ json_t *throttled_run_to_json(const struct throttled_run *result, const char *co
         if (json_object_get(all, shown[i]))
             json_object_set(meters, shown[i], json_object_get(all, shown[i]));
     json_decref(all);
-    return must(json_pack("{s:o, s:i, s:o, s:o, s:o, s:o}", "command", json_text(command),
-                          "exit_code", result->run.exit_code, "max_slowdown_pct",
-                          json_quantity(result->max_slowdown_pct), "warnings", warnings, "meters",
-                          meters, "regions", regions));
+    return must(json_pack(
+        "{s:o, s:s, s:i, s:o, s:o, s:o, s:o}", "command", json_text(command), "energy_meter",
+        energy_meters[energy_kind_in_figures(&result->run.figures)].energy, "exit_code",
+        result->run.ending.exit_code, "max_slowdown_pct", json_quantity(result->max_slowdown_pct),
+        "warnings", warnings, "meters", meters, "regions", regions));
 }
 
 /* The name comes last, so that a long one does not misalign the columns. */
@@ -136,7 +138,8 @@ static void print_totals(FILE *stream, const struct throttled_run *result)
     const struct figures *figures = &result->run.figures;
     print_figure(stream, "wall time", figures_find(figures, "cmd.wall_s"), "");
     print_figure(stream, "CPU time", figures_find(figures, "cmd.cpu_s"), "");
-    print_figure(stream, "system energy", figures_find(figures, "system.energy_j"), "");
+    const struct energy_meter *meter = &energy_meters[energy_kind_in_figures(figures)];
+    print_figure(stream, meter->title, figures_find(figures, meter->energy), "");
 
     char note[NOTE_SIZE];
     double saved_s = figures_value(figures, SAVED_CPU);
@@ -162,8 +165,8 @@ void throttled_run_print(FILE *stream, const struct throttled_run *result, const
     fprintf(stream, "\n%s", colours->bold);
     print_sanitized(stream, command);
     fputs(colours->reset, stream);
-    if (result->run.exit_code)
-        fprintf(stream, "  (exit status %d)", result->run.exit_code);
+    if (result->run.ending.exit_code)
+        fprintf(stream, "  (exit status %d)", result->run.ending.exit_code);
     fputs("\n\n", stream);
 
     const struct team_results *regions = &result->regions;
@@ -176,7 +179,7 @@ void throttled_run_print(FILE *stream, const struct throttled_run *result, const
         print_paragraph(stream, 2, colours->dim, "not tried:",
                         "a region is tried with fewer threads once it has been called some tens of "
                         "times, while the meters show a loaded machine");
-    if (regions->count > 0 && !figures_find(&result->run.figures, "system.energy_j"))
+    if (regions->count > 0 && isnan(measured_energy_j(&result->run.figures)))
         print_paragraph(stream, 2, colours->dim, "not measured:", "energy ('prony info' says why)");
     for (size_t i = 0; i < result->warning_count; i++)
         print_warning(stream, 2, result->warnings[i]);

@@ -1,6 +1,7 @@
 #include "throttle/throttle.h"
 
 #include "base/clock.h"
+#include "client/energy.h"
 #include "measure/measure.h"
 #include "throttle/governor_thread.h"
 #include "throttle/preload.h"
@@ -8,7 +9,7 @@
 
 #include <stdlib.h>
 
-static const char *const wanted[] = {"system.energy_j", "system.busy_s", NULL};
+static const char *const wanted[] = {SENSOR_ENERGY_METERS, "system.busy_s", "system.steal_s", NULL};
 
 static struct figure *add_estimate(struct figures *figures, const char *name, double value)
 {
@@ -24,7 +25,7 @@ static struct figure *add_estimate(struct figures *figures, const char *name, do
  * mean. */
 static void add_saved_energy(struct figures *figures, double saved_cpu_s, double added_s)
 {
-    double joules = figures_value(figures, "system.energy_j");
+    double joules = measured_energy_j(figures);
     double busy_s =
         fmax(figures_value(figures, "system.busy_s"), figures_value(figures, "cmd.cpu_s"));
     double if_fixed = -added_s * joules / figures_value(figures, "cmd.wall_s");
@@ -119,16 +120,19 @@ static int run_governed(const struct machine *machine, struct shared_table *tabl
     int status = governor_thread_start(&governor, machine, table);
     if (status < 0)
         return status;
-    struct run_request request = {.argv = argv, .brief = true, .sources.globs = wanted};
+    struct run_request request = {
+        .subject.argv = argv, .skip_neighbour_probe = true, .sources.globs = wanted};
     status = measure(machine, &request, &result->run);
     governor_thread_stop(&governor);
-    if (status < 0 || result->run.exec_error)
+    if (status < 0 || result->run.ending.exec_error)
         return status;
 
     result->regions = team_results_read(table);
     team_results_symbolize(&result->regions);
     if (result->regions.count > 0)
         add_savings(result);
+    for (enum disturbance kind = DISTURBED_LEFTOVERS; kind <= DISTURBED_ACCOUNTING; kind++)
+        warn(result, result->run.warnings[kind] ? must(strdup(result->run.warnings[kind])) : NULL);
     explain(result, *argv, &governor);
     return 0;
 }

@@ -1,7 +1,7 @@
 #include "top/top.h"
 
 #include "base/array.h"
-#include "process/vigil.h"
+#include "process/signals.h"
 #include "top/screen.h"
 
 #include <poll.h>
@@ -41,10 +41,10 @@ static void handle_key(struct top_screen *screen, int key)
 }
 
 /* Returns false when the user or a signal asks to quit. */
-static bool handle_keys_until(struct top_screen *screen, const struct vigil *vigil,
+static bool handle_keys_until(struct top_screen *screen, const struct signal_queue *stops,
                               int64_t deadline_ns)
 {
-    struct pollfd waits[] = {{vigil->signal_fd, POLLIN}, {STDIN_FILENO, POLLIN}};
+    struct pollfd waits[] = {{stops->fd, POLLIN}, {STDIN_FILENO, POLLIN}};
     for (int64_t left_ns; (left_ns = deadline_ns - monotonic_ns()) > 0;) {
         struct timespec left = timespec_of(left_ns);
         /* A change of size interrupts this, and then comes as a key. */
@@ -61,10 +61,11 @@ static bool handle_keys_until(struct top_screen *screen, const struct vigil *vig
     return true;
 }
 
-static int refresh_loop(struct latest_values *latest, struct vigil *vigil, int64_t interval_ns)
+static int refresh_loop(struct latest_values *latest, struct signal_queue *stops,
+                        int64_t interval_ns)
 {
     struct top_screen screen = {.latest = latest, .interval_ns = interval_ns};
-    if (!latest_values_are_ready(latest) && vigil_wait(vigil, monotonic_ns() + WARM_UP_TIME))
+    if (!latest_values_are_ready(latest) && signal_queue_wait(stops, monotonic_ns() + WARM_UP_TIME))
         return 0;
 
     int status;
@@ -79,7 +80,7 @@ static int refresh_loop(struct latest_values *latest, struct vigil *vigil, int64
         }
         /* After a suspension, go on from now. */
         due_ns = (monotonic_ns() - due_ns < interval_ns ? due_ns : monotonic_ns()) + interval_ns;
-        if (!handle_keys_until(&screen, vigil, due_ns))
+        if (!handle_keys_until(&screen, stops, due_ns))
             break;
     }
     tree_free(&screen.tree);
@@ -88,23 +89,23 @@ static int refresh_loop(struct latest_values *latest, struct vigil *vigil, int64
 
 int run_top_screen(const struct source_options *sources, int64_t interval_ns)
 {
-    struct watch_request request = {.sources = *sources};
+    struct connection_options request = {.sources = *sources};
     struct latest_values latest;
-    struct vigil vigil;
+    struct signal_queue stops;
     /* Any daemon is fast enough for the default interval; a shorter one needs a daemon to match. */
     if (interval_ns < SECOND)
         request.interval_ns = interval_ns;
 
-    int status = vigil_open(&vigil, 0);
+    int status = signal_queue_open(&stops, stop_signals());
     if (status < 0)
         return status;
     if ((status = latest_values_open(&latest, &request, 0)) == 0) {
         if ((status = terminal_open()) == 0)
-            status = refresh_loop(&latest, &vigil, interval_ns);
+            status = refresh_loop(&latest, &stops, interval_ns);
         terminal_close();
         latest_values_close(&latest);
     }
-    vigil_wait(&vigil, 0); /* consumes the signal that ended the loop, if any */
-    vigil_close(&vigil);
+    signal_queue_wait(&stops, 0); /* consumes the signal that ended the loop, if any */
+    signal_queue_close(&stops);
     return status;
 }

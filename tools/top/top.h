@@ -1,6 +1,6 @@
 #pragma once
 
-#include "live/watch.h"
+#include "client/connection.h"
 
 #define TOP_MIN_INTERVAL (100 * MILLISECOND)
 #define TOP_MAX_INTERVAL (60 * SECOND)

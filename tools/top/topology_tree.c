@@ -1,5 +1,6 @@
 #include "top/topology_tree.h"
 
+#include "client/energy.h"
 #include "machine/base_clock.h"
 #include "util/alloc.h"
 
@@ -185,14 +186,14 @@ double history_at(const struct topology_tree *tree, const struct metric_history 
                : NAN;
 }
 
+static bool has_value(const void *latest, const char *name)
+{
+    return latest_values_find(latest, name) != NULL;
+}
+
 const struct latest_value *system_power(const struct latest_values *latest)
 {
-    static const char *const names[] = {"system.power_w", "system.platform_power_w",
-                                        "system.wall_power_estimate_w"};
-    const struct latest_value *meter = NULL;
-    for (size_t i = 0; !meter && i < LENGTH(names); i++)
-        meter = latest_values_find(latest, names[i]);
-    return meter;
+    return latest_values_find(latest, energy_meters[choose_energy(has_value, latest)].power);
 }
 
 const struct topology_node *sensor_node(const struct topology_tree *tree,

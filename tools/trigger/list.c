@@ -23,12 +23,12 @@ static void print_trigger(FILE *stream, const struct prony_trigger *trigger, con
 static bool is_metered(const struct machine *machine, size_t event)
 {
     const char *globs[] = {meter_of_event(event), NULL};
-    struct sampler_options options = {DEFAULT_INTERVAL, {globs}};
-    struct sampler *sampler;
-    if (!*globs || sampler_open(machine, &options, &sampler) < 0)
+    struct connection connection;
+    struct connection_options options = {OWN_SAMPLER, .sources.globs = globs, .machine = machine};
+    if (!*globs || connection_open(&connection, &options) < 0)
         return false;
-    bool found = prony_board_find(sampler_board(sampler), *globs);
-    sampler_close(sampler);
+    bool found = prony_board_find(connection.board, *globs);
+    connection_close(&connection);
     return found;
 }
 

@@ -63,14 +63,12 @@ static int add_set(struct perf_command *self, struct counter_target target)
     return status;
 }
 
-static int open_threads(struct perf_command *self, pid_t root)
+static int open_threads(struct perf_command *self, struct process_tree *tree)
 {
-    struct thread_id *threads = calloc(MAX_TREE_THREADS, sizeof *threads);
-    ssize_t count = threads ? process_tree_threads(root, threads, MAX_TREE_THREADS) : -ENOMEM;
-    int status = count < 0 ? (int)count : 0;
-    for (ssize_t i = 0; i < count && (status == 0 || status == -ESRCH); i++)
-        status = add_set(self, (struct counter_target){COUNT_THREAD, .id = threads[i].thread});
-    free(threads);
+    int status = process_tree_scan(tree);
+    struct thread_id id;
+    for (size_t i = 0; (status == 0 || status == -ESRCH) && process_tree_thread(tree, i, &id); i++)
+        status = add_set(self, (struct counter_target){COUNT_THREAD, .id = id.thread});
     if (status < 0 && status != -ESRCH)
         return status;
     return self->set_count > 0 ? 0 : -ESRCH;
@@ -94,7 +92,7 @@ static int open_sets(struct source_context *context, struct perf_command *self)
     if (options->subject == SUBJECT_CGROUP)
         return open_cgroup(context, self);
     if (options->subject == SUBJECT_PROCESS)
-        return open_threads(self, options->pid);
+        return open_threads(self, options->tree);
     return add_set(self, (struct counter_target){COUNT_COMMAND, .id = options->pid});
 }
 

@@ -19,9 +19,6 @@ struct model_source {
     int64_t time_ns;
 };
 
-const char *const system_energy_meters[] = {"system.energy_j", "system.platform_energy_j",
-                                            "system.wall_energy_estimate_j", NULL};
-
 struct energy_model energy_model_for(const struct machine *machine, struct watts own)
 {
     /* docs/energy.md gives the grounds for these ranges. */
@@ -58,12 +55,20 @@ int parse_watts(const char *text, struct watts *watts)
     return 0;
 }
 
-static bool energy_is_measured(const struct source_context *context)
+/* The packages' sum is the machine's energy only if none is missing from it. */
+static bool energy_is_measured(struct source_context *context)
 {
-    for (size_t i = 0; i < context->machine->package_count; i++)
-        if (find_declared(context, SCOPE(PACKAGE, i), "energy_j"))
-            return true;
-    return find_declared(context, SYSTEM_SCOPE, "platform_energy_j") != NULL;
+    size_t measured = 0, count = context->machine->package_count;
+    for (size_t i = 0; i < count; i++)
+        measured += find_declared(context, SCOPE(PACKAGE, i), "energy_j") != NULL;
+    if (measured > 0 && measured < count) {
+        char reason[96];
+        text_format(reason, sizeof reason, "only %zu of the %zu packages have an energy sensor",
+                    measured, count);
+        declare_absent(context, SYSTEM_SCOPE, "energy_j", reason);
+        declare_absent(context, SYSTEM_SCOPE, "power_w", reason);
+    }
+    return measured == count || find_declared(context, SYSTEM_SCOPE, "platform_energy_j");
 }
 
 static void mark_estimate(struct slot *slot, const struct energy_model *model)
@@ -79,7 +84,7 @@ static int model_open(struct source_context *context, void *state)
 {
     struct model_source *self = state;
     const struct machine *machine = context->machine;
-    if (energy_is_measured(context))
+    if (energy_is_measured(context) && !context->options->model_beside_sensors)
         return 0;
     if (!find_declared(context, SCOPE(CPU, machine->cpus[0].id), "busy_s"))
         return source_unavailable(context, -ENOENT, "mount /proc",

@@ -14,6 +14,3 @@ struct energy_model energy_model_for(const struct machine *machine, struct watts
 
 /* Reads IDLE:FULL, the watts for each CPU. NULL takes PRONY_WATTS, and gives zero without it. */
 int parse_watts(const char *text, struct watts *watts);
-
-/* The meters that may stand for the whole machine's energy, best first, then NULL. */
-extern const char *const system_energy_meters[];

@@ -1,63 +1,36 @@
-/* What a running process and its descendants use, for `stat --pid`. Threads come and go, so this
- * source alone opens files as it samples. */
+/* What a process and its descendants use over time. Processes come and go, so this source alone
+ * opens files as it samples. */
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/number.h"
-#include "base/text.h"
 #include "machine/process_tree.h"
 #include "source/source.h"
 
-#include <stdlib.h>
-#include <unistd.h>
+/* Shares of a CPU. A large tree gets fewer frames, and its threads are scanned less often. */
+#define READ_BUDGET 0.005
+#define SCAN_BUDGET 0.005
 
-/* Of /proc/PID/stat, counted from 1 as proc(5) does. Each time or count has a twin that totals
- * the children that the process has waited for. */
-enum {
-    FIELD_STATE = 3,
-    FIELD_MINOR_FAULTS = 10,
-    FIELD_MAJOR_FAULTS = 12,
-    FIELD_USER = 14,
-    FIELD_SYSTEM,
-    FIELD_CHILD_USER,
-    FIELD_CHILD_SYSTEM,
-    FIELD_RESIDENT_PAGES = 24,
-    FIELD_COUNT
-};
+/* How far ahead of its budget a burst of work may run. */
+#define BURST (2 * SECOND)
 
-struct usage {
-    uint64_t user_ticks, system_ticks, faults, resident_pages;
-};
-
-struct thread_switches {
-    pid_t thread;
-    uint64_t count;
-};
-
-struct process {
-    struct thread_id *threads;
-    struct thread_switches *before, *now; /* sorted by thread */
-    size_t before_count;
-    struct usage highest;
-    struct follower cpu, user, system, faults;
-    struct slot *switches, *peak;
+struct process_source_state {
+    struct tree_usage first, highest;
+    uint64_t first_clock_ns, cpu_us, user_us;
+    int64_t read_due_ns, scan_due_ns;
+    struct slot *cpu, *user, *system, *faults, *switches, *peak;
 };
 
 static int process_open(struct source_context *context, void *state)
 {
-    struct process *self = state;
-    if (context->options->subject != SUBJECT_PROCESS)
+    struct process_source_state *self = state;
+    const struct source_options *options = context->options;
+    if (!options->tree || (options->subject == SUBJECT_COMMAND && !options->follow_command))
         return 0;
-    self->threads = calloc(MAX_TREE_THREADS, sizeof *self->threads);
-    self->before = calloc(MAX_TREE_THREADS, sizeof *self->before);
-    self->now = calloc(MAX_TREE_THREADS, sizeof *self->now);
-    if (!self->threads || !self->before || !self->now)
-        return fail_no_memory();
 
     struct scope scope = SCOPE(CMD, 0);
-    self->cpu.slot = declare_counter(context, scope, "cpu_s", 1e-6);
-    self->user.slot = declare_counter(context, scope, "user_s", 1e-6);
-    self->system.slot = declare_counter(context, scope, "system_s", 1e-6);
-    self->faults.slot = declare_counter(context, scope, "page_faults", 1);
+    self->cpu = declare_counter(context, scope, "cpu_s", 1e-6);
+    self->user = declare_counter(context, scope, "user_s", 1e-6);
+    self->system = declare_counter(context, scope, "system_s", 1e-6);
+    self->faults = declare_counter(context, scope, "page_faults", 1);
     self->switches = declare_counter(context, scope, "context_switches", 1);
     self->peak = declare_gauge(context, scope, "peak_rss_bytes");
     slot_note(self->switches, "sampled");
@@ -65,113 +38,87 @@ static int process_open(struct source_context *context, void *state)
     return 0;
 }
 
-static void add_usage(struct usage *usage, pid_t process)
+/* A child that ends during a read is missed once, and then found in its parent's totals. */
+static uint64_t raise_to(uint64_t *highest, uint64_t total)
 {
-    char path[64], text[2048];
-    text_format(path, sizeof path, "/proc/%d/stat", process);
-    path_read_text(path, text, sizeof text);
-    char *rest = strrchr(text, ')'); /* the name before it may hold anything */
-    if (!rest || rest[1] != ' ')
-        return;
-
-    uint64_t fields[FIELD_COUNT] = {0};
-    rest += 2;
-    for (size_t i = FIELD_STATE; rest && i < FIELD_COUNT; i++)
-        parse_u64(strsep(&rest, " "), &fields[i]);
-    usage->user_ticks += fields[FIELD_USER] + fields[FIELD_CHILD_USER];
-    usage->system_ticks += fields[FIELD_SYSTEM] + fields[FIELD_CHILD_SYSTEM];
-    usage->faults += fields[FIELD_MINOR_FAULTS] + fields[FIELD_MINOR_FAULTS + 1] +
-                     fields[FIELD_MAJOR_FAULTS] + fields[FIELD_MAJOR_FAULTS + 1];
-    usage->resident_pages += fields[FIELD_RESIDENT_PAGES];
+    uint64_t gain = rise(*highest, total);
+    *highest += gain;
+    return gain;
 }
 
-static bool read_switches(struct thread_id id, uint64_t *count)
+/* The task clock sees every child, but not the kernel's work to end one, so the larger total is the
+ * truer. It does not tell user from system time; the processes that were seen give that ratio. */
+static void add_cpu_time(struct process_source_state *self, const struct tree_usage *usage,
+                         uint64_t clock_ns)
 {
-    char path[64], text[8192];
-    uint64_t voluntary, forced;
-    text_format(path, sizeof path, "/proc/%d/task/%d/status", id.process, id.thread);
-    path_read_text(path, text, sizeof text);
-    if (!field_u64(text, "voluntary_ctxt_switches", &voluntary) ||
-        !field_u64(text, "nonvoluntary_ctxt_switches", &forced))
-        return false;
-    *count = voluntary + forced;
-    return true;
+    struct tree_usage *highest = &self->highest;
+    raise_to(&highest->user_ticks, rise(self->first.user_ticks, usage->user_ticks));
+    raise_to(&highest->system_ticks, rise(self->first.system_ticks, usage->system_ticks));
+    uint64_t gain_us = raise_to(&self->cpu_us, rise(self->first.cpu_ns, usage->cpu_ns) / 1000) +
+                       raise_to(&self->cpu_us, rise(self->first_clock_ns, clock_ns) / 1000);
+
+    double ticks = (double)(highest->user_ticks + highest->system_ticks);
+    double user_share = ticks > 0 ? (double)highest->user_ticks / ticks : 1;
+    uint64_t user_gain_us = rise(self->user_us, (uint64_t)(user_share * (double)self->cpu_us));
+    user_gain_us = user_gain_us < gain_us ? user_gain_us : gain_us;
+    self->user_us += user_gain_us;
+
+    slot_add(self->cpu, gain_us);
+    slot_add(self->user, user_gain_us);
+    slot_add(self->system, gain_us - user_gain_us);
 }
 
-static int compare_threads(const void *a, const void *b)
+static void charge_budget(int64_t *due_ns, int64_t now_ns, int64_t cost_ns, double share)
 {
-    return ((const struct thread_switches *)a)->thread -
-           ((const struct thread_switches *)b)->thread;
-}
-
-/* The kernel keeps this count only for living threads, so each one's rise is taken separately. */
-static uint64_t new_switches(struct process *self, size_t thread_count)
-{
-    uint64_t sum = 0;
-    size_t count = 0;
-    for (size_t i = 0; i < thread_count; i++) {
-        struct thread_switches now = {.thread = self->threads[i].thread};
-        if (!read_switches(self->threads[i], &now.count))
-            continue;
-        const struct thread_switches *before =
-            bsearch(&now, self->before, self->before_count, sizeof now, compare_threads);
-        sum += rise(before ? before->count : 0, now.count);
-
-        size_t place = count++; /* they come nearly in order */
-        for (; place > 0 && self->now[place - 1].thread > now.thread; place--)
-            self->now[place] = self->now[place - 1];
-        self->now[place] = now;
-    }
-    memcpy(self->before, self->now, count * sizeof *self->now);
-    self->before_count = count;
-    return sum;
+    *due_ns = (*due_ns > now_ns - BURST ? *due_ns : now_ns - BURST) + (int64_t)(cost_ns / share);
 }
 
 static void process_sample(struct source_context *context, void *state)
 {
-    struct process *self = state;
-    ssize_t count = process_tree_threads(context->options->pid, self->threads, MAX_TREE_THREADS);
-    if (count <= 0)
+    struct process_source_state *self = state;
+    struct process_tree *tree = context->options->tree;
+    bool is_edge = context->edge != EDGE_NONE;
+    if (!is_edge && context->now_ns < self->read_due_ns) {
+        context->now_ns = 0;
         return;
+    }
 
-    struct usage usage = {0}, *highest = &self->highest;
-    for (ssize_t i = 0; i < count; i++)
-        if (self->threads[i].thread == self->threads[i].process)
-            add_usage(&usage, self->threads[i].process);
+    struct tree_usage usage;
+    bool scans = is_edge || context->now_ns >= self->scan_due_ns;
+    int64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int status = process_tree_read(tree, scans, &usage);
+    uint64_t task_clock_ns = process_tree_clock_ns(tree);
+    int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+    if (scans)
+        charge_budget(&self->scan_due_ns, context->now_ns, cost_ns, SCAN_BUDGET);
+    else
+        charge_budget(&self->read_due_ns, context->now_ns, cost_ns, READ_BUDGET);
 
-    /* A child that ends during the walk is missed once, and then found in its parent's totals. */
-    highest->user_ticks += rise(highest->user_ticks, usage.user_ticks);
-    highest->system_ticks += rise(highest->system_ticks, usage.system_ticks);
-    highest->faults += rise(highest->faults, usage.faults);
-    highest->resident_pages += rise(highest->resident_pages, usage.resident_pages);
-
-    uint64_t tick_us = 1000000 / (uint64_t)sysconf(_SC_CLK_TCK);
-    follow(&self->user, highest->user_ticks * tick_us);
-    follow(&self->system, highest->system_ticks * tick_us);
-    follow(&self->cpu, (highest->user_ticks + highest->system_ticks) * tick_us);
-    follow(&self->faults, highest->faults);
-    slot_set(self->peak, (double)highest->resident_pages * (double)sysconf(_SC_PAGESIZE));
-    uint64_t switches = new_switches(self, (size_t)count);
-    slot_add(self->switches, context->edge == EDGE_FIRST ? 0 : switches);
-}
-
-static void process_close(void *state)
-{
-    struct process *self = state;
-    free(self->threads);
-    free(self->before);
-    free(self->now);
+    if (context->edge == EDGE_FIRST) {
+        self->first = usage;
+        self->first_clock_ns = task_clock_ns;
+    }
+    if (status < 0)
+        return;
+    struct tree_usage *first = &self->first, *highest = &self->highest;
+    add_cpu_time(self, &usage, task_clock_ns);
+    slot_add(self->faults,
+             raise_to(&highest->page_faults, rise(first->page_faults, usage.page_faults)));
+    slot_add(self->switches, raise_to(&highest->context_switches,
+                                      rise(first->context_switches, usage.context_switches)));
+    raise_to(&highest->resident_bytes, usage.resident_bytes);
+    if (highest->resident_bytes > 0)
+        slot_set(self->peak, (double)highest->resident_bytes);
 }
 
 const struct source process_source = {
     .name = "proc-pid",
     .summary = "a running process tree's time and memory, for stat --pid",
     .supplies = "",
-    .silence = "the process was reaped before it had used a tick",
+    .silence = "the process had ended, or it and its descendants had over 16,384 threads",
     .pace = PACE_SLOW,
     .shortest_period_ns = 100 * MILLISECOND,
-    .state_size = sizeof(struct process),
+    .state_size = sizeof(struct process_source_state),
     .open = process_open,
     .sample = process_sample,
-    .close = process_close,
 };

@@ -276,12 +276,12 @@ def test_a_daemon_gives_nobody_the_energy_and_the_wait_for_it_is_not_counted(nob
     assert energy["source"] == "cpu-share" and 0 < energy["value"] <= energy["high"]
 
 
-def test_a_sensor_that_never_moves(tmp_path):
+def test_a_sensor_that_never_moves_leaves_the_model(tmp_path):
     machine = Machine(tmp_path)
     zone(machine, "0", "package-0", 1000)
     report = profile_json("--weight", "energy", PHASES, "first", 0.05, env=machine.sysroot())
-    assert set(report["meters"]) == {"cmd.cpu_s", "cmd.wall_s"}
-    assert "energy is not known, so functions are ranked by time" in report["warnings"][0]
+    assert set(report["meters"]) == {"cmd.cpu_s", "cmd.wall_s", "cmd.wall_energy_estimate_j"}
+    assert report["energy_meter"] == "system.wall_energy_estimate_j"
 
 
 def test_modelled_energy_is_marked(tmp_path):

@@ -167,11 +167,12 @@ def test_a_sensor_that_changes_seldom_makes_more_regions_brief(tmp_path):
     assert rows["all/part"]["brief"] and not rows["all"]["brief"]
 
 
-def test_a_counter_that_stands_still_gives_no_energy(tmp_path):
+def test_a_counter_that_stands_still_leaves_the_model(tmp_path):
     (results,) = documents(
         perform("+a -a json", env=machine_with_energy(tmp_path, TIME * 0 + 1).sysroot())
     )
-    assert list(results["total"]["meters"]) == list(results["regions"][0]["meters"]) == ["time_s"]
+    for row in results["total"], results["regions"][0]:
+        assert list(row["meters"]) == ["time_s", "wall_energy_estimate_j", "wall_power_estimate_w"]
 
 
 def test_a_sensor_that_is_lost_gives_no_partial_energy(tmp_path):
