@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/sysroot.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "board/directory.h"
 #include "output/format.h"
 #include "output/output.h"

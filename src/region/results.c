@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/memfd.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "board/naming.h"
 #include "region/handover.h"
 #include "region/lifetime.h"
@@ -26,20 +27,11 @@ struct results_writer {
     char path[DEEPEST * (MAX_REGION_NAME + 1)];
 };
 
-/* Names reach terminals, and JSON has to be UTF-8. */
-static json_t *inert_string(const char *text)
+static json_t *sanitized_string(const char *text)
 {
-    char inert[sizeof accounting.first_misuse]; /* which is longer than a name */
-    json_t *valid = json_string(text);
-    size_t length = 0;
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        bool is_c1 = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
-        bool is_plain = *at >= ' ' && *at != 0x7f && !is_c1 && (valid || *at < 0x80);
-        inert[length++] = (char)(is_plain ? *at : '?');
-        at += is_c1;
-    }
-    json_decref(valid);
-    return json_stringn(inert, length);
+    char copy[sizeof accounting.first_misuse]; /* which is longer than a name */
+    text_copy(copy, sizeof copy, text);
+    return json_string(utf8_sanitize(copy));
 }
 
 static void add_reading(struct results_writer *writer, json_t *meters, const char *name,
@@ -128,7 +120,7 @@ static void add_rows(struct results_writer *writer, const struct region_stats *r
     if (calls == 0) /* only the parent process entered it */
         return;
 
-    json_t *name = inert_string(region->name);
+    json_t *name = sanitized_string(region->name);
     size_t start = strlen(writer->path);
     text_format(writer->path + start, sizeof writer->path - start, "%s%s", depth ? "/" : "",
                 name ? json_string_value(name) : "");
@@ -162,10 +154,10 @@ json_t *results_snapshot(void)
     for (const struct region_stats *region = accounting.whole_run.first_child; region;
          region = region->next_sibling)
         add_rows(&writer, region, 0);
-    json_t *results =
-        json_pack("{s:o, s:o, s:I, s:o}", "regions", writer.rows, "total", total_of(&writer),
-                  "mistakes", (json_int_t)accounting.misuse_count, "first_mistake",
-                  accounting.misuse_count ? inert_string(accounting.first_misuse) : json_null());
+    json_t *results = json_pack(
+        "{s:o, s:o, s:I, s:o}", "regions", writer.rows, "total", total_of(&writer), "mistakes",
+        (json_int_t)accounting.misuse_count, "first_mistake",
+        accounting.misuse_count ? sanitized_string(accounting.first_misuse) : json_null());
     regions_unlock();
     if (!writer.failed)
         return results;

@@ -1,6 +1,7 @@
 #include "output/format.h"
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "board/naming.h"
 #include "util/alloc.h"
 
@@ -41,36 +42,11 @@ void print_wrapped(FILE *stream, size_t column, const char *text)
     fputc('\n', stream);
 }
 
-size_t utf8_length(const char *text)
-{
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0x80)
-        return 1;
-    size_t length = (size_t)__builtin_clz(~((unsigned)bytes[0] << 24));
-    if (length < 2 || length > 4)
-        return 0;
-
-    uint32_t code = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= smallest[length] && code <= 0x10ffff && !surrogate ? length : 0;
-}
-
 void print_sanitized(FILE *stream, const char *text)
 {
-    for (size_t length; *text; text += length ? length : 1) {
-        const unsigned char *bytes = (const unsigned char *)text;
-        length = utf8_length(text);
-        if (!length || bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0))
-            fputc('?', stream);
-        else
-            fwrite(text, 1, length, stream);
-    }
+    char *copy = must(strdup(text));
+    fputs(utf8_sanitize(copy), stream);
+    free(copy);
 }
 
 char *shell_words(char *const *words)

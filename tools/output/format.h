@@ -23,9 +23,6 @@ void print_sanitized(FILE *stream, const char *text);
 /* The words as one would type them to a shell. Free the result. */
 char *shell_words(char *const *words);
 
-/* The bytes in the character at `text`; 0 where it is not UTF-8. */
-size_t utf8_length(const char *text);
-
 struct amount {
     char text[48];
 };

@@ -1,6 +1,6 @@
 #include "output/json.h"
 
-#include "output/format.h"
+#include "base/utf8.h"
 #include "util/alloc.h"
 
 #include <math.h>

@@ -1,6 +1,7 @@
 #include "recording/reader.h"
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "board/naming.h"
 #include "output/format.h"
 #include "util/alloc.h"

@@ -2,14 +2,15 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "board/naming.h"
-#include "output/format.h"
 #include "recording/writer_file.h"
 #include "recording/writer_numbers.h"
 #include "util/alloc.h"
 
 #include <float.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -50,9 +51,9 @@ static bool starts_formula(const char *text)
 }
 
 /* It stays on one line, since readers skip `#` rows by the line. */
-static void print_text_cell(FILE *stream, const char *text)
+static void print_text_cell(FILE *stream, const char *given)
 {
-    text = text ? text : "";
+    char *text = utf8_sanitize(must(strdup(given ? given : "")));
     const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
     fprintf(stream, ",%s", quote);
     const char *at = text;
@@ -61,15 +62,14 @@ static void print_text_cell(FILE *stream, const char *text)
         if ((at == text || at[-1] == ';') && starts_formula(at))
             fputc('\'', stream);
         size_t length = utf8_length(at);
-        if (length == 0 || (unsigned char)*at < ' ' || *at == '\x7f')
-            fputc('?', stream);
-        else if (*at == '"')
+        if (*at == '"')
             fputs("\"\"", stream);
         else
             fwrite(at, 1, length, stream);
-        at += length ? length : 1;
+        at += length;
     }
     fprintf(stream, "%s%s", *at ? "..." : "", quote);
+    free(text);
 }
 
 /* Empty for 0, which stands for none. */

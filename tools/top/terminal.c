@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/shared_library.h"
+#include "base/utf8.h"
 #include "output/format.h"
 
 #define NCURSES_NOMACROS
