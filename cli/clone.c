@@ -4,7 +4,6 @@
 #include "load_capture/profile_builder.h"
 #include "output/format.h"
 #include "output/output.h"
-#include "output/same_file.h"
 #include "util/alloc.h"
 
 #include <math.h>

@@ -1,11 +1,10 @@
+#include "base/atomic_file.h"
 #include "base/clock.h"
 #include "base/number.h"
 #include "compare/benchmark.h"
 #include "compare/report.h"
-#include "output/atomic_file.h"
 #include "output/json_file.h"
 #include "output/output.h"
-#include "output/same_file.h"
 #include "process/signals.h"
 #include "sampling_options.h"
 

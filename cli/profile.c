@@ -1,16 +1,12 @@
 #include "base/clock.h"
-#include "base/text.h"
 #include "command.h"
-#include "output/atomic_file.h"
 #include "output/output.h"
-#include "output/same_file.h"
 #include "profile/baseline.h"
 #include "profile/session.h"
 #include "sampling_options.h"
 #include "source/source.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 /* A perf record's size is a 16-bit field, and the kernel truncates the stack to fit. */
 enum { MAX_HERTZ = 20000, MIN_STACK_SIZE = 256, MAX_STACK_SIZE = 64 << 10 };
@@ -83,33 +79,20 @@ static int read_request(char **operands, struct profile_request *request)
 }
 
 /* A regular file is rewritten periodically. Anything else, such as a pipe, is written once. */
-static int open_output(struct profile_request *request, struct output *stream)
+static int open_output(struct profile_request *request, struct output *output)
 {
-    struct stat status;
-    const char *path = given.output;
-    if (!path)
-        return 0;
-    if (strcmp(path, "-") == 0 || starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
-        (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
-        return output_open(stream, path, NULL);
-    return atomic_file_check(request->path = path);
-}
-
-static int save(const struct profile_request *request, struct output *stream,
-                const struct profile *profile)
-{
-    if (stream->stream)
-        return profile_write(stream, request->format, profile);
-    return request->path ? profile_save(request->path, request->format, profile) : 0;
+    int status = given.output ? output_open(output, given.output, NULL) : 0;
+    request->path = output->is_replaced ? given.output : NULL;
+    return status;
 }
 
 /* The functions are printed even if the file cannot be saved. */
-static int report(const struct profile_request *request, struct output *stream,
+static int report(const struct profile_request *request, struct output *output,
                   const struct profile *profile)
 {
     signal(SIGPIPE, SIG_IGN);
-    int status = save(request, stream, profile) < 0 ? failure() : EXIT_SUCCESS;
-    bool is_saved = given.output && status == EXIT_SUCCESS;
+    bool is_saved = given.output && profile_write(output, request->format, profile) == 0;
+    int status = given.output && !is_saved ? failure() : EXIT_SUCCESS;
     if (!given.json)
         top_functions_print(stderr, profile, is_saved ? request->path : NULL);
     else if (!is_saved || request->format != &json_profile_format)
@@ -120,12 +103,12 @@ static int report(const struct profile_request *request, struct output *stream,
 static int run_profile(char **operands)
 {
     struct profile_request request;
-    struct output stream = {0};
+    struct output output = {0};
     if (check_usage(operands) || read_request(operands, &request))
         return EXIT_USAGE;
     json_t *baseline = NULL;
     if ((given.baseline && baseline_load(given.baseline, &baseline) < 0) ||
-        open_output(&request, &stream) < 0) {
+        open_output(&request, &output) < 0) {
         json_decref(baseline);
         return failure();
     }
@@ -141,7 +124,7 @@ static int run_profile(char **operands)
 #endif
     if (status == 0 && profile.ending.exec_error)
         status = error_set_system(-profile.ending.exec_error, "cannot run %s", *operands);
-    int ours = status < 0 ? failure() : report(&request, &stream, &profile);
+    int ours = status < 0 ? failure() : report(&request, &output, &profile);
     profile_free(&profile);
     json_decref(baseline);
     return exit_like(profile.ending.exit_code ? profile.ending.exit_code : ours,

@@ -2,7 +2,6 @@
 #include "load/trigger_mix.h"
 #include "load_run/stop_signals.h"
 #include "output/output.h"
-#include "output/same_file.h"
 #include "plugin_option.h"
 #include "replay/sweep_report.h"
 #include "sampling_options.h"
@@ -60,7 +59,7 @@ static int replay_levels(struct sweep *sweep, const double *levels, size_t count
     struct output output;
     if (output_open(&output, given.output, stdout) < 0)
         return failure();
-    signals_stop_loads(); /* so a signal during calibration does not leave an empty file */
+    signals_stop_loads();
     bool is_page = given.output && ends_with(given.output, ".html");
 
     int status = EXIT_SUCCESS;

@@ -2,7 +2,6 @@
 #include "chart/chart_page.h"
 #include "command.h"
 #include "output/output.h"
-#include "output/same_file.h"
 #include "view/load_recordings.h"
 
 #include <sys/stat.h>

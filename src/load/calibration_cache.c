@@ -1,5 +1,6 @@
 #include "load/calibration_cache.h"
 
+#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json_parse.h"
@@ -10,6 +11,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -75,17 +77,12 @@ json_t *calibration_cache_get(const struct machine *machine, const char *key)
 
 void calibration_cache_put(const struct machine *machine, const char *key, json_t *value)
 {
-    char path[PATH_SIZE], draft[PATH_SIZE];
+    char path[PATH_SIZE], *text = NULL;
     json_t *cache = read_cache(machine);
-    int fd = -1;
     if (json_object_set_new(cache, key, value) == 0 && find_cache_path(path, true) &&
-        text_format(draft, sizeof draft, "%s.XXXXXX", path))
-        fd = mkostemp(draft, O_CLOEXEC);
-    if (fd >= 0) {
-        bool written = json_dumpfd(cache, fd, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) == 0;
-        if (close(fd) < 0 || !written || rename(draft, path) < 0)
-            unlink(draft);
-    }
+        (text = json_dumps(cache, JSON_INDENT(2) | JSON_REAL_PRECISION(6))))
+        atomic_file_write(path, text, strlen(text), ATOMIC_PRIVATE);
+    free(text);
     json_decref(cache);
 }
 

@@ -1,16 +1,14 @@
 #include "output/json_file.h"
 
-#include "base/file.h"
+#include "base/atomic_file.h"
 #include "base/json_parse.h"
 #include "base/text_file.h"
-#include "output/atomic_file.h"
 #include "util/alloc.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_MIB = 64 };
 
@@ -21,20 +19,11 @@ json_t *json_document(const struct json_format *format)
 
 int json_save(const char *path, const json_t *document)
 {
-    struct atomic_file draft;
-    int status = atomic_file_open(&draft, path);
-    if (status == 0) {
-        char *text = must(json_dumps(document, JSON_INDENT(1) | JSON_REAL_PRECISION(14)));
-        size_t length = strlen(text);
-        text[length++] = '\n';
-        status = file_write_all(draft.fd, text, length);
-        if (status == 0)
-            status = fsync(draft.fd) < 0 ? negative_errno() : atomic_file_commit(&draft);
-        if (status < 0)
-            error_set_system(status, "cannot write %s", path);
-        free(text);
-    }
-    atomic_file_close(&draft);
+    char *text = must(json_dumps(document, JSON_INDENT(1) | JSON_REAL_PRECISION(14)));
+    size_t length = strlen(text);
+    text[length++] = '\n';
+    int status = atomic_file_write(path, text, length, ATOMIC_SYNC);
+    free(text);
     return status;
 }
 

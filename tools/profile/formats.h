@@ -22,9 +22,5 @@ const struct profile_format *profile_format_find(const char *name, const char *p
 int profile_write(struct output *output, const struct profile_format *format,
                   const struct profile *profile);
 
-/* Replaces the file atomically. */
-int profile_save(const char *path, const struct profile_format *format,
-                 const struct profile *profile);
-
 /* Prints the totals and the top functions. `path` is where the profile was saved, or NULL. */
 void top_functions_print(FILE *stream, const struct profile *profile, const char *path);

@@ -69,7 +69,9 @@ static void follow_program(struct profile_session *session)
         pause_ns = COLLECT_PERIOD;
         if (request->path && now_ns - saved_ns >= SAVE_PERIOD) {
             /* An error here is ignored: the final save reports it if it persists. */
-            profile_save(request->path, request->format, session->profile);
+            struct output output;
+            if (output_open(&output, request->path, NULL) == 0)
+                profile_write(&output, request->format, session->profile);
             saved_ns = now_ns;
         }
     }

@@ -1,5 +1,6 @@
 #include "source/memory/idle_latency.h"
 
+#include "base/atomic_file.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
@@ -7,9 +8,7 @@
 #include "base/text.h"
 #include "base/user_directory.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #define RISE_PER_HOUR 0.2
 
@@ -39,12 +38,9 @@ double quiet_level_load(void)
 
 void quiet_level_save(double ns)
 {
-    /* One write of a fixed width, so that runs that end together cannot garble it. */
     char path[PATH_SIZE], text[64];
     text_format(text, sizeof text, "%010lld %020lld\n", (long long)(ns * 1000),
                 (long long)monotonic_ns());
-    int fd = find_file(path, true) ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
-    if (fd >= 0)
-        file_write_all(fd, text, strlen(text));
-    file_close(&fd);
+    if (find_file(path, true))
+        atomic_file_write(path, text, strlen(text), ATOMIC_PRIVATE);
 }
