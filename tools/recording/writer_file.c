@@ -30,6 +30,7 @@ static int lock_file(struct recording_file *file, bool replace)
     file->is_regular = S_ISREG(status.st_mode);
     if (!file->owns_fd || !file->is_regular)
         return 0;
+    file->has_name = status.st_nlink > 0;
     if (flock(file->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
         file->created = false;
         return fail(-EEXIST, "another logger is writing %s", file->name);
@@ -137,6 +138,16 @@ static size_t compress(struct recording_file *file, const char *text, size_t siz
     return output.pos;
 }
 
+/* Writes to a removed file succeed, and are lost. */
+static int check_not_removed(struct recording_file *file)
+{
+    struct stat status;
+    if (!file->has_name || fstat(file->fd, &status) < 0 || status.st_nlink > 0)
+        return 0;
+    file->has_name = file->created = false;
+    return fail(-ENOENT, "%s was removed while it was being written", file->name);
+}
+
 int recording_file_write(struct recording_file *file, const char *text, size_t size)
 {
     if (file->compressor) {
@@ -146,12 +157,13 @@ int recording_file_write(struct recording_file *file, const char *text, size_t s
     int status =
         file->is_regular ? write_to_disk(file, text, size) : write_to_pipe(file->fd, text, size);
     file->size += size;
-    return status < 0 ? as_failure(error_set_system(status, "cannot write %s", file->name)) : 0;
+    return status < 0 ? as_failure(error_set_system(status, "cannot write %s", file->name))
+                      : check_not_removed(file);
 }
 
 int recording_file_close(struct recording_file *file)
 {
-    int status = 0;
+    int status = check_not_removed(file);
     if (file->created && file->size == 0)
         unlink(file->name);
     if (file->owns_fd && file->fd >= 0 && close(file->fd) < 0)

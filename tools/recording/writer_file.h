@@ -10,7 +10,7 @@
 struct recording_file {
     char *name;
     int fd;
-    bool owns_fd, is_regular, created;
+    bool owns_fd, is_regular, has_name, created;
     uint64_t size; /* of what we have written */
     ZSTD_CCtx *compressor;
     char *frame; /* its output */

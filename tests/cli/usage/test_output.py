@@ -1,0 +1,134 @@
+"""What all commands share: the -o file, text from outside, and repeated options."""
+
+import json
+import os
+import subprocess
+
+import host
+import pytest
+from loads import own_calibration, write_profile  # noqa: F401
+from pages import record, ticks
+from support import PRONY, as_nobody, prony, run, wait_for
+
+OLD = "the old result\n"
+BUSY = "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done"
+WRITERS = {
+    "stat": "stat -o out true",
+    "compare": "compare -r 2 -o out true true",
+    "throttle": "throttle -o out true",
+    "clone": "clone --level 50 -o out sleep 0.2",
+    "replay": "replay ../load.json -o out",
+    "view": "view --json ../run.csv -o out",
+    "capture": "capture out",
+}
+needs_sampling = pytest.mark.skipif(not host.can_sample(), reason="perf_event is refused here")
+
+
+@pytest.fixture
+def inputs(tmp_path):
+    write_profile(tmp_path / "load.json", {"seconds": 0.05, "page_faults": 100})
+    record(tmp_path / "run.csv", {"system.busy_pct": lambda t: 50}, ticks(1))
+    (tmp_path / "disk").mkdir()
+    return tmp_path
+
+
+def on_small_disk(directory, script):
+    """Runs the script in a file system of 64 KiB, and gives what is left there."""
+    unshare = ["unshare", "--mount"] + (["--map-root-user"] if os.geteuid() else [])
+    mount = "mount -t tmpfs -o size=64k none disk"
+    if run(*unshare, "sh", "-c", mount, cwd=directory, status=None).returncode:
+        pytest.skip("no file system can be mounted here")
+    script = f"{mount}; cd disk; {script}; status=$?; cp -a . ../left; exit $status"
+    done = run(*unshare, "sh", "-c", script, cwd=directory, status=None)
+    return done, {path.name: path.read_bytes() for path in (directory / "left").iterdir()}
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_a_full_disk_keeps_the_old_file(inputs, command):
+    script = f"cp ../load.json out; cat /dev/zero > filler; {PRONY} {WRITERS[command]}"
+    done, left = on_small_disk(inputs, script)
+    assert done.returncode == 1 and "cannot write out: No space" in done.stderr
+    assert left.keys() == {"out", "filler"} and left["out"] == (inputs / "load.json").read_bytes()
+
+
+def test_a_full_disk_keeps_a_file_that_is_written_in_place(inputs):
+    script = f"echo old > out; ln out link; cat /dev/zero > filler; {PRONY} capture out"
+    done, left = on_small_disk(inputs, script)
+    assert done.returncode == 1 and "No space" in done.stderr and left["out"] == b"old\n"
+
+
+def test_a_file_that_is_a_mount_point_is_written(inputs):
+    script = f"touch out ../real; mount --bind ../real out; {PRONY} stat -o out true"
+    done, left = on_small_disk(inputs, script)
+    assert done.returncode == 0 and left.keys() == {"out"}
+    assert "wall time" in (inputs / "real").read_text()
+
+
+def test_links_the_mode_and_the_owner_are_kept(tmp_path):
+    (target := tmp_path / "target").write_text(OLD * 1000)
+    target.chmod(0o640)
+    os.chown(target, owner := as_nobody().get("user", os.geteuid()), -1)
+    (tmp_path / "link").symlink_to("target")
+    (tmp_path / "dangling").symlink_to("new")
+    for name in "link", "dangling":
+        prony("stat", "-o", tmp_path / name, "true", umask=0o007)
+        assert (tmp_path / name).is_symlink() and "wall time" in (tmp_path / name).read_text()
+    assert (target.stat().st_mode & 0o777, target.stat().st_uid) == (0o640, owner)
+    assert (tmp_path / "new").stat().st_mode & 0o777 == 0o660
+
+    os.link(target, tmp_path / "hard")
+    prony("stat", "--json", "-o", target, "true")
+    assert json.loads((tmp_path / "hard").read_text())["command"] == "true"
+
+
+def test_a_writable_file_in_a_read_only_directory(public):
+    (folder := public / "folder").mkdir()
+    (folder / "out").write_text(OLD * 1000)
+    (folder / "out").chmod(0o666)
+    folder.chmod(0o555)
+    options = {"binary": public / "prony", "cwd": folder, **as_nobody()}
+    prony("stat", "--json", "-o", "out", "true", **options)
+    assert json.loads((folder / "out").read_text())["command"] == "true"
+    refused = prony("stat", "-o", "new", "echo", "ran", status=1, **options)
+    assert "cannot write new: Permission denied" in refused.stderr and not refused.stdout
+    folder.chmod(0o755)
+
+
+def test_a_fifo_and_a_descriptor_are_written_directly(tmp_path, start):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    reader = start("cat", fifo, stdout=subprocess.PIPE, text=True)
+    prony("stat", "-o", fifo, "true")
+    assert "wall time" in reader.communicate()[0] and fifo.is_fifo()
+    with open(tmp_path / "file", "w+") as file:
+        prony("stat", "-o", f"/dev/fd/{file.fileno()}", "true", pass_fds=[file.fileno()])
+        assert "wall time" in file.read()
+
+
+def test_no_file_appears_while_the_command_runs_or_after_a_kill(tmp_path, start):
+    (folder := tmp_path / "folder").mkdir()
+    script = "ls -A > ../seen; touch ../started; exec cat"
+    process = start(
+        PRONY, "stat", "-o", "out", "sh", "-c", script, cwd=folder, stdin=subprocess.PIPE
+    )
+    wait_for((tmp_path / "started").exists)
+    process.kill()
+    process.communicate()
+    assert not (tmp_path / "seen").read_text() and not list(folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    "command", ["stat", "throttle", "clone", pytest.param("profile", marks=needs_sampling)]
+)
+def test_the_command_removes_the_folder(tmp_path, command):
+    (tmp_path / "d").mkdir()
+    prony(command, "-o", "d/out", "sh", "-c", "rm -r d; mkdir d; sleep 0.2", cwd=tmp_path)
+    assert (tmp_path / "d/out").stat().st_size > 0
+    done = prony(command, "-o", "d/out", "sh", "-c", "rm -r d; sleep 0.2", cwd=tmp_path, status=1)
+    assert "cannot write d/out: No such file" in done.stderr
+
+
+def test_log_fails_when_its_file_is_removed(tmp_path):
+    (tmp_path / "d").mkdir()
+    script = "sleep 0.2; rm -r d; mkdir d"
+    done = prony("log", "-o", "d/run.csv", "--", "sh", "-c", script, cwd=tmp_path, status=1)
+    assert done.stderr.count("d/run.csv was removed") == 1
