@@ -3,6 +3,7 @@
 #include "command.h"
 #include "load_capture/profile_builder.h"
 #include "output/format.h"
+#include "output/json_file.h"
 #include "output/output.h"
 #include "util/alloc.h"
 
@@ -49,11 +50,15 @@ static int check_usage(char **command)
     return 0;
 }
 
-static int read_kept_levels(struct load_profile *kept)
+static bool has_old_profile(void)
 {
     struct stat file;
-    if (isnan(given.level_pct) || stat(given.output, &file) < 0 || !S_ISREG(file.st_mode) ||
-        file.st_size == 0)
+    return stat(given.output, &file) == 0 && S_ISREG(file.st_mode) && file.st_size > 0;
+}
+
+static int read_kept_levels(struct load_profile *kept)
+{
+    if (isnan(given.level_pct) || !has_old_profile())
         return 0;
     int status = load_profile_read(kept, given.output);
     if (status == 0 && kept->level_count == MAX_LEVELS)
@@ -61,11 +66,28 @@ static int read_kept_levels(struct load_profile *kept)
     return status;
 }
 
-static char *describe(char **command)
+static char *describe(char **command, int exit_code)
 {
-    if (given.pid)
-        return text_new("process %d", (int)given.pid);
-    return given.recording ? text_new("%s", given.recording) : shell_words(command);
+    char *subject = given.pid         ? text_new("process %d", (int)given.pid)
+                    : given.recording ? text_new("%s", given.recording)
+                                      : shell_words(command);
+    char *source = text_new(exit_code ? "%s (exit status %d)" : "%s", subject, exit_code);
+    free(subject);
+    return source;
+}
+
+/* Interrupting a server is the normal way to end its cloning, and so is no failure. */
+static int check_exit_code(int exit_code, json_t *warnings)
+{
+    int signal = exit_code - EXIT_SIGNAL_BASE;
+    if (exit_code == 0 || signal == SIGINT || signal == SIGTERM || signal == SIGHUP)
+        return 0;
+    if (has_old_profile())
+        return fail(-ECANCELED,
+                    "%s was kept as it was, because the command ended with exit status %d",
+                    given.output, exit_code);
+    json_append_text(warnings, text_new("the command ended with exit status %d", exit_code));
+    return 0;
 }
 
 static void report(const struct load_level *level, const json_t *warnings)
@@ -86,10 +108,11 @@ static int clone_into(struct output *output, const struct load_profile *kept, ch
     json_t *warnings = must(json_array());
     int status = given.recording ? trace_recording(trace, given.recording)
                                  : trace_live(trace, &request, warnings);
-    if (status < 0 || (status = build_profile(trace, &level, warnings)) < 0) {
+    if (status < 0 || (status = build_profile(trace, &level, warnings)) < 0 ||
+        (status = check_exit_code(trace->ending.exit_code, warnings)) < 0) {
         output_abandon(output);
     } else {
-        char *source = describe(command);
+        char *source = describe(command, trace->ending.exit_code);
         load_profile_write(output_begin(output), kept, &level, source, trace->machine);
         if ((status = output_close(output)) == 0)
             report(&level, warnings);

@@ -30,6 +30,9 @@ static int write_folded(FILE *stream, const struct profile *profile)
             fprintf(stream, " %lld\n", millionths);
         }
     }
+    /* The format has no comments, but a stack of no weight is not drawn. */
+    if (profile->ending.exit_code)
+        fprintf(stream, "[" FAILURE_FORMAT "] 0\n", profile->ending.exit_code);
     free(weights);
     return 0;
 }

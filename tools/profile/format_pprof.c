@@ -105,6 +105,11 @@ static void put_heading(struct pprof_encoder *encoder, const struct profile *pro
     struct protobuf_message *whole = &encoder->whole;
     string(encoder, "");
     put_number(whole, COMMENT, string(encoder, profile->subject));
+    if (profile->ending.exit_code) {
+        char *failure = text_new(FAILURE_FORMAT, profile->ending.exit_code);
+        put_number(whole, COMMENT, string(encoder, failure));
+        free(failure);
+    }
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
         char *remark = weight_remark(profile, weight);
         char *comment = text_new("%s: %s", sample_types[weight].type, remark);

@@ -110,6 +110,8 @@ json_t *profile_warnings(const struct profile *profile)
 {
     json_t *warnings = must(json_array());
     double samples = (double)profile->samples, lost = (double)profile->lost;
+    if (profile->ending.exit_code)
+        json_append_text(warnings, text_new(FAILURE_FORMAT, profile->ending.exit_code));
     if (!profile->finished)
         json_append_text(warnings, text_new("this was saved while the program was still running"));
     else if (samples == 0)

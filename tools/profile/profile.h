@@ -6,6 +6,9 @@
 #include "process/subject.h"
 #include "profile/attribution.h"
 
+/* How every format marks the profile of a command that failed. */
+#define FAILURE_FORMAT "the command ended with exit status %d"
+
 enum weight { WEIGHT_TIME, WEIGHT_ENERGY, WEIGHT_CONTENTION, WEIGHT_COUNT };
 
 extern const struct weight_kind {

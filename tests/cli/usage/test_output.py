@@ -1,5 +1,6 @@
 """What all commands share: the -o file, text from outside, and repeated options."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -132,3 +133,26 @@ def test_log_fails_when_its_file_is_removed(tmp_path):
     script = "sleep 0.2; rm -r d; mkdir d"
     done = prony("log", "-o", "d/run.csv", "--", "sh", "-c", script, cwd=tmp_path, status=1)
     assert done.stderr.count("d/run.csv was removed") == 1
+
+
+def test_clone_keeps_a_profile_when_the_command_fails(tmp_path):
+    out, failing = tmp_path / "out", ["sh", "-c", "sleep 0.2; exit 3"]
+    assert "exit status 3" in prony("clone", "-o", out, *failing, status=3).stderr
+    first = out.read_text()
+    assert json.loads(first)["source"].endswith("(exit status 3)")
+    for level in [], ["--level=50"]:
+        assert "was kept" in prony("clone", "-o", out, *level, *failing, status=3).stderr
+        assert out.read_text() == first
+    prony("clone", "-o", out, "sh", "-c", "sleep 0.2; kill -TERM $$", status=None)
+    assert json.loads(out.read_text())["source"].endswith("(exit status 143)")
+
+
+@needs_sampling
+@pytest.mark.parametrize("format", ["html", "json", "folded", "pprof"])
+def test_profile_marks_a_failed_command(tmp_path, format):
+    out, mark = tmp_path / "out", "the command ended with exit status"
+    for status in 0, 3:
+        argv = ["--format", format, "-o", out, "sh", "-c", f"{BUSY}; exit {status}"]
+        done = prony("profile", *argv, status=status)
+        saved = gzip.decompress(out.read_bytes()) if format == "pprof" else out.read_bytes()
+        assert (mark in done.stderr) == (mark.encode() in saved) == (status != 0)
