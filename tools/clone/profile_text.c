@@ -69,7 +69,7 @@ static void write_value(FILE *stream, const char *key, json_t *value, int indent
     } else if (json_is_number(value)) {
         fprintf(stream, "%.15g", json_number_value(value));
     } else {
-        json_dumpf(value, stream, JSON_ENCODE_ANY);
+        json_write(stream, value, 0, JSON_EXACT);
     }
 }
 

@@ -29,8 +29,9 @@ size_t line_width(FILE *stream)
     return size.ws_col < NARROWEST ? NARROWEST : size.ws_col;
 }
 
-void print_wrapped(FILE *stream, size_t column, const char *text)
+void print_wrapped(FILE *stream, size_t column, const char *given)
 {
+    char *copy = utf8_sanitize(must(strdup(given))), *text = copy;
     size_t width = line_width(stream), at = column;
     for (size_t length; (length = strcspn(text, " ")) || *text; text += length + !!text[length]) {
         if (at > column && at + 1 + length >= width) {
@@ -40,6 +41,7 @@ void print_wrapped(FILE *stream, size_t column, const char *text)
         at += (size_t)fprintf(stream, "%s%.*s", at > column ? " " : "", (int)length, text);
     }
     fputc('\n', stream);
+    free(copy);
 }
 
 void print_sanitized(FILE *stream, const char *text)

@@ -2,19 +2,9 @@
 
 #include <string.h>
 
-/* With no '<' in it, no name can end the script element that holds the data. */
-static int write_escaped(const char *text, size_t size, void *stream)
-{
-    const char *end = text + size;
-    for (const char *mark; (mark = memchr(text, '<', (size_t)(end - text))); text = mark + 1)
-        fprintf(stream, "%.*s\\u003c", (int)(mark - text), text);
-    fwrite(text, 1, (size_t)(end - text), stream);
-    return 0;
-}
-
 void html_data_write(FILE *stream, json_t *document)
 {
-    json_dump_callback(document, write_escaped, stream, JSON_COMPACT | JSON_REAL_PRECISION(14));
+    json_write(stream, document, JSON_COMPACT | JSON_REAL_PRECISION(14), JSON_FOR_PAGE);
     json_decref(document);
 }
 

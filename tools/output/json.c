@@ -4,6 +4,7 @@
 #include "util/alloc.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,10 +30,32 @@ json_t *json_quantity(double value)
                                                          : json_real(value);
 }
 
+/* Jansson escapes C0 controls, but neither DEL nor C1, which terminals also obey. */
+void json_write(FILE *stream, const json_t *value, size_t flags, enum json_audience audience)
+{
+    bool is_page = audience == JSON_FOR_PAGE;
+    char *text = must(json_dumps(value, flags | JSON_ENCODE_ANY));
+    for (const char *at = text; *at;) {
+        size_t length = strcspn(at, is_page ? "\x7f\xc2\\<" : "\x7f\xc2");
+        fwrite(at, 1, length, stream);
+        if (!*(at += length))
+            break;
+        length = *at != '\\' ? utf8_length(at) : at[1] == 'u' ? strlen("\\u001b") : 2;
+        bool is_control = *at == '\\' ? !strchr("\"\\", at[1]) : utf8_control_length(at) > 0;
+        if (is_control && is_page)
+            fputc('?', stream);
+        else if (is_control || *at == '<')
+            fprintf(stream, "\\u%04x", (unsigned char)at[length - 1]);
+        else
+            fwrite(at, 1, length, stream);
+        at += length;
+    }
+    free(text);
+}
+
 void json_print(FILE *stream, json_t *document)
 {
-    char *text = must(json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(14)));
-    fprintf(stream, "%s\n", text);
-    free(text);
+    json_write(stream, document, JSON_INDENT(2) | JSON_REAL_PRECISION(14), JSON_EXACT);
+    fputc('\n', stream);
     json_decref(document);
 }

@@ -19,9 +19,13 @@ json_t *json_document(const struct json_format *format)
 
 int json_save(const char *path, const json_t *document)
 {
-    char *text = must(json_dumps(document, JSON_INDENT(1) | JSON_REAL_PRECISION(14)));
-    size_t length = strlen(text);
-    text[length++] = '\n';
+    char *text;
+    size_t length;
+    FILE *stream = must(open_memstream(&text, &length));
+    json_write(stream, document, JSON_INDENT(1) | JSON_REAL_PRECISION(14), JSON_EXACT);
+    fputc('\n', stream);
+    if (fclose(stream) != 0)
+        out_of_memory();
     int status = atomic_file_write(path, text, length, ATOMIC_SYNC);
     free(text);
     return status;

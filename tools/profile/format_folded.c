@@ -1,10 +1,12 @@
 /* Folded stacks: a line for each stack, with its functions from the outermost and its weight in
  * millionths. */
+#include "base/utf8.h"
 #include "profile/formats.h"
 #include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void write_stack(FILE *stream, const struct call_tree *calls, uint32_t node)
 {
@@ -12,8 +14,10 @@ static void write_stack(FILE *stream, const struct call_tree *calls, uint32_t no
         write_stack(stream, calls, calls->nodes[node].parent);
         fputc_unlocked(';', stream);
     }
-    for (const char *c = calls->functions[function_at(calls, node)].name; *c; c++)
-        fputc_unlocked(*c == ';' ? ':' : (unsigned char)*c < ' ' ? '?' : *c, stream);
+    char *name = utf8_sanitize(must(strdup(calls->functions[function_at(calls, node)].name)));
+    for (const char *c = name; *c; c++)
+        fputc_unlocked(*c == ';' ? ':' : *c, stream);
+    free(name);
 }
 
 static int write_folded(FILE *stream, const struct profile *profile)

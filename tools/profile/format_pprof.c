@@ -1,10 +1,12 @@
 /* pprof's profile.proto, compressed with gzip. A place is a location; identifiers count from 1. */
+#include "base/utf8.h"
 #include "profile/formats.h"
 #include "util/alloc.h"
 #include "util/libarchive.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum profile_field {
     SAMPLE_TYPE = 1,
@@ -83,11 +85,10 @@ static uint64_t string(struct pprof_encoder *encoder, const char *text)
 {
     uint32_t *number = hash_index_at(&encoder->strings, hash_text(0, text), 0);
     if (*number == NONE) {
-        json_t *valid = json_text(text ? text : "");
+        char *clean = utf8_sanitize(must(strdup(text ? text : "")));
         *number = (uint32_t)encoder->strings.count - 1;
-        put_bytes(&encoder->whole, STRING_TABLE, json_string_value(valid),
-                  json_string_length(valid));
-        json_decref(valid);
+        put_bytes(&encoder->whole, STRING_TABLE, clean, strlen(clean));
+        free(clean);
     }
     return *number;
 }

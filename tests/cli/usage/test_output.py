@@ -3,14 +3,16 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 
 import host
 import pytest
 from loads import own_calibration, write_profile  # noqa: F401
-from pages import record, ticks
+from pages import page_data, record, ticks
 from support import PRONY, as_nobody, prony, run, wait_for
 
+HOSTILE = "a\x1b[2J\x9b\x7f\\u001b<é"
 OLD = "the old result\n"
 BUSY = "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done"
 WRITERS = {
@@ -156,3 +158,37 @@ def test_profile_marks_a_failed_command(tmp_path, format):
         done = prony("profile", *argv, status=status)
         saved = gzip.decompress(out.read_bytes()) if format == "pprof" else out.read_bytes()
         assert (mark in done.stderr) == (mark.encode() in saved) == (status != 0)
+
+
+def assert_no_controls(text):
+    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", text)
+
+
+@pytest.mark.parametrize(
+    "command", ["stat", "throttle", "clone", "log", pytest.param("profile", marks=needs_sampling)]
+)
+def test_control_characters_in_a_command_and_a_path(tmp_path, command):
+    out = tmp_path / HOSTILE
+    done = prony(command, "-o", out, "--", "sh", "-c", "sleep 0.2", HOSTILE)
+    assert_no_controls(done.stderr + out.read_text())
+    if command == "clone":
+        assert HOSTILE in json.loads(out.read_text())["source"]
+    else:
+        assert "a?[2J??" in out.read_text()
+
+
+def test_control_characters_in_a_page(inputs):
+    path = (inputs / "run.csv").rename(inputs / HOSTILE)
+    assert json.dumps("a?[2J??\\u001b<é")[1:-1] in json.dumps(page_data(path))
+    assert "\\u001B" not in json.dumps(page_data(path))
+
+
+def test_json_keeps_a_command_exactly_so_that_its_baseline_matches(tmp_path):
+    commands, baseline = [f"true '{HOSTILE}'", "true"], tmp_path / "baseline.json"
+    done = prony("compare", "-r", 2, "--json", "--save", baseline, *commands)
+    assert_no_controls(done.stdout + baseline.read_text())
+    # As 1.0 wrote it, with C1 and DEL unescaped.
+    baseline.write_text(json.dumps(json.loads(baseline.read_text()), ensure_ascii=False))
+    done = prony("compare", "-r", 2, "--baseline", baseline, "--tolerance=100000", *commands)
+    assert "#1 has" in done.stdout
+    assert_no_controls(done.stdout + done.stderr)
