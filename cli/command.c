@@ -20,6 +20,7 @@ enum { MAX_OPTIONS = 32, HELP_COLUMN = 26 };
 static const struct command *current;
 static const struct command_option *active_options[MAX_OPTIONS + 1];
 static const char *sysroot, *board;
+static const char *given_values[MAX_OPTIONS]; /* of the options that take only one */
 static bool wants_help;
 
 int usage_error(const char *format, ...)
@@ -128,6 +129,18 @@ static int store_value(const struct command_option *option, const char *value)
     return status;
 }
 
+static void warn_if_repeated(const struct command_option *option, const char *value)
+{
+    size_t index = 0;
+    while (active_options[index] != option)
+        index++;
+    const char *earlier = given_values[index];
+    if (earlier && strcmp(earlier, value) != 0)
+        notice("warning: --%s takes one value, so '%s' replaces '%s'", option->name, value,
+               earlier);
+    given_values[index] = value;
+}
+
 /* `attached_value` is the VALUE of --name=VALUE or -nVALUE, or NULL. May consume the next word. */
 static int apply_option(const struct command_option *option, const char *attached_value,
                         char ***words)
@@ -138,8 +151,11 @@ static int apply_option(const struct command_option *option, const char *attache
     }
     if (!attached_value && !(*words)[1])
         return usage_error("--%s needs a value: %s", option->name, option->value);
-    if (store_value(option, attached_value ? attached_value : *++*words) < 0)
+    const char *value = attached_value ? attached_value : *++*words;
+    if (store_value(option, value) < 0)
         return usage_error("--%s: %s", option->name, error_text());
+    if (!option->texts)
+        warn_if_repeated(option, value);
     return 0;
 }
 
@@ -229,6 +245,7 @@ int command_main(const struct command *command, char **argv)
     current = command;
     sysroot = board = NULL;
     wants_help = false;
+    memset(given_values, 0, sizeof given_values);
     notice_as(command->name);
     collect_options(command);
     if (parse_arguments(argv) != 0)

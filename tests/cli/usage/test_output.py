@@ -192,3 +192,11 @@ def test_json_keeps_a_command_exactly_so_that_its_baseline_matches(tmp_path):
     done = prony("compare", "-r", 2, "--baseline", baseline, "--tolerance=100000", *commands)
     assert "#1 has" in done.stdout
     assert_no_controls(done.stdout + done.stderr)
+
+
+def test_an_option_that_takes_one_value_is_given_twice(tmp_path):
+    done = prony("stat", "-o", "a", "--output=b", "true", cwd=tmp_path)
+    assert done.stderr == "prony stat: warning: --output takes one value, so 'b' replaces 'a'\n"
+    assert (tmp_path / "b").exists() and not (tmp_path / "a").exists()
+    lists = ["-e", "page-faults", "-e", "task-clock"]
+    assert not prony("stat", "-o", "a", "-o", "a", *lists, "true", cwd=tmp_path).stderr
