@@ -2,6 +2,7 @@
 #include "board/board.h"
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "base/user_directory.h"
@@ -173,6 +174,7 @@ static int bind_section(struct prony_board *board, const struct section *section
 {
     const struct meter_record *columns = section->meters;
     size_t sorted = board->meter_count;
+    uint64_t our_offset_ns = board->is_private ? 0 : (uint64_t)time_namespace_offset_ns();
     int status = 0;
 
     for (size_t i = 0; i < section->copy->ring_count; i++) {
@@ -186,7 +188,9 @@ static int bind_section(struct prony_board *board, const struct section *section
                 .columns = columns,
                 .record = columns[column],
             };
-            status = offer_meter(board, sorted, &offer);
+            offer.ring.time_shift_ns = our_offset_ns - (uint64_t)section->copy->time_offset_ns;
+            if (offer.record.scope < SCOPE_KINDS) /* else a later version has added it */
+                status = offer_meter(board, sorted, &offer);
         }
         columns += ring->meter_count;
     }

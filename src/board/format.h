@@ -34,7 +34,9 @@ struct section_header {
     uint32_t ring_count;
     uint32_t meter_count;
     uint32_t writer_pid;
-    uint8_t reserved[36];
+    uint8_t reserved[4];
+    int64_t time_offset_ns; /* of the writer's time namespace */
+    uint8_t more_reserved[24];
 };
 
 /* Ring records follow the header. A ring holds a run of the meter table, in order. */
@@ -93,6 +95,7 @@ struct ring_data {
 
 static_assert(sizeof(struct section_header) == 128, "the format is released");
 static_assert(offsetof(struct section_header, boot_id) == 40, "the format is released");
+static_assert(offsetof(struct section_header, time_offset_ns) == 96, "the format is released");
 static_assert(sizeof(struct ring_record) == 32, "the format is released");
 static_assert(sizeof(struct meter_record) == 256, "the format is released");
 static_assert(offsetof(struct meter_record, scale) == 208, "the format is released");

@@ -8,8 +8,9 @@
 
 struct ring {
     struct ring_data *data;
-    uint64_t mask;  /* capacity - 1 */
-    size_t columns; /* meters in a frame */
+    uint64_t mask;          /* capacity - 1 */
+    size_t columns;         /* meters in a frame */
+    uint64_t time_shift_ns; /* from the writer's monotonic clock to the reader's, modulo 2^64 */
 };
 
 static inline struct ring ring_at(void *section, const struct ring_record *record)
@@ -64,7 +65,8 @@ static inline bool ring_read(const struct ring *ring, uint64_t sequence, size_t 
     /* Acquire: the words are read after the number that announced them. */
     if (!sequence || atomic_load_explicit(&frame[FRAME_SEQUENCE], memory_order_acquire) != sequence)
         return false;
-    *time_ns = (int64_t)atomic_load_explicit(&frame[FRAME_TIME], memory_order_relaxed);
+    *time_ns = (int64_t)(atomic_load_explicit(&frame[FRAME_TIME], memory_order_relaxed) +
+                         ring->time_shift_ns);
     for (size_t i = 0; i < count; i++)
         words[i] = atomic_load_explicit(&frame[FRAME_VALUES + first + i], memory_order_relaxed);
 

@@ -34,8 +34,7 @@ static bool is_sound_meter(const struct meter_record *columns, size_t count, siz
         !is_printable(meter->source, sizeof meter->source) ||
         !is_printable(meter->note, sizeof meter->note))
         return false;
-    if (meter->kind > PRONY_COUNTER || meter->quality > PRONY_ESTIMATED ||
-        meter->scope >= SCOPE_KINDS || !(meter->scale > 0) ||
+    if (meter->kind > PRONY_COUNTER || meter->quality > PRONY_ESTIMATED || !(meter->scale > 0) ||
         !isfinite(meter->scale + meter->factor + meter->low + meter->high))
         return false;
     return meter->numerator == COLUMN_NONE ||

@@ -69,8 +69,10 @@ static int lay_out(const struct section_plan *plan, struct section_header *heade
     header->ring_count = (uint32_t)plan->ring_count;
     header->meter_count = (uint32_t)meter_count;
     header->writer_pid = (uint32_t)getpid();
-    if (plan->place.directory)
+    if (plan->place.directory) {
         read_boot_id(header->boot_id);
+        header->time_offset_ns = time_namespace_offset_ns();
+    }
     return 0;
 }
 

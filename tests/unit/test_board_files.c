@@ -49,6 +49,23 @@ static void version_1_opens_whole(void **state)
     prony_board_close(board);
 }
 
+static void a_meter_of_an_unknown_scope_is_skipped(void **state)
+{
+    memcpy(bytes, golden, golden_size);
+    struct section_header *header = (struct section_header *)bytes;
+    ((struct meter_record *)(bytes + descriptions_size(1, 0)))->scope = SCOPE_KINDS + 7;
+    header->checksum = descriptions_checksum(header);
+    plant("app.golden.board", bytes, golden_size);
+
+    struct prony_board *board = open_scratch_board();
+    struct prony_reading reading;
+    assert_null(prony_board_problem(board, 0));
+    assert_null(prony_board_find(board, "app.golden.m0"));
+    assert_ok(prony_meter_read(meter_named(board, "app.golden.m1"), &reading));
+    assert_true(reading.value == 6);
+    prony_board_close(board);
+}
+
 static void every_cut_is_a_clear_error(void **state)
 {
     for (size_t size = 0; size < golden_size; size++) {
@@ -157,6 +174,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(version_1_opens_whole),
+        scratch_test(a_meter_of_an_unknown_scope_is_skipped),
         scratch_test(every_cut_is_a_clear_error),
         scratch_test(every_flipped_description_is_a_clear_error),
         scratch_test(nonsense_with_a_checksum_is_harmless),
