@@ -18,6 +18,7 @@ PAGE_FAULTS = 1, 2
 LLC_LOAD_MISSES = 3, 0x10002
 ZEN_DRAM_FILLS = 4, 0x4843
 
+INHERIT = 1 << 1
 EXCLUDE_KERNEL_AND_HYPERVISOR = 1 << 5 | 1 << 6
 SYS_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241, "riscv64": 241, "ppc64le": 319, "s390x": 331}
 
@@ -42,6 +43,11 @@ def _can_open(*event, **options):
 def can_count(event):
     """Whether this user may count the event in user space."""
     return _can_open(*event)
+
+
+def task_clock_of(pid):
+    """A file from which the nanoseconds of the process and its later children can be read."""
+    return _open_event(*TASK_CLOCK, flags=EXCLUDE_KERNEL_AND_HYPERVISOR | INHERIT, pid=pid)
 
 
 def can_sample():
