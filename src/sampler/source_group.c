@@ -10,7 +10,8 @@
 
 enum { STACK_SIZE = 512 << 10 };
 
-static void update_ratio(struct slot *ratio, const struct source_group *group, int64_t now_ns)
+static void update_ratio(struct slot *ratio, const struct source_group *group, int64_t now_ns,
+                         enum edge edge)
 {
     struct ratio_point point;
     if (!ratio_point_of(&ratio->record, group->words, now_ns, &point)) {
@@ -19,7 +20,11 @@ static void update_ratio(struct slot *ratio, const struct source_group *group, i
             ratio->has_point = false;
         return;
     }
-    if (ratio->has_point)
+    /* The last frame may follow the one before at once. A rate over such a sliver is mostly noise.
+     */
+    bool is_sliver = edge == EDGE_LAST && !ratio->denominator && ratio->was_known &&
+                     point.denominator - ratio->point.denominator < (uint64_t)group->period_ns / 2;
+    if (ratio->has_point && !is_sliver)
         slot_set(ratio,
                  ratio_of_points(ratio->record.factor, ratio->numerator->record.scale,
                                  ratio->denominator ? ratio->denominator->record.scale : 1e-9,
@@ -46,7 +51,7 @@ static void take_frame(struct source_group *group, enum edge edge)
     for (size_t i = 0; i < group->slot_count; i++) {
         struct slot *slot = group->slots[i];
         if (slot->numerator)
-            update_ratio(slot, group, now_ns);
+            update_ratio(slot, group, now_ns, edge);
         else if (slot->context->source == &rollup_source)
             rollup_update(slot);
 

@@ -21,7 +21,8 @@ from recordings import (
     stop,
     wait_for_rows,
 )
-from support import PRONY, ROOT, as_nobody, program, prony, run, wait_for
+from root_daemon import GROUP, RootDaemon
+from support import PRONY, ROOT, as_nobody, needs_root, program, prony, run, wait_for
 
 needs_zstd = pytest.mark.skipif(not shutil.which("zstd"), reason="needs zstd")
 both_kinds = pytest.mark.parametrize("name", ["r.csv", pytest.param("r.csv.zst", marks=needs_zstd)])
@@ -301,3 +302,32 @@ def test_it_stops_after_a_duration():
     rows = prony("log", "--plain", "-i", "10ms", "--duration", "300ms", "system.busy_s").stdout
     assert float(rows.splitlines()[-1].split(",")[0]) >= 0.3
     prony("log", "--duration", "1s", "--", "true", status=2)
+
+
+def test_a_suspended_daemon_is_reported(tmp_path, start, logger, powered):
+    daemon = start_daemon(start, "-i", "20ms", env=powered)
+    process = logger("-o", tmp_path / "r.csv", *ENERGY, env=powered)
+    wait_for_rows(tmp_path / "r.csv", 2)
+    daemon.send_signal(signal.SIGSTOP)
+    assert "the daemon has stopped" in process.stderr.readline()
+    daemon.send_signal(signal.SIGCONT)
+    assert "the daemon is back" in process.stderr.readline()
+    stop(process)
+
+
+@needs_root
+def test_the_last_row_has_no_power_over_a_sliver_of_time(public, start):
+    daemon = RootDaemon(public, start)
+    daemon.launch("-i", "200ms")
+    time.sleep(0.5)
+    for attempt in range(30):  # until the end falls just after one of the daemon's frames
+        limit = "--duration", f"{0.7 + 0.04 * (attempt % 5)}s"
+        done = prony("log", "-i", "10ms", *limit, "cpu0.busy_s", *ENERGY, **daemon.user(GROUP))
+        *_, before, last = (row for row in parse(done.stdout).rows if row[ENERGY[0]])
+        gap_s = float(last["time_s"]) - float(before["time_s"])
+        if gap_s > 0.15:
+            assert float(last[ENERGY[1]]) == pytest.approx(WATTS, rel=0.5)
+        elif gap_s < 0.05:
+            assert last[ENERGY[1]] == ""
+            return
+    pytest.fail("no recording ended in a sliver")
