@@ -7,6 +7,7 @@
 #include "board/directory.h"
 #include "output/format.h"
 #include "output/output.h"
+#include "output/table.h"
 #include "util/spelling.h"
 
 #include <ctype.h>
@@ -15,7 +16,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { MAX_OPTIONS = 32, HELP_COLUMN = 26 };
+enum { MAX_OPTIONS = 32 };
 
 static const struct command *current;
 static const struct command_option *active_options[MAX_OPTIONS + 1];
@@ -218,14 +219,12 @@ static void print_usage(const struct command *command)
 
 static void print_option(const struct command_option *option)
 {
-    int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
-    column += printf("--%s", option->name);
-    if (option->value)
-        column += printf(" %s", option->value);
-    if (column + 2 > HELP_COLUMN)
-        column = printf("\n") - 1;
-    printf("%*s", HELP_COLUMN - column, "");
-    print_wrapped(stdout, HELP_COLUMN, option->help);
+    static const struct table_column columns[] = {{.min_width = 22}, {NULL, ALIGN_WRAP}};
+    struct text_table table = STREAMED_TABLE(stdout, 2, columns);
+    char letter[] = {'-', option->letter, ',', '\0'};
+    table_add_cell(&table, NULL, "%3s --%s%s%s", option->letter ? letter : "", option->name,
+                   option->value ? " " : "", option->value ? option->value : "");
+    TABLE_ADD_ROW(&table, option->help);
 }
 
 static void print_help(const struct command *command, const struct command_option *const *options)

@@ -2,7 +2,7 @@
 
 #include "base/array.h"
 #include "base/c_locale.h"
-#include "base/text.h"
+#include "base/text_table.h"
 #include "region/ledger.h"
 #include "region/results.h"
 
@@ -10,14 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CELL_SIZE = 48, GAP = 2, INDENT = 2 };
-
-#define NAME_HEADING "region"
+enum { GAP = 2, INDENT = 2 };
 
 struct region_column {
     const char *meter, *heading;
     bool is_integer;
-    int width;
 };
 
 static const struct region_column standard_columns[] = {
@@ -38,7 +35,6 @@ struct region_table {
     const json_t *rows, *total;
     struct region_column columns[LENGTH(standard_columns) + MAX_REGION_EVENTS];
     size_t column_count;
-    int name_width;
 };
 
 static const json_t *row_at(const struct region_table *table, size_t index)
@@ -47,58 +43,28 @@ static const json_t *row_at(const struct region_table *table, size_t index)
                                                  : json_array_get(table->rows, index);
 }
 
+static void add_column(struct region_table *table, struct region_column column)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        if (strcmp(table->columns[i].meter, column.meter) == 0)
+            return;
+    if (table->column_count < LENGTH(table->columns))
+        table->columns[table->column_count++] = column;
+}
+
 /* Four significant digits, and never an exponent. */
-static void format_cell(char cell[CELL_SIZE], const struct region_column *column, const json_t *row)
+static void add_value(struct text_table *text, const struct region_column *column,
+                      const json_t *row)
 {
     double value = row_value(row, column->meter);
     int decimals = 0;
     if (!column->is_integer && value > 0)
         decimals = (int)fmax(0, fmin(6, 3 - floor(log10(value))));
-    if (isnan(value))
-        *cell = '\0';
-    else
-        text_format(cell, CELL_SIZE, "%s%.*f", strstr(column->meter, "estimate") ? "~" : "",
-                    decimals, value);
+    table_add_cell(text, NULL, isnan(value) ? "" : "%s%.*f",
+                   strstr(column->meter, "estimate") ? "~" : "", decimals, value);
 }
 
-/* A column with nothing in it is left out. */
-static void add_column(struct region_table *table, struct region_column column)
-{
-    char cell[CELL_SIZE];
-    const json_t *row;
-    for (size_t i = 0; i < table->column_count; i++)
-        if (strcmp(table->columns[i].meter, column.meter) == 0)
-            return;
-    for (size_t i = 0; (row = row_at(table, i)); i++) {
-        format_cell(cell, &column, row);
-        column.width = (int)fmax(column.width, (double)strlen(cell));
-    }
-    if (column.width > 0 && table->column_count < LENGTH(table->columns)) {
-        column.width = (int)fmax(column.width, (double)strlen(column.heading));
-        table->columns[table->column_count++] = column;
-    }
-}
-
-static const char *name_of(const json_t *row)
-{
-    const char *name = json_string_value(json_object_get(row, "name"));
-    return name ? name : "(whole run)";
-}
-
-static int indent_of(const json_t *row)
-{
-    return INDENT * (int)json_integer_value(json_object_get(row, "depth"));
-}
-
-static int name_width_of(const json_t *row)
-{
-    int width = indent_of(row);
-    for (const char *at = name_of(row); *at; at++)
-        width += (*at & 0xc0) != 0x80; /* characters, not bytes */
-    return width;
-}
-
-static void lay_out(struct region_table *table)
+static int print_rows(struct region_table *table)
 {
     const char *meter;
     const json_t *row;
@@ -107,31 +73,28 @@ static void lay_out(struct region_table *table)
         add_column(table, standard_columns[i]);
     json_object_foreach (json_object_get(row_at(table, 0), "meters"), meter, reading)
         add_column(table, (struct region_column){meter, meter, .is_integer = true});
-    table->name_width = (int)strlen(NAME_HEADING);
-    for (size_t i = 0; (row = row_at(table, i)); i++)
-        table->name_width = (int)fmax(table->name_width, name_width_of(row));
-}
 
-static void print_row(const struct region_table *table, const json_t *row)
-{
-    char cell[CELL_SIZE];
-    int blanks = table->name_width - name_width_of(row); /* owed, so that no line ends in them */
-    fprintf(table->stream, "%s%*s%s", table->margin, indent_of(row), "", name_of(row));
-    for (size_t i = 0; i < table->column_count; i++) {
-        format_cell(cell, &table->columns[i], row);
-        blanks += GAP + table->columns[i].width;
-        if (*cell) {
-            fprintf(table->stream, "%*s", blanks, cell);
-            blanks = 0;
-        }
+    struct table_column columns[LENGTH(table->columns) + 2] = {{"region"}};
+    for (size_t i = 0; i < table->column_count; i++)
+        columns[i + 1] = (struct table_column){table->columns[i].heading, ALIGN_RIGHT};
+    columns[table->column_count + 1].heading = "";
+    struct text_table text = {table->stream, columns, table->column_count + 2,
+                              (int)strlen(table->margin), GAP};
+
+    for (size_t i = 0; (row = row_at(table, i)); i++) {
+        const char *name = json_string_value(json_object_get(row, "name"));
+        int depth = (int)json_integer_value(json_object_get(row, "depth"));
+        table_add_cell(&text, NULL, "%*s%s", INDENT * depth, "", name ? name : "(whole run)");
+        for (size_t j = 0; j < table->column_count; j++)
+            add_value(&text, &table->columns[j], row);
+        bool is_brief = json_is_true(json_object_get(row, "brief")),
+             is_shared = json_is_true(json_object_get(row, "shared"));
+        TABLE_ADD_ROW(&text, is_brief && is_shared ? "brief  shared"
+                             : is_brief            ? "brief"
+                             : is_shared           ? "shared"
+                                                   : "");
     }
-    for (const char *const *mark = (const char *const[]){"brief", "shared", NULL}; *mark; mark++) {
-        if (json_is_true(json_object_get(row, *mark))) {
-            fprintf(table->stream, "%*s  %s", blanks, "", *mark);
-            blanks = 0;
-        }
-    }
-    fputc('\n', table->stream);
+    return table_finish(&text);
 }
 
 static void explain_mark(const struct region_table *table, const char *mark, const char *meaning)
@@ -180,17 +143,11 @@ char *results_table(const json_t *results, const char *margin)
         return NULL;
 
     locale_t saved_locale = c_locale_enter();
-    lay_out(&table);
-    fprintf(table.stream, "%s%-*s", margin, table.name_width, NAME_HEADING);
-    for (size_t i = 0; i < table.column_count; i++)
-        fprintf(table.stream, "%*s", GAP + table.columns[i].width, table.columns[i].heading);
-    fputc('\n', table.stream);
-    for (size_t i = 0; row_at(&table, i); i++)
-        print_row(&table, row_at(&table, i));
+    int status = print_rows(&table);
     print_notes(&table, results);
     c_locale_leave(saved_locale);
 
-    if (fclose(table.stream) == 0)
+    if (fclose(table.stream) == 0 && status == 0)
         return text;
     free(text);
     return NULL;

@@ -12,6 +12,10 @@ struct boost {
     const struct meter_summary *clock, *cycles, *time, *busy;
 };
 
+static const struct table_column columns[] = {
+    {"TIME", ALIGN_LEFT, 8},  {"C0_MCYC", ALIGN_RIGHT, 14}, {"C0_ACYC", ALIGN_RIGHT, 14},
+    {"UTIL", ALIGN_RIGHT, 6}, {"RATIO", ALIGN_RIGHT, 6},    {"MHz", ALIGN_RIGHT, 6}};
+
 struct row {
     double base_cycles, cycles, util_pct, ratio_pct, mhz;
 };
@@ -58,9 +62,7 @@ static void print_steps(FILE *stream, const char *label, const struct turbo *tur
 static void print_heading(FILE *stream, const struct boost *boost, const struct machine *machine)
 {
     struct turbo turbo = turbo_of(machine, boost->cpu);
-    fputs("Base CPU MHz : ", stream);
-    print_cell(stream, 0, 0, boost->base_mhz, "");
-    fputc('\n', stream);
+    fprintf(stream, "Base CPU MHz : %s\n", format_fixed(boost->base_mhz, 0, "").text);
     if (turbo.state != TURBO_UNKNOWN)
         fprintf(stream, "Turbo        : %s\n", turbo.state == TURBO_ON ? "on" : "off");
     if (turbo.step_count > 0)
@@ -77,8 +79,8 @@ static void print_heading(FILE *stream, const struct boost *boost, const struct 
     double seconds = seconds_of(boost->ticker.interval_ns);
     fprintf(stream, "CPU %u summary every %g second%s...\n\n", boost->cpu->id, seconds,
             seconds == 1 ? "" : "s");
-    fprintf(stream, "%-8s %14s %14s %6s %6s %6s\n", "TIME", "C0_MCYC", "C0_ACYC", "UTIL", "RATIO",
-            "MHz");
+    struct text_table table = script_table(stream, columns, LENGTH(columns));
+    table_print_headings(&table);
 }
 
 static void print_row(FILE *stream, struct row row)
@@ -86,14 +88,10 @@ static void print_row(FILE *stream, struct row row)
     char text[16];
     struct tm local;
     strftime(text, sizeof text, "%H:%M:%S", localtime_r(&(time_t){time(NULL)}, &local));
-    fprintf(stream, "%s ", text);
-    print_cell(stream, 14, 0, row.base_cycles, "");
-    fputc(' ', stream);
-    print_cell(stream, 14, 0, row.cycles, "");
-    print_cell(stream, 7, 0, row.util_pct, "%");
-    print_cell(stream, 7, 0, row.ratio_pct, "%");
-    print_cell(stream, 7, 0, row.mhz, "");
-    fputc('\n', stream);
+    struct text_table table = script_table(stream, columns, LENGTH(columns));
+    TABLE_ADD_ROW(&table, text, format_fixed(row.base_cycles, 0, "").text,
+                  format_fixed(row.cycles, 0, "").text, format_fixed(row.util_pct, 0, "%").text,
+                  format_fixed(row.ratio_pct, 0, "%").text, format_fixed(row.mhz, 0, "").text);
 }
 
 static json_t *row_to_json(const struct boost *boost, struct row row)

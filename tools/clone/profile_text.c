@@ -2,6 +2,7 @@
 
 #include "load_run/event_amount.h"
 #include "output/json.h"
+#include "output/table.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -109,16 +110,20 @@ void load_level_print(FILE *stream, const struct load_level *level)
     fprintf(stream, "level %g%%, %s in %zu step%s, %zu worker%s\n", level->level_pct,
             format_amount(mean.seconds, "s").text, level->step_count,
             level->step_count == 1 ? "" : "s", level->workers, level->workers == 1 ? "" : "s");
+    struct text_table table = report_table(stream);
     for (size_t i = 0; i < LOAD_QUANTITIES; i++) {
         size_t quantity = (i + USER_CYCLES) % LOAD_QUANTITIES;
         bool is_cycles = quantity >= USER_CYCLES;
         const struct prony_trigger *like =
             prony_trigger_at(is_cycles ? PRONY_INSTRUCTIONS : quantity);
         if (mean.rates[quantity] > 0)
-            fprintf(stream, "  %-18s%9s per second%s\n", load_quantity_name(quantity),
-                    short_amount(like, mean.rates[quantity]).text,
-                    is_cycles ? ", replayed as CPU time at the replaying machine's clock" : "");
+            TABLE_ADD_ROW(&table, load_quantity_name(quantity),
+                          short_amount(like, mean.rates[quantity]).text, "",
+                          is_cycles
+                              ? "per second, replayed as CPU time at the replaying machine's clock"
+                              : "per second");
     }
     if (!isnan(level->power_w))
-        fprintf(stream, "  %-18s%9s\n", "power", format_amount(level->power_w, "W").text);
+        TABLE_ADD_ROW(&table, "power", format_amount(level->power_w, "W").text);
+    table_print(&table);
 }

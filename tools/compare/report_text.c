@@ -3,11 +3,10 @@
 #include "base/text.h"
 #include "compare/significance.h"
 #include "output/notice.h"
+#include "output/table.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
-
-enum { LABEL_WIDTH = 11, VALUE_WIDTH = 16 };
 
 struct change_text {
     char text[80];
@@ -33,20 +32,19 @@ static struct change_text change_of(struct interval ratio)
 static void print_rows(FILE *stream, const struct candidate *candidate,
                        const struct contrast *contrast)
 {
-    const struct palette *colours = palette_for(stream);
+    static const struct table_column columns[] = {{0}, {NULL, ALIGN_RIGHT, 15}, {0}};
+    struct text_table table = TABLE(stream, 4, columns);
     for (enum compare_metric metric = 0; metric < COMPARE_METRICS; metric++) {
         struct figure median = candidate_median(candidate, metric);
         if (isnan(median.value))
             continue;
-        fprintf(stream, "    %-*s%*s", LABEL_WIDTH, compare_metrics[metric].words, VALUE_WIDTH,
-                figure_amount(&median).text);
-        if (contrast && !isnan(contrast->ratios[metric].low)) {
-            struct interval ratio = contrast->ratios[metric];
-            fprintf(stream, "   %s%s%s", is_significant(ratio) ? colours->bold : colours->dim,
-                    change_of(ratio).text, colours->reset);
-        }
-        fputc('\n', stream);
+        TABLE_ADD_CELLS(&table, compare_metrics[metric].words, figure_amount(&median).text);
+        if (contrast)
+            table_add_cell(&table, is_significant(contrast->ratios[metric]) ? SGR_BOLD : SGR_DIM,
+                           "%s", change_of(contrast->ratios[metric]).text);
+        table_end_row(&table);
     }
+    table_print(&table);
 }
 
 static void print_candidate(FILE *stream, const struct comparison *comparison, size_t index)

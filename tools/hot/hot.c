@@ -49,24 +49,22 @@ static json_t *hot_to_json(const struct heat_table *table)
     return must(json_pack("{s:o}", "cpus", cpus));
 }
 
-static void print_hot(FILE *stream, const struct heat_table *table)
+static void print_hot(FILE *stream, struct heat_table *table)
 {
-    fputs("-       ", stream);
-    heat_print_labels(stream, table);
-    fputs("PROCHOT ", stream);
+    struct text_table text =
+        heat_text_table(stream, table, (struct table_column){"-", ALIGN_LEFT, 7});
+    table_print_headings(&text);
+    TABLE_ADD_CELLS(&text, "PROCHOT");
     for (const struct heat_column *column = table->columns; column < table->end; column++)
-        heat_print_under(stream, table, column, limit_c(table, column));
-    fputs("Celsius ", stream);
-    heat_print_temperatures(stream, table);
-    fputs("Flags  ", stream);
-    for (const struct heat_column *column = table->columns; column < table->end; column++) {
-        int width = (int)strlen(column->label);
-        if (column->status == 0)
-            fprintf(stream, " %*s", width, "-");
-        else
-            fprintf(stream, " %*x", width, (unsigned)column->status & THERMAL_TOO_HOT);
-    }
-    fputc('\n', stream);
+        TABLE_ADD_CELLS(&text, format_fixed(limit_c(table, column), 0, "").text);
+    table_end_row(&text);
+    TABLE_ADD_CELLS(&text, "Celsius");
+    heat_add_temperatures(&text, table);
+    TABLE_ADD_CELLS(&text, "Flags");
+    for (const struct heat_column *column = table->columns; column < table->end; column++)
+        table_add_cell(&text, NULL, column->status ? "%x" : "-",
+                       (unsigned)column->status & THERMAL_TOO_HOT);
+    table_end_row(&text);
     fflush(stream);
 }
 

@@ -1,8 +1,10 @@
 #include "info/machine_info.h"
 
 #include "base/sysroot.h"
+#include "base/text.h"
 #include "output/format.h"
 #include "output/notice.h"
+#include "output/table.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -87,41 +89,42 @@ json_t *machine_info_to_json(const struct machine_info *info)
     return must(json_pack("{s:o, s:o, s:o}", "cpu", cpu, "topology", topology, "sources", sources));
 }
 
-enum { NAME_WIDTH = 15, VALUE_COLUMN = 2 + NAME_WIDTH + 1 };
+enum { NAME_WIDTH = 14, VALUE_COLUMN = 2 + NAME_WIDTH + 2 };
 
-static void print_label(FILE *stream, const char *label)
+static const struct table_column columns[] = {{.min_width = NAME_WIDTH}, {NULL, ALIGN_WRAP}};
+
+/* Takes ownership of the text. */
+static void print_row(FILE *stream, const char *style, const char *label, char *text)
 {
-    fprintf(stream, "  %-*s ", NAME_WIDTH, label);
+    struct text_table table = STREAMED_TABLE(stream, 2, columns);
+    table_add_cell(&table, style, "%s", label);
+    TABLE_ADD_ROW(&table, text);
+    free(text);
 }
 
-static void print_count(FILE *stream, size_t count, const char *noun, const char *after)
-{
-    fprintf(stream, "%zu %s%s%s", count, noun, count == 1 ? "" : "s", after);
-}
+/* The arguments for "%zu noun%s". */
+#define COUNTED(count) (size_t)(count), (count) == 1 ? "" : "s"
 
 static void print_turbo(FILE *stream, const struct turbo *turbo)
 {
     static const char *const states[] = {
         [TURBO_UNKNOWN] = "unknown", [TURBO_OFF] = "off", [TURBO_ON] = "on"};
-    print_label(stream, "turbo");
-    fprintf(stream, "%s\n", states[turbo->state]);
+    print_row(stream, NULL, "turbo", text_new("%s", states[turbo->state]));
 
-    print_label(stream, "turbo table");
-    if (turbo->step_count == 0) {
-        const struct diagnosis *diagnosis = &turbo->diagnosis;
-        char *text = text_new("unknown: %s%s%s", diagnosis->reason, *diagnosis->remedy ? "; " : "",
-                              diagnosis->remedy);
-        print_wrapped(stream, VALUE_COLUMN, text);
-        free(text);
-    }
-    for (size_t i = 0, indent = 0; i < turbo->step_count; i++) {
+    const char *label = "turbo table", *remedy = turbo->diagnosis.remedy;
+    if (turbo->step_count == 0)
+        print_row(
+            stream, NULL, label,
+            text_new("unknown: %s%s%s", turbo->diagnosis.reason, *remedy ? "; " : "", remedy));
+    for (size_t i = 0; i < turbo->step_count; i++) {
         if (!turbo_step_is_last_of_its_clock(turbo, i))
             continue;
         unsigned cores = turbo->steps[i].active_cores;
-        fprintf(stream, "%*s%s with %s", (int)indent, "",
-                format_amount(turbo->steps[i].mhz, "MHz").text, cores > 1 ? "up to " : "");
-        print_count(stream, cores, "core", " active\n");
-        indent = VALUE_COLUMN;
+        print_row(stream, NULL, label,
+                  text_new("%s with %s%zu core%s active",
+                           format_amount(turbo->steps[i].mhz, "MHz").text,
+                           cores > 1 ? "up to " : "", COUNTED(cores)));
+        label = "";
     }
 }
 
@@ -129,29 +132,25 @@ static void print_machine(FILE *stream, const struct machine_info *info)
 {
     const struct machine *machine = &info->machine;
     const char *name = machine_name(machine), *family = machine->model->microarchitecture;
-    print_label(stream, "processor");
-    print_sanitized(stream, name ? name : "unknown");
-    if (family && family != name)
-        fprintf(stream, " (%s)", family);
-    fprintf(stream, "%s\n", identity_is_guest(&machine->identity) ? ", in a virtual machine" : "");
-
-    print_label(stream, "base clock");
-    if (info->base.source)
-        fprintf(stream, "%s (from %s)\n", format_amount(info->base.mhz, "MHz").text,
-                info->base.source);
-    else
-        fputs("unknown\n", stream);
+    const char *guest = identity_is_guest(&machine->identity) ? ", in a virtual machine" : "";
+    print_row(stream, NULL, "processor",
+              family && family != name ? text_new("%s (%s)%s", name, family, guest)
+                                       : text_new("%s%s", name ? name : "unknown", guest));
+    print_row(
+        stream, NULL, "base clock",
+        info->base.source
+            ? text_new("%s (from %s)", format_amount(info->base.mhz, "MHz").text, info->base.source)
+            : text_new("unknown"));
     print_turbo(stream, &info->turbo);
 
-    print_label(stream, "topology");
-    print_count(stream, machine->cpu_count, "CPU", "");
+    char allowed[40] = "";
     if (allowed_cpus(machine) < machine->cpu_count)
-        fprintf(stream, " (%zu allowed)", allowed_cpus(machine));
-    fputs(", ", stream);
-    print_count(stream, machine->core_count, "core", ", ");
-    print_count(stream, machine->l3cache_count, "L3 cache", ", ");
-    print_count(stream, machine->package_count, "package", ", ");
-    print_count(stream, machine->numa_count, "NUMA node", "\n");
+        text_format(allowed, sizeof allowed, " (%zu allowed)", allowed_cpus(machine));
+    print_row(stream, NULL, "topology",
+              text_new("%zu CPU%s%s, %zu core%s, %zu L3 cache%s, %zu package%s, %zu NUMA node%s",
+                       COUNTED(machine->cpu_count), allowed, COUNTED(machine->core_count),
+                       COUNTED(machine->l3cache_count), COUNTED(machine->package_count),
+                       COUNTED(machine->numa_count)));
 }
 
 static void print_available_sources(FILE *stream, const struct machine_info *info)
@@ -160,14 +159,11 @@ static void print_available_sources(FILE *stream, const struct machine_info *inf
     const struct source_context *context;
     fprintf(stream, "\n%sAvailable sources%s\n", colours->bold, colours->reset);
     for (size_t i = 0; (context = sampler_source(info->sampler, i)); i++) {
-        if (context->status < 0)
-            continue;
         bool is_used = sampler_meters_from(info->sampler, context) > 0;
-        char *text = text_new("%s%s", context->source->summary, is_used ? "" : " (not needed now)");
-        fprintf(stream, "  %s%-*s%s ", is_used ? colours->good : colours->dim, NAME_WIDTH,
-                context->source->name, colours->reset);
-        print_wrapped(stream, VALUE_COLUMN, text);
-        free(text);
+        if (context->status == 0)
+            print_row(
+                stream, is_used ? SGR_GOOD : SGR_DIM, context->source->name,
+                text_new("%s%s", context->source->summary, is_used ? "" : " (not needed now)"));
     }
 }
 
@@ -190,12 +186,9 @@ static void print_remedy(FILE *stream, const struct machine_info *info,
     if (context != first)
         return;
 
-    for (; (context = sampler_source(info->sampler, i)); i++) {
-        if (has_same_remedy(context, first)) {
-            print_label(stream, context->source->name);
-            print_wrapped(stream, VALUE_COLUMN, context->reason);
-        }
-    }
+    for (; (context = sampler_source(info->sampler, i)); i++)
+        if (has_same_remedy(context, first))
+            print_row(stream, NULL, context->source->name, text_new("%s", context->reason));
     if (*first->remedy)
         print_paragraph(stream, VALUE_COLUMN, palette_for(stream)->warning, "fix:", first->remedy);
 }

@@ -2,59 +2,47 @@
 #include "job/job.h"
 
 #include "base/text.h"
+#include "output/table.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
 
-enum { MAX_ROWS = 32, COLUMN_WIDTH = 11 };
+enum { MAX_ROWS = 32 };
 
-static void print_total(FILE *stream, const struct job *job, const char *label, const char *name,
-                        const char *remark)
+static void add_total(struct text_table *table, const struct job *job, const char *label,
+                      const char *name, const char *remark)
 {
-    const struct palette *colours = palette_for(stream);
     const struct figure *figure = figures_find(&job->figures, name);
-    if (!figure)
-        return;
-    fprintf(stream, "  %-16s%s%12s%s  %s", label, colours->bold, figure_amount(figure).text,
-            colours->reset, remark);
-    if (!isnan(figure->low))
-        fprintf(stream, "; %s to %s", format_amount(figure->low, figure->record.unit).text,
-                format_amount(figure->high, figure->record.unit).text);
-    fprintf(stream, "%s%s\n", *figure->record.note ? "; " : "", figure->record.note);
+    if (figure)
+        table_add_figure(table, label, figure, "%s%s%s%s%s", remark, isnan(figure->low) ? "" : "; ",
+                         format_range(figure).text, *figure->record.note ? "; " : "",
+                         figure->record.note);
 }
 
 static void print_totals(FILE *stream, const struct job *job)
 {
-    print_total(stream, job, "wall time", "cmd.wall_s", "of the longest node");
-    print_total(stream, job, "CPU time", "cmd.cpu_s", "of all ranks");
+    struct text_table table = report_table(stream);
+    add_total(&table, job, "wall time", "cmd.wall_s", "of the longest node");
+    add_total(&table, job, "CPU time", "cmd.cpu_s", "of all ranks");
     for (size_t kind = 0; kind < ENERGY_KINDS; kind++) {
         const struct figure *power = figures_find(&job->figures, energy_meters[kind].power);
         if (power)
-            print_total(stream, job, energy_meters[kind].title, energy_meters[kind].energy,
-                        figure_amount(power).text);
+            add_total(&table, job, energy_meters[kind].title, energy_meters[kind].energy,
+                      figure_amount(power).text);
     }
-    print_total(stream, job, "real clock", "system.clock_mhz", "mean of the nodes");
-    print_total(stream, job, "temperature", "system.temp_c", "peak");
+    add_total(&table, job, "real clock", "system.clock_mhz", "mean of the nodes");
+    add_total(&table, job, "temperature", "system.temp_c", "peak");
+    table_print(&table);
 }
 
-static void print_cell(FILE *stream, const struct job_node *node, const char *name)
+static void add_node(struct text_table *table, const struct job_node *node)
 {
-    const struct figure *figure = figures_find(&node->figures, name);
-    fprintf(stream, "%*s", COLUMN_WIDTH, figure ? figure_amount(figure).text : "-");
-}
-
-static void print_node(FILE *stream, const struct job_node *node, int name_width)
-{
-    enum energy_kind kind = energy_kind_in_figures(&node->figures);
-    fputs("  ", stream);
-    print_sanitized(stream, node->name);
-    fprintf(stream, "%*s%6zu", name_width - (int)strlen(node->name), "", node->rank_count);
-    print_cell(stream, node, "cmd.wall_s");
-    print_cell(stream, node, "cmd.cpu_s");
-    print_cell(stream, node, energy_meters[kind].energy);
-    print_cell(stream, node, "system.clock_mhz");
-    print_cell(stream, node, "system.temp_c");
-    fputc('\n', stream);
+    const char *energy = energy_meters[energy_kind_in_figures(&node->figures)].energy;
+    const char *names[] = {"cmd.wall_s", "cmd.cpu_s", energy, "system.clock_mhz", "system.temp_c"};
+    TABLE_ADD_CELLS(table, node->name, format_amount((double)node->rank_count, "").text);
+    for (size_t i = 0; i < LENGTH(names); i++)
+        TABLE_ADD_CELLS(table, figure_amount(figures_find(&node->figures, names[i])).text);
+    table_end_row(table);
 }
 
 static bool has_problem(const struct job_node *node)
@@ -65,23 +53,23 @@ static bool has_problem(const struct job_node *node)
 
 static void print_nodes(FILE *stream, const struct job *job)
 {
-    static const char *const headings[] = {"wall", "CPU", "energy", "clock", "peak"};
-    const struct palette *colours = palette_for(stream);
-    int name_width = (int)strlen("node");
-    for (size_t i = 0; i < job->node_count; i++)
-        name_width = (int)fmax(name_width, strlen(job->nodes[i].name));
-    fprintf(stream, "\n  %s%-*s ranks", colours->dim, name_width, "node");
-    for (size_t i = 0; i < LENGTH(headings); i++)
-        fprintf(stream, "%*s", COLUMN_WIDTH, headings[i]);
-    fprintf(stream, "%s\n", colours->reset);
-
+    static const struct table_column columns[] = {{"node"},
+                                                  {"ranks", ALIGN_RIGHT},
+                                                  {"wall", ALIGN_RIGHT, 8},
+                                                  {"CPU", ALIGN_RIGHT, 8},
+                                                  {"energy", ALIGN_RIGHT, 8},
+                                                  {"clock", ALIGN_RIGHT, 10},
+                                                  {"peak", ALIGN_RIGHT, 6}};
+    struct text_table table = TABLE(stream, 2, columns);
     size_t left_out = 0;
     for (size_t i = 0; i < job->node_count; i++) {
         if (i < MAX_ROWS || has_problem(&job->nodes[i]))
-            print_node(stream, &job->nodes[i], name_width);
+            add_node(&table, &job->nodes[i]);
         else
             left_out++;
     }
+    fputc('\n', stream);
+    table_print(&table);
     if (left_out)
         fprintf(stream, "  and %zu more with no problems (--json lists them)\n", left_out);
     fputc('\n', stream);

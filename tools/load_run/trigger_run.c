@@ -4,6 +4,7 @@
 #include "load_run/event_amount.h"
 #include "load_run/stop_signals.h"
 #include "output/notice.h"
+#include "output/table.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -73,26 +74,28 @@ static void print_heading(FILE *stream, const struct trigger_run *run)
 
 void trigger_run_print(FILE *stream, const struct trigger_run *run)
 {
-    const struct palette *palette = palette_for(stream);
     const struct prony_trigger *trigger = run->trigger;
     const struct prony_load_result *result = &run->result;
     size_t workers = json_array_size(run->cpus);
     double made = load_result_events(result);
 
     print_heading(stream, run);
+    struct text_table table = report_table(stream);
+    char *origin = result->counted_by ? text_new("counted by %s", result->counted_by)
+                                      : text_new("%s by the trigger's own estimate",
+                                                 event_amount(trigger, made).text);
+    char *rate = text_new("%s per second", short_amount(trigger, made / result->seconds).text);
     if (!isnan(result->target))
-        fprintf(stream, "  target    %16s\n", event_amount(trigger, result->target).text);
-    if (result->counted_by)
-        fprintf(stream, "  result    %16s  %scounted by %s%s\n", event_amount(trigger, made).text,
-                palette->dim, result->counted_by, palette->reset);
-    else
-        fprintf(stream, "  result    %16s  %s%s by the trigger's own estimate%s\n", "not counted",
-                palette->dim, event_amount(trigger, made).text, palette->reset);
+        TABLE_ADD_ROW(&table, "target", event_amount(trigger, result->target).text);
+    TABLE_ADD_ROW(&table, "result",
+                  result->counted_by ? event_amount(trigger, made).text : "not counted", "",
+                  origin);
     if (!isnan(deviation_pct(result)))
-        fprintf(stream, "  deviation %16s\n", signed_percent(deviation_pct(result)).text);
-    fprintf(stream, "  time      %16s  %s%s per second%s\n",
-            format_amount(result->seconds, "s").text, palette->dim,
-            short_amount(trigger, made / result->seconds).text, palette->reset);
+        TABLE_ADD_ROW(&table, "deviation", signed_percent(deviation_pct(result)).text);
+    TABLE_ADD_ROW(&table, "time", format_amount(result->seconds, "s").text, "", rate);
+    table_print(&table);
+    free(origin);
+    free(rate);
 
     char *shortfall = describe_shortfall(result, workers);
     if (run->signal || !result->reached)

@@ -1,15 +1,27 @@
 #include "output/figures.h"
 
 #include "base/text.h"
+#include "output/table.h"
 #include "util/alloc.h"
 
 struct amount figure_amount(const struct figure *figure)
 {
-    struct amount amount;
-    text_format(amount.text, sizeof amount.text, "%s%s",
-                figure->record.quality == PRONY_ESTIMATED ? "~" : "",
-                format_amount(figure->value, figure->record.unit).text);
+    struct amount amount = {"-"};
+    if (figure)
+        text_format(amount.text, sizeof amount.text, "%s%s",
+                    figure->record.quality == PRONY_ESTIMATED ? "~" : "",
+                    format_amount(figure->value, figure->record.unit).text);
     return amount;
+}
+
+struct amount format_range(const struct figure *figure)
+{
+    struct amount range = {""};
+    if (figure && !isnan(figure->low))
+        text_format(range.text, sizeof range.text, "%s to %s",
+                    format_amount(figure->low, figure->record.unit).text,
+                    format_amount(figure->high, figure->record.unit).text);
+    return range;
 }
 
 static json_t *reading_of(const struct figure *figure)
@@ -39,24 +51,17 @@ json_t *figures_to_json(const struct figures *figures)
 
 void figures_print(FILE *stream, const struct figures *figures)
 {
-    const struct palette *colours = palette_for(stream);
-    const struct figure *end = figures->items + figures->count;
-    int name_width = 0, value_width = 0;
-    for (const struct figure *figure = figures->items; figure < end; figure++) {
-        name_width = (int)fmax(name_width, strlen(figure->record.name));
-        value_width = (int)fmax(value_width, strlen(figure_amount(figure).text));
-    }
-
-    for (const struct figure *figure = figures->items; figure < end; figure++) {
+    static const struct table_column columns[] = {{0}, {NULL, ALIGN_RIGHT}, {.style = SGR_DIM}};
+    struct text_table table = TABLE(stream, 0, columns);
+    for (size_t i = 0; i < figures->count; i++) {
+        const struct figure *figure = &figures->items[i];
         const struct meter_record *record = &figure->record;
-        fprintf(stream, "%-*s  %*s  %s%s, %s", name_width, record->name, value_width,
-                figure_amount(figure).text, colours->dim, record->source,
-                quality_name(record->quality));
-        if (!isnan(figure->low))
-            fprintf(stream, ", %s to %s", format_amount(figure->low, record->unit).text,
-                    format_amount(figure->high, record->unit).text);
-        else if (*record->note)
-            fprintf(stream, ", %s", record->note);
-        fprintf(stream, "%s\n", colours->reset);
+        struct amount range = format_range(figure);
+        const char *remark = *range.text ? range.text : record->note;
+        TABLE_ADD_CELLS(&table, record->name, figure_amount(figure).text);
+        table_add_cell(&table, NULL, "%s, %s%s%s", record->source, quality_name(record->quality),
+                       *remark ? ", " : "", remark);
+        table_end_row(&table);
     }
+    table_print(&table);
 }

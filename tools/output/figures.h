@@ -5,8 +5,11 @@
 #include "output/format.h"
 #include "output/json.h"
 
-/* The value with its unit, and a ~ before an estimate. */
+/* The value with its unit, and a ~ before an estimate; "-" for NULL. */
 struct amount figure_amount(const struct figure *figure);
+
+/* "1.2 J to 3.4 J" for an estimate; else empty. */
+struct amount format_range(const struct figure *figure);
 
 /* An object of names and readings. */
 json_t *figures_to_json(const struct figures *figures);

@@ -1,6 +1,7 @@
 #include "output/format.h"
 
 #include "base/text.h"
+#include "base/text_table.h"
 #include "base/utf8.h"
 #include "board/naming.h"
 #include "util/alloc.h"
@@ -14,8 +15,7 @@ enum { NARROWEST = 60, WIDEST = 100 };
 const struct palette *palette_for(FILE *stream)
 {
     static const struct palette plain = {"", "", "", "", ""};
-    static const struct palette coloured = {"\033[1m", "\033[2m", "\033[32m", "\033[33m",
-                                            "\033[0m"};
+    static const struct palette coloured = {SGR_BOLD, SGR_DIM, SGR_GOOD, SGR_WARNING, SGR_RESET};
     const char *off = getenv("NO_COLOR"), *terminal = getenv("TERM");
     bool wanted = !(off && *off) && terminal && strcmp(terminal, "dumb") != 0;
     return wanted && isatty(fileno(stream)) ? &coloured : &plain;
@@ -29,17 +29,10 @@ size_t line_width(FILE *stream)
     return size.ws_col < NARROWEST ? NARROWEST : size.ws_col;
 }
 
-void print_wrapped(FILE *stream, size_t column, const char *given)
+void print_wrapped(FILE *stream, size_t column, const char *text)
 {
-    char *copy = utf8_sanitize(must(strdup(given))), *text = copy;
-    size_t width = line_width(stream), at = column;
-    for (size_t length; (length = strcspn(text, " ")) || *text; text += length + !!text[length]) {
-        if (at > column && at + 1 + length >= width) {
-            fprintf(stream, "\n%*s", (int)column, "");
-            at = column;
-        }
-        at += (size_t)fprintf(stream, "%s%.*s", at > column ? " " : "", (int)length, text);
-    }
+    char *copy = must(strdup(text));
+    wrap_text(stream, (int)column, (int)line_width(stream), utf8_sanitize(copy));
     fputc('\n', stream);
     free(copy);
 }

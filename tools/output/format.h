@@ -24,7 +24,7 @@ void print_sanitized(FILE *stream, const char *text);
 char *shell_words(char *const *words);
 
 struct amount {
-    char text[48];
+    char text[72];
 };
 
 /* "1.25 s", "340 ms", "2,900 MHz", "12.5 MiB", "1,234,567". */

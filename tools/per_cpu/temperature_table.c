@@ -45,6 +45,7 @@ void heat_table_close(struct heat_table *table)
 {
     ticker_close(&table->ticker);
     free(table->columns);
+    free(table->layout);
 }
 
 int heat_explain(const struct heat_table *table)
@@ -59,11 +60,13 @@ int heat_table_open(struct heat_table *table, const struct machine *machine,
     if (status < 0)
         return status;
     table->columns = must(calloc(machine->cpu_count, sizeof *table->columns));
+    table->layout = must(calloc(machine->cpu_count + 1, sizeof *table->layout));
     table->end = table->columns + machine->cpu_count;
     for (size_t i = 0; i < machine->cpu_count; i++) {
         table->columns[i].cpu = &machine->cpus[i];
         text_format(table->columns[i].label, sizeof table->columns[i].label, "CPU%u",
                     machine->cpus[i].id);
+        table->layout[i + 1] = (struct table_column){table->columns[i].label, ALIGN_RIGHT};
     }
 
     if (ticker_find(&table->ticker, SYSTEM_SCOPE, "temp_c")) {
@@ -92,21 +95,17 @@ json_t *heat_column_to_json(const struct heat_column *column)
                           record ? record->name : NULL, "source", record ? record->source : NULL));
 }
 
-void heat_print_labels(FILE *stream, const struct heat_table *table)
+struct text_table heat_text_table(FILE *stream, struct heat_table *table, struct table_column lead)
 {
-    for (const struct heat_column *column = table->columns; column < table->end; column++)
-        fprintf(stream, "%s%c", column->label, column + 1 < table->end ? ' ' : '\n');
+    size_t skipped = !lead.heading;
+    *table->layout = lead;
+    return script_table(stream, table->layout + skipped,
+                        (size_t)(table->end - table->columns) + 1 - skipped);
 }
 
-void heat_print_under(FILE *stream, const struct heat_table *table,
-                      const struct heat_column *column, double value)
-{
-    print_cell(stream, (int)strlen(column->label), 0, value, "");
-    fputc(column + 1 < table->end ? ' ' : '\n', stream);
-}
-
-void heat_print_temperatures(FILE *stream, const struct heat_table *table)
+void heat_add_temperatures(struct text_table *text, const struct heat_table *table)
 {
     for (const struct heat_column *column = table->columns; column < table->end; column++)
-        heat_print_under(stream, table, column, summary_latest(column->temp));
+        TABLE_ADD_CELLS(text, format_fixed(summary_latest(column->temp), 0, "").text);
+    table_end_row(text);
 }

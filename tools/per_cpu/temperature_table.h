@@ -13,6 +13,7 @@ struct heat_column {
 struct heat_table {
     struct ticker ticker;
     struct heat_column *columns, *end;
+    struct table_column *layout; /* a spare leading column, and then the CPUs' */
 };
 
 /* The globs must take in every temperature. Fails, and says why, where there is none. */
@@ -30,9 +31,8 @@ int heat_explain(const struct heat_table *table);
 
 json_t *heat_column_to_json(const struct heat_column *column);
 
-void heat_print_labels(FILE *stream, const struct heat_table *table);
-void heat_print_temperatures(FILE *stream, const struct heat_table *table);
+/* A column for each CPU, after `lead` unless that has no heading. */
+struct text_table heat_text_table(FILE *stream, struct heat_table *table, struct table_column lead);
 
-/* One cell, and after the last the end of the line. */
-void heat_print_under(FILE *stream, const struct heat_table *table,
-                      const struct heat_column *column, double value);
+/* Ends the row with each CPU's temperature. */
+void heat_add_temperatures(struct text_table *text, const struct heat_table *table);

@@ -138,12 +138,17 @@ int ticker_explain(const struct ticker *ticker, struct scope scope, const char *
     return fail(-ENODATA, "no %s: %s", what, connection_explain(&ticker->connection, name).text);
 }
 
-void print_cell(FILE *stream, int width, int decimals, double value, const char *suffix)
+struct amount format_fixed(double value, int decimals, const char *suffix)
 {
-    char text[48] = "-";
+    struct amount amount = {"-"};
     if (isfinite(value))
-        text_format(text, sizeof text, "%.*f%s", decimals, value, suffix);
-    fprintf(stream, "%*s", width, text);
+        text_format(amount.text, sizeof amount.text, "%.*f%s", decimals, value, suffix);
+    return amount;
+}
+
+struct text_table script_table(FILE *stream, const struct table_column *columns, size_t count)
+{
+    return (struct text_table){stream, columns, count, .gap = 1, .is_streamed = true};
 }
 
 void print_json_row(FILE *stream, json_t *row)

@@ -3,7 +3,7 @@
 
 #include "client/accumulator.h"
 #include "client/connection.h"
-#include "output/json.h"
+#include "output/table.h"
 
 struct rhythm {
     int64_t interval_ns;
@@ -36,8 +36,11 @@ const struct meter_summary *ticker_find(const struct ticker *ticker, struct scop
 int ticker_explain(const struct ticker *ticker, struct scope scope, const char *quantity,
                    const char *what);
 
-/* Right-aligned, and a dash where the value is unknown. */
-void print_cell(FILE *stream, int width, int decimals, double value, const char *suffix);
+/* A dash where the value is unknown. */
+struct amount format_fixed(double value, int decimals, const char *suffix);
+
+/* A streamed table in the layout that scripts rely on: one blank between columns, and no colour. */
+struct text_table script_table(FILE *stream, const struct table_column *columns, size_t count);
 
 /* Adds the time, prints the row on one line, and releases it. */
 void print_json_row(FILE *stream, json_t *row);

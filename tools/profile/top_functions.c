@@ -1,8 +1,8 @@
 /* The text report of `prony profile`. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "output/format.h"
 #include "output/notice.h"
+#include "output/table.h"
 #include "profile/formats.h"
 #include "profile/ranking.h"
 #include "symbols/demangle.h"
@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROWS = 15, TITLE_WIDTH = 12, FIGURE_WIDTH = 11, SHARE_WIDTH = 7 };
+enum { ROWS = 15, FIGURE_WIDTH = 9, SHARE_WIDTH = 6 };
 
 static struct amount figure(const struct profile *profile, enum weight weight, double value)
 {
@@ -30,20 +30,22 @@ static void print_totals(FILE *stream, const struct profile *profile)
     print_sanitized(stream, profile->subject);
     fprintf(stream, "%s, for %s\n\n", palette->reset,
             format_amount(seconds_of(profile->wall_ns), "s").text);
+    struct text_table table = report_table(stream);
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
         char *remark = weight_remark(profile, weight);
-        fprintf(stream, "  %-*s%s%*s%s  %s", TITLE_WIDTH, weight_kinds[weight].title, palette->bold,
-                FIGURE_WIDTH, figure(profile, weight, total_weight(profile, weight)).text,
-                palette->reset, palette->dim);
-        print_wrapped(stream, 2 + TITLE_WIDTH + FIGURE_WIDTH + 2, remark);
-        fputs(palette->reset, stream);
+        TABLE_ADD_CELLS(&table, weight_kinds[weight].title,
+                        figure(profile, weight, total_weight(profile, weight)).text, "");
+        table_add_cell(&table, SGR_DIM, "%s", remark);
+        table_end_row(&table);
         free(remark);
     }
+    table_print(&table);
 }
 
-/* The source location is left out if it does not fit beside the name. */
-static void print_function(FILE *stream, const struct ranking_row *row, size_t room)
+/* Ends the row with a name and a source location, which is left out if it does not fit. */
+static void add_function(struct text_table *table, const struct ranking_row *row)
 {
+    size_t room = (size_t)(table->line_width - table->margin - table->start - 1);
     const struct function *function = row->function;
     char *name = short_name(function->name), *place = NULL;
     if (function->file && row->line)
@@ -57,71 +59,64 @@ static void print_function(FILE *stream, const struct ranking_row *row, size_t r
             end--;
         memcpy(end, "..", sizeof "..");
     }
-    print_sanitized(stream, name);
-    if (place && strlen(name) + 2 + strlen(place) <= room) {
-        fprintf(stream, "  %s", palette_for(stream)->dim);
-        print_sanitized(stream, place);
-        fputs(palette_for(stream)->reset, stream);
-    }
+    bool fits = place && strlen(name) + 2 + strlen(place) <= room;
+    TABLE_ADD_ROW(table, name, fits ? place : "");
     free(name);
     free(place);
 }
 
 static void print_rows(FILE *stream, const struct profile *profile, const struct ranking *ranking)
 {
-    const struct palette *palette = palette_for(stream);
     double whole = total_weight(profile, ranking->weight);
-    size_t room = line_width(stream) - 2 * SHARE_WIDTH - 4 - FIGURE_WIDTH;
+    struct table_column columns[WEIGHT_COUNT + 4] = {{"self", ALIGN_RIGHT, SHARE_WIDTH},
+                                                     {"total", ALIGN_RIGHT, SHARE_WIDTH}};
+    size_t count = 2;
 
     /* A narrow terminal has room only for the weight that was asked for. */
     bool shown[WEIGHT_COUNT];
-    fprintf(stream, "\n%s%*s%*s", palette->dim, SHARE_WIDTH + 1, "self", SHARE_WIDTH, "total");
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
-        bool is_chosen = weight == ranking->weight;
-        shown[weight] =
-            is_chosen || (profile_has_weight(profile, weight) && line_width(stream) >= 90);
-        room -= shown[weight] && !is_chosen ? FIGURE_WIDTH : 0;
+        shown[weight] = weight == ranking->weight ||
+                        (profile_has_weight(profile, weight) && line_width(stream) >= 90);
         if (shown[weight])
-            fprintf(stream, "%*s", FIGURE_WIDTH, weight_kinds[weight].name);
+            columns[count++] =
+                (struct table_column){weight_kinds[weight].name, ALIGN_RIGHT, FIGURE_WIDTH};
     }
-    fprintf(stream, "  function, by %s%s\n", weight_kinds[ranking->weight].name, palette->reset);
+    char *heading = text_new("function, by %s", weight_kinds[ranking->weight].name);
+    columns[count++] = (struct table_column){heading, ALIGN_NONE};
+    columns[count++] = (struct table_column){"", .style = SGR_DIM};
+    struct text_table table = table_new(stream, 2, columns, count, true);
+    table_print_headings(&table);
 
     const struct ranking_row *end = ranking->rows + (ranking->count < ROWS ? ranking->count : ROWS);
     for (const struct ranking_row *row = ranking->rows; row < end && row->self[WEIGHT_TIME] > 0;
          row++) {
-        fprintf(stream, "%*s%*s", SHARE_WIDTH + 1,
-                format_amount(100 * row->self[ranking->weight] / whole, "%").text, SHARE_WIDTH,
-                format_amount(100 * row->total[ranking->weight] / whole, "%").text);
+        TABLE_ADD_CELLS(&table, format_amount(100 * row->self[ranking->weight] / whole, "%").text,
+                        format_amount(100 * row->total[ranking->weight] / whole, "%").text);
         for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++)
             if (shown[weight])
-                fprintf(stream, "%*s", FIGURE_WIDTH,
-                        figure(profile, weight, row->self[weight]).text);
-        fputs("  ", stream);
-        print_function(stream, row, room);
-        fputc('\n', stream);
+                TABLE_ADD_CELLS(&table, figure(profile, weight, row->self[weight]).text);
+        add_function(&table, row);
     }
+    free(heading);
 }
 
 static void print_changes(FILE *stream, const struct ranking *ranking)
 {
-    const struct palette *palette = palette_for(stream);
-    fprintf(stream, "\n%s%*s%*s%*s%*s  function, by time added%s\n", palette->dim, FIGURE_WIDTH,
-            "added", FIGURE_WIDTH, "time", FIGURE_WIDTH, "baseline", FIGURE_WIDTH, "change",
-            palette->reset);
+    static const struct table_column columns[] = {
+        {"added", ALIGN_RIGHT, FIGURE_WIDTH},    {"time", ALIGN_RIGHT, FIGURE_WIDTH},
+        {"baseline", ALIGN_RIGHT, FIGURE_WIDTH}, {"change", ALIGN_RIGHT, FIGURE_WIDTH},
+        {"function, by time added", ALIGN_NONE}, {"", .style = SGR_DIM}};
+    struct text_table table = STREAMED_TABLE(stream, 2, columns);
+    table_print_headings(&table);
     const struct ranking_row *row = ranking->rows, *end = row + ranking->count;
     for (size_t shown = 0; row < end && shown < ROWS; row++) {
         double now_s = row->self[WEIGHT_TIME], then_s = row->baseline_s;
         if (now_s == 0 && then_s == 0)
             continue;
-        char change[24] = "new";
-        if (then_s > 0)
-            text_format(change, sizeof change, "%+.0f%%", 100 * (now_s / then_s - 1));
-        fprintf(stream, "%*s%*s%*s%*s  ", FIGURE_WIDTH,
-                format_amount(round(1e6 * (now_s - then_s)) / 1e6, "s").text, FIGURE_WIDTH,
-                format_amount(now_s, "s").text, FIGURE_WIDTH, format_amount(then_s, "s").text,
-                FIGURE_WIDTH, change);
-        print_function(stream, row, line_width(stream) - 4 * FIGURE_WIDTH - 3);
-        fputc('\n', stream);
+        TABLE_ADD_CELLS(&table, format_amount(round(1e6 * (now_s - then_s)) / 1e6, "s").text,
+                        format_amount(now_s, "s").text, format_amount(then_s, "s").text);
+        table_add_cell(&table, NULL, then_s > 0 ? "%+.0f%%" : "new", 100 * (now_s / then_s - 1));
+        add_function(&table, row);
         shown++;
     }
 }
@@ -130,6 +125,7 @@ void top_functions_print(FILE *stream, const struct profile *profile, const char
 {
     struct ranking ranking = rank_functions(profile);
     print_totals(stream, profile);
+    fputs(ranking.count > 0 ? "\n" : "", stream);
     if (ranking.count > 0 && profile->baseline)
         print_changes(stream, &ranking);
     else if (ranking.count > 0)

@@ -140,12 +140,11 @@ static void write_table(FILE *stream, const struct sweep *sweep, const char *uni
             unit, unit);
     for (const struct level_report *level = sweep->levels;
          level < sweep->levels + sweep->level_count; level++)
-        fprintf(stream, "<tr><td>%g%%<td>%s<td>%s<td>%s<td>%s<td%s\n", level->level_pct,
-                amount_or_dash(level->power).text,
-                format_amount(level->work / level->seconds, "").text,
-                amount_or_dash(level->energy_per_work).text,
-                signed_percent(level->power_error_pct).text,
-                level->reached ? ">reached" : " class=warning>not reached");
+        fprintf(
+            stream, "<tr><td>%g%%<td>%s<td>%s<td>%s<td>%s<td%s\n", level->level_pct,
+            figure_amount(level->power).text, format_amount(level->work / level->seconds, "").text,
+            figure_amount(level->energy_per_work).text, signed_percent(level->power_error_pct).text,
+            level->reached ? ">reached" : " class=warning>not reached");
     fputs("</table>\n", stream);
 }
 

@@ -12,8 +12,5 @@ void sweep_print_summary(FILE *stream, const struct sweep *sweep);
 /* One page of HTML with no script: efficiency and power against the level, and their table. */
 void sweep_write_page(FILE *stream, const struct sweep *sweep);
 
-/* The figure with its unit; "-" for NULL. */
-struct amount amount_or_dash(const struct figure *figure);
-
 /* "billion cycles", or the like. Free it. */
 char *sweep_work_unit(const struct sweep *sweep);

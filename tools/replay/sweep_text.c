@@ -1,19 +1,13 @@
 #include "replay/sweep_report.h"
 
+#include "base/text.h"
 #include "load_run/event_amount.h"
 #include "output/notice.h"
+#include "output/table.h"
 #include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-#define EVENT_ROW "  %-16s %14s %14s %9s %8s %8s %6s  %s\n"
-#define LEVEL_ROW "  %6s %12s %14s %16s%*s\n"
-
-struct amount amount_or_dash(const struct figure *figure)
-{
-    return figure ? figure_amount(figure) : (struct amount){"-"};
-}
 
 char *sweep_work_unit(const struct sweep *sweep)
 {
@@ -22,40 +16,60 @@ char *sweep_work_unit(const struct sweep *sweep)
     return text_new("billion %s", sweep->work_name ? sweep->work_name : "events");
 }
 
-static void print_event(FILE *stream, const struct load_outcome *outcome)
+/* The energy rows share the first two columns. */
+enum { NAME_WIDTH = 16, AMOUNT_WIDTH = 13 };
+
+static void add_event(struct text_table *table, const struct load_outcome *outcome)
 {
     const struct prony_trigger *trigger = prony_trigger_at(outcome->event);
     const struct prony_load_result *result = &outcome->result;
     struct error_summary errors = summarize_errors(&outcome->ratios);
     char *model = text_new("%s by the model", event_amount(trigger, result->expected).text);
-    fprintf(stream, EVENT_ROW, result->event, event_amount(trigger, result->target).text,
-            result->counted_by ? event_amount(trigger, result->counted).text : "not counted",
-            signed_percent(deviation_pct(result)).text, signed_percent(errors.mean_pct).text,
-            signed_percent(errors.max_pct).text, format_amount(errors.cv_pct, "%").text,
-            result->counted_by ? result->counted_by : model);
+    TABLE_ADD_ROW(table, result->event, event_amount(trigger, result->target).text,
+                  result->counted_by ? event_amount(trigger, result->counted).text : "not counted",
+                  signed_percent(deviation_pct(result)).text, signed_percent(errors.mean_pct).text,
+                  signed_percent(errors.max_pct).text, format_amount(errors.cv_pct, "%").text,
+                  result->counted_by ? result->counted_by : model);
     free(model);
+}
+
+static void print_events(FILE *stream, const struct level_report *report)
+{
+    static const struct table_column columns[] = {{"", ALIGN_LEFT, NAME_WIDTH},
+                                                  {"target", ALIGN_RIGHT, AMOUNT_WIDTH},
+                                                  {"result", ALIGN_RIGHT, AMOUNT_WIDTH},
+                                                  {"deviation", ALIGN_RIGHT},
+                                                  {"mean", ALIGN_RIGHT, 7},
+                                                  {"max", ALIGN_RIGHT, 7},
+                                                  {"CV", ALIGN_RIGHT, 5},
+                                                  {"counted by"}};
+    struct text_table table = TABLE(stream, 2, columns);
+    if (report->outcome_count > 0)
+        fprintf(stream, "%s%81s%s\n", palette_for(stream)->dim, "error per second",
+                palette_for(stream)->reset);
+    for (size_t i = 0; i < report->outcome_count; i++)
+        add_event(&table, &report->outcomes[i]);
+    table_print(&table);
 }
 
 static void print_energy(FILE *stream, const struct level_report *report, const char *unit)
 {
-    const struct palette *palette = palette_for(stream);
     const struct figure *power = report->power;
-    if (!power)
-        return;
-    fprintf(stream, "  %-16s %14s  %s", "power", figure_amount(power).text, palette->dim);
-    if (power->record.quality == PRONY_ESTIMATED)
-        fprintf(stream, "by a model, not a sensor: %s to %s", format_amount(power->low, "W").text,
-                format_amount(power->high, "W").text);
-    else
-        fprintf(stream, "measured by %s", power->record.source);
+    static const struct table_column columns[] = {
+        {.min_width = NAME_WIDTH}, {NULL, ALIGN_RIGHT, AMOUNT_WIDTH}, {0}, {.style = SGR_DIM}};
+    struct text_table table = TABLE(stream, 2, columns);
+    char error[128] = "";
     if (!isnan(report->power_error_pct))
-        fprintf(stream, "; %s against the original's %s",
-                signed_percent(report->power_error_pct).text,
-                format_amount(report->cloned_power_w, "W").text);
-    fprintf(stream, "%s\n", palette->reset);
-    if (report->energy_per_work)
-        fprintf(stream, "  %-16s %14s  %sper %s%s\n", "energy",
-                figure_amount(report->energy_per_work).text, palette->dim, unit, palette->reset);
+        text_format(error, sizeof error, "; %s against the original's %s",
+                    signed_percent(report->power_error_pct).text,
+                    format_amount(report->cloned_power_w, "W").text);
+    if (power && power->record.quality == PRONY_ESTIMATED)
+        table_add_figure(&table, "power", power, "by a model, not a sensor: %s%s",
+                         format_range(power).text, error);
+    else if (power)
+        table_add_figure(&table, "power", power, "measured by %s%s", power->record.source, error);
+    table_add_figure(&table, "energy", report->energy_per_work, "per %s", unit);
+    table_print(&table);
 }
 
 void sweep_print_last_level(FILE *stream, const struct sweep *sweep)
@@ -69,11 +83,7 @@ void sweep_print_last_level(FILE *stream, const struct sweep *sweep)
         fprintf(stream, " at %s", format_amount(report->clock_mhz, "MHz").text);
     fputc('\n', stream);
 
-    if (report->outcome_count > 0)
-        fprintf(stream, "%s%82s\n" EVENT_ROW "%s", palette->dim, "error per second", "", "target",
-                "result", "deviation", "mean", "max", "CV", "counted by", palette->reset);
-    for (size_t i = 0; i < report->outcome_count; i++)
-        print_event(stream, &report->outcomes[i]);
+    print_events(stream, report);
     char *unit = sweep_work_unit(sweep);
     print_energy(stream, report, unit);
     free(unit);
@@ -83,22 +93,27 @@ void sweep_print_last_level(FILE *stream, const struct sweep *sweep)
 
 static void print_levels(FILE *stream, const struct sweep *sweep)
 {
+    static const struct table_column columns[] = {{"level", ALIGN_RIGHT},
+                                                  {"power", ALIGN_RIGHT, 9},
+                                                  {"units/s", ALIGN_RIGHT, 9},
+                                                  {"energy per unit", ALIGN_RIGHT},
+                                                  {"power error", ALIGN_RIGHT}};
+    struct text_table table = TABLE(stream, 2, columns);
     const struct palette *palette = palette_for(stream);
     char *unit = sweep_work_unit(sweep);
-    int error_width = sweep->power_ratios.count > 0 ? 13 : 0;
-    fprintf(stream, "%sEfficiency%s: a unit of work is a %s\n%s" LEVEL_ROW "%s", palette->bold,
-            palette->reset, unit, palette->dim, "level", "power", "units/s", "energy per unit",
-            error_width, error_width ? "power error" : "", palette->reset);
+    fprintf(stream, "%sEfficiency%s: a unit of work is a %s\n", palette->bold, palette->reset,
+            unit);
     free(unit);
     for (const struct level_report *level = sweep->levels;
          level < sweep->levels + sweep->level_count; level++) {
-        char *name = text_new("%g%%", level->level_pct);
-        fprintf(stream, LEVEL_ROW, name, amount_or_dash(level->power).text,
-                format_amount(level->work / level->seconds, "").text,
-                amount_or_dash(level->energy_per_work).text, error_width,
-                error_width ? signed_percent(level->power_error_pct).text : "");
-        free(name);
+        table_add_cell(&table, NULL, "%g%%", level->level_pct);
+        TABLE_ADD_ROW(&table, figure_amount(level->power).text,
+                      format_amount(level->work / level->seconds, "").text,
+                      figure_amount(level->energy_per_work).text,
+                      sweep->power_ratios.count > 0 ? signed_percent(level->power_error_pct).text
+                                                    : "");
     }
+    table_print(&table);
     fputc('\n', stream);
 }
 

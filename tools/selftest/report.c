@@ -2,15 +2,18 @@
 
 #include "base/text.h"
 #include "load_run/event_amount.h"
-#include "output/format.h"
 #include "output/notice.h"
+#include "output/table.h"
 #include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define ROW "  %-21s %10s %-12s %10s %-12s %9s %7s  "
+static const struct table_column columns[] = {{"", ALIGN_LEFT, 20},     {"figure", ALIGN_RIGHT, 9},
+                                              {"from", ALIGN_LEFT, 11}, {"against", ALIGN_RIGHT, 9},
+                                              {"from", ALIGN_LEFT, 11}, {"off by", ALIGN_RIGHT, 8},
+                                              {"allowed", ALIGN_RIGHT}, {"verdict"}};
 
 void report_begin(struct selftest *test, const char *machine)
 {
@@ -18,10 +21,10 @@ void report_begin(struct selftest *test, const char *machine)
     test->unchecked = must(json_array());
     if (!test->stream)
         return;
-    const struct palette *palette = palette_for(test->stream);
+    struct text_table table = STREAMED_TABLE(test->stream, 2, columns);
     print_sanitized(test->stream, machine);
-    fprintf(test->stream, "\n\n%s" ROW "verdict%s\n", palette->bold, "", "figure", "from",
-            "against", "from", "off by", "allowed", palette->reset);
+    fputs("\n\n", test->stream);
+    table_print_headings(&table);
     fflush(test->stream);
 }
 
@@ -45,7 +48,7 @@ static struct amount format_value(const struct source_value *measured, const cha
 
 static void print_row(FILE *stream, const struct check *check, const char *verdict)
 {
-    const struct palette *palette = palette_for(stream);
+    struct text_table table = STREAMED_TABLE(stream, 2, columns);
     struct amount difference = signed_percent(difference_of(check)), allowed = {"-"};
     if (check->is_absolute && !isnan(difference_of(check)))
         text_format(difference.text, sizeof difference.text, "%+.1f %s", difference_of(check),
@@ -55,11 +58,11 @@ static void print_row(FILE *stream, const struct check *check, const char *verdi
                     check->is_absolute ? " " : "%", check->is_absolute ? check->unit : "");
 
     const char *what = check->what + (starts_with(check->what, "system.") ? strlen("system.") : 0);
-    fprintf(stream, ROW "%s%s%s\n", what, format_value(&check->subject, check->unit).text,
-            check->subject.source, format_value(&check->reference, check->unit).text,
-            check->reference.source, difference.text, allowed.text,
-            strcmp(verdict, "differs") == 0 ? palette->warning : palette->good, verdict,
-            palette->reset);
+    TABLE_ADD_CELLS(&table, what, format_value(&check->subject, check->unit).text,
+                    check->subject.source, format_value(&check->reference, check->unit).text,
+                    check->reference.source, difference.text, allowed.text);
+    table_add_cell(&table, strcmp(verdict, "differs") == 0 ? SGR_WARNING : SGR_GOOD, "%s", verdict);
+    table_end_row(&table);
     fflush(stream);
 }
 

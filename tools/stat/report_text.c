@@ -2,12 +2,13 @@
 
 #include "base/text.h"
 #include "output/notice.h"
+#include "output/table.h"
 #include "region/table.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
 
-enum { LABEL_WIDTH = 17, VALUE_WIDTH = 15, REMARK_SIZE = 256 };
+enum { REMARK_SIZE = 256 };
 
 /* Every other cmd.* figure is an event that the user named, and gets a row of its own. */
 #define SHOWN_APART                                                                                \
@@ -19,6 +20,7 @@ struct page {
     FILE *stream;
     const struct palette *colours;
     const struct run_report *report;
+    struct text_table *table;
 };
 
 static const struct figure *figure_of(const struct page *page, const char *name)
@@ -33,47 +35,24 @@ static double value_of(const struct page *page, const char *name)
 
 static struct amount amount_of(const struct page *page, const char *name)
 {
-    const struct figure *figure = figure_of(page, name);
-    return figure ? figure_amount(figure) : format_amount(NAN, "");
+    return figure_amount(figure_of(page, name));
 }
 
-/* Prints nothing for a missing figure. */
-static void row(const struct page *page, const char *label, const char *name, const char *remark)
-{
-    const struct figure *figure = figure_of(page, name);
-    if (!figure)
-        return;
-    FILE *stream = page->stream;
-    int column = fprintf(stream, "  %-*s ", LABEL_WIDTH, label);
-    fputs(page->colours->bold, stream);
-    column += fprintf(stream, "%*s", VALUE_WIDTH, figure_amount(figure).text);
-    fputs(page->colours->reset, stream);
-
-    char spread[16] = "";
-    if (figure->deviation > 0 && figure->value > 0)
-        text_format(spread, sizeof spread, "+-%.1f%%", 100 * figure->deviation / figure->value);
-    if (page->report->runs > 1 && (*spread || *remark))
-        column += fprintf(stream, " %-*s", *remark ? 8 : 0, spread);
-    if (*remark)
-        column += fprintf(stream, "  ");
-    print_wrapped(stream, (size_t)column, remark);
-}
+/* Adds nothing for a missing figure. The remark is a format and its arguments. */
+#define ROW(page, label, name, ...)                                                                \
+    table_add_figure((page)->table, label, figure_of(page, name), __VA_ARGS__)
 
 static void print_time(const struct page *page)
 {
-    char remark[REMARK_SIZE];
-    row(page, "wall time", "cmd.wall_s", "");
-    text_format(remark, sizeof remark, "%s user, %s system; %.2f CPUs",
-                amount_of(page, "cmd.user_s").text, amount_of(page, "cmd.system_s").text,
-                value_of(page, "cmd.cpu_s") / value_of(page, "cmd.wall_s"));
+    char unwaited[REMARK_SIZE] = "";
     const struct figure *user = figure_of(page, "cmd.user_s");
-    if (user && *user->record.note) {
-        double unwaited_s =
-            value_of(page, "cmd.cpu_s") - user->value - value_of(page, "cmd.system_s");
-        text_format(remark + strlen(remark), sizeof remark - strlen(remark), "; %s not waited for",
-                    format_amount(unwaited_s, "s").text);
-    }
-    row(page, "CPU time", "cmd.cpu_s", remark);
+    double cpu_s = value_of(page, "cmd.cpu_s");
+    if (user && *user->record.note)
+        text_format(unwaited, sizeof unwaited, "; %s not waited for",
+                    format_amount(cpu_s - user->value - value_of(page, "cmd.system_s"), "s").text);
+    ROW(page, "wall time", "cmd.wall_s", "%s", "");
+    ROW(page, "CPU time", "cmd.cpu_s", "%s user, %s system; %.2f CPUs%s", figure_amount(user).text,
+        amount_of(page, "cmd.system_s").text, cpu_s / value_of(page, "cmd.wall_s"), unwaited);
 }
 
 static void print_clock(const struct page *page)
@@ -83,55 +62,44 @@ static void print_clock(const struct page *page)
     if (!clock)
         return;
 
-    char against[64] = "", remark[REMARK_SIZE];
+    char against[64] = "";
     double base_mhz = value_of(page, "system.base_mhz");
     if (base_mhz > 0)
         text_format(against, sizeof against, "%.0f%% of the %s base; ",
                     100 * clock->value / base_mhz, amount_of(page, "system.base_mhz").text);
-    text_format(remark, sizeof remark, "%s%s", against,
-                *clock->record.note ? clock->record.note : quality_name(clock->record.quality));
-    row(page, "real clock", name, remark);
+    ROW(page, "real clock", name, "%s%s", against,
+        *clock->record.note ? clock->record.note : quality_name(clock->record.quality));
 }
 
 static void print_estimate(const struct page *page, const char *label, const char *name,
                            const char *covers)
 {
-    const struct figure *figure = figure_of(page, name);
-    char remark[REMARK_SIZE];
-    if (!figure)
-        return;
-    text_format(remark, sizeof remark, "%s to %s; %s", format_amount(figure->low, "J").text,
-                format_amount(figure->high, "J").text, covers);
-    row(page, label, name, remark);
+    ROW(page, label, name, "%s; %s", format_range(figure_of(page, name)).text, covers);
 }
 
 static void print_energy(const struct page *page)
 {
-    char remark[REMARK_SIZE];
-    text_format(remark, sizeof remark, "%s; all packages%s", amount_of(page, "system.power_w").text,
-                figure_of(page, "system.dram_energy_j") ? " and their DRAM" : "");
-    row(page, "system energy", "system.energy_j", remark);
-    text_format(remark, sizeof remark, "%s; the whole platform",
-                amount_of(page, "system.platform_power_w").text);
-    row(page, "platform energy", "system.platform_energy_j", remark);
+    ROW(page, "system energy", "system.energy_j", "%s; all packages%s",
+        amount_of(page, "system.power_w").text,
+        figure_of(page, "system.dram_energy_j") ? " and their DRAM" : "");
+    ROW(page, "platform energy", "system.platform_energy_j", "%s; the whole platform",
+        amount_of(page, "system.platform_power_w").text);
     print_estimate(page, "its energy", "cmd.energy_estimate_j", "by its share of the busy time");
     print_estimate(page, "energy", "cmd.wall_energy_estimate_j",
                    "its part of the wall power, by model");
-    row(page, "temperature", "system.temp_c", "peak");
+    ROW(page, "temperature", "system.temp_c", "peak");
 }
 
 static void print_memory(const struct page *page)
 {
-    char remark[REMARK_SIZE];
     const struct figure *peak = figure_of(page, "cmd.peak_rss_bytes");
-    row(page, "peak memory", "cmd.peak_rss_bytes", peak ? peak->record.note : "");
-    text_format(remark, sizeof remark, "%.0f%% of it waiting; probed",
-                value_of(page, "system.mem_contention_pct"));
-    row(page, "memory latency", "system.mem_latency_ns", remark);
-    row(page, "memory read", "system.mem_read_bytes", "by the whole system");
-    row(page, "memory written", "system.mem_write_bytes", "by the whole system");
+    ROW(page, "peak memory", "cmd.peak_rss_bytes", "%s", peak ? peak->record.note : "");
+    ROW(page, "memory latency", "system.mem_latency_ns", "%.0f%% of it waiting; probed",
+        value_of(page, "system.mem_contention_pct"));
+    ROW(page, "memory read", "system.mem_read_bytes", "by the whole system");
+    ROW(page, "memory written", "system.mem_write_bytes", "by the whole system");
     if (!figure_of(page, "system.mem_read_bytes"))
-        row(page, "memory traffic", "system.mem_bytes", "by the whole system");
+        ROW(page, "memory traffic", "system.mem_bytes", "by the whole system");
 }
 
 static void print_count(const struct page *page, const char *name, const char *part,
@@ -140,18 +108,17 @@ static void print_count(const struct page *page, const char *name, const char *p
     const struct figure *figure = figure_of(page, name);
     if (!figure)
         return;
-    char label[METER_NAME_SIZE], remark[REMARK_SIZE];
+    char label[METER_NAME_SIZE];
     text_copy(label, sizeof label, meter_quantity(name));
     for (char *gap = label; (gap = strchr(gap, '_'));)
         *gap = ' ';
 
     const char *note = figure->record.note;
     if (part && figure_of(page, part))
-        text_format(remark, sizeof remark, "%s %s%s%s", amount_of(page, part).text, part_label,
-                    *note ? "; " : "", note);
+        ROW(page, label, name, "%s %s%s%s", amount_of(page, part).text, part_label,
+            *note ? "; " : "", note);
     else
-        text_copy(remark, sizeof remark, note);
-    row(page, label, name, remark);
+        ROW(page, label, name, "%s", note);
 }
 
 static void print_counts(const struct page *page)
@@ -167,7 +134,7 @@ static void print_counts(const struct page *page)
             print_count(page, name, NULL, NULL);
     }
     if (value_of(page, "cmd.counted_pct") < 99.5)
-        row(page, "least counted", "cmd.counted_pct", "events took turns; counts are scaled up");
+        ROW(page, "least counted", "cmd.counted_pct", "events took turns; counts are scaled up");
 }
 
 /* Missing, and not worth a line of its own. */
@@ -226,17 +193,19 @@ static void print_heading(const struct page *page, const char *subject)
 
 void run_report_print(FILE *stream, const char *subject, const struct run_report *report)
 {
-    struct page page = {stream, palette_for(stream), report};
+    struct text_table table = report_table(stream);
+    struct page page = {stream, palette_for(stream), report, &table};
     print_heading(&page, subject);
     print_time(&page);
     print_clock(&page);
     print_energy(&page);
     print_memory(&page);
     print_counts(&page);
+    table_print(&table);
     if (report->regions) {
-        char *table = must(results_table(report->regions, "  "));
-        fprintf(stream, "\n%s", table);
-        free(table);
+        char *regions = must(results_table(report->regions, "  "));
+        fprintf(stream, "\n%s", regions);
+        free(regions);
     }
 
     fputc('\n', stream);

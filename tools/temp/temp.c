@@ -4,33 +4,25 @@
 #include "per_cpu/temperature_table.h"
 #include "util/alloc.h"
 
-#define UTIL_LABEL    "AvgUtil(%)"
-#define AVERAGE_LABEL "AvgTemp(C)"
-
-static void print_temp_heading(FILE *stream, const struct heat_table *table,
-                               const struct temp_request *request)
+static struct text_table temp_table(FILE *stream, struct heat_table *table,
+                                    const struct temp_request *request)
 {
-    if (request->util)
-        fprintf(stream, "%s ", UTIL_LABEL);
+    static const struct table_column averages[] = {{"AvgUtil(%)", ALIGN_RIGHT},
+                                                   {"AvgTemp(C)", ALIGN_RIGHT}};
     if (request->average)
-        fprintf(stream, "%s\n", AVERAGE_LABEL);
-    else
-        heat_print_labels(stream, table);
+        return script_table(stream, averages + !request->util, 1 + request->util);
+    return heat_text_table(stream, table, request->util ? *averages : (struct table_column){0});
 }
 
-static void print_temp_row(FILE *stream, const struct heat_table *table,
+static void print_temp_row(struct text_table *text, const struct heat_table *table,
                            const struct temp_request *request, double util_pct)
 {
-    if (request->util) {
-        print_cell(stream, strlen(UTIL_LABEL), 1, util_pct, "");
-        fputc(' ', stream);
-    }
-    if (request->average) {
-        print_cell(stream, strlen(AVERAGE_LABEL), 1, heat_average_c(table), "");
-        fputc('\n', stream);
-    } else {
-        heat_print_temperatures(stream, table);
-    }
+    if (request->util)
+        TABLE_ADD_CELLS(text, format_fixed(util_pct, 1, "").text);
+    if (request->average)
+        TABLE_ADD_ROW(text, format_fixed(heat_average_c(table), 1, "").text);
+    else
+        heat_add_temperatures(text, table);
 }
 
 static json_t *temp_row_to_json(const struct heat_table *table, const struct temp_request *request,
@@ -54,8 +46,9 @@ int show_temp(FILE *stream, const struct machine *machine, const struct temp_req
     if (table.ticker.interval_ns > request->rhythm.interval_ns && count != 1)
         notice("these sensors are read no more often than every %g s",
                seconds_of(table.ticker.interval_ns));
+    struct text_table text = temp_table(stream, &table, request);
     if (!request->json)
-        print_temp_heading(stream, &table, request);
+        table_print_headings(&text);
 
     bool any = false;
     for (uint64_t done = 0; (count == 0 || done < count) && fflush(stream) == 0; done++) {
@@ -67,7 +60,7 @@ int show_temp(FILE *stream, const struct machine *machine, const struct temp_req
         if (request->json)
             print_json_row(stream, temp_row_to_json(&table, request, util_pct));
         else
-            print_temp_row(stream, &table, request, util_pct);
+            print_temp_row(&text, &table, request, util_pct);
     }
     status = fflush(stream) != 0 || ferror(stream) || any ? 0 : heat_explain(&table);
     heat_table_close(&table);

@@ -3,11 +3,12 @@
 #include "base/text.h"
 #include "client/energy.h"
 #include "output/notice.h"
+#include "output/table.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
 
-enum { MAX_LISTED = 20, NOTE_SIZE = 160 };
+enum { MAX_LISTED = 20 };
 
 static const struct {
     const char *key, *words;
@@ -78,85 +79,58 @@ json_t *throttled_run_to_json(const struct throttled_run *result, const char *co
         "warnings", warnings, "meters", meters, "regions", regions));
 }
 
-/* The name comes last, so that a long one does not misalign the columns. */
-static void print_region(FILE *stream, const struct team_result *region)
+static void add_region(struct text_table *table, const struct team_result *region)
 {
-    const struct palette *colours = palette_for(stream);
-    bool throttled = region->decision == DECISION_THROTTLED;
-    char team[32], decision[32], saved[sizeof(struct amount) + 1] = "-";
-    text_format(team, sizeof team, "%u of %u", region->team, region->max_threads);
-    text_copy(decision, sizeof decision, decisions[region->decision].words);
-    if (throttled)
-        text_format(decision, sizeof decision, "throttled for %.0f%%", throttled_pct(region));
-    if (region->counters[COUNTER_CUT_NS] > 0)
-        text_format(saved, sizeof saved, "~%s", format_amount(region->saved_cpu_s, "s").text);
-
-    fprintf(stream, "  %9s %9s %10s %10s  %s%-19s%s  ",
-            format_amount(region->counters[COUNTER_CALLS], "").text,
-            format_amount(team_result_seconds(region, COUNTER_NS), "s").text, team, saved,
-            throttled ? colours->good : "", decision, colours->reset);
+    TABLE_ADD_CELLS(table, format_amount(region->counters[COUNTER_CALLS], "").text,
+                    format_amount(team_result_seconds(region, COUNTER_NS), "s").text);
+    table_add_cell(table, NULL, "%u of %u", region->team, region->max_threads);
+    table_add_cell(table, NULL, region->counters[COUNTER_CUT_NS] > 0 ? "~%s" : "-",
+                   format_amount(region->saved_cpu_s, "s").text);
+    if (region->decision == DECISION_THROTTLED)
+        table_add_cell(table, SGR_GOOD, "throttled for %.0f%%", throttled_pct(region));
+    else
+        TABLE_ADD_CELLS(table, decisions[region->decision].words);
     char *name = team_result_name(region);
-    print_sanitized(stream, name);
-    fputc('\n', stream);
+    TABLE_ADD_ROW(table, name);
     free(name);
 }
 
 static void print_regions(FILE *stream, const struct team_results *regions)
 {
-    const struct palette *colours = palette_for(stream);
-    fprintf(stream, "  %s%9s %9s %10s %10s  %-19s  %s%s\n", colours->dim, "calls", "time",
-            "threads", "CPU saved", "decision", "region", colours->reset);
+    static const struct table_column columns[] = {
+        {"calls", ALIGN_RIGHT},     {"time", ALIGN_RIGHT}, {"threads", ALIGN_RIGHT},
+        {"CPU saved", ALIGN_RIGHT}, {"decision"},          {"region"}};
+    struct text_table table = TABLE(stream, 2, columns);
     for (size_t i = 0; i < regions->count && i < MAX_LISTED; i++)
-        print_region(stream, &regions->items[i]);
+        add_region(&table, &regions->items[i]);
+    table_print(&table);
     if (regions->count > MAX_LISTED)
         fprintf(stream, "  and %zu shorter, which --json lists\n", regions->count - MAX_LISTED);
     fputc('\n', stream);
 }
 
-/* Prints nothing for a missing figure. */
-static void print_figure(FILE *stream, const char *label, const struct figure *figure,
-                         const char *note)
-{
-    const struct palette *colours = palette_for(stream);
-    if (figure)
-        fprintf(stream, "  %-13s %s%11s%s%s%s\n", label, colours->bold, figure_amount(figure).text,
-                colours->reset, *note ? "  " : "", note);
-}
-
-static void print_added_time(FILE *stream, const struct figure *added, double allowed_pct)
-{
-    char note[NOTE_SIZE];
-    text_format(note, sizeof note, "each region may be %g%% slower", allowed_pct);
-    if (added && added->value < 0)
-        print_figure(stream, "time saved", &(struct figure){added->record, -added->value}, note);
-    else
-        print_figure(stream, "time added", added, note);
-}
-
 static void print_totals(FILE *stream, const struct throttled_run *result)
 {
     const struct figures *figures = &result->run.figures;
-    print_figure(stream, "wall time", figures_find(figures, "cmd.wall_s"), "");
-    print_figure(stream, "CPU time", figures_find(figures, "cmd.cpu_s"), "");
     const struct energy_meter *meter = &energy_meters[energy_kind_in_figures(figures)];
-    print_figure(stream, meter->title, figures_find(figures, meter->energy), "");
+    struct text_table table = report_table(stream);
+    table_add_figure(&table, "wall time", figures_find(figures, "cmd.wall_s"), "%s", "");
+    table_add_figure(&table, "CPU time", figures_find(figures, "cmd.cpu_s"), "%s", "");
+    table_add_figure(&table, meter->title, figures_find(figures, meter->energy), "%s", "");
 
-    char note[NOTE_SIZE];
     double saved_s = figures_value(figures, SAVED_CPU);
-    if (saved_s > 0)
-        text_format(note, sizeof note, "%.0f%% of the unthrottled time, net of Prony's overhead",
-                    100 * saved_s / (saved_s + figures_value(figures, "cmd.cpu_s")));
-    else
-        text_copy(note, sizeof note, "none; this is the overhead of monitoring and trials");
-    print_figure(stream, "CPU saved", figures_find(figures, SAVED_CPU), note);
-    print_added_time(stream, figures_find(figures, ADDED_TIME), result->max_slowdown_pct);
-
+    table_add_figure(&table, "CPU saved", figures_find(figures, SAVED_CPU),
+                     saved_s > 0 ? "%.0f%% of the unthrottled time, net of Prony's overhead"
+                                 : "none; this is the overhead of monitoring and trials",
+                     100 * saved_s / (saved_s + figures_value(figures, "cmd.cpu_s")));
+    const struct figure *added = figures_find(figures, ADDED_TIME);
+    if (added)
+        table_add_figure(&table, added->value < 0 ? "time saved" : "time added",
+                         &(struct figure){added->record, fabs(added->value)},
+                         "each region may be %g%% slower", result->max_slowdown_pct);
     const struct figure *energy = figures_find(figures, SAVED_ENERGY);
-    if (energy) {
-        text_format(note, sizeof note, "%s to %s", format_amount(energy->low, "J").text,
-                    format_amount(energy->high, "J").text);
-        print_figure(stream, "energy saved", energy, note);
-    }
+    table_add_figure(&table, "energy saved", energy, "%s", format_range(energy).text);
+    table_print(&table);
 }
 
 void throttled_run_print(FILE *stream, const struct throttled_run *result, const char *command)

@@ -4,7 +4,7 @@
 #include "load/calibration_cache.h"
 #include "load/registry.h"
 #include "load/working_set.h"
-#include "output/format.h"
+#include "output/table.h"
 #include "util/alloc.h"
 
 /* Side effects rarer than this per second of the trigger's CPU time are not printed. */
@@ -12,15 +12,18 @@
 
 static void print_calibration(FILE *stream, size_t event, const struct calibration *calibration)
 {
+    static const struct table_column columns[] = {
+        {.min_width = NAME_WIDTH}, {NULL, ALIGN_RIGHT, 8}, {.min_width = 2}, {.style = SGR_DIM}};
+    struct text_table table = STREAMED_TABLE(stream, 2, columns);
     const struct palette *palette = palette_for(stream);
     const struct prony_trigger *other;
-    fprintf(stream, "%s%-*s%s%.3g ns each\n", palette->bold, NAME_WIDTH,
-            prony_trigger_at(event)->name, palette->reset, calibration->cost_ns);
+    fprintf(stream, "%s%s%s: %.3g ns each\n", palette->bold, prony_trigger_at(event)->name,
+            palette->reset, calibration->cost_ns);
     for (size_t i = 0; (other = prony_trigger_at(i)); i++)
         if (i != event && calibration->effects[i] / calibration->cost_ns * 1e9 >= MIN_PRINTED_RATE)
-            fprintf(stream, "  %-*s%9.3g %-2s  %s%s%s\n", NAME_WIDTH, other->name,
-                    calibration->effects[i], other->unit ? other->unit : "", palette->dim,
-                    calibration->measured & EVENT_BIT(i) ? "measured" : "model", palette->reset);
+            TABLE_ADD_ROW(&table, other->name, format_amount(calibration->effects[i], "").text,
+                          other->unit ? other->unit : "",
+                          calibration->measured & EVENT_BIT(i) ? "measured" : "model");
     fflush(stream);
 }
 

@@ -2,22 +2,26 @@
 
 #include "load/event_counters.h"
 #include "load/load.h"
-#include "output/format.h"
+#include "output/table.h"
 #include "util/alloc.h"
 
 #include <sys/resource.h>
 
 static void print_trigger(FILE *stream, const struct prony_trigger *trigger, const char *counted_by)
 {
-    const struct palette *palette = palette_for(stream);
-    fprintf(stream, "%s%-*s%s", palette->bold, NAME_WIDTH, trigger->name, palette->reset);
-    fprintf(stream, "%s; %s%s\n", trigger->summary, counted_by ? "counted by " : "not counted here",
-            counted_by ? counted_by : "");
-    if (trigger->variants || trigger->patterns)
-        fprintf(stream, "%*s%svariants: %s%s%s%s\n", NAME_WIDTH, "", palette->dim,
-                trigger->variants ? trigger->variants : "one",
-                trigger->patterns ? "; patterns: " : "", trigger->patterns ? trigger->patterns : "",
-                palette->reset);
+    static const struct table_column columns[] = {{NULL, ALIGN_LEFT, NAME_WIDTH, SGR_BOLD}, {0}};
+    struct text_table table = STREAMED_TABLE(stream, 0, columns);
+    TABLE_ADD_CELLS(&table, trigger->name);
+    table_add_cell(&table, NULL, "%s; %s%s", trigger->summary,
+                   counted_by ? "counted by " : "not counted here", counted_by ? counted_by : "");
+    table_end_row(&table);
+    if (!trigger->variants && !trigger->patterns)
+        return;
+    TABLE_ADD_CELLS(&table, "");
+    table_add_cell(
+        &table, SGR_DIM, "variants: %s%s%s", trigger->variants ? trigger->variants : "one",
+        trigger->patterns ? "; patterns: " : "", trigger->patterns ? trigger->patterns : "");
+    table_end_row(&table);
 }
 
 static bool is_metered(const struct machine *machine, size_t event)

@@ -5,7 +5,7 @@
 #include "output/json.h"
 #include "prony/load.h"
 
-enum { NAME_WIDTH = 18 };
+enum { NAME_WIDTH = 16 };
 
 json_t *list_triggers(FILE *stream);
 

@@ -5,18 +5,26 @@
 #include "load/load.h"
 #include "load_run/event_amount.h"
 #include "load_run/trigger_run.h"
+#include "output/table.h"
 #include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define ROW       "  %7s  %-7s %15s %15s %9s %10s  %s\n"
 #define WORKER_NS 150e6
 
 /* Calibration uses overlapping loads and the widest vectors. Pointer chasing and scalar flops are
  * slower. */
 enum { CHASE_SLOWDOWN = 5, SCALAR_SLOWDOWN = 20 };
+
+static const struct table_column columns[] = {{"workers", ALIGN_RIGHT},
+                                              {"variant"},
+                                              {"target", ALIGN_RIGHT, 14},
+                                              {"result", ALIGN_RIGHT, 14},
+                                              {"deviation", ALIGN_RIGHT},
+                                              {"per second", ALIGN_RIGHT},
+                                              {"counted by"}};
 
 static uint64_t count_for(size_t event, const struct calibration *calibration)
 {
@@ -31,13 +39,14 @@ static void print_row(FILE *stream, const struct trigger_run *run)
     const struct prony_load_result *result = &run->result;
     const struct prony_trigger *trigger = run->trigger;
     double made = load_result_events(result);
-    fprintf(stream, ROW, format_amount((double)json_array_size(run->cpus), "").text,
-            run->setup.variant ? run->setup.variant : "-",
-            event_amount(trigger, result->target).text,
-            result->counted_by ? event_amount(trigger, made).text : "not counted",
-            signed_percent(deviation_pct(result)).text,
-            short_amount(trigger, made / result->seconds).text,
-            result->counted_by ? result->counted_by : "-");
+    struct text_table table = STREAMED_TABLE(stream, 2, columns);
+    TABLE_ADD_ROW(&table, format_amount((double)json_array_size(run->cpus), "").text,
+                  run->setup.variant ? run->setup.variant : "-",
+                  event_amount(trigger, result->target).text,
+                  result->counted_by ? event_amount(trigger, made).text : "not counted",
+                  signed_percent(deviation_pct(result)).text,
+                  short_amount(trigger, made / result->seconds).text,
+                  result->counted_by ? result->counted_by : "-");
     fflush(stream);
 }
 
@@ -79,8 +88,8 @@ static void validate_event(struct validation *validation, size_t event,
         const struct palette *palette = palette_for(stream);
         fprintf(stream, "%s%s%s%s\n", json_array_size(validation->runs) ? "\n" : "", palette->bold,
                 prony_trigger_at(event)->name, palette->reset);
-        fprintf(stream, ROW, "workers", "variant", "target", "result", "deviation", "per second",
-                "counted by");
+        struct text_table table = STREAMED_TABLE(stream, 2, columns);
+        table_print_headings(&table);
     }
 
     struct calibration calibration;
