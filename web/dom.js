@@ -44,6 +44,22 @@ export function themed(colour) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${colour}`).trim();
 }
 
+/**
+ * Takes the system's light or dark theme, and lets the page's button switch it.
+ * @param {() => void} [changed]
+ */
+export function followTheme(changed) {
+  const { dataset } = document.documentElement;
+  const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+  const setTheme = (/** @type {boolean} */ dark) => {
+    dataset.theme = dark ? "dark" : "light";
+    changed?.();
+  };
+  byId("theme").addEventListener("click", () => setTheme(dataset.theme !== "dark"));
+  prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
+  setTheme(prefersDark.matches);
+}
+
 const HUES = ["blue", "orange", "green", "violet", "red", "teal", "brown", "grey"];
 
 /** @param {number} index */

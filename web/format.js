@@ -56,7 +56,7 @@ export function amount(value, unit) {
 
 /**
  * What stands before an estimate's figures.
- * @param {Meter} meter
+ * @param {{quality: string}} meter
  */
 export function tilde(meter) {
   return meter.quality === "estimated" ? "~" : "";

@@ -1,6 +1,6 @@
 // The page's state, and what changes it.
 import { Chart } from "./chart.js";
-import { byId } from "./dom.js";
+import { byId, followTheme } from "./dom.js";
 import { duration } from "./format.js";
 import { align, areDated, areSimultaneous, recordingsOf } from "./model.js";
 import { chosenPlans, firstChoices, standardPlans } from "./plan.js";
@@ -14,7 +14,6 @@ const TIMEOUT_MS = 10000;
 const embedded = JSON.parse(byId("data").textContent ?? "");
 const live = embedded.poll !== undefined;
 const filter = /** @type {HTMLInputElement} */ (byId("filter"));
-const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
 let recordings = recordingsOf(embedded);
 let model = align(recordings, live, areSimultaneous(recordings));
@@ -91,12 +90,6 @@ function render() {
   drawCharts();
 }
 
-/** @param {boolean} dark */
-function setTheme(dark) {
-  document.documentElement.dataset.theme = dark ? "dark" : "light";
-  drawCharts();
-}
-
 /** @param {"live" | "lost"} state @param {string} text */
 function setStatus(state, text) {
   Object.assign(byId("status"), { className: state, textContent: text });
@@ -129,20 +122,16 @@ async function poll(address) {
 }
 
 byId("reset").addEventListener("click", () => zoom(null));
-byId("theme").addEventListener("click", () =>
-  setTheme(document.documentElement.dataset.theme !== "dark"),
-);
 byId("align").addEventListener("click", () => {
   model = align(recordings, live, !model.byClock);
   zoomed = null;
   render();
 });
 filter.addEventListener("input", renderTable);
-prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
 for (const type of ["pointerdown", "pointerup", "pointermove"])
   addEventListener(type, (event) => (pressed = /** @type {PointerEvent} */ (event).buttons !== 0));
 
-setTheme(prefersDark.matches);
+followTheme(drawCharts);
 render();
 if (embedded.poll) {
   setStatus("live", "Live");

@@ -24,8 +24,10 @@ struct amount format_range(const struct figure *figure)
     return range;
 }
 
-static json_t *reading_of(const struct figure *figure)
+json_t *figure_to_json(const struct figure *figure)
 {
+    if (!figure)
+        return json_null();
     const struct meter_record *record = &figure->record;
     json_t *reading = must(json_pack("{s:o, s:s, s:s, s:s}", "value", json_quantity(figure->value),
                                      "unit", record->unit, "source", record->source, "quality",
@@ -45,7 +47,8 @@ json_t *figures_to_json(const struct figures *figures)
 {
     json_t *object = must(figures->lacked_memory ? NULL : json_object());
     for (size_t i = 0; i < figures->count; i++)
-        json_object_set_new(object, figures->items[i].record.name, reading_of(&figures->items[i]));
+        json_object_set_new(object, figures->items[i].record.name,
+                            figure_to_json(&figures->items[i]));
     return object;
 }
 

@@ -11,7 +11,8 @@ struct amount figure_amount(const struct figure *figure);
 /* "1.2 J to 3.4 J" for an estimate; else empty. */
 struct amount format_range(const struct figure *figure);
 
-/* An object of names and readings. */
+/* A reading, or null for NULL; and an object of names and readings. */
+json_t *figure_to_json(const struct figure *figure);
 json_t *figures_to_json(const struct figures *figures);
 
 /* A line for each: name, value, and where it came from. */

@@ -9,7 +9,7 @@ void sweep_print_last_level(FILE *stream, const struct sweep *sweep);
 /* Prints the final summary: a table of the levels, the power error and the warnings. */
 void sweep_print_summary(FILE *stream, const struct sweep *sweep);
 
-/* One page of HTML with no script: efficiency and power against the level, and their table. */
+/* One self-contained page of HTML: efficiency and power against the level, and their table. */
 void sweep_write_page(FILE *stream, const struct sweep *sweep);
 
 /* "billion cycles", or the like. Free it. */

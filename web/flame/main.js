@@ -1,5 +1,5 @@
 // Builds the page, and handles its events.
-import { button, byId, element, swatch } from "../dom.js";
+import { button, byId, element, followTheme, swatch } from "../dom.js";
 import { amountParts, dateText, duration } from "../format.js";
 import { listFunctions } from "./functions.js";
 import { callUnder, drawGraph, showTooltip } from "./graph.js";
@@ -13,7 +13,6 @@ const profile = JSON.parse(byId("data").textContent ?? "");
 const root = buildTree(profile);
 const everything = sumByRoutine(root);
 const search = /** @type {HTMLInputElement} */ (byId("search"));
-const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
 /** @type {ViewState} */
 const view = {
@@ -105,22 +104,13 @@ function showAll() {
   updateView({ focus: root, matches: null });
 }
 
-/** @param {boolean} dark */
-function setTheme(dark) {
-  document.documentElement.dataset.theme = dark ? "dark" : "light";
-}
-
 byId("graph").addEventListener("click", (event) =>
   updateView({ focus: callUnder(event) ?? view.focus }),
 );
 byId("graph").addEventListener("mousemove", (event) => showTooltip(event, root, profile.weights));
 byId("graph").addEventListener("mouseleave", () => (byId("tip").hidden = true));
 byId("reset").addEventListener("click", showAll);
-byId("theme").addEventListener("click", () =>
-  setTheme(document.documentElement.dataset.theme !== "dark"),
-);
 search.addEventListener("input", findMatches);
-prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
 addEventListener("resize", () => drawGraph(view));
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") showAll();
@@ -130,7 +120,7 @@ addEventListener("keydown", (event) => {
   }
 });
 
-setTheme(prefersDark.matches);
+followTheme();
 colourObjects();
 drawHeader();
 updateView({});

@@ -121,7 +121,12 @@ def test_measured_power_gives_the_error_and_the_page(tmp_path):
         report["levels"][0]["power_error_pct"]
     )
     page = (tmp_path / "page.html").read_text()
-    assert page.count("<circle") == 4 and "measured by powercap" in page and "<b>" not in page
+    data = json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.S)[1])
+    assert data["profile"] == str(profile) and "<b>" not in page
+    for shown, level in zip(data["levels"], report["levels"], strict=True):
+        assert shown["power"] == level["meters"]["power_w"]
+        assert shown["power"]["source"] == "powercap"
+        assert shown["energy"] == level["meters"]["energy_per_work_j"]
     assert "Power error: mean" in prony("replay", profile, "--level=50", env=machine.live()).stdout
 
 
