@@ -7,6 +7,7 @@
 #include "process/subject.h"
 #include "util/alloc.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -27,6 +28,7 @@ struct benchmark {
     struct machine machine;
     struct progress_bar progress;
     unsigned short random[3];
+    int streams[3];
     int64_t start_ns; /* of the first measured round; 0 during warm-up */
     bool short_runs;  /* every run of the last round was short */
 };
@@ -93,11 +95,11 @@ static int check_exit(const char *command, const struct run_ending *ending)
     return 0;
 }
 
-static int prepare(const char *command)
+static int prepare(const char *command, const int *streams)
 {
     struct subject subject;
     char **argv = command_to_argv(command, true);
-    int status = subject_open(&subject, &(struct subject_request){argv, .silent = true});
+    int status = subject_open(&subject, &(struct subject_request){argv, .streams = streams});
     if (status == 0)
         subject_start(&subject);
     subject_close(&subject);
@@ -109,11 +111,11 @@ static int run_once(const struct benchmark *benchmark, const char *command,
                     struct run_report *report)
 {
     int status = check_stop();
-    if (status < 0 ||
-        (benchmark->settings->prepare && (status = prepare(benchmark->settings->prepare)) < 0))
+    if (status < 0 || (benchmark->settings->prepare &&
+                       (status = prepare(benchmark->settings->prepare, benchmark->streams)) < 0))
         return status;
     char **argv = command_to_argv(command, benchmark->comparison->shell);
-    struct run_request request = {.subject = {argv, .silent = true},
+    struct run_request request = {.subject = {argv, .streams = benchmark->streams},
                                   .skip_neighbour_probe = true,
                                   .sources = benchmark->settings->sources};
     request.sources.globs = benchmark->short_runs ? short_run_meters : NULL;
@@ -228,12 +230,17 @@ int benchmark_run(const struct benchmark_options *settings, struct comparison *c
     for (size_t i = 0; i < comparison->count; i++)
         comparison->shell |= needs_shell(comparison->candidates[i].command);
 
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (size_t i = 0; i < LENGTH(benchmark.streams); i++)
+        benchmark.streams[i] = null;
+
     struct alpha_budget budget = {0};
     defer_stop_signals();
     if ((status = warm_up(&benchmark)) == 0)
         status = run_rounds(&benchmark, &budget);
     restore_stop_signals();
     progress_clear(&benchmark.progress);
+    close(null);
     machine_close(&benchmark.machine);
     *interruption = recorded_stop_signal();
     if (status < 0)

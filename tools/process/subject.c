@@ -46,7 +46,7 @@ int subject_open(struct subject *subject, const struct subject_request *request)
     if (request->pid && !request->argv)
         subject->process_fd = (int)syscall(SYS_pidfd_open, request->pid, 0);
     int status = request->argv
-                     ? supervisor_open(&subject->supervisor, request->argv, request->silent)
+                     ? supervisor_open(&subject->supervisor, request->argv, request->streams)
                      : signal_queue_open(&subject->stops, stop_signals());
     return status < 0 ? status : open_tree(subject);
 }

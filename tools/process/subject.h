@@ -11,7 +11,7 @@ struct subject_request {
     pid_t pid;           /* or 0 */
     const char *cgroup;  /* or NULL */
     int64_t duration_ns; /* with no command; 0 means until a signal or the end of the process */
-    bool silent;         /* the command gets /dev/null for its standard streams */
+    const int *streams;  /* as for supervisor_open() */
 
     /* Attach to the command only once it has run for a moment, so that a shorter one is spared the
      * delay of process_tree_attach(). Children that end unwaited before then are missed. */

@@ -7,7 +7,6 @@
 #include "base/futex.h"
 #include "process/file_limit.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -58,15 +57,6 @@ struct inherited_state {
     sigset_t mask;
     bool ignores_children;
 };
-
-static void redirect_to_null(void)
-{
-    int null = open("/dev/null", O_RDWR);
-    for (int fd = STDIN_FILENO; null >= 0 && fd <= STDERR_FILENO; fd++)
-        dup2(null, fd);
-    if (null > STDERR_FILENO)
-        close(null);
-}
 
 /* Otherwise `pkill prony` would reach both of our processes, and pass for a signal to the group. */
 static void rename_process(void)
@@ -151,14 +141,14 @@ static void serve_requests(int socket, struct signal_queue *signals, struct comm
     }
 }
 
-_Noreturn static void supervise(int socket, char *const *argv, bool silent,
+_Noreturn static void supervise(int socket, char *const *argv, const int *streams,
                                 const struct inherited_state *state, struct command_result *result)
 {
     restore_stop_signals(); /* our handler would swallow a signal that is meant for the command */
     prctl(PR_SET_CHILD_SUBREAPER, 1UL);
     rename_process();
-    if (silent)
-        redirect_to_null();
+    for (int fd = STDIN_FILENO; streams && fd <= STDERR_FILENO; fd++)
+        dup2(streams[fd], fd);
 
     struct signal_queue signals;
     sigset_t awaited = forwarded_signals();
@@ -177,7 +167,7 @@ _Noreturn static void supervise(int socket, char *const *argv, bool silent,
 
 /* In Prony ------------------------------------------------------------------------------------ */
 
-static int fork_supervisor(struct supervisor *supervisor, char *const *argv, bool silent)
+static int fork_supervisor(struct supervisor *supervisor, char *const *argv, const int *streams)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -190,7 +180,7 @@ static int fork_supervisor(struct supervisor *supervisor, char *const *argv, boo
     if ((supervisor->pid = fork()) == 0) {
         close(ends[0]);
         close(supervisor->signals.fd);
-        supervise(ends[1], argv, silent, &state, supervisor->result);
+        supervise(ends[1], argv, streams, &state, supervisor->result);
     }
     int status = supervisor->pid < 0 ? negative_errno() : 0;
     close(ends[1]);
@@ -198,7 +188,7 @@ static int fork_supervisor(struct supervisor *supervisor, char *const *argv, boo
     return status;
 }
 
-int supervisor_open(struct supervisor *supervisor, char *const *argv, bool silent)
+int supervisor_open(struct supervisor *supervisor, char *const *argv, const int *streams)
 {
     *supervisor = (struct supervisor){.socket = -1};
     int status = signal_queue_open(&supervisor->signals, forwarded_signals());
@@ -207,7 +197,8 @@ int supervisor_open(struct supervisor *supervisor, char *const *argv, bool silen
 
     supervisor->result = mmap(NULL, sizeof *supervisor->result, PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    status = supervisor->result == MAP_FAILED ? -ENOMEM : fork_supervisor(supervisor, argv, silent);
+    status =
+        supervisor->result == MAP_FAILED ? -ENOMEM : fork_supervisor(supervisor, argv, streams);
     if (status < 0) {
         supervisor_close(supervisor);
         return as_failure(error_set_system(status, "cannot start %s", argv[0]));

@@ -11,9 +11,9 @@
 #include <sys/resource.h>
 
 struct command_result {
-    int exit_code;  /* as a shell gives it: 128 + N for the signal N, 126 and 127 */
-    int signal;     /* that ended the command, or 0 */
-    int exec_error; /* the errno with which it could not be run, or 0 */
+    int exit_code;       /* as a shell gives it: 128 + N for the signal N, 126 and 127 */
+    int signal;          /* that ended the command, or 0 */
+    int exec_error;      /* the errno with which it could not be run, or 0 */
     bool left_processes; /* some of its descendants were still running when it ended */
     pid_t pid;
     int64_t start_ns, end_ns;
@@ -29,9 +29,10 @@ struct supervisor {
 };
 
 /* Forks the supervisor, so that counters can be attached to it for the command to inherit. Call it
- * early: the command's peak memory starts from ours. `silent` gives the command /dev/null for its
- * standard streams. Until the command has ended, signals wait for supervisor_wait(). */
-int supervisor_open(struct supervisor *supervisor, char *const *argv, bool silent);
+ * early: the command's peak memory starts from ours. `streams` has the three descriptors that
+ * become its standard input, output and error, or is NULL for ours. Until the command has ended,
+ * signals wait for supervisor_wait(). */
+int supervisor_open(struct supervisor *supervisor, char *const *argv, const int *streams);
 void supervisor_start(struct supervisor *supervisor);
 
 /* Forwards signals until the command ends (true) or the monotonic deadline comes (false). The
