@@ -1,16 +1,10 @@
 #include "measure/disturbances.h"
 
 #include "base/text.h"
+#include "measure/competition.h"
 #include "measure/neighbour_probe.h"
 #include "measure/thresholds.h"
 #include "util/alloc.h"
-
-/* The kernel counts busy and steal time in ticks, which say little about a shorter run. */
-#define SHORTEST_JUDGED_S 0.2
-
-#define LEAST_STEAL_S 0.05
-#define OTHERS_CPUS   0.3
-#define OTHERS_SHARE  0.05 /* of all the CPUs */
 
 static double wall_s(const struct run_report *report)
 {
@@ -29,29 +23,6 @@ static void check_clock(const struct board_accumulator *frames, struct run_repor
         run_report_warn(
             report, DISTURBED_CLOCK,
             text_new("the clock shifted between %.0f and %.0f MHz during the run", min, max));
-}
-
-static void check_steal(struct run_report *report)
-{
-    double steal_s = figures_value(&report->figures, "system.steal_s");
-    double wanted_s = steal_s + figures_value(&report->figures, "system.busy_s");
-    if (steal_s >= LEAST_STEAL_S && steal_s >= STEAL_SHARE * wanted_s)
-        run_report_warn(report, DISTURBED_STEAL,
-                        text_new("the hypervisor withheld %.0f%% of the CPU time that this machine "
-                                 "asked for (%s of steal time)",
-                                 100 * steal_s / wanted_s, format_amount(steal_s, "s").text));
-}
-
-static void check_quota(struct run_report *report)
-{
-    const struct figures *figures = &report->figures;
-    double periods = figures_value(figures, "cgroup.throttled_periods");
-    if (periods > 0)
-        run_report_warn(
-            report, DISTURBED_QUOTA,
-            text_new("the cgroup's CPU quota throttled it for %s, in %.0f of %.0f periods",
-                     format_amount(figures_value(figures, "cgroup.throttled_s"), "s").text, periods,
-                     fmax(periods, figures_value(figures, "cgroup.periods"))));
 }
 
 static void check_heat(struct run_report *report)
@@ -76,21 +47,6 @@ static void check_swap(struct run_report *report)
                         text_new("RAM ran short: tasks waited for reclaim or swap during %.0f%% of "
                                  "the run",
                                  stalled_pct));
-}
-
-/* Gives the CPUs that they kept busy. */
-static double check_others(const struct machine *machine, struct run_report *report)
-{
-    const struct figures *figures = &report->figures;
-    double others_s = figures_value(figures, "system.busy_s") - figures_value(figures, "cmd.cpu_s");
-    double cpus = fmin(others_s / wall_s(report), (double)machine->cpu_count);
-    if (isnan(others_s))
-        return 0;
-    if (cpus >= fmax(OTHERS_CPUS, OTHERS_SHARE * (double)machine->cpu_count))
-        run_report_warn(
-            report, DISTURBED_OTHERS,
-            text_new("other processes kept %.1f of the %zu CPUs busy", cpus, machine->cpu_count));
-    return cpus;
 }
 
 /* Contention counts against the run only where the command cannot have caused it. */
@@ -142,18 +98,14 @@ void find_disturbances(const struct measurement *measurement, const struct subje
     const struct machine *machine = measurement->connection.machine;
     run_report_warn(report, DISTURBED_LEFTOVERS, subject_leftovers_warning(subject));
     run_report_warn(report, DISTURBED_ACCOUNTING, subject_accounting_warning(subject, machine));
-    check_quota(report);
+    bool others = find_competition(measurement, subject, report);
     check_heat(report);
     check_readings(&measurement->frames, report);
     if (wall_s(report) < SHORTEST_JUDGED_S)
         return;
 
     check_clock(&measurement->frames, report);
-    check_steal(report);
     check_swap(report);
-    /* Children that were not counted are not to be blamed as other processes. */
-    bool others = !(report->warnings[DISTURBED_ACCOUNTING] && subject_usage(subject)) &&
-                  check_others(machine, report) >= OTHERS_CPUS;
     run_report_warn(report, DISTURBED_MEMORY,
                     judge_memory(machine, report, others, may_probe && subject_usage(subject)));
 }

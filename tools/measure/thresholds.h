@@ -6,3 +6,6 @@
 #define STALL_PCT         5.0  /* of the time, waiting for reclaim or swap */
 #define CONTENDED_PCT     30.0 /* of a load's time, spent waiting */
 #define SLOWDOWN_PCT      2.5  /* of a load, beside a neighbour */
+
+/* The kernel counts busy and steal time in ticks, which say little about a shorter run. */
+#define SHORTEST_JUDGED_S 0.2
