@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "client/wall_time.h"
 #include "machine/base_clock.h"
 #include "machine/process_tree.h"
 
@@ -28,8 +29,7 @@ static const char *const usual_meters[] = {
     "system.clock_mhz",
     "system.busy_*",
     "system.steal_*",
-    "system.cpu_stall_pct",
-    "system.memory_stall_pct",
+    "system.*_stall_pct",
     "system.mem_latency_ns",
     "system.mem_contention_pct",
     "system.mem_bytes",
@@ -187,6 +187,7 @@ int measurement_figures(const struct measurement *measurement, int64_t wall_ns,
     figures_add_own(figures, COMMAND_SCOPE, "wall_s", "clock", seconds_of(wall_ns));
     if (usage)
         add_usage(measurement, usage, figures);
+    wall_time_add_figures(measurement, figures);
     add_clocks(measurement->connection.machine, figures);
     add_energy(measurement, wall_ns, figures);
     figures_sort(figures);
