@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(prony VERSION 1.0.0 LANGUAGES C)
+project(prony VERSION 1.1.0 LANGUAGES C)
 
 option(PRONY_WERROR "Treat compiler warnings as errors" OFF)
 option(PRONY_TESTS "Build the tests and the benchmarks, where cmocka is found" ON)

@@ -1,4 +1,5 @@
-/* Formulas are postfix, as tests/cli/formula.py writes them. A long double holds any register. */
+/* Formulas are postfix, as tests/cli/helpers/formula.py writes them. A long double holds any
+ * register. */
 #include "simulator.h"
 
 #include <ctype.h>

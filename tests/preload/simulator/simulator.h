@@ -1,4 +1,5 @@
-/* Stands in for the kernel of a machine that tests/cli/simulator.py has written into a tree. */
+/* Stands in for the kernel of a machine that tests/cli/helpers/simulator.py has written into a
+ * tree. */
 #pragma once
 
 #include <dlfcn.h>
