@@ -2,7 +2,7 @@
 #pragma once
 
 #include "command.h"
-#include "source/context.h"
+#include "source/source.h"
 
 struct sampling_options {
     struct text_list events;

@@ -1,7 +1,7 @@
 /* The system's meters, from those of its parts. */
 #pragma once
 
-#include "source/context.h"
+#include "source/source.h"
 
 /* For every counter of CPUs, cores, packages and the like, declares the system's sum, and the
  * ratios over such sums; and the hottest temperature. `feed` is the one that they will belong to.

@@ -4,7 +4,7 @@
 
 #include "output/json.h"
 #include "process/supervisor.h"
-#include "source/context.h"
+#include "source/source.h"
 
 struct subject_request {
     char *const *argv;   /* or NULL; beside a pid or a cgroup, it only says when to stop */

@@ -2,7 +2,7 @@
  * whose rate is known. APERF and MPERF are such a pair. */
 #pragma once
 
-#include "source/context.h"
+#include "source/source.h"
 
 struct feedback {
     uint64_t delivered, reference;

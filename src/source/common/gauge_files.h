@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/sysroot.h"
-#include "source/context.h"
+#include "source/source.h"
 
 struct gauge_file;
 

@@ -3,7 +3,7 @@
 
 #include "machine/msr.h"
 #include "machine/msr_table.h"
-#include "source/context.h"
+#include "source/source.h"
 
 struct msr_files {
     const struct machine *machine;

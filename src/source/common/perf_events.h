@@ -2,7 +2,7 @@
 #pragma once
 
 #include "machine/counters.h"
-#include "source/context.h"
+#include "source/source.h"
 
 /* The events that every count tries: cycles and instructions first. */
 int add_standard_events(struct event_list *list, struct source_context *context,

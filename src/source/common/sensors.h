@@ -1,7 +1,7 @@
 /* What the sources that read the kernel's sensors share. */
 #pragma once
 
-#include "source/context.h"
+#include "source/source.h"
 
 #define SYSROOT_REMEDY "run on that machine itself, with no --sysroot"
 

@@ -2,7 +2,7 @@
  * and count nothing twice. */
 #pragma once
 
-#include "source/context.h"
+#include "source/source.h"
 
 enum energy_domain {
     ENERGY_PACKAGE,

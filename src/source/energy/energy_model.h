@@ -2,7 +2,7 @@
  * full watts in proportion to its busy time. */
 #pragma once
 
-#include "source/context.h"
+#include "source/source.h"
 
 struct energy_model {
     struct watts watts;

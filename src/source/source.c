@@ -1,9 +1,8 @@
-#include "source/context.h"
+#include "source/source.h"
 
 #include "base/array.h"
 #include "base/sysroot.h"
 #include "base/text.h"
-#include "source/source.h"
 
 #include <search.h>
 #include <stdlib.h>
