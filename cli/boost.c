@@ -15,8 +15,8 @@ static const struct command_option options[] = {
 
 static int run_boost(char **operands)
 {
-    struct rhythm rhythm = {.interval_ns = SECOND};
-    if (rhythm_parse(operands, &rhythm) < 0)
+    struct row_schedule schedule = {.interval_ns = SECOND};
+    if (row_schedule_parse(operands, &schedule) < 0)
         return usage_error("%s", error_text());
     struct machine machine;
     if (machine_open(&machine) < 0)
@@ -26,7 +26,7 @@ static int run_boost(char **operands)
     int status = choose_cpu(&machine, given.cpu, &cpu);
     bool misused = status == -EINVAL;
     if (status == 0)
-        status = show_boost(stdout, &machine, cpu, rhythm, given.json);
+        status = show_boost(stdout, &machine, cpu, schedule, given.json);
     machine_close(&machine);
     if (misused)
         return usage_error("%s", error_text());

@@ -14,7 +14,7 @@ static struct {
     uint64_t rows;
     int64_t duration_ns;
     char **command;
-    struct recording_plan recording;
+    struct recording_options recording;
     struct sampling_options sampling;
 } given;
 
@@ -57,7 +57,7 @@ static int read_interval(const char *text, int64_t *interval_ns)
 static int check_usage(char **command)
 {
     static const char *const packed[] = {"*.gz", "*.bz2", "*.xz", "*.zip", NULL};
-    const struct recording_plan *recording = &given.recording;
+    const struct recording_options *recording = &given.recording;
     if (recording->path && matches_globs(packed, recording->path))
         return usage_error("--output: only zstd is written; end the name in .zst");
     if (command && !*command)

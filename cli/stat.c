@@ -86,13 +86,13 @@ static int stat_alone(const struct run_request *request, struct run_report *repo
 
 static int stat_in_job(struct run_request request, struct run_report *report)
 {
-    struct member member;
-    int status = member_join(&member, given.job, &request);
+    struct job_rank job_rank;
+    int status = job_rank_open(&job_rank, given.job, &request);
     if (status == 0 && (status = measure_repeatedly(&request, 1, report)) == 0) {
         notice_if_not_run(request.subject.argv, report->ending.exec_error);
-        status = member_report(&member, report);
+        status = job_rank_save(&job_rank, report);
     }
-    member_close(&member);
+    job_rank_close(&job_rank);
     return status < 0 ? failure() : EXIT_SUCCESS;
 }
 

@@ -1,7 +1,7 @@
 #include "temp/temp.h"
 #include "command.h"
 
-static struct temp_request given = {.rhythm = {.interval_ns = SECOND, .count = 1}};
+static struct temp_request given = {.schedule = {.interval_ns = SECOND, .count = 1}};
 
 static const struct command_option options[] = {
     {"average", 'a', NULL, "show only the average of the CPUs", .flag = &given.average},
@@ -12,7 +12,7 @@ static const struct command_option options[] = {
 
 static int run_temp(char **operands)
 {
-    if (rhythm_parse(operands, &given.rhythm) < 0)
+    if (row_schedule_parse(operands, &given.schedule) < 0)
         return usage_error("%s", error_text());
     struct machine machine;
     if (machine_open(&machine) < 0)

@@ -10,7 +10,7 @@ typedef double block[SIDE][SIDE];
 
 struct step {
     size_t pivot, count;
-    struct place {
+    struct source_location {
         uint8_t row, column;
     } places[BLOCKS * BLOCKS];
 };
@@ -63,7 +63,7 @@ static void change_block(void *context, size_t index, void *data)
 static void add_place(struct step *step, size_t row, size_t column)
 {
     present[row][column] = true;
-    step->places[step->count++] = (struct place){(uint8_t)row, (uint8_t)column};
+    step->places[step->count++] = (struct source_location){(uint8_t)row, (uint8_t)column};
 }
 
 static void factorize(void *context, size_t index, void *data)

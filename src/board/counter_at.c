@@ -23,7 +23,7 @@ static uint64_t rise_at_rate(struct point from, struct point to, int64_t length_
     return steps < (double)most ? (uint64_t)steps : most;
 }
 
-uint64_t counter_at(const struct prony_meter *meter, int64_t time_ns, enum moment moment)
+uint64_t counter_at(const struct prony_meter *meter, int64_t time_ns, enum interpolation moment)
 {
     uint64_t sequence = ring_search(&meter->ring, time_ns);
     struct point before, after, outside;
@@ -35,9 +35,9 @@ uint64_t counter_at(const struct prony_meter *meter, int64_t time_ns, enum momen
         return WORD_UNKNOWN;
 
     uint64_t whole = after.word - before.word;
-    if (moment == MOMENT_START && read_point(meter, sequence - 1, &outside))
+    if (moment == AT_START && read_point(meter, sequence - 1, &outside))
         return before.word + rise_at_rate(outside, before, time_ns - before.time_ns, whole);
-    if (moment == MOMENT_END && read_point(meter, sequence + 2, &outside))
+    if (moment == AT_END && read_point(meter, sequence + 2, &outside))
         return after.word - rise_at_rate(after, outside, after.time_ns - time_ns, whole);
     return before.word + rise_at_rate(before, after, time_ns - before.time_ns, whole);
 }

@@ -1,6 +1,6 @@
 #include "load/memory_walk.h"
 
-#include "arch/arch.h"
+#include "arch/probe.h"
 #include "base/error.h"
 #include "load/kernel_variants.h"
 #include "load/xorshift.h"

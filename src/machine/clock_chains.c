@@ -1,6 +1,6 @@
 #include "machine/clock_chains.h"
 
-#include "arch/arch.h"
+#include "arch/probe.h"
 #include "base/clock.h"
 
 #include <math.h>

@@ -29,7 +29,7 @@ static bool leads_group(const struct event_list *list, size_t index)
     return event->group != 0 && !event_is_software(event);
 }
 
-void break_up_idle_groups(struct event_list *list)
+void split_unschedulable_groups(struct event_list *list)
 {
     struct event *members = list->count ? malloc(list->count * sizeof *members) : NULL;
     for (size_t first = 0; members && first < list->count; first++) {

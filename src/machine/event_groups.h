@@ -5,4 +5,4 @@
 /* The kernel accepts a group that fits the PMU even if other users, such as the NMI watchdog, hold
  * too many counters for it ever to be scheduled. This tries each group on the calling thread, and
  * splits those that never run. */
-void break_up_idle_groups(struct event_list *list);
+void split_unschedulable_groups(struct event_list *list);

@@ -1,6 +1,6 @@
 #include "machine/memory_timing.h"
 
-#include "arch/arch.h"
+#include "arch/probe.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/statistics.h"

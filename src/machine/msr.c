@@ -16,7 +16,7 @@ enum { LONGEST_CAPTURE = 64 << 10 };
 /* A script that simulates a machine rewrites its capture at least this often. */
 #define SLOWEST_REWRITE (250 * MILLISECOND)
 
-static void path_of(char path[PATH_SIZE], unsigned cpu, enum msr_route route)
+static void path_of(char path[PATH_SIZE], unsigned cpu, enum msr_backend route)
 {
     if (route == MSR_CAPTURE)
         text_format(path, PATH_SIZE, MSR_CAPTURE_PATH, cpu);
@@ -68,7 +68,7 @@ static int read_captured(struct msr_file *file, uint32_t address, uint64_t *valu
     return status;
 }
 
-static int open_route(struct msr_file *file, enum msr_route route)
+static int open_route(struct msr_file *file, enum msr_backend route)
 {
     char path[PATH_SIZE];
     path_of(path, file->cpu, route);
@@ -102,7 +102,7 @@ int msr_open(struct msr_file *file, unsigned cpu)
     int status = -ENOENT;
     char failed[PATH_SIZE];
     path_of(failed, cpu, MSR_DEVICE);
-    for (enum msr_route route = MSR_DEVICE; route <= MSR_SAFE_DEVICE; route++) {
+    for (enum msr_backend route = MSR_DEVICE; route <= MSR_SAFE_DEVICE; route++) {
         int code = open_route(file, route);
         if (code == 0)
             return 0;

@@ -12,11 +12,11 @@
 
 #define MSR_GUEST_REMEDY "use bare metal, or an instance type that passes the register through"
 
-enum msr_route { MSR_CLOSED, MSR_DEVICE, MSR_SAFE_DEVICE, MSR_CAPTURE };
+enum msr_backend { MSR_CLOSED, MSR_DEVICE, MSR_SAFE_DEVICE, MSR_CAPTURE };
 
 /* One CPU's registers. A zeroed one may be read (which fails) and closed. */
 struct msr_file {
-    enum msr_route route;
+    enum msr_backend route;
     unsigned cpu;
     struct kernel_file file;
 };

@@ -45,12 +45,12 @@ struct msr_field {
     const char *meaning;
 };
 
-enum msr_makers { MSR_OF_INTEL = 1, MSR_OF_AMD = 2, MSR_OF_BOTH = 3 };
+enum msr_vendors { MSR_OF_INTEL = 1, MSR_OF_AMD = 2, MSR_OF_BOTH = 3 };
 
 struct known_msr {
     const char *name; /* as in the vendors' manuals, without IA32_ or MSR_ */
     uint32_t address;
-    enum msr_makers vendors;
+    enum msr_vendors vendors;
     const char *summary;
     const struct msr_field *fields; /* ends at one with no name; NULL where it has none */
 };

@@ -1,7 +1,7 @@
 #include "region/energy_tracker.h"
 
 #include "base/clock.h"
-#include "region/ledger.h"
+#include "region/accounting.h"
 
 #include <math.h>
 

@@ -2,5 +2,5 @@
 #pragma once
 
 /* The variable holds the path of a memfd with this name. Each process appends one line of JSON. */
-#define HANDOVER_VARIABLE "PRONY_REGION_SINK"
-#define HANDOVER_FILE     "prony-regions"
+#define REGION_SINK_VARIABLE "PRONY_REGION_SINK"
+#define REGION_SINK_NAME     "prony-regions"

@@ -4,8 +4,8 @@
 #include "client/connection.h"
 #include "client/energy.h"
 #include "machine/events.h"
+#include "region/accounting.h"
 #include "region/energy_tracker.h"
-#include "region/ledger.h"
 
 #define MIN_REGION_INTERVAL     MILLISECOND
 #define DEFAULT_REGION_INTERVAL (10 * MILLISECOND)

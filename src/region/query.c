@@ -28,7 +28,7 @@ const char *prony_regions_path(const struct prony_regions *regions, size_t index
 
 double prony_regions_value(const struct prony_regions *regions, const char *path, const char *meter)
 {
-    return row_value(results_row(document(regions), path), meter);
+    return results_row_value(results_row(document(regions), path), meter);
 }
 
 uint64_t prony_regions_flags(const struct prony_regions *regions, const char *path)

@@ -24,7 +24,7 @@ struct results_writer {
     int64_t now_ns;
     json_t *rows;
     bool failed;
-    char path[DEEPEST * (MAX_REGION_NAME + 1)];
+    char path[MAX_REGION_DEPTH * (MAX_REGION_NAME + 1)];
 };
 
 static json_t *sanitized_string(const char *text)
@@ -183,7 +183,7 @@ json_t *results_row(const json_t *results, const char *path)
     return NULL;
 }
 
-double row_value(const json_t *row, const char *meter)
+double results_row_value(const json_t *row, const char *meter)
 {
     const json_t *reading = json_object_get(json_object_get(row, "meters"), meter);
     const json_t *value = strcmp(meter, "calls") == 0 ? json_object_get(row, "calls")
@@ -193,7 +193,7 @@ double row_value(const json_t *row, const char *meter)
 
 void results_send_to_stat(void)
 {
-    int fd = memfd_open_offered(HANDOVER_VARIABLE, HANDOVER_FILE, O_WRONLY | O_APPEND);
+    int fd = memfd_open_offered(REGION_SINK_VARIABLE, REGION_SINK_NAME, O_WRONLY | O_APPEND);
     json_t *results = fd >= 0 ? results_snapshot() : NULL;
     char *line = results_are_empty(results) ? NULL : json_dumps(results, JSON_COMPACT);
     if (line) { /* a single write, so that processes' lines do not interleave */

@@ -14,7 +14,7 @@ bool results_are_empty(const json_t *results);
 json_t *results_row(const json_t *results, const char *path);
 
 /* NAN where the row lacks that meter. */
-double row_value(const json_t *row, const char *meter);
+double results_row_value(const json_t *row, const char *meter);
 
 /* Sends the results to the `prony stat` that runs this program, if there is one. */
 void results_send_to_stat(void);

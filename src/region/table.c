@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "base/c_locale.h"
 #include "base/text_table.h"
-#include "region/ledger.h"
+#include "region/accounting.h"
 #include "region/results.h"
 
 #include <math.h>
@@ -56,7 +56,7 @@ static void add_column(struct region_table *table, struct region_column column)
 static void add_value(struct text_table *text, const struct region_column *column,
                       const json_t *row)
 {
-    double value = row_value(row, column->meter);
+    double value = results_row_value(row, column->meter);
     int decimals = 0;
     if (!column->is_integer && value > 0)
         decimals = (int)fmax(0, fmin(6, 3 - floor(log10(value))));

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { MAX_REGIONS = 4096, DEEPEST = 64, MAX_REGION_NAME = 100, MAX_REGION_EVENTS = 8 };
+enum { MAX_REGIONS = 4096, MAX_REGION_DEPTH = 64, MAX_REGION_NAME = 100, MAX_REGION_EVENTS = 8 };
 
 enum channel { ENERGY, CLOCK, TEMPERATURE, CONTENTION, CHANNELS };
 

@@ -21,7 +21,7 @@ static bool was_denied(const struct source_context *context)
 }
 
 /* A denial is the most useful thing to hear: the sensor is there, and can be had. */
-int failure_interest(const struct source_context *context)
+int failure_priority(const struct source_context *context)
 {
     if (was_denied(context))
         return 3;
@@ -36,22 +36,23 @@ void explain_failure(const struct source_context *context, char *text, size_t si
                 context->remedy);
 }
 
-static const struct source_context *most_telling(const struct open_source *sources, size_t count,
-                                                 const char *name)
+static const struct source_context *most_informative(const struct open_source *sources,
+                                                     size_t count, const char *name)
 {
     const struct source_context *best = NULL;
     for (size_t i = 0; i < count; i++) {
         const struct source_context *context = &sources[i].context;
         if (context->status < 0 && supplies(context->source, name) &&
-            (!best || failure_interest(context) > failure_interest(best)))
+            (!best || failure_priority(context) > failure_priority(best)))
             best = context;
     }
     return best;
 }
 
 /* Where a sensor is closed to us and a daemon runs, its group is the way in. */
-static const struct source_context *daemon_past(const struct source_context *denied,
-                                                const struct open_source *sources, size_t count)
+static const struct source_context *daemon_as_remedy(const struct source_context *denied,
+                                                     const struct open_source *sources,
+                                                     size_t count)
 {
     for (size_t i = 0; denied && was_denied(denied) && i < count; i++) {
         const struct source_context *context = &sources[i].context;
@@ -79,8 +80,8 @@ void explain_absence(const struct catalog *catalog, const struct open_source *so
         explain_silence(slot, text, size);
         return;
     }
-    const struct source_context *context = most_telling(sources, count, name);
-    const struct source_context *daemon = daemon_past(context, sources, count);
+    const struct source_context *context = most_informative(sources, count, name);
+    const struct source_context *daemon = daemon_as_remedy(context, sources, count);
     if (daemon) {
         text_format(text, size, "%s, and %s; %s", context->reason, daemon->reason, daemon->remedy);
         return;

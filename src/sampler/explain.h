@@ -8,4 +8,4 @@ void explain_absence(const struct catalog *catalog, const struct open_source *so
 
 /* Of a source that did not open: its reason and remedy, and how well worth telling they are. */
 void explain_failure(const struct source_context *context, char *text, size_t size);
-int failure_interest(const struct source_context *context);
+int failure_priority(const struct source_context *context);

@@ -102,7 +102,7 @@ static int64_t period_of(const struct source_context *context, int64_t interval_
 static int add_to_group(struct sampler *sampler, struct open_source *source)
 {
     int64_t period_ns = period_of(&source->context, sampler->options.interval_ns);
-    bool is_slow = source->context.source->pace == PACE_SLOW;
+    bool is_slow = source->context.source->speed == SOURCE_SLOW;
     struct source_group *group = sampler->groups, *end = group + sampler->group_count;
     while (group < end && (is_slow || group->is_slow || group->period_ns != period_ns))
         group++;

@@ -43,18 +43,18 @@ static inline void slot_set(struct slot *slot, double value)
 }
 
 /* Follows one of the kernel's totals, which need not start at 0, and which may fall. */
-struct follower {
+struct total_tracker {
     struct slot *slot;
     uint64_t total;
     bool started;
 };
 
-static inline void follow(struct follower *follower, uint64_t total)
+static inline void track_total(struct total_tracker *tracker, uint64_t total)
 {
-    slot_add(follower->slot,
-             follower->started && total > follower->total ? total - follower->total : 0);
-    follower->total = total;
-    follower->started = true;
+    slot_add(tracker->slot,
+             tracker->started && total > tracker->total ? total - tracker->total : 0);
+    tracker->total = total;
+    tracker->started = true;
 }
 
 /* A caveat that is shown with the figure, such as "user space only". */

@@ -18,9 +18,9 @@
 
 int check_interval(int64_t interval_ns);
 
-enum pace {
-    PACE_QUICK, /* shares a thread and a ring with the quick sources of the same period */
-    PACE_SLOW,  /* may block or move its thread about, so it gets a thread and a ring of its own */
+enum source_speed {
+    SOURCE_FAST, /* shares a thread and a ring with the quick sources of the same period */
+    SOURCE_SLOW, /* may block or move its thread about, so it gets a thread and a ring of its own */
 };
 
 struct source_context;
@@ -32,7 +32,7 @@ struct source {
     const char *silence;  /* why a meter that it declared may have no value; or NULL */
     enum prony_quality quality;
 
-    enum pace pace;
+    enum source_speed speed;
     int64_t shortest_period_ns; /* reading it faster tells nothing new; 0 for no limit */
     int64_t longest_period_ns;  /* reading it slower could miss a wrap; 0 for no limit */
 

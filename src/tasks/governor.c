@@ -3,7 +3,7 @@
 #include "base/sized_options.h"
 #include "tasks/decision_writer.h"
 #include "tasks/duty_cycle.h"
-#include "tasks/meter_view.h"
+#include "tasks/governor_meters.h"
 #include "tasks/power_cap.h"
 
 #include <stdlib.h>
@@ -26,7 +26,7 @@ struct package_state {
 struct prony_governor {
     struct machine own_machine;
     const struct machine *machine;
-    struct meter_view view;
+    struct governor_meters view;
     struct power_cap cap;
     struct duty_cycle *duty_cycle;
     struct decision_writer writer;
@@ -149,8 +149,8 @@ static int configure(struct prony_governor *self, const unsigned *cpus,
     if ((status = assign_slots(self, cpus)) < 0 ||
         (status = decision_writer_open(&self->writer, options.name ? options.name : "governor",
                                        options.directory, packages)) < 0 ||
-        (status = meter_view_open(&self->view, self->machine, options.directory)) < 0 ||
-        (options.power_cap_w > 0 && (status = meter_view_require_power(&self->view)) < 0))
+        (status = governor_meters_open(&self->view, self->machine, options.directory)) < 0 ||
+        (options.power_cap_w > 0 && (status = governor_meters_require_power(&self->view)) < 0))
         return status;
     if (options.flags & PRONY_GOVERNOR_DUTY_CYCLE)
         return duty_cycle_open(self->machine, cpus, self->workers, &self->duty_cycle);
@@ -195,7 +195,7 @@ void prony_governor_close(struct prony_governor *self)
         return;
     duty_cycle_close(self->duty_cycle);
     decision_writer_close(&self->writer);
-    meter_view_close(&self->view);
+    governor_meters_close(&self->view);
     machine_close(&self->own_machine);
     free(self->slots);
     free(self->packages);
@@ -225,7 +225,7 @@ static void read_pressure(struct prony_governor *self, double running)
             continue;
         double here = self->bound ? self->package_limits[i] : running * package->workers / slots;
         enum pressure_level pressure =
-            meter_view_pressure(&self->view, i, fmax(1, fmin(here, running)));
+            governor_meters_pressure(&self->view, i, fmax(1, fmin(here, running)));
         if (pressure != PRESSURE_MIXED)
             package->under_pressure = pressure > PRESSURE_MIXED;
         if (pressure > self->input.pressure)
@@ -242,11 +242,11 @@ static void poll_meters(struct prony_governor *self, int64_t now_ns)
     self->running_s = self->counted_s = 0;
     self->polled_ns = now_ns;
     self->unpublished = true;
-    meter_view_refresh(&self->view, now_ns);
+    governor_meters_refresh(&self->view, now_ns);
     read_pressure(self, running);
     if (self->cap.cap_w > 0) {
         int64_t since_ns;
-        double power_w = meter_view_power_w(&self->view, &since_ns);
+        double power_w = governor_meters_power_w(&self->view, &since_ns);
         power_cap_step(&self->cap, power_w, since_ns, (unsigned)lround(running), now_ns);
     }
 }

@@ -10,7 +10,7 @@
 #include "machine/cpu_list.h"
 #include "machine/events.h"
 #include "msr/dump.h"
-#include "per_cpu/ticker.h"
+#include "per_cpu/interval_rows.h"
 #include "serve/listener.h"
 #include "source/energy/energy_model.h"
 #include "symbols/demangle.h"
@@ -24,12 +24,13 @@ static void parse_numbers(char *word)
     double percent, levels[MAX_LEVELS];
     size_t level_count = 0;
     struct watts watts;
-    struct rhythm rhythm = {0};
+    struct row_schedule rhythm = {0};
 
     insist(!succeeds(parse_duration(word, &ns)) || ns >= 0);
     insist(!succeeds(parse_percent(word, &percent)) || (percent >= 0 && isfinite(percent)));
     insist(!succeeds(parse_watts(word, &watts)) || (watts.idle >= 0 && watts.idle <= watts.full));
-    insist(!succeeds(rhythm_parse((char *[]){word, NULL}, &rhythm)) || rhythm.interval_ns > 0);
+    insist(!succeeds(row_schedule_parse((char *[]){word, NULL}, &rhythm)) ||
+           rhythm.interval_ns > 0);
     succeeds(parse_count(word, &count));
     succeeds(parse_event_amount(prony_trigger_at(PRONY_USER_TIME), word, &count));
     if (succeeds(parse_levels(word, levels, &level_count)))

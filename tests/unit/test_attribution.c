@@ -16,8 +16,8 @@ struct fixture {
 
 static uint32_t stack(struct call_tree *calls, const char *name, uint32_t line)
 {
-    uint32_t function = calls_function(calls, name, "program", "program.c");
-    return calls_enter(calls, NONE, calls_place(calls, function, line, NONE));
+    uint32_t function = call_tree_function(calls, name, "program", "program.c");
+    return call_tree_enter(calls, NONE, call_tree_location(calls, function, line, NONE));
 }
 
 static int set_up(void **state)
@@ -34,7 +34,7 @@ static int tear_down(void **state)
 {
     struct fixture *fixture = *state;
     attribution_free(&fixture->attribution);
-    calls_free(&fixture->calls);
+    call_tree_free(&fixture->calls);
     free(fixture);
     return 0;
 }

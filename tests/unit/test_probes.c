@@ -24,7 +24,7 @@ static void contention_comes_from_spread_or_level(void **state)
     assert_near(uncontended_ns(spread, 0), 130, 1e-9);
     assert_near(uncontended_ns(slow, 0), 240, 0);
     assert_near(uncontended_ns(slow, 120), 132, 1e-9);
-    assert_near(quiet_level_aged(100, 3600 * SECOND), 120, 1e-9);
+    assert_near(idle_latency_aged(100, 3600 * SECOND), 120, 1e-9);
 }
 
 static void a_costly_probe_skips_samples(void **state)

@@ -107,7 +107,7 @@ static void the_golden_recording_is_still_what_we_write(void **state)
 
     struct recording_writer *writer;
     const char *path = scratch_path("run.csv");
-    assert_ok(recording_writer_open(&(struct recording_plan){.path = path}, &writer));
+    assert_ok(recording_writer_open(&(struct recording_options){.path = path}, &writer));
     recording_writer_describe(writer, &preamble);
     recording_writer_set_meters(writer, meters, LENGTH(meters));
     for (int64_t i = 0; i < (int64_t)LENGTH(rows); i++)

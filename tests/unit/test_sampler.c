@@ -84,7 +84,7 @@ static const struct source good = {"good", STATE, .open = good_open, .sample = g
 static const struct source second = {"second", STATE, .quality = PRONY_PROBED, .open = second_open,
                                      .sample = second_sample};
 static const struct source broken = {"broken", .supplies = "*.locked", .open = broken_open};
-static const struct source stuck = {"stuck", STATE, .pace = PACE_SLOW, .open = stuck_open,
+static const struct source stuck = {"stuck", STATE, .speed = SOURCE_SLOW, .open = stuck_open,
                                     .sample = stuck_sample};
 
 static struct sampler *open_with(const struct source *const *choice, const char *const *globs,

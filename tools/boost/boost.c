@@ -6,7 +6,7 @@
 #include "machine/turbo.h"
 
 struct boost {
-    struct ticker ticker;
+    struct interval_rows rows;
     const struct cpu *cpu;
     double base_mhz; /* NAN where it is unknown */
     const struct meter_summary *clock, *cycles, *time, *busy;
@@ -76,7 +76,7 @@ static void print_heading(FILE *stream, const struct boost *boost, const struct 
                 ? "probed by timing instructions; cycles are busy time x clock"
                 : quality_name(clock->quality),
             *clock->note ? "; " : "", clock->note);
-    double seconds = seconds_of(boost->ticker.interval_ns);
+    double seconds = seconds_of(boost->rows.interval_ns);
     fprintf(stream, "CPU %u summary every %g second%s...\n\n", boost->cpu->id, seconds,
             seconds == 1 ? "" : "s");
     struct text_table table = script_table(stream, columns, LENGTH(columns));
@@ -109,7 +109,7 @@ static int print_rows(FILE *stream, struct boost *boost, uint64_t count, bool js
 {
     bool any = false;
     for (uint64_t done = 0; (count == 0 || done < count) && fflush(stream) == 0; done++) {
-        ticker_advance(&boost->ticker);
+        interval_rows_advance(&boost->rows);
         struct row row = take_row(boost);
         any |= !isnan(row.mhz);
         if (json)
@@ -119,11 +119,11 @@ static int print_rows(FILE *stream, struct boost *boost, uint64_t count, bool js
     }
     if (fflush(stream) != 0 || ferror(stream) || any)
         return 0;
-    return ticker_explain(&boost->ticker, SCOPE(CPU, boost->cpu->id), "clock_mhz", "clock");
+    return interval_rows_explain(&boost->rows, SCOPE(CPU, boost->cpu->id), "clock_mhz", "clock");
 }
 
 int show_boost(FILE *stream, const struct machine *machine, const struct cpu *cpu,
-               struct rhythm rhythm, bool json)
+               struct row_schedule schedule, bool json)
 {
     struct scope scope = SCOPE(CPU, cpu->id);
     char clock[METER_NAME_SIZE], busy[METER_NAME_SIZE];
@@ -133,26 +133,26 @@ int show_boost(FILE *stream, const struct machine *machine, const struct cpu *cp
 
     double base_mhz = base_clock_mhz(machine, cpu);
     struct boost boost = {.cpu = cpu, .base_mhz = base_mhz > 0 ? base_mhz : NAN};
-    int status = ticker_open(&boost.ticker, machine, globs, rhythm.interval_ns);
+    int status = interval_rows_open(&boost.rows, machine, globs, schedule.interval_ns);
     if (status < 0)
         return status;
-    boost.clock = ticker_find(&boost.ticker, scope, "clock_mhz");
-    boost.cycles = ticker_find(&boost.ticker, scope, "clock_cycles");
-    boost.time = ticker_find(&boost.ticker, scope, "clock_time_s");
-    boost.busy = ticker_find(&boost.ticker, scope, "busy_pct");
+    boost.clock = interval_rows_find(&boost.rows, scope, "clock_mhz");
+    boost.cycles = interval_rows_find(&boost.rows, scope, "clock_cycles");
+    boost.time = interval_rows_find(&boost.rows, scope, "clock_time_s");
+    boost.busy = interval_rows_find(&boost.rows, scope, "busy_pct");
 
     if (boost.clock) {
         if (!json)
             print_heading(stream, &boost, machine);
-        status = print_rows(stream, &boost, rhythm.count, json);
+        status = print_rows(stream, &boost, schedule.count, json);
     } else if (cpu->allowed || !sysroot_is_live()) {
-        status = ticker_explain(&boost.ticker, scope, "clock_mhz", "clock");
+        status = interval_rows_explain(&boost.rows, scope, "clock_mhz", "clock");
     } else {
         status = fail(-EPERM,
                       "no clock: CPU %u can only be probed, and we may not run there; "
                       "widen the cpuset, or try 'taskset -c %u prony boost'",
                       cpu->id, cpu->id);
     }
-    ticker_close(&boost.ticker);
+    interval_rows_close(&boost.rows);
     return status;
 }

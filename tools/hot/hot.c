@@ -28,16 +28,17 @@ static uint64_t read_status(const struct machine *machine, const struct cpu *cpu
     return status;
 }
 
-static double limit_c(const struct heat_table *table, const struct heat_column *column)
+static double limit_c(const struct temperature_table *table,
+                      const struct temperature_column *column)
 {
-    return summary_latest(nearest_meter(&table->ticker, column->cpu, "temp_limit_c"));
+    return summary_latest(nearest_meter(&table->rows, column->cpu, "temp_limit_c"));
 }
 
-static json_t *hot_to_json(const struct heat_table *table)
+static json_t *hot_to_json(const struct temperature_table *table)
 {
     json_t *cpus = must(json_array());
-    for (const struct heat_column *column = table->columns; column < table->end; column++) {
-        json_t *cpu = heat_column_to_json(column);
+    for (const struct temperature_column *column = table->columns; column < table->end; column++) {
+        json_t *cpu = temperature_column_to_json(column);
         bool known = column->status != 0;
         json_object_set_new(cpu, "temp_limit_c", json_quantity(limit_c(table, column)));
         for (size_t i = 0; i < LENGTH(conditions); i++)
@@ -49,30 +50,31 @@ static json_t *hot_to_json(const struct heat_table *table)
     return must(json_pack("{s:o}", "cpus", cpus));
 }
 
-static void print_hot(FILE *stream, struct heat_table *table)
+static void print_hot(FILE *stream, struct temperature_table *table)
 {
     struct text_table text =
         heat_text_table(stream, table, (struct table_column){"-", ALIGN_LEFT, 7});
     table_print_headings(&text);
     TABLE_ADD_CELLS(&text, "PROCHOT");
-    for (const struct heat_column *column = table->columns; column < table->end; column++)
+    for (const struct temperature_column *column = table->columns; column < table->end; column++)
         TABLE_ADD_CELLS(&text, format_fixed(limit_c(table, column), 0, "").text);
     table_end_row(&text);
     TABLE_ADD_CELLS(&text, "Celsius");
     heat_add_temperatures(&text, table);
     TABLE_ADD_CELLS(&text, "Flags");
-    for (const struct heat_column *column = table->columns; column < table->end; column++)
+    for (const struct temperature_column *column = table->columns; column < table->end; column++)
         table_add_cell(&text, NULL, column->status ? "%x" : "-",
                        (unsigned)column->status & THERMAL_TOO_HOT);
     table_end_row(&text);
     fflush(stream);
 }
 
-static void remark_on_flags(const struct heat_table *table)
+static void remark_on_flags(const struct temperature_table *table)
 {
     for (size_t i = 0; i < LENGTH(conditions); i++) {
         size_t count = 0;
-        for (const struct heat_column *column = table->columns; column < table->end; column++) {
+        for (const struct temperature_column *column = table->columns; column < table->end;
+             column++) {
             if (!(column->status & conditions[i].bits))
                 continue;
             if (count++ == 0)
@@ -87,11 +89,11 @@ static void remark_on_flags(const struct heat_table *table)
 int show_hot(FILE *stream, const struct machine *machine, bool json)
 {
     const char *globs[] = {"*.temp_c", "*.temp_limit_c", NULL};
-    struct heat_table table;
-    int status = heat_table_open(&table, machine, globs, SECOND);
+    struct temperature_table table;
+    int status = temperature_table_open(&table, machine, globs, SECOND);
     if (status < 0)
         return status;
-    for (struct heat_column *column = table.columns; column < table.end; column++)
+    for (struct temperature_column *column = table.columns; column < table.end; column++)
         column->status = read_status(machine, column->cpu);
 
     if (json) {
@@ -100,7 +102,7 @@ int show_hot(FILE *stream, const struct machine *machine, bool json)
         print_hot(stream, &table);
         remark_on_flags(&table);
     }
-    status = isnan(heat_average_c(&table)) ? heat_explain(&table) : 0;
-    heat_table_close(&table);
+    status = isnan(temperature_average_c(&table)) ? temperature_explain(&table) : 0;
+    temperature_table_close(&table);
     return status;
 }

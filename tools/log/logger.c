@@ -14,12 +14,12 @@
 
 /* A row waits SETTLING for the frames of slower sources, and then up to a TURN to be written. The
  * two together are what a crash loses. */
-#define TURN     (250 * MILLISECOND)
-#define SETTLING (250 * MILLISECOND)
+#define WRITE_PERIOD (250 * MILLISECOND)
+#define ROW_DELAY    (250 * MILLISECOND)
 
 /* For rings that have no rhythm, and for any that is about to overflow. */
-#define WARY_TURN    (20 * MILLISECOND)
-#define HURRIED_TURN MILLISECOND
+#define APERIODIC_POLL (20 * MILLISECOND)
+#define URGENT_POLL    MILLISECOND
 
 /* A busy machine may hold a daemon up for a moment. */
 #define SILENCE_GRACE SECOND
@@ -51,15 +51,15 @@ static int describe(struct logger *logger)
 static int check_globs(const struct logger *logger)
 {
     const char *const *globs = logger->request.connection.sources.globs;
-    bool has_hope = logger->merger.count > 0;
+    bool may_have_meters = logger->merger.count > 0;
     for (; globs && *globs; globs++) {
         if (logger->request.subject.argv && starts_with(*globs, "app.")) {
-            has_hope = true;
+            may_have_meters = true;
         } else if (!connection_has_match(&logger->connection, *globs)) {
             notice("%s", connection_explain_glob(&logger->connection, *globs).text);
         }
     }
-    if (has_hope)
+    if (may_have_meters)
         return 0;
     globs = logger->request.connection.sources.globs;
     bool may_be_command = globs && *globs && !strpbrk(*globs, "*?[") && !strchr(*globs + 1, '.');
@@ -67,7 +67,7 @@ static int check_globs(const struct logger *logger)
                 may_be_command && !logger->request.subject.argv ? "; a command goes after --" : "");
 }
 
-static void check_pace(const struct logger *logger)
+static void check_period(const struct logger *logger)
 {
     int64_t asked_ns = logger->request.connection.interval_ns;
     int64_t period_ns = merger_state(&logger->merger).shortest_period_ns;
@@ -110,14 +110,14 @@ static int prepare(struct logger *logger)
 
     logger->merger = (struct merger){
         .globs = request->connection.sources.globs,
-        .beat = {.interval_ns = request->connection.interval_ns},
+        .grid = {.interval_ns = request->connection.interval_ns},
         .rows_left = request->rows ? request->rows : UINT64_MAX,
         .table = {.writer = logger->writer},
     };
     status = merger_follow(&logger->merger, &logger->connection);
     logger->daemon_was_publishing = is_publishing(logger);
     if (status == 0 && (status = check_globs(logger)) == 0)
-        check_pace(logger);
+        check_period(logger);
     return status;
 }
 
@@ -150,7 +150,7 @@ static int follow_writers(struct logger *logger)
     return 0;
 }
 
-static void tell_of_losses(struct logger *logger)
+static void report_losses(struct logger *logger)
 {
     struct merger *merger = &logger->merger;
     if (merger->lost_frames > 0)
@@ -165,30 +165,30 @@ static void tell_of_losses(struct logger *logger)
 static int64_t next_pause(struct logger *logger, int64_t now_ns)
 {
     struct merger_state state = merger_state(&logger->merger);
-    if (state.is_crowded)
-        logger->hurry_until_ns = now_ns + SECOND;
-    if (now_ns < logger->hurry_until_ns)
-        return HURRIED_TURN;
+    if (state.is_backlogged)
+        logger->urgent_until_ns = now_ns + SECOND;
+    if (now_ns < logger->urgent_until_ns)
+        return URGENT_POLL;
     /* A command's own section may come and go within a turn. */
     bool awaits_app = logger->request.subject.argv && logger->merger.count == 0;
-    return state.has_irregular || awaits_app ? WARY_TURN : TURN;
+    return state.has_aperiodic || awaits_app ? APERIODIC_POLL : WRITE_PERIOD;
 }
 
-static int take_turns(struct logger *logger)
+static int record_loop(struct logger *logger)
 {
     int status = 0;
     int64_t pause_ns = 0, now_ns = monotonic_ns(), flushed_ns = now_ns;
     while (status == 0 && logger->merger.rows_left > 0 &&
            !subject_wait(&logger->subject, now_ns + pause_ns)) {
         now_ns = monotonic_ns();
-        bool ends_turn = now_ns - flushed_ns >= TURN;
-        if ((ends_turn || logger->merger.count == 0) && (status = follow_writers(logger)) < 0)
+        bool is_write_due = now_ns - flushed_ns >= WRITE_PERIOD;
+        if ((is_write_due || logger->merger.count == 0) && (status = follow_writers(logger)) < 0)
             break;
         pause_ns = next_pause(logger, now_ns);
-        status = merger_write(&logger->merger, now_ns - (pause_ns == HURRIED_TURN ? 0 : SETTLING));
-        if (status == 0 && ends_turn) {
+        status = merger_write(&logger->merger, now_ns - (pause_ns == URGENT_POLL ? 0 : ROW_DELAY));
+        if (status == 0 && is_write_due) {
             flushed_ns = now_ns;
-            tell_of_losses(logger);
+            report_losses(logger);
             status = recording_writer_flush(logger->writer);
         }
     }
@@ -208,11 +208,11 @@ static int take_last_frames(struct logger *logger)
 
 int logger_record(struct logger *logger)
 {
-    int status = take_turns(logger);
+    int status = record_loop(logger);
     bool ran = !logger->subject.ending.exec_error; /* or else the file is left as it was */
     if (status == 0 && ran && logger->merger.rows_left > 0)
         status = take_last_frames(logger);
-    tell_of_losses(logger);
+    report_losses(logger);
     if (status == 0 && ran && !logger->merger.last_row_ns)
         notice("no frame came, so nothing was recorded");
     json_t *warnings = must(json_array());

@@ -6,7 +6,7 @@
 
 struct log_request {
     struct connection_options connection;
-    struct recording_plan recording;
+    struct recording_options recording;
     uint64_t rows;                  /* 0 for no limit */
     struct subject_request subject; /* a command, a duration or neither */
 };
@@ -19,7 +19,7 @@ struct logger {
     struct merger merger;
     char *command, host[HOST_NAME_MAX + 1];
     bool daemon_was_publishing;
-    int64_t hurry_until_ns;
+    int64_t urgent_until_ns;
 };
 
 /* On success the file is ours, there are meters to record, and the command is running. The logger

@@ -9,14 +9,14 @@
 
 #define END_OF_TIME (INT64_MAX / 2)
 
-struct input {
-    struct stream stream;
-    struct link *links, *offered; /* in use; and as the boards have them now */
+struct merge_input {
+    struct frame_stream stream;
+    struct column_link *links, *offered; /* in use; and as the boards have them now */
     size_t link_count, offered_count;
     bool is_new; /* its links have yet to be adopted */
 };
 
-static bool is_of_machine(const struct stream *stream)
+static bool is_of_machine(const struct frame_stream *stream)
 {
     return stream->records->scope != SCOPE_APP;
 }
@@ -54,14 +54,14 @@ static int64_t choose_start(const struct selection *selection)
 
 static int offer(struct merger *merger, const struct prony_meter *meter)
 {
-    struct input *input = merger->inputs, *end = input + merger->count;
+    struct merge_input *input = merger->inputs, *end = input + merger->count;
     while (input < end &&
            (stream_is_retired(&input->stream) || !stream_covers(&input->stream, meter)))
         input++;
     if (input == end) {
-        struct stream stream;
-        int64_t start_ns = merger->last_row_ns ? merger->last_row_ns : merger->beat.origin_ns;
-        int status = stream_open(&stream, meter, merger->beat, start_ns);
+        struct frame_stream stream;
+        int64_t start_ns = merger->last_row_ns ? merger->last_row_ns : merger->grid.origin_ns;
+        int status = stream_open(&stream, meter, merger->grid, start_ns);
         if (status < 0)
             return status;
         input = PUSH(merger->inputs, merger->count);
@@ -71,12 +71,12 @@ static int offer(struct merger *merger, const struct prony_meter *meter)
     return 0;
 }
 
-static void accept_offer(struct input *input)
+static void accept_offer(struct merge_input *input)
 {
     if (input->offered_count == 0) {
         stream_retire(&input->stream);
     } else if (input->offered_count != input->link_count) {
-        struct link *old = input->links;
+        struct column_link *old = input->links;
         input->links = input->offered;
         input->link_count = input->offered_count;
         input->is_new = true;
@@ -90,8 +90,8 @@ static void accept_offer(struct input *input)
 int merger_follow(struct merger *merger, const struct connection *connection)
 {
     struct selection selection = select_meters(connection, merger->globs);
-    if (!merger->beat.origin_ns)
-        merger->beat.origin_ns = choose_start(&selection);
+    if (!merger->grid.origin_ns)
+        merger->grid.origin_ns = choose_start(&selection);
 
     int status = 0;
     for (size_t i = 0; status == 0 && i < selection.count; i++)
@@ -104,35 +104,36 @@ int merger_follow(struct merger *merger, const struct connection *connection)
 
 /* Not before a new writer's first frame is due: until then its predecessor's frames need the
  * columns. The inputs are in order of age, so the newest writer of a meter gets it. */
-static void adopt_inputs(struct merger *merger)
+static void bind_inputs(struct merger *merger)
 {
     for (size_t i = 0; i < merger->count; i++) {
-        struct input *input = &merger->inputs[i];
-        if (stream_is_spent(&input->stream))
+        struct merge_input *input = &merger->inputs[i];
+        if (stream_is_exhausted(&input->stream))
             continue;
         size_t left_out =
-            table_adopt(&merger->table, &input->stream, input->links, input->link_count);
+            log_table_bind(&merger->table, &input->stream, input->links, input->link_count);
         if (input->is_new) {
             merger->left_out_meters += left_out;
             merger->has_gap |= is_of_machine(&input->stream);
         }
         input->is_new = false;
     }
-    table_settle(&merger->table);
+    log_table_rebuild(&merger->table);
 }
 
 /* How far apart two rings' frames may be and yet share a row, which has the faster one's time. */
-static int64_t tolerance(const struct stream *a, const struct stream *b)
+static int64_t tolerance(const struct frame_stream *a, const struct frame_stream *b)
 {
-    int64_t faster_ns = a->pace_ns < b->pace_ns ? a->pace_ns : b->pace_ns;
-    int64_t slower_ns = a->pace_ns + b->pace_ns - faster_ns;
+    int64_t faster_ns =
+        a->output_period_ns < b->output_period_ns ? a->output_period_ns : b->output_period_ns;
+    int64_t slower_ns = a->output_period_ns + b->output_period_ns - faster_ns;
     if (faster_ns == 0)
         return slower_ns / 100;
     return slower_ns / 10 < faster_ns / 2 ? slower_ns / 10 : faster_ns / 2;
 }
 
 /* Closing frames have a row of their own, so that the last row holds every total. */
-static bool shares_row(const struct stream *first, const struct stream *other)
+static bool shares_row(const struct frame_stream *first, const struct frame_stream *other)
 {
     if (!other->head)
         return false;
@@ -141,24 +142,25 @@ static bool shares_row(const struct stream *first, const struct stream *other)
 }
 
 /* A probe's figure is of no exact moment, so it waits for another ring's row if one comes soon. */
-static bool can_wait(const struct stream *stream)
+static bool can_wait(const struct frame_stream *stream)
 {
     return is_of_machine(stream) && stream->records->quality == PRONY_PROBED;
 }
 
-static int64_t due_time(const struct stream *stream)
+static int64_t due_time(const struct frame_stream *stream)
 {
     if (stream_is_closing(stream))
         return END_OF_TIME;
     return stream->head_ns + (can_wait(stream) ? stream->period_ns : 0);
 }
 
-static const struct stream *earliest_head(struct merger *merger, int64_t settled_ns)
+static const struct frame_stream *earliest_head(struct merger *merger, int64_t complete_ns)
 {
-    const struct stream *earliest = NULL;
+    const struct frame_stream *earliest = NULL;
     for (size_t i = 0; i < merger->count; i++) {
-        struct stream *stream = &merger->inputs[i].stream;
-        if (stream_peek(stream, settled_ns) && (!earliest || due_time(stream) < due_time(earliest)))
+        struct frame_stream *stream = &merger->inputs[i].stream;
+        if (stream_peek(stream, complete_ns) &&
+            (!earliest || due_time(stream) < due_time(earliest)))
             earliest = stream;
         merger->has_gap |= stream->lost > 0;
         merger->lost_frames += stream->lost;
@@ -172,20 +174,21 @@ static int write_row(struct merger *merger, int64_t time_ns)
     /* A frame that came after its time was settled goes as near to it as order allows. */
     merger->last_row_ns = time_ns > merger->last_row_ns ? time_ns : merger->last_row_ns + 1;
     merger->rows_left--;
-    return table_write(&merger->table, merger->last_row_ns);
+    return log_table_write(&merger->table, merger->last_row_ns);
 }
 
-static bool is_faster(const struct stream *a, const struct stream *b)
+static bool is_faster(const struct frame_stream *a, const struct frame_stream *b)
 {
-    return a->pace_ns != b->pace_ns ? a->pace_ns < b->pace_ns : a->period_ns < b->period_ns;
+    return a->output_period_ns != b->output_period_ns ? a->output_period_ns < b->output_period_ns
+                                                      : a->period_ns < b->period_ns;
 }
 
-static int merge_row(struct merger *merger, const struct stream *first)
+static int merge_row(struct merger *merger, const struct frame_stream *first)
 {
-    const struct stream *fastest = first;
+    const struct frame_stream *fastest = first;
     bool has_new = false;
     for (size_t i = 0; i < merger->count; i++) {
-        const struct input *input = &merger->inputs[i];
+        const struct merge_input *input = &merger->inputs[i];
         if (shares_row(first, &input->stream)) {
             has_new |= input->is_new;
             if (is_faster(&input->stream, fastest) && !can_wait(&input->stream))
@@ -193,7 +196,7 @@ static int merge_row(struct merger *merger, const struct stream *first)
         }
     }
     if (has_new)
-        adopt_inputs(merger);
+        bind_inputs(merger);
 
     bool marks_gap = merger->has_gap && merger->last_row_ns;
     merger->has_gap = false;
@@ -202,27 +205,27 @@ static int merge_row(struct merger *merger, const struct stream *first)
 
     bool has_cells = false;
     for (size_t i = 0; i < merger->count; i++) {
-        struct input *input = &merger->inputs[i];
+        struct merge_input *input = &merger->inputs[i];
         if (shares_row(first, &input->stream)) {
             has_cells |=
-                table_fill(&merger->table, &input->stream, input->links, input->link_count);
+                log_table_fill(&merger->table, &input->stream, input->links, input->link_count);
             input->stream.head = NULL;
         }
     }
     return has_cells ? write_row(merger, fastest->exact_ns) : 0;
 }
 
-static void close_input(struct input *input)
+static void close_input(struct merge_input *input)
 {
     stream_close(&input->stream);
     free(input->links);
 }
 
-static void drop_spent_inputs(struct merger *merger)
+static void drop_exhausted_inputs(struct merger *merger)
 {
     size_t kept = 0;
     for (size_t i = 0; i < merger->count; i++) {
-        if (stream_is_spent(&merger->inputs[i].stream))
+        if (stream_is_exhausted(&merger->inputs[i].stream))
             close_input(&merger->inputs[i]);
         else
             merger->inputs[kept++] = merger->inputs[i];
@@ -230,16 +233,16 @@ static void drop_spent_inputs(struct merger *merger)
     merger->count = kept;
 }
 
-int merger_write(struct merger *merger, int64_t settled_ns)
+int merger_write(struct merger *merger, int64_t complete_ns)
 {
     int status = 0;
     while (status == 0 && merger->rows_left > 0) {
-        const struct stream *first = earliest_head(merger, settled_ns);
-        if (!first || due_time(first) > settled_ns)
+        const struct frame_stream *first = earliest_head(merger, complete_ns);
+        if (!first || due_time(first) > complete_ns)
             break;
         status = merge_row(merger, first);
     }
-    drop_spent_inputs(merger);
+    drop_exhausted_inputs(merger);
     return status;
 }
 
@@ -255,22 +258,22 @@ void merger_close(struct merger *merger)
     for (size_t i = 0; i < merger->count; i++)
         close_input(&merger->inputs[i]);
     free(merger->inputs);
-    table_close(&merger->table);
+    log_table_close(&merger->table);
 }
 
 struct merger_state merger_state(const struct merger *merger)
 {
     struct merger_state state = {0};
     for (size_t i = 0; i < merger->count; i++) {
-        const struct stream *stream = &merger->inputs[i].stream;
+        const struct frame_stream *stream = &merger->inputs[i].stream;
         if (stream_is_retired(stream))
             continue;
         if (is_of_machine(stream) &&
             (!state.has_machine || stream->period_ns < state.shortest_period_ns))
             state.shortest_period_ns = stream->period_ns;
         state.has_machine |= is_of_machine(stream);
-        state.has_irregular |= stream->period_ns == 0;
-        state.is_crowded |= stream_is_crowded(stream);
+        state.has_aperiodic |= stream->period_ns == 0;
+        state.is_backlogged |= stream_is_backlogged(stream);
     }
     return state;
 }

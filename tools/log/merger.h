@@ -2,21 +2,21 @@
 #pragma once
 
 #include "client/connection.h"
-#include "log/table.h"
+#include "log/columns.h"
 
-struct input;
+struct merge_input;
 
 struct merger {
     const char *const *globs;
-    struct beat beat;
+    struct tick_grid grid;
     uint64_t rows_left;
-    struct table table;
+    struct log_table table;
 
     /* For the user to hear of. */
     uint64_t lost_frames;
     size_t left_out_meters;
 
-    struct input *inputs;
+    struct merge_input *inputs;
     size_t count;
     int64_t last_row_ns; /* 0 before the first */
     bool has_gap;
@@ -27,7 +27,7 @@ struct merger {
 int merger_follow(struct merger *merger, const struct connection *connection);
 
 /* Writes the rows up to this time. */
-int merger_write(struct merger *merger, int64_t settled_ns);
+int merger_write(struct merger *merger, int64_t complete_ns);
 
 /* Writes all that the rings have now, and ends. */
 int merger_finish(struct merger *merger);
@@ -35,8 +35,8 @@ void merger_close(struct merger *merger);
 
 struct merger_state {
     bool has_machine;   /* a writer of the machine's meters is alive */
-    bool has_irregular; /* a ring has no rhythm, and so may fill at any speed */
-    bool is_crowded;
+    bool has_aperiodic; /* a ring has no rhythm, and so may fill at any speed */
+    bool is_backlogged;
     int64_t shortest_period_ns; /* among the machine's rings */
 };
 

@@ -29,7 +29,7 @@ struct inspection {
 
 static double contention_now(struct memory_timer *timer)
 {
-    double quiet_ns = quiet_level_load(), took_ns = 0, needed_ns = 0;
+    double quiet_ns = idle_latency_load(), took_ns = 0, needed_ns = 0;
     for (int round = 0; round < LEVEL_ROUNDS; round++) {
         sleep_until(monotonic_ns() + ROUND_GAP);
         struct load_times times = memory_timer_round(timer);

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "client/energy.h"
+#include "region/accounting.h"
 #include "region/handover.h"
-#include "region/ledger.h"
 #include "region/results.h"
 #include "util/alloc.h"
 
@@ -19,10 +19,10 @@
 int regions_listen(void)
 {
     char path[64];
-    int sink = memfd_create(HANDOVER_FILE, MFD_CLOEXEC);
+    int sink = memfd_create(REGION_SINK_NAME, MFD_CLOEXEC);
     text_format(path, sizeof path, "/proc/%d/fd/%d", getpid(), sink);
     if (sink >= 0)
-        setenv(HANDOVER_VARIABLE, path, 1);
+        setenv(REGION_SINK_VARIABLE, path, 1);
     return sink;
 }
 
@@ -61,10 +61,10 @@ static void merge_row(json_t *into, const json_t *row)
 {
     const char *meter;
     json_t *reading, *meters = json_object_get(into, "meters");
-    double share =
-        row_value(row, "time_s") / (row_value(row, "time_s") + row_value(into, "time_s"));
+    double share = results_row_value(row, "time_s") /
+                   (results_row_value(row, "time_s") + results_row_value(into, "time_s"));
     json_object_foreach (json_object_get(row, "meters"), meter, reading) {
-        double ours = row_value(into, meter), theirs = row_value(row, meter);
+        double ours = results_row_value(into, meter), theirs = results_row_value(row, meter);
         if (isnan(ours))
             json_object_set(meters, meter, reading);
         else if (is_sum(meter))
@@ -108,7 +108,7 @@ static bool is_well_formed(json_t *row)
     json_int_t calls;
     return json_unpack(row, ROW_SHAPE, "path", &path, "name", &name, "depth", &depth, "calls",
                        &calls, "brief", &mark, "shared", &mark, "meters") == 0 &&
-           ends_with(path, name) && depth >= 0 && depth < DEEPEST;
+           ends_with(path, name) && depth >= 0 && depth < MAX_REGION_DEPTH;
 }
 
 static void merge_process(json_t *merged, const json_t *results)
@@ -136,7 +136,7 @@ static void scale_meters(json_t *rows, bool (*chosen)(const char *meter), double
     json_array_foreach (rows, index, row)
         json_object_foreach (json_object_get(row, "meters"), meter, reading)
             if (chosen(meter))
-                set_value(reading, factor * row_value(row, meter));
+                set_value(reading, factor * results_row_value(row, meter));
 }
 
 /* Each process shares the machine's energy among its own threads, and knows of no other. */
@@ -147,7 +147,7 @@ static void share_among_processes(json_t *rows, const struct figures *figures)
     double claimed = 0, drawn = measured_energy_j(figures);
     json_array_foreach (rows, index, row)
         if (json_integer_value(json_object_get(row, "depth")) == 0)
-            claimed += fmax(0, row_value(row, "energy_j"));
+            claimed += fmax(0, results_row_value(row, "energy_j"));
     if (!(claimed > OVERLAP_SLACK * drawn))
         return;
     scale_meters(rows, is_energy, drawn / claimed);
@@ -161,7 +161,8 @@ static void average_over_runs(json_t *rows, size_t runs)
     json_t *row;
     scale_meters(rows, is_sum, 1 / (double)runs);
     json_array_foreach (rows, index, row)
-        json_object_set_new(row, "calls", json_quantity(row_value(row, "calls") / (double)runs));
+        json_object_set_new(row, "calls",
+                            json_quantity(results_row_value(row, "calls") / (double)runs));
 }
 
 void regions_collect(int sink, struct run_report *report)

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-const struct meter_summary *nearest_meter(const struct ticker *ticker, const struct cpu *cpu,
+const struct meter_summary *nearest_meter(const struct interval_rows *rows, const struct cpu *cpu,
                                           const char *quantity)
 {
     const struct scope scopes[] = {
@@ -16,7 +16,7 @@ const struct meter_summary *nearest_meter(const struct ticker *ticker, const str
     };
     const struct meter_summary *entry = NULL;
     for (size_t i = 0; !entry && i < LENGTH(scopes); i++)
-        entry = ticker_find(ticker, scopes[i], quantity);
+        entry = interval_rows_find(rows, scopes[i], quantity);
     return entry;
 }
 
@@ -26,37 +26,37 @@ static enum scope_kind scope_of(const struct meter_summary *entry)
 }
 
 /* Every column tells of the same kind of part: a core with no sensor does not borrow a figure. */
-static void find_temperatures(struct heat_table *table)
+static void find_temperatures(struct temperature_table *table)
 {
     enum scope_kind finest = SCOPE_SYSTEM;
-    for (struct heat_column *column = table->columns; column < table->end; column++) {
-        column->temp = nearest_meter(&table->ticker, column->cpu, "temp_c");
+    for (struct temperature_column *column = table->columns; column < table->end; column++) {
+        column->temp = nearest_meter(&table->rows, column->cpu, "temp_c");
         if (scope_of(column->temp) > finest)
             finest = scope_of(column->temp);
     }
-    for (struct heat_column *column = table->columns; column < table->end; column++)
+    for (struct temperature_column *column = table->columns; column < table->end; column++)
         if (scope_of(column->temp) != finest)
             column->temp = NULL;
     if (finest != SCOPE_CORE)
         notice("no core's sensor can be read, so each CPU shows its %s's", scope_name(finest));
 }
 
-void heat_table_close(struct heat_table *table)
+void temperature_table_close(struct temperature_table *table)
 {
-    ticker_close(&table->ticker);
+    interval_rows_close(&table->rows);
     free(table->columns);
     free(table->layout);
 }
 
-int heat_explain(const struct heat_table *table)
+int temperature_explain(const struct temperature_table *table)
 {
-    return ticker_explain(&table->ticker, SYSTEM_SCOPE, "temp_c", "temperature");
+    return interval_rows_explain(&table->rows, SYSTEM_SCOPE, "temp_c", "temperature");
 }
 
-int heat_table_open(struct heat_table *table, const struct machine *machine,
-                    const char *const *globs, int64_t interval_ns)
+int temperature_table_open(struct temperature_table *table, const struct machine *machine,
+                           const char *const *globs, int64_t interval_ns)
 {
-    int status = ticker_open(&table->ticker, machine, globs, interval_ns);
+    int status = interval_rows_open(&table->rows, machine, globs, interval_ns);
     if (status < 0)
         return status;
     table->columns = must(calloc(machine->cpu_count, sizeof *table->columns));
@@ -69,25 +69,25 @@ int heat_table_open(struct heat_table *table, const struct machine *machine,
         table->layout[i + 1] = (struct table_column){table->columns[i].label, ALIGN_RIGHT};
     }
 
-    if (ticker_find(&table->ticker, SYSTEM_SCOPE, "temp_c")) {
+    if (interval_rows_find(&table->rows, SYSTEM_SCOPE, "temp_c")) {
         find_temperatures(table);
         return 0;
     }
-    heat_explain(table);
-    heat_table_close(table);
+    temperature_explain(table);
+    temperature_table_close(table);
     return -ENODATA;
 }
 
-double heat_average_c(const struct heat_table *table)
+double temperature_average_c(const struct temperature_table *table)
 {
     struct running_stats tally = {0};
-    for (const struct heat_column *column = table->columns; column < table->end; column++)
+    for (const struct temperature_column *column = table->columns; column < table->end; column++)
         if (!isnan(summary_latest(column->temp)))
             running_stats_add(&tally, summary_latest(column->temp));
     return tally.count > 0 ? tally.mean : NAN;
 }
 
-json_t *heat_column_to_json(const struct heat_column *column)
+json_t *temperature_column_to_json(const struct temperature_column *column)
 {
     const struct meter_record *record = column->temp ? column->temp->record : NULL;
     return must(json_pack("{s:i, s:o, s:s?, s:s?}", "cpu", (int)column->cpu->id, "temp_c",
@@ -95,7 +95,8 @@ json_t *heat_column_to_json(const struct heat_column *column)
                           record ? record->name : NULL, "source", record ? record->source : NULL));
 }
 
-struct text_table heat_text_table(FILE *stream, struct heat_table *table, struct table_column lead)
+struct text_table heat_text_table(FILE *stream, struct temperature_table *table,
+                                  struct table_column lead)
 {
     size_t skipped = !lead.heading;
     *table->layout = lead;
@@ -103,9 +104,9 @@ struct text_table heat_text_table(FILE *stream, struct heat_table *table, struct
                         (size_t)(table->end - table->columns) + 1 - skipped);
 }
 
-void heat_add_temperatures(struct text_table *text, const struct heat_table *table)
+void heat_add_temperatures(struct text_table *text, const struct temperature_table *table)
 {
-    for (const struct heat_column *column = table->columns; column < table->end; column++)
+    for (const struct temperature_column *column = table->columns; column < table->end; column++)
         TABLE_ADD_CELLS(text, format_fixed(summary_latest(column->temp), 0, "").text);
     table_end_row(text);
 }

@@ -1,38 +1,39 @@
 /* A column of temperatures for each CPU, which temp and hot both print. */
 #pragma once
 
-#include "per_cpu/ticker.h"
+#include "per_cpu/interval_rows.h"
 
-struct heat_column {
+struct temperature_column {
     const struct cpu *cpu;
     char label[16];
     const struct meter_summary *temp; /* NULL where it has no sensor */
     uint64_t status;                  /* THERM_STATUS, for hot; 0 where it cannot be read */
 };
 
-struct heat_table {
-    struct ticker ticker;
-    struct heat_column *columns, *end;
+struct temperature_table {
+    struct interval_rows rows;
+    struct temperature_column *columns, *end;
     struct table_column *layout; /* a spare leading column, and then the CPUs' */
 };
 
 /* The globs must take in every temperature. Fails, and says why, where there is none. */
-int heat_table_open(struct heat_table *table, const struct machine *machine,
-                    const char *const *globs, int64_t interval_ns);
-void heat_table_close(struct heat_table *table);
+int temperature_table_open(struct temperature_table *table, const struct machine *machine,
+                           const char *const *globs, int64_t interval_ns);
+void temperature_table_close(struct temperature_table *table);
 
 /* The meter of the smallest part of the machine that holds this CPU, or NULL. */
-const struct meter_summary *nearest_meter(const struct ticker *ticker, const struct cpu *cpu,
+const struct meter_summary *nearest_meter(const struct interval_rows *rows, const struct cpu *cpu,
                                           const char *quantity);
 
 /* NAN where no CPU has a reading. The second then leaves the reason as the error. */
-double heat_average_c(const struct heat_table *table);
-int heat_explain(const struct heat_table *table);
+double temperature_average_c(const struct temperature_table *table);
+int temperature_explain(const struct temperature_table *table);
 
-json_t *heat_column_to_json(const struct heat_column *column);
+json_t *temperature_column_to_json(const struct temperature_column *column);
 
 /* A column for each CPU, after `lead` unless that has no heading. */
-struct text_table heat_text_table(FILE *stream, struct heat_table *table, struct table_column lead);
+struct text_table heat_text_table(FILE *stream, struct temperature_table *table,
+                                  struct table_column lead);
 
 /* Ends the row with each CPU's temperature. */
-void heat_add_temperatures(struct text_table *text, const struct heat_table *table);
+void heat_add_temperatures(struct text_table *text, const struct temperature_table *table);

@@ -208,7 +208,7 @@ struct backtrace {
     size_t depth;
 };
 
-static enum unwind_result unwind(struct objects *objects, const struct process_map *process,
+static enum unwind_result unwind(struct object_cache *objects, const struct process_map *process,
                                  const struct perf_record *record, struct backtrace *trace)
 {
     struct unwinder unwinder = {
@@ -225,7 +225,7 @@ static enum unwind_result unwind(struct objects *objects, const struct process_m
         const struct mapping *mapping = process_mapping(process, address);
         if (!mapping)
             return UNWIND_FAILED;
-        struct instruction instruction = objects_instruction(
+        struct instruction instruction = object_cache_instruction(
             objects, mapping->object, address - mapping->start + mapping->offset, process->pid);
         trace->places[trace->depth++] = instruction.place;
         step = unwinder.stack_size ? unwind_step(&unwinder, instruction.frame) : UNWIND_FAILED;
@@ -244,12 +244,12 @@ uint32_t unwind_sample(struct process_maps *processes, const struct perf_record 
         record->sample.has_code ? unwind(&processes->objects, process, record, &trace) : UNWIND_END;
     *truncated = end == UNWIND_TRUNCATED;
 
-    uint32_t node = calls_enter(calls, NONE, process->name);
+    uint32_t node = call_tree_enter(calls, NONE, process->name);
     if (end != UNWIND_END)
-        node = calls_enter(calls, node, calls_label(calls, "[incomplete]"));
+        node = call_tree_enter(calls, node, call_tree_label(calls, "[incomplete]"));
     while (trace.depth > 0)
-        node = calls_enter(calls, node, trace.places[--trace.depth]);
+        node = call_tree_enter(calls, node, trace.places[--trace.depth]);
     if (record->sample.in_kernel)
-        node = calls_enter(calls, node, calls_label(calls, "[kernel]"));
+        node = call_tree_enter(calls, node, call_tree_label(calls, "[kernel]"));
     return node;
 }

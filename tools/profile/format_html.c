@@ -68,7 +68,7 @@ static json_t *nodes_of(const struct profile *profile)
     FILE *stream = must(open_memstream(&text, &size));
     for (uint32_t i = 0; i < calls->node_count; i++) {
         const struct call_node *node = &calls->nodes[i];
-        const struct place *place = &calls->places[node->place];
+        const struct source_location *place = &calls->places[node->place];
         fprintf(stream, "%u %u %u %d", node->parent == NONE ? 0 : i - node->parent, place->function,
                 place->line, place->host != NONE);
         for (enum weight weight = 0; node->samples && weight < WEIGHT_COUNT; weight++)

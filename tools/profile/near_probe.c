@@ -32,7 +32,7 @@ static int near_probe_open(struct source_context *context, void *state)
         return status;
     self->latency = declare_gauge(context, SYSTEM_SCOPE, "mem_latency_ns");
     self->contention = declare_gauge(context, SYSTEM_SCOPE, "mem_contention_pct");
-    self->quiet_ns = quiet_level_load();
+    self->quiet_ns = idle_latency_load();
     self->cpu = NO_INDEX;
     return 0;
 }
@@ -66,7 +66,7 @@ static const struct source base_source = {
     .summary = "memory latency and contention, by timing loads on the program's CPU",
     .supplies = "system.mem_latency_ns system.mem_contention_pct",
     .quality = PRONY_PROBED,
-    .pace = PACE_SLOW,
+    .speed = SOURCE_SLOW,
     .state_size = sizeof(struct near_probe),
     .open = near_probe_open,
     .sample = near_probe_sample,

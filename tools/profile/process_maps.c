@@ -49,7 +49,7 @@ static void add_mapping(struct process_maps *processes, struct process_map *proc
                         struct mmap_event map, const char *path)
 {
     struct mapping added = {map.start, map.start + map.size, map.offset,
-                            objects_add(&processes->objects, path, map.inode, map.generation)};
+                            object_cache_add(&processes->objects, path, map.inode, map.generation)};
     size_t kept = 0;
     for (size_t i = 0; i < process->mapping_count; i++)
         if (process->mappings[i].start < added.start || process->mappings[i].end > added.end)
@@ -99,7 +99,8 @@ struct process_map *process_maps_get(struct process_maps *processes, pid_t pid)
     process = add(processes, pid);
     text_format(path, sizeof path, "/proc/%d/comm", pid);
     bool is_named = path_read_text(path, name, sizeof name) > 0;
-    process->name = calls_label(processes->objects.calls, is_named ? text_trim(name) : "[unknown]");
+    process->name =
+        call_tree_label(processes->objects.calls, is_named ? text_trim(name) : "[unknown]");
 
     /* A main thread that has exited lists no maps, but the others still do. */
     text_format(path, sizeof path, "/proc/%d/maps", pid);
@@ -136,7 +137,7 @@ void process_maps_update(struct process_maps *processes, const struct perf_recor
     if (record->kind == RECORD_MAP) {
         add_mapping(processes, process, record->map, record->bytes);
     } else if (record->kind == RECORD_EXEC) {
-        process->name = calls_label(processes->objects.calls, record->bytes);
+        process->name = call_tree_label(processes->objects.calls, record->bytes);
         process->mapping_count = 0;
         process->threads = 1;
     } else if (process->threads-- <= 1) {
@@ -155,5 +156,5 @@ const struct mapping *process_mapping(const struct process_map *process, uint64_
 void process_maps_free(struct process_maps *processes)
 {
     tdestroy(processes->by_pid, process_free);
-    objects_free(&processes->objects);
+    object_cache_free(&processes->objects);
 }

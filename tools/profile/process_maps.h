@@ -19,7 +19,7 @@ struct process_map {
 
 /* Set `objects.calls`, and zero the rest. */
 struct process_maps {
-    struct objects objects;
+    struct object_cache objects;
     void *by_pid; /* a tsearch() tree */
 };
 

@@ -19,7 +19,7 @@ void profile_free(struct profile *profile)
 {
     free(profile->subject);
     json_decref(profile->subject_warnings);
-    calls_free(&profile->calls);
+    call_tree_free(&profile->calls);
     attribution_free(&profile->attribution);
 }
 

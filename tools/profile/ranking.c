@@ -33,7 +33,7 @@ static void find_hottest_lines(const struct call_tree *calls, struct ranking_row
     uint32_t *max_samples = must(calloc(calls->function_count + 1, sizeof *max_samples));
     for (const struct call_node *node = calls->nodes; node < calls->nodes + calls->node_count;
          node++) {
-        const struct place *place = &calls->places[node->place];
+        const struct source_location *place = &calls->places[node->place];
         uint32_t *samples = hash_index_at(&by_line, place->function, place->line);
         *samples = (*samples == NONE ? 0 : *samples) + (uint32_t)node->samples;
         if (place->line && *samples > max_samples[place->function]) {

@@ -175,7 +175,7 @@ int profile_run(const struct profile_request *request, struct profile *profile)
 
         .processes.objects.calls = &profile->calls,
     };
-    int status = objects_load_library();
+    int status = object_cache_load_library();
     if (status < 0)
         return status;
 #ifdef M_TRIM_THRESHOLD

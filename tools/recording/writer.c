@@ -29,7 +29,7 @@ struct cell_format {
 };
 
 struct recording_writer {
-    struct recording_plan plan;
+    struct recording_options plan;
     struct recording_preamble preamble;
     struct meter_record *meters;
     struct cell_format *formats;
@@ -128,7 +128,7 @@ static void print_recording_header(FILE *stream, const struct recording_preamble
     fputc('\n', stream);
 }
 
-int recording_writer_open(const struct recording_plan *plan, struct recording_writer **result)
+int recording_writer_open(const struct recording_options *plan, struct recording_writer **result)
 {
     struct recording_file file;
     int status = recording_file_open(&file, plan->path, plan->replace);

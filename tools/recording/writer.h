@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-struct recording_plan {
+struct recording_options {
     const char *path; /* NULL for standard output */
     bool plain, replace;
     uint64_t rotate_bytes; /* 0 for no limit */
@@ -22,7 +22,7 @@ struct recording_preamble {
 struct recording_writer;
 
 /* Opens and locks the file without changing it. The path must outlive the writer. */
-int recording_writer_open(const struct recording_plan *plan, struct recording_writer **writer);
+int recording_writer_open(const struct recording_options *plan, struct recording_writer **writer);
 
 /* Call before the first row, whose time is the default origin. The preamble's strings must outlive
  * the writer. */

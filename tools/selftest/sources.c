@@ -116,7 +116,7 @@ static struct absent_source describe_absent_source(const struct source_reader *r
         reader->sampler ? sampler_source(reader->sampler, 0) : NULL;
     if (context && context->status < 0) {
         explain_failure(context, absent.reason, sizeof absent.reason);
-        absent.interest = failure_interest(context);
+        absent.interest = failure_priority(context);
     } else if (context) {
         text_format(absent.reason, sizeof absent.reason, "%s does not have it",
                     context->source->name);

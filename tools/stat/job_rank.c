@@ -100,35 +100,36 @@ static int create_exclusively(const char *path)
 /* Starts the series again if a better meter has come to have a value. */
 static void record_energy(const struct board_accumulator *frames, void *context)
 {
-    struct member *member = context;
+    struct job_rank *job_rank = context;
     enum energy_kind kind = energy_kind_in_frames(frames);
     const char *name = energy_meters[kind].energy;
     const struct meter_summary *energy = board_accumulator_find(frames, name);
-    if (!isnan(summary_value(energy)) && (!member->cursor || kind != member->rank.energy_kind)) {
-        prony_cursor_close(member->cursor);
-        if (prony_cursor_open(prony_board_find(frames->board, name), &member->cursor) < 0)
+    if (!isnan(summary_value(energy)) &&
+        (!job_rank->cursor || kind != job_rank->rank.energy_kind)) {
+        prony_cursor_close(job_rank->cursor);
+        if (prony_cursor_open(prony_board_find(frames->board, name), &job_rank->cursor) < 0)
             out_of_memory();
-        cursor_rewind(member->cursor);
-        member->rank.energy_kind = kind;
-        energy_series_free(&member->rank.series);
+        cursor_rewind(job_rank->cursor);
+        job_rank->rank.energy_kind = kind;
+        energy_series_free(&job_rank->rank.series);
         energy_series_add(
-            &member->rank.series,
+            &job_rank->rank.series,
             (struct energy_point){seconds_of((int64_t)energy->first.denominator),
                                   word_value(energy->record, energy->first.numerator)});
     }
 
-    struct energy_series *series = &member->rank.series;
+    struct energy_series *series = &job_rank->rank.series;
     struct prony_reading frame;
-    while (member->cursor && prony_cursor_next(member->cursor, &frame) > 0)
+    while (job_rank->cursor && prony_cursor_next(job_rank->cursor, &frame) > 0)
         if (!isnan(frame.value) && seconds_of(frame.time_ns) > series->points[0].time_s)
             energy_series_add(series,
                               (struct energy_point){seconds_of(frame.time_ns), frame.value});
 }
 
-int member_join(struct member *member, const char *directory, struct run_request *request)
+int job_rank_open(struct job_rank *job_rank, const char *directory, struct run_request *request)
 {
-    *member = (struct member){.rank.command = shell_words(request->subject.argv)};
-    struct rank *rank = &member->rank;
+    *job_rank = (struct job_rank){.rank.command = shell_words(request->subject.argv)};
+    struct rank *rank = &job_rank->rank;
     int status;
     if ((status = launch_read(&rank->launch)) < 0 || (status = identify_node(rank)) < 0 ||
         (status = make_directories(directory)) < 0 ||
@@ -139,25 +140,25 @@ int member_join(struct member *member, const char *directory, struct run_request
     request->interval_ns = sampling_interval();
     request->sources.globs = rank_meters;
     request->observe = record_energy;
-    request->context = member;
-    member->path = text_new("%s/" RANK_FILE_FORMAT, directory, rank->launch.rank);
-    if ((status = create_exclusively(member->path)) == 0 &&
-        (status = rank_save(member->path, rank, NULL)) < 0)
-        unlink(member->path); /* so that a retry does not find it there */
+    request->context = job_rank;
+    job_rank->path = text_new("%s/" RANK_FILE_FORMAT, directory, rank->launch.rank);
+    if ((status = create_exclusively(job_rank->path)) == 0 &&
+        (status = rank_save(job_rank->path, rank, NULL)) < 0)
+        unlink(job_rank->path); /* so that a retry does not find it there */
     return status;
 }
 
-int member_report(struct member *member, struct run_report *report)
+int job_rank_save(struct job_rank *job_rank, struct run_report *report)
 {
-    member->rank.end_s = seconds_of(monotonic_ns());
-    member->rank.throttled = report->warnings[DISTURBED_HEAT] != NULL;
+    job_rank->rank.end_s = seconds_of(monotonic_ns());
+    job_rank->rank.throttled = report->warnings[DISTURBED_HEAT] != NULL;
     run_report_warn(report, DISTURBED_OTHERS, NULL); /* they are the job's own ranks */
-    return rank_save(member->path, &member->rank, report);
+    return rank_save(job_rank->path, &job_rank->rank, report);
 }
 
-void member_close(struct member *member)
+void job_rank_close(struct job_rank *job_rank)
 {
-    prony_cursor_close(member->cursor);
-    rank_free(&member->rank);
-    free(member->path);
+    prony_cursor_close(job_rank->cursor);
+    rank_free(&job_rank->rank);
+    free(job_rank->path);
 }

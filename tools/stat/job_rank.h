@@ -4,7 +4,7 @@
 #include "measure/measure.h"
 #include "rank/rank_file.h"
 
-struct member {
+struct job_rank {
     char *path;
     struct rank rank;
     struct prony_cursor *cursor; /* of the energy */
@@ -12,7 +12,7 @@ struct member {
 
 /* Creates this rank's file, and the directory if necessary, and sets the request to record an
  * energy series. Fails if another job has used the directory. Close it even after a failure. */
-int member_join(struct member *member, const char *directory, struct run_request *request);
+int job_rank_open(struct job_rank *job_rank, const char *directory, struct run_request *request);
 
-int member_report(struct member *member, struct run_report *report);
-void member_close(struct member *member);
+int job_rank_save(struct job_rank *job_rank, struct run_report *report);
+void job_rank_close(struct job_rank *job_rank);

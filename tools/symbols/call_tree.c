@@ -10,8 +10,8 @@ static char *copy(const char *text)
     return text ? must(strdup(text)) : NULL;
 }
 
-uint32_t calls_function(struct call_tree *calls, const char *name, const char *object,
-                        const char *file)
+uint32_t call_tree_function(struct call_tree *calls, const char *name, const char *object,
+                            const char *file)
 {
     uint32_t *number =
         hash_index_at(&calls->by_name, hash_text(0, name), hash_text(hash_text(0, object), file));
@@ -23,20 +23,21 @@ uint32_t calls_function(struct call_tree *calls, const char *name, const char *o
     return *number;
 }
 
-uint32_t calls_place(struct call_tree *calls, uint32_t function, uint32_t line, uint32_t host)
+uint32_t call_tree_location(struct call_tree *calls, uint32_t function, uint32_t line,
+                            uint32_t host)
 {
     uint32_t *number = hash_index_at(&calls->by_line, (uint64_t)function << 32 | line, host);
     if (*number == NONE) {
         *number = (uint32_t)calls->place_count;
         *PUSH(calls->places, calls->place_count) =
-            (struct place){.function = function, .line = line, .host = host};
+            (struct source_location){.function = function, .line = line, .host = host};
     }
     return *number;
 }
 
-uint32_t calls_label(struct call_tree *calls, const char *name)
+uint32_t call_tree_label(struct call_tree *calls, const char *name)
 {
-    return calls_place(calls, calls_function(calls, name, NULL, NULL), 0, NONE);
+    return call_tree_location(calls, call_tree_function(calls, name, NULL, NULL), 0, NONE);
 }
 
 static uint32_t add_node(struct call_tree *calls, uint32_t parent, uint32_t place)
@@ -52,10 +53,10 @@ static uint32_t add_node(struct call_tree *calls, uint32_t parent, uint32_t plac
     return number;
 }
 
-uint32_t calls_enter(struct call_tree *calls, uint32_t parent, uint32_t place)
+uint32_t call_tree_enter(struct call_tree *calls, uint32_t parent, uint32_t place)
 {
     if (calls->places[place].host != NONE)
-        parent = calls_enter(calls, parent, calls->places[place].host);
+        parent = call_tree_enter(calls, parent, calls->places[place].host);
 
     uint32_t *number = hash_index_at(&calls->by_parent, parent, place);
     if (*number == NONE) {
@@ -65,7 +66,7 @@ uint32_t calls_enter(struct call_tree *calls, uint32_t parent, uint32_t place)
     return *number;
 }
 
-void calls_free(struct call_tree *calls)
+void call_tree_free(struct call_tree *calls)
 {
     for (size_t i = 0; i < calls->function_count; i++) {
         free(calls->functions[i].name);

@@ -14,7 +14,7 @@ struct function {
 };
 
 /* A source location: a line of a function. */
-struct place {
+struct source_location {
     uint32_t function;
     uint32_t line; /* 0 where it is unknown */
     uint32_t host; /* the place into which the function was inlined, or NONE */
@@ -38,7 +38,7 @@ struct call_node {
 /* A zeroed tree is empty. */
 struct call_tree {
     struct function *functions;
-    struct place *places;
+    struct source_location *places;
     struct call_node *nodes;
     size_t function_count, place_count, node_count;
     struct hash_index by_name, by_line, by_parent, by_functions;
@@ -46,20 +46,21 @@ struct call_tree {
 };
 
 /* Each returns the index of an entry, which it adds if necessary. */
-uint32_t calls_function(struct call_tree *calls, const char *name, const char *object,
-                        const char *file);
-uint32_t calls_place(struct call_tree *calls, uint32_t function, uint32_t line, uint32_t host);
+uint32_t call_tree_function(struct call_tree *calls, const char *name, const char *object,
+                            const char *file);
+uint32_t call_tree_location(struct call_tree *calls, uint32_t function, uint32_t line,
+                            uint32_t host);
 
 /* Returns the place of a label. */
-uint32_t calls_label(struct call_tree *calls, const char *name);
+uint32_t call_tree_label(struct call_tree *calls, const char *name);
 
 /* Returns the node for `place` under `parent` (NONE for a root), adding any inlined frames between.
  */
-uint32_t calls_enter(struct call_tree *calls, uint32_t parent, uint32_t place);
+uint32_t call_tree_enter(struct call_tree *calls, uint32_t parent, uint32_t place);
 
 static inline uint32_t function_at(const struct call_tree *calls, uint32_t node)
 {
     return calls->places[calls->nodes[node].place].function;
 }
 
-void calls_free(struct call_tree *calls);
+void call_tree_free(struct call_tree *calls);

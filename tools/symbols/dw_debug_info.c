@@ -174,8 +174,8 @@ static uint32_t place_within(const struct location_query *query, Dwarf_Die *scop
     const char *file = file_of(scope, DW_AT_decl_file);
     file = file ? file : at.file;
     bool is_own_line = at.file && strcmp(basename(at.file), basename(file)) == 0;
-    uint32_t function = calls_function(query->calls, name, query->object, file);
-    uint32_t place = calls_place(query->calls, function, is_own_line ? at.line : 0, host);
+    uint32_t function = call_tree_function(query->calls, name, query->object, file);
+    uint32_t place = call_tree_location(query->calls, function, is_own_line ? at.line : 0, host);
     if (has_inner) {
         char *inner_name = inlined_name(&inner);
         place = place_within(query, &inner, inner_name, place);
@@ -198,5 +198,6 @@ uint32_t debug_info_place(struct debug_info *debug, struct call_tree *calls, uin
             return place_within(&query, &function, name, NONE);
         at = position_at(query.unit, query.address);
     }
-    return calls_place(calls, calls_function(calls, name, object, at.file), at.line, NONE);
+    return call_tree_location(calls, call_tree_function(calls, name, object, at.file), at.line,
+                              NONE);
 }

@@ -33,7 +33,7 @@ struct elf_object {
 
 struct libdw dw;
 
-int objects_load_library(void)
+int object_cache_load_library(void)
 {
     static const struct library_symbol symbols[] = {LIBDW_FUNCTIONS(SYMBOL)};
     return shared_library_load("libdw.so.1", "libdw1", symbols, LENGTH(symbols));
@@ -56,7 +56,8 @@ static enum file_change change_of(const struct elf_object *object)
     return is_as_old ? UNCHANGED : TOUCHED;
 }
 
-uint32_t objects_add(struct objects *objects, const char *path, uint64_t inode, uint64_t generation)
+uint32_t object_cache_add(struct object_cache *objects, const char *path, uint64_t inode,
+                          uint64_t generation)
 {
     uint32_t *number = hash_index_at(&objects->by_file, hash_text(generation, path), inode);
     if (*number == NONE || change_of(objects->all[*number]) != UNCHANGED) {
@@ -183,9 +184,9 @@ static struct instruction unknown_instruction(struct call_tree *calls,
                                               const struct elf_object *object)
 {
     char *name = unknown_symbol_name(object->path);
-    uint32_t function = calls_function(calls, name, object->path, NULL);
+    uint32_t function = call_tree_function(calls, name, object->path, NULL);
     free(name);
-    return (struct instruction){.place = calls_place(calls, function, 0, NONE)};
+    return (struct instruction){.place = call_tree_location(calls, function, 0, NONE)};
 }
 
 static struct instruction look_up(struct call_tree *calls, struct elf_object *object,
@@ -209,8 +210,8 @@ static struct instruction look_up(struct call_tree *calls, struct elf_object *ob
     return instruction;
 }
 
-struct instruction objects_instruction(struct objects *objects, uint32_t number, uint64_t offset,
-                                       pid_t pid)
+struct instruction object_cache_instruction(struct object_cache *objects, uint32_t number,
+                                            uint64_t offset, pid_t pid)
 {
     struct elf_object *object = objects->all[number];
     if (!object->opened)
@@ -225,7 +226,7 @@ struct instruction objects_instruction(struct objects *objects, uint32_t number,
     return objects->instructions[*instruction];
 }
 
-void objects_free(struct objects *objects)
+void object_cache_free(struct object_cache *objects)
 {
     for (size_t i = 0; i < objects->instruction_count; i++)
         free(objects->instructions[i].frame);

@@ -12,7 +12,7 @@ struct instruction {
 };
 
 /* Set `calls`, and zero the rest. */
-struct objects {
+struct object_cache {
     struct call_tree *calls;
     struct elf_object **all;
     struct instruction *instructions;
@@ -21,15 +21,15 @@ struct objects {
 };
 
 /* Loads libdw. Call it before the other functions. */
-int objects_load_library(void);
+int object_cache_load_library(void);
 
 /* Returns the index of a mapped file, given as the kernel names it. The file is opened on first
  * use. */
-uint32_t objects_add(struct objects *objects, const char *path, uint64_t inode,
-                     uint64_t generation);
+uint32_t object_cache_add(struct object_cache *objects, const char *path, uint64_t inode,
+                          uint64_t generation);
 
 /* The instruction at an offset in the file, which `pid` maps. */
-struct instruction objects_instruction(struct objects *objects, uint32_t number, uint64_t offset,
-                                       pid_t pid);
+struct instruction object_cache_instruction(struct object_cache *objects, uint32_t number,
+                                            uint64_t offset, pid_t pid);
 
-void objects_free(struct objects *objects);
+void object_cache_free(struct object_cache *objects);

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "per_cpu/ticker.h"
+#include "per_cpu/interval_rows.h"
 
 struct temp_request {
-    struct rhythm rhythm;
+    struct row_schedule schedule;
     bool average, util, json;
 };
 

@@ -11,11 +11,11 @@
 #include "symbols/dw_object.h"
 
 /* The place in the function that the compiler emitted, whatever it inlined there. */
-static struct place place_at(struct objects *objects, const struct code_location *at,
-                             uint64_t offset)
+static struct source_location place_at(struct object_cache *objects, const struct code_location *at,
+                                       uint64_t offset)
 {
-    uint32_t object = objects_add(objects, at->path, at->inode, 0);
-    uint32_t place = objects_instruction(objects, object, offset, getpid()).place;
+    uint32_t object = object_cache_add(objects, at->path, at->inode, 0);
+    uint32_t place = object_cache_instruction(objects, object, offset, getpid()).place;
     while (objects->calls->places[place].host != NONE)
         place = objects->calls->places[place].host;
     return objects->calls->places[place];
@@ -38,11 +38,11 @@ static char *enclosing_function(const char *body)
     return name;
 }
 
-static void name_region(struct objects *objects, struct team_result *region)
+static void name_region(struct object_cache *objects, struct team_result *region)
 {
     const struct code_location *at = &region->location;
     const struct call_tree *calls = objects->calls;
-    struct place body = place_at(objects, at, at->offset);
+    struct source_location body = place_at(objects, at, at->offset);
     const struct function *function = &calls->functions[body.function];
     if (function->file && body.line) {
         region->file = must(strdup(function->file));
@@ -51,22 +51,22 @@ static void name_region(struct objects *objects, struct team_result *region)
     if (!region->function)
         region->function = enclosing_function(function->name);
     if (!region->function && at->caller_offset) {
-        struct place caller = place_at(objects, at, at->caller_offset - 1);
+        struct source_location caller = place_at(objects, at, at->caller_offset - 1);
         region->function = enclosing_function(calls->functions[caller.function].name);
     }
 }
 
 static void name_from_files(struct team_results *regions)
 {
-    if (regions->count == 0 || objects_load_library() < 0)
+    if (regions->count == 0 || object_cache_load_library() < 0)
         return;
     unsetenv("DEBUGINFOD_URLS"); /* or libdw would keep us waiting for those servers */
     struct call_tree calls = {0};
-    struct objects objects = {.calls = &calls};
+    struct object_cache objects = {.calls = &calls};
     for (size_t i = 0; i < regions->count; i++)
         name_region(&objects, &regions->items[i]);
-    objects_free(&objects);
-    calls_free(&calls);
+    object_cache_free(&objects);
+    call_tree_free(&calls);
 }
 #endif
 

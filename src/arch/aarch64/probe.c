@@ -1,4 +1,4 @@
-#include "arch/arch.h"
+#include "arch/probe.h"
 
 #define CHAIN(instruction, iterations)                                                             \
     uint64_t value = 1, operand = 3;                                                               \

@@ -1,4 +1,4 @@
-#include "arch/arch.h"
+#include "arch/probe.h"
 
 #include <x86intrin.h>
 

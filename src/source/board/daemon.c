@@ -185,10 +185,10 @@ static void relay_counter(struct relay *relay, int64_t start_ns, int64_t time_ns
     const struct prony_meter *meter = relay->meter;
     uint64_t generation = meter->section->copy->generation;
     if (relay->generation == 0 &&
-        (relay->word = counter_at(meter, start_ns, MOMENT_START)) != WORD_UNKNOWN)
+        (relay->word = counter_at(meter, start_ns, AT_START)) != WORD_UNKNOWN)
         relay->generation = generation;
 
-    uint64_t word = counter_at(meter, time_ns, is_end ? MOMENT_END : MOMENT_WITHIN);
+    uint64_t word = counter_at(meter, time_ns, is_end ? AT_END : WITHIN_RUN);
     if (word == WORD_UNKNOWN)
         return;
     if (relay->generation == generation) {
@@ -265,7 +265,7 @@ const struct source daemon_source = {
     .name = "daemon",
     .summary = "what a daemon measures and we may not read ourselves",
     .silence = "the run was shorter than the daemon's interval, or the daemon stopped",
-    .pace = PACE_SLOW,           /* the last frame waits */
+    .speed = SOURCE_SLOW,        /* the last frame waits */
     .longest_period_ns = SECOND, /* the start must still be in the daemon's ring */
     .state_size = sizeof(struct daemon_link),
     .open = daemon_open,

@@ -22,7 +22,7 @@ void clock_feedback_add(struct clock_feedback *clock, const struct source_contex
 
     double time_ns = (double)gain.reference * 1e3 / clock->reference_mhz;
     slot_add(clock->slots.cycles, gain.delivered);
-    slot_add(clock->slots.time, take_whole(&clock->fraction_ns, time_ns));
+    slot_add(clock->slots.time, take_integer_part(&clock->fraction_ns, time_ns));
 }
 
 void clock_feedback_update(struct clock_feedback *clock, const struct source_context *context,

@@ -149,7 +149,7 @@ const struct source cppc_source = {
     .supplies = "*.clock_mhz",
     .silence = "the CPU was idle throughout, or is offline",
     /* A read may wait on a mailbox to the firmware. */
-    .pace = PACE_SLOW,
+    .speed = SOURCE_SLOW,
     .shortest_period_ns = 10 * MILLISECOND,
     .state_size = sizeof(struct cppc),
     .open = cppc_open,

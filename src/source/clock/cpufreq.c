@@ -39,7 +39,7 @@ const struct source cpufreq_source = {
     .supplies = "*.clock_mhz",
     .silence = "the driver reports no frequency, or the CPU is offline",
     /* Some drivers ask the firmware, and some kernels sleep while they time the CPU. */
-    .pace = PACE_SLOW,
+    .speed = SOURCE_SLOW,
     .shortest_period_ns = 10 * MILLISECOND,
     .state_size = sizeof(struct gauge_files),
     .open = cpufreq_open,

@@ -58,7 +58,7 @@ static int msr_clock_open(struct source_context *context, void *state)
     const struct machine *machine = context->machine;
     int status;
     if ((status = msr_files_open(&self->files, context)) < 0 ||
-        (status = msr_require_motion(context, &self->files, MSR_MPERF)) < 0 ||
+        (status = msr_require_advancing(context, &self->files, MSR_MPERF)) < 0 ||
         (status = require_counting(context, &self->files, MSR_MPERF)) < 0 ||
         (status = require_counting(context, &self->files, MSR_APERF)) < 0)
         return status;
@@ -105,7 +105,7 @@ const struct source msr_clock_source = {
     .supplies = "*.clock_mhz",
     .silence = "the CPU was idle or offline",
     /* Each read interrupts a CPU, and waits for it to wake. */
-    .pace = PACE_SLOW,
+    .speed = SOURCE_SLOW,
     .shortest_period_ns = 10 * MILLISECOND,
     .state_size = sizeof(struct msr_clock),
     .open = msr_clock_open,

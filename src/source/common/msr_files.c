@@ -55,7 +55,7 @@ static bool shares(const struct msr_files *files, size_t index, size_t leader, e
     return a->package == b->package && (kind == SCOPE_PACKAGE || a->die == b->die);
 }
 
-bool msr_files_leads(const struct msr_files *files, size_t index, enum scope_kind kind)
+bool msr_files_is_leader(const struct msr_files *files, size_t index, enum scope_kind kind)
 {
     for (size_t i = 0; i <= index; i++)
         if (shares(files, i, index, kind))
@@ -73,7 +73,7 @@ int msr_files_read_shared(struct msr_files *files, size_t leader, enum scope_kin
     return status;
 }
 
-int msr_require_motion(struct source_context *context, struct msr_files *files, uint32_t address)
+int msr_require_advancing(struct source_context *context, struct msr_files *files, uint32_t address)
 {
     if (files->first_open->route != MSR_CAPTURE ||
         msr_capture_is_updated(files->first_open, address))

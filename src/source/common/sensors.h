@@ -6,7 +6,7 @@
 #define SYSROOT_REMEDY "run on that machine itself, with no --sysroot"
 
 /* Gives the whole part of an amount and an earlier fraction, and keeps the new fraction. */
-static inline uint64_t take_whole(double *fraction, double amount)
+static inline uint64_t take_integer_part(double *fraction, double amount)
 {
     double sum = *fraction + amount, whole = floor(sum);
     *fraction = sum - whole;

@@ -47,7 +47,7 @@ static int choose_events(struct source_context *context, struct event_list *list
         event->group = event->group ? event->group : 1;
         event->pinned = has_room && context->options->subject != SUBJECT_CGROUP;
     }
-    break_up_idle_groups(list);
+    split_unschedulable_groups(list);
     if (context->options->subject == SUBJECT_CGROUP)
         return event_list_add(list, "context-switches", context->machine);
     return 0;

@@ -50,7 +50,7 @@ static int choose_events(struct source_context *context, struct event_list *list
             list->events[kept++] = *event;
     }
     list->count = kept;
-    break_up_idle_groups(list);
+    split_unschedulable_groups(list);
     return 0;
 }
 

@@ -177,7 +177,8 @@ static bool advance(struct energy_counters *counters, struct energy_counter *cou
         counter->known = true;
     } else if (counter->read_at_ns && distance(sensor, counter->steps, steps, &gain)) {
         /* After a long gap the gain is still the least that was used. An idle GPU does rest. */
-        counter->total_uj += take_whole(&counter->fraction_uj, (double)gain * sensor->step_uj);
+        counter->total_uj +=
+            take_integer_part(&counter->fraction_uj, (double)gain * sensor->step_uj);
         followed = (double)(now_ns - counter->read_at_ns) < wrap_ns(sensor);
         counter->known =
             followed && (sensor->domain == ENERGY_GPU ? counters->any_moved : counter->moved);

@@ -11,7 +11,7 @@
 #define SLOWEST_READ (100 * MICROSECOND)
 
 struct rapl_register {
-    enum msr_makers maker;
+    enum msr_vendors maker;
     uint32_t address;
     enum energy_domain domain;
     enum scope_kind scope; /* Intel has a set for each die, and mostly one die in a package */
@@ -54,7 +54,7 @@ static int add_register(struct source_context *context, struct msr_rapl *self, s
         return 0;
 
     for (size_t i = 0; i < machine->cpu_count; i++) {
-        if (!msr_files_leads(&self->files, i, which->scope))
+        if (!msr_files_is_leader(&self->files, i, which->scope))
             continue;
         const struct cpu *cpu = &machine->cpus[i];
         uint64_t units = msr_value(&self->files.cpus[i], rapl_unit_address(machine));
@@ -84,7 +84,7 @@ static int msr_rapl_open(struct source_context *context, void *state)
     uint32_t package_energy = intel ? MSR_PKG_ENERGY_STATUS : MSR_AMD_PKG_ENERGY_STATUS;
     int status;
     if ((status = msr_files_open(&self->files, context)) < 0 ||
-        (status = msr_require_motion(context, &self->files, package_energy)) < 0)
+        (status = msr_require_advancing(context, &self->files, package_energy)) < 0)
         return status;
 
     self->counters = (struct energy_counters){.read = read_ticks, .source = self};

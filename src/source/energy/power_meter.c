@@ -194,7 +194,8 @@ static void integrate(struct power_sensor *sensor, const struct source_context *
     } else if (!read_watts(sensor, &watts)) {
         return;
     } else if (elapsed_ns <= LONGEST_GAP) {
-        slot_add(sensor->slot, take_whole(&sensor->fraction_uj, watts * (double)elapsed_ns / 1e3));
+        slot_add(sensor->slot,
+                 take_integer_part(&sensor->fraction_uj, watts * (double)elapsed_ns / 1e3));
         sensor->known = true;
     }
     sensor->read_at_ns = context->now_ns;
@@ -225,7 +226,7 @@ const struct source power_meter_source = {
     .supplies = ENERGY_METERS,
     .silence = "the meter gave no reading",
     /* A read may wait on the management controller. */
-    .pace = PACE_SLOW,
+    .speed = SOURCE_SLOW,
     .shortest_period_ns = 50 * MILLISECOND,
     .longest_period_ns = SECOND,
     .state_size = sizeof(struct power_meter),

@@ -8,7 +8,7 @@ struct cgroup_quota {
     struct kernel_file file;
     struct cgroup group;
     struct slot *quota;
-    struct follower periods, throttled_periods, throttled_time;
+    struct total_tracker periods, throttled_periods, throttled_time;
 };
 
 static int cgroup_quota_open(struct source_context *context, void *state)
@@ -61,13 +61,13 @@ static void cgroup_quota_sample(struct source_context *context, void *state)
     if (cpus > 0)
         slot_set(self->quota, cpus);
     if (field_u64(text, "nr_periods", &total))
-        follow(&self->periods, total);
+        track_total(&self->periods, total);
     if (field_u64(text, "nr_throttled", &total))
-        follow(&self->throttled_periods, total);
+        track_total(&self->throttled_periods, total);
     if (field_u64(text, "throttled_usec", &total))
-        follow(&self->throttled_time, total);
+        track_total(&self->throttled_time, total);
     else if (field_u64(text, "throttled_time", &total)) /* version 1, in nanoseconds */
-        follow(&self->throttled_time, total / 1000);
+        track_total(&self->throttled_time, total / 1000);
 }
 
 static void cgroup_quota_close(void *state)

@@ -9,7 +9,7 @@
 struct cgroup_usage {
     struct kernel_file times, total_v1, memory;
     bool memory_is_v1;
-    struct follower cpu, user, system, faults;
+    struct total_tracker cpu, user, system, faults;
     struct slot *peak;
     uint64_t peak_bytes;
 };
@@ -62,17 +62,17 @@ static void sample_times(struct cgroup_usage *self)
         return;
 
     if (field_u64(text, "usage_usec", &total))
-        follow(&self->cpu, total);
+        track_total(&self->cpu, total);
     else if (kernel_file_number(&self->total_v1, &total_ns) == 0)
-        follow(&self->cpu, (uint64_t)total_ns / 1000);
+        track_total(&self->cpu, (uint64_t)total_ns / 1000);
     if (field_u64(text, "user_usec", &total))
-        follow(&self->user, total);
+        track_total(&self->user, total);
     else if (field_u64(text, "user", &total))
-        follow(&self->user, total * tick_us);
+        track_total(&self->user, total * tick_us);
     if (field_u64(text, "system_usec", &total))
-        follow(&self->system, total);
+        track_total(&self->system, total);
     else if (field_u64(text, "system", &total))
-        follow(&self->system, total * tick_us);
+        track_total(&self->system, total * tick_us);
 }
 
 static void sample_memory(struct cgroup_usage *self)
@@ -84,7 +84,7 @@ static void sample_memory(struct cgroup_usage *self)
         return;
 
     if (field_u64(text, v1 ? "total_pgfault" : "pgfault", &faults))
-        follow(&self->faults, faults);
+        track_total(&self->faults, faults);
     if (field_u64(text, v1 ? "total_rss" : "anon", &anonymous) &&
         field_u64(text, v1 ? "total_mapped_file" : "file_mapped", &mapped)) {
         self->peak_bytes += rise(self->peak_bytes, anonymous + mapped);

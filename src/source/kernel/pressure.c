@@ -10,7 +10,7 @@ static const char *const resources[] = {"cpu", "memory", "io"};
 
 struct psi_state {
     struct kernel_file files[LENGTH(resources)];
-    struct follower stalls[LENGTH(resources)];
+    struct total_tracker stalls[LENGTH(resources)];
 };
 
 static bool read_stall(struct kernel_file *file, uint64_t *us)
@@ -54,7 +54,7 @@ static void pressure_sample(struct source_context *context, void *state)
     for (size_t i = 0; i < LENGTH(resources); i++)
         if (self->stalls[i].slot && self->stalls[i].slot->needed &&
             read_stall(&self->files[i], &us))
-            follow(&self->stalls[i], us);
+            track_total(&self->stalls[i], us);
 }
 
 static void pressure_close(void *state)

@@ -13,7 +13,7 @@ struct time_slots {
 struct proc_stat {
     struct cpu_times times;
     struct time_slots *cpus;
-    struct follower switches, interrupts;
+    struct total_tracker switches, interrupts;
 };
 
 static int proc_stat_open(struct source_context *context, void *state)
@@ -58,9 +58,9 @@ static void proc_stat_sample(struct source_context *context, void *state)
 
     uint64_t total;
     if (field_u64(self->times.text, "ctxt", &total))
-        follow(&self->switches, total);
+        track_total(&self->switches, total);
     if (field_u64(self->times.text, "intr", &total))
-        follow(&self->interrupts, total);
+        track_total(&self->interrupts, total);
 }
 
 static void proc_stat_close(void *state)

@@ -6,7 +6,7 @@
 
 struct vmstat {
     struct kernel_file file;
-    struct follower faults, major_faults;
+    struct total_tracker faults, major_faults;
 };
 
 static int vmstat_open(struct source_context *context, void *state)
@@ -29,9 +29,9 @@ static void vmstat_sample(struct source_context *context, void *state)
     if (kernel_file_text(&self->file, text, sizeof text) < 0)
         return;
     if (field_u64(text, "pgfault", &total))
-        follow(&self->faults, total);
+        track_total(&self->faults, total);
     if (field_u64(text, "pgmajfault", &total))
-        follow(&self->major_faults, total);
+        track_total(&self->major_faults, total);
 }
 
 static void vmstat_close(void *state)

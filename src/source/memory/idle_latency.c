@@ -19,13 +19,13 @@ static bool find_file(char path[PATH_SIZE], bool create)
            text_format(path, PATH_SIZE, "%s/quiet-memory", directory);
 }
 
-double quiet_level_aged(double ns, int64_t age_ns)
+double idle_latency_aged(double ns, int64_t age_ns)
 {
     return ns * (1 + RISE_PER_HOUR * seconds_of(age_ns) / 3600);
 }
 
 /* The file holds picoseconds, and the monotonic time at which they were measured. */
-double quiet_level_load(void)
+double idle_latency_load(void)
 {
     char path[PATH_SIZE], text[64];
     const char *numbers = text;
@@ -33,10 +33,10 @@ double quiet_level_load(void)
     if (!find_file(path, false) || path_read_text(path, text, sizeof text) < 0 ||
         !scan_u64(&numbers, &ps) || !scan_u64(&numbers, &time_ns) || time_ns > now_ns)
         return 0;
-    return quiet_level_aged((double)ps / 1000, (int64_t)(now_ns - time_ns));
+    return idle_latency_aged((double)ps / 1000, (int64_t)(now_ns - time_ns));
 }
 
-void quiet_level_save(double ns)
+void idle_latency_save(double ns)
 {
     char path[PATH_SIZE], text[64];
     text_format(text, sizeof text, "%010lld %020lld\n", (long long)(ns * 1000),

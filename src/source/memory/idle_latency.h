@@ -5,8 +5,8 @@
 #include <stdint.h>
 
 /* 0 where none is remembered. */
-double quiet_level_load(void);
-void quiet_level_save(double ns);
+double idle_latency_load(void);
+void idle_latency_save(double ns);
 
 /* The baseline drifts up with age, so that it adapts within hours to a move to slower memory. */
-double quiet_level_aged(double ns, int64_t age_ns);
+double idle_latency_aged(double ns, int64_t age_ns);

@@ -41,7 +41,7 @@ static int memory_probe_open(struct source_context *context, void *state)
     declare_ratio(context, SYSTEM_SCOPE, "mem_latency_ns", self->load_time, self->rounds, 1);
     declare_ratio(context, SYSTEM_SCOPE, "mem_contention_pct", self->wait_time, self->load_time,
                   100);
-    self->quiet_ns = quiet_level_load();
+    self->quiet_ns = idle_latency_load();
     self->quiet_at_ns = monotonic_ns();
     return 0;
 }
@@ -63,7 +63,7 @@ static void move_to_next_cpu(const struct machine *machine, struct memory_probe 
 
 static void update_idle_latency(struct memory_probe *self, double mean_ns, int64_t now_ns)
 {
-    self->quiet_ns = quiet_level_aged(self->quiet_ns, now_ns - self->quiet_at_ns);
+    self->quiet_ns = idle_latency_aged(self->quiet_ns, now_ns - self->quiet_at_ns);
     self->quiet_at_ns = now_ns;
     running_stats_add(&self->level, mean_ns);
     if (self->level.count < ROUNDS_PER_LEVEL)
@@ -108,7 +108,7 @@ static void memory_probe_close(void *state)
 {
     struct memory_probe *self = state;
     if (self->found_quieter)
-        quiet_level_save(self->quiet_ns);
+        idle_latency_save(self->quiet_ns);
     memory_timer_close(&self->timer);
 }
 
@@ -118,7 +118,7 @@ const struct source memory_probe_source = {
     .supplies = "system.mem_latency_ns system.mem_contention_pct",
     .silence = "the timer is too coarse to time one load",
     .quality = PRONY_PROBED,
-    .pace = PACE_SLOW,
+    .speed = SOURCE_SLOW,
     .shortest_period_ns = 125 * MILLISECOND,
     .longest_period_ns = 250 * MILLISECOND,
     .state_size = sizeof(struct memory_probe),

@@ -327,7 +327,7 @@ const struct source uncore_source = {
     .supplies = "*.mem_read_bytes *.mem_write_bytes *.mem_bytes *.mem_concurrency *.mem_wait_s "
                 "*.misses *.link_bytes",
     .silence = "its events had no turn on the PMU, or all read 0",
-    .pace = PACE_SLOW,
+    .speed = SOURCE_SLOW,
     .shortest_period_ns = 10 * MILLISECOND,
     .state_size = sizeof(struct uncore_state),
     .open = uncore_open,

@@ -183,7 +183,7 @@ const struct source hwmon_temp_source = {
     .supplies = "*.temp_c *.temp_limit_c",
     .silence = "the sensor could not be read",
     /* A read may interrupt another CPU, or wait on a bus. */
-    .pace = PACE_SLOW,
+    .speed = SOURCE_SLOW,
     .shortest_period_ns = 100 * MILLISECOND,
     .state_size = sizeof(struct gauge_files),
     .open = hwmon_temp_open,

@@ -45,7 +45,7 @@ static int add_thermometers(struct source_context *context, struct msr_thermal *
                             enum scope_kind kind, bool *any_valid)
 {
     for (size_t i = 0; i < context->machine->cpu_count; i++) {
-        if (!msr_files_leads(&self->files, i, kind))
+        if (!msr_files_is_leader(&self->files, i, kind))
             continue;
         struct thermometer meter = {i, kind, thermal_target_read(&self->files.cpus[i])};
         uint64_t status;
@@ -136,7 +136,7 @@ const struct source msr_thermal_source = {
     .supplies = "*.temp_c *.temp_limit_c *.thermal_throttle_pct",
     .silence = "the reading was marked invalid, or the CPU is offline",
     /* Each read interrupts a CPU, and waits for it to wake. */
-    .pace = PACE_SLOW,
+    .speed = SOURCE_SLOW,
     .shortest_period_ns = 100 * MILLISECOND,
     .state_size = sizeof(struct msr_thermal),
     .open = msr_thermal_open,

@@ -38,7 +38,7 @@ const struct source thermal_zone_source = {
     .supplies = "package*.temp_c system.temp_c",
     .silence = "the zone could not be read",
     /* A read may run firmware. */
-    .pace = PACE_SLOW,
+    .speed = SOURCE_SLOW,
     .shortest_period_ns = 100 * MILLISECOND,
     .state_size = sizeof(struct gauge_files),
     .open = thermal_zone_open,

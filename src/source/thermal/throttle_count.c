@@ -22,7 +22,7 @@ static const struct throttle_total {
 
 struct throttle_file {
     struct kernel_file file, spare; /* of two CPUs, as either may go offline */
-    struct follower follower;
+    struct total_tracker tracker;
 };
 
 struct throttle_count {
@@ -52,7 +52,7 @@ static int open_total(struct source_context *context, struct throttle_count *sel
         kernel_file_close(&self->items[--self->count].file);
         return 0;
     }
-    item->follower.slot = declare_counter(context, scope, total->quantity, total->scale);
+    item->tracker.slot = declare_counter(context, scope, total->quantity, total->scale);
     if (!total->of_core)
         kernel_file_open(&item->spare, THROTTLE_FILE,
                          last_in_package(context->machine, cpu->package)->id, total->file);
@@ -80,10 +80,10 @@ static void read_total(struct throttle_file *item)
         struct kernel_file silent = item->file;
         item->file = item->spare;
         item->spare = silent;
-        item->follower.started = false; /* each CPU has counted only while it was online */
+        item->tracker.started = false; /* each CPU has counted only while it was online */
     }
     if (total >= 0)
-        follow(&item->follower, (uint64_t)total);
+        track_total(&item->tracker, (uint64_t)total);
 }
 
 static void throttle_count_sample(struct source_context *context, void *state)

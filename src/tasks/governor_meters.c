@@ -1,4 +1,4 @@
-#include "tasks/meter_view.h"
+#include "tasks/governor_meters.h"
 
 #include "base/sysroot.h"
 #include "board/meter.h"
@@ -17,7 +17,7 @@ static const char *const wanted[] = {
     CONTENTION, SYSTEM_POWER, "package*.power_w", "package*.mem_concurrency", "cpu*.busy_pct", NULL,
 };
 
-static const struct prony_meter *find(const struct meter_view *view, struct scope scope,
+static const struct prony_meter *find(const struct governor_meters *view, struct scope scope,
                                       const char *quantity)
 {
     char name[METER_NAME_SIZE];
@@ -25,7 +25,7 @@ static const struct prony_meter *find(const struct meter_view *view, struct scop
                                              : NULL;
 }
 
-static void find_meters(struct meter_view *view)
+static void find_meters(struct governor_meters *view)
 {
     const struct machine *machine = view->machine;
     view->power = prony_board_find(view->connection.board, SYSTEM_POWER);
@@ -39,7 +39,8 @@ static void find_meters(struct meter_view *view)
     }
 }
 
-static int connect_for(struct meter_view *view, const char *directory, const char *const *globs)
+static int connect_for(struct governor_meters *view, const char *directory,
+                       const char *const *globs)
 {
     static const char *const load_meters[] = {"package0.power_w", "cpu*.busy_pct", NULL};
     struct connection_options options = {
@@ -69,7 +70,7 @@ static double rated_watts(const struct powercap_zones *zones, int package_id)
     return watts;
 }
 
-static void set_scales(struct meter_view *view)
+static void set_scales(struct governor_meters *view)
 {
     const struct machine *machine = view->machine;
     struct powercap_zones zones = {0};
@@ -86,9 +87,10 @@ static void set_scales(struct meter_view *view)
     free(zones.items);
 }
 
-int meter_view_open(struct meter_view *view, const struct machine *machine, const char *directory)
+int governor_meters_open(struct governor_meters *view, const struct machine *machine,
+                         const char *directory)
 {
-    *view = (struct meter_view){
+    *view = (struct governor_meters){
         .machine = machine,
         .refreshed_ns = monotonic_ns(),
         .busy = calloc(machine->cpu_count, sizeof *view->busy),
@@ -104,15 +106,15 @@ int meter_view_open(struct meter_view *view, const struct machine *machine, cons
     return status;
 }
 
-void meter_view_close(struct meter_view *view)
+void governor_meters_close(struct governor_meters *view)
 {
     connection_close(&view->connection);
     free(view->busy);
     free(view->packages);
-    *view = (struct meter_view){0};
+    *view = (struct governor_meters){0};
 }
 
-void meter_view_refresh(struct meter_view *view, int64_t now_ns)
+void governor_meters_refresh(struct governor_meters *view, int64_t now_ns)
 {
     if (view->connection.sampler || now_ns - view->refreshed_ns < SECOND)
         return;
@@ -128,7 +130,7 @@ static double fresh_mean(const struct prony_meter *meter, int64_t span_ns)
     return known && !(reading.flags & PRONY_STALE) ? reading.value : NAN;
 }
 
-static double busy_cpus(const struct meter_view *view, size_t package)
+static double busy_cpus(const struct governor_meters *view, size_t package)
 {
     double sum = NAN;
     for (size_t i = 0; i < view->machine->cpu_count; i++) {
@@ -141,9 +143,10 @@ static double busy_cpus(const struct meter_view *view, size_t package)
     return sum;
 }
 
-enum pressure_level meter_view_pressure(struct meter_view *view, size_t package, double running)
+enum pressure_level governor_meters_pressure(struct governor_meters *view, size_t package,
+                                             double running)
 {
-    struct package_view *own = &view->packages[package];
+    struct package_inputs *own = &view->packages[package];
     struct package_meters meters = {
         .power_w = fresh_mean(own->power, SENSOR_SPAN),
         .concurrency = fresh_mean(own->concurrency, SENSOR_SPAN),
@@ -155,7 +158,7 @@ enum pressure_level meter_view_pressure(struct meter_view *view, size_t package,
     return pressure_of(&meters, &own->scale);
 }
 
-int meter_view_require_power(const struct meter_view *view)
+int governor_meters_require_power(const struct governor_meters *view)
 {
     if (view->power)
         return 0;
@@ -163,7 +166,7 @@ int meter_view_require_power(const struct meter_view *view)
                 connection_explain(&view->connection, SYSTEM_POWER).text);
 }
 
-double meter_view_power_w(const struct meter_view *view, int64_t *since_ns)
+double governor_meters_power_w(const struct governor_meters *view, int64_t *since_ns)
 {
     struct prony_reading newest;
     prony_meter_read(view->power, &newest);

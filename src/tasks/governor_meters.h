@@ -4,12 +4,12 @@
 #include "client/connection.h"
 #include "tasks/pressure.h"
 
-struct package_view {
+struct package_inputs {
     const struct prony_meter *power, *concurrency;
     struct package_scale scale;
 };
 
-struct meter_view {
+struct governor_meters {
     const struct machine *machine;
     struct connection connection;
     int64_t refreshed_ns;
@@ -17,21 +17,23 @@ struct meter_view {
     /* Each is NULL where the board lacks it. */
     const struct prony_meter *power, *contention;
     const struct prony_meter **busy; /* for each CPU that we may use */
-    struct package_view *packages;
+    struct package_inputs *packages;
 };
 
 /* Close it even after a failure. */
-int meter_view_open(struct meter_view *view, const struct machine *machine, const char *directory);
-void meter_view_close(struct meter_view *view);
+int governor_meters_open(struct governor_meters *view, const struct machine *machine,
+                         const char *directory);
+void governor_meters_close(struct governor_meters *view);
 
 /* Follows a daemon that has restarted. */
-void meter_view_refresh(struct meter_view *view, int64_t now_ns);
+void governor_meters_refresh(struct governor_meters *view, int64_t now_ns);
 
 /* `running` is how many of our workers are at work in that package. */
-enum pressure_level meter_view_pressure(struct meter_view *view, size_t package, double running);
+enum pressure_level governor_meters_pressure(struct governor_meters *view, size_t package,
+                                             double running);
 
 /* Fails, with the reason, where nothing measures the system's power. */
-int meter_view_require_power(const struct meter_view *view);
+int governor_meters_require_power(const struct governor_meters *view);
 
 /* The system's mean power since *since_ns; NAN where it is unknown or stale. */
-double meter_view_power_w(const struct meter_view *view, int64_t *since_ns);
+double governor_meters_power_w(const struct governor_meters *view, int64_t *since_ns);

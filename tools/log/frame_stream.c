@@ -1,4 +1,4 @@
-#include "log/stream.h"
+#include "log/frame_stream.h"
 
 #include "base/clock.h"
 #include "board/ring_search.h"
@@ -12,12 +12,12 @@ static size_t offset_of(const struct prony_meter *meter)
     return (size_t)((char *)meter->ring.data - (char *)meter->section->header);
 }
 
-static bool is_downsampled(const struct stream *stream)
+static bool is_downsampled(const struct frame_stream *stream)
 {
-    return stream->pace_ns > stream->period_ns;
+    return stream->output_period_ns > stream->period_ns;
 }
 
-static void seek(struct stream *stream, int64_t start_ns)
+static void seek(struct frame_stream *stream, int64_t start_ns)
 {
     uint64_t before = ring_search(&stream->ring, start_ns - stream->period_ns / 2);
     /* With no rhythm a value holds until the next, so the last one is still true at the start. */
@@ -26,21 +26,22 @@ static void seek(struct stream *stream, int64_t start_ns)
     stream->next = still_holds ? before : before + 1;
 }
 
-int stream_open(struct stream *stream, const struct prony_meter *meter, struct beat beat,
+int stream_open(struct frame_stream *stream, const struct prony_meter *meter, struct tick_grid grid,
                 int64_t start_ns)
 {
     const struct section *section = meter->section;
     size_t columns = meter->ring.columns;
-    *stream = (struct stream){
+    *stream = (struct frame_stream){
         .generation = section->copy->generation,
         .offset = offset_of(meter),
         .ring = meter->ring,
         .period_ns = meter->period_ns,
-        .pace_ns = meter->period_ns > beat.interval_ns ? meter->period_ns : beat.interval_ns,
+        .output_period_ns =
+            meter->period_ns > grid.interval_ns ? meter->period_ns : grid.interval_ns,
         .next = 1,
         .last = UINT64_MAX,
-        .beat = beat,
-        .tick_ns = beat.origin_ns - beat.interval_ns,
+        .grid = grid,
+        .tick_ns = grid.origin_ns - grid.interval_ns,
     };
     if (section->fd >= 0) { /* else it is our own sampler's, which outlives us */
         char *mapping = mmap(NULL, section->size, PROT_READ, MAP_SHARED, section->fd, 0);
@@ -61,7 +62,7 @@ int stream_open(struct stream *stream, const struct prony_meter *meter, struct b
     return 0;
 }
 
-void stream_close(struct stream *stream)
+void stream_close(struct frame_stream *stream)
 {
     if (stream->mapping)
         munmap(stream->mapping, stream->mapping_size);
@@ -71,14 +72,14 @@ void stream_close(struct stream *stream)
     free(stream->frame);
 }
 
-bool stream_covers(const struct stream *stream, const struct prony_meter *meter)
+bool stream_covers(const struct frame_stream *stream, const struct prony_meter *meter)
 {
     return stream->generation == meter->section->copy->generation &&
            stream->offset == offset_of(meter);
 }
 
 /* Lands some way ahead of the writer, or it would lap us again at once. */
-static void skip_lost_frames(struct stream *stream)
+static void skip_lost_frames(struct frame_stream *stream)
 {
     const struct ring *ring = &stream->ring;
     uint64_t safe = ring_oldest(ring, ring_newest(ring)) + ring->mask / 16;
@@ -87,7 +88,7 @@ static void skip_lost_frames(struct stream *stream)
     stream->next += count;
 }
 
-static bool read_frame(struct stream *stream)
+static bool read_frame(struct frame_stream *stream)
 {
     const struct ring *ring = &stream->ring;
     /* The writer's own cache line is consulted only when we have caught up with it. */
@@ -109,19 +110,19 @@ static bool read_frame(struct stream *stream)
 }
 
 /* The first tick, after the last that was given, that a frame of this time is not too late for. */
-static int64_t tick_for(const struct stream *stream, int64_t time_ns)
+static int64_t tick_for(const struct frame_stream *stream, int64_t time_ns)
 {
-    int64_t interval_ns = stream->beat.interval_ns;
+    int64_t interval_ns = stream->grid.interval_ns;
     int64_t late_ns = time_ns - stream->period_ns / 2 - stream->tick_ns;
     return stream->tick_ns + (late_ns > 0 ? (late_ns - 1) / interval_ns + 1 : 1) * interval_ns;
 }
 
 /* True once the accumulator has all the frames of its tick. */
-static bool accumulate_tick(struct stream *stream, int64_t settled_ns)
+static bool accumulate_tick(struct frame_stream *stream, int64_t complete_ns)
 {
     struct accumulator *accumulator = &stream->accumulator;
     int64_t slack_ns = stream->period_ns / 2;
-    while (read_frame(stream) && stream->frame_ns <= settled_ns + SECOND) {
+    while (read_frame(stream) && stream->frame_ns <= complete_ns + SECOND) {
         if (accumulator->frames == 0)
             stream->tick_ns = tick_for(stream, stream->frame_ns);
         else if (stream->frame_ns > stream->tick_ns + slack_ns)
@@ -131,15 +132,15 @@ static bool accumulate_tick(struct stream *stream, int64_t settled_ns)
         if (stream->frame_ns >= stream->tick_ns - slack_ns)
             return true;
     }
-    return accumulator->frames > 0 && (settled_ns > stream->tick_ns + slack_ns ||
+    return accumulator->frames > 0 && (complete_ns > stream->tick_ns + slack_ns ||
                                        (stream_is_retired(stream) && !stream->has_frame));
 }
 
 /* Rings keep rhythms of their own. Each one's frame nearest to a tick counts as being on
  * it, or a tick would get a row from each. */
-static int64_t on_beat(const struct stream *stream, int64_t time_ns)
+static int64_t snap_to_grid(const struct frame_stream *stream, int64_t time_ns)
 {
-    int64_t interval_ns = stream->beat.interval_ns, tick_ns = stream->beat.origin_ns;
+    int64_t interval_ns = stream->grid.interval_ns, tick_ns = stream->grid.origin_ns;
     if (!interval_ns || stream->records->scope == SCOPE_APP || stream_is_closing(stream))
         return time_ns;
     if (time_ns > tick_ns)
@@ -147,7 +148,7 @@ static int64_t on_beat(const struct stream *stream, int64_t time_ns)
     return llabs(time_ns - tick_ns) <= stream->period_ns / 2 ? tick_ns : time_ns;
 }
 
-bool stream_peek(struct stream *stream, int64_t settled_ns)
+bool stream_peek(struct frame_stream *stream, int64_t complete_ns)
 {
     if (stream->head)
         return true;
@@ -155,7 +156,7 @@ bool stream_peek(struct stream *stream, int64_t settled_ns)
         stream->head = stream->frame;
         stream->exact_ns = stream->frame_ns;
         stream->has_frame = false;
-    } else if (is_downsampled(stream) && accumulate_tick(stream, settled_ns)) {
+    } else if (is_downsampled(stream) && accumulate_tick(stream, complete_ns)) {
         bool holds = stream->period_ns == 0 && !stream_is_retired(stream);
         accumulator_take_frame(&stream->accumulator, stream->downsampled);
         stream->head = stream->downsampled;
@@ -163,33 +164,33 @@ bool stream_peek(struct stream *stream, int64_t settled_ns)
     } else {
         return false;
     }
-    stream->head_ns = on_beat(stream, stream->exact_ns);
+    stream->head_ns = snap_to_grid(stream, stream->exact_ns);
     return true;
 }
 
-void stream_retire(struct stream *stream)
+void stream_retire(struct frame_stream *stream)
 {
     if (!stream_is_retired(stream))
         stream->last = ring_newest(&stream->ring);
 }
 
-bool stream_is_retired(const struct stream *stream)
+bool stream_is_retired(const struct frame_stream *stream)
 {
     return stream->last != UINT64_MAX;
 }
 
-bool stream_is_closing(const struct stream *stream)
+bool stream_is_closing(const struct frame_stream *stream)
 {
     return !stream->mapping && stream->next > stream->last && !stream->has_frame;
 }
 
-bool stream_is_spent(const struct stream *stream)
+bool stream_is_exhausted(const struct frame_stream *stream)
 {
     return stream->next > stream->last && !stream->head && !stream->has_frame &&
            stream->accumulator.frames == 0;
 }
 
-bool stream_is_crowded(const struct stream *stream)
+bool stream_is_backlogged(const struct frame_stream *stream)
 {
     return !stream_is_retired(stream) &&
            ring_newest(&stream->ring) > stream->next + stream->ring.mask / 3;

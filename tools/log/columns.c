@@ -1,4 +1,4 @@
-#include "log/table.h"
+#include "log/columns.h"
 
 #include "util/alloc.h"
 
@@ -6,7 +6,7 @@
 
 #define NO_PLACE SIZE_MAX
 
-struct column {
+struct log_column {
     /* What every row needs comes first. */
     uint64_t generation; /* of the writer that fills it */
     size_t place;        /* in the row */
@@ -17,13 +17,13 @@ struct column {
 
 static int compare_columns(const void *a, const void *b)
 {
-    return strverscmp((*(struct column *const *)a)->record.name,
-                      (*(struct column *const *)b)->record.name);
+    return strverscmp((*(struct log_column *const *)a)->record.name,
+                      (*(struct log_column *const *)b)->record.name);
 }
 
 static int compare_name_to_column(const void *name, const void *column)
 {
-    return strverscmp(name, (*(struct column *const *)column)->record.name);
+    return strverscmp(name, (*(struct log_column *const *)column)->record.name);
 }
 
 static bool have_same_numbers(const struct meter_record *a, const struct meter_record *b)
@@ -37,7 +37,7 @@ static bool have_same_description(const struct meter_record *a, const struct met
            a->high == b->high && strcmp(a->source, b->source) == 0;
 }
 
-static void hand_over(struct column *column, const struct stream *stream)
+static void hand_over(struct log_column *column, const struct frame_stream *stream)
 {
     if (column->generation != stream->generation) {
         column->generation = stream->generation;
@@ -48,13 +48,13 @@ static void hand_over(struct column *column, const struct stream *stream)
     column->is_adopted = true;
 }
 
-static struct column *column_for(struct table *table, size_t sorted,
-                                 const struct meter_record *record)
+static struct log_column *column_for(struct log_table *table, size_t sorted,
+                                     const struct meter_record *record)
 {
-    struct column **found = sorted ? bsearch(record->name, table->columns, sorted,
-                                             sizeof *table->columns, compare_name_to_column)
-                                   : NULL;
-    struct column *column = found ? *found : NULL;
+    struct log_column **found = sorted ? bsearch(record->name, table->columns, sorted,
+                                                 sizeof *table->columns, compare_name_to_column)
+                                       : NULL;
+    struct log_column *column = found ? *found : NULL;
     if (column && column->place != NO_PLACE && have_same_description(&column->record, record))
         return column;
     if (table->row && !recording_writer_can_rotate(table->writer))
@@ -70,11 +70,11 @@ static struct column *column_for(struct table *table, size_t sorted,
     return column;
 }
 
-size_t table_adopt(struct table *table, const struct stream *stream, struct link *links,
-                   size_t count)
+size_t log_table_bind(struct log_table *table, const struct frame_stream *stream,
+                      struct column_link *links, size_t count)
 {
     size_t sorted = table->count, left_out = 0;
-    for (struct link *link = links; link < links + count; link++) {
+    for (struct column_link *link = links; link < links + count; link++) {
         if ((link->to = column_for(table, sorted, &stream->records[link->from])))
             hand_over(link->to, stream);
         else
@@ -85,18 +85,18 @@ size_t table_adopt(struct table *table, const struct stream *stream, struct link
     return left_out;
 }
 
-static void empty_row(struct table *table)
+static void empty_row(struct log_table *table)
 {
     static_assert(WORD_UNKNOWN == UINT64_MAX, "all its bytes are alike");
     memset(table->row, 0xff, table->width * sizeof *table->row);
 }
 
-static void lay_out(struct table *table)
+static void lay_out(struct log_table *table)
 {
     struct meter_record *records = must(calloc(table->count, sizeof *records));
     table->width = 0;
     for (size_t i = 0; i < table->count; i++) {
-        struct column *column = table->columns[i];
+        struct log_column *column = table->columns[i];
         column->place = column->is_adopted ? table->width++ : NO_PLACE;
         if (column->is_adopted)
             records[column->place] = column->record;
@@ -107,7 +107,7 @@ static void lay_out(struct table *table)
     empty_row(table);
 }
 
-void table_settle(struct table *table)
+void log_table_rebuild(struct log_table *table)
 {
     if (table->has_changed)
         lay_out(table);
@@ -116,7 +116,7 @@ void table_settle(struct table *table)
         table->columns[i]->is_adopted = false;
 }
 
-static inline uint64_t running_total(struct column *column, uint64_t word)
+static inline uint64_t running_total(struct log_column *column, uint64_t word)
 {
     if (column->needs_offset)
         column->offset = column->total - word;
@@ -124,12 +124,12 @@ static inline uint64_t running_total(struct column *column, uint64_t word)
     return column->total = word + column->offset;
 }
 
-bool table_fill(struct table *table, const struct stream *stream, const struct link *links,
-                size_t count)
+bool log_table_fill(struct log_table *table, const struct frame_stream *stream,
+                    const struct column_link *links, size_t count)
 {
     bool has_columns = false;
-    for (const struct link *link = links; link < links + count; link++) {
-        struct column *column = link->to;
+    for (const struct column_link *link = links; link < links + count; link++) {
+        struct log_column *column = link->to;
         uint64_t word = stream->head[link->from];
         if (!column || column->generation != stream->generation)
             continue;
@@ -140,14 +140,14 @@ bool table_fill(struct table *table, const struct stream *stream, const struct l
     return has_columns;
 }
 
-int table_write(struct table *table, int64_t time_ns)
+int log_table_write(struct log_table *table, int64_t time_ns)
 {
     int status = recording_writer_add_row(table->writer, time_ns, table->row);
     empty_row(table);
     return status;
 }
 
-void table_close(struct table *table)
+void log_table_close(struct log_table *table)
 {
     for (size_t i = 0; i < table->count; i++)
         free(table->columns[i]);

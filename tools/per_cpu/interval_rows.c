@@ -1,4 +1,4 @@
-#include "per_cpu/ticker.h"
+#include "per_cpu/interval_rows.h"
 
 #include "base/number.h"
 #include "base/text.h"
@@ -9,7 +9,7 @@
 #define SHORTEST_ROW (10 * MILLISECOND)
 
 /* How long a row waits for a source that has not come back from a read. */
-#define PATIENCE (5 * SECOND)
+#define READ_TIMEOUT (5 * SECOND)
 
 static int parse_interval(const char *text, int64_t *ns)
 {
@@ -23,16 +23,16 @@ static int parse_interval(const char *text, int64_t *ns)
     return 0;
 }
 
-int rhythm_parse(char **operands, struct rhythm *rhythm)
+int row_schedule_parse(char **operands, struct row_schedule *schedule)
 {
     if (!operands[0])
         return 0;
-    rhythm->count = 0;
-    if (parse_interval(operands[0], &rhythm->interval_ns) < 0)
+    schedule->count = 0;
+    if (parse_interval(operands[0], &schedule->interval_ns) < 0)
         return -EINVAL;
     if (!operands[1])
         return 0;
-    if (parse_count(operands[1], &rhythm->count) < 0 || rhythm->count == 0)
+    if (parse_count(operands[1], &schedule->count) < 0 || schedule->count == 0)
         return fail(-EINVAL, "'%s' is not a count of 1 or more", operands[1]);
     return operands[2] ? fail(-E2BIG, "unexpected argument '%s'", operands[2]) : 0;
 }
@@ -48,94 +48,94 @@ static int64_t dividing_period(const struct prony_board *board, int64_t interval
     return interval_ns;
 }
 
-static int open_sampler(struct ticker *ticker, const struct machine *machine,
+static int open_sampler(struct interval_rows *rows, const struct machine *machine,
                         const char *const *globs)
 {
     struct connection_options options = {
         .mode = OWN_SAMPLER,
         .machine = machine,
-        .interval_ns = ticker->interval_ns,
+        .interval_ns = rows->interval_ns,
         .sources = {.globs = globs, .probe_idle_cpus = true},
     };
-    int status = connection_open(&ticker->connection, &options);
+    int status = connection_open(&rows->connection, &options);
     if (status < 0)
         return status;
-    options.interval_ns = dividing_period(ticker->connection.board, ticker->interval_ns);
-    if (options.interval_ns == ticker->interval_ns)
+    options.interval_ns = dividing_period(rows->connection.board, rows->interval_ns);
+    if (options.interval_ns == rows->interval_ns)
         return 0;
-    ticker_close(ticker);
-    return connection_open(&ticker->connection, &options);
+    interval_rows_close(rows);
+    return connection_open(&rows->connection, &options);
 }
 
-int ticker_open(struct ticker *ticker, const struct machine *machine, const char *const *globs,
-                int64_t interval_ns)
+int interval_rows_open(struct interval_rows *rows, const struct machine *machine,
+                       const char *const *globs, int64_t interval_ns)
 {
-    *ticker = (struct ticker){.interval_ns = interval_ns};
+    *rows = (struct interval_rows){.interval_ns = interval_ns};
     int status;
-    if ((status = open_sampler(ticker, machine, globs)) < 0 ||
-        (status = board_accumulator_open(&ticker->frames, ticker->connection.board)) < 0 ||
-        (status = connection_start(&ticker->connection)) < 0) {
-        ticker_close(ticker);
+    if ((status = open_sampler(rows, machine, globs)) < 0 ||
+        (status = board_accumulator_open(&rows->frames, rows->connection.board)) < 0 ||
+        (status = connection_start(&rows->connection)) < 0) {
+        interval_rows_close(rows);
         return status;
     }
-    ticker->due_ns = monotonic_ns();
-    board_accumulator_update(&ticker->frames);
-    for (size_t i = 0; i < ticker->frames.ring_count; i++) {
-        int64_t period_ns = ticker->frames.rings[i].cursor->meter->period_ns;
-        ticker->interval_ns = period_ns > ticker->interval_ns ? period_ns : ticker->interval_ns;
+    rows->due_ns = monotonic_ns();
+    board_accumulator_update(&rows->frames);
+    for (size_t i = 0; i < rows->frames.ring_count; i++) {
+        int64_t period_ns = rows->frames.rings[i].cursor->meter->period_ns;
+        rows->interval_ns = period_ns > rows->interval_ns ? period_ns : rows->interval_ns;
     }
     return 0;
 }
 
-void ticker_close(struct ticker *ticker)
+void interval_rows_close(struct interval_rows *rows)
 {
-    board_accumulator_close(&ticker->frames);
-    connection_close(&ticker->connection);
+    board_accumulator_close(&rows->frames);
+    connection_close(&rows->connection);
 }
 
 /* Whether each ring has a new frame, and the one nearest to the time that is due. */
-static bool frames_are_in(const struct ticker *ticker)
+static bool frames_are_in(const struct interval_rows *rows)
 {
-    for (size_t i = 0; i < ticker->frames.ring_count; i++) {
-        const struct prony_cursor *cursor = ticker->frames.rings[i].cursor;
+    for (size_t i = 0; i < rows->frames.ring_count; i++) {
+        const struct prony_cursor *cursor = rows->frames.rings[i].cursor;
         struct prony_reading newest;
         prony_meter_read(cursor->meter, &newest);
         if (newest.sequence < cursor->next ||
-            newest.time_ns < ticker->due_ns - cursor->meter->period_ns / 2)
+            newest.time_ns < rows->due_ns - cursor->meter->period_ns / 2)
             return false;
     }
     return true;
 }
 
-void ticker_advance(struct ticker *ticker)
+void interval_rows_advance(struct interval_rows *rows)
 {
     /* Rows that were missed, as when we were stopped, are not made up for. */
-    int64_t missed = (monotonic_ns() - ticker->due_ns) / ticker->interval_ns;
-    ticker->due_ns += (missed > 1 ? missed : 1) * ticker->interval_ns;
-    sleep_until(ticker->due_ns);
-    for (int64_t end_ns = monotonic_ns() + PATIENCE;
-         !frames_are_in(ticker) && monotonic_ns() < end_ns;)
+    int64_t missed = (monotonic_ns() - rows->due_ns) / rows->interval_ns;
+    rows->due_ns += (missed > 1 ? missed : 1) * rows->interval_ns;
+    sleep_until(rows->due_ns);
+    for (int64_t end_ns = monotonic_ns() + READ_TIMEOUT;
+         !frames_are_in(rows) && monotonic_ns() < end_ns;)
         sleep_until(monotonic_ns() + MILLISECOND);
 
-    board_accumulator_restart(&ticker->frames);
-    board_accumulator_update(&ticker->frames);
+    board_accumulator_restart(&rows->frames);
+    board_accumulator_update(&rows->frames);
 }
 
-const struct meter_summary *ticker_find(const struct ticker *ticker, struct scope scope,
-                                        const char *quantity)
+const struct meter_summary *interval_rows_find(const struct interval_rows *rows, struct scope scope,
+                                               const char *quantity)
 {
     char name[METER_NAME_SIZE];
     meter_name(name, scope, quantity);
-    return board_accumulator_find(&ticker->frames, name);
+    return board_accumulator_find(&rows->frames, name);
 }
 
-int ticker_explain(const struct ticker *ticker, struct scope scope, const char *quantity,
-                   const char *what)
+int interval_rows_explain(const struct interval_rows *rows, struct scope scope,
+                          const char *quantity, const char *what)
 {
     char name[METER_NAME_SIZE];
     meter_name(name, scope, quantity);
 
-    return fail(-ENODATA, "no %s: %s", what, connection_explain(&ticker->connection, name).text);
+    return fail(-ENODATA, "no %s: %s", what, connection_explain(&rows->connection, name).text);
 }
 
 struct amount format_fixed(double value, int decimals, const char *suffix)

@@ -1,4 +1,4 @@
-#include "region/ledger.h"
+#include "region/accounting.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -75,8 +75,8 @@ int accounting_add_region(struct thread_state *thread, const char *name,
     struct thread_region *parent = thread->innermost;
     if (!*name || strlen(name) > MAX_REGION_NAME)
         return fail(-EINVAL, "a region's name has 1 to %d bytes", MAX_REGION_NAME);
-    if (parent->depth == DEEPEST)
-        return fail(-E2BIG, "'%s' would nest more than %d regions deep", name, DEEPEST);
+    if (parent->depth == MAX_REGION_DEPTH)
+        return fail(-E2BIG, "'%s' would nest more than %d regions deep", name, MAX_REGION_DEPTH);
 
     struct region_stats *region;
     int status = find_region(parent->region, name, &region);

@@ -5,19 +5,19 @@
 #include "client/accumulator.h"
 
 /* The ticks at which a ring that is faster than `interval_ns` gives a frame. */
-struct beat {
+struct tick_grid {
     int64_t origin_ns;
     int64_t interval_ns; /* 0 for every frame */
 };
 
-struct stream {
+struct frame_stream {
     uint64_t generation; /* with `offset`, names the ring */
     size_t offset;
     struct meter_record *records;
     struct ring ring;
-    int64_t period_ns; /* the ring's */
-    int64_t pace_ns;   /* of what it gives */
-    uint64_t lost;     /* frames that were overwritten before they were read */
+    int64_t period_ns;        /* the ring's */
+    int64_t output_period_ns; /* of what it gives */
+    uint64_t lost;            /* frames that were overwritten before they were read */
 
     /* What it gives next, after stream_peek(); NULL to move on. */
     const uint64_t *head;
@@ -32,29 +32,29 @@ struct stream {
     uint64_t *frame;
     int64_t frame_ns;
     bool has_frame;
-    struct beat beat;
+    struct tick_grid grid;
     struct accumulator accumulator;
     uint64_t *downsampled; /* the frame that it last gave */
     int64_t tick_ns; /* of the frames in the accumulator, or else of the last that was given */
 };
 
 /* For the ring that holds `meter`, from about `start_ns` on. */
-int stream_open(struct stream *stream, const struct prony_meter *meter, struct beat beat,
+int stream_open(struct frame_stream *stream, const struct prony_meter *meter, struct tick_grid grid,
                 int64_t start_ns);
-void stream_close(struct stream *stream);
+void stream_close(struct frame_stream *stream);
 
-bool stream_covers(const struct stream *stream, const struct prony_meter *meter);
+bool stream_covers(const struct frame_stream *stream, const struct prony_meter *meter);
 
-/* Whether it has a head. Frames up to `settled_ns` are taken to have arrived. */
-bool stream_peek(struct stream *stream, int64_t settled_ns);
+/* Whether it has a head. Frames up to `complete_ns` are taken to have arrived. */
+bool stream_peek(struct frame_stream *stream, int64_t complete_ns);
 
 /* It will give the frames that the ring has now, and no later ones. */
-void stream_retire(struct stream *stream);
-bool stream_is_retired(const struct stream *stream);
-bool stream_is_spent(const struct stream *stream);
+void stream_retire(struct frame_stream *stream);
+bool stream_is_retired(const struct frame_stream *stream);
+bool stream_is_exhausted(const struct frame_stream *stream);
 
 /* Whether its head is the frame that our own sampler took as it stopped. */
-bool stream_is_closing(const struct stream *stream);
+bool stream_is_closing(const struct frame_stream *stream);
 
 /* Whether so much of the ring is unread that the writer may soon lap us. */
-bool stream_is_crowded(const struct stream *stream);
+bool stream_is_backlogged(const struct frame_stream *stream);

@@ -5,15 +5,15 @@
 #include "client/connection.h"
 #include "output/table.h"
 
-struct rhythm {
+struct row_schedule {
     int64_t interval_ns;
     uint64_t count; /* 0 for no end */
 };
 
 /* Reads "[interval [count]]" over the defaults in `rhythm`. An interval alone means no end. */
-int rhythm_parse(char **operands, struct rhythm *rhythm);
+int row_schedule_parse(char **operands, struct row_schedule *schedule);
 
-struct ticker {
+struct interval_rows {
     struct connection connection;
     struct board_accumulator frames;
     int64_t interval_ns; /* as asked, unless a source is slower */
@@ -21,20 +21,20 @@ struct ticker {
 };
 
 /* Takes the first frame. The machine and the globs must outlive the ticker. */
-int ticker_open(struct ticker *ticker, const struct machine *machine, const char *const *globs,
-                int64_t interval_ns);
-void ticker_close(struct ticker *ticker);
+int interval_rows_open(struct interval_rows *rows, const struct machine *machine,
+                       const char *const *globs, int64_t interval_ns);
+void interval_rows_close(struct interval_rows *rows);
 
 /* Waits out the next interval, which `frames` then covers. */
-void ticker_advance(struct ticker *ticker);
+void interval_rows_advance(struct interval_rows *rows);
 
 /* NULL where there is no such meter. */
-const struct meter_summary *ticker_find(const struct ticker *ticker, struct scope scope,
-                                        const char *quantity);
+const struct meter_summary *interval_rows_find(const struct interval_rows *rows, struct scope scope,
+                                               const char *quantity);
 
 /* Leaves the reason and the remedy for a meter's absence as the error, and gives -ENODATA. */
-int ticker_explain(const struct ticker *ticker, struct scope scope, const char *quantity,
-                   const char *what);
+int interval_rows_explain(const struct interval_rows *rows, struct scope scope,
+                          const char *quantity, const char *what);
 
 /* A dash where the value is unknown. */
 struct amount format_fixed(double value, int decimals, const char *suffix);
