@@ -92,11 +92,9 @@ static int check_exit_code(int exit_code, json_t *warnings)
 
 static void report(const struct load_level *level, const json_t *warnings)
 {
-    print_sanitized(stderr, given.output);
-    fputs(": ", stderr);
+    print_styled(stderr, NULL, "%s: ", given.output);
     load_level_print(stderr, level);
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        print_warning(stderr, 0, json_string_value(json_array_get(warnings, i)));
+    print_warnings(stderr, 0, warnings);
 }
 
 static int clone_into(struct output *output, const struct load_profile *kept, char **command,

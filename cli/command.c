@@ -232,7 +232,7 @@ static void print_help(const struct command *command, const struct command_optio
     print_usage(command);
     printf("\n%c%s.\n", toupper((unsigned char)command->summary[0]), command->summary + 1);
     if (command->details)
-        print_wrapped(stdout, 0, command->details);
+        print_wrapped(stdout, NULL, command->details);
     puts("\nOptions:");
     for (; *options; options++)
         print_option(*options);

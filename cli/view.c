@@ -36,7 +36,7 @@ static bool would_lose_recording(const char *output, char **inputs)
     return ends_with(output, ".csv") || ends_with(output, ".zst");
 }
 
-static void print_warnings(const struct recordings *recordings)
+static void notice_warnings(const struct recordings *recordings)
 {
     for (size_t i = 0; i < recordings->count; i++) {
         const json_t *warnings = recordings->items[i]->warnings;
@@ -63,7 +63,7 @@ static int run_view(char **operands)
     if (result < 0) {
         output_abandon(&output);
     } else {
-        print_warnings(&recordings);
+        notice_warnings(&recordings);
         json_t *document = chart_document(recordings.items, recordings.count, !given.json);
         (given.json ? json_print : chart_page_write)(output_begin(&output), document);
         result = output_close(&output);

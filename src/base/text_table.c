@@ -12,7 +12,8 @@ struct table_cell {
     const char *style;
 };
 
-void wrap_text(FILE *stream, int column, int line_width, const char *text)
+/* Prints words from `column`, where the cursor is, going on at that column on each new line. */
+static void wrap_text(FILE *stream, int column, int line_width, const char *text)
 {
     int at = column;
     for (size_t length; (length = strcspn(text, " ")) || *text; text += length + !!text[length]) {

@@ -62,6 +62,3 @@ void table_print_headings(struct text_table *table);
 /* Prints the headings and rows, without the columns in which every cell is empty, and frees the
  * cells. Gives -ENOMEM if one could not be stored. */
 int table_finish(struct text_table *table);
-
-/* Prints words from `column`, where the cursor is, going on at that column on each new line. */
-void wrap_text(FILE *stream, int column, int line_width, const char *text);

@@ -49,37 +49,33 @@ static void print_rows(FILE *stream, const struct candidate *candidate,
 
 static void print_candidate(FILE *stream, const struct comparison *comparison, size_t index)
 {
-    const struct palette *colours = palette_for(stream);
     const struct candidate *candidate = &comparison->candidates[index];
     size_t disturbed = 0;
     for (size_t run = 0; run < candidate->runs; run++)
         disturbed += candidate->disturbed[run];
 
-    fprintf(stream, "%s#%zu  ", colours->bold, index + 1);
-    print_sanitized(stream, candidate->command);
-    fprintf(stream, "%s\n    %smedians of %zu runs", colours->reset, colours->dim, candidate->runs);
+    print_styled(stream, SGR_BOLD, "#%zu  %s\n", index + 1, candidate->command);
+    print_styled(stream, SGR_DIM, "    medians of %zu runs", candidate->runs);
     if (disturbed)
-        fprintf(stream, ", %zu of them disturbed", disturbed);
+        print_styled(stream, SGR_DIM, ", %zu of them disturbed", disturbed);
 
     const struct contrast *contrast = NULL;
     if (comparison->baseline) {
-        fputs("; change from the baseline", stream);
+        print_styled(stream, SGR_DIM, "; change from the baseline");
         contrast = &candidate->to_baseline;
     } else if (index != comparison->reference) {
-        fprintf(stream, "; change from #%zu", comparison->reference + 1);
+        print_styled(stream, SGR_DIM, "; change from #%zu", comparison->reference + 1);
         contrast = &candidate->to_reference;
     }
-    fprintf(stream, "%s\n", colours->reset);
+    fputc('\n', stream);
     print_rows(stream, candidate, contrast);
     fputc('\n', stream);
 }
 
 /* Takes ownership of the text. */
-static void print_sentence(FILE *stream, const char *colour, char *text)
+static void print_sentence(FILE *stream, const char *style, char *text)
 {
-    fputs(colour, stream);
-    print_wrapped(stream, 0, text);
-    fputs(palette_for(stream)->reset, stream);
+    print_wrapped(stream, style, text);
     free(text);
 }
 
@@ -124,46 +120,39 @@ static void print_clock_note(FILE *stream, const struct comparison *comparison, 
     const struct interval *ratios = comparison->candidates[index].to_reference.ratios;
     struct interval clock = ratios[METRIC_CLOCK], wall = ratios[METRIC_WALL];
     if (wall.low > 1 && (1 / clock.low - 1) < MIN_REPORTED_CLOCK_SHARE * (wall.value - 1))
-        print_sentence(stream, "",
+        print_sentence(stream, NULL,
                        text_new("Turbo does not explain it: the real clock of #%zu is %s.",
                                 index + 1, change_of(clock).text));
 }
 
 static void print_conclusion(FILE *stream, const struct comparison *comparison)
 {
-    const struct palette *colours = palette_for(stream);
     for (size_t i = 0; i < comparison->count; i++)
         if (i != comparison->reference)
-            print_sentence(stream, comparison->has_winner ? colours->good : colours->bold,
+            print_sentence(stream, comparison->has_winner ? SGR_GOOD : SGR_BOLD,
                            describe_difference(comparison, i));
     if (comparison->count == 2 && !comparison->baseline)
         print_clock_note(stream, comparison, 1 - comparison->reference);
     for (size_t i = 0; comparison->baseline && i < comparison->count; i++)
-        print_sentence(stream,
-                       comparison->candidates[i].regressed ? colours->warning : colours->bold,
+        print_sentence(stream, comparison->candidates[i].regressed ? SGR_WARNING : SGR_BOLD,
                        describe_baseline_change(comparison, i));
 }
 
 static void print_notes(FILE *stream, const struct comparison *comparison)
 {
-    const struct palette *colours = palette_for(stream);
     json_t *warnings = comparison_warnings(comparison);
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        print_warning(stream, 0, json_string_value(json_array_get(warnings, i)));
+    print_warnings(stream, 0, warnings);
     json_decref(warnings);
 
     const struct metric_series *series = comparison->candidates[0].series;
     if (series[METRIC_CYCLES].record.quality == PRONY_ESTIMATED)
-        print_sentence(
-            stream, colours->dim,
-            text_new("~ No cycle counter is available: cycles are CPU time x real clock."));
+        print_wrapped(stream, SGR_DIM,
+                      "~ No cycle counter is available: cycles are CPU time x real clock.");
     if (series[METRIC_ENERGY].record.quality == PRONY_ESTIMATED)
-        print_sentence(
-            stream, colours->dim,
-            text_new("~ No energy sensor is available: energy is estimated from CPU time."));
+        print_wrapped(stream, SGR_DIM,
+                      "~ No energy sensor is available: energy is estimated from CPU time.");
     else if (*series[METRIC_ENERGY].record.name)
-        print_sentence(stream, colours->dim,
-                       text_new("Energy is for the whole machine during each run."));
+        print_wrapped(stream, SGR_DIM, "Energy is for the whole machine during each run.");
 }
 
 void comparison_print(FILE *stream, const struct comparison *comparison)

@@ -155,9 +155,8 @@ static void print_machine(FILE *stream, const struct machine_info *info)
 
 static void print_available_sources(FILE *stream, const struct machine_info *info)
 {
-    const struct palette *colours = palette_for(stream);
     const struct source_context *context;
-    fprintf(stream, "\n%sAvailable sources%s\n", colours->bold, colours->reset);
+    print_styled(stream, SGR_BOLD, "\nAvailable sources\n");
     for (size_t i = 0; (context = sampler_source(info->sampler, i)); i++) {
         bool is_used = sampler_meters_from(info->sampler, context) > 0;
         if (context->status == 0)
@@ -190,24 +189,21 @@ static void print_remedy(FILE *stream, const struct machine_info *info,
         if (has_same_remedy(context, first))
             print_row(stream, NULL, context->source->name, text_new("%s", context->reason));
     if (*first->remedy)
-        print_paragraph(stream, VALUE_COLUMN, palette_for(stream)->warning, "fix:", first->remedy);
+        print_paragraph(stream, VALUE_COLUMN, SGR_WARNING, "fix:", first->remedy);
 }
 
 void machine_info_print(FILE *stream, const struct machine_info *info)
 {
-    const struct palette *colours = palette_for(stream);
-    fprintf(stream, "%sMachine%s", colours->bold, colours->reset);
-    if (!sysroot_is_live()) {
-        fputs(" under ", stream);
-        print_sanitized(stream, sysroot_directory());
-    }
+    print_styled(stream, SGR_BOLD, "Machine");
+    if (!sysroot_is_live())
+        print_styled(stream, NULL, " under %s", sysroot_directory());
     fputc('\n', stream);
     print_machine(stream, info);
 
     print_available_sources(stream, info);
 
     const struct source_context *context;
-    fprintf(stream, "\n%sUnavailable sources%s\n", colours->bold, colours->reset);
+    print_styled(stream, SGR_BOLD, "\nUnavailable sources\n");
     for (size_t i = 0; (context = sampler_source(info->sampler, i)); i++)
         if (context->status < 0)
             print_remedy(stream, info, context);

@@ -77,14 +77,8 @@ static void print_nodes(FILE *stream, const struct job *job)
 
 static void print_finding(FILE *stream, const char *label, const char *subject, const char *text)
 {
-    const struct palette *colours = palette_for(stream);
-    fprintf(stream, "  %s%s:%s ", colours->warning, label, colours->reset);
-    if (subject) {
-        print_sanitized(stream, subject);
-        fputs(": ", stream);
-    }
-    print_sanitized(stream, text);
-    fputc('\n', stream);
+    print_styled(stream, SGR_WARNING, "  %s: ", label);
+    print_styled(stream, NULL, "%s%s%s\n", subject ? subject : "", subject ? ": " : "", text);
 }
 
 static void print_ranks(FILE *stream, const char *label, const struct rank_list *list,
@@ -124,14 +118,10 @@ static void print_findings(FILE *stream, const struct job *job)
 
 void job_print(FILE *stream, const struct job *job)
 {
-    const struct palette *colours = palette_for(stream);
     char *title = job_title(&job->ranks[0].launch);
-    fputs(colours->bold, stream);
-    print_sanitized(stream, job->ranks[0].command);
-    fprintf(stream, "%s  (", colours->reset);
-    print_sanitized(stream, title);
+    print_styled(stream, SGR_BOLD, "%s", job->ranks[0].command);
     size_t nodes = job->node_count + json_array_size(job->absent);
-    fprintf(stream, " on %zu node%s)\n\n", nodes, nodes == 1 ? "" : "s");
+    print_styled(stream, NULL, "  (%s on %zu node%s)\n\n", title, nodes, nodes == 1 ? "" : "s");
     free(title);
 
     print_totals(stream, job);

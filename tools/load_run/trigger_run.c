@@ -55,11 +55,10 @@ json_t *trigger_run_to_json(const struct trigger_run *run)
 
 static void print_heading(FILE *stream, const struct trigger_run *run)
 {
-    const struct palette *palette = palette_for(stream);
     const struct prony_trigger_setup *setup = &run->setup;
     size_t workers = json_array_size(run->cpus);
-    fprintf(stream, "%s%s%s: %zu worker%s", palette->bold, run->trigger->name, palette->reset,
-            workers, workers == 1 ? "" : "s");
+    print_styled(stream, SGR_BOLD, "%s", run->trigger->name);
+    fprintf(stream, ": %zu worker%s", workers, workers == 1 ? "" : "s");
     if (setup->variant)
         fprintf(stream, ", %s", setup->variant);
     if (setup->pattern)

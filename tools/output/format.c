@@ -1,24 +1,22 @@
 #include "output/format.h"
 
 #include "base/text.h"
-#include "base/text_table.h"
 #include "base/utf8.h"
 #include "board/naming.h"
 #include "util/alloc.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 enum { NARROWEST = 60, WIDEST = 100 };
 
-const struct palette *palette_for(FILE *stream)
+bool uses_colour(FILE *stream)
 {
-    static const struct palette plain = {"", "", "", "", ""};
-    static const struct palette coloured = {SGR_BOLD, SGR_DIM, SGR_GOOD, SGR_WARNING, SGR_RESET};
     const char *off = getenv("NO_COLOR"), *terminal = getenv("TERM");
     bool wanted = !(off && *off) && terminal && strcmp(terminal, "dumb") != 0;
-    return wanted && isatty(fileno(stream)) ? &coloured : &plain;
+    return wanted && isatty(fileno(stream));
 }
 
 size_t line_width(FILE *stream)
@@ -29,19 +27,23 @@ size_t line_width(FILE *stream)
     return size.ws_col < NARROWEST ? NARROWEST : size.ws_col;
 }
 
-void print_wrapped(FILE *stream, size_t column, const char *text)
+void print_styled(FILE *stream, const char *style, const char *format, ...)
 {
-    char *copy = must(strdup(text));
-    wrap_text(stream, (int)column, (int)line_width(stream), utf8_sanitize(copy));
-    fputc('\n', stream);
-    free(copy);
-}
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    must(length < 0 ? NULL : text);
 
-void print_sanitized(FILE *stream, const char *text)
-{
-    char *copy = must(strdup(text));
-    fputs(utf8_sanitize(copy), stream);
-    free(copy);
+    int leading = (int)strspn(format, "\n");
+    const char *ending = format + strlen(format);
+    for (; length > leading && ending[-1] == '\n'; ending--)
+        text[--length] = '\0';
+    bool is_styled = style && uses_colour(stream);
+    fprintf(stream, "%.*s%s%s%s%s", leading, format, is_styled ? style : "",
+            utf8_sanitize(text + leading), is_styled ? SGR_RESET : "", ending);
+    free(text);
 }
 
 char *shell_words(char *const *words)

@@ -1,24 +1,20 @@
 /* Text for people. */
 #pragma once
 
+#include "base/text_table.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Escape sequences on a terminal, unless NO_COLOR is set; else empty strings. */
-struct palette {
-    const char *bold, *dim, *good, *warning, *reset;
-};
-
-const struct palette *palette_for(FILE *stream);
+/* On a terminal, unless NO_COLOR is set. */
+bool uses_colour(FILE *stream);
 
 /* The terminal's width, within reason; 100 for anything else. */
 size_t line_width(FILE *stream);
 
-/* Prints `text` from `column`, where the cursor is, going on at that column on each new line. */
-void print_wrapped(FILE *stream, size_t column, const char *text);
-
-/* Prints text from outside, with '?' for whatever would drive a terminal. */
-void print_sanitized(FILE *stream, const char *text);
+/* Prints text, sanitised but for the line feeds that start and end `format` itself. The style is
+ * one of base/text_table.h, or NULL. */
+void print_styled(FILE *stream, const char *style, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* The words as one would type them to a shell. Free the result. */
 char *shell_words(char *const *words);

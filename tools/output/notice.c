@@ -1,6 +1,6 @@
 #include "output/notice.h"
 
-#include "output/format.h"
+#include "output/table.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -20,19 +20,33 @@ void notice(const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    fprintf(stderr, "prony%s%s: ", speaker ? " " : "", speaker ? speaker : "");
-    print_sanitized(stderr, text);
-    fputc('\n', stderr);
+    print_styled(stderr, NULL, "prony%s%s: %s\n", speaker ? " " : "", speaker ? speaker : "", text);
 }
 
-void print_paragraph(FILE *stream, int margin, const char *colour, const char *label,
+void print_wrapped(FILE *stream, const char *style, const char *text)
+{
+    struct table_column columns[] = {{NULL, ALIGN_WRAP, .style = style}};
+    struct text_table table = STREAMED_TABLE(stream, 0, columns);
+    TABLE_ADD_ROW(&table, text);
+}
+
+void print_paragraph(FILE *stream, int margin, const char *style, const char *label,
                      const char *text)
 {
-    fprintf(stream, "%*s%s%s%s ", margin, "", colour, label, palette_for(stream)->reset);
-    print_wrapped(stream, (size_t)margin + strlen(label) + 1, text);
+    struct table_column columns[] = {{NULL, ALIGN_LEFT, (int)strlen(label), style},
+                                     {NULL, ALIGN_WRAP}};
+    struct text_table table = STREAMED_TABLE(stream, margin, columns);
+    table.gap = 1;
+    TABLE_ADD_ROW(&table, label, text);
 }
 
 void print_warning(FILE *stream, int margin, const char *text)
 {
-    print_paragraph(stream, margin, palette_for(stream)->warning, "warning:", text);
+    print_paragraph(stream, margin, SGR_WARNING, "warning:", text);
+}
+
+void print_warnings(FILE *stream, int margin, const json_t *warnings)
+{
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        print_warning(stream, margin, json_string_value(json_array_get(warnings, i)));
 }

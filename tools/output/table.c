@@ -13,7 +13,7 @@ struct text_table table_new(FILE *stream, int margin, const struct table_column 
                                margin,
                                .gap = 2,
                                .line_width = (int)line_width(stream),
-                               .has_colour = *palette_for(stream)->reset,
+                               .has_colour = uses_colour(stream),
                                .is_streamed = is_streamed};
 }
 

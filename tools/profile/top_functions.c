@@ -25,11 +25,8 @@ static struct amount figure(const struct profile *profile, enum weight weight, d
 
 static void print_totals(FILE *stream, const struct profile *profile)
 {
-    const struct palette *palette = palette_for(stream);
-    fprintf(stream, "\n%s", palette->bold);
-    print_sanitized(stream, profile->subject);
-    fprintf(stream, "%s, for %s\n\n", palette->reset,
-            format_amount(seconds_of(profile->wall_ns), "s").text);
+    print_styled(stream, SGR_BOLD, "\n%s", profile->subject);
+    fprintf(stream, ", for %s\n\n", format_amount(seconds_of(profile->wall_ns), "s").text);
     struct text_table table = report_table(stream);
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
         char *remark = weight_remark(profile, weight);
@@ -134,12 +131,8 @@ void top_functions_print(FILE *stream, const struct profile *profile, const char
 
     json_t *warnings = profile_warnings(profile);
     fputs(json_array_size(warnings) ? "\n" : "", stream);
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        print_warning(stream, 2, json_string_value(json_array_get(warnings, i)));
+    print_warnings(stream, 2, warnings);
     json_decref(warnings);
-    if (path) {
-        fputs("\n  Saved in ", stream);
-        print_sanitized(stream, path);
-        fputc('\n', stream);
-    }
+    if (path)
+        print_styled(stream, NULL, "\n  Saved in %s\n", path);
 }

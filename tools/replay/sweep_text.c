@@ -45,8 +45,7 @@ static void print_events(FILE *stream, const struct level_report *report)
                                                   {"counted by"}};
     struct text_table table = TABLE(stream, 2, columns);
     if (report->outcome_count > 0)
-        fprintf(stream, "%s%81s%s\n", palette_for(stream)->dim, "error per second",
-                palette_for(stream)->reset);
+        print_styled(stream, SGR_DIM, "%81s\n", "error per second");
     for (size_t i = 0; i < report->outcome_count; i++)
         add_event(&table, &report->outcomes[i]);
     table_print(&table);
@@ -75,9 +74,8 @@ static void print_energy(FILE *stream, const struct level_report *report, const 
 void sweep_print_last_level(FILE *stream, const struct sweep *sweep)
 {
     const struct level_report *report = &sweep->levels[sweep->level_count - 1];
-    const struct palette *palette = palette_for(stream);
-    fprintf(stream, "%sLevel %g%%%s: %zu worker%s, %s", palette->bold, report->level_pct,
-            palette->reset, report->workers, report->workers == 1 ? "" : "s",
+    print_styled(stream, SGR_BOLD, "Level %g%%", report->level_pct);
+    fprintf(stream, ": %zu worker%s, %s", report->workers, report->workers == 1 ? "" : "s",
             format_amount(report->seconds, "s").text);
     if (!isnan(report->clock_mhz))
         fprintf(stream, " at %s", format_amount(report->clock_mhz, "MHz").text);
@@ -99,10 +97,9 @@ static void print_levels(FILE *stream, const struct sweep *sweep)
                                                   {"energy per unit", ALIGN_RIGHT},
                                                   {"power error", ALIGN_RIGHT}};
     struct text_table table = TABLE(stream, 2, columns);
-    const struct palette *palette = palette_for(stream);
     char *unit = sweep_work_unit(sweep);
-    fprintf(stream, "%sEfficiency%s: a unit of work is a %s\n", palette->bold, palette->reset,
-            unit);
+    print_styled(stream, SGR_BOLD, "Efficiency");
+    fprintf(stream, ": a unit of work is a %s\n", unit);
     free(unit);
     for (const struct level_report *level = sweep->levels;
          level < sweep->levels + sweep->level_count; level++) {
@@ -126,6 +123,5 @@ void sweep_print_summary(FILE *stream, const struct sweep *sweep)
         fprintf(stream, "Power error: mean %s, max %s, CV %s\n",
                 signed_percent(power.mean_pct).text, signed_percent(power.max_pct).text,
                 format_amount(power.cv_pct, "%").text);
-    for (size_t i = 0; i < json_array_size(sweep->warnings); i++)
-        print_warning(stream, 0, json_string_value(json_array_get(sweep->warnings, i)));
+    print_warnings(stream, 0, sweep->warnings);
 }

@@ -22,8 +22,7 @@ void report_begin(struct selftest *test, const char *machine)
     if (!test->stream)
         return;
     struct text_table table = STREAMED_TABLE(test->stream, 2, columns);
-    print_sanitized(test->stream, machine);
-    fputs("\n\n", test->stream);
+    print_styled(test->stream, NULL, "%s\n\n", machine);
     table_print_headings(&table);
     fflush(test->stream);
 }

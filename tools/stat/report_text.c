@@ -18,7 +18,6 @@ enum { REMARK_SIZE = 256 };
 
 struct page {
     FILE *stream;
-    const struct palette *colours;
     const struct run_report *report;
     struct text_table *table;
 };
@@ -163,14 +162,14 @@ static void print_missing(const struct page *page)
                         sensors[i].words);
     if (*text) {
         text_format(text + strlen(text), sizeof text - strlen(text), " ('prony info' says why)");
-        print_paragraph(page->stream, 2, page->colours->dim, "not measured:", text);
+        print_paragraph(page->stream, 2, SGR_DIM, "not measured:", text);
     }
 
     for (const struct missing *missing = page->report->missing;
          missing < page->report->missing + page->report->missing_count; missing++) {
         if (missing->asked_for) {
             char *line = text_new("%s: %s", meter_quantity(missing->name), missing->reason);
-            print_paragraph(page->stream, 2, page->colours->warning, "not counted:", line);
+            print_paragraph(page->stream, 2, SGR_WARNING, "not counted:", line);
             free(line);
         }
     }
@@ -179,9 +178,7 @@ static void print_missing(const struct page *page)
 static void print_heading(const struct page *page, const char *subject)
 {
     const struct run_report *report = page->report;
-    fprintf(page->stream, "\n%s", page->colours->bold);
-    print_sanitized(page->stream, subject);
-    fputs(page->colours->reset, page->stream);
+    print_styled(page->stream, SGR_BOLD, "\n%s", subject);
     if (report->runs > 1)
         fprintf(page->stream, "  (mean of %zu runs)", report->runs);
     if (report->ending.signal)
@@ -194,7 +191,7 @@ static void print_heading(const struct page *page, const char *subject)
 void run_report_print(FILE *stream, const char *subject, const struct run_report *report)
 {
     struct text_table table = report_table(stream);
-    struct page page = {stream, palette_for(stream), report, &table};
+    struct page page = {stream, report, &table};
     print_heading(&page, subject);
     print_time(&page);
     print_clock(&page);

@@ -135,10 +135,7 @@ static void print_totals(FILE *stream, const struct throttled_run *result)
 
 void throttled_run_print(FILE *stream, const struct throttled_run *result, const char *command)
 {
-    const struct palette *colours = palette_for(stream);
-    fprintf(stream, "\n%s", colours->bold);
-    print_sanitized(stream, command);
-    fputs(colours->reset, stream);
+    print_styled(stream, SGR_BOLD, "\n%s", command);
     if (result->run.ending.exit_code)
         fprintf(stream, "  (exit status %d)", result->run.ending.exit_code);
     fputs("\n\n", stream);
@@ -150,11 +147,11 @@ void throttled_run_print(FILE *stream, const struct throttled_run *result, const
     fputc('\n', stream);
 
     if (regions->count > 0 && regions->items->decision == DECISION_UNTRIED)
-        print_paragraph(stream, 2, colours->dim, "not tried:",
+        print_paragraph(stream, 2, SGR_DIM, "not tried:",
                         "a region is tried with fewer threads once it has been called some tens of "
                         "times, while the meters show a loaded machine");
     if (regions->count > 0 && isnan(measured_energy_j(&result->run.figures)))
-        print_paragraph(stream, 2, colours->dim, "not measured:", "energy ('prony info' says why)");
+        print_paragraph(stream, 2, SGR_DIM, "not measured:", "energy ('prony info' says why)");
     for (size_t i = 0; i < result->warning_count; i++)
         print_warning(stream, 2, result->warnings[i]);
 }

@@ -63,7 +63,7 @@ static void close_on_any_exit(void)
 
 static void choose_colours(void)
 {
-    in_colour = *palette_for(stdout)->reset && curses.has_colors() && curses.start_color() == OK &&
+    in_colour = uses_colour(stdout) && curses.has_colors() && curses.start_color() == OK &&
                 curses.use_default_colors() == OK;
     if (in_colour) {
         curses.init_pair(STYLE_OK, COLOR_GREEN, -1);

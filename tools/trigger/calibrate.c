@@ -15,10 +15,9 @@ static void print_calibration(FILE *stream, size_t event, const struct calibrati
     static const struct table_column columns[] = {
         {.min_width = NAME_WIDTH}, {NULL, ALIGN_RIGHT, 8}, {.min_width = 2}, {.style = SGR_DIM}};
     struct text_table table = STREAMED_TABLE(stream, 2, columns);
-    const struct palette *palette = palette_for(stream);
     const struct prony_trigger *other;
-    fprintf(stream, "%s%s%s: %.3g ns each\n", palette->bold, prony_trigger_at(event)->name,
-            palette->reset, calibration->cost_ns);
+    print_styled(stream, SGR_BOLD, "%s", prony_trigger_at(event)->name);
+    fprintf(stream, ": %.3g ns each\n", calibration->cost_ns);
     for (size_t i = 0; (other = prony_trigger_at(i)); i++)
         if (i != event && calibration->effects[i] / calibration->cost_ns * 1e9 >= MIN_PRINTED_RATE)
             TABLE_ADD_ROW(&table, other->name, format_amount(calibration->effects[i], "").text,

@@ -85,9 +85,8 @@ static void validate_event(struct validation *validation, size_t event,
 {
     FILE *stream = validation->stream;
     if (stream) {
-        const struct palette *palette = palette_for(stream);
-        fprintf(stream, "%s%s%s%s\n", json_array_size(validation->runs) ? "\n" : "", palette->bold,
-                prony_trigger_at(event)->name, palette->reset);
+        print_styled(stream, SGR_BOLD, json_array_size(validation->runs) ? "\n%s\n" : "%s\n",
+                     prony_trigger_at(event)->name);
         struct text_table table = STREAMED_TABLE(stream, 2, columns);
         table_print_headings(&table);
     }
