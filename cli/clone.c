@@ -3,7 +3,7 @@
 #include "command.h"
 #include "load_capture/profile_builder.h"
 #include "output/format.h"
-#include "output/json_file.h"
+#include "output/json.h"
 #include "output/output.h"
 #include "util/alloc.h"
 

@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "compare/benchmark.h"
 #include "compare/report.h"
-#include "output/json_file.h"
+#include "output/json.h"
 #include "output/output.h"
 #include "process/signals.h"
 #include "sampling_options.h"

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "compare/significance.h"
-#include "output/figure_reader.h"
-#include "output/json_file.h"
+#include "output/figures.h"
+#include "output/json.h"
 #include "util/alloc.h"
 
 enum { FIELD_SIZE = 128 };

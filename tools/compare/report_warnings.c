@@ -1,7 +1,7 @@
 #include "compare/report.h"
 
 #include "compare/significance.h"
-#include "output/json_file.h"
+#include "output/json.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "job/job.h"
 
 #include "base/statistics.h"
-#include "output/json_file.h"
+#include "output/json.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include "base/statistics.h"
 #include "base/text.h"
-#include "output/json_file.h"
+#include "output/json.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>

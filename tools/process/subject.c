@@ -6,7 +6,7 @@
 #include "machine/cgroup.h"
 #include "machine/perf_access.h"
 #include "machine/process_tree.h"
-#include "output/json_file.h"
+#include "output/json.h"
 #include "util/alloc.h"
 
 #include <sys/syscall.h>

@@ -1,7 +1,7 @@
 /* A baseline: an earlier profile of the same work, to find the functions that became slower. */
 #pragma once
 
-#include "output/json_file.h"
+#include "output/json.h"
 
 struct function;
 

@@ -1,7 +1,7 @@
 #include "profile/profile.h"
 
 #include "output/format.h"
-#include "output/json_file.h"
+#include "output/json.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>

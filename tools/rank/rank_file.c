@@ -1,8 +1,8 @@
 #include "rank/rank_file.h"
 
 #include "base/text.h"
-#include "output/figure_reader.h"
-#include "output/json_file.h"
+#include "output/figures.h"
+#include "output/json.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
