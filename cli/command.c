@@ -93,11 +93,11 @@ static const struct command_option *find_by_letter(char letter)
 static int unknown_option_error(const char *word, const char *unknown, int length)
 {
     const char *name = word + strspn(word, "-");
-    struct guess guess = {.typed = name, .length = strcspn(name, "=")};
+    struct suggestion suggestion = {.typed = name, .length = strcspn(name, "=")};
     for (const struct command_option **option = active_options; *option; option++)
-        guess_consider(&guess, (*option)->name);
+        suggestion_consider(&suggestion, (*option)->name);
     return usage_error("there is no option %s%.*s%s", word[1] == '-' ? "--" : "-", length, unknown,
-                       guess_hint(&guess, "--").text);
+                       format_suggestion(&suggestion, "--").text);
 }
 
 static int store_count(const struct command_option *option, const char *value)

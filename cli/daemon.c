@@ -25,7 +25,7 @@ static void print_startup_notice(const struct daemon *daemon)
                "'groupadd --system " DAEMON_GROUP "' and restart");
     notice("publishing %zu meters every %s in %s, for %s%s",
            board_meter_count(sampler_board(daemon->sampler)),
-           format_amount(seconds_of(given.interval_ns), "s").text, daemon->directory,
+           format_value(seconds_of(given.interval_ns), "s").text, daemon->directory,
            daemon->access == ACCESS_GROUP ? "the group " DAEMON_GROUP : "this user",
            given.is_public ? ", and averages for everyone" : " alone");
 }

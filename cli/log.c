@@ -50,7 +50,7 @@ static int read_interval(const char *text, int64_t *interval_ns)
                            is_bare ? ", and a bare number is microseconds" : "");
     if (is_bare)
         notice("taking -i %s as microseconds (%s)", text,
-               format_amount(seconds_of(*interval_ns), "s").text);
+               format_value(seconds_of(*interval_ns), "s").text);
     return 0;
 }
 

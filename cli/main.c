@@ -25,10 +25,10 @@ static int unknown_command_error(const char *name)
 {
     if (name[0] == '-')
         return usage_error("options follow the command's name, as in 'prony stat %s ...'", name);
-    struct guess guess = {.typed = name, .length = strlen(name)};
+    struct suggestion suggestion = {.typed = name, .length = strlen(name)};
     for (size_t i = 0; commands[i].command; i++)
-        guess_consider(&guess, commands[i].command->name);
-    return usage_error("there is no command '%s'%s", name, guess_hint(&guess, "").text);
+        suggestion_consider(&suggestion, commands[i].command->name);
+    return usage_error("there is no command '%s'%s", name, format_suggestion(&suggestion, "").text);
 }
 
 static int dispatch(int argc, char **argv)

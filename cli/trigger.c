@@ -120,11 +120,12 @@ static int check_usage(char **operands)
 
 static int unknown_event(const char *name)
 {
-    struct guess guess = {name, strlen(name)};
+    struct suggestion suggestion = {name, strlen(name)};
     for (size_t event = 0; prony_trigger_at(event); event++)
-        guess_consider(&guess, prony_trigger_at(event)->name);
+        suggestion_consider(&suggestion, prony_trigger_at(event)->name);
     return usage_error("%s%s", error_text(),
-                       guess.best ? guess_hint(&guess, "").text : "; --list names them");
+                       suggestion.best ? format_suggestion(&suggestion, "").text
+                                       : "; --list names them");
 }
 
 static int run_trigger(char **operands)

@@ -71,14 +71,14 @@ static void statistics_match_known_values(void **state)
 
 static void amounts_read_well(void **state)
 {
-    assert_string_equal(format_amount(0.00125, "s").text, "1.25 ms");
-    assert_string_equal(format_amount(12.34, "s").text, "12.3 s");
-    assert_string_equal(format_amount(2899.6, "MHz").text, "2,900 MHz");
-    assert_string_equal(format_amount(1234567, "").text, "1,234,567");
-    assert_string_equal(format_amount(3 << 19, "B").text, "1.50 MiB");
-    assert_string_equal(format_amount(-1234, "").text, "-1,234");
-    assert_string_equal(format_amount(1e300, "W").text, "1e+300 W");
-    assert_string_equal(format_amount(NAN, "W").text, "-");
+    assert_string_equal(format_value(0.00125, "s").text, "1.25 ms");
+    assert_string_equal(format_value(12.34, "s").text, "12.3 s");
+    assert_string_equal(format_value(2899.6, "MHz").text, "2,900 MHz");
+    assert_string_equal(format_value(1234567, "").text, "1,234,567");
+    assert_string_equal(format_value(3 << 19, "B").text, "1.50 MiB");
+    assert_string_equal(format_value(-1234, "").text, "-1,234");
+    assert_string_equal(format_value(1e300, "W").text, "1e+300 W");
+    assert_string_equal(format_value(NAN, "W").text, "-");
 }
 
 static void option_structs_may_grow(void **state)

@@ -108,7 +108,7 @@ void load_level_print(FILE *stream, const struct load_level *level)
 {
     struct load_step mean = load_level_mean(level);
     fprintf(stream, "level %g%%, %s in %zu step%s, %zu worker%s\n", level->level_pct,
-            format_amount(mean.seconds, "s").text, level->step_count,
+            format_value(mean.seconds, "s").text, level->step_count,
             level->step_count == 1 ? "" : "s", level->workers, level->workers == 1 ? "" : "s");
     struct text_table table = report_table(stream);
     for (size_t i = 0; i < LOAD_QUANTITIES; i++) {
@@ -124,6 +124,6 @@ void load_level_print(FILE *stream, const struct load_level *level)
                               : "per second");
     }
     if (!isnan(level->power_w))
-        TABLE_ADD_ROW(&table, "power", format_amount(level->power_w, "W").text);
+        TABLE_ADD_ROW(&table, "power", format_value(level->power_w, "W").text);
     table_print(&table);
 }

@@ -38,7 +38,7 @@ static void print_rows(FILE *stream, const struct candidate *candidate,
         struct figure median = candidate_median(candidate, metric);
         if (isnan(median.value))
             continue;
-        TABLE_ADD_CELLS(&table, compare_metrics[metric].words, figure_amount(&median).text);
+        TABLE_ADD_CELLS(&table, compare_metrics[metric].words, format_figure(&median).text);
         if (contrast)
             table_add_cell(&table, is_significant(contrast->ratios[metric]) ? SGR_BOLD : SGR_DIM,
                            "%s", change_of(contrast->ratios[metric]).text);

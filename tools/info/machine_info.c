@@ -122,8 +122,8 @@ static void print_turbo(FILE *stream, const struct turbo *turbo)
         unsigned cores = turbo->steps[i].active_cores;
         print_row(stream, NULL, label,
                   text_new("%s with %s%zu core%s active",
-                           format_amount(turbo->steps[i].mhz, "MHz").text,
-                           cores > 1 ? "up to " : "", COUNTED(cores)));
+                           format_value(turbo->steps[i].mhz, "MHz").text, cores > 1 ? "up to " : "",
+                           COUNTED(cores)));
         label = "";
     }
 }
@@ -136,11 +136,10 @@ static void print_machine(FILE *stream, const struct machine_info *info)
     print_row(stream, NULL, "processor",
               family && family != name ? text_new("%s (%s)%s", name, family, guest)
                                        : text_new("%s%s", name ? name : "unknown", guest));
-    print_row(
-        stream, NULL, "base clock",
-        info->base.source
-            ? text_new("%s (from %s)", format_amount(info->base.mhz, "MHz").text, info->base.source)
-            : text_new("unknown"));
+    print_row(stream, NULL, "base clock",
+              info->base.source ? text_new("%s (from %s)", format_value(info->base.mhz, "MHz").text,
+                                           info->base.source)
+                                : text_new("unknown"));
     print_turbo(stream, &info->turbo);
 
     char allowed[40] = "";

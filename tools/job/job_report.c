@@ -28,7 +28,7 @@ static void print_totals(FILE *stream, const struct job *job)
         const struct figure *power = figures_find(&job->figures, energy_meters[kind].power);
         if (power)
             add_total(&table, job, energy_meters[kind].title, energy_meters[kind].energy,
-                      figure_amount(power).text);
+                      format_figure(power).text);
     }
     add_total(&table, job, "real clock", "system.clock_mhz", "mean of the nodes");
     add_total(&table, job, "temperature", "system.temp_c", "peak");
@@ -39,9 +39,9 @@ static void add_node(struct text_table *table, const struct job_node *node)
 {
     const char *energy = energy_meters[energy_kind_in_figures(&node->figures)].energy;
     const char *names[] = {"cmd.wall_s", "cmd.cpu_s", energy, "system.clock_mhz", "system.temp_c"};
-    TABLE_ADD_CELLS(table, node->name, format_amount((double)node->rank_count, "").text);
+    TABLE_ADD_CELLS(table, node->name, format_value((double)node->rank_count, "").text);
     for (size_t i = 0; i < LENGTH(names); i++)
-        TABLE_ADD_CELLS(table, figure_amount(figures_find(&node->figures, names[i])).text);
+        TABLE_ADD_CELLS(table, format_figure(figures_find(&node->figures, names[i])).text);
     table_end_row(table);
 }
 

@@ -51,12 +51,11 @@ static char *describe_slow(const struct job_node *node, double median_s, double 
 {
     double mhz = -slowness_of(node);
     if (mhz < (1 - SLOW_FRACTION) * median_mhz)
-        return text_new("it ran at %s, against a typical %s", format_amount(mhz, "MHz").text,
-                        format_amount(median_mhz, "MHz").text);
+        return text_new("it ran at %s, against a typical %s", format_value(mhz, "MHz").text,
+                        format_value(median_mhz, "MHz").text);
     if (node->longest_s - median_s > fmax(MIN_DELAY_S, SLOW_FRACTION * median_s))
         return text_new("its slowest rank took %s, against a typical %s",
-                        format_amount(node->longest_s, "s").text,
-                        format_amount(median_s, "s").text);
+                        format_value(node->longest_s, "s").text, format_value(median_s, "s").text);
     return NULL;
 }
 

@@ -33,14 +33,14 @@ int parse_event_amount(const struct prony_trigger *trigger, const char *text, ui
     return status == 0 && *amount == 0 ? fail(-ERANGE, "it must be more than 0") : status;
 }
 
-struct amount event_amount(const struct prony_trigger *trigger, double amount)
+struct value_text event_amount(const struct prony_trigger *trigger, double amount)
 {
     if (is_time(trigger))
-        return format_amount(amount / 1e9, "s");
-    return format_amount(round(amount), trigger->unit ? trigger->unit : "");
+        return format_value(amount / 1e9, "s");
+    return format_value(round(amount), trigger->unit ? trigger->unit : "");
 }
 
-struct amount short_amount(const struct prony_trigger *trigger, double amount)
+struct value_text short_amount(const struct prony_trigger *trigger, double amount)
 {
     static const char *const prefixes[] = {"", "k", "M", "G", "T"};
     if (is_time(trigger) || !isfinite(amount))
@@ -48,17 +48,17 @@ struct amount short_amount(const struct prony_trigger *trigger, double amount)
     size_t power = 0;
     for (; amount >= 999.5 && power + 1 < LENGTH(prefixes); power++)
         amount /= 1000;
-    struct amount result;
+    struct value_text result;
     text_format(result.text, sizeof result.text, "%.3g%s%s%s", amount, trigger->unit ? " " : "",
                 prefixes[power], trigger->unit ? trigger->unit : "");
     return result;
 }
 
-struct amount signed_percent(double percent)
+struct value_text signed_percent(double percent)
 {
-    struct amount amount = {"-"};
+    struct value_text amount = {"-"};
     if (percent >= 1e5)
-        return (struct amount){">+99999%"};
+        return (struct value_text){">+99999%"};
     if (isfinite(percent))
         text_format(amount.text, sizeof amount.text, "%+.*f%%", fabs(percent) < 1000 ? 2 : 0,
                     fabs(percent) < 0.005 ? 0 : percent);

@@ -8,13 +8,13 @@
 /* A count or a size; for time also a duration, or a percentage of a second. */
 int parse_event_amount(const struct prony_trigger *trigger, const char *text, uint64_t *amount);
 
-struct amount event_amount(const struct prony_trigger *trigger, double amount);
+struct value_text event_amount(const struct prony_trigger *trigger, double amount);
 
 /* Three significant digits and an SI prefix, for rates and costs. */
-struct amount short_amount(const struct prony_trigger *trigger, double amount);
+struct value_text short_amount(const struct prony_trigger *trigger, double amount);
 
 /* With its sign; "-" for NAN. */
-struct amount signed_percent(double percent);
+struct value_text signed_percent(double percent);
 
 /* NAN where the event was not counted. */
 double deviation_pct(const struct prony_load_result *result);

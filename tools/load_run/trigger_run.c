@@ -64,7 +64,7 @@ static void print_heading(FILE *stream, const struct trigger_run *run)
     if (setup->pattern)
         fprintf(stream, ", %s", setup->pattern);
     if (setup->working_set)
-        fprintf(stream, " over %s%s", format_amount((double)setup->working_set, "B").text,
+        fprintf(stream, " over %s%s", format_value((double)setup->working_set, "B").text,
                 workers == 1 ? "" : " each");
     if (setup->cache && strcmp(setup->cache, "bypass") == 0)
         fputs(", bypassing the caches", stream);
@@ -91,7 +91,7 @@ void trigger_run_print(FILE *stream, const struct trigger_run *run)
                   origin);
     if (!isnan(deviation_pct(result)))
         TABLE_ADD_ROW(&table, "deviation", signed_percent(deviation_pct(result)).text);
-    TABLE_ADD_ROW(&table, "time", format_amount(result->seconds, "s").text, "", rate);
+    TABLE_ADD_ROW(&table, "time", format_value(result->seconds, "s").text, "", rate);
     table_print(&table);
     free(origin);
     free(rate);

@@ -73,7 +73,7 @@ static void check_period(const struct logger *logger)
     int64_t period_ns = merger_state(&logger->merger).shortest_period_ns;
     if (asked_ns && period_ns > asked_ns)
         notice("the fastest of these sources has a frame only every %s",
-               format_amount(seconds_of(period_ns), "s").text);
+               format_value(seconds_of(period_ns), "s").text);
 }
 
 /* A daemon that is suspended or hung still holds its section, but adds no frames. */

@@ -20,7 +20,7 @@ static void check_steal(struct run_report *report)
         run_report_warn(report, DISTURBED_STEAL,
                         text_new("the hypervisor withheld %.0f%% of the CPU time that this machine "
                                  "asked for (%s of steal time)",
-                                 100 * steal_s / wanted_s, format_amount(steal_s, "s").text));
+                                 100 * steal_s / wanted_s, format_value(steal_s, "s").text));
 }
 
 static void check_quota(struct run_report *report)
@@ -31,7 +31,7 @@ static void check_quota(struct run_report *report)
         run_report_warn(
             report, DISTURBED_QUOTA,
             text_new("the cgroup's CPU quota throttled it for %s, in %.0f of %.0f periods",
-                     format_amount(figures_value(figures, "cgroup.throttled_s"), "s").text, periods,
+                     format_value(figures_value(figures, "cgroup.throttled_s"), "s").text, periods,
                      fmax(periods, figures_value(figures, "cgroup.periods"))));
 }
 

@@ -22,12 +22,12 @@ struct msr_reading {
 
 static int unknown_register_error(enum vendor vendor, const char *text)
 {
-    struct guess guess = {.typed = text, .length = strlen(text)};
+    struct suggestion suggestion = {.typed = text, .length = strlen(text)};
     for (const struct known_msr *known = known_msrs; known->name; known++)
         if (msr_applies(known, vendor))
-            guess_consider(&guess, known->name);
+            suggestion_consider(&suggestion, known->name);
     return fail(-EINVAL, "'%s' is neither a number such as 0x1a2 nor a name that --list shows%s",
-                text, guess_hint(&guess, "").text);
+                text, format_suggestion(&suggestion, "").text);
 }
 
 static int parse_register(struct dump_request *request, enum vendor vendor, const char *text)

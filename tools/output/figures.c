@@ -4,23 +4,23 @@
 #include "output/table.h"
 #include "util/alloc.h"
 
-struct amount figure_amount(const struct figure *figure)
+struct value_text format_figure(const struct figure *figure)
 {
-    struct amount amount = {"-"};
+    struct value_text result = {"-"};
     if (figure)
-        text_format(amount.text, sizeof amount.text, "%s%s",
+        text_format(result.text, sizeof result.text, "%s%s",
                     figure->record.quality == PRONY_ESTIMATED ? "~" : "",
-                    format_amount(figure->value, figure->record.unit).text);
-    return amount;
+                    format_value(figure->value, figure->record.unit).text);
+    return result;
 }
 
-struct amount format_range(const struct figure *figure)
+struct value_text format_range(const struct figure *figure)
 {
-    struct amount range = {""};
+    struct value_text range = {""};
     if (figure && !isnan(figure->low))
         text_format(range.text, sizeof range.text, "%s to %s",
-                    format_amount(figure->low, figure->record.unit).text,
-                    format_amount(figure->high, figure->record.unit).text);
+                    format_value(figure->low, figure->record.unit).text,
+                    format_value(figure->high, figure->record.unit).text);
     return range;
 }
 
@@ -59,9 +59,9 @@ void figures_print(FILE *stream, const struct figures *figures)
     for (size_t i = 0; i < figures->count; i++) {
         const struct figure *figure = &figures->items[i];
         const struct meter_record *record = &figure->record;
-        struct amount range = format_range(figure);
+        struct value_text range = format_range(figure);
         const char *remark = *range.text ? range.text : record->note;
-        TABLE_ADD_CELLS(&table, record->name, figure_amount(figure).text);
+        TABLE_ADD_CELLS(&table, record->name, format_figure(figure).text);
         table_add_cell(&table, NULL, "%s, %s%s%s", record->source, quality_name(record->quality),
                        *remark ? ", " : "", remark);
         table_end_row(&table);

@@ -6,10 +6,10 @@
 #include "output/json.h"
 
 /* The value with its unit, and a ~ before an estimate; "-" for NULL. */
-struct amount figure_amount(const struct figure *figure);
+struct value_text format_figure(const struct figure *figure);
 
 /* "1.2 J to 3.4 J" for an estimate; else empty. */
-struct amount format_range(const struct figure *figure);
+struct value_text format_range(const struct figure *figure);
 
 /* A reading, or null for NULL; and an object of names and readings. */
 json_t *figure_to_json(const struct figure *figure);

@@ -10,7 +10,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { NARROWEST = 60, WIDEST = 100 };
+enum { MIN_LINE_WIDTH = 60, MAX_LINE_WIDTH = 100 };
 
 bool uses_colour(FILE *stream)
 {
@@ -22,9 +22,10 @@ bool uses_colour(FILE *stream)
 size_t line_width(FILE *stream)
 {
     struct winsize size;
-    if (ioctl(fileno(stream), TIOCGWINSZ, &size) < 0 || size.ws_col == 0 || size.ws_col > WIDEST)
-        return WIDEST;
-    return size.ws_col < NARROWEST ? NARROWEST : size.ws_col;
+    if (ioctl(fileno(stream), TIOCGWINSZ, &size) < 0 || size.ws_col == 0 ||
+        size.ws_col > MAX_LINE_WIDTH)
+        return MAX_LINE_WIDTH;
+    return size.ws_col < MIN_LINE_WIDTH ? MIN_LINE_WIDTH : size.ws_col;
 }
 
 void print_styled(FILE *stream, const char *style, const char *format, ...)
@@ -62,40 +63,40 @@ char *shell_words(char *const *words)
     return text;
 }
 
-static struct amount with_commas(double value, const char *unit)
+static struct value_text with_commas(double value, const char *unit)
 {
     char digits[24];
-    struct amount amount;
+    struct value_text result;
     if (!text_format(digits, sizeof digits, "%.0f", fabs(value))) {
-        text_format(amount.text, sizeof amount.text, "%.3g%s%s", value, *unit ? " " : "", unit);
-        return amount;
+        text_format(result.text, sizeof result.text, "%.3g%s%s", value, *unit ? " " : "", unit);
+        return result;
     }
 
     size_t length = 0;
     if (round(value) < 0)
-        amount.text[length++] = '-';
+        result.text[length++] = '-';
     for (const char *digit = digits; *digit; digit++) {
         if (digit > digits && strlen(digit) % 3 == 0)
-            amount.text[length++] = ',';
-        amount.text[length++] = *digit;
+            result.text[length++] = ',';
+        result.text[length++] = *digit;
     }
-    text_format(amount.text + length, sizeof amount.text - length, "%s%s", *unit ? " " : "", unit);
-    return amount;
+    text_format(result.text + length, sizeof result.text - length, "%s%s", *unit ? " " : "", unit);
+    return result;
 }
 
 /* Three significant digits, or as many as lie before the point. */
-static struct amount rounded(double value, const char *unit)
+static struct value_text rounded(double value, const char *unit)
 {
     double size = fabs(value);
     if (size >= 99.95 || size == 0)
         return with_commas(value, unit);
-    struct amount amount;
-    text_format(amount.text, sizeof amount.text, size < 0.9995 ? "%.*g%s%s" : "%.*f%s%s",
+    struct value_text result;
+    text_format(result.text, sizeof result.text, size < 0.9995 ? "%.*g%s%s" : "%.*f%s%s",
                 size < 0.9995 ? 3 : 1 + (size < 9.995), value, *unit ? " " : "", unit);
-    return amount;
+    return result;
 }
 
-struct amount format_amount(double value, const char *unit)
+struct value_text format_value(double value, const char *unit)
 {
     static const struct {
         const char *unit, *scaled;
@@ -113,12 +114,12 @@ struct amount format_amount(double value, const char *unit)
         {"B", "MiB", 0x1p20, 0x1p20},
         {"B", "KiB", 0x1p10, 0x1p10},
     };
-    struct amount amount = {"-"};
+    struct value_text result = {"-"};
     if (!isfinite(value))
-        return amount;
+        return result;
     if (strcmp(unit, "%") == 0) {
-        text_format(amount.text, sizeof amount.text, "%.1f%%", value);
-        return amount;
+        text_format(result.text, sizeof result.text, "%.1f%%", value);
+        return result;
     }
     for (size_t i = 0; i < LENGTH(steps); i++)
         if (strcmp(unit, steps[i].unit) == 0 && fabs(value) >= steps[i].from)

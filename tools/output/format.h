@@ -19,9 +19,9 @@ void print_styled(FILE *stream, const char *style, const char *format, ...) PRIN
 /* The words as one would type them to a shell. Free the result. */
 char *shell_words(char *const *words);
 
-struct amount {
+struct value_text {
     char text[72];
 };
 
 /* "1.25 s", "340 ms", "2,900 MHz", "12.5 MiB", "1,234,567". */
-struct amount format_amount(double value, const char *unit);
+struct value_text format_value(double value, const char *unit);

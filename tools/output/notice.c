@@ -5,11 +5,11 @@
 #include <stdarg.h>
 #include <string.h>
 
-static const char *speaker;
+static const char *command_name;
 
 void notice_as(const char *command)
 {
-    speaker = command;
+    command_name = command;
 }
 
 void notice(const char *format, ...)
@@ -20,7 +20,8 @@ void notice(const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    print_styled(stderr, NULL, "prony%s%s: %s\n", speaker ? " " : "", speaker ? speaker : "", text);
+    print_styled(stderr, NULL, "prony%s%s: %s\n", command_name ? " " : "",
+                 command_name ? command_name : "", text);
 }
 
 void print_wrapped(FILE *stream, const char *style, const char *text)

@@ -41,7 +41,7 @@ void table_add_figure(struct text_table *table, const char *label, const struct 
     vsnprintf(remark, sizeof remark, remark_format, arguments);
     va_end(arguments);
 
-    TABLE_ADD_CELLS(table, label, figure_amount(figure).text);
+    TABLE_ADD_CELLS(table, label, format_figure(figure).text);
     table_add_cell(table, NULL, figure->deviation > 0 && figure->value > 0 ? "+-%.1f%%" : "",
                    100 * figure->deviation / figure->value);
     TABLE_ADD_ROW(table, remark);

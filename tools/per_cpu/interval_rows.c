@@ -138,9 +138,9 @@ int interval_rows_explain(const struct interval_rows *rows, struct scope scope,
     return fail(-ENODATA, "no %s: %s", what, connection_explain(&rows->connection, name).text);
 }
 
-struct amount format_fixed(double value, int decimals, const char *suffix)
+struct value_text format_fixed(double value, int decimals, const char *suffix)
 {
-    struct amount amount = {"-"};
+    struct value_text amount = {"-"};
     if (isfinite(value))
         text_format(amount.text, sizeof amount.text, "%.*f%s", decimals, value, suffix);
     return amount;

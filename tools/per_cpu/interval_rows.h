@@ -37,7 +37,7 @@ int interval_rows_explain(const struct interval_rows *rows, struct scope scope,
                           const char *quantity, const char *what);
 
 /* A dash where the value is unknown. */
-struct amount format_fixed(double value, int decimals, const char *suffix);
+struct value_text format_fixed(double value, int decimals, const char *suffix);
 
 /* A streamed table in the layout that scripts rely on: one blank between columns, and no colour. */
 struct text_table script_table(FILE *stream, const struct table_column *columns, size_t count);

@@ -69,12 +69,12 @@ static char *energy_remark(const struct profile *profile)
     if (profile->energy_kind == ENERGY_BY_MODEL)
         return text_new("estimate at the wall, %s to %s; this machine has no energy sensor, so it "
                         "is proportional to CPU time",
-                        format_amount(low_j, "J").text, format_amount(high_j, "J").text);
+                        format_value(low_j, "J").text, format_value(high_j, "J").text);
     if (!profile_has_weight(profile, WEIGHT_ENERGY))
         return text_new("%s has not increased yet", energy_meters[profile->energy_kind].energy);
     return text_new("estimate of its share of the %s measured, at least %s; the rest went to "
                     "other work, or was used while it did not run",
-                    format_amount(high_j, "J").text, format_amount(low_j, "J").text);
+                    format_value(high_j, "J").text, format_value(low_j, "J").text);
 }
 
 static bool is_contention_negligible(const struct profile *profile)
@@ -100,9 +100,9 @@ char *weight_remark(const struct profile *profile, enum weight weight)
         return energy_remark(profile);
     if (weight == WEIGHT_CONTENTION)
         return contention_remark(profile);
-    return text_new("%s sample%s at %s%s", format_amount((double)profile->samples, "").text,
+    return text_new("%s sample%s at %s%s", format_value((double)profile->samples, "").text,
                     profile->samples == 1 ? "" : "s",
-                    format_amount(round(1 / profile->attribution.period_s), "Hz").text,
+                    format_value(round(1 / profile->attribution.period_s), "Hz").text,
                     profile->includes_kernel ? "" : ", in user space only (the kernel needs root)");
 }
 

@@ -14,19 +14,19 @@
 
 enum { ROWS = 15, FIGURE_WIDTH = 9, SHARE_WIDTH = 6 };
 
-static struct amount figure(const struct profile *profile, enum weight weight, double value)
+static struct value_text figure(const struct profile *profile, enum weight weight, double value)
 {
-    struct amount amount = {"-"};
+    struct value_text amount = {"-"};
     if (profile_has_weight(profile, weight))
         text_format(amount.text, sizeof amount.text, "%s%s", weight_kinds[weight].mark,
-                    format_amount(value, weight_kinds[weight].unit).text);
+                    format_value(value, weight_kinds[weight].unit).text);
     return amount;
 }
 
 static void print_totals(FILE *stream, const struct profile *profile)
 {
     print_styled(stream, SGR_BOLD, "\n%s", profile->subject);
-    fprintf(stream, ", for %s\n\n", format_amount(seconds_of(profile->wall_ns), "s").text);
+    fprintf(stream, ", for %s\n\n", format_value(seconds_of(profile->wall_ns), "s").text);
     struct text_table table = report_table(stream);
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
         char *remark = weight_remark(profile, weight);
@@ -87,8 +87,8 @@ static void print_rows(FILE *stream, const struct profile *profile, const struct
     const struct ranking_row *end = ranking->rows + (ranking->count < ROWS ? ranking->count : ROWS);
     for (const struct ranking_row *row = ranking->rows; row < end && row->self[WEIGHT_TIME] > 0;
          row++) {
-        TABLE_ADD_CELLS(&table, format_amount(100 * row->self[ranking->weight] / whole, "%").text,
-                        format_amount(100 * row->total[ranking->weight] / whole, "%").text);
+        TABLE_ADD_CELLS(&table, format_value(100 * row->self[ranking->weight] / whole, "%").text,
+                        format_value(100 * row->total[ranking->weight] / whole, "%").text);
         for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++)
             if (shown[weight])
                 TABLE_ADD_CELLS(&table, figure(profile, weight, row->self[weight]).text);
@@ -110,8 +110,8 @@ static void print_changes(FILE *stream, const struct ranking *ranking)
         double now_s = row->self[WEIGHT_TIME], then_s = row->baseline_s;
         if (now_s == 0 && then_s == 0)
             continue;
-        TABLE_ADD_CELLS(&table, format_amount(round(1e6 * (now_s - then_s)) / 1e6, "s").text,
-                        format_amount(now_s, "s").text, format_amount(then_s, "s").text);
+        TABLE_ADD_CELLS(&table, format_value(round(1e6 * (now_s - then_s)) / 1e6, "s").text,
+                        format_value(now_s, "s").text, format_value(then_s, "s").text);
         table_add_cell(&table, NULL, then_s > 0 ? "%+.0f%%" : "new", 100 * (now_s / then_s - 1));
         add_function(&table, row);
         shown++;

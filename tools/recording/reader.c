@@ -105,7 +105,7 @@ static int read_line(struct reader *reader, char *line)
     if (result > 0 && reader->time_s < before_s)
         return fail_at_line(reader,
                             "time goes back by %s; sort the rows by time, or split the file here",
-                            format_amount(before_s - reader->time_s, "s").text);
+                            format_value(before_s - reader->time_s, "s").text);
     if (result > 0 && !(fabs(reader->time_s) < 1e12))
         return fail_at_line(reader, "the time is beyond the limit of 10^12 seconds");
     return result;

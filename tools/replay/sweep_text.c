@@ -28,7 +28,7 @@ static void add_event(struct text_table *table, const struct load_outcome *outco
     TABLE_ADD_ROW(table, result->event, event_amount(trigger, result->target).text,
                   result->counted_by ? event_amount(trigger, result->counted).text : "not counted",
                   signed_percent(deviation_pct(result)).text, signed_percent(errors.mean_pct).text,
-                  signed_percent(errors.max_pct).text, format_amount(errors.cv_pct, "%").text,
+                  signed_percent(errors.max_pct).text, format_value(errors.cv_pct, "%").text,
                   result->counted_by ? result->counted_by : model);
     free(model);
 }
@@ -61,7 +61,7 @@ static void print_energy(FILE *stream, const struct level_report *report, const 
     if (!isnan(report->power_error_pct))
         text_format(error, sizeof error, "; %s against the original's %s",
                     signed_percent(report->power_error_pct).text,
-                    format_amount(report->cloned_power_w, "W").text);
+                    format_value(report->cloned_power_w, "W").text);
     if (power && power->record.quality == PRONY_ESTIMATED)
         table_add_figure(&table, "power", power, "by a model, not a sensor: %s%s",
                          format_range(power).text, error);
@@ -76,9 +76,9 @@ void sweep_print_last_level(FILE *stream, const struct sweep *sweep)
     const struct level_report *report = &sweep->levels[sweep->level_count - 1];
     print_styled(stream, SGR_BOLD, "Level %g%%", report->level_pct);
     fprintf(stream, ": %zu worker%s, %s", report->workers, report->workers == 1 ? "" : "s",
-            format_amount(report->seconds, "s").text);
+            format_value(report->seconds, "s").text);
     if (!isnan(report->clock_mhz))
-        fprintf(stream, " at %s", format_amount(report->clock_mhz, "MHz").text);
+        fprintf(stream, " at %s", format_value(report->clock_mhz, "MHz").text);
     fputc('\n', stream);
 
     print_events(stream, report);
@@ -104,9 +104,9 @@ static void print_levels(FILE *stream, const struct sweep *sweep)
     for (const struct level_report *level = sweep->levels;
          level < sweep->levels + sweep->level_count; level++) {
         table_add_cell(&table, NULL, "%g%%", level->level_pct);
-        TABLE_ADD_ROW(&table, figure_amount(level->power).text,
-                      format_amount(level->work / level->seconds, "").text,
-                      figure_amount(level->energy_per_work).text,
+        TABLE_ADD_ROW(&table, format_figure(level->power).text,
+                      format_value(level->work / level->seconds, "").text,
+                      format_figure(level->energy_per_work).text,
                       sweep->power_ratios.count > 0 ? signed_percent(level->power_error_pct).text
                                                     : "");
     }
@@ -122,6 +122,6 @@ void sweep_print_summary(FILE *stream, const struct sweep *sweep)
     if (sweep->power_ratios.count > 0)
         fprintf(stream, "Power error: mean %s, max %s, CV %s\n",
                 signed_percent(power.mean_pct).text, signed_percent(power.max_pct).text,
-                format_amount(power.cv_pct, "%").text);
+                format_value(power.cv_pct, "%").text);
     print_warnings(stream, 0, sweep->warnings);
 }

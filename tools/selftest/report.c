@@ -33,13 +33,13 @@ static double difference_of(const struct check *check)
     return check->is_absolute || gap == 0 ? gap : 100 * gap / check->reference.value;
 }
 
-static struct amount format_value(const struct source_value *measured, const char *unit)
+static struct value_text format_source_value(const struct source_value *measured, const char *unit)
 {
     bool is_long_count = !*unit && measured->value >= 1e6;
-    struct amount bare = is_long_count
-                             ? short_amount(prony_trigger_at(PRONY_INSTRUCTIONS), measured->value)
-                             : format_amount(measured->value, unit),
-                  amount;
+    struct value_text bare = is_long_count ? short_amount(prony_trigger_at(PRONY_INSTRUCTIONS),
+                                                          measured->value)
+                                           : format_value(measured->value, unit),
+                      amount;
     text_format(amount.text, sizeof amount.text, "%s%s", measured->is_estimate ? "~" : "",
                 bare.text);
     return amount;
@@ -48,7 +48,7 @@ static struct amount format_value(const struct source_value *measured, const cha
 static void print_row(FILE *stream, const struct check *check, const char *verdict)
 {
     struct text_table table = STREAMED_TABLE(stream, 2, columns);
-    struct amount difference = signed_percent(difference_of(check)), allowed = {"-"};
+    struct value_text difference = signed_percent(difference_of(check)), allowed = {"-"};
     if (check->is_absolute && !isnan(difference_of(check)))
         text_format(difference.text, sizeof difference.text, "%+.1f %s", difference_of(check),
                     check->unit);
@@ -57,8 +57,8 @@ static void print_row(FILE *stream, const struct check *check, const char *verdi
                     check->is_absolute ? " " : "%", check->is_absolute ? check->unit : "");
 
     const char *what = check->what + (starts_with(check->what, "system.") ? strlen("system.") : 0);
-    TABLE_ADD_CELLS(&table, what, format_value(&check->subject, check->unit).text,
-                    check->subject.source, format_value(&check->reference, check->unit).text,
+    TABLE_ADD_CELLS(&table, what, format_source_value(&check->subject, check->unit).text,
+                    check->subject.source, format_source_value(&check->reference, check->unit).text,
                     check->reference.source, difference.text, allowed.text);
     table_add_cell(&table, strcmp(verdict, "differs") == 0 ? SGR_WARNING : SGR_GOOD, "%s", verdict);
     table_end_row(&table);

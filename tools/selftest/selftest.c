@@ -17,11 +17,12 @@ static const struct selftest_part {
 int check_part_names(char *const *names)
 {
     for (; *names; names++) {
-        struct guess guess = {.typed = *names, .length = strlen(*names)};
+        struct suggestion suggestion = {.typed = *names, .length = strlen(*names)};
         for (size_t i = 0; i < LENGTH(parts); i++)
-            guess_consider(&guess, parts[i].name);
-        if (!guess.best || strcmp(guess.best, *names) != 0)
-            return fail(-EINVAL, "there is no part '%s'%s", *names, guess_hint(&guess, "").text);
+            suggestion_consider(&suggestion, parts[i].name);
+        if (!suggestion.best || strcmp(suggestion.best, *names) != 0)
+            return fail(-EINVAL, "there is no part '%s'%s", *names,
+                        format_suggestion(&suggestion, "").text);
     }
     return 0;
 }

@@ -32,9 +32,9 @@ static double value_of(const struct page *page, const char *name)
     return figures_value(&page->report->figures, name);
 }
 
-static struct amount amount_of(const struct page *page, const char *name)
+static struct value_text amount_of(const struct page *page, const char *name)
 {
-    return figure_amount(figure_of(page, name));
+    return format_figure(figure_of(page, name));
 }
 
 /* Adds nothing for a missing figure. The remark is a format and its arguments. */
@@ -48,9 +48,9 @@ static void print_time(const struct page *page)
     double cpu_s = value_of(page, "cmd.cpu_s");
     if (user && *user->record.note)
         text_format(unwaited, sizeof unwaited, "; %s not waited for",
-                    format_amount(cpu_s - user->value - value_of(page, "cmd.system_s"), "s").text);
+                    format_value(cpu_s - user->value - value_of(page, "cmd.system_s"), "s").text);
     ROW(page, "wall time", "cmd.wall_s", "%s", "");
-    ROW(page, "CPU time", "cmd.cpu_s", "%s user, %s system; %.2f CPUs%s", figure_amount(user).text,
+    ROW(page, "CPU time", "cmd.cpu_s", "%s user, %s system; %.2f CPUs%s", format_figure(user).text,
         amount_of(page, "cmd.system_s").text, cpu_s / value_of(page, "cmd.wall_s"), unwaited);
 }
 

@@ -81,11 +81,11 @@ json_t *throttled_run_to_json(const struct throttled_run *result, const char *co
 
 static void add_region(struct text_table *table, const struct team_result *region)
 {
-    TABLE_ADD_CELLS(table, format_amount(region->counters[COUNTER_CALLS], "").text,
-                    format_amount(team_result_seconds(region, COUNTER_NS), "s").text);
+    TABLE_ADD_CELLS(table, format_value(region->counters[COUNTER_CALLS], "").text,
+                    format_value(team_result_seconds(region, COUNTER_NS), "s").text);
     table_add_cell(table, NULL, "%u of %u", region->team, region->max_threads);
     table_add_cell(table, NULL, region->counters[COUNTER_CUT_NS] > 0 ? "~%s" : "-",
-                   format_amount(region->saved_cpu_s, "s").text);
+                   format_value(region->saved_cpu_s, "s").text);
     if (region->decision == DECISION_THROTTLED)
         table_add_cell(table, SGR_GOOD, "throttled for %.0f%%", throttled_pct(region));
     else

@@ -35,9 +35,9 @@ const char *metric_unit(enum top_metric metric)
     return metric_styles[metric].unit;
 }
 
-struct amount metric_number(const struct metric_history *history, enum top_metric metric)
+struct value_text metric_number(const struct metric_history *history, enum top_metric metric)
 {
-    struct amount amount = {"-"};
+    struct value_text amount = {"-"};
     if (!isnan(history->value))
         text_format(amount.text, sizeof amount.text, "%s%.*f",
                     history->quality == PRONY_ESTIMATED ? "~" : "", metric_styles[metric].decimals,

@@ -9,7 +9,7 @@ const char *metric_name(enum top_metric metric);
 const char *metric_unit(enum top_metric metric);
 
 /* With a ~ before an estimate, and "-" where it is unknown. */
-struct amount metric_number(const struct metric_history *history, enum top_metric metric);
+struct value_text metric_number(const struct metric_history *history, enum top_metric metric);
 
 enum text_style metric_text_style(const struct topology_node *node, enum top_metric metric,
                                   double value);

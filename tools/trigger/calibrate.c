@@ -20,7 +20,7 @@ static void print_calibration(FILE *stream, size_t event, const struct calibrati
     fprintf(stream, ": %.3g ns each\n", calibration->cost_ns);
     for (size_t i = 0; (other = prony_trigger_at(i)); i++)
         if (i != event && calibration->effects[i] / calibration->cost_ns * 1e9 >= MIN_PRINTED_RATE)
-            TABLE_ADD_ROW(&table, other->name, format_amount(calibration->effects[i], "").text,
+            TABLE_ADD_ROW(&table, other->name, format_value(calibration->effects[i], "").text,
                           other->unit ? other->unit : "",
                           calibration->measured & EVENT_BIT(i) ? "measured" : "model");
     fflush(stream);
@@ -46,7 +46,7 @@ static json_t *calibrate_each(FILE *stream, const struct machine *machine,
     double l3_bytes = (double)usable_l3_bytes(machine);
     if (stream)
         fprintf(stream, "Usable L3: %s. CPU time and side effects per event, for each trigger:\n\n",
-                format_amount(l3_bytes, "B").text);
+                format_value(l3_bytes, "B").text);
 
     json_t *triggers = must(json_object());
     for (size_t event = 0; prony_trigger_at(event); event++) {

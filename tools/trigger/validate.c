@@ -40,7 +40,7 @@ static void print_row(FILE *stream, const struct trigger_run *run)
     const struct prony_trigger *trigger = run->trigger;
     double made = load_result_events(result);
     struct text_table table = STREAMED_TABLE(stream, 2, columns);
-    TABLE_ADD_ROW(&table, format_amount((double)json_array_size(run->cpus), "").text,
+    TABLE_ADD_ROW(&table, format_value((double)json_array_size(run->cpus), "").text,
                   run->setup.variant ? run->setup.variant : "-",
                   event_amount(trigger, result->target).text,
                   result->counted_by ? event_amount(trigger, made).text : "not counted",

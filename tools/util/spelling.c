@@ -14,48 +14,49 @@ static bool is_same(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-static size_t least(size_t a, size_t b)
+static size_t smaller(size_t a, size_t b)
 {
     return a < b ? a : b;
 }
 
-/* A slip adds, drops or changes a letter, or swaps two neighbours. */
-static size_t slips_between(const char *a, size_t a_length, const char *b, size_t b_length)
+/* Damerau-Levenshtein: an edit adds, drops or changes a letter, or swaps two neighbours. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
     uint8_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {0};
     for (size_t i = 0; i <= a_length; i++) {
         for (size_t j = 0; j <= b_length; j++) {
-            size_t slips = i + j;
+            size_t distance = i + j;
             if (i > 0 && j > 0)
-                slips = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
-                              cost[i - 1][j - 1] + !is_same(a[i - 1], b[j - 1]));
+                distance = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
+                                   cost[i - 1][j - 1] + !is_same(a[i - 1], b[j - 1]));
             if (i > 1 && j > 1 && is_same(a[i - 1], b[j - 2]) && is_same(a[i - 2], b[j - 1]))
-                slips = least(slips, cost[i - 2][j - 2] + 1);
-            cost[i][j] = (uint8_t)slips;
+                distance = smaller(distance, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (uint8_t)distance;
         }
     }
     return cost[a_length][b_length];
 }
 
-void guess_consider(struct guess *guess, const char *word)
+void suggestion_consider(struct suggestion *suggestion, const char *word)
 {
-    size_t length = strlen(word), shared = least(length, guess->length);
-    if (length > LONGEST_WORD || guess->length > LONGEST_WORD)
+    size_t length = strlen(word), shared = smaller(length, suggestion->length);
+    if (length > LONGEST_WORD || suggestion->length > LONGEST_WORD)
         return;
-    size_t slips = slips_between(guess->typed, guess->length, word, length);
+    size_t distance = edit_distance(suggestion->typed, suggestion->length, word, length);
     bool abbreviates =
-        shared >= SHORTEST_ABBREVIATION && strncasecmp(guess->typed, word, shared) == 0;
-    bool near = abbreviates || slips <= (guess->length < 6 ? 1 : 2);
-    if (near && (!guess->best || slips < guess->slips)) {
-        guess->best = word;
-        guess->slips = slips;
+        shared >= SHORTEST_ABBREVIATION && strncasecmp(suggestion->typed, word, shared) == 0;
+    bool near = abbreviates || distance <= (suggestion->length < 6 ? 1 : 2);
+    if (near && (!suggestion->best || distance < suggestion->distance)) {
+        suggestion->best = word;
+        suggestion->distance = distance;
     }
 }
 
-struct hint guess_hint(const struct guess *guess, const char *prefix)
+struct suggestion_text format_suggestion(const struct suggestion *suggestion, const char *prefix)
 {
-    struct hint hint = {""};
-    if (guess->best)
-        text_format(hint.text, sizeof hint.text, "; did you mean '%s%s'?", prefix, guess->best);
-    return hint;
+    struct suggestion_text result = {""};
+    if (suggestion->best)
+        text_format(result.text, sizeof result.text, "; did you mean '%s%s'?", prefix,
+                    suggestion->best);
+    return result;
 }

@@ -4,19 +4,20 @@
 #include <stddef.h>
 
 /* Set `typed` and `length`, and zero the rest. */
-struct guess {
+struct suggestion {
     const char *typed;
     size_t length;
     const char *best; /* NULL until some word has come near */
-    size_t slips;     /* from `typed` to `best` */
+    size_t distance;  /* from `typed` to `best` */
 };
 
-/* Keeps the word if it is the nearest so far. It must outlive the guess. */
-void guess_consider(struct guess *guess, const char *word);
+/* Keeps the word if it is the nearest so far. It must outlive the suggestion. */
+void suggestion_consider(struct suggestion *suggestion, const char *word);
 
-struct hint {
+struct suggestion_text {
     char text[96];
 };
 
-/* "; did you mean '--json'?" for the prefix "--", to end an error with. Empty with no guess. */
-struct hint guess_hint(const struct guess *guess, const char *prefix);
+/* "; did you mean '--json'?" for the prefix "--", to end an error with. Empty with no suggestion.
+ */
+struct suggestion_text format_suggestion(const struct suggestion *suggestion, const char *prefix);
