@@ -248,6 +248,17 @@ def test_names_stay_text():
     assert list(rows_of(report)) == ["caf?", "caf?/é"]
 
 
+def test_the_table_is_aligned_in_terminal_columns():
+    names = ["abcdefgh", "計算計算", "e\u0301" * 8]  # each is eight columns wide
+    output = perform([*(sign + name for name in names for sign in "+-"), "table"])
+    rests = [
+        line.removeprefix(name) for name in names for line in output.splitlines() if name in line
+    ]
+    assert [rest[: rest.index("1") + 1] for rest in rests] == [
+        rests[0][: rests[0].index("1") + 1]
+    ] * 3
+
+
 def test_threads_come_and_go_while_results_are_read():
     worker = "thread { repeat 200 { +outer +inner -inner -outer } +left-open } "
     rows = regions("repeat 20 { " + worker * 6 + "values calls join } sleep 100")
