@@ -60,8 +60,11 @@ static void add_value(struct text_table *text, const struct region_column *colum
     int decimals = 0;
     if (!column->is_integer && value > 0)
         decimals = (int)fmax(0, fmin(6, 3 - floor(log10(value))));
-    table_add_cell(text, NULL, isnan(value) ? "" : "%s%.*f",
-                   strstr(column->meter, "estimate") ? "~" : "", decimals, value);
+    if (isnan(value))
+        TABLE_ADD_CELLS(text, "");
+    else
+        table_add_cell(text, NULL, "%s%.*f", strstr(column->meter, "estimate") ? "~" : "", decimals,
+                       value);
 }
 
 static int print_rows(struct region_table *table)

@@ -42,7 +42,9 @@ void table_add_figure(struct text_table *table, const char *label, const struct 
     va_end(arguments);
 
     TABLE_ADD_CELLS(table, label, format_figure(figure).text);
-    table_add_cell(table, NULL, figure->deviation > 0 && figure->value > 0 ? "+-%.1f%%" : "",
-                   100 * figure->deviation / figure->value);
+    if (figure->deviation > 0 && figure->value > 0)
+        table_add_cell(table, NULL, "+-%.1f%%", 100 * figure->deviation / figure->value);
+    else
+        TABLE_ADD_CELLS(table, "");
     TABLE_ADD_ROW(table, remark);
 }
