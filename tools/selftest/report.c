@@ -10,10 +10,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct table_column columns[] = {{"", ALIGN_LEFT, 20},     {"figure", ALIGN_RIGHT, 9},
-                                              {"from", ALIGN_LEFT, 11}, {"against", ALIGN_RIGHT, 9},
-                                              {"from", ALIGN_LEFT, 11}, {"off by", ALIGN_RIGHT, 8},
-                                              {"allowed", ALIGN_RIGHT}, {"verdict"}};
+static struct text_table checks_table(FILE *stream)
+{
+    static const struct table_column columns[] = {
+        {"", ALIGN_LEFT, 21},         {"figure", ALIGN_RIGHT, 10}, {"from", ALIGN_LEFT, 12},
+        {"against", ALIGN_RIGHT, 10}, {"from", ALIGN_LEFT, 12},    {"off by", ALIGN_RIGHT, 9},
+        {"allowed", ALIGN_RIGHT},     {"verdict", ALIGN_RIGHT, 8}};
+    struct text_table table = STREAMED_TABLE(stream, 2, columns);
+    table.gap = 1; /* which keeps a value beside its source */
+    return table;
+}
 
 void report_begin(struct selftest *test, const char *machine)
 {
@@ -21,7 +27,7 @@ void report_begin(struct selftest *test, const char *machine)
     test->unchecked = must(json_array());
     if (!test->stream)
         return;
-    struct text_table table = STREAMED_TABLE(test->stream, 2, columns);
+    struct text_table table = checks_table(test->stream);
     print_styled(test->stream, NULL, "%s\n\n", machine);
     table_print_headings(&table);
     fflush(test->stream);
@@ -47,7 +53,7 @@ static struct value_text format_source_value(const struct source_value *measured
 
 static void print_row(FILE *stream, const struct check *check, const char *verdict)
 {
-    struct text_table table = STREAMED_TABLE(stream, 2, columns);
+    struct text_table table = checks_table(stream);
     struct value_text difference = signed_percent(difference_of(check)), allowed = {"-"};
     if (check->is_absolute && !isnan(difference_of(check)))
         text_format(difference.text, sizeof difference.text, "%+.1f %s", difference_of(check),
