@@ -113,7 +113,7 @@ def test_ctrl_c_keeps_what_was_seen(tmp_path, start):
     subject = start(program("workload"), "spin", 30)
     argv = ["clone", "-o", tmp_path / "load.json", "--pid", subject.pid]
     process = start(PRONY, *argv, stderr=subprocess.DEVNULL)
-    wait_for((tmp_path / "load.json").exists)
+    wait_for(lambda: "signalfd" in run("ls", "-l", f"/proc/{process.pid}/fd", status=None).stdout)
     time.sleep(0.7)
     process.send_signal(signal.SIGINT)
     assert process.wait(10) == 0 and level_of(tmp_path / "load.json")["steps"]
