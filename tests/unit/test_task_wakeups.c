@@ -4,9 +4,11 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "support/synthetic.h"
-#include "tasks/pool.h"
 
+#include <linux/membarrier.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* No task leaves until all have arrived, so each needs its own worker. */
@@ -40,15 +42,15 @@ static void no_wake_up_is_lost(void **state)
         unsigned workers;
         int packages;
     } shapes[] = {{2, 0}, {3, 2}, {8, 2}};
+    long commands = syscall(SYS_membarrier, MEMBARRIER_CMD_QUERY, 0, 0);
+    if (commands < 0 || !(commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED))
+        skip("needs membarrier");
+
     const char *seconds = getenv("PRONY_STRESS_S");
     int64_t each_ns = (seconds ? strtol(seconds, NULL, 10) : 3) * SECOND / (int64_t)LENGTH(shapes);
 
     for (size_t i = 0; i < LENGTH(shapes); i++) {
         struct prony_tasks *pool = start_pool(shapes[i].workers, shapes[i].packages);
-        if (!pool->has_membarrier) {
-            prony_tasks_close(pool);
-            skip("needs membarrier");
-        }
         uint64_t shared_tasks = 0;
         for (int64_t end_ns = monotonic_ns() + each_ns; monotonic_ns() < end_ns;) {
             struct barrier barrier = {.size = 2 + next_random() % (shapes[i].workers - 1)};
