@@ -1,4 +1,5 @@
-/* Fills an array and adds it up, again and again, on as many workers as turn out to be of use.
+/* Fills an array with a parallel loop, adds it up with a reduction, and finds its largest value
+ * with typed tasks. The first two are repeated, on as many workers as the governor finds useful.
  * `prony get 'app.*'` shows the governor's decisions meanwhile.
  *
  *     cc -O2 sum_in_parallel.c $(pkg-config --cflags --libs prony) -o sum_in_parallel
@@ -8,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { COUNT = 1 << 23, ROUNDS = 50 };
+enum { COUNT = 1 << 23, ROUNDS = 50, SERIAL_COUNT = 8192 };
 
 static double values[COUNT];
 
@@ -34,11 +35,32 @@ static void add(void *left, const void *right, void *argument)
     *(double *)left += *(const double *)right;
 }
 
-static void fill_and_sum(struct prony_worker *worker, void *total)
+static PRONY_TASK(double, largest, const double *, size_t);
+
+static double largest(struct prony_worker *worker, const double *first, size_t count)
 {
-    *(double *)total = 0;
+    if (count <= SERIAL_COUNT) {
+        double most = first[0];
+        for (size_t i = 1; i < count; i++)
+            most = first[i] > most ? first[i] : most;
+        return most;
+    }
+    size_t half = count / 2;
+    PRONY_FUTURE(largest) upper_half;
+    PRONY_SPAWN(largest, worker, &upper_half, first + half, count - half);
+    double lower = largest(worker, first, half);
+    double upper = PRONY_JOIN(largest, worker, &upper_half);
+    return lower > upper ? lower : upper;
+}
+
+static PRONY_TASK(double, fill_and_sum);
+
+static double fill_and_sum(struct prony_worker *worker)
+{
+    double total = 0;
     prony_task_for(worker, 0, COUNT, 0, fill, NULL);
-    prony_task_reduce(worker, 0, COUNT, 0, sum, add, NULL, total, sizeof(double));
+    prony_task_reduce(worker, 0, COUNT, 0, sum, add, NULL, &total, sizeof total);
+    return total;
 }
 
 int main(void)
@@ -53,12 +75,13 @@ int main(void)
 
     double total;
     for (int round = 0; round < ROUNDS; round++)
-        prony_tasks_run(pool, fill_and_sum, &total);
+        total = PRONY_RUN(fill_and_sum, pool);
+    double most = PRONY_RUN(largest, pool, values, COUNT);
 
     struct prony_tasks_statistics statistics = {.size = sizeof statistics};
     prony_tasks_report(pool, &statistics);
-    printf("%.0f, by %u workers, which were parked for %.2f s\n", total, statistics.workers,
-           statistics.parked_s);
+    printf("%.0f, the sum of values up to %.0f, by %u workers, which were parked for %.2f s\n",
+           total, most, statistics.workers, statistics.parked_s);
     prony_tasks_close(pool);
     return EXIT_SUCCESS;
 }
