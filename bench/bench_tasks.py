@@ -1,10 +1,10 @@
-"""the task runtime beside serial C, libgomp, libomp and oneTBB"""
+"""the task runtime beside serial C, libgomp, libomp, oneTBB and Lace"""
 
 import os
 import statistics
 import subprocess
 
-from harness import BUILD, Unavailable, judge, need, note, output_of, ratio
+from harness import BUILD, Unavailable, against, judge, need, note, output_of, program, ratio
 from kernels import Entrant, by_turns
 
 PEERS = {"gomp": "libgomp", "omp": "libomp", "tbb": "oneTBB"}
@@ -49,6 +49,20 @@ def fib() -> None:
     note(f"ns a task on one worker, once: libgomp {ns_a_task(gomp)}, libomp {ns_a_task(omp)}")
 
 
+def against_lace(workers: int) -> None:
+    """Lace's program times one fib(35) in a new process, so ours does the same."""
+
+    def ours() -> float:
+        command = "env", f"OMP_NUM_THREADS={workers}", program("kernels_prony"), "fib"
+        return float(output_of(*command).split()[1]) * 1e9 / FIB_TASKS
+
+    def lace() -> float:
+        output = output_of(os.environ["LACE_FIB"], "-w", workers, 35)
+        return float(output.split("Time:")[1]) * 1e9 / FIB_TASKS
+
+    against(f"fib(35) on {workers}, against Lace", ours, lace, 80, "ns a task", at_most=1.1)
+
+
 def against_the_best_peer(kernel: str, rounds: int, turns: int) -> None:
     entrants = [Entrant(runtime) for runtime in ("prony", "prony", *PEERS)]
     ours, again, *others = wall_times(entrants, kernel, rounds, turns)
@@ -77,5 +91,10 @@ def run() -> None:
         raise Unavailable("needs two CPUs")
     build_peers()
     fib()
+    if os.environ.get("LACE_FIB"):
+        against_lace(1)
+        against_lace(2)
+    else:
+        note("skipped fib(35) against Lace: set LACE_FIB to the path of its fib-lace program")
     for kernel, (rounds, turns) in KERNELS.items():
         against_the_best_peer(kernel, rounds, turns)

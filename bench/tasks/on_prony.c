@@ -65,25 +65,21 @@ void runtime_fork(void *context, size_t count, job *each, void *data)
         prony_task_join(context, &forks[i].task);
 }
 
-/* Replaces the number with its Fibonacci number. */
-static void fib(struct prony_worker *worker, void *argument)
+static inline PRONY_TASK(long, fib, int);
+
+static inline long fib(struct prony_worker *worker, int n)
 {
-    long *n = argument;
-    if (*n < 2)
-        return;
-    long a = *n - 1, b = *n - 2;
-    struct prony_task task;
-    prony_task_spawn(worker, &task, fib, &a);
-    fib(worker, &b);
-    prony_task_join(worker, &task);
-    *n = a + b;
+    if (n < 2)
+        return n;
+    PRONY_FUTURE(fib) left;
+    PRONY_SPAWN(fib, worker, &left, n - 1);
+    long right = fib(worker, n - 2);
+    return PRONY_JOIN(fib, worker, &left) + right;
 }
 
 long runtime_fib(void *context, int n)
 {
-    long number = n;
-    fib(context, &number);
-    return number;
+    return fib(context, n);
 }
 
 #define DEFINE_LOOP(name)                                                                          \
