@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "get/snapshot.h"
 #include "live/connect.h"
-#include "output/figures.h"
+#include "output/table.h"
 #include "sampling_options.h"
 
 /* Long enough for two turns of each probe. */

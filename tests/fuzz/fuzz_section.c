@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "client/accumulator.h"
-#include "output/figures.h"
+#include "output/table.h"
 #include "serve/prometheus_name.h"
 
 /* No mutation would get past the checksum. */

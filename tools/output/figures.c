@@ -1,7 +1,6 @@
 #include "output/figures.h"
 
 #include "base/text.h"
-#include "output/table.h"
 #include "util/alloc.h"
 
 struct value_text format_figure(const struct figure *figure)
@@ -50,23 +49,6 @@ json_t *figures_to_json(const struct figures *figures)
         json_object_set_new(object, figures->items[i].record.name,
                             figure_to_json(&figures->items[i]));
     return object;
-}
-
-void figures_print(FILE *stream, const struct figures *figures)
-{
-    static const struct table_column columns[] = {{0}, {NULL, ALIGN_RIGHT}, {.style = SGR_DIM}};
-    struct text_table table = TABLE(stream, 0, columns);
-    for (size_t i = 0; i < figures->count; i++) {
-        const struct figure *figure = &figures->items[i];
-        const struct meter_record *record = &figure->record;
-        struct value_text range = format_range(figure);
-        const char *remark = *range.text ? range.text : record->note;
-        TABLE_ADD_CELLS(&table, record->name, format_figure(figure).text);
-        table_add_cell(&table, NULL, "%s, %s%s%s", record->source, quality_name(record->quality),
-                       *remark ? ", " : "", remark);
-        table_end_row(&table);
-    }
-    table_print(&table);
 }
 
 int figure_from_json(const json_t *meters, const char *where, const char *name,

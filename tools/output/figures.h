@@ -15,9 +15,6 @@ struct value_text format_range(const struct figure *figure);
 json_t *figure_to_json(const struct figure *figure);
 json_t *figures_to_json(const struct figures *figures);
 
-/* A line for each: name, value, and where it came from. */
-void figures_print(FILE *stream, const struct figures *figures);
-
 /* The reverse of figures_to_json(), for one meter. `where` names the object in an error. An
  * estimate's range is left in the record too, so that it carries over to sums. */
 int figure_from_json(const json_t *meters, const char *where, const char *name,

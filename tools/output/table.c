@@ -48,3 +48,20 @@ void table_add_figure(struct text_table *table, const char *label, const struct 
         TABLE_ADD_CELLS(table, "");
     TABLE_ADD_ROW(table, remark);
 }
+
+void figures_print(FILE *stream, const struct figures *figures)
+{
+    static const struct table_column columns[] = {{0}, {NULL, ALIGN_RIGHT}, {.style = SGR_DIM}};
+    struct text_table table = TABLE(stream, 0, columns);
+    for (size_t i = 0; i < figures->count; i++) {
+        const struct figure *figure = &figures->items[i];
+        const struct meter_record *record = &figure->record;
+        struct value_text range = format_range(figure);
+        const char *remark = *range.text ? range.text : record->note;
+        TABLE_ADD_CELLS(&table, record->name, format_figure(figure).text);
+        table_add_cell(&table, NULL, "%s, %s%s%s", record->source, quality_name(record->quality),
+                       *remark ? ", " : "", remark);
+        table_end_row(&table);
+    }
+    table_print(&table);
+}

@@ -22,3 +22,6 @@ struct text_table report_table(FILE *stream);
 /* Adds a row to a report table, unless the figure is NULL. */
 void table_add_figure(struct text_table *table, const char *label, const struct figure *figure,
                       const char *remark_format, ...) PRINTF_LIKE(4, 5);
+
+/* A line for each: name, value, and where it came from. */
+void figures_print(FILE *stream, const struct figures *figures);
