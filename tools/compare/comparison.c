@@ -1,6 +1,5 @@
 #include "compare/comparison.h"
 
-#include "base/statistics.h"
 #include "base/text.h"
 #include "client/energy.h"
 #include "util/alloc.h"
@@ -18,6 +17,9 @@ const struct compare_metric_names compare_metrics[COMPARE_METRICS] = {
     [METRIC_CYCLES] = {"cycles", "cycles", {"cmd.cycles"}},
     [METRIC_ENERGY] = {"energy", "energy", {SENSOR_ENERGY_METERS, "cmd.wall_energy_estimate_j"}},
     [METRIC_CLOCK] = {"clock", "real clock", {"cmd.clock_mhz", "system.clock_mhz"}},
+    [METRIC_USER] = {"user", "user time", {"cmd.user_s"}},
+    [METRIC_SYSTEM] = {"system", "system time", {"cmd.system_s"}},
+    [METRIC_MEMORY] = {"memory", "peak memory", {"cmd.peak_rss_bytes"}},
 };
 
 struct candidate *comparison_add(struct comparison *comparison, const char *command,
@@ -25,6 +27,7 @@ struct candidate *comparison_add(struct comparison *comparison, const char *comm
 {
     struct candidate *candidate = PUSH(comparison->candidates, comparison->count);
     candidate->command = must(strdup(command));
+    candidate->exit_codes = must(calloc(capacity, sizeof *candidate->exit_codes));
     candidate->disturbed = must(calloc(capacity, sizeof *candidate->disturbed));
     for (struct metric_series *series = candidate->series;
          series < candidate->series + COMPARE_METRICS; series++) {
@@ -44,10 +47,27 @@ void comparison_free(struct comparison *comparison)
         for (enum disturbance kind = 0; kind < DISTURBANCES; kind++)
             free(candidate->warnings[kind].first);
         free(candidate->disturbed);
+        free(candidate->exit_codes);
+        json_decref(candidate->parameters);
         free(candidate->command);
+        free(candidate->name);
+        free(candidate->input);
+        free(candidate->setup);
+        free(candidate->prepare);
+        free(candidate->cleanup);
     }
     free(comparison->candidates);
     *comparison = (struct comparison){0};
+}
+
+const struct contrast *reported_contrast(const struct comparison *comparison, size_t index)
+{
+    const struct candidate *candidate = &comparison->candidates[index];
+    if (comparison->baseline)
+        return &candidate->to_baseline;
+    if (comparison->against_first)
+        return index > 0 ? &candidate->to_first : NULL;
+    return index != comparison->reference ? &candidate->to_reference : NULL;
 }
 
 /* The first meter found is used for all later runs, so that a series never mixes two meters. */
@@ -89,6 +109,7 @@ void candidate_record(struct candidate *candidate, const struct run_report *repo
         candidate->series[metric].values[run] =
             take_value(&candidate->series[metric], metric, &report->figures);
     estimate_cycles(candidate, run);
+    candidate->exit_codes[run] = report->ending.exit_code;
 
     for (enum disturbance kind = 0; kind < DISTURBANCES; kind++) {
         if (!report->warnings[kind])
@@ -116,16 +137,25 @@ void candidate_mark_outliers(struct candidate *candidate)
         candidate->disturbed[run] |= times[run] > limit;
 }
 
+struct running_stats candidate_stats(const struct candidate *candidate, enum compare_metric metric)
+{
+    const double *values = candidate->series[metric].values;
+    struct running_stats stats = {0};
+    for (size_t run = 0; run < candidate->runs; run++)
+        if (!isnan(values[run]))
+            running_stats_add(&stats, values[run]);
+    return stats.count ? stats : (struct running_stats){.mean = NAN, .min = NAN, .max = NAN};
+}
+
 struct figure candidate_median(const struct candidate *candidate, enum compare_metric metric)
 {
     const struct metric_series *series = &candidate->series[metric];
-    struct running_stats stats = {0};
-    for (size_t run = 0; run < candidate->runs; run++)
-        if (!isnan(series->values[run]))
-            running_stats_add(&stats, series->values[run]);
+    struct running_stats stats = candidate_stats(candidate, metric);
     return (struct figure){
         .record = series->record,
         .value = median_of(series->values, candidate->runs),
+        .low = NAN,
+        .high = NAN,
         .deviation = running_stats_stddev(&stats),
     };
 }

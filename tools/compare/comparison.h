@@ -1,6 +1,7 @@
 /* The measurements of the commands being compared, and the results. */
 #pragma once
 
+#include "base/statistics.h"
 #include "compare/confidence_interval.h"
 #include "measure/run_report.h"
 
@@ -11,7 +12,10 @@ enum compare_metric {
     METRIC_CPU,
     METRIC_CYCLES,
     METRIC_ENERGY,
-    METRIC_CLOCK,
+    METRIC_CLOCK, /* from here on, they cannot decide a comparison */
+    METRIC_USER,
+    METRIC_SYSTEM,
+    METRIC_MEMORY,
     COMPARE_METRICS
 };
 
@@ -36,7 +40,11 @@ struct contrast {
 
 struct candidate {
     char *command;
+    char *name, *input, *setup, *prepare, *cleanup; /* each may be NULL */
+    json_t *parameters;                             /* names and values; may be NULL */
+
     size_t runs;
+    int *exit_codes; /* for each run */
     struct metric_series series[COMPARE_METRICS];
 
     bool *disturbed; /* for each run */
@@ -45,7 +53,7 @@ struct candidate {
         char *first;
     } warnings[DISTURBANCES];
 
-    struct contrast to_reference, to_baseline;
+    struct contrast to_reference, to_baseline, to_first;
     bool regressed;
 };
 
@@ -62,6 +70,7 @@ struct comparison {
     bool has_winner;  /* the reference is significantly better than all others */
 
     const struct comparison *baseline; /* or NULL */
+    bool against_first;                /* the first command serves as the baseline */
     double tolerance_pct;
 };
 
@@ -70,10 +79,33 @@ struct candidate *comparison_add(struct comparison *comparison, const char *comm
                                  size_t capacity);
 void comparison_free(struct comparison *comparison);
 
+/* Whether it tests for regressions. */
+static inline bool comparison_is_gate(const struct comparison *comparison)
+{
+    return comparison->baseline || comparison->against_first;
+}
+
+/* The command against the baseline, else the first command, else the best; NULL against itself. */
+const struct contrast *reported_contrast(const struct comparison *comparison, size_t index);
+
+/* NULL equals only NULL. */
+static inline bool same_text(const char *one, const char *other)
+{
+    return one && other ? strcmp(one, other) == 0 : one == other;
+}
+
+static inline const char *candidate_label(const struct candidate *candidate)
+{
+    return candidate->name ? candidate->name : candidate->command;
+}
+
 void candidate_record(struct candidate *candidate, const struct run_report *report);
 
 /* Marks the runs that took far longer than the others. */
 void candidate_mark_outliers(struct candidate *candidate);
+
+/* Of the runs that had the meter. With none, the mean and the extremes are NAN. */
+struct running_stats candidate_stats(const struct candidate *candidate, enum compare_metric metric);
 
 /* The median of the runs; its value is NAN where none had the meter. */
 struct figure candidate_median(const struct candidate *candidate, enum compare_metric metric);

@@ -36,6 +36,15 @@ static json_t *meters_to_json(const struct candidate *candidate)
     }
     json_t *meters = figures_to_json(&figures);
     figures_free(&figures);
+    for (enum compare_metric metric = 0; metric < COMPARE_METRICS; metric++) {
+        json_t *reading = json_object_get(meters, candidate->series[metric].record.name);
+        struct running_stats stats = candidate_stats(candidate, metric);
+        if (reading)
+            json_object_update_new(
+                reading,
+                must(json_pack("{s:o, s:o, s:o}", "mean", json_quantity(stats.mean), "min",
+                               json_quantity(stats.min), "max", json_quantity(stats.max))));
+    }
     return meters;
 }
 
@@ -54,26 +63,41 @@ static json_t *samples_to_json(const struct candidate *candidate)
     return samples;
 }
 
+static json_t *parameters_to_json(const struct candidate *candidate)
+{
+    json_t *object = must(json_object()), *value;
+    const char *name;
+    json_object_foreach (candidate->parameters, name, value)
+        json_object_set_new(object, name, json_text(json_string_value(value)));
+    return object;
+}
+
 static json_t *candidate_to_json(const struct comparison *comparison, size_t index)
 {
     const struct candidate *candidate = &comparison->candidates[index];
-    json_t *disturbed = must(json_array());
-    for (size_t run = 0; run < candidate->runs; run++)
+    json_t *disturbed = must(json_array()), *exit_codes = must(json_array());
+    for (size_t run = 0; run < candidate->runs; run++) {
+        json_array_append_new(exit_codes, json_integer(candidate->exit_codes[run]));
         if (candidate->disturbed[run])
             json_array_append_new(disturbed, json_integer((json_int_t)run));
+    }
 
-    json_t *object =
-        must(json_pack("{s:o, s:i, s:o}", "command", json_text(candidate->command), "runs",
-                       (int)candidate->runs, "meters", meters_to_json(candidate)));
+    json_t *object = must(
+        json_pack("{s:o, s:o, s:o, s:i, s:o}", "command", json_text(candidate->command), "name",
+                  json_text(candidate->name), "parameters", parameters_to_json(candidate), "runs",
+                  (int)candidate->runs, "meters", meters_to_json(candidate)));
     if (index != comparison->reference)
         json_object_set_new(object, "to_reference",
                             contrast_to_json(candidate, &candidate->to_reference));
-    if (comparison->baseline) {
-        json_object_set_new(object, "to_baseline",
-                            contrast_to_json(candidate, &candidate->to_baseline));
+    if (comparison_is_gate(comparison)) {
+        const struct contrast *contrast = reported_contrast(comparison, index);
+        if (contrast)
+            json_object_set_new(object, comparison->baseline ? "to_baseline" : "to_first",
+                                contrast_to_json(candidate, contrast));
         json_object_set_new(object, "regressed", json_boolean(candidate->regressed));
     }
     json_object_set_new(object, "disturbed", disturbed);
+    json_object_set_new(object, "exit_codes", exit_codes);
     json_object_set_new(object, "samples", samples_to_json(candidate));
     return object;
 }
@@ -152,6 +176,8 @@ static int read_candidate(const json_t *entry, struct comparison *comparison)
         return fail(-EBADMSG, "\"%s.runs\" must be from 2 to %d", where, MAX_ROUNDS);
 
     struct candidate *candidate = comparison_add(comparison, json_string_value(command), count);
+    const char *name = json_string_value(json_object_get(entry, "name"));
+    candidate->name = name ? must(strdup(name)) : NULL;
     candidate->runs = count;
     int status = 0;
     for (enum compare_metric metric = 0; status == 0 && metric < COMPARE_METRICS; metric++)

@@ -2,73 +2,45 @@
 
 #include "base/text.h"
 #include "compare/significance.h"
+#include "compare/summary.h"
 #include "output/notice.h"
-#include "output/table.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
 
-struct change_text {
-    char text[80];
-};
-
-/* Adding 0 turns -0.0 into 0.0. */
-static double percent_of(double ratio)
+/* "+10.2% (+8.9% to +11.4%)" */
+static struct value_text change_of(struct interval ratio)
 {
-    return round(1000 * (ratio - 1)) / 10 + 0.0;
-}
-
-/* "+10.2% [+8.9%, +11.4%]" */
-static struct change_text change_of(struct interval ratio)
-{
-    struct change_text change = {""};
-    if (!isnan(ratio.low))
-        text_format(change.text, sizeof change.text, "%+.1f%% [%+.1f%%, %+.1f%%]",
-                    percent_of(ratio.value), percent_of(ratio.low), percent_of(ratio.high));
+    struct value_text change;
+    text_format(change.text, sizeof change.text, "%s (%s)", format_change(ratio.value).text,
+                format_change_interval(ratio).text);
     return change;
 }
 
-/* `contrast` may be NULL. */
-static void print_rows(FILE *stream, const struct candidate *candidate,
-                       const struct contrast *contrast)
+static void print_commands(FILE *stream, const struct comparison *comparison)
 {
-    static const struct table_column columns[] = {{0}, {NULL, ALIGN_RIGHT, 15}, {0}};
-    struct text_table table = TABLE(stream, 4, columns);
-    for (enum compare_metric metric = 0; metric < COMPARE_METRICS; metric++) {
-        struct figure median = candidate_median(candidate, metric);
-        if (isnan(median.value))
-            continue;
-        TABLE_ADD_CELLS(&table, compare_metrics[metric].words, format_figure(&median).text);
-        if (contrast)
-            table_add_cell(&table, is_significant(contrast->ratios[metric]) ? SGR_BOLD : SGR_DIM,
-                           "%s", change_of(contrast->ratios[metric]).text);
-        table_end_row(&table);
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct candidate *candidate = &comparison->candidates[i];
+        size_t disturbed = 0;
+        for (size_t run = 0; run < candidate->runs; run++)
+            disturbed += candidate->disturbed[run];
+
+        print_styled(stream, SGR_BOLD, "#%-*zu  %s", comparison->count < 10 ? 1 : 2, i + 1,
+                     candidate_label(candidate));
+        if (disturbed)
+            print_styled(stream, SGR_DIM, "  (%zu disturbed)", disturbed);
+        fputc('\n', stream);
     }
-    table_print(&table);
 }
 
-static void print_candidate(FILE *stream, const struct comparison *comparison, size_t index)
+static void print_caption(FILE *stream, const struct comparison *comparison)
 {
-    const struct candidate *candidate = &comparison->candidates[index];
-    size_t disturbed = 0;
-    for (size_t run = 0; run < candidate->runs; run++)
-        disturbed += candidate->disturbed[run];
-
-    print_styled(stream, SGR_BOLD, "#%zu  %s\n", index + 1, candidate->command);
-    print_styled(stream, SGR_DIM, "    medians of %zu runs", candidate->runs);
-    if (disturbed)
-        print_styled(stream, SGR_DIM, ", %zu of them disturbed", disturbed);
-
-    const struct contrast *contrast = NULL;
-    if (comparison->baseline) {
+    print_styled(stream, SGR_DIM, "\nmedians of %zu runs", comparison->candidates[0].runs);
+    if (comparison->baseline)
         print_styled(stream, SGR_DIM, "; change from the baseline");
-        contrast = &candidate->to_baseline;
-    } else if (index != comparison->reference) {
-        print_styled(stream, SGR_DIM, "; change from #%zu", comparison->reference + 1);
-        contrast = &candidate->to_reference;
-    }
-    fputc('\n', stream);
-    print_rows(stream, candidate, contrast);
+    else if (comparison->count > 1)
+        print_styled(stream, SGR_DIM, "; change from #%zu",
+                     comparison->against_first ? 1 : comparison->reference + 1);
     fputc('\n', stream);
 }
 
@@ -88,29 +60,35 @@ static char *describe_difference(const struct comparison *comparison, size_t ind
         return text_new("No difference found between #%zu and #%zu: the runs are too short to "
                         "measure their %s.",
                         reference, other, what);
+    if (!is_informative(ratio) && ratio.low <= 1)
+        return text_new(
+            "No difference found in %s: %zu runs are too few to compare #%zu with #%zu.", what,
+            comparison->candidates[index].runs, other, reference);
     if (ratio.low <= 1)
-        return text_new("No difference found in %s: #%zu is within %+.1f%% to %+.1f%% of #%zu "
-                        "(%d%% confidence).",
-                        what, other, percent_of(ratio.low), percent_of(ratio.high), reference,
-                        CONFIDENCE_PCT);
+        return text_new("No difference found in %s: #%zu is within %s of #%zu (%d%% confidence).",
+                        what, other, format_change_interval(ratio).text, reference, CONFIDENCE_PCT);
+
+    const char *verb = comparison->by == METRIC_WALL ? "is faster than" : "beats";
     int digits = ratio.low < 1.05 ? 3 : 2;
+    if (!is_informative(ratio))
+        return text_new("#%zu %s #%zu, which takes at least %.*f times the %s (%d%% confidence).",
+                        reference, verb, other, digits, ratio.low, what, CONFIDENCE_PCT);
     return text_new("#%zu %s #%zu, which takes %.*f times the %s (%.*f to %.*f, %d%% confidence).",
-                    reference, comparison->by == METRIC_WALL ? "is faster than" : "beats", other,
-                    digits, ratio.value, what, digits, ratio.low, digits, ratio.high,
-                    CONFIDENCE_PCT);
+                    reference, verb, other, digits, ratio.value, what, digits, ratio.low, digits,
+                    ratio.high, CONFIDENCE_PCT);
 }
 
-static char *describe_baseline_change(const struct comparison *comparison, size_t index)
+static char *describe_regression_test(const struct comparison *comparison, size_t index)
 {
     const struct candidate *candidate = &comparison->candidates[index];
-    struct interval ratio = candidate->to_baseline.ratios[comparison->by];
+    struct interval ratio = reported_contrast(comparison, index)->ratios[comparison->by];
     double tolerated = 1 + comparison->tolerance_pct / 100;
     const char *finding = candidate->regressed         ? "has regressed"
                           : ratio.high < 1 / tolerated ? "has improved"
                           : ratio.high <= tolerated    ? "has not regressed"
                                                        : "has no significant regression";
-    return text_new("#%zu %s: %s %s (%d%% confidence, %g%% tolerance).", index + 1, finding,
-                    compare_metrics[comparison->by].words, change_of(ratio).text, CONFIDENCE_PCT,
+    return text_new("#%zu %s: %s %s, with a tolerance of %g%%.", index + 1, finding,
+                    compare_metrics[comparison->by].words, change_of(ratio).text,
                     comparison->tolerance_pct);
 }
 
@@ -128,14 +106,15 @@ static void print_clock_note(FILE *stream, const struct comparison *comparison, 
 static void print_conclusion(FILE *stream, const struct comparison *comparison)
 {
     for (size_t i = 0; i < comparison->count; i++)
-        if (i != comparison->reference)
+        if (i != comparison->reference && !comparison->against_first)
             print_sentence(stream, comparison->has_winner ? SGR_GOOD : SGR_BOLD,
                            describe_difference(comparison, i));
-    if (comparison->count == 2 && !comparison->baseline)
+    if (comparison->count == 2 && !comparison_is_gate(comparison))
         print_clock_note(stream, comparison, 1 - comparison->reference);
-    for (size_t i = 0; comparison->baseline && i < comparison->count; i++)
+    for (size_t i = comparison->against_first;
+         comparison_is_gate(comparison) && i < comparison->count; i++)
         print_sentence(stream, comparison->candidates[i].regressed ? SGR_WARNING : SGR_BOLD,
-                       describe_baseline_change(comparison, i));
+                       describe_regression_test(comparison, i));
 }
 
 static void print_notes(FILE *stream, const struct comparison *comparison)
@@ -145,20 +124,24 @@ static void print_notes(FILE *stream, const struct comparison *comparison)
     json_decref(warnings);
 
     const struct metric_series *series = comparison->candidates[0].series;
-    if (series[METRIC_CYCLES].record.quality == PRONY_ESTIMATED)
+    if (comparison->by == METRIC_CYCLES && series[METRIC_CYCLES].record.quality == PRONY_ESTIMATED)
         print_wrapped(stream, SGR_DIM,
                       "~ No cycle counter is available: cycles are CPU time x real clock.");
-    if (series[METRIC_ENERGY].record.quality == PRONY_ESTIMATED)
+    bool is_modelled = series[METRIC_ENERGY].record.quality == PRONY_ESTIMATED;
+    if (comparison->by == METRIC_ENERGY && is_modelled)
         print_wrapped(stream, SGR_DIM,
                       "~ No energy sensor is available: energy is estimated from CPU time.");
-    else if (*series[METRIC_ENERGY].record.name)
+    else if (*series[METRIC_ENERGY].record.name && !is_modelled)
         print_wrapped(stream, SGR_DIM, "Energy is for the whole machine during each run.");
 }
 
 void comparison_print(FILE *stream, const struct comparison *comparison)
 {
-    for (size_t i = 0; i < comparison->count; i++)
-        print_candidate(stream, comparison, i);
+    print_commands(stream, comparison);
+    print_caption(stream, comparison);
+    summary_print(stream, comparison);
+    if (comparison->count > 1 || comparison->baseline)
+        fputc('\n', stream);
     print_conclusion(stream, comparison);
     print_notes(stream, comparison);
 }

@@ -34,6 +34,19 @@ static void add_disturbances(json_t *list, size_t index, const struct candidate 
                                             candidate->warnings[kind].first));
 }
 
+static void add_failures(json_t *list, size_t index, const struct candidate *candidate)
+{
+    size_t failures = 0;
+    int first = 0;
+    for (size_t run = 0; run < candidate->runs; run++) {
+        failures += candidate->exit_codes[run] != 0;
+        first = first ? first : candidate->exit_codes[run];
+    }
+    if (failures)
+        json_append_text(list, text_new("#%zu failed in %zu of %zu runs, first with exit status %d",
+                                        index + 1, failures, candidate->runs, first));
+}
+
 static void add_changes(json_t *list, const struct comparison *now, const struct comparison *then)
 {
     if (strcmp(now->processor, then->processor) != 0 || now->cpus != then->cpus)
@@ -43,6 +56,9 @@ static void add_changes(json_t *list, const struct comparison *now, const struct
     if (now->shell && !then->shell)
         json_append_text(
             list, text_new("these times include a shell's start, and the baseline's do not"));
+    if (!now->shell && then->shell)
+        json_append_text(
+            list, text_new("the baseline's times include a shell's start, and these do not"));
 }
 
 json_t *comparison_warnings(const struct comparison *comparison)
@@ -56,7 +72,9 @@ json_t *comparison_warnings(const struct comparison *comparison)
     free(reference);
     if (comparison->baseline)
         add_changes(list, comparison, comparison->baseline);
-    for (size_t i = 0; i < comparison->count; i++)
+    for (size_t i = 0; i < comparison->count; i++) {
+        add_failures(list, i, &comparison->candidates[i]);
         add_disturbances(list, i, &comparison->candidates[i]);
+    }
     return list;
 }

@@ -97,15 +97,24 @@ static void find_reference(struct comparison *comparison, double alpha)
             comparison->reference = i;
 }
 
-bool comparison_can_stop_early(struct comparison *comparison, struct alpha_budget *budget)
+static struct candidate_pair pair_with_first(const struct comparison *comparison, size_t index,
+                                             double alpha)
 {
-    bool due = false;
-    for (size_t i = 0; i < LENGTH(interim_looks); i++)
-        due |= comparison->candidates[0].runs == interim_looks[i];
-    if (!due || comparison->count < 2)
-        return false;
+    return (struct candidate_pair){
+        .from = &comparison->candidates[0],
+        .to = &comparison->candidates[index],
+        .interleaved = true,
+        .alpha = alpha / (double)(comparison->count - 1),
+    };
+}
 
-    budget->spent += INTERIM_ALPHA;
+static double tolerated_ratio(const struct comparison *comparison)
+{
+    return 1 + comparison->tolerance_pct / 100;
+}
+
+static bool is_winner_clear(struct comparison *comparison)
+{
     find_reference(comparison, INTERIM_ALPHA);
     for (size_t i = 0; i < comparison->count; i++) {
         if (i == comparison->reference)
@@ -117,6 +126,31 @@ bool comparison_can_stop_early(struct comparison *comparison, struct alpha_budge
         if (!(ratio.low > 1 && ratio.low >= sqrt(ratio.value)))
             return false;
     }
+    return true;
+}
+
+static bool is_gate_decided(const struct comparison *comparison)
+{
+    for (size_t i = 1; i < comparison->count; i++) {
+        struct interval ratio =
+            ratio_of(pair_with_first(comparison, i, INTERIM_ALPHA), comparison->by);
+        if (!(ratio.low > tolerated_ratio(comparison) || ratio.high <= tolerated_ratio(comparison)))
+            return false;
+    }
+    return true;
+}
+
+bool comparison_can_stop_early(struct comparison *comparison, struct alpha_budget *budget)
+{
+    bool due = false;
+    for (size_t i = 0; i < LENGTH(interim_looks); i++)
+        due |= comparison->candidates[0].runs == interim_looks[i];
+    if (!due || comparison->count < 2)
+        return false;
+
+    budget->spent += INTERIM_ALPHA;
+    if (!(comparison->against_first ? is_gate_decided(comparison) : is_winner_clear(comparison)))
+        return false;
     budget->of_last_look = INTERIM_ALPHA;
     return true;
 }
@@ -124,30 +158,53 @@ bool comparison_can_stop_early(struct comparison *comparison, struct alpha_budge
 void comparison_conclude(struct comparison *comparison, const struct alpha_budget *budget)
 {
     double alpha = budget->of_last_look > 0 ? budget->of_last_look : ALPHA - budget->spent;
+    enum compare_metric by = comparison->by;
     find_reference(comparison, alpha);
     comparison->has_winner = comparison->count > 1;
     for (size_t i = 0; i < comparison->count; i++) {
-        struct contrast *contrast = &comparison->candidates[i].to_reference;
+        struct candidate *candidate = &comparison->candidates[i];
         if (i != comparison->reference) {
-            *contrast = contrast_of(pair_with_reference(comparison, i, alpha), comparison->by);
-            comparison->has_winner &= contrast->ratios[comparison->by].low > 1;
+            candidate->to_reference = contrast_of(pair_with_reference(comparison, i, alpha), by);
+            comparison->has_winner &= candidate->to_reference.ratios[by].low > 1;
+        }
+        if (i > 0 && comparison->against_first) {
+            candidate->to_first = contrast_of(pair_with_first(comparison, i, alpha), by);
+            candidate->regressed = candidate->to_first.ratios[by].low > tolerated_ratio(comparison);
         }
     }
+}
+
+/* Two commands with different names differ, if only in their setup. */
+static int likeness(const struct candidate *one, const struct candidate *other)
+{
+    if (one->name && other->name)
+        return same_text(one->name, other->name) ? 2 : 0;
+    return same_text(one->command, other->command);
 }
 
 const struct candidate *baseline_candidate(const struct comparison *comparison,
                                            const struct candidate *candidate)
 {
     const struct comparison *baseline = comparison->baseline;
-    for (size_t i = 0; i < baseline->count; i++)
-        if (strcmp(baseline->candidates[i].command, candidate->command) == 0)
-            return &baseline->candidates[i];
-    return baseline->count == 1 && comparison->count == 1 ? baseline->candidates : NULL;
+    if (baseline->count == 1 && comparison->count == 1)
+        return baseline->candidates;
+
+    /* Among equally good matches, prefer the one in the same position. */
+    const struct candidate *match = NULL;
+    int best = 0;
+    for (size_t i = 0; i < baseline->count; i++) {
+        int score = 2 * likeness(&baseline->candidates[i], candidate);
+        score += score && i == (size_t)(candidate - comparison->candidates);
+        if (score > best) {
+            best = score;
+            match = &baseline->candidates[i];
+        }
+    }
+    return match;
 }
 
-bool comparison_test_baseline(struct comparison *comparison)
+void comparison_test_baseline(struct comparison *comparison)
 {
-    bool any = false;
     for (size_t i = 0; i < comparison->count; i++) {
         struct candidate *now = &comparison->candidates[i];
         struct candidate_pair pair = {.from = baseline_candidate(comparison, now),
@@ -156,10 +213,15 @@ bool comparison_test_baseline(struct comparison *comparison)
         if (!pair.from)
             continue;
         now->to_baseline = contrast_of(pair, comparison->by);
-        now->regressed =
-            now->to_baseline.ratios[comparison->by].low > 1 + comparison->tolerance_pct / 100;
-        any |= now->regressed;
+        now->regressed = now->to_baseline.ratios[comparison->by].low > tolerated_ratio(comparison);
     }
+}
+
+bool comparison_has_regression(const struct comparison *comparison)
+{
+    bool any = false;
+    for (size_t i = 0; i < comparison->count; i++)
+        any |= comparison->candidates[i].regressed;
     return any;
 }
 
@@ -170,7 +232,7 @@ int baseline_check_commands(const struct comparison *comparison, const char *pat
         const struct candidate *then = baseline_candidate(comparison, now);
         if (!then)
             return fail(-ENOENT, "%s has no runs of '%.150s'; its first command is '%.150s'", path,
-                        now->command, comparison->baseline->candidates[0].command);
+                        candidate_label(now), candidate_label(comparison->baseline->candidates));
         if (!*then->series[comparison->by].record.name)
             return fail(-ENODATA, "%s has no measurements of the %s", path,
                         compare_metrics[comparison->by].words);
@@ -180,11 +242,18 @@ int baseline_check_commands(const struct comparison *comparison, const char *pat
 
 int baseline_check_result(const struct comparison *comparison, const char *path)
 {
-    for (size_t i = 0; i < comparison->count; i++)
-        if (isnan(comparison->candidates[i].to_baseline.ratios[comparison->by].low))
-            return fail(-ENODATA,
-                        "cannot compare the %s with %s: it was measured another way there, or too "
-                        "many runs read 0",
-                        compare_metrics[comparison->by].words, path);
+    const char *what = compare_metrics[comparison->by].words;
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct contrast *contrast = reported_contrast(comparison, i);
+        if (!contrast || !isnan(contrast->ratios[comparison->by].low))
+            continue;
+        if (!comparison->baseline)
+            return fail(-ENODATA, "cannot compare the %s of #%zu with #1: too many runs read 0",
+                        what, i + 1);
+        return fail(-ENODATA,
+                    "cannot compare the %s with %s: it was measured another way there, or too "
+                    "many runs read 0",
+                    what, path);
+    }
     return 0;
 }

@@ -12,21 +12,26 @@ struct alpha_budget {
     double of_last_look; /* if that look ended the benchmark; otherwise 0 */
 };
 
-/* Call after each round. Returns whether one command is already clearly better than the rest. */
+/* Call after each round. Returns whether one command is already clearly better than the rest or,
+ * against the first command, whether each is clearly on one side of the tolerance. */
 bool comparison_can_stop_early(struct comparison *comparison, struct alpha_budget *budget);
 
-/* Finds the best command, and compares each of the others with it. */
+/* Finds the best command, and compares each of the others with it, and with the first if asked. */
 void comparison_conclude(struct comparison *comparison, const struct alpha_budget *budget);
 
-/* Returns the same command in the baseline, or NULL. Two single commands always match. */
+/* Returns the command in the baseline with the same name, else with the same text; or NULL. Two
+ * single commands always match. */
 const struct candidate *baseline_candidate(const struct comparison *comparison,
                                            const struct candidate *candidate);
 
-/* Compares each command with its baseline. Returns whether any is worse beyond the tolerance. */
-bool comparison_test_baseline(struct comparison *comparison);
+/* Compares each command with its baseline. */
+void comparison_test_baseline(struct comparison *comparison);
+
+/* Whether any command is worse beyond the tolerance. */
+bool comparison_has_regression(const struct comparison *comparison);
 
 /* Check that the baseline is comparable, so that an inconclusive regression check does not pass.
- * Call the first before the runs, and the second after comparison_test_baseline(). */
+ * Call the first before the runs, and the second after the tests. `path` names the baseline. */
 int baseline_check_commands(const struct comparison *comparison, const char *path);
 int baseline_check_result(const struct comparison *comparison, const char *path);
 

@@ -65,6 +65,24 @@ def test_energy_can_decide(tmp_path):
     assert list(ratio.values()) == pytest.approx([3, 3, 3])
 
 
+def test_a_tolerance_holds_the_others_against_the_first(tmp_path):
+    machine, commands = energy_consumers(tmp_path, [0.2, 0.1, 0.208, 0.22])
+    gate, env = ("--by", "energy", "--tolerance", "5%"), machine.sysroot()
+    first, *others = compare(*gate, *commands[:3], env=env)["commands"]
+    ratios = [entry["to_first"]["ratios"]["system.energy_j"]["value"] for entry in others]
+    assert ratios == pytest.approx([0.5, 1.04]) and first["runs"] == 15
+
+    report = flat(prony("compare", "-r", 10, *gate, *commands, env=env, status=1).stdout)
+    assert "#2 has improved" in report and "#3 has not regressed" in report
+    assert "#4 has regressed: energy +10.0% (+10.0% to +10.0%)" in report
+
+
+def test_two_runs_print_no_absurd_interval(tmp_path):
+    uneven = "if [ -e once ]; then sleep 0.3; fi; touch once"
+    report = flat(prony("compare", "-w", 0, "-r", 2, "true", uneven, cwd=tmp_path).stdout)
+    assert "2 runs are too few" in report and "-100.0%" not in report
+
+
 def test_a_tie_for_first_place_names_no_winner(tmp_path):
     machine, commands = energy_consumers(tmp_path, [0.25, 0.25, 0.5])
     argv = "--by", "energy", "-r", 10, *commands
@@ -192,7 +210,7 @@ def test_a_failed_write_names_the_file():
 @pytest.mark.parametrize(
     "argv, complaint",
     [
-        (["true"], "two commands"),
+        ([], "name the commands"),
         (["true", " "], "command 2 is empty"),
         (["true"] * 33, "at most 32"),
         (["-r", 1, "a", "b"], "--runs"),
@@ -200,7 +218,7 @@ def test_a_failed_write_names_the_file():
         (["-w", "-1", "a", "b"], "--warmup"),
         (["--by", "clock", "a", "b"], "--by"),
         (["--seed", "x", "a", "b"], "--seed"),
-        (["--tolerance", "5%", "a", "b"], "needs --baseline"),
+        (["--tolerance", "5%", "a"], "needs --baseline, or a second command"),
         (["--baseline", "f", "-o", "f", "a"], "would overwrite"),
     ],
 )
