@@ -12,6 +12,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { PID_LIMIT = 1 << 22 }; /* the kernel's */
@@ -33,7 +34,16 @@ struct tracked_process {
     size_t first_thread, thread_count;
 };
 
+/* Mapped, so that only the pages in use take memory. calloc would clear them all on a later run. */
+struct tree_tables {
+    struct tracked_process processes[MAX_TREE_THREADS];
+    struct tracked_thread threads[2][MAX_TREE_THREADS];
+    int clock_fds[MAX_TREE_THREADS];
+    uint8_t membership[PID_LIMIT];
+};
+
 struct process_tree {
+    struct tree_tables *tables;
     pthread_mutex_t lock;
     pid_t root;
     bool root_is_supervisor;
@@ -42,7 +52,7 @@ struct process_tree {
     size_t process_count;
     struct tracked_thread *threads, *old_threads; /* process by process; a scan swaps the two */
     size_t thread_count;
-    uint8_t *membership; /* by pid; only the pages that are touched take memory */
+    uint8_t *membership; /* by pid */
     bool overflowed, discards_children;
 
     struct tree_usage departed; /* of ended processes that no parent in the tree accounts for */
@@ -80,11 +90,8 @@ void process_tree_close(struct process_tree *tree)
     if (!tree)
         return;
     close_clocks(tree);
-    free(tree->clock_fds);
-    free(tree->processes);
-    free(tree->threads);
-    free(tree->old_threads);
-    free(tree->membership);
+    if (tree->tables)
+        munmap(tree->tables, sizeof *tree->tables);
     free(tree);
 }
 
@@ -268,14 +275,17 @@ static int open_clock(struct process_tree *tree, pid_t thread)
  * own would count twice. */
 static int attach(struct process_tree *tree)
 {
-    tree->processes = calloc(MAX_TREE_THREADS, sizeof *tree->processes);
-    tree->threads = calloc(MAX_TREE_THREADS, sizeof *tree->threads);
-    tree->old_threads = calloc(MAX_TREE_THREADS, sizeof *tree->old_threads);
-    tree->clock_fds = calloc(MAX_TREE_THREADS, sizeof *tree->clock_fds);
-    tree->membership = calloc(PID_LIMIT, sizeof *tree->membership);
-    if (!tree->processes || !tree->threads || !tree->old_threads || !tree->clock_fds ||
-        !tree->membership)
+    struct tree_tables *tables =
+        mmap(NULL, sizeof *tables, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (tables == MAP_FAILED)
         return fail_no_memory();
+    madvise(tables, sizeof *tables, MADV_NOHUGEPAGE);
+    tree->tables = tables;
+    tree->processes = tables->processes;
+    tree->threads = tables->threads[0];
+    tree->old_threads = tables->threads[1];
+    tree->clock_fds = tables->clock_fds;
+    tree->membership = tables->membership;
 
     /* Takes the kernel's delay now, so that the list is fresh when the clocks start. */
     int status = open_clock(tree, tree->root);
