@@ -1,4 +1,4 @@
-/* Architecture-specific code for the clock and memory probes. arch/generic is the fallback. */
+/* Architecture-specific code for the probes. arch/generic is the fallback. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,6 +11,10 @@ enum { CHAIN_STEPS = 64 };
  * which newer cores fold away before execution. */
 void arch_simple_chain(uint64_t iterations);
 void arch_multiply_chain(uint64_t iterations);
+
+/* Runs iterations * CHAIN_STEPS additions in eight independent chains. Their rate is limited by the
+ * core's ALUs, which it shares with its SMT sibling. */
+void arch_parallel_chains(uint64_t iterations);
 
 /* Whether a program may evict a line from every cache. */
 bool arch_can_flush(void);

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "client/slowdown.h"
 #include "client/wall_time.h"
 #include "machine/base_clock.h"
 #include "machine/process_tree.h"
@@ -26,11 +27,10 @@ static const char *const usual_meters[] = {
     "system.*_w",
     "system.temp_c",
     "system.*throttles",
-    "system.clock_mhz",
+    SLOWDOWN_GLOBS,
     "system.busy_*",
     "system.steal_*",
     "system.*_stall_pct",
-    "system.mem_latency_ns",
     "system.mem_contention_pct",
     "system.mem_bytes",
     "system.mem_read_bytes",
@@ -52,6 +52,7 @@ int measurement_open(struct measurement *measurement, const struct machine *mach
     *measurement = (struct measurement){.sources = *sources, .lock = PTHREAD_MUTEX_INITIALIZER};
     measurement->sources.globs = sources->globs ? sources->globs : usual_meters;
     measurement->sources.model_beside_sensors = true;
+    measurement->sources.probe_subject = sources->tree != NULL;
     struct connection_options options = {
         .mode = OWN_SAMPLER,
         .interval_ns = interval_ns ? interval_ns : USUAL_INTERVAL,
@@ -94,8 +95,8 @@ static void add_meters(const struct measurement *measurement, struct figures *fi
 }
 
 /* getrusage has only the processes that were waited for. The task clock has all of them, but it
- * stops before the kernel frees a process, and it runs on while the hypervisor steals the CPU. So it
- * is used only where it shows that some are missing. NAN otherwise. */
+ * stops before the kernel frees a process, and it runs on while the hypervisor steals the CPU. So
+ * it is used only where it shows that some are missing. NAN otherwise. */
 static double cpu_s_with_unwaited(const struct measurement *measurement, double waited_s,
                                   const struct figures *figures)
 {
@@ -129,8 +130,8 @@ static void add_usage(const struct measurement *measurement, const struct rusage
     for (size_t i = 0; i < LENGTH(totals); i++) {
         if (figures_find(figures, totals[i].name))
             continue;
-        struct figure *figure = figures_add_own(figures, COMMAND_SCOPE, meter_quantity(totals[i].name),
-                                                "getrusage", totals[i].value);
+        struct figure *figure = figures_add_own(
+            figures, COMMAND_SCOPE, meter_quantity(totals[i].name), "getrusage", totals[i].value);
         if (figure && is_partial)
             text_copy(figure->record.note, sizeof figure->record.note,
                       "only of the processes that were waited for");
@@ -154,7 +155,8 @@ static void add_clocks(const struct machine *machine, struct figures *figures)
 static void add_estimate(struct figures *figures, const char *quantity, const char *source,
                          const char *note, struct estimate estimate)
 {
-    struct figure *figure = figures_add_own(figures, COMMAND_SCOPE, quantity, source, estimate.value);
+    struct figure *figure =
+        figures_add_own(figures, COMMAND_SCOPE, quantity, source, estimate.value);
     if (figure) {
         figure->record.quality = PRONY_ESTIMATED;
         text_copy(figure->record.note, sizeof figure->record.note, note);
@@ -190,6 +192,7 @@ int measurement_figures(const struct measurement *measurement, int64_t wall_ns,
     wall_time_add_figures(measurement, figures);
     add_clocks(measurement->connection.machine, figures);
     add_energy(measurement, wall_ns, figures);
+    slowdown_add_figures(figures);
     figures_sort(figures);
     return figures->lacked_memory ? fail_no_memory() : 0;
 }

@@ -11,6 +11,8 @@ enum { SIMPLE_TURNS = 240, MULTIPLY_TURNS = 80, SLICES = 2 };
 /* A busy SMT sibling can spoil several attempts in a row. */
 enum { ATTEMPTS = 5 };
 
+enum { TRUSTED_VOTES = 3, PARALLEL_TURNS = 256 };
+
 enum { SLOWEST_MULTIPLY_CYCLES = 8 };
 #define TOLERANCE 0.05
 
@@ -54,4 +56,32 @@ double time_clock_chains(void)
         mhz = clock_from_steps(simple_ns, step_ns(arch_multiply_chain, MULTIPLY_TURNS));
     }
     return mhz;
+}
+
+double clock_timer_add(struct clock_timer *timer, double simple_ns, double multiply_ns)
+{
+    if (!isnan(clock_from_steps(simple_ns, multiply_ns))) {
+        int cycles = (int)lround(multiply_ns / simple_ns);
+        if (timer->votes == 0)
+            timer->multiply_cycles = cycles;
+        timer->votes += cycles == timer->multiply_cycles ? 1 : -1;
+    }
+    return timer->votes > 0 && multiply_ns > 0 ? 1e3 * timer->multiply_cycles / multiply_ns : NAN;
+}
+
+double clock_timer_read(struct clock_timer *timer)
+{
+    double mhz = NAN;
+    for (int attempt = 0; attempt < ATTEMPTS && isnan(mhz); attempt++) {
+        double simple_ns =
+            timer->votes < TRUSTED_VOTES ? step_ns(arch_simple_chain, SIMPLE_TURNS / 2) : NAN;
+        mhz = clock_timer_add(timer, simple_ns, step_ns(arch_multiply_chain, MULTIPLY_TURNS / 2));
+    }
+    return mhz;
+}
+
+double time_adds_per_cycle(double mhz)
+{
+    double add_ns = step_ns(arch_parallel_chains, PARALLEL_TURNS);
+    return add_ns > 0 ? 1e3 / (add_ns * mhz) : NAN;
 }

@@ -31,3 +31,9 @@ void cpu_times_close(struct cpu_times *times);
 
 /* After a failure nothing is known, and the next success covers the gap. */
 int cpu_times_read(struct cpu_times *times);
+
+/* Whether it was busy for a fifth of the time or more. */
+static inline bool cpu_is_busy(const struct cpu_time *time)
+{
+    return time->known && time->busy_us > 0 && 5 * time->busy_us >= time->total_us;
+}

@@ -75,7 +75,8 @@ struct cpu_model {
     unsigned first_stepping;
 
     const char *microarchitecture;
-    struct watts watts; /* zero where nothing is published */
+    struct watts watts;    /* zero where nothing is published */
+    unsigned integer_alus; /* of each core; zero where unknown, or where cores differ */
     enum flop_events flops;
     enum turbo_layout turbo;
     enum bus_clock bus;

@@ -35,6 +35,7 @@ static struct source_context new_source_context(struct sampler *sampler,
         .catalog = &sampler->catalog,
         .shortest_period_ns = source->shortest_period_ns,
         .longest_period_ns = source->longest_period_ns,
+        .probe = source->probe,
     };
 }
 
@@ -99,12 +100,21 @@ static int64_t period_of(const struct source_context *context, int64_t interval_
                : period_ns;
 }
 
+static bool belongs_in(const struct source_group *group, const struct source_context *context,
+                       int64_t period_ns)
+{
+    if (context->probe)
+        return group->sources[0]->context.probe != NULL;
+    return context->source->speed == SOURCE_FAST && !group->is_slow &&
+           group->period_ns == period_ns;
+}
+
 static int add_to_group(struct sampler *sampler, struct open_source *source)
 {
     int64_t period_ns = period_of(&source->context, sampler->options.interval_ns);
     bool is_slow = source->context.source->speed == SOURCE_SLOW;
     struct source_group *group = sampler->groups, *end = group + sampler->group_count;
-    while (group < end && (is_slow || group->is_slow || group->period_ns != period_ns))
+    while (group < end && !belongs_in(group, &source->context, period_ns))
         group++;
     if (group == sampler->groups + LENGTH(sampler->groups))
         return fail(-E2BIG, "the sources need more than %d rings", SECTION_MAX_RINGS);
@@ -159,7 +169,11 @@ static int assign_groups(struct sampler *sampler)
     for (size_t i = 0; i < sampler->source_count; i++)
         if (!sampler->sources[i].group)
             close_source(&sampler->sources[i]);
-    return 0;
+
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < sampler->group_count; i++)
+        status = source_group_open(&sampler->groups[i]);
+    return status;
 }
 
 static int make_section(struct sampler *sampler)
@@ -278,11 +292,8 @@ void sampler_close(struct sampler *sampler)
     sampler_stop(sampler);
     prony_board_close(sampler->board);
     section_writer_close(sampler->writer);
-    for (size_t i = 0; i < sampler->group_count; i++) {
-        free(sampler->groups[i].sources);
-        free(sampler->groups[i].slots);
-        free(sampler->groups[i].words);
-    }
+    for (size_t i = 0; i < sampler->group_count; i++)
+        source_group_close(&sampler->groups[i]);
     for (size_t i = 0; i < sampler->source_count; i++)
         close_source(&sampler->sources[i]);
     free(sampler->sources);

@@ -2,13 +2,35 @@
 
 #include "base/clock.h"
 #include "base/futex.h"
+#include "sampler/probe_scheduler.h"
 #include "sampler/rollup.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 enum { STACK_SIZE = 512 << 10 };
+
+int source_group_open(struct source_group *group)
+{
+    const struct source_context *first = &group->sources[0]->context;
+    int status = first->probe ? probe_scheduler_open(first->machine, first->options, &group->lock,
+                                                     &group->probes)
+                              : 0;
+    for (size_t i = 0; status == 0 && group->probes && i < group->source_count; i++)
+        status = probe_scheduler_add(group->probes, group->sources[i]->context.probe,
+                                     group->sources[i]->state);
+    return status;
+}
+
+void source_group_close(struct source_group *group)
+{
+    probe_scheduler_close(group->probes);
+    free(group->sources);
+    free(group->slots);
+    free(group->words);
+}
 
 static void update_ratio(struct slot *ratio, const struct source_group *group, int64_t now_ns,
                          enum edge edge)
@@ -36,6 +58,8 @@ static void update_ratio(struct slot *ratio, const struct source_group *group, i
 static void take_frame(struct source_group *group, enum edge edge)
 {
     int64_t now_ns = monotonic_ns();
+    if (group->probes)
+        probe_scheduler_before_frame(group->probes, edge);
     for (size_t i = 0; i < group->slot_count; i++)
         group->slots[i]->known = false;
     for (size_t i = 0; i < group->source_count; i++) {
@@ -81,6 +105,18 @@ static bool wait_until(struct source_group *group, int64_t time_ns)
     return false;
 }
 
+/* The same, but visits the CPUs whenever the probes are due. */
+static bool probe_until(struct source_group *group, int64_t time_ns)
+{
+    for (int64_t due_ns;
+         group->probes && (due_ns = probe_scheduler_due(group->probes)) < time_ns;) {
+        if (!wait_until(group, due_ns))
+            return false;
+        probe_scheduler_visit(group->probes);
+    }
+    return wait_until(group, time_ns);
+}
+
 static void *run(void *argument)
 {
     struct source_group *group = argument;
@@ -91,7 +127,7 @@ static void *run(void *argument)
 
     /* Times are multiples of the period, so nothing drifts. A sample may be late, but one whose
      * whole period has passed is left out: a burst to catch up would only repeat a value. */
-    for (int64_t due_ns = group->origin_ns + group->period_ns; wait_until(group, due_ns);) {
+    for (int64_t due_ns = group->origin_ns + group->period_ns; probe_until(group, due_ns);) {
         source_group_sample(group, EDGE_NONE);
         int64_t overdue = (monotonic_ns() - due_ns) / group->period_ns;
         due_ns += (overdue > 1 ? overdue : 1) * group->period_ns;

@@ -21,6 +21,7 @@ struct source_group {
     size_t slot_count;
     uint64_t *words;
     const struct ring *ring;
+    struct probe_scheduler *probes; /* NULL unless its sources are probes */
     void (*after_frame)(void *context);
     void *after_frame_argument;
     pthread_mutex_t lock; /* held while a frame is taken */
@@ -30,6 +31,10 @@ struct source_group {
     pthread_t thread;
     bool running;
 };
+
+/* Once it has all its sources. Close it in any case. */
+int source_group_open(struct source_group *group);
+void source_group_close(struct source_group *group);
 
 /* Takes one frame, on the calling thread. */
 void source_group_sample(struct source_group *group, enum edge edge);

@@ -24,6 +24,7 @@ enum source_speed {
 };
 
 struct source_context;
+struct probe;
 
 struct source {
     const char *name;
@@ -35,6 +36,9 @@ struct source {
     enum source_speed speed;
     int64_t shortest_period_ns; /* reading it faster tells nothing new; 0 for no limit */
     int64_t longest_period_ns;  /* reading it slower could miss a wrap; 0 for no limit */
+
+    /* Of a slow source that runs experiments on the CPUs. All such share a thread and a ring. */
+    const struct probe *probe;
 
     /* `state` is this many zeroed bytes. */
     size_t state_size;
@@ -62,6 +66,7 @@ struct source_options {
     pid_t pid; /* of a supervisor that has yet to start the command, or of a running process */
     struct process_tree *tree; /* of that process */
     bool follow_command; /* sample a command's usage as it runs; its totals come without that */
+    bool probe_subject;  /* the probes follow that process and its descendants, and run densely */
     const char *cgroup;
     struct watts watts;        /* the user's own figures for the energy model, or zero */
     bool model_beside_sensors; /* model energy even where a sensor exists, in case it is dead */
@@ -102,6 +107,7 @@ struct source_context {
 
     /* Preset from the descriptor; open() may change them. */
     int64_t shortest_period_ns, longest_period_ns;
+    const struct probe *probe;
 
     /* During sample(). A slow source may set an earlier time for its frame, or 0 for no frame. */
     int64_t now_ns;

@@ -27,9 +27,11 @@
     X(hwmon_temp_source)                                                                           \
     X(thermal_zone_source)                                                                         \
     X(throttle_count_source)                                                                       \
-    /* memory and caches */                                                                        \
+    /* shared cores, caches and memory */                                                          \
     X(uncore_source)                                                                               \
     X(resctrl_source)                                                                              \
+    X(core_probe_source)                                                                           \
+    X(cache_probe_source)                                                                          \
     X(memory_probe_source)                                                                         \
     /* what we may not read ourselves, and what nothing measures */                                \
     X(daemon_source)                                                                               \

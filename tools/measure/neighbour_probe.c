@@ -180,7 +180,7 @@ struct neighbour_load probe_neighbours(const struct machine *machine)
 {
     struct inspection self = {.machine = machine, .result = {NAN, NAN}};
     pthread_t thread; /* ours must keep its affinity, for the next command */
-    if (sysroot_is_live() && memory_timer_open(&self.timer, machine) == 0 &&
+    if (sysroot_is_live() && memory_timer_open(&self.timer, machine, FULL_ROUND) == 0 &&
         cpu_times_open(&self.times, machine) == 0 &&
         pthread_create(&thread, NULL, inspect, &self) == 0)
         pthread_join(thread, NULL);

@@ -28,7 +28,7 @@ static int near_probe_open(struct source_context *context, void *state)
 {
     struct near_probe *self = state;
     int status = source_require_live(context);
-    if (status < 0 || (status = memory_timer_open(&self->timer, context->machine)) < 0)
+    if (status < 0 || (status = memory_timer_open(&self->timer, context->machine, FULL_ROUND)) < 0)
         return status;
     self->latency = declare_gauge(context, SYSTEM_SCOPE, "mem_latency_ns");
     self->contention = declare_gauge(context, SYSTEM_SCOPE, "mem_contention_pct");

@@ -22,6 +22,22 @@ void arch_multiply_chain(uint64_t iterations)
     CHAIN("mul", iterations);
 }
 
+void arch_parallel_chains(uint64_t iterations)
+{
+    __asm__ volatile(".p2align 6\n"
+                     "1: .rept %c2\n"
+                     ".irp sum, x8, x9, x10, x11, x12, x13, x14, x15\n"
+                     "add \\sum, \\sum, %1\n"
+                     ".endr\n"
+                     ".endr\n"
+                     "subs %0, %0, #1\n"
+                     "b.ne 1b\n"
+                     "isb"
+                     : "+&r"(iterations)
+                     : "r"(UINT64_C(3)), "i"(CHAIN_STEPS / 8)
+                     : "cc", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15");
+}
+
 bool arch_can_flush(void)
 {
     return true;

@@ -29,6 +29,21 @@ void arch_multiply_chain(uint64_t iterations)
     CHAIN(*, iterations)
 }
 
+#define ADD(sum)                                                                                   \
+    (sum) += operand;                                                                              \
+    __asm__ volatile("" : "+r"(sum));
+
+#define ADD_TO_EACH ADD(a) ADD(b) ADD(c) ADD(d) ADD(e) ADD(f) ADD(g) ADD(h)
+
+void arch_parallel_chains(uint64_t iterations)
+{
+    unsigned long a = 0, b = 0, c = 0, d = 0, e = 0, f = 0, g = 0, h = 0, operand = 3;
+    __asm__ volatile("" : "+r"(operand));
+    while (iterations-- > 0) {
+        FOUR(ADD_TO_EACH ADD_TO_EACH)
+    }
+}
+
 bool arch_can_flush(void)
 {
     return false;

@@ -24,6 +24,22 @@ void arch_multiply_chain(uint64_t iterations)
     CHAIN("imul", iterations);
 }
 
+void arch_parallel_chains(uint64_t iterations)
+{
+    __asm__ volatile(".p2align 6\n"
+                     "1: .rept %c2\n"
+                     ".irp sum, rax, rcx, rdx, rsi, r8, r9, r10, r11\n"
+                     "add %1, %%\\sum\n"
+                     ".endr\n"
+                     ".endr\n"
+                     "dec %0\n"
+                     "jnz 1b\n"
+                     "lfence"
+                     : "+&r"(iterations)
+                     : "r"(UINT64_C(3)), "i"(CHAIN_STEPS / 8)
+                     : "cc", "rax", "rcx", "rdx", "rsi", "r8", "r9", "r10", "r11");
+}
+
 bool arch_can_flush(void)
 {
     return true;

@@ -3,13 +3,14 @@
 #include "base/statistics.h"
 #include "machine/cpu_list.h"
 #include "machine/memory_timing.h"
+#include "source/common/probe.h"
 #include "source/common/probe_budget.h"
 #include "source/memory/idle_latency.h"
 #include "source/source.h"
 
 #include <sched.h>
 
-enum { ROUNDS_PER_LEVEL = 12, ROUNDS_PER_CPU = 4 };
+enum { LOADS_PER_LEVEL = 12 * FULL_ROUND, ROUNDS_PER_CPU = 4 };
 
 /* With the clock probe's share, 0.2%. */
 #define SHARE 0.001
@@ -31,7 +32,10 @@ static int memory_probe_open(struct source_context *context, void *state)
     int status = source_require_live(context);
     if (status < 0)
         return status;
-    if ((status = memory_timer_open(&self->timer, context->machine)) < 0)
+    if (!context->options->probe_subject)
+        context->probe = NULL; /* it needs a thread of its own, to run beside the busy CPUs */
+    size_t loads = context->probe ? SHORT_ROUND : FULL_ROUND;
+    if ((status = memory_timer_open(&self->timer, context->machine, loads)) < 0)
         return source_unavailable(context, status, "none: it works on x86-64 and AArch64", "%s",
                                   error_text());
 
@@ -66,7 +70,7 @@ static void update_idle_latency(struct memory_probe *self, double mean_ns, int64
     self->quiet_ns = idle_latency_aged(self->quiet_ns, now_ns - self->quiet_at_ns);
     self->quiet_at_ns = now_ns;
     running_stats_add(&self->level, mean_ns);
-    if (self->level.count < ROUNDS_PER_LEVEL)
+    if (self->level.count * self->timer.loads < LOADS_PER_LEVEL)
         return;
     if (self->quiet_ns == 0 || self->level.mean < self->quiet_ns) {
         self->quiet_ns = self->level.mean;
@@ -86,22 +90,32 @@ static bool is_due(const struct source_context *context, struct memory_probe *se
     return true;
 }
 
+static void take_round(struct memory_probe *self, int64_t now_ns)
+{
+    struct load_times times = memory_timer_round(&self->timer);
+    self->round_count++;
+    if (times.floor_ns <= 0) /* the timer is coarse, or memory is emulated */
+        return;
+    double needed_ns = uncontended_ns(times, self->quiet_ns);
+    slot_add(self->rounds, 1);
+    slot_add(self->load_time, (uint64_t)(times.mean_ns * 1000));
+    slot_add(self->wait_time, (uint64_t)((times.mean_ns - needed_ns) * 1000));
+    update_idle_latency(self, times.mean_ns, now_ns);
+}
+
+static void memory_probe_visit(void *state, const struct probe_visit *visit)
+{
+    take_round(state, visit->time_ns);
+}
+
 static void memory_probe_sample(struct source_context *context, void *state)
 {
     struct memory_probe *self = state;
-    struct load_times times = {0};
-    if (is_due(context, self)) {
-        times = memory_timer_round(&self->timer);
-        self->round_count++;
-    }
-
-    bool timed = times.floor_ns > 0; /* not so where the timer is coarse, or memory emulated */
-    double needed_ns = uncontended_ns(times, self->quiet_ns);
-    slot_add(self->rounds, timed);
-    slot_add(self->load_time, timed ? (uint64_t)(times.mean_ns * 1000) : 0);
-    slot_add(self->wait_time, timed ? (uint64_t)((times.mean_ns - needed_ns) * 1000) : 0);
-    if (timed)
-        update_idle_latency(self, times.mean_ns, context->now_ns);
+    if (!context->probe && is_due(context, self))
+        take_round(self, context->now_ns);
+    slot_add(self->rounds, 0);
+    slot_add(self->load_time, 0);
+    slot_add(self->wait_time, 0);
 }
 
 static void memory_probe_close(void *state)
@@ -119,8 +133,9 @@ const struct source memory_probe_source = {
     .silence = "the timer is too coarse to time one load",
     .quality = PRONY_PROBED,
     .speed = SOURCE_SLOW,
-    .shortest_period_ns = 125 * MILLISECOND,
-    .longest_period_ns = 250 * MILLISECOND,
+    .shortest_period_ns = PROBE_SHORTEST_PERIOD,
+    .longest_period_ns = PROBE_LONGEST_PERIOD,
+    .probe = &(const struct probe){.visit = memory_probe_visit},
     .state_size = sizeof(struct memory_probe),
     .open = memory_probe_open,
     .sample = memory_probe_sample,
