@@ -104,6 +104,7 @@ static int run_stat(char **operands)
                     .cgroup = given.cgroup,
                     .duration_ns = given.duration_ns,
                     .attach_late = given.runs == 1},
+        .poll_processes = true,
     };
     if (check_usage(operands) || read_sampling_options(&given.sampling, &request.sources))
         return EXIT_USAGE;

@@ -189,7 +189,7 @@ int measurement_figures(const struct measurement *measurement, int64_t wall_ns,
     figures_add_own(figures, COMMAND_SCOPE, "wall_s", "clock", seconds_of(wall_ns));
     if (usage)
         add_usage(measurement, usage, figures);
-    wall_time_add_figures(measurement, figures);
+    wall_time_add_figures(measurement->sources.tree, figures);
     add_clocks(measurement->connection.machine, figures);
     add_energy(measurement, wall_ns, figures);
     slowdown_add_figures(figures);

@@ -6,13 +6,14 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "machine/perf_access.h"
-#include "machine/proc_pid.h"
+#include "machine/process_memory.h"
 
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PID_LIMIT = 1 << 22 }; /* the kernel's */
@@ -21,7 +22,8 @@ enum membership { OUTSIDE_TREE, IN_TREE, IN_TREE_IGNORING_SIGCHLD };
 
 struct tracked_thread {
     struct thread_id id;
-    uint64_t run_ns, timeslices;
+    struct schedstat times;
+    enum task_state state;
     uint64_t counted_run_ns; /* at the last count of busy threads; 0 if it is newer than that */
 };
 
@@ -29,6 +31,8 @@ struct tracked_process {
     pid_t pid;
     struct pid_stat stat;
     uint64_t cpu_ns; /* of its own threads */
+    struct io_bytes io;
+    struct process_memory memory;
     bool has_parent_in_tree;
     bool needs_scan; /* it has run since the last one */
     size_t first_thread, thread_count;
@@ -47,6 +51,9 @@ struct process_tree {
     pthread_mutex_t lock;
     pid_t root;
     bool root_is_supervisor;
+    char *cgroup; /* its directory, in place of a root */
+    uid_t root_uid;
+    gid_t root_gid;
 
     struct tracked_process *processes; /* parents first */
     size_t process_count;
@@ -56,7 +63,13 @@ struct process_tree {
     bool overflowed, discards_children;
 
     struct tree_usage departed; /* of ended processes that no parent in the tree accounts for */
-    int64_t scanned_ns, counted_ns;
+    int64_t scanned_ns, counted_ns, sampled_ns;
+
+    struct tree_activity activity;
+    struct memory_sum memory;
+    bool missed_child; /* in the last scan, one ended between being listed and being read */
+    pid_t command;     /* a supervisor's first child */
+    struct schedstat command_times;
 
     int *clock_fds;
     size_t clock_count;
@@ -79,6 +92,12 @@ int process_tree_open(pid_t root, bool root_is_supervisor, struct process_tree *
     return 0;
 }
 
+int process_tree_open_cgroup(const char *directory, struct process_tree **result)
+{
+    int status = process_tree_open(0, false, result);
+    return status == 0 && !((*result)->cgroup = strdup(directory)) ? fail_no_memory() : status;
+}
+
 static void close_clocks(struct process_tree *tree)
 {
     while (tree->clock_count > 0)
@@ -92,6 +111,7 @@ void process_tree_close(struct process_tree *tree)
     close_clocks(tree);
     if (tree->tables)
         munmap(tree->tables, sizeof *tree->tables);
+    free(tree->cgroup);
     free(tree);
 }
 
@@ -112,6 +132,16 @@ static void add_process(void *context, pid_t pid)
     tree->processes[tree->process_count++] =
         (struct tracked_process){.pid = pid, .has_parent_in_tree = pid != tree->root};
     tree->membership[pid] = IN_TREE;
+    if (tree->root_is_supervisor && tree->process_count == 2 && !tree->command)
+        tree->command = pid;
+}
+
+/* The file of a process that is ending belongs to root, whoever ran it. */
+static void update_io(struct process_tree *tree, struct tracked_process *process)
+{
+    struct pid_stat later;
+    if (!tree->root_is_supervisor && !pid_io_read(process->pid, &process->io))
+        tree->departed.io_is_hidden |= pid_stat_read(process->pid, &later) && later.resident_bytes;
 }
 
 /* Returns false once the process has been reaped. One that has not run costs one system call. */
@@ -123,10 +153,12 @@ static bool update_process(struct process_tree *tree, struct tracked_process *pr
         return true;
 
     struct pid_stat stat;
-    if (!pid_stat_read(process->pid, &stat) ||
-        (!is_new && stat.start_ticks != process->stat.start_ticks))
+    bool exists = pid_stat_read(process->pid, &stat);
+    tree->missed_child |= is_new && (!exists || stat.state == TASK_ENDED);
+    if (!exists || (!is_new && stat.start_ticks != process->stat.start_ticks))
         return false;
     process->stat = stat;
+    update_io(tree, process);
     process->cpu_ns = cpu_ns;
     process->needs_scan = true;
     process->has_parent_in_tree = tree->membership[stat.parent % PID_LIMIT] != OUTSIDE_TREE;
@@ -151,6 +183,8 @@ static void add_usage(const struct process_tree *tree, const struct tracked_proc
     usage->user_ticks += own->user_ticks;
     usage->system_ticks += own->system_ticks;
     usage->page_faults += own->page_faults;
+    usage->io.read += process->io.read;
+    usage->io.written += process->io.written;
 }
 
 static void remove_process(struct process_tree *tree, const struct tracked_process *process)
@@ -163,7 +197,7 @@ static void remove_process(struct process_tree *tree, const struct tracked_proce
 
 struct thread_scan {
     struct process_tree *tree;
-    pid_t process;
+    const struct tracked_process *process;
     int directory_fd;
     const struct tracked_thread *old, *old_end;
 };
@@ -172,6 +206,33 @@ static struct tracked_thread *add_thread(struct process_tree *tree)
 {
     tree->overflowed |= tree->thread_count == MAX_TREE_THREADS;
     return tree->overflowed ? NULL : &tree->threads[tree->thread_count++];
+}
+
+static void add_thread_times(struct process_tree *tree, const struct schedstat *before,
+                             const struct schedstat *after)
+{
+    tree->departed.context_switches += rise(before->timeslices, after->timeslices);
+    tree->activity.run_ns += rise(before->run_ns, after->run_ns);
+    tree->activity.run_queue_ns += rise(before->run_queue_ns, after->run_queue_ns);
+}
+
+/* One that has not run can only have been woken, which shows soon enough. */
+static void update_thread(const struct thread_scan *scan, struct tracked_thread *thread)
+{
+    struct process_tree *tree = scan->tree;
+    const struct pid_stat *stat = &scan->process->stat;
+    pid_t id = thread->id.thread;
+    struct schedstat before = thread->times;
+    thread_schedstat_read(scan->directory_fd, id, &thread->times);
+    add_thread_times(tree, &before, &thread->times);
+    if (id == tree->command)
+        tree->command_times = thread->times;
+
+    if (id == thread->id.process)
+        thread->state = stat->state;
+    else if (thread->times.run_ns != before.run_ns || before.run_ns == 0 ||
+             thread->state != TASK_ASLEEP)
+        thread->state = thread_state_read(scan->directory_fd, id);
 }
 
 /* The kernel lists threads from oldest to newest, so one pass finds each in the last scan. */
@@ -185,25 +246,40 @@ static void scan_thread(void *context, pid_t id)
     const struct tracked_thread *old = scan->old;
     while (old < scan->old_end && old->id.thread != id)
         old++;
-    *thread = old < scan->old_end ? *old : (struct tracked_thread){.id = {scan->process, id}};
+    *thread = old < scan->old_end ? *old : (struct tracked_thread){.id = {scan->process->pid, id}};
     scan->old = old < scan->old_end ? old + 1 : scan->old;
 
-    uint64_t timeslices = thread->timeslices;
-    thread_schedstat_read(scan->directory_fd, id, &thread->run_ns, &thread->timeslices);
-    if (!is_supervisor(tree, scan->process))
-        tree->departed.context_switches += rise(timeslices, thread->timeslices);
+    if (!is_supervisor(tree, scan->process->pid))
+        update_thread(scan, thread);
     thread_for_each_child(scan->directory_fd, id, add_process, tree);
+}
+
+/* The directory belongs to the process's effective ids. Only root can change those by other means.
+ */
+static void check_ids(struct process_tree *tree, pid_t pid, int directory_fd)
+{
+    struct stat status;
+    if (tree->cgroup || fstat(directory_fd, &status) < 0)
+        return;
+    if (pid == tree->root && !tree->root_uid) {
+        tree->root_uid = status.st_uid;
+        tree->root_gid = status.st_gid;
+    }
+    /* A process that has just been reaped shows root's ids. */
+    if (tree->root_uid != 0 && (status.st_uid != tree->root_uid || status.st_gid != tree->root_gid))
+        tree->activity.saw_set_id |= pid_cpu_time(pid, &(uint64_t){0});
 }
 
 static void scan_process(struct process_tree *tree, struct tracked_process *process)
 {
-    struct thread_scan scan = {tree, process->pid, -1, tree->old_threads + process->first_thread};
+    struct thread_scan scan = {tree, process, -1, tree->old_threads + process->first_thread};
     scan.old_end = scan.old + process->thread_count;
     process->first_thread = tree->thread_count;
 
     /* The supervisor adopts orphans without running. */
     if (process->needs_scan || is_supervisor(tree, process->pid)) {
         scan.directory_fd = pid_threads_open(process->pid);
+        check_ids(tree, process->pid, scan.directory_fd);
         if (scan.directory_fd >= 0)
             pid_for_each_thread(scan.directory_fd, scan_thread, &scan);
         else
@@ -217,6 +293,25 @@ static void scan_process(struct process_tree *tree, struct tracked_process *proc
     process->needs_scan = false;
 }
 
+static void update_peaks(struct process_tree *tree)
+{
+    struct tree_activity *activity = &tree->activity;
+    struct memory_sum *sum = &tree->memory;
+    sum->private_bytes = sum->mapped_bytes = 0;
+    for (size_t i = 0; i < tree->process_count; i++) {
+        struct tracked_process *process = &tree->processes[i];
+        const struct pid_stat *stat = &process->stat;
+        if (is_supervisor(tree, process->pid))
+            continue;
+        bool is_forked =
+            stat->is_forked && process->has_parent_in_tree && !is_supervisor(tree, stat->parent);
+        memory_sum_add(sum, process->pid, stat, is_forked, &process->memory);
+        activity->peak_process_bytes += rise(activity->peak_process_bytes, stat->resident_bytes);
+    }
+    activity->peak_bytes += rise(activity->peak_bytes, sum->private_bytes + sum->mapped_bytes);
+    activity->peak_bytes += rise(activity->peak_bytes, activity->peak_process_bytes);
+}
+
 static int read_tree(struct process_tree *tree, bool scan, struct tree_usage *usage)
 {
     if (scan) {
@@ -224,8 +319,10 @@ static int read_tree(struct process_tree *tree, bool scan, struct tree_usage *us
         tree->old_threads = tree->threads;
         tree->threads = spare;
         tree->thread_count = 0;
-        tree->overflowed = false;
+        tree->overflowed = tree->missed_child = false;
         tree->scanned_ns = monotonic_ns();
+        if (tree->cgroup)
+            cgroup_for_each_process(tree->cgroup, add_process, tree);
     }
 
     /* Parents are read first, so a child that is reaped meanwhile is missed once, never doubled. */
@@ -241,6 +338,7 @@ static int read_tree(struct process_tree *tree, bool scan, struct tree_usage *us
         tree->processes[kept++] = *process;
     }
     tree->process_count = kept;
+    update_peaks(tree);
 
     *usage = tree->departed;
     for (const struct tracked_process *it = tree->processes; it < tree->processes + kept; it++) {
@@ -286,6 +384,9 @@ static int attach(struct process_tree *tree)
     tree->old_threads = tables->threads[1];
     tree->clock_fds = tables->clock_fds;
     tree->membership = tables->membership;
+
+    if (tree->cgroup)
+        return 0;
 
     /* Takes the kernel's delay now, so that the list is fresh when the clocks start. */
     int status = open_clock(tree, tree->root);
@@ -338,6 +439,73 @@ int process_tree_read(struct process_tree *tree, bool scan, struct tree_usage *u
     return status;
 }
 
+static void add_state_sample(struct process_tree *tree, uint64_t ns)
+{
+    size_t counts[TASK_ENDED + 1] = {0};
+    pid_t self = gettid();
+    for (struct tracked_thread *it = tree->threads; it < tree->threads + tree->thread_count; it++)
+        counts[it->state] += it->id.thread != self && !is_supervisor(tree, it->id.process);
+
+    struct tree_activity *activity = &tree->activity;
+    if (counts[TASK_RUNNABLE] > 0)
+        activity->runnable_ns += ns;
+    else if (tree->missed_child)
+        return; /* its parent was read too early to be seen waking */
+    else if (counts[TASK_IN_IO] > 0)
+        activity->io_ns += ns;
+    else if (counts[TASK_ASLEEP] > 0 || tree->cgroup)
+        activity->asleep_ns += ns;
+    else
+        return;
+    activity->samples++;
+    double threads = (double)counts[TASK_RUNNABLE];
+    activity->runnable_thread_ns += threads * (double)ns;
+    activity->squared_thread_ns += threads * threads * (double)ns;
+}
+
+void process_tree_sample_states(struct process_tree *tree)
+{
+    pthread_mutex_lock(&tree->lock);
+    if (tree->membership && read_tree(tree, true, &(struct tree_usage){0}) == 0) {
+        add_state_sample(tree, (uint64_t)(tree->scanned_ns - tree->sampled_ns));
+        tree->sampled_ns = tree->scanned_ns;
+    }
+    pthread_mutex_unlock(&tree->lock);
+}
+
+void process_tree_end_command(struct process_tree *tree, const struct schedstat *last)
+{
+    pthread_mutex_lock(&tree->lock);
+    add_thread_times(tree, &tree->command_times, last);
+    tree->command_times = *last;
+    pthread_mutex_unlock(&tree->lock);
+}
+
+void process_tree_reset_activity(struct process_tree *tree)
+{
+    pthread_mutex_lock(&tree->lock);
+    tree->activity = (struct tree_activity){0};
+    tree->sampled_ns = monotonic_ns();
+    update_peaks(tree);
+    pthread_mutex_unlock(&tree->lock);
+}
+
+struct tree_activity process_tree_activity(struct process_tree *tree)
+{
+    pthread_mutex_lock(&tree->lock);
+    struct tree_activity activity = tree->activity;
+    pthread_mutex_unlock(&tree->lock);
+    return activity;
+}
+
+bool process_tree_contains(struct process_tree *tree, pid_t pid)
+{
+    pthread_mutex_lock(&tree->lock);
+    bool contains = tree->membership && tree->membership[pid % PID_LIMIT] != OUTSIDE_TREE;
+    pthread_mutex_unlock(&tree->lock);
+    return contains;
+}
+
 bool process_tree_discards_children(struct process_tree *tree)
 {
     pthread_mutex_lock(&tree->lock);
@@ -363,8 +531,8 @@ size_t process_tree_count_busy_threads(struct process_tree *tree, double share)
     pthread_mutex_lock(&tree->lock);
     double min_ns = share * (double)(tree->scanned_ns - tree->counted_ns);
     for (struct tracked_thread *it = tree->threads; it < tree->threads + tree->thread_count; it++) {
-        count += it->counted_run_ns && (double)rise(it->counted_run_ns, it->run_ns) > min_ns;
-        it->counted_run_ns = it->run_ns;
+        count += it->counted_run_ns && (double)rise(it->counted_run_ns, it->times.run_ns) > min_ns;
+        it->counted_run_ns = it->times.run_ns;
     }
     tree->counted_ns = tree->scanned_ns;
     pthread_mutex_unlock(&tree->lock);

@@ -5,9 +5,7 @@
  * which therefore also counts those that live and die between two polls. Any thread may call. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "machine/proc_pid.h"
 
 enum { MAX_TREE_THREADS = 16384 };
 
@@ -22,6 +20,25 @@ struct tree_usage {
     uint64_t page_faults;
     uint64_t context_switches; /* of threads that a scan saw */
     uint64_t resident_bytes;   /* now, and not a total */
+    struct io_bytes io;        /* not of a supervisor's tree */
+    bool io_is_hidden;         /* for some process, so that `io` is too low */
+};
+
+/* What the scans have seen since the tree was opened or process_tree_reset_activity(). */
+struct tree_activity {
+    /* Summed over threads. The kernel forgets both when a thread ends, so they lack whatever a
+     * thread did after the last scan that saw it. */
+    uint64_t run_ns, run_queue_ns;
+
+    uint64_t peak_bytes;         /* of all the processes at once, shared pages counted once */
+    uint64_t peak_process_bytes; /* the resident set of the largest */
+    bool saw_set_id;             /* a process ran a set-user-ID or set-group-ID program */
+
+    /* The time that samples found the tree in each state, which is that of its busiest thread. */
+    size_t samples;
+    uint64_t runnable_ns, io_ns, asleep_ns;
+    double runnable_thread_ns,
+        squared_thread_ns; /* time by runnable threads, and by their square */
 };
 
 struct process_tree;
@@ -29,6 +46,10 @@ struct process_tree;
 /* A root that is a supervisor has yet to start its command, and its own usage is left out. Opening
  * reads nothing. */
 int process_tree_open(pid_t root, bool root_is_supervisor, struct process_tree **tree);
+
+/* The processes of a cgroup, with all their descendants. It has no task clock. */
+int process_tree_open_cgroup(const char *directory, struct process_tree **tree);
+
 void process_tree_close(struct process_tree *tree);
 
 /* Finds the threads, and starts the task clock on each. That can block for 20 ms, while the kernel
@@ -48,6 +69,18 @@ int process_tree_read(struct process_tree *tree, bool scan, struct tree_usage *u
 
 /* The same scan, only to bring up to date what the rest of these functions tell. */
 int process_tree_scan(struct process_tree *tree);
+
+/* Scans, and takes the threads' states as a sample for the time since the last such call. */
+void process_tree_sample_states(struct process_tree *tree);
+
+/* Adds the last of a supervisor's command, which the supervisor read before it reaped it. */
+void process_tree_end_command(struct process_tree *tree, const struct schedstat *last);
+
+void process_tree_reset_activity(struct process_tree *tree);
+struct tree_activity process_tree_activity(struct process_tree *tree);
+
+/* As of the last scan. */
+bool process_tree_contains(struct process_tree *tree, pid_t pid);
 
 /* Whether a process has been seen to have children while it ignored SIGCHLD. */
 bool process_tree_discards_children(struct process_tree *tree);

@@ -7,8 +7,9 @@
 
 struct run_request {
     struct subject_request subject;
-    bool skip_neighbour_probe;     /* take no time afterwards to find whose memory traffic it was */
-    int64_t interval_ns;           /* between samples; 0 for the usual */
+    bool skip_neighbour_probe; /* take no time afterwards to find whose memory traffic it was */
+    bool poll_processes; /* for I/O wait, the memory of the whole tree, and the names of others */
+    int64_t interval_ns; /* between samples; 0 for the usual */
     struct source_options sources; /* its events and watts; globs, for fewer meters */
 
     /* If set, it is called every 1.5 s and at the end, while no frames are being added. */

@@ -26,11 +26,21 @@ static bool has_gone(pid_t pid)
     return kill(pid, 0) < 0 && errno == ESRCH;
 }
 
+static int open_cgroup(struct subject *subject)
+{
+    struct cgroup group;
+    int status = cgroup_by_path(subject->request.cgroup, "cpuacct", &group);
+    if (status < 0 || !sysroot_is_live())
+        return status;
+    status = process_tree_open_cgroup(group.directory, &subject->tree);
+    return status < 0 ? status : process_tree_attach(subject->tree);
+}
+
 static int open_tree(struct subject *subject)
 {
     const struct subject_request *request = &subject->request;
     if (request->cgroup)
-        return cgroup_by_path(request->cgroup, "cpuacct", &(struct cgroup){0});
+        return open_cgroup(subject);
     if (!request->argv && !request->pid)
         return 0;
     pid_t root = request->pid ? request->pid : subject->supervisor.pid;
@@ -105,6 +115,8 @@ static bool wait_for_command(struct subject *subject, int64_t deadline_ns)
     const struct command_result *result = supervisor->result;
     subject->start_ns = result->start_ns ? result->start_ns : subject->start_ns;
     subject->end_ns = result->end_ns;
+    if (is_command(subject))
+        process_tree_end_command(subject->tree, &result->times);
     subject->ending = (struct run_ending){result->exit_code, result->signal, result->exec_error,
                                           supervisor->interruption};
     return true;

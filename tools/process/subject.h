@@ -25,7 +25,7 @@ struct run_ending {
 
 struct subject {
     struct subject_request request;
-    struct process_tree *tree; /* NULL for a cgroup, and for no subject */
+    struct process_tree *tree; /* NULL for no subject, and a sysroot's cgroup */
     int64_t start_ns, end_ns;  /* the second is 0 until it is over */
     struct run_ending ending;
 

@@ -99,26 +99,41 @@ static void add_usage(struct rusage *sum, const struct rusage *part)
     sum->ru_maxrss = part->ru_maxrss > sum->ru_maxrss ? part->ru_maxrss : sum->ru_maxrss;
     sum->ru_minflt += part->ru_minflt;
     sum->ru_majflt += part->ru_majflt;
+    sum->ru_inblock += part->ru_inblock;
+    sum->ru_oublock += part->ru_oublock;
     sum->ru_nvcsw += part->ru_nvcsw;
     sum->ru_nivcsw += part->ru_nivcsw;
 }
 
-static void record_ending(struct command_result *result, int status)
+static void record_ending(struct command_result *result, int status, int64_t end_ns)
 {
     result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     result->exit_code = result->signal ? EXIT_SIGNAL_BASE + result->signal : WEXITSTATUS(status);
-    result->end_ns = monotonic_ns();
+    result->end_ns = end_ns;
+}
+
+/* Gives a child that has ended, but leaves it a zombie; 0 if none has, and -1 with no children. */
+static pid_t find_zombie(void)
+{
+    siginfo_t child = {0};
+    return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0 ? -1 : child.si_pid;
 }
 
 static void reap_children(struct command_result *result)
 {
-    struct rusage usage;
-    int status;
     pid_t pid;
-    while ((pid = wait4(-1, &status, WNOHANG, &usage)) > 0) {
+    while ((pid = find_zombie()) > 0) {
+        int64_t end_ns = monotonic_ns();
+        if (pid == result->pid)
+            pid_schedstat_read(pid, &result->times);
+
+        struct rusage usage;
+        int status;
+        if (wait4(pid, &status, 0, &usage) < 0)
+            break;
         add_usage(&result->usage, &usage);
         if (pid == result->pid)
-            record_ending(result, status);
+            record_ending(result, status, end_ns);
     }
     result->left_processes = pid == 0;
 }
@@ -260,9 +275,10 @@ bool supervisor_wait(struct supervisor *supervisor, int64_t deadline_ns)
     siginfo_t ending = {0};
     TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)supervisor->pid, &ending, WEXITED | WNOWAIT));
     if (!supervisor->result->end_ns) /* the supervisor itself was killed */
-        record_ending(supervisor->result, ending.si_code == CLD_EXITED
-                                              ? W_EXITCODE(ending.si_status, 0)
-                                              : W_EXITCODE(0, ending.si_status));
+        record_ending(supervisor->result,
+                      ending.si_code == CLD_EXITED ? W_EXITCODE(ending.si_status, 0)
+                                                   : W_EXITCODE(0, ending.si_status),
+                      monotonic_ns());
 
     /* A signal that came with the command's own must not end us before the report. */
     forward_signals(supervisor);

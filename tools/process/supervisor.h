@@ -6,6 +6,7 @@
  * in our process group, which tells a signal for the whole group from one for Prony alone. */
 #pragma once
 
+#include "machine/proc_pid.h"
 #include "process/signals.h"
 
 #include <sys/resource.h>
@@ -17,7 +18,8 @@ struct command_result {
     bool left_processes; /* some of its descendants were still running when it ended */
     pid_t pid;
     int64_t start_ns, end_ns;
-    struct rusage usage; /* of all the processes that were waited for, orphans included */
+    struct rusage usage;    /* of all the processes that were waited for, orphans included */
+    struct schedstat times; /* of the command's first thread */
 };
 
 struct supervisor {

@@ -1,6 +1,7 @@
 #include "stat/report_text.h"
 
 #include "base/text.h"
+#include "client/wall_time.h"
 #include "output/notice.h"
 #include "output/table.h"
 #include "region/table.h"
@@ -10,11 +11,16 @@
 
 enum { REMARK_SIZE = 256 };
 
+/* Of the wall time. */
+#define LEAST_SHOWN_SHARE 0.01
+#define LEAST_ROW_SHARE   0.05
+
 /* Every other cmd.* figure is an event that the user named, and gets a row of its own. */
 #define SHOWN_APART                                                                                \
     "wall_s cpu_s user_s system_s peak_rss_bytes context_switches involuntary_switches "           \
     "page_faults major_faults cycles instructions instructions_per_cycle clock_mhz counted_pct "   \
-    "task_clock_ns energy_estimate_j wall_energy_estimate_j"
+    "task_clock_ns energy_estimate_j wall_energy_estimate_j run_queue_s steal_estimate_s "         \
+    "blocked_s io_wait_s sleep_s read_bytes write_bytes peak_memory_bytes peak_process_rss_bytes"
 
 struct page {
     FILE *stream;
@@ -41,6 +47,47 @@ static struct value_text amount_of(const struct page *page, const char *name)
 #define ROW(page, label, name, ...)                                                                \
     table_add_figure((page)->table, label, figure_of(page, name), __VA_ARGS__)
 
+/* Appends to a list of at most REMARK_SIZE bytes. */
+#define ADD_ITEM(list, format, ...)                                                                \
+    text_format((list) + strlen(list), REMARK_SIZE - strlen(list), "%s" format,                    \
+                *(list) ? ", " : "", __VA_ARGS__)
+
+static void print_wall_time(const struct page *page)
+{
+    struct wall_time_shares shares = wall_time_shares(&page->report->figures);
+    bool was_throttled = value_of(page, "cgroup.throttled_periods") > 0;
+    const struct {
+        double share;
+        const char *prefix, *words;
+    } parts[] = {
+        {shares.on_cpu, "", "on a CPU"},
+        {shares.run_queue, "",
+         was_throttled ? "throttled or waiting for a CPU" : "waiting for a CPU"},
+        {shares.stolen, "~", "stolen"},
+        {shares.io_wait, "", "waiting for I/O"},
+        {shares.asleep, "", "asleep"},
+        {shares.unknown, "",
+         figure_of(page, "cmd.run_queue_s") ? "asleep or in I/O" : "off the CPUs"},
+    };
+    char text[REMARK_SIZE] = "";
+    for (size_t i = 0; i < LENGTH(parts) && figure_of(page, "cmd.cpu_s"); i++)
+        if (parts[i].share >= LEAST_SHOWN_SHARE)
+            ADD_ITEM(text, "%s%.0f%% %s", parts[i].prefix, 100 * parts[i].share, parts[i].words);
+    ROW(page, "wall time", "cmd.wall_s", "%s", text);
+}
+
+/* A wait gets a row only if it mattered. */
+static void print_waits(const struct page *page)
+{
+    struct wall_time_shares shares = wall_time_shares(&page->report->figures);
+    const struct figure *queue = figure_of(page, "cmd.run_queue_s");
+    if (queue && shares.run_queue >= LEAST_ROW_SHARE)
+        ROW(page, "run queue", "cmd.run_queue_s", "summed over threads%s%s",
+            *queue->record.note ? "; " : "", queue->record.note);
+    if (shares.io_wait >= LEAST_ROW_SHARE)
+        ROW(page, "I/O wait", "cmd.io_wait_s", "with no thread able to run; sampled");
+}
+
 static void print_time(const struct page *page)
 {
     char unwaited[REMARK_SIZE] = "";
@@ -49,9 +96,10 @@ static void print_time(const struct page *page)
     if (user && *user->record.note)
         text_format(unwaited, sizeof unwaited, "; %s not waited for",
                     format_value(cpu_s - user->value - value_of(page, "cmd.system_s"), "s").text);
-    ROW(page, "wall time", "cmd.wall_s", "%s", "");
+    print_wall_time(page);
     ROW(page, "CPU time", "cmd.cpu_s", "%s user, %s system; %.2f CPUs%s", format_figure(user).text,
         amount_of(page, "cmd.system_s").text, cpu_s / value_of(page, "cmd.wall_s"), unwaited);
+    print_waits(page);
 }
 
 static void print_clock(const struct page *page)
@@ -84,15 +132,32 @@ static void print_energy(const struct page *page)
     ROW(page, "platform energy", "system.platform_energy_j", "%s; the whole platform",
         amount_of(page, "system.platform_power_w").text);
     print_estimate(page, "its energy", "cmd.energy_estimate_j", "by its share of the busy time");
-    print_estimate(page, "energy", "cmd.wall_energy_estimate_j",
-                   "its part of the wall power, by model");
+    print_estimate(page, "energy", "cmd.wall_energy_estimate_j", "by model (no sensor)");
     ROW(page, "temperature", "system.temp_c", "peak");
+}
+
+static void print_peak_memory(const struct page *page)
+{
+    const char *name =
+        figure_of(page, "cmd.peak_memory_bytes") ? "cmd.peak_memory_bytes" : "cmd.peak_rss_bytes";
+    if (value_of(page, name) > 1.02 * value_of(page, "cmd.peak_process_rss_bytes"))
+        ROW(page, "peak memory", name, "all processes at once; the largest %s",
+            amount_of(page, "cmd.peak_process_rss_bytes").text);
+    else
+        ROW(page, "peak memory", name, "%s", "");
+}
+
+static void print_storage(const struct page *page)
+{
+    if (value_of(page, "cmd.read_bytes") > 0)
+        ROW(page, "read", "cmd.read_bytes", "from storage");
+    if (value_of(page, "cmd.write_bytes") > 0)
+        ROW(page, "written", "cmd.write_bytes", "to storage");
 }
 
 static void print_memory(const struct page *page)
 {
-    const struct figure *peak = figure_of(page, "cmd.peak_rss_bytes");
-    ROW(page, "peak memory", "cmd.peak_rss_bytes", "%s", peak ? peak->record.note : "");
+    print_peak_memory(page);
     ROW(page, "memory latency", "system.mem_latency_ns", "%.0f%% of it waiting; probed",
         value_of(page, "system.mem_contention_pct"));
     ROW(page, "memory read", "system.mem_read_bytes", "by the whole system");
@@ -145,34 +210,49 @@ static bool is_missing_in_passing(const struct run_report *report, const char *n
     return false;
 }
 
+/* Neighbours in the list that have the same reason share a paragraph. */
+static void print_not_counted(const struct page *page)
+{
+    const struct missing *missing = page->report->missing;
+    size_t count = page->report->missing_count;
+    char names[REMARK_SIZE] = "";
+    for (size_t i = 0; i < count; i++) {
+        if (!missing[i].asked_for)
+            continue;
+        ADD_ITEM(names, "%s", meter_quantity(missing[i].name));
+        if (i + 1 < count && missing[i + 1].asked_for &&
+            strlen(names) < REMARK_SIZE - METER_NAME_SIZE - 2 &&
+            strcmp(missing[i].reason, missing[i + 1].reason) == 0)
+            continue;
+        char *line = text_new("%s: %s", names, missing[i].reason);
+        print_paragraph(page->stream, 2, SGR_WARNING, "not counted:", line);
+        free(line);
+        *names = '\0';
+    }
+}
+
 static void print_missing(const struct page *page)
 {
     static const struct {
         const char *name, *words;
+        const char *estimate; /* whose row says that nothing measured it */
     } sensors[] = {
-        {"system.clock_mhz", "the real clock"},
-        {"system.energy_j", "energy"},
-        {"system.temp_c", "temperature"},
-        {"cmd.cycles", "hardware counters"},
+        {"system.clock_mhz", "the real clock", ""},
+        {"system.energy_j", "energy", "cmd.wall_energy_estimate_j"},
+        {"system.temp_c", "temperature", ""},
+        {"cmd.cycles", "hardware counters", ""},
     };
     char text[REMARK_SIZE] = "";
     for (size_t i = 0; i < LENGTH(sensors); i++)
-        if (is_missing_in_passing(page->report, sensors[i].name))
-            text_format(text + strlen(text), sizeof text - strlen(text), "%s%s", *text ? ", " : "",
-                        sensors[i].words);
+        if (is_missing_in_passing(page->report, sensors[i].name) &&
+            !figure_of(page, sensors[i].estimate))
+            ADD_ITEM(text, "%s", sensors[i].words);
     if (*text) {
         text_format(text + strlen(text), sizeof text - strlen(text), " ('prony info' says why)");
         print_paragraph(page->stream, 2, SGR_DIM, "not measured:", text);
     }
 
-    for (const struct missing *missing = page->report->missing;
-         missing < page->report->missing + page->report->missing_count; missing++) {
-        if (missing->asked_for) {
-            char *line = text_new("%s: %s", meter_quantity(missing->name), missing->reason);
-            print_paragraph(page->stream, 2, SGR_WARNING, "not counted:", line);
-            free(line);
-        }
-    }
+    print_not_counted(page);
 }
 
 static void print_heading(const struct page *page, const char *subject)
@@ -197,6 +277,7 @@ void run_report_print(FILE *stream, const char *subject, const struct run_report
     print_clock(&page);
     print_energy(&page);
     print_memory(&page);
+    print_storage(&page);
     print_counts(&page);
     table_print(&table);
     if (report->regions) {

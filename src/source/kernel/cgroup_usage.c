@@ -4,13 +4,14 @@
 #include "machine/cgroup.h"
 #include "source/source.h"
 
+#include <string.h>
 #include <unistd.h>
 
 struct cgroup_usage {
-    struct kernel_file times, total_v1, memory;
+    struct kernel_file times, total_v1, memory, io;
     bool memory_is_v1;
-    struct total_tracker cpu, user, system, faults;
-    struct slot *peak;
+    struct total_tracker cpu, user, system, faults, read, written;
+    struct slot *peak, *peak_total;
     uint64_t peak_bytes;
 };
 
@@ -27,7 +28,20 @@ static void open_memory(struct source_context *context, struct cgroup_usage *sel
     self->memory_is_v1 = group.is_v1;
     self->faults.slot = declare_counter(context, scope, "page_faults", 1);
     self->peak = declare_gauge(context, scope, "peak_rss_bytes");
+    self->peak_total = declare_gauge(context, scope, "peak_memory_bytes");
     slot_note(self->peak, "sampled");
+    slot_note(self->peak_total, "sampled");
+}
+
+/* Version 1 counts bytes only on devices that it throttles, so there the processes are asked. */
+static void open_io(struct source_context *context, struct cgroup_usage *self)
+{
+    struct cgroup group;
+    if (cgroup_by_path(context->options->cgroup, "io", &group) < 0 ||
+        kernel_file_open(&self->io, "%s/io.stat", group.directory) < 0)
+        return;
+    self->read.slot = declare_counter(context, SCOPE(CMD, 0), "read_bytes", 1);
+    self->written.slot = declare_counter(context, SCOPE(CMD, 0), "write_bytes", 1);
 }
 
 static int cgroup_usage_open(struct source_context *context, void *state)
@@ -50,6 +64,7 @@ static int cgroup_usage_open(struct source_context *context, void *state)
     self->user.slot = declare_counter(context, SCOPE(CMD, 0), "user_s", 1e-6);
     self->system.slot = declare_counter(context, SCOPE(CMD, 0), "system_s", 1e-6);
     open_memory(context, self);
+    open_io(context, self);
     return 0;
 }
 
@@ -89,7 +104,28 @@ static void sample_memory(struct cgroup_usage *self)
         field_u64(text, v1 ? "total_mapped_file" : "file_mapped", &mapped)) {
         self->peak_bytes += rise(self->peak_bytes, anonymous + mapped);
         slot_set(self->peak, (double)self->peak_bytes);
+        slot_set(self->peak_total, (double)self->peak_bytes);
     }
+}
+
+/* The file has a line for each device. */
+static uint64_t sum_over_devices(const char *text, const char *key)
+{
+    uint64_t sum = 0, bytes;
+    while ((text = strstr(text, key))) {
+        text += strlen(key);
+        sum += scan_u64(&text, &bytes) ? bytes : 0;
+    }
+    return sum;
+}
+
+static void sample_io(struct cgroup_usage *self)
+{
+    char text[8192];
+    if (!self->read.slot || kernel_file_text(&self->io, text, sizeof text) < 0)
+        return;
+    track_total(&self->read, sum_over_devices(text, " rbytes="));
+    track_total(&self->written, sum_over_devices(text, " wbytes="));
 }
 
 static void cgroup_usage_sample(struct source_context *context, void *state)
@@ -97,6 +133,7 @@ static void cgroup_usage_sample(struct source_context *context, void *state)
     (void)context;
     sample_times(state);
     sample_memory(state);
+    sample_io(state);
 }
 
 static void cgroup_usage_close(void *state)
@@ -105,6 +142,7 @@ static void cgroup_usage_close(void *state)
     kernel_file_close(&self->times);
     kernel_file_close(&self->total_v1);
     kernel_file_close(&self->memory);
+    kernel_file_close(&self->io);
 }
 
 const struct source cgroup_usage_source = {

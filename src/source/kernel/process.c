@@ -1,6 +1,6 @@
 /* What a process and its descendants use over time. Processes come and go, so this source alone
  * opens files as it samples. */
-#include "base/clock.h"
+#include "base/cpu_budget.h"
 #include "base/number.h"
 #include "machine/process_tree.h"
 #include "source/source.h"
@@ -16,7 +16,8 @@ struct process_source_state {
     struct tree_usage first, highest;
     uint64_t first_clock_ns, cpu_us, user_us;
     int64_t read_due_ns, scan_due_ns;
-    struct slot *cpu, *user, *system, *faults, *switches, *peak;
+    struct slot *cpu, *user, *system, *faults, *switches, *read, *written;
+    struct slot *peak, *peak_total, *peak_process;
 };
 
 static int process_open(struct source_context *context, void *state)
@@ -31,10 +32,20 @@ static int process_open(struct source_context *context, void *state)
     self->user = declare_counter(context, scope, "user_s", 1e-6);
     self->system = declare_counter(context, scope, "system_s", 1e-6);
     self->faults = declare_counter(context, scope, "page_faults", 1);
-    self->switches = declare_counter(context, scope, "context_switches", 1);
     self->peak = declare_gauge(context, scope, "peak_rss_bytes");
-    slot_note(self->switches, "sampled");
     slot_note(self->peak, "sampled");
+    if (options->subject != SUBJECT_CGROUP) /* perf counts those */
+        self->switches = declare_counter(context, scope, "context_switches", 1);
+    slot_note(self->switches, "sampled");
+    if (options->subject == SUBJECT_COMMAND)
+        return 0;
+
+    self->peak_total = declare_gauge(context, scope, "peak_memory_bytes");
+    self->peak_process = declare_gauge(context, scope, "peak_process_rss_bytes");
+    self->read = declare_counter(context, scope, "read_bytes", 1);
+    self->written = declare_counter(context, scope, "write_bytes", 1);
+    slot_note(self->peak_total, "sampled");
+    slot_note(self->peak_process, "sampled");
     return 0;
 }
 
@@ -68,9 +79,13 @@ static void add_cpu_time(struct process_source_state *self, const struct tree_us
     slot_add(self->system, gain_us - user_gain_us);
 }
 
-static void charge_budget(int64_t *due_ns, int64_t now_ns, int64_t cost_ns, double share)
+static void add_io(struct process_source_state *self, const struct tree_usage *usage)
 {
-    *due_ns = (*due_ns > now_ns - BURST ? *due_ns : now_ns - BURST) + (int64_t)(cost_ns / share);
+    if (usage->io_is_hidden)
+        return;
+    struct io_bytes *first = &self->first.io, *highest = &self->highest.io;
+    slot_add(self->read, raise_to(&highest->read, rise(first->read, usage->io.read)));
+    slot_add(self->written, raise_to(&highest->written, rise(first->written, usage->io.written)));
 }
 
 static void process_sample(struct source_context *context, void *state)
@@ -90,13 +105,14 @@ static void process_sample(struct source_context *context, void *state)
     uint64_t task_clock_ns = process_tree_clock_ns(tree);
     int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     if (scans)
-        charge_budget(&self->scan_due_ns, context->now_ns, cost_ns, SCAN_BUDGET);
+        cpu_budget_charge(&self->scan_due_ns, context->now_ns, cost_ns, SCAN_BUDGET, BURST);
     else
-        charge_budget(&self->read_due_ns, context->now_ns, cost_ns, READ_BUDGET);
+        cpu_budget_charge(&self->read_due_ns, context->now_ns, cost_ns, READ_BUDGET, BURST);
 
     if (context->edge == EDGE_FIRST) {
         self->first = usage;
         self->first_clock_ns = task_clock_ns;
+        process_tree_reset_activity(tree);
     }
     if (status < 0)
         return;
@@ -107,8 +123,13 @@ static void process_sample(struct source_context *context, void *state)
     slot_add(self->switches, raise_to(&highest->context_switches,
                                       rise(first->context_switches, usage.context_switches)));
     raise_to(&highest->resident_bytes, usage.resident_bytes);
-    if (highest->resident_bytes > 0)
-        slot_set(self->peak, (double)highest->resident_bytes);
+    add_io(self, &usage);
+    if (highest->resident_bytes == 0)
+        return;
+    struct tree_activity activity = process_tree_activity(tree);
+    slot_set(self->peak, (double)highest->resident_bytes);
+    slot_set(self->peak_total, (double)activity.peak_bytes);
+    slot_set(self->peak_process, (double)activity.peak_process_bytes);
 }
 
 const struct source process_source = {

@@ -1,0 +1,78 @@
+#include "measure/process_poller.h"
+
+#include "base/clock.h"
+#include "base/futex.h"
+
+#include <math.h>
+
+#define FIRST_POLL        (4 * MILLISECOND)
+#define FIRST_OTHERS_POLL (50 * MILLISECOND)
+#define OTHERS_PERIOD     (250 * MILLISECOND) /* at the least */
+
+/* Shares of a CPU. A short run needs denser samples to have enough of them. */
+#define EARLY_TIME   (2 * SECOND)
+#define EARLY_SHARE  0.005
+#define LATER_SHARE  0.001
+#define OTHERS_SHARE 0.0003
+
+struct process_poller process_poller_start(struct process_tree *tree)
+{
+    if (!tree)
+        return (struct process_poller){.due_ns = NO_DEADLINE};
+    process_tree_reset_activity(tree);
+    int64_t now_ns = monotonic_ns();
+    return (struct process_poller){
+        .tree = tree,
+        .start_ns = now_ns,
+        .due_ns = now_ns + FIRST_POLL,
+        .others_due_ns = now_ns + FIRST_OTHERS_POLL,
+    };
+}
+
+/* From 0.5 to 1.5, so that the samples do not fall in step with periodic work. */
+static double jitter(int64_t now_ns)
+{
+    return 0.5 + (double)(now_ns % 1009) / 1009;
+}
+
+static double cpu_ns_since(int64_t before_ns)
+{
+    return (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+}
+
+static void poll_others(struct process_poller *poller, int64_t now_ns)
+{
+    int64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    other_processes_update(&poller->others, poller->tree);
+    poller->others_due_ns =
+        now_ns + (int64_t)fmax(OTHERS_PERIOD, cpu_ns_since(before_ns) / OTHERS_SHARE);
+}
+
+void process_poller_poll(struct process_poller *poller)
+{
+    int64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    process_tree_sample_states(poller->tree);
+    double cost_ns = cpu_ns_since(before_ns);
+
+    /* One costly scan, as when many processes start, must not blind the rest of a short run. */
+    int64_t now_ns = monotonic_ns(), age_ns = now_ns - poller->start_ns;
+    double pause_ns = cost_ns / (age_ns < EARLY_TIME ? EARLY_SHARE : LATER_SHARE);
+    pause_ns = fmin(pause_ns, fmax((double)age_ns / 2, cost_ns / (4 * EARLY_SHARE)));
+    poller->due_ns = now_ns + (int64_t)(fmax(pause_ns, FIRST_POLL) * jitter(now_ns));
+
+    if (now_ns >= poller->others_due_ns)
+        poll_others(poller, now_ns);
+}
+
+char *process_poller_describe_others(struct process_poller *poller)
+{
+    if (!poller->others.first_ns)
+        return NULL;
+    other_processes_update(&poller->others, poller->tree);
+    return other_processes_describe(&poller->others);
+}
+
+void process_poller_free(struct process_poller *poller)
+{
+    other_processes_free(&poller->others);
+}

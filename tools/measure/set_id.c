@@ -1,0 +1,91 @@
+#include "measure/set_id.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "machine/process_tree.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+/* The task clock also misses the work of ending each process, so only a gross shortfall counts. */
+#define LEAST_CLOCK_SHARE 0.4
+#define CLOCK_SLACK_S     0.01
+
+#define REASON                                                                                     \
+    "the kernel stops perf's counters when a process runs a set-user-ID or set-group-ID program, " \
+    "such as sudo (run prony itself under sudo instead)"
+
+/* As execvp() does. */
+static bool find_program(const char *name, char path[PATH_MAX])
+{
+    if (strchr(name, '/'))
+        return text_copy(path, PATH_MAX, name);
+    const char *folder = getenv("PATH");
+    for (folder = folder ? folder : "/bin:/usr/bin";; folder++) {
+        int length = (int)strcspn(folder, ":");
+        text_format(path, PATH_MAX, "%.*s%s%s", length, folder, length ? "/" : "", name);
+        if (access(path, X_OK) == 0)
+            return true;
+        if (!*(folder += length))
+            return false;
+    }
+}
+
+static bool changes_ids(const char *name)
+{
+    char path[PATH_MAX];
+    struct stat file;
+    struct statvfs mount;
+    return find_program(name, path) && stat(path, &file) == 0 &&
+           ((file.st_mode & S_ISUID && file.st_uid != getuid()) ||
+            (file.st_mode & S_ISGID && file.st_gid != getgid())) &&
+           statvfs(path, &mount) == 0 && !(mount.f_flag & ST_NOSUID) &&
+           prctl(PR_GET_NO_NEW_PRIVS, 0UL, 0UL, 0UL, 0UL) != 1;
+}
+
+/* A set-ID descendant can come and go between two scans, and then shows only by its CPU time. */
+static bool ran_set_id(const struct subject *subject, double cpu_s)
+{
+    struct process_tree *tree = subject->tree;
+    if (process_tree_activity(tree).saw_set_id)
+        return true;
+    if (!subject_usage(subject))
+        return false;
+    return changes_ids(subject->request.argv[0]) ||
+           (process_tree_clock_status(tree) == 0 &&
+            seconds_of((int64_t)process_tree_clock_ns(tree)) <
+                LEAST_CLOCK_SHARE * cpu_s - CLOCK_SLACK_S);
+}
+
+/* The CPU time is perf's only where that is more than getrusage's. */
+static bool is_perf_count(const struct figure *figure)
+{
+    return strcmp(figure->record.source, "perf") == 0 &&
+           strcmp(figure->record.name, "cmd.cpu_s") != 0;
+}
+
+void drop_counts_cut_by_set_id(const struct subject *subject, struct run_report *report)
+{
+    struct figures *figures = &report->figures;
+    bool has_counts = false;
+    for (size_t i = 0; i < figures->count; i++)
+        has_counts |= is_perf_count(&figures->items[i]);
+    if (!has_counts || !subject->tree || subject->request.cgroup ||
+        !ran_set_id(subject, figures_value(figures, "cmd.cpu_s")))
+        return;
+
+    for (size_t i = 0; i < figures->count;) {
+        struct figure figure = figures->items[i];
+        if (!is_perf_count(&figure)) {
+            i++;
+            continue;
+        }
+        memmove(&figures->items[i], &figures->items[i + 1], (--figures->count - i) * sizeof figure);
+        run_report_miss(report, figure.record.name, REASON, true);
+    }
+}
