@@ -1,9 +1,10 @@
 #include "command.h"
 #include "info/machine_info.h"
 
-static bool json;
+static bool json, sources;
 
 static const struct command_option options[] = {
+    {"sources", 0, NULL, "also list every source, and why any is unavailable", .flag = &sources},
     JSON_OPTION(json),
     {0},
 };
@@ -20,13 +21,15 @@ static int run_info(char **operands)
         json_print(stdout, machine_info_to_json(&info));
     else
         machine_info_print(stdout, &info);
+    if (sources && !json)
+        machine_info_print_sources(stdout, &info);
     machine_info_close(&info);
     return EXIT_SUCCESS;
 }
 
 const struct command info_command = {
     .name = "info",
-    .summary = "describe the machine, its available sources and how to enable others",
+    .summary = "show what can be measured on this machine, and how to enable more",
     .usage = "[OPTION...]",
     .example = "prony info --json | jq .topology",
     .options = options,

@@ -2,6 +2,7 @@
 
 #include "base/sysroot.h"
 #include "base/text.h"
+#include "info/capabilities.h"
 #include "output/format.h"
 #include "output/notice.h"
 #include "output/table.h"
@@ -48,7 +49,7 @@ static json_t *source_to_json(const struct machine_info *info, const struct sour
     return must(json_pack("{s:s, s:s, s:b, s:o, s:o, s:s, s:I}", "name", context->source->name,
                           "summary", context->source->summary, "available", available, "reason",
                           json_text(available ? NULL : context->reason), "remedy",
-                          json_text(available ? NULL : context->remedy), "quality",
+                          json_text(available ? NULL : remedy_for_source(context)), "quality",
                           quality_name(context->source->quality), "meters",
                           (json_int_t)sampler_meters_from(info->sampler, context)));
 }
@@ -89,7 +90,7 @@ json_t *machine_info_to_json(const struct machine_info *info)
     return must(json_pack("{s:o, s:o, s:o}", "cpu", cpu, "topology", topology, "sources", sources));
 }
 
-enum { NAME_WIDTH = 14, VALUE_COLUMN = 2 + NAME_WIDTH + 2 };
+enum { NAME_WIDTH = 17, VALUE_COLUMN = 2 + NAME_WIDTH + 2 };
 
 static const struct table_column columns[] = {{.min_width = NAME_WIDTH}, {NULL, ALIGN_WRAP}};
 
@@ -152,6 +153,49 @@ static void print_machine(FILE *stream, const struct machine_info *info)
                        COUNTED(machine->numa_count)));
 }
 
+static void print_fix(FILE *stream, const char *remedy)
+{
+    if (*remedy && !starts_with(remedy, "none is needed"))
+        print_paragraph(stream, VALUE_COLUMN, SGR_WARNING, "fix:", remedy);
+}
+
+static bool lacks_with_remedy(const struct capability *capability, const char *remedy)
+{
+    return !capability->is_available && strcmp(capability->remedy, remedy) == 0;
+}
+
+/* Prints those that share the remedy of the one at `first`, unless an earlier one has it. */
+static void print_lacking(FILE *stream, const struct sampler *sampler, size_t first,
+                          const char *remedy)
+{
+    struct capability capability;
+    for (size_t i = 0; capability_at(sampler, i, &capability); i++) {
+        if (!lacks_with_remedy(&capability, remedy))
+            continue;
+        if (i < first)
+            return;
+        print_row(stream, NULL, capability.quantity, text_new("%s", capability.text));
+    }
+    print_fix(stream, remedy);
+}
+
+static void print_capabilities(FILE *stream, const struct sampler *sampler)
+{
+    struct capability capability;
+    bool lacks_any = false;
+    print_styled(stream, SGR_BOLD, "Can be measured here\n");
+    for (size_t i = 0; capability_at(sampler, i, &capability); i++) {
+        lacks_any |= !capability.is_available;
+        if (capability.is_available)
+            print_row(stream, SGR_GOOD, capability.quantity, text_new("%s", capability.text));
+    }
+    if (lacks_any)
+        print_styled(stream, SGR_BOLD, "\nCannot be measured here\n");
+    for (size_t i = 0; capability_at(sampler, i, &capability); i++)
+        if (!capability.is_available)
+            print_lacking(stream, sampler, i, capability.remedy);
+}
+
 static void print_available_sources(FILE *stream, const struct machine_info *info)
 {
     const struct source_context *context;
@@ -168,7 +212,7 @@ static void print_available_sources(FILE *stream, const struct machine_info *inf
 static bool has_same_remedy(const struct source_context *context,
                             const struct source_context *other)
 {
-    return context->status < 0 && strcmp(context->remedy, other->remedy) == 0;
+    return context->status < 0 && strcmp(remedy_for_source(context), remedy_for_source(other)) == 0;
 }
 
 /* Prints all sources that share the remedy of `first`, unless an earlier source has printed
@@ -187,18 +231,21 @@ static void print_remedy(FILE *stream, const struct machine_info *info,
     for (; (context = sampler_source(info->sampler, i)); i++)
         if (has_same_remedy(context, first))
             print_row(stream, NULL, context->source->name, text_new("%s", context->reason));
-    if (*first->remedy)
-        print_paragraph(stream, VALUE_COLUMN, SGR_WARNING, "fix:", first->remedy);
+    print_fix(stream, remedy_for_source(first));
 }
 
 void machine_info_print(FILE *stream, const struct machine_info *info)
 {
-    print_styled(stream, SGR_BOLD, "Machine");
+    print_capabilities(stream, info->sampler);
+    print_styled(stream, SGR_BOLD, "\nMachine");
     if (!sysroot_is_live())
         print_styled(stream, NULL, " under %s", sysroot_directory());
     fputc('\n', stream);
     print_machine(stream, info);
+}
 
+void machine_info_print_sources(FILE *stream, const struct machine_info *info)
+{
     print_available_sources(stream, info);
 
     const struct source_context *context;

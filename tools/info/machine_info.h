@@ -1,4 +1,4 @@
-/* What `prony info` reports: the machine, and the status of each source. */
+/* What `prony info` reports: what can be measured, the machine, and the status of each source. */
 #pragma once
 
 #include "machine/base_clock.h"
@@ -19,3 +19,4 @@ void machine_info_close(struct machine_info *info);
 
 json_t *machine_info_to_json(const struct machine_info *info);
 void machine_info_print(FILE *stream, const struct machine_info *info);
+void machine_info_print_sources(FILE *stream, const struct machine_info *info);

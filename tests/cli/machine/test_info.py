@@ -83,9 +83,23 @@ def test_a_model_name_cannot_drive_the_terminal(tmp_path):
 
 
 def test_each_remedy_is_given_once():
-    text = " ".join(prony("info").stdout.split())
+    listing = prony("info", "--sources").stdout.partition("Available sources")[2]
+    text = " " + " ".join(listing.split())
     for source in prony_json("info")["sources"]:
         assert f" {source['name']} " in text
         assert source["available"] or source["reason"] in text
-    fixes = [line for line in prony("info").stdout.splitlines() if "fix:" in line]
+    fixes = [line for line in listing.splitlines() if "fix:" in line]
     assert fixes and len(fixes) == len(set(fixes))
+
+
+def test_a_virtual_machine_is_told_what_it_can_measure_and_what_would_help(tmp_path):
+    cpuinfo = "processor: 0\nvendor_id: AuthenticAMD\ncpu family: 25\nmodel: 1\nflags: hypervisor"
+    put(tmp_path, {"proc/cpuinfo": cpuinfo, "proc/stat": "cpu  0\ncpu0 1 0 0 1 0 0 0 0 0 0"})
+    can, cannot, _ = prony("info", "--sysroot", tmp_path).stdout.split("\n\n")
+    assert can.startswith("Can be measured") and "energy estimate" in can
+    assert "no RAPL" in cannot and cannot.count("bare-metal") == 1
+    assert "perf-power" not in cannot
+
+    listing = prony("info", "--sources", "--sysroot", tmp_path).stdout
+    assert "perf-power" in listing and "modprobe msr" not in listing
+    assert "none is needed" not in listing
