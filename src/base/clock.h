@@ -39,5 +39,13 @@ static inline double timeval_seconds(struct timeval time)
  */
 int64_t time_namespace_offset_ns(void);
 
+/* The period of the kernel's scheduler tick: 1 to 10 ms. */
+static inline int64_t kernel_tick_ns(void)
+{
+    struct timespec resolution = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+    return resolution.tv_nsec;
+}
+
 /* Sleeps until a monotonic time, through any signal handlers. */
 void sleep_until(int64_t time_ns);

@@ -7,6 +7,7 @@
 #include "source/common/probe_budget.h"
 
 #include <stdlib.h>
+#include <sys/prctl.h>
 
 enum { EDGE_ATTEMPTS = 3 };
 
@@ -15,11 +16,11 @@ enum { VISITS_PER_TOUR = 16, TOURS_PER_REVISIT = 4 };
 #define SHARE_PER_CPU 0.001 /* with the memory probe's share, 0.2% for each CPU probed */
 
 /* Following a subject. A command that ends before the first visit pays for no set-up. */
-enum { VISITS_PER_REVISIT = 4 };
+enum { VISITS_PER_REVISIT = 8 };
 #define FIRST_VISIT  (2500 * MICROSECOND)
-#define SHORTEST_GAP (4 * MILLISECOND)
-#define DENSE_PHASE  (1500 * MILLISECOND)
-#define DENSE_SHARE  0.006 /* of one CPU */
+#define SHORTEST_GAP (3 * MILLISECOND)
+#define DENSE_PHASE  SECOND
+#define DENSE_SHARE  0.0075 /* of one CPU */
 #define LATER_SHARE  0.002
 
 struct probe_scheduler {
@@ -37,6 +38,7 @@ struct probe_scheduler {
     struct subject_locator locator;
     struct subject_location location; /* at the last visit */
     int pinned_cpu;
+    int64_t tick_ns, slack_ns;
     int64_t start_ns, accounted_ns;
     int64_t paid_until_ns, used_ns; /* the thread's CPU time, and when its share has covered that */
 };
@@ -49,6 +51,7 @@ int probe_scheduler_open(const struct machine *machine, const struct source_opti
         return fail_no_memory();
     self->options = options;
     self->lock = lock;
+    self->tick_ns = kernel_tick_ns();
     int status = options->probe_subject ? subject_locator_open(&self->locator, machine, options)
                                         : cpu_times_open(&self->times, machine);
     return status < 0 ? status : probe_set_open(&self->set, machine);
@@ -144,10 +147,23 @@ static void account_subject(struct probe_scheduler *self, int64_t until_ns)
     self->accounted_ns = until_ns;
 }
 
+/* In a VM, a timer interrupt costs as much as a visit does. With a slack of more than a tick, the
+ * thread wakes with the tick that a busy CPU takes anyway. */
+static void wake_with_tick(struct probe_scheduler *self, bool with_tick)
+{
+    int64_t slack_ns = with_tick ? self->tick_ns + self->tick_ns / 4 : 1;
+    if (slack_ns != self->slack_ns)
+        prctl(PR_SET_TIMERSLACK, (unsigned long)slack_ns);
+    self->slack_ns = slack_ns;
+}
+
 static struct subject_location move_to_subject(struct probe_scheduler *self)
 {
+    /* An idle CPU has no tick, so a late wake-up suggests that the subject has left this one. */
+    int64_t now_ns = monotonic_ns();
+    bool may_have_left = self->slack_ns < self->tick_ns || now_ns - self->due_ns >= self->slack_ns;
     struct subject_location location =
-        subject_locate(&self->locator, monotonic_ns() - self->start_ns);
+        subject_locate(&self->locator, now_ns - self->start_ns, may_have_left);
     if (location.cpu == NO_INDEX || location.cpu == self->pinned_cpu)
         return location;
     if (probe_set_covers(&self->set, (size_t)location.cpu) &&
@@ -202,6 +218,7 @@ static void visit_subject(struct probe_scheduler *self)
     account_subject(self, now_ns);
     pthread_mutex_unlock(self->lock);
     self->due_ns = next_visit_ns(self, now_ns);
+    wake_with_tick(self, !self->revisit_is_due && now_ns - self->start_ns > self->tick_ns);
 }
 
 /* Both ---------------------------------------------------------------------------------------- */
@@ -212,6 +229,7 @@ static void restart(struct probe_scheduler *self)
     self->due_ns = self->options->probe_subject ? self->start_ns + FIRST_VISIT : NO_DEADLINE;
     self->location.cpu = self->pinned_cpu = NO_INDEX;
     self->turns = 0;
+    self->slack_ns = 0;
     self->revisit_is_due = false;
 }
 

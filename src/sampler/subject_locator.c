@@ -3,7 +3,7 @@
 #include "base/file.h"
 
 /* How long an answer may be reused: to follow one thread, and to find the others. */
-#define LONGEST_CHECK_GAP (30 * MILLISECOND)
+#define LONGEST_CHECK_GAP (60 * MILLISECOND)
 #define LONGEST_SCAN_GAP  (400 * MILLISECOND)
 
 int subject_locator_open(struct subject_locator *locator, const struct machine *machine,
@@ -22,7 +22,7 @@ void subject_locator_close(struct subject_locator *locator)
 static bool is_stale(int64_t time_ns, int64_t elapsed_ns, int64_t longest_gap_ns)
 {
     int64_t age_ns = monotonic_ns() - time_ns;
-    return age_ns > elapsed_ns / 2 || age_ns > longest_gap_ns;
+    return age_ns > elapsed_ns * 3 / 4 || age_ns > longest_gap_ns;
 }
 
 static void list_busy_cpus(struct subject_locator *locator)
@@ -79,10 +79,12 @@ static struct subject_location location_of(const struct subject_locator *locator
     return location;
 }
 
-struct subject_location subject_locate(struct subject_locator *locator, int64_t elapsed_ns)
+struct subject_location subject_locate(struct subject_locator *locator, int64_t elapsed_ns,
+                                       bool doubted)
 {
     struct running_threads *running = &locator->running;
-    if (running->count > 0 && !is_stale(locator->checked_ns, elapsed_ns, LONGEST_CHECK_GAP))
+    if (running->count > 0 && !doubted &&
+        !is_stale(locator->checked_ns, elapsed_ns, LONGEST_CHECK_GAP))
         return locator->location;
 
     locator->turn++;

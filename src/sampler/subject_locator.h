@@ -31,5 +31,7 @@ int subject_locator_open(struct subject_locator *locator, const struct machine *
                          const struct source_options *options);
 void subject_locator_close(struct subject_locator *locator);
 
-/* `elapsed_ns` is the time since the measurement began. */
-struct subject_location subject_locate(struct subject_locator *locator, int64_t elapsed_ns);
+/* `elapsed_ns` is the time since the measurement began. With `doubted`, it does not reuse the
+ * answer. */
+struct subject_location subject_locate(struct subject_locator *locator, int64_t elapsed_ns,
+                                       bool doubted);

@@ -12,6 +12,9 @@
 
 enum { LOADS_PER_LEVEL = 12 * FULL_ROUND, ROUNDS_PER_CPU = 4 };
 
+/* A round costs more than the other experiments together, and its result varies less. */
+enum { VISITS_PER_ROUND = 3 };
+
 /* With the clock probe's share, 0.2%. */
 #define SHARE 0.001
 
@@ -19,7 +22,7 @@ struct memory_probe {
     struct memory_timer timer;
     struct slot *rounds, *load_time, *wait_time;
     struct probe_budget budget;
-    size_t round_count, next_cpu;
+    size_t visit_count, round_count, next_cpu;
     struct running_stats level;
     double quiet_ns;
     int64_t quiet_at_ns;
@@ -105,7 +108,9 @@ static void take_round(struct memory_probe *self, int64_t now_ns)
 
 static void memory_probe_visit(void *state, const struct probe_visit *visit)
 {
-    take_round(state, visit->time_ns);
+    struct memory_probe *self = state;
+    if (self->visit_count++ % VISITS_PER_ROUND == 0)
+        take_round(self, visit->time_ns);
 }
 
 static void memory_probe_sample(struct source_context *context, void *state)
