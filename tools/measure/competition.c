@@ -88,6 +88,6 @@ void name_competitors(struct process_poller *poller, struct run_report *report)
     const char *warning = report->warnings[DISTURBED_OTHERS];
     char *names = warning && sysroot_is_live() ? process_poller_describe_others(poller) : NULL;
     if (names)
-        run_report_warn(report, DISTURBED_OTHERS, text_new("%s: %s", warning, names));
+        run_report_warn(report, DISTURBED_OTHERS, text_new("%s, including %s", warning, names));
     free(names);
 }

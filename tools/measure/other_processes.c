@@ -123,7 +123,7 @@ char *other_processes_describe(struct other_processes *others)
             text_format(which, sizeof which, "%zu processes", program->processes);
         else
             text_format(which, sizeof which, "pid %d", program->pid);
-        char *longer = text_new("%s%s%s (%s) %.1f", text ? text : "", text ? ", " : "",
+        char *longer = text_new("%s%s%s (%s, %.1f)", text ? text : "", text ? ", " : "",
                                 program->name, which, cpus);
         free(text);
         text = longer;

@@ -16,7 +16,7 @@ struct other_processes {
  * scanned. */
 void other_processes_update(struct other_processes *others, struct process_tree *tree);
 
-/* The busiest, as in "cc1 (4 processes) 1.6, node (pid 812) 0.3", in CPUs; a sanitised text to
+/* The busiest, as in "cc1 (4 processes, 1.6), node (pid 812, 0.3)", in CPUs; a sanitised text to
  * free. NULL if none stood out. */
 char *other_processes_describe(struct other_processes *others);
 

@@ -1,6 +1,6 @@
 #include "measure/process_poller.h"
 
-#include "base/clock.h"
+#include "base/cpu_budget.h"
 #include "base/futex.h"
 
 #include <math.h>
@@ -9,11 +9,16 @@
 #define FIRST_OTHERS_POLL (50 * MILLISECOND)
 #define OTHERS_PERIOD     (250 * MILLISECOND) /* at the least */
 
-/* Shares of a CPU. A short run needs denser samples to have enough of them. */
-#define EARLY_TIME   (2 * SECOND)
-#define EARLY_SHARE  0.005
-#define LATER_SHARE  0.001
-#define OTHERS_SHARE 0.0003
+/* Shares of a CPU. */
+#define OTHERS_SHARE 0.0005
+#define LIMIT_SHARE  0.001 /* for the subject's scans, in the long run */
+#define LIMIT_BURST  (30 * SECOND)
+
+/* A short run needs denser samples to have enough of them. */
+static double share_at(int64_t age_ns)
+{
+    return age_ns < 100 * MILLISECOND ? 0.02 : age_ns < 2 * SECOND ? 0.005 : LIMIT_SHARE;
+}
 
 struct process_poller process_poller_start(struct process_tree *tree)
 {
@@ -55,10 +60,12 @@ void process_poller_poll(struct process_poller *poller)
     double cost_ns = cpu_ns_since(before_ns);
 
     /* One costly scan, as when many processes start, must not blind the rest of a short run. */
-    int64_t now_ns = monotonic_ns(), age_ns = now_ns - poller->start_ns;
-    double pause_ns = cost_ns / (age_ns < EARLY_TIME ? EARLY_SHARE : LATER_SHARE);
-    pause_ns = fmin(pause_ns, fmax((double)age_ns / 2, cost_ns / (4 * EARLY_SHARE)));
+    int64_t now_ns = monotonic_ns();
+    double pause_ns = fmin(cost_ns, poller->last_cost_ns) / share_at(now_ns - poller->start_ns);
+    poller->last_cost_ns = cost_ns;
     poller->due_ns = now_ns + (int64_t)(fmax(pause_ns, FIRST_POLL) * jitter(now_ns));
+    cpu_budget_charge(&poller->limit_ns, now_ns, (int64_t)cost_ns, LIMIT_SHARE, LIMIT_BURST);
+    poller->due_ns = poller->limit_ns > poller->due_ns ? poller->limit_ns : poller->due_ns;
 
     if (now_ns >= poller->others_due_ns)
         poll_others(poller, now_ns);

@@ -8,7 +8,9 @@
 struct process_poller {
     struct process_tree *tree;
     int64_t start_ns;
-    int64_t due_ns; /* when to poll next */
+    int64_t due_ns;   /* when to poll next */
+    int64_t limit_ns; /* the earliest that the budget allows */
+    double last_cost_ns;
     int64_t others_due_ns;
     struct other_processes others;
 };

@@ -5,6 +5,7 @@
 #include "output/notice.h"
 #include "output/table.h"
 #include "region/table.h"
+#include "stat/slowdown_text.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -15,12 +16,16 @@ enum { REMARK_SIZE = 256 };
 #define LEAST_SHOWN_SHARE 0.01
 #define LEAST_ROW_SHARE   0.05
 
+/* Less than this may be no more than updates to access times. */
+#define LEAST_SHOWN_BYTES (64 * 1024)
+
 /* Every other cmd.* figure is an event that the user named, and gets a row of its own. */
 #define SHOWN_APART                                                                                \
     "wall_s cpu_s user_s system_s peak_rss_bytes context_switches involuntary_switches "           \
     "page_faults major_faults cycles instructions instructions_per_cycle clock_mhz counted_pct "   \
     "task_clock_ns energy_estimate_j wall_energy_estimate_j run_queue_s steal_estimate_s "         \
-    "blocked_s io_wait_s sleep_s read_bytes write_bytes peak_memory_bytes peak_process_rss_bytes"
+    "blocked_s io_wait_s sleep_s read_bytes write_bytes peak_memory_bytes "                        \
+    "peak_process_rss_bytes " SLOWDOWN_QUANTITIES
 
 struct page {
     FILE *stream;
@@ -99,23 +104,8 @@ static void print_time(const struct page *page)
     print_wall_time(page);
     ROW(page, "CPU time", "cmd.cpu_s", "%s user, %s system; %.2f CPUs%s", format_figure(user).text,
         amount_of(page, "cmd.system_s").text, cpu_s / value_of(page, "cmd.wall_s"), unwaited);
+    add_adjusted_cpu_row(page->table, page->report);
     print_waits(page);
-}
-
-static void print_clock(const struct page *page)
-{
-    const char *name = figure_of(page, "cmd.clock_mhz") ? "cmd.clock_mhz" : "system.clock_mhz";
-    const struct figure *clock = figure_of(page, name);
-    if (!clock)
-        return;
-
-    char against[64] = "";
-    double base_mhz = value_of(page, "system.base_mhz");
-    if (base_mhz > 0)
-        text_format(against, sizeof against, "%.0f%% of the %s base; ",
-                    100 * clock->value / base_mhz, amount_of(page, "system.base_mhz").text);
-    ROW(page, "real clock", name, "%s%s", against,
-        *clock->record.note ? clock->record.note : quality_name(clock->record.quality));
 }
 
 static void print_estimate(const struct page *page, const char *label, const char *name,
@@ -147,23 +137,25 @@ static void print_peak_memory(const struct page *page)
         ROW(page, "peak memory", name, "%s", "");
 }
 
-static void print_storage(const struct page *page)
-{
-    if (value_of(page, "cmd.read_bytes") > 0)
-        ROW(page, "read", "cmd.read_bytes", "from storage");
-    if (value_of(page, "cmd.write_bytes") > 0)
-        ROW(page, "written", "cmd.write_bytes", "to storage");
-}
-
 static void print_memory(const struct page *page)
 {
     print_peak_memory(page);
-    ROW(page, "memory latency", "system.mem_latency_ns", "%.0f%% of it waiting; probed",
-        value_of(page, "system.mem_contention_pct"));
-    ROW(page, "memory read", "system.mem_read_bytes", "by the whole system");
-    ROW(page, "memory written", "system.mem_write_bytes", "by the whole system");
+    add_memory_latency_row(page->table, page->report);
+    ROW(page, "memory read", "system.mem_read_bytes", "and %s written, by the whole system",
+        amount_of(page, "system.mem_write_bytes").text);
     if (!figure_of(page, "system.mem_read_bytes"))
         ROW(page, "memory traffic", "system.mem_bytes", "by the whole system");
+}
+
+static void print_storage(const struct page *page)
+{
+    double read = value_of(page, "cmd.read_bytes"), written = value_of(page, "cmd.write_bytes");
+    if (read >= LEAST_SHOWN_BYTES && read > written)
+        ROW(page, "storage read", "cmd.read_bytes", "and %s written",
+            amount_of(page, "cmd.write_bytes").text);
+    else if (written >= LEAST_SHOWN_BYTES)
+        ROW(page, "storage written", "cmd.write_bytes", "and %s read",
+            amount_of(page, "cmd.read_bytes").text);
 }
 
 static void print_count(const struct page *page, const char *name, const char *part,
@@ -274,7 +266,7 @@ void run_report_print(FILE *stream, const char *subject, const struct run_report
     struct page page = {stream, report, &table};
     print_heading(&page, subject);
     print_time(&page);
-    print_clock(&page);
+    add_clock_row(&table, report);
     print_energy(&page);
     print_memory(&page);
     print_storage(&page);
@@ -287,6 +279,7 @@ void run_report_print(FILE *stream, const char *subject, const struct run_report
     }
 
     fputc('\n', stream);
+    print_slowdown(stream, report);
     print_missing(&page);
     for (size_t i = 0; i < DISTURBANCES; i++)
         if (report->warnings[i])

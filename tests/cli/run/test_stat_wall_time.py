@@ -140,7 +140,7 @@ def test_a_burner_on_the_same_cpu_is_a_wait_and_is_named(measure, start, public,
     assert meters["cmd.blocked_s"] <= blocked(seen) + outside(meters, seen)
     (warning,) = [text for text in report["warnings"] if text.startswith("other processes")]
     # On a busy host, three others may have had more.
-    assert f"a?[2Jburner (pid {process.pid})" in warning or warning.count("(") == 3
+    assert f"a?[2Jburner (pid {process.pid}, " in warning or warning.count("(") == 3
     assert "\x1b" not in warning
 
 
