@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 enum { MAX_SYMLINKS = 40 };
@@ -17,7 +18,19 @@ enum { MAX_SYMLINKS = 40 };
 struct destination {
     char path[PATH_MAX]; /* after following symbolic links */
     struct stat old;     /* zeroed if there is no file yet */
+    bool must_stay;      /* a new file in its place would lose something */
 };
+
+/* A new file gets its security label by itself, but no ACL or other attribute. */
+static bool has_attributes(const char *path)
+{
+    char names[1024];
+    ssize_t size = listxattr(path, names, sizeof names);
+    for (char *name = names; name < names + size; name += strlen(name) + 1)
+        if (!starts_with(name, "security."))
+            return true;
+    return size < 0 && errno == ERANGE;
+}
 
 /* Not realpath(), which fails on a link to a file that does not exist yet. */
 static int find_destination(struct destination *file, const char *path)
@@ -30,11 +43,16 @@ static int find_destination(struct destination *file, const char *path)
     if (file->old.st_mode && !S_ISREG(file->old.st_mode))
         return fail(-EINVAL, "cannot write %s: it is not a regular file", path);
 
+    file->must_stay = file->old.st_nlink > 1 || has_attributes(path);
     char link[PATH_MAX];
     text_copy(file->path, sizeof file->path, path);
     ssize_t length;
     for (int hops = 0; (length = readlink(file->path, link, sizeof link - 1)) > 0; hops++) {
         link[length] = '\0';
+        if (starts_with(link, "/dev/fd/") || starts_with(link, "/proc/")) {
+            file->must_stay = true; /* someone reads it through a descriptor */
+            break;
+        }
         char *name = *link == '/' ? file->path : basename(file->path);
         if (hops == MAX_SYMLINKS || !text_copy(name, PATH_MAX - (size_t)(name - file->path), link))
             return fail(-ELOOP, "cannot write %s: its symbolic links cannot be followed", path);
@@ -98,7 +116,7 @@ int atomic_file_write(const char *path, const void *data, size_t size, unsigned 
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    status = file.old.st_nlink > 1 ? -EPERM : write_by_rename(&file, data, size, flags);
+    status = file.must_stay ? -EPERM : write_by_rename(&file, data, size, flags);
     /* EBUSY and EROFS: the file is a mount point, as it often is in a container. */
     if (file.old.st_mode &&
         (status == -EPERM || status == -EACCES || status == -EBUSY || status == -EROFS))

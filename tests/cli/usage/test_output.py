@@ -200,3 +200,20 @@ def test_an_option_that_takes_one_value_is_given_twice(tmp_path):
     assert (tmp_path / "b").exists() and not (tmp_path / "a").exists()
     lists = ["-e", "page-faults", "-e", "task-clock"]
     assert not prony("stat", "-o", "a", "-o", "a", *lists, "true", cwd=tmp_path).stderr
+
+
+def test_a_file_keeps_its_extended_attributes(tmp_path):
+    (path := tmp_path / "report").write_text("old")
+    try:
+        os.setxattr(path, "user.origin", b"kept")
+    except OSError:
+        pytest.skip("needs extended attributes")
+    prony("stat", "-o", path, "true")
+    assert "CPU time" in path.read_text() and os.getxattr(path, "user.origin") == b"kept"
+
+
+def test_a_link_to_a_descriptor_reaches_it(tmp_path):
+    with open(tmp_path / "report", "w+") as file:
+        (tmp_path / "link").symlink_to(f"/dev/fd/{file.fileno()}")
+        prony("stat", "-o", tmp_path / "link", "true", pass_fds=[file.fileno()])
+        assert "CPU time" in file.read()
