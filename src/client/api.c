@@ -131,8 +131,8 @@ const char *prony_client_explain(struct prony_client *client, const char *name)
 int prony_meter_range(const struct prony_meter *meter, double value, double *low, double *high)
 {
     bool has_range = meter->record.high > 0;
-    *low = has_range ? value * meter->record.low : NAN;
-    *high = has_range ? value * meter->record.high : NAN;
+    *low = has_range ? fmin(value * meter->record.low, value * meter->record.high) : NAN;
+    *high = has_range ? fmax(value * meter->record.low, value * meter->record.high) : NAN;
     return has_range ? 0 : -ENODATA;
 }
 

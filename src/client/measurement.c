@@ -103,7 +103,8 @@ static double cpu_s_with_unwaited(const struct measurement *measurement, double 
     double clock_s = seconds_of((int64_t)process_tree_clock_ns(measurement->sources.tree));
     double steal_s = fmin(fmax(figures_value(figures, "system.steal_s"), 0), waited_s);
     double slack_s = steal_s + fmax(CLOCK_SLACK_S, CLOCK_SLACK_SHARE * clock_s);
-    return clock_s > waited_s + slack_s ? clock_s : NAN;
+    bool lacks_children = process_tree_discards_children(measurement->sources.tree);
+    return clock_s > waited_s + (lacks_children ? 0 : slack_s) ? clock_s : NAN;
 }
 
 /* These need no privilege, and are right where perf's would silently be 0. A count that the user

@@ -149,15 +149,21 @@ static bool update_process(struct process_tree *tree, struct tracked_process *pr
 {
     uint64_t cpu_ns = process->cpu_ns;
     bool is_new = process->stat.parent == 0 && process->stat.start_ticks == 0;
-    if (pid_cpu_time(process->pid, &cpu_ns) && cpu_ns == process->cpu_ns && !is_new)
+    bool exists = pid_cpu_time(process->pid, &cpu_ns);
+    if (exists && cpu_ns == process->cpu_ns && !is_new)
         return true;
 
     struct pid_stat stat;
-    bool exists = pid_stat_read(process->pid, &stat);
-    tree->missed_child |= is_new && (!exists || stat.state == TASK_ENDED);
-    if (!exists || (!is_new && stat.start_ticks != process->stat.start_ticks))
+    bool is_readable = pid_stat_read(process->pid, &stat);
+    tree->missed_child |= is_new && (!is_readable || stat.state == TASK_ENDED);
+    if (!is_readable) { /* it may still exist: we may lack descriptors, or /proc */
+        process->cpu_ns = cpu_ns;
+        return process->needs_scan = exists;
+    }
+    if (!is_new && stat.start_ticks != process->stat.start_ticks)
         return false;
     process->stat = stat;
+    tree->activity.saw_ignored_sigchld |= stat.ignores_sigchld;
     update_io(tree, process);
     process->cpu_ns = cpu_ns;
     process->needs_scan = true;
@@ -388,13 +394,17 @@ static int attach(struct process_tree *tree)
     if (tree->cgroup)
         return 0;
 
-    /* Takes the kernel's delay now, so that the list is fresh when the clocks start. */
-    int status = open_clock(tree, tree->root);
-    close_clocks(tree);
-
+    /* The kernel's delay is taken between two scans, so that the list is fresh for the clocks. */
     struct tree_usage usage;
     add_process(tree, tree->root);
+    read_tree(tree, true, &usage);
+    int status = open_clock(tree, tree->root);
+    close_clocks(tree);
     int listed = read_tree(tree, true, &usage);
+
+    /* A program that measures itself needs its descriptors. */
+    if (tree->root == getpid() && (long)tree->thread_count > sysconf(_SC_OPEN_MAX) / 8)
+        status = -EMFILE;
     for (size_t i = 0; listed == 0 && status == 0 && i < tree->thread_count; i++)
         status = open_clock(tree, tree->threads[i].id.thread);
 

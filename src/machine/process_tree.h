@@ -33,6 +33,7 @@ struct tree_activity {
     uint64_t peak_bytes;         /* of all the processes at once, shared pages counted once */
     uint64_t peak_process_bytes; /* the resident set of the largest */
     bool saw_set_id;             /* a process ran a set-user-ID or set-group-ID program */
+    bool saw_ignored_sigchld;
 
     /* The time that samples found the tree in each state, which is that of its busiest thread. */
     size_t samples;

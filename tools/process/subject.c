@@ -6,12 +6,16 @@
 #include "machine/cgroup.h"
 #include "machine/perf_access.h"
 #include "machine/process_tree.h"
+#include "output/format.h"
 #include "output/json.h"
 #include "util/alloc.h"
 
 #include <sys/syscall.h>
 
 #define FIRST_INSPECTION (3 * MILLISECOND)
+
+/* Of a run: a longer time without the task clock is worth a warning. */
+#define NOTABLE_BLIND_SHARE 0.02
 
 /* For a kernel with no pidfd. */
 #define POLL_PERIOD (50 * MILLISECOND)
@@ -96,10 +100,13 @@ void subject_start(struct subject *subject)
 static void inspect_tree(struct subject *subject)
 {
     struct process_tree *tree = subject->tree;
-    if (process_tree_clock_status(tree) == CLOCK_NOT_STARTED)
+    if (process_tree_clock_status(tree) == CLOCK_NOT_STARTED) {
         process_tree_attach(tree);
-    else if (process_tree_clock_status(tree) < 0)
+        if (process_tree_activity(tree).saw_ignored_sigchld)
+            subject->blind_ns = monotonic_ns() - subject->start_ns;
+    } else if (process_tree_clock_status(tree) < 0) {
         process_tree_scan(tree);
+    }
     bool is_settled = process_tree_clock_status(tree) == 0 || process_tree_discards_children(tree);
     subject->inspect_ns = is_settled ? NO_DEADLINE : 2 * monotonic_ns() - subject->start_ns;
 }
@@ -167,9 +174,20 @@ char *subject_leftovers_warning(const struct subject *subject)
 
 char *subject_accounting_warning(const struct subject *subject, const struct machine *machine)
 {
-    int status = subject->tree ? process_tree_clock_status(subject->tree) : 0;
-    if (status == 0 || status == CLOCK_NOT_STARTED ||
-        (is_command(subject) && !process_tree_discards_children(subject->tree)))
+    if (!subject->tree)
+        return NULL;
+    int status = process_tree_clock_status(subject->tree);
+    bool discards = process_tree_discards_children(subject->tree);
+    if (status == 0 && discards && process_tree_activity(subject->tree).saw_set_id)
+        return text_new(
+            "CPU time may be incomplete, since perf's task clock stops at a set-ID program, and "
+            "only it sees the children that nobody waits for (run Prony as that program's user)");
+    if (status == 0 &&
+        subject->blind_ns > NOTABLE_BLIND_SHARE * (double)(subject->end_ns - subject->start_ns))
+        return text_new("CPU time may be incomplete, since children that nobody waited for are not "
+                        "counted if they ended in the first %s (with -r 2 or more, they are)",
+                        format_value(seconds_of(subject->blind_ns), "s").text);
+    if (status == 0 || status == CLOCK_NOT_STARTED || (is_command(subject) && !discards))
         return NULL;
     struct diagnosis diagnosis = perf_explain(status, false, machine);
     return text_new(

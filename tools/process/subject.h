@@ -33,6 +33,7 @@ struct subject {
     struct signal_queue stops;
     int process_fd;
     int64_t inspect_ns; /* when to look at the tree next */
+    int64_t blind_ns;   /* before a late attachment, if a process was ignoring SIGCHLD; else 0 */
 };
 
 /* Close it even after a failure. From here on, stop signals only end a wait or go to the command.

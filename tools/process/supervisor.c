@@ -62,7 +62,7 @@ struct inherited_state {
 static void rename_process(void)
 {
     prctl(PR_SET_NAME, "subreaper");
-    memset(program_invocation_name, 0, strlen(program_invocation_name));
+    strncpy(program_invocation_name, "subreaper", strlen(program_invocation_name));
 }
 
 _Noreturn static void execute(char *const *argv, const struct inherited_state *state,
@@ -138,6 +138,22 @@ static void reap_children(struct command_result *result)
     result->left_processes = pid == 0;
 }
 
+/* A signal from around the command's start may have missed it. Sending that one twice is better
+ * than losing it. */
+static void relay_signals(int socket, struct signal_queue *signals, struct command_result *result,
+                          bool has_just_started)
+{
+    for (int number; (number = signal_queue_wait(signals, 0));) {
+        if (number == SIGCHLD) {
+            reap_children(result);
+            continue;
+        }
+        if (has_just_started && !result->end_ns)
+            kill(result->pid, number);
+        send_message(socket, number);
+    }
+}
+
 static void serve_requests(int socket, struct signal_queue *signals, struct command_result *result)
 {
     while (!result->end_ns && !peer_has_exited(socket)) {
@@ -145,12 +161,7 @@ static void serve_requests(int socket, struct signal_queue *signals, struct comm
         int request = receive_message(socket, MSG_DONTWAIT);
         if (request > SYNC)
             kill(result->pid, request);
-        for (int number; (number = signal_queue_wait(signals, 0));) {
-            if (number == SIGCHLD)
-                reap_children(result);
-            else
-                send_message(socket, number);
-        }
+        relay_signals(socket, signals, result, false);
         if (request == SYNC)
             send_message(socket, SYNC);
     }
@@ -171,10 +182,8 @@ _Noreturn static void supervise(int socket, char *const *argv, const int *stream
     int status = signal_queue_open(&signals, awaited);
     restore_file_limit();
     if (status == 0 && receive_message(socket, 0) == START) {
-        /* The command was not there for these, so Prony must forward its own copies. */
-        while (signal_queue_wait(&signals, 0))
-            continue;
         spawn(argv, state, result);
+        relay_signals(socket, &signals, result, true);
         serve_requests(socket, &signals, result);
     }
     _exit(EXIT_CANNOT_EXECUTE); /* seen only if the command's own ending was not */
@@ -274,7 +283,10 @@ bool supervisor_wait(struct supervisor *supervisor, int64_t deadline_ns)
 
     siginfo_t ending = {0};
     TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)supervisor->pid, &ending, WEXITED | WNOWAIT));
-    if (!supervisor->result->end_ns) /* the supervisor itself was killed */
+    bool was_killed = !supervisor->result->end_ns;
+    if (was_killed && supervisor->result->pid > 0) /* as was meant, by whoever killed our child */
+        kill(supervisor->result->pid, SIGKILL);
+    if (was_killed)
         record_ending(supervisor->result,
                       ending.si_code == CLD_EXITED ? W_EXITCODE(ending.si_status, 0)
                                                    : W_EXITCODE(0, ending.si_status),

@@ -36,6 +36,8 @@ static int process_open(struct source_context *context, void *state)
     slot_note(self->peak, "sampled");
     if (options->subject != SUBJECT_CGROUP) /* perf counts those */
         self->switches = declare_counter(context, scope, "context_switches", 1);
+    if (process_tree_clock_status(options->tree) < 0)
+        slot_note(self->cpu, "may lack children that detach or are not waited for");
     slot_note(self->switches, "sampled");
     if (options->subject == SUBJECT_COMMAND)
         return 0;

@@ -76,7 +76,7 @@ def test_cpu_time_is_the_task_clock_of_all_children(public, start, kind, attache
     report = json.loads((public / "report").read_text())
     # The task clock also runs while a hypervisor steals the CPU, and getrusage does not.
     assert 0.98 * min(1, counted_s) <= cpu_s(report) <= 1.02 * max(1, counted_s)
-    assert not any("incomplete" in warning for warning in report["warnings"])
+    assert not any("task clock" in warning for warning in report["warnings"])
 
 
 @needs_task_clock
@@ -108,6 +108,22 @@ def test_without_perf_lost_children_are_a_warning(command):
     argv = program("refuse_perf"), PRONY, *command, "--", CHILDREN
     assert "CPU time may be incomplete" in run(*argv, "ignored", 10, 0.05, input="\n").stderr
     assert "incomplete" not in run(*argv, "detached", 10, 0.05, input="\n").stderr
+
+
+@needs_task_clock
+def test_short_unwaited_children_are_counted_or_a_warning():
+    report = stat_json(CHILDREN, "ignored", 20, 0.001, input="\n")
+    assert cpu_s(report) > 0.02 or any("incomplete" in text for text in report["warnings"])
+
+
+@needs_root
+@needs_task_clock
+@needs_plain_build
+def test_unwaited_children_of_a_set_id_program_are_counted_or_a_warning(public):
+    os.chmod(server := shutil.copy(CHILDREN, public), 0o4755)
+    script = f"sleep 0.05; echo | {server} ignored 10 0.05"
+    report = stat_json("sh", "-c", script, binary=public / "prony", **as_nobody())
+    assert cpu_s(report) > 0.49 or any("set-ID" in text for text in report["warnings"])
 
 
 def test_without_perf_an_attached_process_has_the_warning():
@@ -194,9 +210,11 @@ def test_one_sigterm_reaches_the_command_once(tmp_path, start, command, target):
     assert process.communicate()[0] == "1\n"
 
 
-def test_the_loss_of_the_supervisor_is_a_failure():
-    done = prony("stat", "--json", "sh", "-c", "kill -KILL $PPID", status=128 + signal.SIGKILL)
-    assert json.loads(done.stderr)["exit_code"] == 128 + signal.SIGKILL
+def test_killing_the_supervisor_kills_the_command():
+    done = prony(
+        "stat", "--json", "sh", "-c", "sleep 0.1; kill -9 $PPID; sleep 2; echo alive", status=137
+    )
+    assert json.loads(done.stderr)["exit_code"] == 137 and not done.stdout
 
 
 @needs_root
