@@ -16,9 +16,9 @@
 
 /* CPU time is proportional to each reading to this power. bench/noise_fit.py derives them. */
 static const double exponents[SLOWDOWN_CAUSES] = {
-    [CAUSE_CORE] = 1.2,
+    [CAUSE_CORE] = 0.55,
     [CAUSE_CACHE] = 0.1,
-    [CAUSE_MEMORY] = 0.7,
+    [CAUSE_MEMORY] = 0.4,
     [CAUSE_CLOCK] = 1.0,
 };
 
@@ -57,7 +57,7 @@ static double excess_of(const struct figures *figures, enum slowdown_cause cause
 {
     double reading = slowdown_reading(figures, cause), *best = &quiet->of[cause];
     if (cause == CAUSE_CORE)
-        return 1 / (1 - figures_value(figures, "system.core_contention_pct") / 100);
+        return 1 + figures_value(figures, "system.core_contention_pct") / 100;
     if (!remembers(cause))
         return fmax(reading, 1);
     if (figures_value(figures, "cmd.cpu_s") >= SHORTEST_REMEMBERED_S && reading > 0 &&

@@ -1,5 +1,5 @@
-/* Contention for the core: the share of its throughput that a CPU loses to its SMT sibling. In a
- * virtual machine the sibling may run another guest, and nothing else shows it. */
+/* Contention for the core: the share of a CPU's busy time in which its SMT sibling is busy too. In
+ * a virtual machine the sibling may run another guest, and nothing else shows it. */
 #include "machine/clock_chains.h"
 #include "machine/quiet_levels.h"
 #include "source/common/probe.h"
@@ -7,10 +7,10 @@
 
 #include <stdlib.h>
 
-#define QUIET_FILE "quiet-core"
+#define QUIET_FILE "quiet-cores"
 
 struct contention_slots {
-    struct slot *time, *lost;
+    struct slot *time, *shared;
 };
 
 struct probed_core {
@@ -32,8 +32,8 @@ static struct contention_slots declare_contention(struct source_context *context
 {
     struct contention_slots slots;
     slots.time = declare_counter(context, scope, "core_probe_time_s", 1e-6);
-    slots.lost = declare_counter(context, scope, "core_probe_lost_s", 1e-6);
-    declare_ratio(context, scope, "core_contention_pct", slots.lost, slots.time, 100);
+    slots.shared = declare_counter(context, scope, "core_probe_shared_s", 1e-6);
+    declare_ratio(context, scope, "core_contention_pct", slots.shared, slots.time, 100);
     return slots;
 }
 
@@ -82,10 +82,10 @@ static void core_probe_visit(void *state, const struct probe_visit *visit)
     core->adds_per_cycle = (struct probe_reading){adds, visit->time_ns};
 }
 
-static void add_contention(struct contention_slots slots, double busy_us, double lost_share)
+static void add_contention(struct contention_slots slots, double busy_us, double sharing)
 {
     slot_add(slots.time, (uint64_t)busy_us);
-    slot_add(slots.lost, (uint64_t)(busy_us * lost_share));
+    slot_add(slots.shared, (uint64_t)(busy_us * sharing));
 }
 
 static void core_probe_account(void *state, size_t cpu, int64_t busy_ns, int64_t now_ns)
@@ -95,9 +95,9 @@ static void core_probe_account(void *state, size_t cpu, int64_t busy_ns, int64_t
     if (!probe_reading_is_fresh(core->adds_per_cycle, now_ns))
         return;
     double busy_us = round((double)busy_ns / 1e3), adds = core->adds_per_cycle.value;
-    double lost_share = quiet_core_lost_share(&core->quiet, adds);
-    add_contention(core->slots, busy_us, lost_share);
-    add_contention(self->system, busy_us, lost_share);
+    double sharing = quiet_core_sharing(&core->quiet, adds);
+    add_contention(core->slots, busy_us, sharing);
+    add_contention(self->system, busy_us, sharing);
     slot_add(self->work, (uint64_t)(busy_us * adds));
 }
 

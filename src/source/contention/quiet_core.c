@@ -7,10 +7,12 @@ enum { STREAK = 5 };
 #define AGREEMENT 0.02
 
 /* The loop's branch takes an ALU too, and the scheduler does not fill every one in every cycle. */
-#define ALU_EFFICIENCY 0.9
+#define ALU_EFFICIENCY 0.85
 
-/* Readings of a quiet core fall this far short of the best streak. */
-#define MARGIN 0.03
+/* How far a reading falls short of the level: at most on a quiet core, and at least on a shared
+ * one. */
+#define QUIET_SHORTFALL  0.035
+#define SHARED_SHORTFALL 0.07
 
 struct quiet_core quiet_core_start(double remembered, unsigned integer_alus)
 {
@@ -31,8 +33,8 @@ void quiet_core_add(struct quiet_core *quiet, double adds_per_cycle)
         quiet->level = fmax(quiet->level, quiet->streak_low);
 }
 
-double quiet_core_lost_share(const struct quiet_core *quiet, double adds_per_cycle)
+double quiet_core_sharing(const struct quiet_core *quiet, double adds_per_cycle)
 {
-    double expected = (1 - MARGIN) * quiet->level;
-    return adds_per_cycle < expected ? 1 - adds_per_cycle / expected : 0;
+    double shortfall = quiet->level > 0 ? 1 - adds_per_cycle / quiet->level : 0;
+    return fmin(fmax((shortfall - QUIET_SHORTFALL) / (SHARED_SHORTFALL - QUIET_SHORTFALL), 0), 1);
 }

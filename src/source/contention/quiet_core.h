@@ -14,5 +14,7 @@ struct quiet_core quiet_core_start(double remembered, unsigned integer_alus);
 
 void quiet_core_add(struct quiet_core *quiet, double adds_per_cycle);
 
-/* The share of the quiet throughput that is missing from this reading. */
-double quiet_core_lost_share(const struct quiet_core *quiet, double adds_per_cycle);
+/* 0 for a reading from a quiet core, 1 for one from a shared core, and between where it is unclear.
+ * How far a reading falls says little: a sibling that waits for memory leaves the ALUs free, but
+ * still takes its part of the core's caches and queues. */
+double quiet_core_sharing(const struct quiet_core *quiet, double adds_per_cycle);
