@@ -12,8 +12,12 @@ static struct {
 static const struct command_option options[] = {
     {"max-slowdown", 0, "PERCENT", "allowed slowdown of each parallel region (default 5%)",
      .percent = &given.request.max_slowdown_pct},
-    {"thread-locals", 0, NULL, "also throttle code that has thread-local variables",
+    {"dynamic", 0, NULL, "shrink teams; the program must work with any team size",
+     .flag = &given.request.dynamic_teams},
+    {"thread-locals", 0, NULL, "with --dynamic, also where code has thread-local variables",
      .flag = &given.request.thread_locals},
+    {"random", 0, "SEED", "throttle at random, to test a program or Prony",
+     .count = &given.request.random_seed, .most = UINT32_MAX},
     JSON_OPTION(given.json),
     {"output", 'o', "FILE", "write the report to FILE instead of standard error",
      .text = &given.output},
@@ -59,12 +63,12 @@ static int run_throttle(char **operands)
 
 const struct command throttle_command = {
     .name = "throttle",
-    .summary = "run an OpenMP program with fewer threads where more do not help",
+    .summary = "run an OpenMP program on fewer CPUs where more do not help",
     .usage = "[OPTION...] [--] COMMAND [ARGUMENT...]",
     .details =
-        "Chooses the number of threads for each parallel region of a program built with gcc or "
-        "clang. The program must be correct with any team size, as with OMP_DYNAMIC=true. A "
-        "num_threads clause and OMP_DYNAMIC=false are obeyed. Exits with the status of COMMAND.",
+        "Chooses the number of CPUs for each parallel region of a program built with gcc or clang. "
+        "The program keeps the teams that it would have without Prony, unless it enables dynamic "
+        "teams or you pass --dynamic. Exits with the status of COMMAND.",
     .example = "prony throttle --max-slowdown 10% -- ./solver mesh.dat",
     .options = options,
     .wraps = true,

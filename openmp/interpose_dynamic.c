@@ -10,7 +10,7 @@ enum { UNREAD, BY_DEFAULT, EXPLICITLY_SET };
 
 static atomic_int setting;
 
-bool team_may_shrink(const struct omp_runtime *runtime)
+bool dynamic_was_set(void)
 {
     if (setting == UNREAD) {
         const char *text = getenv("OMP_DYNAMIC");
@@ -18,7 +18,7 @@ bool team_may_shrink(const struct omp_runtime *runtime)
         atomic_compare_exchange_strong(&setting, &unread,
                                        text && *text ? EXPLICITLY_SET : BY_DEFAULT);
     }
-    return setting == BY_DEFAULT || (runtime->omp_get_dynamic && runtime->omp_get_dynamic());
+    return setting == EXPLICITLY_SET;
 }
 
 /* Returns NULL if the program has no OpenMP runtime, and found this symbol by probing for one. */

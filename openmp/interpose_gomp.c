@@ -1,6 +1,6 @@
 /* Interposes the libgomp calls that start a team. Their thread count is 0 unless the region has a
  * num_threads clause or a false `if` clause. */
-#include "region_call.h"
+#include "team_member.h"
 
 #include <stdlib.h>
 
@@ -9,23 +9,41 @@ typedef void body(void *data);
 /* The rest of the arguments of each kind, as parameters and as passed on. */
 #define BOUNDS      long start, long end, long step
 #define PASS_BOUNDS start, end, step
-#define PASS(...)   code, data, call->num_threads, ##__VA_ARGS__
+#define PASS(...)   run_body, call, call->call.num_threads, ##__VA_ARGS__
 
-static const struct omp_runtime *begin(struct region_call *call, body *code, unsigned requested)
+struct gomp_call {
+    void *reductions; /* libgomp reads this from the start of a body's data, if it has any */
+    body *code;
+    void *data;
+    struct region_call call;
+};
+
+static void run_body(void *context)
 {
-    struct call_site *site = site_at(code, ABI_GOMP);
-    call_begin(call, site, (struct region_origin){0}, requested);
-    return site->runtime;
+    struct gomp_call *call = context;
+    struct team_member member;
+    member_enter(&member, &call->call);
+    call->code(call->data);
+    member_leave(&member);
+}
+
+static const struct omp_runtime *begin(struct gomp_call *call, body *code, void *data,
+                                       unsigned requested)
+{
+    call->code = code;
+    call->data = data;
+    call_begin(&call->call, site_at(code, ABI_GOMP), (struct region_origin){0}, requested);
+    return call->call.runtime;
 }
 
 #define COMBINED(name, arguments, ...)                                                             \
     INTERPOSED void name(body *code, void *data, unsigned requested, __VA_ARGS__);                 \
     void name(body *code, void *data, unsigned requested, __VA_ARGS__)                             \
     {                                                                                              \
-        struct region_call call[1];                                                                \
-        const struct omp_runtime *runtime = begin(call, code, requested);                          \
+        struct gomp_call call[1];                                                                  \
+        const struct omp_runtime *runtime = begin(call, code, data, requested);                    \
         REAL(runtime, name)(arguments);                                                            \
-        call_end(call);                                                                            \
+        call_end(&call->call);                                                                     \
     }
 #define CHUNKED_LOOP(name)                                                                         \
     COMBINED(name, PASS(PASS_BOUNDS, chunk, flags), BOUNDS, long chunk, unsigned flags)
@@ -46,26 +64,28 @@ INTERPOSED unsigned GOMP_parallel_reductions(body *code, void *data, unsigned re
                                              unsigned flags);
 unsigned GOMP_parallel_reductions(body *code, void *data, unsigned requested, unsigned flags)
 {
-    struct region_call call[1];
-    const struct omp_runtime *runtime = begin(call, code, requested);
+    struct gomp_call call[1];
+    call->reductions = *(void **)data;
+    const struct omp_runtime *runtime = begin(call, code, data, requested);
     unsigned team = REAL(runtime, GOMP_parallel_reductions)(PASS(flags));
-    call_end(call);
+    call_end(&call->call);
     return team;
 }
 
-/* Before gcc 4.9 a region was a call that starts the team, the body, and a call that ends it. */
+/* Before gcc 4.9 a region was a call that starts the team, the host's own call of the body, and a
+ * call that ends the team. */
 static _Thread_local struct open_call {
-    struct region_call call;
-    const struct omp_runtime *runtime;
+    struct gomp_call call;
+    struct team_member host;
     struct open_call *outer;
 } * innermost;
 
-static struct region_call *open_call(body *code, unsigned requested)
+static struct gomp_call *open_call(body *code, void *data, unsigned requested)
 {
-    struct open_call *opened = malloc(sizeof *opened);
+    struct open_call *opened = aligned_alloc(_Alignof(struct open_call), sizeof *opened);
     if (!opened)
         fatal_error("out of memory");
-    opened->runtime = begin(&opened->call, code, requested);
+    begin(&opened->call, code, data, requested);
     opened->outer = innermost;
     innermost = opened;
     return &opened->call;
@@ -75,8 +95,9 @@ static struct region_call *open_call(body *code, unsigned requested)
     INTERPOSED void name(body *code, void *data, unsigned requested, ##__VA_ARGS__);               \
     void name(body *code, void *data, unsigned requested, ##__VA_ARGS__)                           \
     {                                                                                              \
-        struct region_call *call = open_call(code, requested);                                     \
-        REAL(innermost->runtime, name)(arguments);                                                 \
+        struct gomp_call *call = open_call(code, data, requested);                                 \
+        REAL(call->call.runtime, name)(arguments);                                                 \
+        member_enter(&innermost->host, &call->call);                                               \
     }
 #define CHUNKED_LOOP_START(name) START(name, PASS(PASS_BOUNDS, chunk), BOUNDS, long chunk)
 
@@ -94,7 +115,8 @@ void GOMP_parallel_end(void)
     if (!ending)
         fatal_error("the program ends a parallel region that it has not started");
     innermost = ending->outer;
-    REAL(ending->runtime, GOMP_parallel_end)();
-    call_end(&ending->call);
+    member_leave(&ending->host);
+    REAL(ending->host.runtime, GOMP_parallel_end)();
+    call_end(&ending->call.call);
     free(ending);
 }

@@ -1,7 +1,8 @@
 /* Interposes the libomp calls that start a team. A num_threads clause is a separate, preceding
  * call. A region with a false `if` clause makes none of these calls. */
-#include "region_call.h"
+#include "team_member.h"
 
+#include <alloca.h>
 #include <stdarg.h>
 
 struct kmp_location {
@@ -43,21 +44,37 @@ INTERPOSED void __kmpc_fork_call(const struct kmp_location *location, int32_t co
 #define WORDS_1024(w) WORDS_512(w), WORDS_512((w) + 512)
 #define WORDS_2048(w) WORDS_1024(w), WORDS_1024((w) + 1024)
 
+struct kmp_call {
+    body *code;
+    void **words;
+    int32_t count; /* of words, rounded up to a length that there is a function for */
+    struct region_call call;
+};
+
 /* Not inlined, so that only a long list takes a long stack. */
-#define FORK_WITH(length)                                                                          \
-    __attribute__((noinline)) static void fork_with_##length(                                      \
-        const struct omp_runtime *runtime, const struct kmp_location *location, int32_t count,     \
-        body *code, va_list list)                                                                  \
+#define CALL_WITH(length)                                                                          \
+    __attribute__((noinline)) static void call_with_##length(const struct kmp_call *call,          \
+                                                             int32_t *thread, int32_t *number)     \
     {                                                                                              \
-        void *words[length] = {0};                                                                 \
-        for (int32_t i = 0; i < count; i++)                                                        \
-            words[i] = va_arg(list, void *);                                                       \
-        REAL(runtime, __kmpc_fork_call)(location, count, code, WORDS_##length(words));             \
+        call->code(thread, number, WORDS_##length(call->words));                                   \
     }
 
-FORK_WITH(8)
-FORK_WITH(64)
-FORK_WITH(2048)
+CALL_WITH(8)
+CALL_WITH(64)
+CALL_WITH(2048)
+
+static void run_body(int32_t *thread, int32_t *number, struct kmp_call *call)
+{
+    struct team_member member;
+    member_enter(&member, &call->call);
+    if (call->count == 8)
+        call_with_8(call, thread, number);
+    else if (call->count == 64)
+        call_with_64(call, thread, number);
+    else
+        call_with_2048(call, thread, number);
+    member_leave(&member);
+}
 
 void __kmpc_fork_call(const struct kmp_location *location, int32_t count, body *code, ...)
 {
@@ -65,25 +82,27 @@ void __kmpc_fork_call(const struct kmp_location *location, int32_t count, body *
         fatal_error("a parallel region uses more than 2048 variables of its function");
     struct call_site *site = site_at(code, ABI_KMP);
     const struct omp_runtime *runtime = site->runtime;
-    struct region_call call = {.num_threads = requested};
-    if (location) /* NULL for libomp's hidden helper team, which lasts until exit */
-        call_begin(&call, site,
-                   (struct region_origin){__builtin_return_address(0), location->source},
-                   requested);
-    if (call.num_threads != requested) {
-        int32_t thread = runtime->__kmpc_global_thread_num(location);
-        REAL(runtime, __kmpc_push_num_threads)(location, thread, (int32_t)call.num_threads);
-    }
-    requested = 0;
-
+    struct kmp_call call = {.code = code,
+                            .count = count <= 8    ? 8
+                                     : count <= 64 ? 64
+                                                   : 2048,
+                            .call = {.runtime = runtime, .num_threads = requested}};
+    call.words = alloca((size_t)call.count * sizeof *call.words);
     va_list list;
     va_start(list, code);
-    if (count <= 8)
-        fork_with_8(runtime, location, count, code, list);
-    else if (count <= 64)
-        fork_with_64(runtime, location, count, code, list);
-    else
-        fork_with_2048(runtime, location, count, code, list);
+    for (int32_t i = 0; i < call.count; i++)
+        call.words[i] = i < count ? va_arg(list, void *) : NULL;
     va_end(list);
-    call_end(&call);
+
+    if (location) /* NULL for libomp's hidden helper team, which lasts until exit */
+        call_begin(&call.call, site,
+                   (struct region_origin){__builtin_return_address(0), location->source},
+                   requested);
+    if (call.call.num_threads != requested) {
+        int32_t thread = runtime->__kmpc_global_thread_num(location);
+        REAL(runtime, __kmpc_push_num_threads)(location, thread, (int32_t)call.call.num_threads);
+    }
+    requested = 0;
+    REAL(runtime, __kmpc_fork_call)(location, 1, (body *)(void (*)(void))run_body, &call);
+    call_end(&call.call);
 }

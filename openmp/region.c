@@ -34,7 +34,7 @@ static struct call_site *add_site(struct call_site *_Atomic *bucket, const void 
         fatal_error("out of memory");
     site->code = code;
     if (!(site->runtime = runtime_for(code, abi)))
-        fatal_error("the program starts a parallel region, but has loaded no OpenMP runtime");
+        fatal_error("the program uses OpenMP, but has loaded no OpenMP runtime");
     errno = error;
 
     for (site->next = *bucket; !(existing = find_site(site->next, code, abi));)
@@ -118,8 +118,7 @@ static struct parallel_region *register_region(const struct call_site *site,
     if (!region)
         return &refused;
 
-    *region = (struct parallel_region){
-        .table = table, .row = &table->rows[index], .policy = policy_new(table->max_slowdown)};
+    *region = (struct parallel_region){.table = table, .row = &table->rows[index]};
     locate(&region->row->location, site->code, origin);
     if (index == 0)
         shared_table_wake(table);

@@ -10,17 +10,24 @@ struct region_origin {
     const char *source; /* ";file;function;line;column;;" */
 };
 
+/* A policy, and the history from which savings are estimated. */
+struct controller {
+    enum throttling_method method; /* METHOD_NONE until its first use */
+    struct policy policy;
+    int64_t last_ns, unsampled_ns;
+    double last_full_ns_per_work;
+    double steady_ns, steady_work; /* totals at the full limit, outside tests */
+};
+
 struct parallel_region {
     struct shared_table *table;
     struct shared_row *row;
     _Atomic int64_t respawn_ns; /* spent by other regions to recreate its threads */
 
-    /* Owned by the thread that has set row->policy_locked. */
-    struct policy policy;
-    int64_t last_ns, last_full_ns; /* of any call; of one with the full team */
-    int64_t unsampled_ns;
-    uint64_t steady_calls;
-    _Atomic double steady_ns; /* their mean, which any thread may read */
+    /* Written by the thread that has set row->policy_locked. */
+    struct controller controller;
+    unsigned timed_calls;
+    _Atomic double mean_call_ns; /* unthrottled; 0 until a call has ended */
 };
 
 /* A place at which the program enters its OpenMP runtime. */

@@ -30,6 +30,13 @@ void fatal_error(const char *why)
     _exit(127);
 }
 
+void start_gomp_team(const struct omp_runtime *runtime, void (*body)(void *), void *data,
+                     unsigned threads)
+{
+    typedef void parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags);
+    ((parallel *)runtime->GOMP_parallel)(body, data, threads, 0);
+}
+
 static void *open_loaded(struct loaded_object object)
 {
     return object.name && *object.name ? dlopen(object.name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
@@ -90,6 +97,7 @@ static void bind_functions(struct omp_runtime *runtime, void *provider, bool is_
     BIND_QUERY(omp_get_max_threads);
     BIND_QUERY(omp_get_thread_limit);
     BIND_QUERY(omp_get_dynamic);
+    BIND_QUERY(omp_get_num_procs);
     BIND_QUERY(kmp_get_blocktime);
     BIND_QUERY(kmp_set_blocktime);
     BIND_QUERY(__kmpc_global_thread_num);
@@ -112,6 +120,7 @@ const struct omp_runtime *runtime_for(const void *code, enum openmp_abi abi)
             fatal_error("out of memory");
         binding->base = caller.base;
         binding->runtime.abi = abi;
+        binding->runtime.is_global = is_global;
         memcpy(binding->name, name, strlen(name) + 1);
         bind_functions(&binding->runtime, provider, is_global);
         for (binding->older = newest;

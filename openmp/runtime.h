@@ -33,6 +33,25 @@
     X(__kmpc_push_num_threads_strict)                                                              \
     X(__kmpc_push_num_threads_list)                                                                \
     X(__kmpc_push_num_threads_list_strict)                                                         \
+    X(GOMP_barrier)                                                                                \
+    X(GOMP_loop_end)                                                                               \
+    X(GOMP_sections_end)                                                                           \
+    X(GOMP_loop_dynamic_next)                                                                      \
+    X(GOMP_loop_nonmonotonic_dynamic_next)                                                         \
+    X(GOMP_loop_runtime_next)                                                                      \
+    X(GOMP_loop_nonmonotonic_runtime_next)                                                         \
+    X(GOMP_loop_maybe_nonmonotonic_runtime_next)                                                   \
+    X(GOMP_loop_ull_dynamic_next)                                                                  \
+    X(GOMP_loop_ull_nonmonotonic_dynamic_next)                                                     \
+    X(GOMP_loop_ull_runtime_next)                                                                  \
+    X(GOMP_loop_ull_nonmonotonic_runtime_next)                                                     \
+    X(GOMP_loop_ull_maybe_nonmonotonic_runtime_next)                                               \
+    X(__kmpc_barrier)                                                                              \
+    X(__kmpc_omp_task)                                                                             \
+    X(__kmpc_dispatch_next_4)                                                                      \
+    X(__kmpc_dispatch_next_4u)                                                                     \
+    X(__kmpc_dispatch_next_8)                                                                      \
+    X(__kmpc_dispatch_next_8u)                                                                     \
     X(omp_set_dynamic)                                                                             \
     X(omp_set_dynamic_)                                                                            \
     X(omp_set_dynamic_8_)
@@ -43,6 +62,7 @@ enum openmp_abi { ABI_GOMP, ABI_KMP, ABI_STANDARD };
 
 struct omp_runtime {
     enum openmp_abi abi;
+    bool is_global; /* every object of the process binds to it */
 #define DECLARE(name) void (*(name))(void);
     INTERPOSED_FUNCTIONS(DECLARE)
 #undef DECLARE
@@ -53,6 +73,7 @@ struct omp_runtime {
     int (*omp_get_max_threads)(void);
     int (*omp_get_thread_limit)(void);
     int (*omp_get_dynamic)(void);
+    int (*omp_get_num_procs)(void);
     int (*kmp_get_blocktime)(void);
     void (*kmp_set_blocktime)(int milliseconds);
     int (*__kmpc_global_thread_num)(const void *location);
@@ -61,9 +82,12 @@ struct omp_runtime {
 /* Returns NULL if there is no runtime. The runtime is never unloaded afterwards. */
 const struct omp_runtime *runtime_for(const void *code, enum openmp_abi abi);
 
-/* OpenMP's dynamic adjustment of teams is off by default, but `prony throttle` may still change
- * team sizes. An explicit OMP_DYNAMIC or omp_set_dynamic() is obeyed. */
-bool team_may_shrink(const struct omp_runtime *runtime);
+/* Starts a team of this library's own, which is not governed. */
+void start_gomp_team(const struct omp_runtime *runtime, void (*body)(void *), void *data,
+                     unsigned threads);
+
+/* Whether OMP_DYNAMIC or omp_set_dynamic() has replaced the default, which is fixed teams. */
+bool dynamic_was_set(void);
 
 /* For a call that cannot be forwarded. Exits with 127, as the dynamic linker would. */
 _Noreturn void fatal_error(const char *why);

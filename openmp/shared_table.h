@@ -3,6 +3,7 @@
  * side blocks on the other, so either may die at any time. */
 #pragma once
 
+#include "base/clock.h"
 #include "tasks/policy.h"
 
 #include <linux/futex.h>
@@ -11,16 +12,26 @@
 #include <unistd.h>
 
 #define SHARED_TABLE_VARIABLE "PRONY_THROTTLE"
-#define SHARED_TABLE_FILE     "prony-throttle-1" /* the memfd; renumber for a new layout */
+#define SHARED_TABLE_FILE     "prony-throttle-2" /* the memfd; renumber for a new layout */
+
+#define PRESSURE_LIFETIME SECOND
+#define LONG_INTERVAL_NS  (50 * MILLISECOND)
 
 enum { SHARED_TABLE_ROWS = 32768, LOCATION_PATH_SIZE = 384, LOCATION_NAME_SIZE = 96 };
 
 enum region_counter {
     COUNTER_CALLS,
     COUNTER_NS,
-    COUNTER_CUT_NS,    /* in calls with a smaller team */
-    COUNTER_PARKED_NS, /* that, times the threads left out */
+    COUNTER_CUT_NS,    /* with fewer threads or CPUs */
+    COUNTER_LIFTED_NS, /* under a limit that was lifted early */
+    COUNTER_PARKED_NS, /* cut time, times the number left out */
     COUNTER_ADDED_NS,  /* by running with fewer; may be negative */
+
+    /* Until the first trial: time without a reading of the meters, with too little load, and in
+     * intervals that are too long to try. */
+    COUNTER_UNMETERED_NS,
+    COUNTER_UNLOADED_NS,
+    COUNTER_LONG_INTERVAL_NS,
 
     /* The process's CPU time is read around a sample of the calls. */
     COUNTER_SAMPLED_FULL_NS,
@@ -32,14 +43,18 @@ enum region_counter {
 
 /* In ascending order: a region is reported with the highest that any of its calls reached. */
 enum region_decision {
-    DECISION_SINGLE,        /* the program has one thread anyway */
-    DECISION_EXPLICIT,      /* num_threads, or an `if` that was false */
-    DECISION_NOT_DYNAMIC,   /* OMP_DYNAMIC=false, or omp_set_dynamic(0) */
-    DECISION_THREAD_LOCALS, /* a smaller team would lose their values */
+    DECISION_SINGLE,  /* the program has one thread anyway */
+    DECISION_ONE_CPU, /* its threads share one CPU anyway */
     DECISION_UNTRIED,
-    DECISION_KEPT, /* a smaller team was tried, and was too slow */
+    DECISION_KEPT, /* a lower limit was tried, and was too slow */
     DECISION_THROTTLED,
     DECISIONS
+};
+
+enum throttling_method {
+    METHOD_NONE,
+    METHOD_PACKING,   /* the limit is on CPUs */
+    METHOD_TEAM_SIZE, /* the limit is on threads */
 };
 
 /* Where a region's code is. */
@@ -54,7 +69,8 @@ struct code_location {
 struct shared_row {
     _Alignas(64) _Atomic int64_t counters[REGION_COUNTERS];
     atomic_uint decision;
-    atomic_uint max_threads, team; /* the program's team size, and the chosen one */
+    atomic_uint method, max_threads;
+    atomic_uint limit, max_limit; /* the chosen limit, and its value without throttling */
     _Atomic double slowdown;
     atomic_uint policy_locked; /* 1 during a call, whose thread then owns the region's policy */
     struct code_location location;
@@ -62,7 +78,8 @@ struct shared_row {
 
 struct shared_table {
     double max_slowdown;
-    uint8_t may_lose_thread_locals;
+    uint8_t dynamic_teams, may_lose_thread_locals;
+    unsigned random_seed;        /* if it is not 0, limits are chosen at random */
     _Atomic int64_t pressure_ns; /* when the next two fields were last valid */
     atomic_uint pressure, min_workers;
 
@@ -73,6 +90,30 @@ struct shared_table {
 
     struct shared_row rows[SHARED_TABLE_ROWS];
 };
+
+static inline void add_to_counter(struct shared_row *row, enum region_counter which, int64_t amount)
+{
+    atomic_fetch_add_explicit(&row->counters[which], amount, memory_order_relaxed);
+}
+
+/* Most calls change nothing, and a load is far cheaper than a store. */
+static inline void store_if_changed(atomic_uint *field, unsigned value)
+{
+    if (*field != value)
+        *field = value;
+}
+
+static inline void raise_decision(struct shared_row *row, enum region_decision decision)
+{
+    if (row->decision < decision)
+        row->decision = decision;
+}
+
+/* If Prony has exited, the pressure is unknown, which lifts every limit. */
+static inline enum pressure_level pressure_at(const struct shared_table *table, int64_t now_ns)
+{
+    return now_ns - table->pressure_ns < PRESSURE_LIFETIME ? table->pressure : PRESSURE_UNKNOWN;
+}
 
 static inline void shared_table_wake(struct shared_table *table)
 {

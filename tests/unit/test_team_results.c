@@ -10,7 +10,8 @@ static struct team_result throttled_with(double busy_whole, double busy_cut, int
     static struct shared_table table = {0};
     struct shared_row *row = table.rows;
     table.claimed = 1;
-    *row = (struct shared_row){.decision = DECISION_THROTTLED, .max_threads = 8, .team = 6};
+    *row = (struct shared_row){
+        .decision = DECISION_THROTTLED, .method = METHOD_TEAM_SIZE, .max_limit = 8, .limit = 6};
     row->counters[COUNTER_CALLS] = 1000;
     row->counters[COUNTER_NS] = 11 * SECOND;
     row->counters[COUNTER_CUT_NS] = 10 * SECOND;

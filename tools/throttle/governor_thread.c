@@ -36,11 +36,11 @@ static bool wait_for_wakeup(struct governor_thread *self, unsigned wakeups, int6
 static struct policy_input query_governor(const struct poll_state *state, int64_t now_ns)
 {
     struct policy replica = governor_new_policy(state->governor);
-    unsigned max_threads = replica.input.max_workers =
-        clamp(state->row->max_threads, 1, state->workers);
-    replica.limit = replica.committed = clamp(state->row->team, 1, max_threads);
+    unsigned max_limit = replica.input.max_workers =
+        clamp(state->row->max_limit, 1, state->workers);
+    replica.limit = replica.committed = clamp(state->row->limit, 1, max_limit);
     replica.slowdown = state->row->slowdown;
-    governor_decide(state->governor, &replica, max_threads, now_ns);
+    governor_decide(state->governor, &replica, max_limit, now_ns);
     return replica.input;
 }
 

@@ -75,7 +75,7 @@ static int preload_library(struct preload *preload)
 }
 
 /* Untouched pages take no memory. The seals stop the command from truncating the mapping. */
-static int create_shared_table(struct preload *preload, double max_slowdown, bool thread_locals)
+static int create_shared_table(struct preload *preload)
 {
     int fd = preload->table_fd = memfd_create(SHARED_TABLE_FILE, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     void *memory = MAP_FAILED;
@@ -85,8 +85,6 @@ static int create_shared_table(struct preload *preload, double max_slowdown, boo
     if (memory == MAP_FAILED)
         return fail_errno("cannot make memory to share with the command");
     preload->table = memory;
-    preload->table->max_slowdown = max_slowdown;
-    preload->table->may_lose_thread_locals = thread_locals;
 
     char *path = proc_fd_path(fd);
     if (setenv(SHARED_TABLE_VARIABLE, path, 1) < 0)
@@ -95,11 +93,11 @@ static int create_shared_table(struct preload *preload, double max_slowdown, boo
     return 0;
 }
 
-int preload_open(struct preload *preload, double max_slowdown, bool thread_locals)
+int preload_open(struct preload *preload)
 {
     *preload = (struct preload){.table_fd = -1, .library_fd = -1};
     int status = preload_library(preload);
-    return status < 0 ? status : create_shared_table(preload, max_slowdown, thread_locals);
+    return status < 0 ? status : create_shared_table(preload);
 }
 
 void preload_close(struct preload *preload)

@@ -9,7 +9,7 @@ struct preload {
 };
 
 /* Sets the environment that the command will inherit. Close it even after a failure. */
-int preload_open(struct preload *preload, double max_slowdown, bool thread_locals);
+int preload_open(struct preload *preload);
 void preload_close(struct preload *preload);
 
 /* Why nothing can be preloaded into this program, to be freed; or NULL. */

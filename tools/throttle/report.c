@@ -8,19 +8,40 @@
 
 #include <stdlib.h>
 
-enum { MAX_LISTED = 20 };
+enum { MAX_LISTED = 10 };
 
-static const struct {
+struct wording {
     const char *key, *words;
-} decisions[DECISIONS] = {
-    [DECISION_SINGLE] = {"single", "single-threaded"},
-    [DECISION_EXPLICIT] = {"explicit", "num_threads clause"},
-    [DECISION_NOT_DYNAMIC] = {"not_dynamic", "dynamic teams off"},
-    [DECISION_THREAD_LOCALS] = {"thread_locals", "thread-local variables"},
-    [DECISION_UNTRIED] = {"untried", "not tried"},
-    [DECISION_KEPT] = {"kept", "needs all threads"},
-    [DECISION_THROTTLED] = {"throttled", "throttled"},
+    const char *explanation; /* printed once below the table, or NULL */
 };
+
+static const struct wording decisions[DECISIONS] = {
+    [DECISION_SINGLE] = {"single", "one thread"},
+    [DECISION_UNTRIED] = {"untried"},
+    [DECISION_KEPT] = {"kept", "fewer was slower"},
+    [DECISION_THROTTLED] = {"throttled"},
+};
+
+static const struct wording reasons[UNTRIED_REASONS] = {
+    [UNTRIED_TOO_BRIEF] = {"too_brief", "too brief",
+                           "the region ran for too little time to complete a trial"},
+    [UNTRIED_NO_PROGRESS] =
+        {"no_progress", "too few steps",
+         "barriers, dynamic loop chunks, tasks and calls were too far apart to measure progress"},
+    [UNTRIED_NO_METERS] = {"no_meters", "no meters",
+                           "the meters gave no reading ('prony info' says why)"},
+    [UNTRIED_NO_LOAD] = {"no_load", "low load", "the meters did not show a loaded machine"},
+    [UNTRIED_ONE_CPU] = {"one_cpu", "one CPU", "the team may run on only one CPU"},
+    [UNTRIED_INTERRUPTED] =
+        {"interrupted", "trial cut short",
+         "the team stalled when packed, started threads or processes, or used its affinity mask"},
+};
+
+static const struct wording *wording_of(const struct team_result *region)
+{
+    return region->decision == DECISION_UNTRIED ? &reasons[region->reason]
+                                                : &decisions[region->decision];
+}
 
 static const char *const shown[] = {"cmd.wall_s", "cmd.cpu_s", SENSOR_ENERGY_METERS,
                                     SAVED_CPU,    ADDED_TIME,  SAVED_ENERGY};
@@ -33,8 +54,9 @@ static double throttled_pct(const struct team_result *region)
 static json_t *region_to_json(const struct team_result *region)
 {
     const struct code_location *at = &region->location;
-    char *name = team_result_name(region);
+    char *name = team_result_name(region, true);
     json_t *row = must(json_object());
+    bool shrinks = region->method == METHOD_TEAM_SIZE, packs = region->method == METHOD_PACKING;
     const struct {
         const char *key;
         json_t *value;
@@ -46,8 +68,15 @@ static json_t *region_to_json(const struct team_result *region)
         {"object", json_text(*at->path ? at->path : NULL)},
         {"offset", json_quantity((double)at->offset)},
         {"decision", json_text(decisions[region->decision].key)},
+        {"reason",
+         json_text(region->decision == DECISION_UNTRIED ? wording_of(region)->key : NULL)},
+        {"method", json_text(shrinks ? "team_size"
+                             : packs ? "packing"
+                                     : NULL)},
+        {"max_cpus", json_quantity(packs ? (double)region->max_limit : NAN)},
+        {"cpus", json_quantity(packs ? (double)region->limit : NAN)},
         {"max_threads", json_quantity(region->max_threads)},
-        {"threads", json_quantity(region->team)},
+        {"threads", json_quantity(shrinks ? region->limit : region->max_threads)},
         {"calls", json_quantity(region->counters[COUNTER_CALLS])},
         {"time_s", json_quantity(team_result_seconds(region, COUNTER_NS))},
         {"throttled_pct", json_quantity(throttled_pct(region))},
@@ -72,25 +101,31 @@ json_t *throttled_run_to_json(const struct throttled_run *result, const char *co
         if (json_object_get(all, shown[i]))
             json_object_set(meters, shown[i], json_object_get(all, shown[i]));
     json_decref(all);
-    return must(json_pack(
-        "{s:o, s:s, s:i, s:o, s:o, s:o, s:o}", "command", json_text(command), "energy_meter",
-        energy_meters[energy_kind_in_figures(&result->run.figures)].energy, "exit_code",
-        result->run.ending.exit_code, "max_slowdown_pct", json_quantity(result->max_slowdown_pct),
-        "warnings", warnings, "meters", meters, "regions", regions));
+    return must(json_pack("{s:o, s:s, s:i, s:o, s:o, s:o, s:o}", "command", json_text(command),
+                          "energy_meter",
+                          energy_meters[energy_kind_in_figures(&result->run.figures)].energy,
+                          "exit_code", result->run.ending.exit_code, "max_slowdown_pct",
+                          json_quantity(result->request.max_slowdown_pct), "warnings", warnings,
+                          "meters", meters, "regions", regions));
 }
 
 static void add_region(struct text_table *table, const struct team_result *region)
 {
     TABLE_ADD_CELLS(table, format_value(region->counters[COUNTER_CALLS], "").text,
                     format_value(team_result_seconds(region, COUNTER_NS), "s").text);
-    table_add_cell(table, NULL, "%u of %u", region->team, region->max_threads);
-    table_add_cell(table, NULL, region->counters[COUNTER_CUT_NS] > 0 ? "~%s" : "-",
+    if (region->method == METHOD_PACKING || region->method == METHOD_TEAM_SIZE)
+        table_add_cell(table, NULL, "%u/%u %s", region->limit, region->max_limit,
+                       region->method == METHOD_PACKING ? "CPUs" : "threads");
+    else
+        TABLE_ADD_CELLS(table, "-");
+    bool has_estimate = region->counters[COUNTER_CUT_NS] > 0 && !isnan(region->saved_cpu_s);
+    table_add_cell(table, NULL, has_estimate ? "~%s" : "-",
                    format_value(region->saved_cpu_s, "s").text);
     if (region->decision == DECISION_THROTTLED)
-        table_add_cell(table, SGR_GOOD, "throttled for %.0f%%", throttled_pct(region));
+        table_add_cell(table, SGR_GOOD, "throttled %.0f%%", throttled_pct(region));
     else
-        TABLE_ADD_CELLS(table, decisions[region->decision].words);
-    char *name = team_result_name(region);
+        TABLE_ADD_CELLS(table, wording_of(region)->words);
+    char *name = team_result_name(region, false);
     TABLE_ADD_ROW(table, name);
     free(name);
 }
@@ -98,8 +133,8 @@ static void add_region(struct text_table *table, const struct team_result *regio
 static void print_regions(FILE *stream, const struct team_results *regions)
 {
     static const struct table_column columns[] = {
-        {"calls", ALIGN_RIGHT},     {"time", ALIGN_RIGHT}, {"threads", ALIGN_RIGHT},
-        {"CPU saved", ALIGN_RIGHT}, {"decision"},          {"region"}};
+        {"calls", ALIGN_RIGHT},     {"time", ALIGN_RIGHT}, {"uses", ALIGN_RIGHT},
+        {"CPU saved", ALIGN_RIGHT}, {"decision"},          {"region", ALIGN_WRAP}};
     struct text_table table = TABLE(stream, 2, columns);
     for (size_t i = 0; i < regions->count && i < MAX_LISTED; i++)
         add_region(&table, &regions->items[i]);
@@ -120,17 +155,30 @@ static void print_totals(FILE *stream, const struct throttled_run *result)
 
     double saved_s = figures_value(figures, SAVED_CPU);
     table_add_figure(&table, "CPU saved", figures_find(figures, SAVED_CPU),
-                     saved_s > 0 ? "%.0f%% of the unthrottled time, net of Prony's overhead"
-                                 : "none; this is the overhead of monitoring and trials",
+                     saved_s > 0 ? "%.0f%% of the unthrottled time, net of overhead"
+                                 : "none; this is the cost of monitoring and trials",
                      100 * saved_s / (saved_s + figures_value(figures, "cmd.cpu_s")));
     const struct figure *added = figures_find(figures, ADDED_TIME);
     if (added)
         table_add_figure(&table, added->value < 0 ? "time saved" : "time added",
                          &(struct figure){added->record, fabs(added->value)},
-                         "each region may be %g%% slower", result->max_slowdown_pct);
+                         "each region may be %g%% slower", result->request.max_slowdown_pct);
     const struct figure *energy = figures_find(figures, SAVED_ENERGY);
     table_add_figure(&table, "energy saved", energy, "%s", format_range(energy).text);
     table_print(&table);
+}
+
+static void explain_reasons(FILE *stream, const struct team_results *regions)
+{
+    for (const struct wording *reason = reasons; reason < reasons + UNTRIED_REASONS; reason++) {
+        bool is_listed = false;
+        for (size_t i = 0; i < regions->count && i < MAX_LISTED; i++)
+            is_listed |= wording_of(&regions->items[i]) == reason;
+        char label[32];
+        text_format(label, sizeof label, "%s:", reason->words);
+        if (is_listed)
+            print_paragraph(stream, 2, SGR_DIM, label, reason->explanation);
+    }
 }
 
 void throttled_run_print(FILE *stream, const struct throttled_run *result, const char *command)
@@ -146,10 +194,7 @@ void throttled_run_print(FILE *stream, const struct throttled_run *result, const
     print_totals(stream, result);
     fputc('\n', stream);
 
-    if (regions->count > 0 && regions->items->decision == DECISION_UNTRIED)
-        print_paragraph(stream, 2, SGR_DIM, "not tried:",
-                        "a region is tried with fewer threads once it has been called some tens of "
-                        "times, while the meters show a loaded machine");
+    explain_reasons(stream, regions);
     if (regions->count > 0 && isnan(measured_energy_j(&result->run.figures)))
         print_paragraph(stream, 2, SGR_DIM, "not measured:", "energy ('prony info' says why)");
     for (size_t i = 0; i < result->warning_count; i++)

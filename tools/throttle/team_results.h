@@ -1,7 +1,18 @@
-/* The team size and estimated saving of each parallel region, merged over all processes. */
+/* The limit and estimated saving of each parallel region, merged over all processes. */
 #pragma once
 
 #include "openmp/shared_table.h"
+
+/* Why a region was never tried with a lower limit. */
+enum untried_reason {
+    UNTRIED_TOO_BRIEF,
+    UNTRIED_NO_PROGRESS,
+    UNTRIED_NO_METERS,
+    UNTRIED_NO_LOAD,
+    UNTRIED_ONE_CPU,
+    UNTRIED_INTERRUPTED,
+    UNTRIED_REASONS
+};
 
 struct team_result {
     struct code_location location;
@@ -9,7 +20,12 @@ struct team_result {
     unsigned line;
 
     enum region_decision decision;
-    unsigned max_threads, team; /* at the end, in the process that spent longest there */
+    enum untried_reason reason; /* for DECISION_UNTRIED */
+
+    /* At the end, in the process that spent longest there. */
+    enum throttling_method method;
+    unsigned max_threads, limit, max_limit;
+
     double counters[REGION_COUNTERS];
     double saved_cpu_s;
     bool idle_threads_spun; /* the threads that were left out kept their CPUs busy */
@@ -34,4 +50,4 @@ static inline double team_result_seconds(const struct team_result *region,
 }
 
 /* "function (file:line)", or as much of it as is known. Free it. */
-char *team_result_name(const struct team_result *region);
+char *team_result_name(const struct team_result *region, bool with_parameters);

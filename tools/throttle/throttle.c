@@ -65,28 +65,17 @@ static const char *remedy_for_spinning(void)
            "more.";
 }
 
-static void warn_about_regions(struct throttled_run *result)
+static void warn_about_spinning(struct throttled_run *result)
 {
-    const struct team_result *spun = NULL, *with_thread_locals = NULL;
-    for (size_t i = result->regions.count; i-- > 0;) {
-        const struct team_result *region = &result->regions.items[i];
-        if (region->idle_threads_spun)
-            spun = region;
-        if (region->location.has_thread_locals && region->decision == DECISION_THREAD_LOCALS)
-            with_thread_locals = region;
-    }
-    if (spun) {
-        char *name = team_result_name(spun);
+    for (size_t i = 0; i < result->regions.count; i++) {
+        if (!result->regions.items[i].idle_threads_spun)
+            continue;
+        char *name = team_result_name(&result->regions.items[i], false);
         warn(result, text_new("the threads left out of %s kept their CPUs busy. %s", name,
                               remedy_for_spinning()));
         free(name);
+        return;
     }
-    if (with_thread_locals)
-        warn(result,
-             text_new("%s has thread-local variables, which a change of team would lose, so it "
-                      "was left alone. If no threadprivate one must keep its value between "
-                      "regions, add --thread-locals.",
-                      basename(with_thread_locals->location.path)));
 }
 
 static void explain(struct throttled_run *result, const char *program,
@@ -110,7 +99,7 @@ static void explain(struct throttled_run *result, const char *program,
         warn(result, text_new("only the first %d regions, counted per process, were "
                               "governed; the rest were left alone",
                               SHARED_TABLE_ROWS));
-    warn_about_regions(result);
+    warn_about_spinning(result);
 }
 
 static int run_governed(const struct machine *machine, struct shared_table *table,
@@ -129,7 +118,7 @@ static int run_governed(const struct machine *machine, struct shared_table *tabl
 
     result->regions = team_results_read(table);
     team_results_symbolize(&result->regions);
-    if (result->regions.count > 0)
+    if (result->regions.count > 0 && !result->request.random_seed)
         add_savings(result);
     for (enum disturbance kind = DISTURBED_LEFTOVERS; kind <= DISTURBED_ACCOUNTING; kind++)
         warn(result, result->run.warnings[kind] ? must(strdup(result->run.warnings[kind])) : NULL);
@@ -139,11 +128,15 @@ static int run_governed(const struct machine *machine, struct shared_table *tabl
 
 int throttle(char *const *argv, struct throttle_request request, struct throttled_run *result)
 {
-    *result = (struct throttled_run){.max_slowdown_pct = request.max_slowdown_pct};
+    *result = (struct throttled_run){.request = request};
     struct machine machine;
     struct preload preload;
-    int status = preload_open(&preload, request.max_slowdown_pct / 100, request.thread_locals);
+    int status = preload_open(&preload);
     if (status == 0 && (status = machine_open(&machine)) == 0) {
+        preload.table->max_slowdown = request.max_slowdown_pct / 100;
+        preload.table->dynamic_teams = request.dynamic_teams;
+        preload.table->may_lose_thread_locals = request.thread_locals;
+        preload.table->random_seed = (unsigned)request.random_seed;
         status = run_governed(&machine, preload.table, argv, result);
         machine_close(&machine);
     }

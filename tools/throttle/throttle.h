@@ -10,11 +10,13 @@
 
 struct throttle_request {
     double max_slowdown_pct;
-    bool thread_locals; /* the program does not need them kept from one region to the next */
+    bool dynamic_teams;   /* the program is correct with any team size */
+    bool thread_locals;   /* and does not need them kept from one region to the next */
+    uint64_t random_seed; /* if it is not 0, throttle at random */
 };
 
 struct throttled_run {
-    double max_slowdown_pct;
+    struct throttle_request request;
     struct run_report run; /* its figures include the three above, where they are known */
     struct team_results regions;
     char **warnings;

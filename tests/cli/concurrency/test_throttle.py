@@ -1,6 +1,7 @@
 """prony throttle, on a simulated machine that is busy, with the programs of tests/openmp."""
 
 import functools
+import glob
 import json
 import os
 import shutil
@@ -34,7 +35,7 @@ def built(tmp_path_factory):
         if not shutil.which(compiler):
             pytest.skip(f"needs {compiler}")
         output = tmp_path_factory.mktemp("openmp") / source.split(".")[0]
-        run(compiler, "-fopenmp", "-O1", "-g", "-pthread", *flags, SOURCES / source, "-o", output)
+        run(compiler, "-fopenmp", "-O1", "-g", "-pthread", SOURCES / source, *flags, "-o", output)
         return output
 
     return build
@@ -49,11 +50,35 @@ def machine(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def throttled(machine):
+def governed(machine):
     def report(*argv, env=None, **options):
-        settings = {**machine.sysroot(), **TEAMS, **(env or {})}
+        settings = {**machine.sysroot(), **(env or {})}
         done = prony("throttle", "--json", *argv, env=settings, **options)
         return {**json.loads(done.stderr), "stdout": done.stdout}
+
+    return report
+
+
+@pytest.fixture
+def throttled(governed):
+    """With dynamic teams, whose decisions do not depend on the number of real CPUs."""
+
+    def report(*argv, env=None, **options):
+        return governed("--dynamic", *argv, env={**TEAMS, **(env or {})}, **options)
+
+    return report
+
+
+@pytest.fixture
+def packed(governed):
+    """With the default settings, on two CPUs."""
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+
+    def report(*flags, run, threads=4, env=None):
+        command = ["taskset", "-c", ",".join(map(str, cpus)), *run]
+        return governed(*flags, *command, env={"OMP_NUM_THREADS": str(threads), **(env or {})})
 
     return report
 
@@ -70,6 +95,81 @@ def symbols(path, kind):
 def lines_of(source, text):
     lines = (SOURCES / source).read_text().splitlines()
     return [number for number, line in enumerate(lines, 1) if text in line]
+
+
+@either_compiler
+@pytest.mark.parametrize("threads", [2, 4, 16])
+@pytest.mark.parametrize("levels", ["1", "2"])
+def test_hazards_under_random_throttling(packed, built, compiler, threads, levels):
+    program, env = built(compiler, "hazards.c"), {"OMP_MAX_ACTIVE_LEVELS": levels}
+    report = packed("--random", threads, run=[program], threads=threads, env=env)
+    assert {(r["method"], r["threads"]) for r in report["regions"]} == {("packing", threads)}
+    assert "throttled" in decisions(report)
+
+
+@either_compiler
+@pytest.mark.parametrize("threads", [2, 4, 16])
+def test_openblas_under_random_throttling(packed, built, compiler, threads):
+    libraries = glob.glob("/usr/lib/*/openblas-openmp/libopenblas.so.0")
+    if not libraries:
+        pytest.skip("needs Debian's libopenblas0-openmp")
+    folder = os.path.dirname(libraries[0])
+    program = built(compiler, "hazards.c", "-DWITH_BLAS", libraries[0], f"-Wl,-rpath,{folder}")
+    report = packed("--random", threads, "--thread-locals", run=[program], threads=threads)
+    assert "throttled" in [r["decision"] for r in report["regions"] if "openblas" in r["object"]]
+
+
+@either_compiler
+@pytest.mark.parametrize("scenario", ["clause", "barriers", "chunks", "short", "stall"])
+def test_a_team_that_does_not_scale_is_packed(packed, built, compiler, scenario):
+    region = packed(run=[built(compiler, "packing.c"), scenario])["regions"][0]
+    assert (region["decision"], region["method"], region["max_cpus"]) == ("throttled", "packing", 2)
+    assert region["threads"] == region["max_threads"] == (3 if scenario == "clause" else 4)
+    assert (region["calls"] == 1) == (scenario in ("barriers", "chunks", "stall"))
+
+
+def test_a_team_that_scales_keeps_its_cpus(packed, built):
+    (region,) = packed(run=[built("gcc", "packing.c"), "scales"])["regions"]
+    assert (region["decision"], region["cpus"]) == ("kept", 2)
+
+
+def test_the_program_and_its_children_see_their_own_masks(packed, built):
+    assert decisions(packed(run=[built("gcc", "packing.c"), "masks"])) == ["throttled"]
+
+
+@either_compiler
+def test_waiters_sleep_only_while_packed(packed, built, compiler):
+    env = {"GOMP_SPINCOUNT": "10G", "KMP_BLOCKTIME": "10000"}
+    report = packed("--random", 1, run=[built(compiler, "packing.c"), "waiters"], env=env)
+    assert decisions(report) == ["throttled"]
+
+
+@either_compiler
+def test_bound_threads_return_to_their_cpus(packed, built, compiler):
+    env = {"OMP_PROC_BIND": "close", "OMP_PLACES": "threads"}
+    program = built(compiler, "packing.c")
+    assert decisions(packed("--random", 1, run=[program, "bound"], threads=2, env=env)) == [
+        "throttled"
+    ]
+
+
+def test_teams_shrink_if_the_program_asks(packed, built):
+    report = packed(run=[built("gcc", "packing.c"), "dynamic"])
+    assert [region["method"] for region in report["regions"]] == ["team_size"]
+
+
+def test_each_region_that_is_left_alone_has_its_reason(packed, machine, built):
+    def reason(*command):
+        (region,) = packed(run=command)["regions"]
+        assert region["decision"] == "untried"
+        return region["reason"]
+
+    assert reason(built("gcc", "packing.c"), "silent") == "no_progress"
+    assert reason(built("gcc", "packing.c"), "brief") == "too_brief"
+    assert reason("taskset", "-c", min(os.sched_getaffinity(0)), built(), "once") == "one_cpu"
+    machine.busy = 0
+    machine.write_listings()
+    assert reason(built(), "whole") == "no_load"
 
 
 @either_compiler
@@ -93,23 +193,24 @@ def test_the_library_exports_what_it_interposes_and_needs_only_libc(built):
 
     exported = symbols(LIBRARY, "--defined-only")
     assert entries <= exported
-    assert all(name.startswith(("__kmpc_", "omp_set_dynamic")) for name in exported - entries)
+    libc = symbols(run("gcc", "-print-file-name=libc.so.6").stdout.strip(), "--defined-only")
+    assert all(name.startswith(("GOMP_", "__kmpc_", "omp_")) for name in exported - libc)
     needed = [line for line in run("readelf", "-d", LIBRARY).stdout.split("\n") if "NEEDED" in line]
     assert not [line for line in needed if "libm." in line or "hwloc" in line or "omp" in line]
 
 
 @either_compiler
-def test_num_threads_and_a_false_if_are_left_alone(throttled, built, compiler):
-    report = throttled(built(compiler), "clauses")
-    explicit = sorted(r["threads"] for r in report["regions"] if r["decision"] == "explicit")
-    assert explicit == ([1, 3] if compiler == "gcc" else [3])
-    assert decisions(report)[-1] == "throttled"
+def test_num_threads_and_a_false_if_keep_their_teams(throttled, built, compiler):
+    regions = throttled(built(compiler), "clauses")["regions"]
+    fixed = sorted(r["threads"] for r in regions if r["method"] != "team_size")
+    assert fixed == ([1, 3] if compiler == "gcc" else [3])
+    assert [r["decision"] for r in regions if r["method"] == "team_size"] == ["throttled"]
 
 
 @either_compiler
 def test_dynamic_teams_turned_off(throttled, built, compiler):
     by_user = throttled(built(compiler), "whole", env={"OMP_DYNAMIC": "FALSE"})
-    assert decisions(by_user) == ["not_dynamic"]
+    assert by_user["regions"][0]["method"] == "packing"
     assert by_user["regions"][0]["calls"] == 60
     throttled(built(compiler), "cut", "forbid", *["once"] * 8)
 
@@ -168,7 +269,7 @@ def test_two_private_runtimes_in_one_process(throttled, built):
 def test_gcc_code_on_a_preloaded_libomp(throttled, built):
     built("clang")
     script = 'LD_PRELOAD="$LD_PRELOAD libomp.so.5" exec "$0" clauses'
-    assert decisions(throttled("sh", "-c", script, built()))[-1] == "throttled"
+    assert "throttled" in decisions(throttled("sh", "-c", script, built()))
 
 
 @heavy
@@ -206,7 +307,7 @@ def test_an_idle_machine_throttles_nothing(throttled, machine, built):
 def cut_and_waiting(start, machine, built):
     settings = {**machine.sysroot(), **TEAMS}
     process = start(
-        *(PRONY, "throttle", built(), "cut", "restored"),
+        *(PRONY, "throttle", "--dynamic", built(), "cut", "restored"),
         env=settings,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -239,19 +340,18 @@ def test_joules_only_where_they_are_measured(throttled, machine, built):
 
 def test_the_report_outlives_a_crash(machine, built):
     settings = {**machine.sysroot(), **TEAMS}
-    text = prony(
-        "throttle", "--max-slowdown", "7%", built(), "cut", "crash", env=settings, status=137
-    )
-    for words in ("exit status 137", "3 of 4", "throttled for", "CPU saved", "7% slower"):
+    flags = ["--dynamic", "--max-slowdown", "7%"]
+    text = prony("throttle", *flags, built(), "cut", "crash", env=settings, status=137)
+    for words in ("exit status 137", "3/4 threads", "throttled", "CPU saved", "7% slower"):
         assert words in text.stderr
+    assert max(len(line) for line in text.stderr.splitlines()[2:]) <= 100
     assert " J" not in text.stderr
 
 
 def test_thread_locals_are_kept_unless_the_user_gives_them_up(throttled, built, tmp_path):
     (tmp_path / "private.c").write_text("_Thread_local int seed = 1;")
     program = built("gcc", "scenes.c", tmp_path / "private.c")
-    kept = throttled(program, "once")
-    assert decisions(kept) == ["thread_locals"] and "--thread-locals" in kept["warnings"][0]
+    assert throttled(program, "once", "once")["regions"][0]["method"] == "packing"
     given_up = throttled("--thread-locals", program, "cut")
     assert decisions(given_up) == ["throttled"] and not given_up["warnings"]
 
@@ -286,7 +386,8 @@ def test_as_nobody_and_a_setgid_program(public, built):
     def report(scene):
         env = {**machine.sysroot(), **TEAMS, "PRONY_BOARD": str(public / "board")}
         options = {"binary": public / "prony", "env": env, **as_nobody()}
-        return json.loads(prony("throttle", "--json", "-o", "-", program, scene, **options).stdout)
+        flags = ["--dynamic", "--json", "-o", "-"]
+        return json.loads(prony("throttle", *flags, program, scene, **options).stdout)
 
     assert decisions(report("cut")) == ["throttled"]
     if os.statvfs(public).f_flag & os.ST_NOSUID:

@@ -1,0 +1,46 @@
+/* A thread's part in one call of a parallel region, and the progress that it makes there. */
+#pragma once
+
+#include "region_call.h"
+
+struct team_member {
+    struct region_call *call;
+    const struct omp_runtime *runtime;
+    struct team_member *outer; /* in the enclosing region */
+    bool is_host;
+    int blocktime_ms; /* libomp's own setting while it is overridden; otherwise 0 */
+
+    /* Steps are reported in batches, whose size adapts to their rate. */
+    unsigned steps, batch;
+    int64_t reported_ns;
+};
+
+/* This thread's innermost membership, or NULL outside any region. */
+extern _Thread_local struct team_member *current_member;
+
+/* Each thread calls these around the body of the region. */
+void member_enter(struct team_member *member, struct region_call *call);
+void member_leave(struct team_member *member);
+
+void member_report_steps(struct team_member *member);
+
+/* A step is a loop chunk or a task. */
+static inline void member_count_step(struct team_member *member)
+{
+    if (member && ++member->steps >= member->batch)
+        member_report_steps(member);
+}
+
+/* A barrier is one step for the whole team. */
+void member_count_barrier(struct team_member *member);
+
+const struct omp_runtime *runtime_of_other_caller(const void *caller, enum openmp_abi abi);
+
+/* The runtime for a call that is made inside a region's body, or in serial code. */
+static inline const struct omp_runtime *runtime_of_caller(const void *caller, enum openmp_abi abi)
+{
+    const struct team_member *member = current_member;
+    if (member && member->runtime->is_global && member->runtime->abi == abi)
+        return member->runtime;
+    return runtime_of_other_caller(caller, abi);
+}
