@@ -1,12 +1,12 @@
 #include "load/worker_pool.h"
 
 #include "base/text.h"
+#include "base/thread.h"
 #include "load/registry.h"
 #include "load/working_set.h"
 #include "machine/cgroup.h"
 #include "machine/cpu_list.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -141,22 +141,16 @@ static int size_buffers(struct worker_pool_config *config, const struct machine 
 
 static int start_threads(struct worker_pool *pool, const struct worker_placement *placement)
 {
-    sigset_t all, old;
-    int status = 0;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
-    while (pool->count < pool->config.workers && status == 0) {
+    for (; pool->count < pool->config.workers; pool->count++) {
         struct load_worker *worker = &pool->workers[pool->count];
         worker->pool = pool;
         worker->index = pool->count;
         worker->cpu = placement->cpus[pool->count % placement->count]->id;
-        if ((errno = pthread_create(&worker->thread, NULL, worker_main, worker)) != 0)
-            status = fail_errno("cannot start worker %zu", pool->count + 1);
-        else
-            pool->count++;
+        int status = thread_start(&worker->thread, 0, worker_main, worker);
+        if (status < 0)
+            return as_failure(error_set_system(status, "cannot start worker %zu", pool->count + 1));
     }
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
-    return status;
+    return 0;
 }
 
 int worker_pool_open(struct worker_pool *pool, const struct machine *machine,

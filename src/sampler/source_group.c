@@ -2,13 +2,12 @@
 
 #include "base/clock.h"
 #include "base/futex.h"
+#include "base/thread.h"
 #include "sampler/probe_scheduler.h"
 #include "sampler/rollup.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 enum { STACK_SIZE = 512 << 10 };
 
@@ -137,20 +136,11 @@ static void *run(void *argument)
 
 int source_group_start(struct source_group *group, int64_t origin_ns)
 {
-    sigset_t all, before;
-    pthread_attr_t attributes;
-    sigfillset(&all);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-
     group->origin_ns = origin_ns;
     atomic_store(&group->stopping, 0);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&group->thread, &attributes, run, group);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    group->running = error == 0;
-    return error ? as_failure(error_set_system(-error, "cannot start a sampling thread")) : 0;
+    int status = thread_start(&group->thread, STACK_SIZE, run, group);
+    group->running = status == 0;
+    return status < 0 ? as_failure(error_set_system(status, "cannot start a sampling thread")) : 0;
 }
 
 void source_group_request_stop(struct source_group *group)
