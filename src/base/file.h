@@ -1,6 +1,7 @@
 /* Ordinary files, whatever the sysroot is. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -13,3 +14,7 @@ int file_write_all(int fd, const void *data, size_t size);
 
 /* Closes *fd if it is open, and marks it closed. */
 void file_close(int *fd);
+
+/* The user's private directory in memory. Fails where it is missing and not to be created, or
+ * where someone else has taken its name. */
+int user_directory(char *path, size_t size, bool create);

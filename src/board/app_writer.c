@@ -1,9 +1,9 @@
 /* The public writer: one ring of app.NAME.* meters. */
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/sized_options.h"
 #include "base/text.h"
-#include "base/user_directory.h"
 #include "board/directory.h"
 #include "board/naming.h"
 #include "board/section_writer.h"

@@ -3,9 +3,9 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/sysroot.h"
 #include "base/text.h"
-#include "base/user_directory.h"
 #include "board/directory.h"
 
 #include <dirent.h>

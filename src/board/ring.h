@@ -75,3 +75,25 @@ static inline bool ring_read(const struct ring *ring, uint64_t sequence, size_t 
     return *time_ns >= 0 &&
            atomic_load_explicit(&frame[FRAME_SEQUENCE], memory_order_relaxed) == sequence;
 }
+
+/* A frame's time; 0 if the ring does not hold it. */
+static inline int64_t ring_time_of(const struct ring *ring, uint64_t sequence)
+{
+    int64_t time_ns;
+    return ring_read(ring, sequence, 0, 0, &time_ns, NULL) ? time_ns : 0;
+}
+
+/* The last frame of `time_ns` or earlier; one before the oldest if they are all later. */
+static inline uint64_t ring_search(const struct ring *ring, int64_t time_ns)
+{
+    uint64_t high = ring_newest(ring), low = ring_oldest(ring, high) - 1;
+    while (low < high) {
+        /* A frame that is overwritten meanwhile has time 0, and was indeed among the oldest. */
+        uint64_t middle = high - (high - low) / 2;
+        if (ring_time_of(ring, middle) <= time_ns)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}

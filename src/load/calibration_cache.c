@@ -7,7 +7,6 @@
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "base/text_file.h"
-#include "base/user_directory.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -6,7 +6,6 @@
 #include "base/number.h"
 #include "base/sysroot.h"
 #include "base/text.h"
-#include "base/user_directory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,6 @@
 #include "base/error.h"
 #include "prony/region.h"
 #include "region/results.h"
-#include "region/table.h"
 
 static const json_t *document(const struct prony_regions *regions)
 {

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "board/naming.h"
-#include "region/handover.h"
 #include "region/lifetime.h"
 
 #include <fcntl.h>

@@ -1,10 +1,9 @@
-#include "region/table.h"
-
+/* The results as a text table. */
 #include "base/array.h"
 #include "base/c_locale.h"
 #include "base/text_table.h"
-#include "region/accounting.h"
 #include "region/results.h"
+#include "region/thread_state.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,7 @@
 #include "daemon/daemon.h"
 
-#include "base/user_directory.h"
+#include "base/file.h"
 #include "board/directory.h"
-#include "daemon/privileges.h"
 #include "source/board/daemon.h"
 #include "util/alloc.h"
 

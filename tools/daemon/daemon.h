@@ -40,3 +40,7 @@ int daemon_start(struct daemon *daemon, const struct daemon_request *request);
 void daemon_serve(struct daemon *daemon);
 
 void daemon_stop(struct daemon *daemon);
+
+/* Gives up, for good, every capability that the sampler's sources do not need to reopen a sensor.
+ * Capabilities belong to a thread, so this must come before sampler_start(). */
+int drop_privileges(const struct sampler *sampler, const struct machine *machine);

@@ -1,4 +1,4 @@
-#include "daemon/privileges.h"
+#include "daemon/daemon.h"
 
 #include "base/file.h"
 #include "base/text.h"

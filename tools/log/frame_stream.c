@@ -1,7 +1,6 @@
 #include "log/frame_stream.h"
 
 #include "base/clock.h"
-#include "board/ring_search.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "board/ring_search.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>

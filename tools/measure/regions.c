@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "client/energy.h"
 #include "region/accounting.h"
-#include "region/handover.h"
 #include "region/results.h"
 #include "util/alloc.h"
 

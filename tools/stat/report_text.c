@@ -4,7 +4,7 @@
 #include "client/wall_time.h"
 #include "output/notice.h"
 #include "output/table.h"
-#include "region/table.h"
+#include "region/results.h"
 #include "stat/slowdown_text.h"
 #include "util/alloc.h"
 

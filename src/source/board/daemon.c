@@ -5,9 +5,8 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "board/counter_at.h"
 #include "board/directory.h"
-#include "board/ring_search.h"
+#include "board/meter.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -178,6 +177,53 @@ static void await_frames_after(const struct prony_meter *meter, int64_t time_ns)
     while (ring_newest(&meter->ring) < awaited && meter_is_alive(meter) &&
            monotonic_ns() < give_up_ns)
         sleep_until(monotonic_ns() + meter->period_ns / 32);
+}
+
+/* What to assume of the frame that a time falls in. A measurement's ends are where the load
+ * changes, so the part of the frame outside it is taken to be like the neighbouring frame outside:
+ * a straight line would credit some of the run's energy to the quiet around it. */
+enum interpolation { AT_START, WITHIN_RUN, AT_END };
+
+struct point {
+    int64_t time_ns;
+    uint64_t word;
+};
+
+static bool read_point(const struct prony_meter *meter, uint64_t sequence, struct point *point)
+{
+    return ring_read(&meter->ring, sequence, meter->column, 1, &point->time_ns, &point->word) &&
+           point->word != WORD_UNKNOWN;
+}
+
+/* The rise in `length_ns` at the rate between two points, but no more than `most`. */
+static uint64_t rise_at_rate(struct point from, struct point to, int64_t length_ns, uint64_t most)
+{
+    if (to.word < from.word || to.time_ns <= from.time_ns)
+        return 0;
+    double steps =
+        (double)(to.word - from.word) * (double)length_ns / (double)(to.time_ns - from.time_ns);
+    return steps < (double)most ? (uint64_t)steps : most;
+}
+
+/* The counter's word at that time; WORD_UNKNOWN if the ring has no known frames around it. */
+static uint64_t counter_at(const struct prony_meter *meter, int64_t time_ns,
+                           enum interpolation moment)
+{
+    uint64_t sequence = ring_search(&meter->ring, time_ns);
+    struct point before, after, outside;
+    if (!read_point(meter, sequence, &before))
+        return WORD_UNKNOWN;
+    if (before.time_ns >= time_ns)
+        return before.word;
+    if (!read_point(meter, sequence + 1, &after) || after.word < before.word)
+        return WORD_UNKNOWN;
+
+    uint64_t whole = after.word - before.word;
+    if (moment == AT_START && read_point(meter, sequence - 1, &outside))
+        return before.word + rise_at_rate(outside, before, time_ns - before.time_ns, whole);
+    if (moment == AT_END && read_point(meter, sequence + 2, &outside))
+        return after.word - rise_at_rate(after, outside, after.time_ns - time_ns, whole);
+    return before.word + rise_at_rate(before, after, time_ns - before.time_ns, whole);
 }
 
 static void relay_counter(struct relay *relay, int64_t start_ns, int64_t time_ns, bool is_end)
