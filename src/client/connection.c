@@ -6,7 +6,6 @@
 #include "sampler/sampler.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 
 const struct prony_meter *connection_next_meter(const struct connection *connection,
                                                 size_t *position)
@@ -41,7 +40,8 @@ bool connection_has_match(const struct connection *connection, const char *glob)
 bool connection_sees_daemon(const struct connection *connection)
 {
     const struct prony_meter *meter;
-    for (size_t i = 0; connection->shared && (meter = prony_board_meter(connection->shared, i)); i++)
+    for (size_t i = 0; connection->shared && (meter = prony_board_meter(connection->shared, i));
+         i++)
         if (meter->record.scope != SCOPE_APP && !meter_staleness(meter, 0))
             return true;
     return false;
@@ -70,12 +70,14 @@ static bool daemon_serves(const struct connection *connection,
 static int open_shared_board(struct connection *connection)
 {
     int status = prony_board_open(connection->directory, &connection->shared);
-    return board_named(connection->directory) && status != -ENOENT && status != -EACCES ? status : 0;
+    return board_named(connection->directory) && status != -ENOENT && status != -EACCES ? status
+                                                                                        : 0;
 }
 
 int connection_open_machine(struct connection *connection)
 {
-    if (connection->machine && (connection->sampler || connection->machine != &connection->own_machine))
+    if (connection->machine &&
+        (connection->sampler || connection->machine != &connection->own_machine))
         return 0;
     machine_close(&connection->own_machine);
     connection->own_machine = (struct machine){0};
@@ -83,30 +85,17 @@ int connection_open_machine(struct connection *connection)
     return machine_open(&connection->own_machine);
 }
 
-static int choose_sources(struct connection *connection, const struct source *first)
-{
-    size_t count = 0;
-    while (all_sources[count])
-        count++;
-    if (!(connection->choice = calloc(count + 2, sizeof *connection->choice)))
-        return fail_no_memory();
-    connection->choice[0] = first;
-    memcpy(connection->choice + 1, all_sources, count * sizeof *connection->choice);
-    return 0;
-}
-
 static int open_sampler(struct connection *connection, const struct connection_options *given)
 {
     int status = connection_open_machine(connection);
-    if (status < 0 ||
-        (given->first_source && (status = choose_sources(connection, given->first_source)) < 0))
+    if (status < 0)
         return status;
 
     int64_t default_ns = given->default_interval_ns ? given->default_interval_ns : DEFAULT_INTERVAL;
     struct sampler_options options = {
         .interval_ns = given->interval_ns ? given->interval_ns : default_ns,
         .sources = given->sources,
-        .choice = connection->choice,
+        .first_source = given->first_source,
         .after_frame = given->after_frame,
         .after_frame_argument = given->after_frame_argument,
     };
@@ -131,7 +120,6 @@ void connection_close(struct connection *connection)
     sampler_close(connection->sampler);
     prony_board_close(connection->shared);
     machine_close(&connection->own_machine);
-    free(connection->choice);
     *connection = (struct connection){0};
 }
 

@@ -39,7 +39,6 @@ struct connection {
 
     const char *directory;
     struct machine own_machine;
-    const struct source **choice;
 };
 
 /* Samples nothing yet. Whatever the options point to must outlive the connection, which must not

@@ -6,9 +6,11 @@
 #include "board/board.h"
 #include "sampler/explain.h"
 #include "sampler/rollup.h"
+#include "source/board/daemon.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 struct sampler {
@@ -47,9 +49,18 @@ static void close_source(struct open_source *source)
     source->state = NULL;
 }
 
-static void open_source(struct open_source *source)
+static void open_source(struct sampler *sampler, const struct machine *machine,
+                        const struct source *descriptor)
 {
+    struct open_source *source = &sampler->sources[sampler->source_count++];
     struct source_context *context = &source->context;
+    *context = new_source_context(sampler, machine, descriptor);
+    /* The probes' default periods suit short runs. Waking up is most of their cost, so in a daemon
+     * they run on every second tick, together with the other sources. */
+    if (sampler->options.is_daemon && descriptor->quality == PRONY_PROBED)
+        context->shortest_period_ns =
+            MAX(context->shortest_period_ns, 2 * sampler->options.interval_ns);
+
     size_t declared = context->catalog->count;
     source->state = calloc(1, context->source->state_size + 1);
     context->status =
@@ -63,18 +74,30 @@ static void open_source(struct open_source *source)
 
 static int open_sources(struct sampler *sampler, const struct machine *machine)
 {
-    const struct source *const *choice = sampler->options.choice;
+    const struct sampler_options *options = &sampler->options;
+    const struct source *const *choice = options->choice ? options->choice : all_sources;
     size_t count = 0;
     while (choice[count])
         count++;
     if (!(sampler->sources = calloc(count + 1, sizeof *sampler->sources)))
         return fail_no_memory();
-    sampler->source_count = count;
 
-    for (size_t i = 0; i < count; i++) {
-        sampler->sources[i].context = new_source_context(sampler, machine, choice[i]);
-        open_source(&sampler->sources[i]);
-    }
+    /* Sources take descriptors for as long as there are any. These are held back meanwhile, for the
+     * section and for whatever else our caller must open. */
+    int reserve[32];
+    size_t reserved = MIN(LENGTH(reserve), (size_t)sysconf(_SC_OPEN_MAX) / 6);
+    for (size_t i = 0; i < reserved; i++)
+        reserve[i] = open("/", O_PATH | O_CLOEXEC);
+
+    if (options->first_source)
+        open_source(sampler, machine, options->first_source);
+    /* A daemon that read a board could republish its predecessor's values as new. */
+    for (size_t i = 0; i < count; i++)
+        if (!options->is_daemon || choice[i] != &daemon_source)
+            open_source(sampler, machine, choice[i]);
+    for (size_t i = 0; i < reserved; i++)
+        file_close(&reserve[i]);
+
     sampler->rollups.context = new_source_context(sampler, machine, &rollup_source);
     rollups_declare(&sampler->rollups.context);
     return sampler->catalog.status < 0 ? fail_no_memory() : 0;
@@ -93,11 +116,8 @@ static void mark_needed(struct sampler *sampler)
 
 static int64_t period_of(const struct source_context *context, int64_t interval_ns)
 {
-    int64_t period_ns =
-        interval_ns > context->shortest_period_ns ? interval_ns : context->shortest_period_ns;
-    return context->longest_period_ns && period_ns > context->longest_period_ns
-               ? context->longest_period_ns
-               : period_ns;
+    int64_t period_ns = MAX(interval_ns, context->shortest_period_ns);
+    return context->longest_period_ns ? MIN(period_ns, context->longest_period_ns) : period_ns;
 }
 
 static bool belongs_in(const struct source_group *group, const struct source_context *context,
@@ -202,22 +222,6 @@ static int make_section(struct sampler *sampler)
     return status < 0 ? status : board_open_writer(sampler->writer, &sampler->board);
 }
 
-/* Sources take descriptors for as long as there are any. These are held back meanwhile, for the
- * section and for whatever else our caller must open. */
-struct reserve {
-    int fds[32];
-    size_t count;
-};
-
-static struct reserve reserve_descriptors(void)
-{
-    struct reserve reserve = {0};
-    size_t share = (size_t)sysconf(_SC_OPEN_MAX) / 6;
-    while (reserve.count < LENGTH(reserve.fds) && reserve.count < share)
-        reserve.fds[reserve.count++] = open("/", O_PATH | O_CLOEXEC);
-    return reserve;
-}
-
 int sampler_open(const struct machine *machine, const struct sampler_options *options,
                  struct sampler **result)
 {
@@ -227,13 +231,8 @@ int sampler_open(const struct machine *machine, const struct sampler_options *op
     if (!sampler)
         return fail_no_memory();
     sampler->options = *options;
-    if (!options->choice)
-        sampler->options.choice = all_sources;
 
-    struct reserve reserve = reserve_descriptors();
     int status = open_sources(sampler, machine);
-    while (reserve.count > 0)
-        file_close(&reserve.fds[--reserve.count]);
     mark_needed(sampler);
     if (status < 0 || (status = assign_groups(sampler)) < 0 ||
         (status = make_section(sampler)) < 0) {

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "board/directory.h"
-#include "source/board/daemon.h"
 #include "util/alloc.h"
 
 #include <grp.h>
@@ -41,33 +40,13 @@ static struct section_location choose_location(struct daemon *daemon)
     return place;
 }
 
-static void choose_sources(struct daemon *daemon, int64_t interval_ns)
-{
-    size_t count = 0;
-    for (const struct source *const *source = all_sources; *source; source++) {
-        /* A daemon that read a board could republish its predecessor's values as new. */
-        if (*source == &daemon_source)
-            continue;
-        /* The probes' default periods suit short runs. Waking up is most of their cost, so here
-         * they run on every second tick, together with the other sources. */
-        struct source *own = PUSH(daemon->sources, count);
-        *own = **source;
-        if (own->quality == PRONY_PROBED && own->shortest_period_ns < 2 * interval_ns)
-            own->shortest_period_ns = 2 * interval_ns;
-    }
-    daemon->choice = must(calloc(count + 1, sizeof *daemon->choice));
-    for (size_t i = 0; i < count; i++)
-        daemon->choice[i] = &daemon->sources[i];
-}
-
 static int open_sampler(struct daemon *daemon, const struct daemon_request *request)
 {
-    choose_sources(daemon, request->interval_ns);
     struct sampler_options options = {
         .interval_ns = request->interval_ns,
         .sources = request->sources,
         .place = choose_location(daemon),
-        .choice = daemon->choice,
+        .is_daemon = true,
     };
     int status = sampler_open(&daemon->machine, &options, &daemon->sampler);
     if (status == -EBUSY)
@@ -126,8 +105,6 @@ void daemon_stop(struct daemon *daemon)
 {
     public_section_close(daemon->public_section);
     sampler_close(daemon->sampler);
-    free(daemon->choice);
-    free(daemon->sources);
     machine_close(&daemon->machine);
     signal_queue_close(&daemon->stops);
 }

@@ -27,8 +27,6 @@ struct daemon {
 
     char own_directory[PATH_SIZE];
     struct machine machine;
-    struct source *sources;
-    const struct source **choice;
     struct public_section *public_section;
     struct signal_queue stops;
 };
