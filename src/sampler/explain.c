@@ -1,6 +1,6 @@
-#include "sampler/explain.h"
-
+/* Explains why a meter is missing. */
 #include "base/text.h"
+#include "sampler/sampler.h"
 #include "source/board/daemon.h"
 
 #include <fnmatch.h>
@@ -36,29 +36,25 @@ void explain_failure(const struct source_context *context, char *text, size_t si
                 context->remedy);
 }
 
-static const struct source_context *most_informative(const struct open_source *sources,
-                                                     size_t count, const char *name)
+static const struct source_context *most_informative(const struct sampler *sampler,
+                                                     const char *name)
 {
-    const struct source_context *best = NULL;
-    for (size_t i = 0; i < count; i++) {
-        const struct source_context *context = &sources[i].context;
+    const struct source_context *context, *best = NULL;
+    for (size_t i = 0; (context = sampler_source(sampler, i)); i++)
         if (context->status < 0 && supplies(context->source, name) &&
             (!best || failure_priority(context) > failure_priority(best)))
             best = context;
-    }
     return best;
 }
 
 /* Where a sensor is closed to us and a daemon runs, its group is the way in. */
-static const struct source_context *daemon_as_remedy(const struct source_context *denied,
-                                                     const struct open_source *sources,
-                                                     size_t count)
+static const struct source_context *daemon_as_remedy(const struct sampler *sampler,
+                                                     const struct source_context *denied)
 {
-    for (size_t i = 0; denied && was_denied(denied) && i < count; i++) {
-        const struct source_context *context = &sources[i].context;
+    const struct source_context *context;
+    for (size_t i = 0; denied && was_denied(denied) && (context = sampler_source(sampler, i)); i++)
         if (context != denied && context->source == &daemon_source && context->status == -EACCES)
             return context;
-    }
     return NULL;
 }
 
@@ -72,16 +68,16 @@ static void explain_silence(const struct slot *slot, char *text, size_t size)
                 why ? why : "");
 }
 
-void explain_absence(const struct catalog *catalog, const struct open_source *sources, size_t count,
-                     const char *name, char *text, size_t size)
+void sampler_explain(const struct sampler *sampler, const char *name, char *text, size_t size)
 {
+    const struct catalog *catalog = sampler_catalog(sampler);
     const struct slot *slot = catalog_find(catalog, name);
     if (slot) {
         explain_silence(slot, text, size);
         return;
     }
-    const struct source_context *context = most_informative(sources, count, name);
-    const struct source_context *daemon = daemon_as_remedy(context, sources, count);
+    const struct source_context *context = most_informative(sampler, name);
+    const struct source_context *daemon = daemon_as_remedy(sampler, context);
     if (daemon) {
         text_format(text, size, "%s, and %s; %s", context->reason, daemon->reason, daemon->remedy);
         return;

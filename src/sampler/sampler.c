@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "board/board.h"
-#include "sampler/explain.h"
 #include "sampler/rollup.h"
+#include "sampler/source_group.h"
 #include "source/board/daemon.h"
 
 #include <fcntl.h>
@@ -318,7 +318,7 @@ size_t sampler_meters_from(const struct sampler *sampler, const struct source_co
     return count;
 }
 
-void sampler_explain(const struct sampler *sampler, const char *name, char *text, size_t size)
+const struct catalog *sampler_catalog(const struct sampler *sampler)
 {
-    explain_absence(&sampler->catalog, sampler->sources, sampler->source_count, name, text, size);
+    return &sampler->catalog;
 }

@@ -36,8 +36,9 @@ void sampler_sample_now(struct sampler *sampler);
 
 void sampler_close(struct sampler *sampler);
 
-/* It holds the wanted meters, and those that they are made from. */
+/* The board has the wanted meters and their inputs; the catalog has all that were declared. */
 struct prony_board *sampler_board(const struct sampler *sampler);
+const struct catalog *sampler_catalog(const struct sampler *sampler);
 
 /* How each source fared, best first; NULL past the last. */
 const struct source_context *sampler_source(const struct sampler *sampler, size_t index);
@@ -45,3 +46,7 @@ size_t sampler_meters_from(const struct sampler *sampler, const struct source_co
 
 /* Why a meter is missing or has no value, and what would help. */
 void sampler_explain(const struct sampler *sampler, const char *name, char *text, size_t size);
+
+/* For a source that did not open: its reason and remedy, and how informative they are. */
+void explain_failure(const struct source_context *context, char *text, size_t size);
+int failure_priority(const struct source_context *context);

@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "board/board.h"
-#include "sampler/explain.h"
+#include "sampler/sampler.h"
 
 #include <string.h>
 

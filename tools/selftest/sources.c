@@ -4,7 +4,6 @@
 #include "board/meter.h"
 #include "client/accumulator.h"
 #include "load_run/trigger_run.h"
-#include "sampler/explain.h"
 #include "sampler/sampler.h"
 #include "selftest/selftest.h"
 
