@@ -1,4 +1,5 @@
 #include "daemon/daemon.h"
+#include "board/board.h"
 #include "live/connect.h"
 #include "output/format.h"
 #include "sampling_options.h"

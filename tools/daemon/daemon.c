@@ -1,6 +1,7 @@
 #include "daemon/daemon.h"
 
 #include "base/file.h"
+#include "board/board.h"
 #include "board/directory.h"
 #include "util/alloc.h"
 
@@ -88,22 +89,21 @@ int daemon_start(struct daemon *daemon, const struct daemon_request *request)
         (status = drop_privileges(daemon->sampler, &daemon->machine)) < 0 ||
         (status = sampler_start(daemon->sampler)) < 0)
         daemon_stop(daemon);
-    else if (daemon->public_section)
-        public_section_update(daemon->public_section);
+    else
+        public_section_update(&daemon->public_section);
     return status;
 }
 
 void daemon_serve(struct daemon *daemon)
 {
-    int64_t period_ns = daemon->public_section ? PUBLIC_UPDATE_INTERVAL : LONGEST_INTERVAL;
+    int64_t period_ns = daemon->public_section.writer ? PUBLIC_UPDATE_INTERVAL : LONGEST_INTERVAL;
     while (!signal_queue_wait(&daemon->stops, monotonic_ns() + period_ns))
-        if (daemon->public_section)
-            public_section_update(daemon->public_section);
+        public_section_update(&daemon->public_section);
 }
 
 void daemon_stop(struct daemon *daemon)
 {
-    public_section_close(daemon->public_section);
+    public_section_close(&daemon->public_section);
     sampler_close(daemon->sampler);
     machine_close(&daemon->machine);
     signal_queue_close(&daemon->stops);

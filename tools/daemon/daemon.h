@@ -27,7 +27,7 @@ struct daemon {
 
     char own_directory[PATH_SIZE];
     struct machine machine;
-    struct public_section *public_section;
+    struct public_section public_section;
     struct signal_queue stops;
 };
 

@@ -1,31 +1,16 @@
 #include "daemon/public_section.h"
 
 #include "base/clock.h"
-#include "board/cursor.h"
-#include "client/accumulator.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
-
-struct public_ring {
-    struct prony_cursor *cursor;
-    struct accumulator accumulator;
-    uint64_t *words;
-    int64_t written_ns; /* 0 before the first frame */
-};
-
-struct public_section {
-    struct section_writer *writer;
-    struct public_ring rings[SECTION_MAX_RINGS];
-    size_t ring_count;
-};
+#include <sys/param.h>
 
 int public_section_open(const struct prony_board *board, const char *directory,
-                        struct public_section **result)
+                        struct public_section *section)
 {
     const struct section *original = prony_board_meter(board, 0)->section;
     const struct meter_record *records = original->meters;
-    struct public_section *section = must(calloc(1, sizeof *section));
     struct ring_plan plans[SECTION_MAX_RINGS];
 
     section->ring_count = original->copy->ring_count;
@@ -36,8 +21,7 @@ int public_section_open(const struct prony_board *board, const char *directory,
             accumulator_open(&ring->accumulator, records, first->ring.columns) < 0)
             out_of_memory();
         ring->words = must(calloc(first->ring.columns, sizeof *ring->words));
-        plans[i] = (struct ring_plan){first->period_ns > SECOND ? first->period_ns : SECOND,
-                                      first->ring.columns};
+        plans[i] = (struct ring_plan){MAX(first->period_ns, SECOND), first->ring.columns};
         records += first->ring.columns;
     }
 
@@ -47,25 +31,17 @@ int public_section_open(const struct prony_board *board, const char *directory,
         .ring_count = section->ring_count,
         .meters = original->meters,
     };
-    int status = section_writer_create(&plan, &section->writer);
-    if (status < 0)
-        public_section_close(section);
-    else
-        *result = section;
-    return status;
+    return section_writer_create(&plan, &section->writer);
 }
 
 void public_section_close(struct public_section *section)
 {
-    if (!section)
-        return;
     section_writer_close(section->writer);
     for (size_t i = 0; i < section->ring_count; i++) {
         prony_cursor_close(section->rings[i].cursor);
         accumulator_close(&section->rings[i].accumulator);
         free(section->rings[i].words);
     }
-    free(section);
 }
 
 static void publish(struct public_ring *ring, const struct ring *destination)

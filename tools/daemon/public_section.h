@@ -2,15 +2,28 @@
  * since faster energy readings tell what other users' code is doing (CVE-2020-8694). */
 #pragma once
 
-#include "board/board.h"
+#include "board/section_writer.h"
+#include "client/accumulator.h"
 
 #define PUBLIC_SECTION "public"
 
-struct public_section;
+struct public_ring {
+    struct prony_cursor *cursor;
+    struct accumulator accumulator;
+    uint64_t *words;
+    int64_t written_ns; /* 0 before the first frame */
+};
 
-/* `board` has a single section, and must outlive the copy. */
+/* A zeroed one may be updated and closed. */
+struct public_section {
+    struct section_writer *writer;
+    struct public_ring rings[SECTION_MAX_RINGS];
+    size_t ring_count;
+};
+
+/* `board` has a single section, and must outlive the copy. Close it even after a failure. */
 int public_section_open(const struct prony_board *board, const char *directory,
-                        struct public_section **section);
+                        struct public_section *section);
 void public_section_close(struct public_section *section);
 
 /* Call it a few times a second. */
