@@ -7,15 +7,10 @@
 /* Each attempt skips ahead, so only a damaged ring uses them all. */
 enum { NEXT_ATTEMPTS = 16 };
 
-static size_t ring_offset(const struct prony_meter *meter)
-{
-    return (size_t)((char *)meter->ring.data - (char *)meter->section->header);
-}
-
 static bool is_on_ring_of(const struct prony_cursor *cursor, const struct prony_meter *meter)
 {
     return meter->section && cursor->generation == meter->section->copy->generation &&
-           cursor->ring_offset == ring_offset(meter);
+           cursor->ring_offset == meter->ring.offset;
 }
 
 static int move_to_ring(struct prony_cursor *cursor)
@@ -31,7 +26,7 @@ static int move_to_ring(struct prony_cursor *cursor)
     cursor->has_frame = false;
     cursor->next = 0;
     cursor->generation = meter->section->copy->generation;
-    cursor->ring_offset = ring_offset(meter);
+    cursor->ring_offset = meter->ring.offset;
     return 0;
 }
 
@@ -41,14 +36,11 @@ int prony_cursor_open(const struct prony_meter *meter, struct prony_cursor **res
     if (!cursor)
         return fail_no_memory();
     cursor->meter = meter;
-    if (meter->section) {
-        int status = move_to_ring(cursor);
-        if (status < 0) {
-            prony_cursor_close(cursor);
-            return status;
-        }
-        cursor->next = ring_newest(&meter->ring);
+    if (meter->section && move_to_ring(cursor) < 0) {
+        free(cursor);
+        return -ENOMEM;
     }
+    cursor->next = meter->section ? ring_newest(&meter->ring) : 0;
     *result = cursor;
     return 0;
 }

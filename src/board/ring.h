@@ -8,8 +8,9 @@
 
 struct ring {
     struct ring_data *data;
-    uint64_t mask;          /* capacity - 1 */
-    size_t columns;         /* meters in a frame */
+    size_t offset;  /* of the data in the section; with its generation, identifies the ring */
+    uint64_t mask;  /* capacity - 1 */
+    size_t columns; /* meters in a frame */
     uint64_t time_shift_ns; /* from the writer's monotonic clock to the reader's, modulo 2^64 */
 };
 
@@ -17,6 +18,7 @@ static inline struct ring ring_at(void *section, const struct ring_record *recor
 {
     return (struct ring){
         .data = (struct ring_data *)((char *)section + record->offset),
+        .offset = record->offset,
         .mask = record->capacity - 1,
         .columns = record->meter_count,
     };

@@ -6,11 +6,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-static size_t offset_of(const struct prony_meter *meter)
-{
-    return (size_t)((char *)meter->ring.data - (char *)meter->section->header);
-}
-
 static bool is_downsampled(const struct frame_stream *stream)
 {
     return stream->output_period_ns > stream->period_ns;
@@ -32,7 +27,6 @@ int stream_open(struct frame_stream *stream, const struct prony_meter *meter, st
     size_t columns = meter->ring.columns;
     *stream = (struct frame_stream){
         .generation = section->copy->generation,
-        .offset = offset_of(meter),
         .ring = meter->ring,
         .period_ns = meter->period_ns,
         .output_period_ns =
@@ -48,7 +42,7 @@ int stream_open(struct frame_stream *stream, const struct prony_meter *meter, st
             return fail_errno("cannot map %s", section->name);
         stream->mapping = mapping;
         stream->mapping_size = section->size;
-        stream->ring.data = (struct ring_data *)(mapping + stream->offset);
+        stream->ring.data = (struct ring_data *)(mapping + stream->ring.offset);
         seek(stream, start_ns);
     }
     stream->saw_start = stream->next == 1;
@@ -74,7 +68,7 @@ void stream_close(struct frame_stream *stream)
 bool stream_covers(const struct frame_stream *stream, const struct prony_meter *meter)
 {
     return stream->generation == meter->section->copy->generation &&
-           stream->offset == offset_of(meter);
+           stream->ring.offset == meter->ring.offset;
 }
 
 /* Lands some way ahead of the writer, or it would lap us again at once. */

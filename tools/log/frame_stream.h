@@ -11,8 +11,7 @@ struct tick_grid {
 };
 
 struct frame_stream {
-    uint64_t generation; /* with `offset`, names the ring */
-    size_t offset;
+    uint64_t generation; /* with the ring's offset, identifies it */
     struct meter_record *records;
     struct ring ring;
     int64_t period_ns;        /* the ring's */
