@@ -86,3 +86,8 @@ bool meter_record_init(struct meter_record *record, struct scope scope, const ch
     text_copy(record->unit, sizeof record->unit, unit_of_name(quantity));
     return meter_name(record->name, scope, quantity);
 }
+
+int compare_meter_names(const void *a, const void *b)
+{
+    return strverscmp(a, b);
+}

@@ -33,3 +33,6 @@ bool is_plain_name(const char *text, const char *extra);
 
 /* Starts the record of a measured gauge, with its name, scope and unit. */
 bool meter_record_init(struct meter_record *record, struct scope scope, const char *quantity);
+
+/* Natural order, for qsort() and bsearch(). Each is a name, or starts with a meter_record. */
+int compare_meter_names(const void *a, const void *b);

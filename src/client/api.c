@@ -61,10 +61,10 @@ static void free_request(struct client_request *request)
 }
 
 /* A meter that was not asked for is not sampled, whatever the machine has. */
-static const char *give_reason(struct client_request *request, const char *const *globs,
-                               const char *name, struct explanation why)
+static const char *give_reason(struct client_request *request, const char *name,
+                               struct explanation why)
 {
-    request->explanation = matches_globs(globs, name)
+    request->explanation = matches_globs(request->sources.globs, name)
                                ? why
                                : (struct explanation){"it matches none of the globs in `meters`"};
     return request->explanation.text;
@@ -124,8 +124,7 @@ const char *prony_client_explain(struct prony_client *client, const char *name)
 {
     if (has_value_now(client->connection.board, name))
         return NULL;
-    return give_reason(&client->request, client->request.sources.globs, name,
-                       connection_explain(&client->connection, name));
+    return give_reason(&client->request, name, connection_explain(&client->connection, name));
 }
 
 int prony_meter_range(const struct prony_meter *meter, double value, double *low, double *high)
@@ -230,6 +229,5 @@ const char *prony_measurement_explain(struct prony_measurement *self, const char
         return "the measurement has not stopped yet";
     if (prony_measurement_find(self, name))
         return NULL;
-    return give_reason(&self->request, self->request.sources.globs, name,
-                       measurement_explain(&self->measurement, name));
+    return give_reason(&self->request, name, measurement_explain(&self->measurement, name));
 }

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static struct figure *find(const struct figures *figures, const char *name)
+struct figure *figures_find(const struct figures *figures, const char *name)
 {
     for (size_t i = 0; i < figures->count; i++)
         if (strcmp(figures->items[i].record.name, name) == 0)
@@ -25,7 +25,7 @@ struct figure *figures_add(struct figures *figures, const struct meter_record *r
         .high = has_range ? value * record->high : NAN,
         .deviation = NAN,
     };
-    struct figure *figure = find(figures, record->name);
+    struct figure *figure = figures_find(figures, record->name);
     if (figure || (figure = APPEND(figures->items, figures->count)))
         *figure = added;
     figures->lacked_memory |= !figure;
@@ -41,27 +41,16 @@ struct figure *figures_add_own(struct figures *figures, struct scope scope, cons
     return figures_add(figures, &record, value);
 }
 
-const struct figure *figures_find(const struct figures *figures, const char *name)
-{
-    return find(figures, name);
-}
-
 double figures_value(const struct figures *figures, const char *name)
 {
-    const struct figure *figure = find(figures, name);
+    const struct figure *figure = figures_find(figures, name);
     return figure ? figure->value : NAN;
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strverscmp(((const struct figure *)a)->record.name,
-                      ((const struct figure *)b)->record.name);
 }
 
 void figures_sort(struct figures *figures)
 {
     if (figures->count > 0)
-        qsort(figures->items, figures->count, sizeof *figures->items, compare_names);
+        qsort(figures->items, figures->count, sizeof *figures->items, compare_meter_names);
 }
 
 void figures_free(struct figures *figures)

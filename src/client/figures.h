@@ -4,7 +4,7 @@
 #include "board/naming.h"
 
 struct figure {
-    struct meter_record record;
+    struct meter_record record; /* first, for compare_meter_names() */
     double value;
     double low, high; /* an estimate's range; else NAN */
     double deviation; /* between runs; else NAN */
@@ -23,7 +23,7 @@ struct figure *figures_add(struct figures *figures, const struct meter_record *r
 struct figure *figures_add_own(struct figures *figures, struct scope scope, const char *quantity,
                                const char *source, double value);
 
-const struct figure *figures_find(const struct figures *figures, const char *name);
+struct figure *figures_find(const struct figures *figures, const char *name);
 
 /* NAN where there is no such figure. */
 double figures_value(const struct figures *figures, const char *name);

@@ -6,21 +6,11 @@
 
 #include <stdlib.h>
 
-static int compare_names(const void *name, const void *meter)
-{
-    return strverscmp(name, ((const struct latest_value *)meter)->record.name);
-}
-
-static int compare_meters(const void *a, const void *b)
-{
-    return compare_names(((const struct latest_value *)a)->record.name, b);
-}
-
 static const struct latest_value *find(const struct latest_values *latest, const char *name)
 {
-    return latest->count
-               ? bsearch(name, latest->meters, latest->count, sizeof *latest->meters, compare_names)
-               : NULL;
+    return latest->count ? bsearch(name, latest->meters, latest->count, sizeof *latest->meters,
+                                   compare_meter_names)
+                         : NULL;
 }
 
 const struct latest_value *latest_values_find(const struct latest_values *latest, const char *name)
@@ -90,7 +80,7 @@ static void list_meters(struct latest_values *latest)
     latest->count = latest->window_count = 0;
     add_meters(latest, &old);
     if (latest->count > 0)
-        qsort(latest->meters, latest->count, sizeof *latest->meters, compare_meters);
+        qsort(latest->meters, latest->count, sizeof *latest->meters, compare_meter_names);
     free_lists(&old);
     latest->list_version++;
 }

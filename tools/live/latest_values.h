@@ -5,7 +5,7 @@
 #include "live/window.h"
 
 struct latest_value {
-    struct meter_record record;
+    struct meter_record record; /* first, for compare_meter_names() */
     double value; /* a counter's total, or else a mean; NAN where it is unknown or stale */
 
     const struct window *window; /* NULL while nobody publishes it */
