@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 struct table_cell {
     char *text;
@@ -32,11 +33,6 @@ static int width_of(const char *text)
     return text ? utf8_width(text, strlen(text)) : 0;
 }
 
-static int larger(int a, int b)
-{
-    return a > b ? a : b;
-}
-
 static void end_line(struct text_table *table)
 {
     fputc('\n', table->stream);
@@ -46,10 +42,10 @@ static void end_line(struct text_table *table)
 static void print_cell(struct text_table *table, const struct table_column *column, int width,
                        struct table_cell cell)
 {
-    width = larger(width, larger(column->min_width, width_of(column->heading)));
+    width = MAX(width, MAX(column->min_width, width_of(column->heading)));
     if (column->alignment == ALIGN_NONE)
         width = 0;
-    int text_width = width_of(cell.text), spare = larger(width - text_width, 0);
+    int text_width = width_of(cell.text), spare = MAX(width - text_width, 0);
     int at = table->start + (column->alignment == ALIGN_RIGHT ? spare : 0);
     bool wraps = column->alignment == ALIGN_WRAP, is_styled = table->has_colour && cell.style;
     if (*cell.text) {
@@ -134,7 +130,7 @@ int table_finish(struct text_table *table)
     int *widths = table->failed ? NULL : calloc(columns, sizeof *widths);
     int status = widths ? 0 : fail_no_memory();
     for (size_t i = 0; widths && i < table->cell_count; i++)
-        widths[i % columns] = larger(widths[i % columns], width_of(table->cells[i].text));
+        widths[i % columns] = MAX(widths[i % columns], width_of(table->cells[i].text));
     if (widths && table->cell_count > 0 && table->columns->heading)
         print_row(table, widths, NULL);
     for (size_t i = 0; widths && i < table->cell_count; i += columns)

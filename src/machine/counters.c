@@ -9,6 +9,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum { GROUP_MAX = 16 };
@@ -296,10 +297,9 @@ static bool credit_term(struct counters *counters, struct member *first, size_t 
         uint64_t enabled_ns = rise(member->credited.enabled_ns, member->now.enabled_ns);
         gain.value += wrapping_rise(member->credited.value, member->now.value);
         gain.running_ns += rise(member->credited.running_ns, member->now.running_ns);
-        gain.enabled_ns = enabled_ns > gain.enabled_ns ? enabled_ns : gain.enabled_ns;
+        gain.enabled_ns = MAX(gain.enabled_ns, enabled_ns);
         total.running_ns += member->now.running_ns;
-        if (member->now.enabled_ns > total.enabled_ns)
-            total.enabled_ns = member->now.enabled_ns;
+        total.enabled_ns = MAX(total.enabled_ns, member->now.enabled_ns);
     }
     if (gain.running_ns == 0 && gain.enabled_ns > 0)
         return false;

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* The minimum weight of a thread, so that threads share equally when all of them sleep. */
 #define MIN_WEIGHT 0.001
@@ -100,7 +101,7 @@ int accounting_add_region(struct thread_state *thread, const char *name,
 static int64_t take_time(struct thread_region *node, enum channel channel, int64_t now_ns)
 {
     int64_t ns = stopwatch_ns(node, now_ns) - node->attributed_ns[channel];
-    ns = ns > 0 ? ns : 0;
+    ns = MAX(ns, 0);
     node->attributed_ns[channel] += ns;
     return ns;
 }
@@ -151,7 +152,7 @@ static void add_energy(struct region_stats *region, double joules, int64_t ns,
         region->uncovered_ns = interval->length_ns;
     }
     /* Power is averaged over the wall time in which any thread was in the region. */
-    int64_t new_ns = ns < region->uncovered_ns ? ns : region->uncovered_ns;
+    int64_t new_ns = MIN(ns, region->uncovered_ns);
     region->uncovered_ns -= new_ns;
     region->totals[ENERGY].amount += joules;
     region->totals[ENERGY].time_ns += new_ns;
@@ -196,8 +197,7 @@ static void attribute_energy(double joules, struct energy_interval interval)
 
 void accounting_attribute(enum channel channel, double reading, int64_t now_ns)
 {
-    int64_t interval_ns = now_ns - accounting.attributed_until_ns[channel];
-    interval_ns = interval_ns > 0 ? interval_ns : 1;
+    int64_t interval_ns = MAX(now_ns - accounting.attributed_until_ns[channel], 1);
     accounting.attributed_until_ns[channel] = now_ns;
     if (channel == ENERGY)
         attribute_energy(reading,

@@ -4,14 +4,10 @@
 #include "region/accounting.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 enum { STALE_PERIODS = 3, DELAYED_PERIODS = 3, MIN_UPDATES = 4 };
 #define STALE_GRACE (100 * MILLISECOND)
-
-static int64_t max_ns(int64_t a_ns, int64_t b_ns)
-{
-    return a_ns > b_ns ? a_ns : b_ns;
-}
 
 /* Stopwatches keep no history, so a delayed reading is extrapolated at the last known power. The
  * next reading corrects the error. */
@@ -38,7 +34,7 @@ void energy_tracker_add(struct energy_tracker *tracker, double joules, int64_t t
         tracker->attributed_j = joules;
         accounting_skip(ENERGY, time_ns);
     } else {
-        attribute_until(tracker, tracker->is_delayed ? max_ns(time_ns, now_ns) : time_ns);
+        attribute_until(tracker, tracker->is_delayed ? MAX(time_ns, now_ns) : time_ns);
     }
 }
 
@@ -53,7 +49,7 @@ void energy_tracker_flush(struct energy_tracker *tracker, int64_t now_ns)
 bool energy_tracker_is_stale(const struct energy_tracker *tracker, int64_t now_ns)
 {
     int64_t expected_ns =
-        tracker->is_delayed ? max_ns(tracker->period_ns, tracker->gap_ns) : tracker->period_ns;
+        tracker->is_delayed ? MAX(tracker->period_ns, tracker->gap_ns) : tracker->period_ns;
     return now_ns - tracker->read_at_ns > STALE_PERIODS * expected_ns + STALE_GRACE;
 }
 
@@ -62,5 +58,5 @@ int64_t energy_tracker_resolution_ns(const struct energy_tracker *tracker)
     int64_t min_ns = tracker->period_ns * (tracker->is_delayed ? DELAYED_PERIODS : 1);
     if (tracker->updates < MIN_UPDATES)
         return min_ns;
-    return max_ns(min_ns, accounting.whole_run.totals[ENERGY].time_ns / (int64_t)tracker->updates);
+    return MAX(min_ns, accounting.whole_run.totals[ENERGY].time_ns / (int64_t)tracker->updates);
 }

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 static bool is_downsampled(const struct frame_stream *stream)
 {
@@ -29,8 +30,7 @@ int stream_open(struct frame_stream *stream, const struct prony_meter *meter, st
         .generation = section->copy->generation,
         .ring = meter->ring,
         .period_ns = meter->period_ns,
-        .output_period_ns =
-            meter->period_ns > grid.interval_ns ? meter->period_ns : grid.interval_ns,
+        .output_period_ns = MAX(meter->period_ns, grid.interval_ns),
         .next = 1,
         .last = UINT64_MAX,
         .grid = grid,
@@ -97,8 +97,7 @@ static bool read_frame(struct frame_stream *stream)
         else
             skip_lost_frames(stream);
     }
-    if (stream->frame_ns < stream->earliest_ns)
-        stream->frame_ns = stream->earliest_ns;
+    stream->frame_ns = MAX(stream->frame_ns, stream->earliest_ns);
     return stream->has_frame;
 }
 

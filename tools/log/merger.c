@@ -5,6 +5,7 @@
 #include "util/alloc.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define END_OF_TIME (INT64_MAX / 2)
 
@@ -20,30 +21,24 @@ static bool is_of_machine(const struct frame_stream *stream)
     return stream->records->scope != SCOPE_APP;
 }
 
-struct selection {
-    const struct prony_meter **meters;
-    size_t count;
-};
-
-static struct selection select_meters(const struct connection *connection, const char *const *globs)
+/* The next meter that matches the globs and has a running writer; NULL past the last. */
+static const struct prony_meter *
+next_selected(const struct merger *merger, const struct connection *connection, size_t *position)
 {
-    struct selection selection = {0};
     const struct prony_meter *meter;
-    for (size_t at = 0; (meter = connection_next_meter(connection, &at));)
-        if (!meter_staleness(meter, 0) && matches_globs(globs, meter->record.name))
-            *PUSH(selection.meters, selection.count) = meter;
-    return selection;
+    while ((meter = connection_next_meter(connection, position)))
+        if (!meter_staleness(meter, 0) && matches_globs(merger->globs, meter->record.name))
+            break;
+    return meter;
 }
 
 /* The newest frame of the fastest ring, so that the first row is there at once. */
-static int64_t choose_start(const struct selection *selection)
+static int64_t choose_start(const struct merger *merger, const struct connection *connection)
 {
-    const struct prony_meter *fastest = NULL;
-    for (size_t i = 0; i < selection->count; i++) {
-        const struct prony_meter *meter = selection->meters[i];
+    const struct prony_meter *meter, *fastest = NULL;
+    for (size_t at = 0; (meter = next_selected(merger, connection, &at));)
         if (meter->period_ns > 0 && (!fastest || meter->period_ns < fastest->period_ns))
             fastest = meter;
-    }
     if (!fastest)
         return monotonic_ns();
     bool is_ours = fastest->section->fd < 0;
@@ -88,14 +83,13 @@ static void accept_offer(struct merge_input *input)
 
 int merger_follow(struct merger *merger, const struct connection *connection)
 {
-    struct selection selection = select_meters(connection, merger->globs);
     if (!merger->grid.origin_ns)
-        merger->grid.origin_ns = choose_start(&selection);
+        merger->grid.origin_ns = choose_start(merger, connection);
 
     int status = 0;
-    for (size_t i = 0; status == 0 && i < selection.count; i++)
-        status = offer(merger, selection.meters[i]);
-    free(selection.meters);
+    const struct prony_meter *meter;
+    for (size_t at = 0; status == 0 && (meter = next_selected(merger, connection, &at));)
+        status = offer(merger, meter);
     for (size_t i = 0; i < merger->count; i++)
         accept_offer(&merger->inputs[i]);
     return status;
@@ -123,12 +117,9 @@ static void bind_inputs(struct merger *merger)
 /* How far apart two rings' frames may be and yet share a row, which has the faster one's time. */
 static int64_t tolerance(const struct frame_stream *a, const struct frame_stream *b)
 {
-    int64_t faster_ns =
-        a->output_period_ns < b->output_period_ns ? a->output_period_ns : b->output_period_ns;
-    int64_t slower_ns = a->output_period_ns + b->output_period_ns - faster_ns;
-    if (faster_ns == 0)
-        return slower_ns / 100;
-    return slower_ns / 10 < faster_ns / 2 ? slower_ns / 10 : faster_ns / 2;
+    int64_t faster_ns = MIN(a->output_period_ns, b->output_period_ns);
+    int64_t slower_ns = MAX(a->output_period_ns, b->output_period_ns);
+    return faster_ns == 0 ? slower_ns / 100 : MIN(slower_ns / 10, faster_ns / 2);
 }
 
 /* Closing frames have a row of their own, so that the last row holds every total. */
@@ -171,7 +162,7 @@ static const struct frame_stream *earliest_head(struct merger *merger, int64_t c
 static int write_row(struct merger *merger, int64_t time_ns)
 {
     /* A frame that came after its time was settled goes as near to it as order allows. */
-    merger->last_row_ns = time_ns > merger->last_row_ns ? time_ns : merger->last_row_ns + 1;
+    merger->last_row_ns = MAX(time_ns, merger->last_row_ns + 1);
     merger->rows_left--;
     return log_table_write(&merger->table, merger->last_row_ns);
 }

@@ -5,6 +5,7 @@
 #include "util/alloc.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define SHORTEST_ROW (10 * MILLISECOND)
 
@@ -80,10 +81,8 @@ int interval_rows_open(struct interval_rows *rows, const struct machine *machine
     }
     rows->due_ns = monotonic_ns();
     board_accumulator_update(&rows->frames);
-    for (size_t i = 0; i < rows->frames.ring_count; i++) {
-        int64_t period_ns = rows->frames.rings[i].cursor->meter->period_ns;
-        rows->interval_ns = period_ns > rows->interval_ns ? period_ns : rows->interval_ns;
-    }
+    for (size_t i = 0; i < rows->frames.ring_count; i++)
+        rows->interval_ns = MAX(rows->interval_ns, rows->frames.rings[i].cursor->meter->period_ns);
     return 0;
 }
 
@@ -111,7 +110,7 @@ void interval_rows_advance(struct interval_rows *rows)
 {
     /* Rows that were missed, as when we were stopped, are not made up for. */
     int64_t missed = (monotonic_ns() - rows->due_ns) / rows->interval_ns;
-    rows->due_ns += (missed > 1 ? missed : 1) * rows->interval_ns;
+    rows->due_ns += MAX(missed, 1) * rows->interval_ns;
     sleep_until(rows->due_ns);
     for (int64_t end_ns = monotonic_ns() + READ_TIMEOUT;
          !frames_are_in(rows) && monotonic_ns() < end_ns;)
