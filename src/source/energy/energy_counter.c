@@ -209,8 +209,9 @@ static void restart_after_suspend(struct energy_counters *counters)
     counters->slept_ns = boot_ns - before_ns;
 }
 
-void energy_counters_sample(struct energy_counters *counters, const struct source_context *context)
+void energy_counters_sample(struct source_context *context, void *state)
 {
+    struct energy_counters *counters = state;
     struct energy_counter *end = counters->items + counters->count;
     restart_after_suspend(counters);
     for (struct energy_counter *counter = counters->items; counter < end; counter++) {

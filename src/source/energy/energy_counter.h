@@ -54,13 +54,14 @@ struct energy_counters {
  * guest's do. Only the platform's first sensor is kept. */
 int energy_counters_add(struct energy_counters *counters, struct energy_sensor sensor);
 
-/* Declares the meters, and shortens the feed's longest period so that no wrap is missed. */
+/* Declares the meters, and shortens the source's longest period so that no wrap is missed. */
 void energy_counters_declare(struct energy_counters *counters, struct source_context *context);
 
-/* A meter is 0 at the first edge, and then unknown until its counter has moved. It is also unknown
+/* The sample() of a source whose state starts with its energy_counters.
+ * A meter is 0 at the first edge, and then unknown until its counter has moved. It is also unknown
  * in a frame that may have lost energy: after a suspend, a gap long enough for two wraps, or a
  * wrap of unknown size. */
-void energy_counters_sample(struct energy_counters *counters, const struct source_context *context);
+void energy_counters_sample(struct source_context *context, void *state);
 
 void energy_counters_free(struct energy_counters *counters);
 

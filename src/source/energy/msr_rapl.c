@@ -28,8 +28,8 @@ static const struct rapl_register registers[] = {
 };
 
 struct msr_rapl {
+    struct energy_counters counters; /* first, for energy_counters_sample() */
     struct msr_files files;
-    struct energy_counters counters;
 };
 
 /* A key is a CPU's index and a register's. */
@@ -100,16 +100,9 @@ static int msr_rapl_open(struct source_context *context, void *state)
         return 0;
     }
 
-    uint32_t lacking = rapl_unit_address(machine);
-    if (msr_value(self->files.first_open, lacking) != 0)
-        lacking = intel ? MSR_PKG_ENERGY_STATUS : MSR_AMD_PKG_ENERGY_STATUS;
-    return msr_unavailable(context, &self->files, lacking);
-}
-
-static void msr_rapl_sample(struct source_context *context, void *state)
-{
-    struct msr_rapl *self = state;
-    energy_counters_sample(&self->counters, context);
+    bool has_units = msr_value(self->files.first_open, rapl_unit_address(machine)) != 0;
+    return msr_unavailable(context, &self->files,
+                           has_units ? package_energy : rapl_unit_address(machine));
 }
 
 static void msr_rapl_close(void *state)
@@ -127,6 +120,6 @@ const struct source msr_rapl_source = {
     .shortest_period_ns = MILLISECOND,
     .state_size = sizeof(struct msr_rapl),
     .open = msr_rapl_open,
-    .sample = msr_rapl_sample,
+    .sample = energy_counters_sample,
     .close = msr_rapl_close,
 };

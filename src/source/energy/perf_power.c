@@ -29,10 +29,10 @@ struct power_counter {
 };
 
 struct perf_power {
+    struct energy_counters energy; /* first, for energy_counters_sample() */
     struct event events[LENGTH(power_events)];
     struct power_counter *items;
     size_t count;
-    struct energy_counters energy;
 };
 
 static bool read_total(void *source, size_t key, uint64_t *steps)
@@ -159,11 +159,6 @@ static int perf_power_open(struct source_context *context, void *state)
     return 0;
 }
 
-static void perf_power_sample(struct source_context *context, void *state)
-{
-    energy_counters_sample(&((struct perf_power *)state)->energy, context);
-}
-
 static void perf_power_close(void *state)
 {
     struct perf_power *self = state;
@@ -181,6 +176,6 @@ const struct source perf_power_source = {
     .shortest_period_ns = MILLISECOND, /* at which the hardware updates them */
     .state_size = sizeof(struct perf_power),
     .open = perf_power_open,
-    .sample = perf_power_sample,
+    .sample = energy_counters_sample,
     .close = perf_power_close,
 };

@@ -16,9 +16,9 @@
     "systempaths=unconfined)"
 
 struct powercap {
+    struct energy_counters energy; /* first, for energy_counters_sample() */
     struct powercap_zones zones;
     struct kernel_file *files; /* one for each zone */
-    struct energy_counters energy;
 };
 
 static bool read_zone(void *source, size_t key, uint64_t *steps)
@@ -120,11 +120,6 @@ static int powercap_open(struct source_context *context, void *state)
     return sensor_outcome(context, self->energy.count > 0);
 }
 
-static void powercap_sample(struct source_context *context, void *state)
-{
-    energy_counters_sample(&((struct powercap *)state)->energy, context);
-}
-
 static void powercap_close(void *state)
 {
     struct powercap *self = state;
@@ -143,6 +138,6 @@ const struct source powercap_source = {
     .shortest_period_ns = MILLISECOND, /* at which the hardware updates them */
     .state_size = sizeof(struct powercap),
     .open = powercap_open,
-    .sample = powercap_sample,
+    .sample = energy_counters_sample,
     .close = powercap_close,
 };
