@@ -201,18 +201,17 @@ void kernel_file_close(struct kernel_file *file)
     file->path = NULL;
 }
 
-/* The kernel fails reads of a file that it has removed. A copied one must be asked. */
-static bool was_replaced(int fd)
+bool kernel_file_was_replaced(const struct kernel_file *file)
 {
     struct stat status;
-    return !sysroot_is_live() && fstat(fd, &status) == 0 && status.st_nlink == 0;
+    return !sysroot_is_live() && fstat(file->fd, &status) == 0 && status.st_nlink == 0;
 }
 
 int kernel_file_text(struct kernel_file *file, char *text, size_t size)
 {
     if (!file->path)
         return -ENOENT;
-    if (file->fd >= 0 && was_replaced(file->fd))
+    if (file->fd >= 0 && kernel_file_was_replaced(file))
         file_close(&file->fd);
     if (file->fd < 0 && (file->fd = open_quietly(file->path)) < 0)
         return file->fd;

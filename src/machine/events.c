@@ -111,18 +111,18 @@ static int parse_pmu_event(struct event *event, char *text)
 
 static int parse_sysfs_name(struct event *event, const char *name)
 {
-    size_t count;
-    struct pmu *pmus = pmu_list("*", &count);
+    struct path_list names = pmu_names();
     int status = 0;
-    for (size_t i = 0; status == 0 && i < count; i++) {
-        if (!pmu_has_event(&pmus[i], name))
+    for (size_t i = 0; status == 0 && i < names.count; i++) {
+        struct pmu pmu;
+        if (pmu_find(names.paths[i], &pmu) < 0 || !pmu_has_event(&pmu, name))
             continue;
         if (event->part_count == EVENT_MAX_PARTS)
-            status = fail(-E2BIG, "many PMUs have it; name one, as in %s/%s/", pmus[i].name, name);
+            status = fail(-E2BIG, "many PMUs have it; name one, as in %s/%s/", pmu.name, name);
         else
-            status = add_pmu_part(event, &pmus[i], name);
+            status = add_pmu_part(event, &pmu, name);
     }
-    free(pmus);
+    path_list_free(&names);
     event->by_core_type = event->part_count > 1 && !event->is_shared;
     return status;
 }

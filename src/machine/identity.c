@@ -8,11 +8,6 @@
 
 #define DMI_DIRECTORY "/sys/class/dmi/id"
 
-struct first_cpu {
-    struct identity *identity;
-    double bogomips;
-};
-
 static unsigned number_or_zero(const char *text)
 {
     uint64_t number;
@@ -28,9 +23,9 @@ static enum vendor x86_vendor(const char *name)
     return strcmp(name, "HygonGenuine") == 0 ? VENDOR_HYGON : VENDOR_OTHER;
 }
 
-static void parse_field(struct first_cpu *cpu, const char *key, const char *value)
+static void parse_field(struct identity *identity, double *bogomips, const char *key,
+                        const char *value)
 {
-    struct identity *identity = cpu->identity;
     if (strcmp(key, "vendor_id") == 0) {
         identity->vendor = x86_vendor(value);
     } else if (strcmp(key, "CPU implementer") == 0) {
@@ -47,7 +42,7 @@ static void parse_field(struct first_cpu *cpu, const char *key, const char *valu
     } else if (strcmp(key, "flags") == 0 || strcmp(key, "Features") == 0) {
         text_copy(identity->flags, sizeof identity->flags, value);
     } else if (strcmp(key, "bogomips") == 0) {
-        scan_double(&value, &cpu->bogomips);
+        scan_double(&value, bogomips);
     } else if (strcmp(key, "clock") == 0 || strcmp(key, "cpu MHz") == 0) {
         scan_double(&value, &identity->stated_mhz);
     }
@@ -69,7 +64,7 @@ void identity_read(struct identity *identity)
 {
     /* Room for the first processor only: the kernel then does not describe the others. */
     char text[2 * sizeof identity->flags];
-    struct first_cpu cpu = {.identity = identity};
+    double bogomips = 0;
     *identity = (struct identity){0};
     sysroot_text(text, sizeof text, "/proc/cpuinfo");
 
@@ -83,7 +78,7 @@ void identity_read(struct identity *identity)
                 break;
             started = true;
         }
-        parse_field(&cpu, key, text_trim(value));
+        parse_field(identity, &bogomips, key, text_trim(value));
     }
 
     identity->is_arm_guest = identity->vendor == VENDOR_ARM && firmware_reports_vm();
@@ -92,7 +87,7 @@ void identity_read(struct identity *identity)
      * the time-stamp counter's rate. */
     if (identity_has_flag(identity, "aperfmperf") ||
         (identity_has_flag(identity, "tsc") && !identity_is_guest(identity)))
-        identity->stated_mhz = cpu.bogomips / 2;
+        identity->stated_mhz = bogomips / 2;
 }
 
 bool identity_has_flag(const struct identity *identity, const char *flag)

@@ -130,12 +130,6 @@ static int read_device(int fd, uint32_t address, uint64_t *value)
     return got == sizeof *value ? 0 : -EIO;
 }
 
-static bool is_replaced_copy(int fd)
-{
-    struct stat status;
-    return !sysroot_is_live() && fstat(fd, &status) == 0 && status.st_nlink == 0;
-}
-
 int msr_read(struct msr_file *file, uint32_t address, uint64_t *value)
 {
     if (file->route == MSR_CLOSED)
@@ -143,8 +137,8 @@ int msr_read(struct msr_file *file, uint32_t address, uint64_t *value)
     if (file->route == MSR_CAPTURE)
         return read_captured(file, address, value);
 
-    int status =
-        is_replaced_copy(file->file.fd) ? -ESTALE : read_device(file->file.fd, address, value);
+    int status = kernel_file_was_replaced(&file->file) ? -ESTALE
+                                                       : read_device(file->file.fd, address, value);
     if (status != -ENXIO && status != -ENODEV && status != -ENOENT && status != -ESTALE)
         return status;
 

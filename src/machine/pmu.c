@@ -4,8 +4,6 @@
 #include "base/number.h"
 #include "base/text.h"
 
-#include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { TERMS_SIZE = 256 };
@@ -41,18 +39,6 @@ struct path_list pmu_names(void)
         memmove(list.paths[i], name, strlen(name) + 1);
     }
     return list;
-}
-
-struct pmu *pmu_list(const char *glob, size_t *count)
-{
-    struct path_list list = pmu_names();
-    struct pmu *pmus = list.count ? calloc(list.count, sizeof *pmus) : NULL;
-    *count = 0;
-    for (size_t i = 0; pmus && i < list.count; i++)
-        *count +=
-            fnmatch(glob, list.paths[i], 0) == 0 && pmu_find(list.paths[i], &pmus[*count]) == 0;
-    path_list_free(&list);
-    return pmus;
 }
 
 bool pmu_has_event(const struct pmu *pmu, const char *event)

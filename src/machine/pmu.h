@@ -27,9 +27,6 @@ int pmu_find(const char *name, struct pmu *pmu);
 /* The names of all PMUs, in natural order, from one listing of the directory. */
 struct path_list pmu_names(void);
 
-/* The PMUs whose names match a glob, in natural order. Free the result. */
-struct pmu *pmu_list(const char *glob, size_t *count);
-
 bool pmu_has_event(const struct pmu *pmu, const char *event);
 
 /* Encodes an event's name, or terms such as "event=0x04,umask=0x03", or both. */

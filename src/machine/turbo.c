@@ -34,14 +34,25 @@ static void add_step(struct turbo_reader *table, unsigned cores, unsigned ratio)
 }
 
 /* A byte for each count of cores, running on from one register into the next. */
-static void read_list(struct turbo_reader *table, uint32_t address, unsigned most_cores,
-                      unsigned mask)
+static void read_list(struct turbo_reader *table, enum turbo_layout layout, bool second)
 {
+    static const struct {
+        uint32_t address;
+        unsigned most_cores, mask;
+    } lists[] = {
+        [TURBO_UP_TO_8] = {MSR_TURBO_RATIO_LIMIT, 8, 0xff},
+        [TURBO_UP_TO_15] = {MSR_TURBO_RATIO_LIMIT, 15, 0xff},
+        [TURBO_UP_TO_16] = {MSR_TURBO_RATIO_LIMIT, 16, 0x7f}, /* the very last bit is a flag */
+        [TURBO_UP_TO_18] = {MSR_TURBO_RATIO_LIMIT, 18, 0xff},
+        [TURBO_SILVERMONT] = {MSR_ATOM_TURBO_RATIOS, 4, 0x3f},
+    };
+    uint32_t address =
+        second && layout == TURBO_UP_TO_8 ? MSR_SECONDARY_TURBO_RATIO_LIMIT : lists[layout].address;
     uint64_t ratios = 0;
-    for (unsigned i = 0; i < most_cores; i++) {
+    for (unsigned i = 0; i < lists[layout].most_cores; i++) {
         if (i % 8 == 0)
             ratios = msr_value(table->file, address + i / 8);
-        add_step(table, i + 1, byte_of(ratios, i % 8) & mask);
+        add_step(table, i + 1, byte_of(ratios, i % 8) & lists[layout].mask);
     }
 }
 
@@ -75,31 +86,12 @@ static bool is_efficient_core(const struct cpu *cpu)
 
 static void read_table(struct turbo_reader *table, enum turbo_layout layout, bool second)
 {
-    switch (layout) {
-    case TURBO_UP_TO_8:
-        read_list(table, second ? MSR_SECONDARY_TURBO_RATIO_LIMIT : MSR_TURBO_RATIO_LIMIT, 8, 0xff);
-        break;
-    case TURBO_UP_TO_15:
-        read_list(table, MSR_TURBO_RATIO_LIMIT, 15, 0xff);
-        break;
-    case TURBO_UP_TO_16:
-        read_list(table, MSR_TURBO_RATIO_LIMIT, 16, 0x7f); /* the very last bit is a flag */
-        break;
-    case TURBO_UP_TO_18:
-        read_list(table, MSR_TURBO_RATIO_LIMIT, 18, 0xff);
-        break;
-    case TURBO_SILVERMONT:
-        read_list(table, MSR_ATOM_TURBO_RATIOS, 4, 0x3f);
-        break;
-    case TURBO_GROUPS:
+    if (layout == TURBO_GROUPS)
         read_groups(table);
-        break;
-    case TURBO_XEON_PHI:
+    else if (layout == TURBO_XEON_PHI)
         read_differences(table);
-        break;
-    case TURBO_NONE:
-        break;
-    }
+    else if (layout != TURBO_NONE)
+        read_list(table, layout, second);
 }
 
 static enum turbo_state state_from_kernel(const struct cpu *cpu)
