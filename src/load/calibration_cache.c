@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "base/text_file.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -28,10 +27,8 @@ static bool may_replace(const char *path)
     struct stat status;
     if (stat(path, &status) < 0)
         return true;
-    int fd = S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    bool is_ours = fd >= 0 && read(fd, start, sizeof start - 1) >= 0 && starts_with(ours, start);
-    file_close(&fd);
-    return is_ours;
+    return S_ISREG(status.st_mode) && path_read_text(path, start, sizeof start) >= 0 &&
+           starts_with(ours, start);
 }
 
 static bool find_cache_path(char path[PATH_SIZE], bool create)

@@ -1,5 +1,6 @@
 #include "load/event_counters.h"
 
+#include "base/clock.h"
 #include "base/number.h"
 #include "base/sysroot.h"
 #include "base/text.h"
@@ -110,11 +111,6 @@ void event_counters_close(struct event_counters *counters)
     *counters = (struct event_counters){0};
 }
 
-static double ns_of(struct timeval time)
-{
-    return (double)time.tv_sec * 1e9 + (double)time.tv_usec * 1e3;
-}
-
 void event_counters_read(struct event_counters *counters)
 {
     double *totals = counters->totals;
@@ -122,8 +118,8 @@ void event_counters_read(struct event_counters *counters)
     if (counters->reads_usage && getrusage(counters->who, &usage) == 0) {
         totals[PRONY_CONTEXT_SWITCHES] = (double)(usage.ru_nvcsw + usage.ru_nivcsw);
         totals[PRONY_PAGE_FAULTS] = (double)(usage.ru_minflt + usage.ru_majflt);
-        totals[PRONY_USER_TIME] = ns_of(usage.ru_utime);
-        totals[PRONY_SYSTEM_TIME] = ns_of(usage.ru_stime);
+        totals[PRONY_USER_TIME] = round(timeval_seconds(usage.ru_utime) * 1e9);
+        totals[PRONY_SYSTEM_TIME] = round(timeval_seconds(usage.ru_stime) * 1e9);
     }
 
     uint64_t interrupts;

@@ -178,6 +178,13 @@ int walk_open(struct memory_walk *walk, struct prony_trigger_setup *setup,
     return 0;
 }
 
+int walk_open_chase(void *walk, struct prony_trigger_setup *setup)
+{
+    static const struct walk_defaults defaults = {
+        .variant = "asm", .pattern = "chase", .events_per_line = 1};
+    return walk_open(walk, setup, &defaults);
+}
+
 int64_t walk_fire(void *state, uint64_t count)
 {
     struct memory_walk *walk = state;

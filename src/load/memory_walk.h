@@ -34,9 +34,10 @@ struct memory_walk {
     size_t row, block, column;
 };
 
-/* Opening also sets the instructions per event in `setup`. The other two can be the callbacks of a
- * trigger whose state is a walk. */
+/* Opening also sets the instructions per event in `setup`. The others can be the callbacks of a
+ * trigger whose state is a walk; walk_open_chase() defaults to a pointer chase. */
 int walk_open(struct memory_walk *walk, struct prony_trigger_setup *setup,
               const struct walk_defaults *defaults);
+int walk_open_chase(void *walk, struct prony_trigger_setup *setup);
 int64_t walk_fire(void *walk, uint64_t count);
 void walk_close(void *walk);

@@ -160,19 +160,15 @@ static int read_document(struct load_profile *profile, json_t *document)
     return read_levels(profile, json_object_get(document, "levels"));
 }
 
-static int parse(struct load_profile *profile, const char *text, size_t size)
-{
-    int status = json_parse(text, size, JSON_DECODE_INT_AS_REAL, &profile->document);
-    return status < 0 ? status : read_document(profile, profile->document);
-}
-
 int load_profile_read(struct load_profile *profile, const char *path)
 {
     *profile = (struct load_profile){0};
     char *text;
     size_t size;
     int status = text_file_read(path, MAX_MIB, &text, &size);
-    if (status == 0 && (status = parse(profile, text, size)) < 0)
+    if (status == 0 &&
+        ((status = json_parse(text, size, JSON_DECODE_INT_AS_REAL, &profile->document)) < 0 ||
+         (status = read_document(profile, profile->document)) < 0))
         status = fail_at(status, "%s: ", path);
     free(text);
     return status;

@@ -70,7 +70,6 @@ static int open_triggers(struct load_worker *worker)
         instance->setup = config->triggers[i].setup;
         if (!(instance->state = alloc_isolated(instance->trigger->state_size)))
             return fail_no_memory();
-        instance->is_open = true;
         if (instance->trigger->open &&
             (status = instance->trigger->open(instance->state, &instance->setup)) < 0)
             return fail_trigger(instance, status);
@@ -82,7 +81,7 @@ static void close_triggers(struct load_worker *worker)
 {
     for (size_t i = 0; worker->instances && i < worker->pool->config.trigger_count; i++) {
         struct trigger_instance *instance = &worker->instances[i];
-        if (instance->is_open && instance->trigger->close)
+        if (instance->state && instance->trigger->close)
             instance->trigger->close(instance->state);
         free(instance->state);
     }
@@ -103,15 +102,6 @@ static void *worker_main(void *argument)
         count_down(&pool->unready);
     count_down(&pool->unfinished);
     return NULL;
-}
-
-static int first_failure(const struct worker_pool *pool)
-{
-    for (const struct load_worker *worker = pool->workers; worker < pool->workers + pool->count;
-         worker++)
-        if (worker->status < 0)
-            return fail(worker->status, "%s", worker->error);
-    return 0;
 }
 
 static int size_buffers(struct worker_pool_config *config, const struct machine *machine,
@@ -226,5 +216,8 @@ int worker_pool_finish(struct worker_pool *pool, int64_t deadline_ns)
         worker_pool_stop(pool);
         await_zero(&pool->unfinished, NO_DEADLINE);
     }
-    return first_failure(pool);
+    for (size_t i = 0; i < pool->count; i++)
+        if (pool->workers[i].status < 0)
+            return fail(pool->workers[i].status, "%s", pool->workers[i].error);
+    return 0;
 }

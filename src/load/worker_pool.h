@@ -20,8 +20,7 @@ struct trigger_instance {
     size_t event;
     const struct prony_trigger *trigger;
     struct prony_trigger_setup setup;
-    bool is_open;
-    void *state;
+    void *state; /* NULL until its open() is about to be called */
     _Atomic uint64_t fired;
 };
 

@@ -1,12 +1,5 @@
 #include "load/memory_walk.h"
 
-static int l3_hits_open(void *walk, struct prony_trigger_setup *setup)
-{
-    static const struct walk_defaults defaults = {
-        .variant = "asm", .pattern = "chase", .events_per_line = 1};
-    return walk_open(walk, setup, &defaults);
-}
-
 const struct prony_trigger l3_hits_trigger = {
     .size = sizeof(struct prony_trigger),
     .name = "l3-hits",
@@ -15,7 +8,7 @@ const struct prony_trigger l3_hits_trigger = {
     .patterns = "chase " WALK_PATTERNS,
     .reach = PRONY_IN_L3,
     .state_size = sizeof(struct memory_walk),
-    .open = l3_hits_open,
+    .open = walk_open_chase,
     .fire = walk_fire,
     .close = walk_close,
 };

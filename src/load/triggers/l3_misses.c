@@ -2,10 +2,8 @@
 
 static int l3_misses_open(void *walk, struct prony_trigger_setup *setup)
 {
-    static const struct walk_defaults defaults = {
-        .variant = "asm", .pattern = "chase", .events_per_line = 1};
     setup->effects[PRONY_MEM_READ] = LINE_BYTES;
-    return walk_open(walk, setup, &defaults);
+    return walk_open_chase(walk, setup);
 }
 
 const struct prony_trigger l3_misses_trigger = {
