@@ -4,7 +4,6 @@
 #include "prony/load.h"
 
 #include <jansson.h>
-#include <stdbool.h>
 
 enum { LOAD_PROFILE_VERSION = 1, MAX_LEVELS = 101, MAX_STEPS = 100000, MAX_LEVEL_PCT = 1000 };
 

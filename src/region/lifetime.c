@@ -1,6 +1,5 @@
 #include "region/lifetime.h"
 
-#include "base/clock.h"
 #include "base/sized_options.h"
 #include "machine/counters.h"
 #include "prony/region.h"

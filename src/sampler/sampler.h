@@ -1,7 +1,6 @@
 /* Opens the best source for each meter, samples each at its own rate, and writes a section. */
 #pragma once
 
-#include "base/clock.h"
 #include "board/section_writer.h"
 #include "source/source.h"
 

@@ -5,8 +5,6 @@
 #include "per_cpu/temperature_table.h"
 #include "util/alloc.h"
 
-#include <string.h>
-
 static const struct {
     uint64_t bits;
     const char *key, *words;

@@ -4,7 +4,6 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/number.h"
-#include "base/text.h"
 #include "board/directory.h"
 #include "board/meter.h"
 

@@ -1,5 +1,4 @@
 /* perf_event counts for each CPU. */
-#include "base/text.h"
 #include "machine/event_groups.h"
 #include "source/common/perf_events.h"
 #include "source/source.h"
