@@ -42,9 +42,8 @@ static void end_line(struct text_table *table)
 static void print_cell(struct text_table *table, const struct table_column *column, int width,
                        struct table_cell cell)
 {
-    width = MAX(width, MAX(column->min_width, width_of(column->heading)));
-    if (column->alignment == ALIGN_NONE)
-        width = 0;
+    int heading_width = width_of(column->heading);
+    width = column->alignment == ALIGN_NONE ? 0 : MAX(width, MAX(column->min_width, heading_width));
     int text_width = width_of(cell.text), spare = MAX(width - text_width, 0);
     int at = table->start + (column->alignment == ALIGN_RIGHT ? spare : 0);
     bool wraps = column->alignment == ALIGN_WRAP, is_styled = table->has_colour && cell.style;
@@ -129,8 +128,10 @@ int table_finish(struct text_table *table)
     size_t columns = table->column_count;
     int *widths = table->failed ? NULL : calloc(columns, sizeof *widths);
     int status = widths ? 0 : fail_no_memory();
-    for (size_t i = 0; widths && i < table->cell_count; i++)
-        widths[i % columns] = MAX(widths[i % columns], width_of(table->cells[i].text));
+    for (size_t i = 0; widths && i < table->cell_count; i++) {
+        int width = width_of(table->cells[i].text);
+        widths[i % columns] = MAX(widths[i % columns], width);
+    }
     if (widths && table->cell_count > 0 && table->columns->heading)
         print_row(table, widths, NULL);
     for (size_t i = 0; widths && i < table->cell_count; i += columns)
