@@ -83,9 +83,9 @@ static int open_sources(struct sampler *sampler, const struct machine *machine)
         return fail_no_memory();
 
     /* Sources take descriptors for as long as there are any. These are held back meanwhile, for the
-     * section and for whatever else our caller must open. */
+     * section, the probe scheduler and whatever else our caller must open. */
     int reserve[32];
-    size_t reserved = MIN(LENGTH(reserve), (size_t)sysconf(_SC_OPEN_MAX) / 6);
+    size_t reserved = MIN(LENGTH(reserve), (size_t)sysconf(_SC_OPEN_MAX) / 6 + 1);
     for (size_t i = 0; i < reserved; i++)
         reserve[i] = open("/", O_PATH | O_CLOEXEC);
 
