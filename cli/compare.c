@@ -58,7 +58,8 @@ static const struct command_option options[] = {
      .other_letter = 'i'},
     {"show-output", 0, NULL, "do not discard the commands' output", .flag = &given.show_output},
 
-    {"by", 0, "wall|cpu|cycles|energy", "the metric to compare (default wall)", .text = &given.by},
+    {"by", 0, "wall|cpu|adjusted|cycles|energy", "the metric to compare (default wall)",
+     .text = &given.by},
     {"save", 0, "FILE", "save the runs to FILE as a baseline", .text = &given.save},
     {"baseline", 0, "FILE", "compare each command with its runs in FILE", .text = &given.baseline},
     {"tolerance", 0, "PERCENT",
@@ -190,7 +191,7 @@ static int read_test(struct comparison *comparison)
         return usage_error("--seed: '%s' is not from 0 to %u", given.seed, UINT32_MAX);
     while (strcmp(given.by, compare_metrics[comparison->by].option) != 0)
         if (++comparison->by == METRIC_CLOCK)
-            return usage_error("--by: '%s' is not wall, cpu, cycles or energy", given.by);
+            return usage_error("--by: '%s' is not wall, cpu, adjusted, cycles or energy", given.by);
     comparison->against_first = !isnan(given.tolerance_pct) && !given.baseline;
     comparison->tolerance_pct =
         isnan(given.tolerance_pct) ? DEFAULT_TOLERANCE_PCT : given.tolerance_pct;

@@ -4,16 +4,7 @@
 #include "base/statistics.h"
 #include "base/text.h"
 #include "compare/significance.h"
-
-static double uniform(void)
-{
-    return ((double)(next_random() >> 11) + 0.5) / 0x1p53;
-}
-
-static double normal(void)
-{
-    return sqrt(-2 * log(uniform())) * cos(2 * M_PI * uniform());
-}
+#include "support/distributions.h"
 
 static void bounds_match_the_published_tables(void **state)
 {
@@ -140,7 +131,7 @@ static void drift_widens_the_interval_to_a_baseline(void **state)
             series[i / DEFAULT_ROUNDS][i % DEFAULT_ROUNDS] = drift + 0.05 * normal();
         }
         struct interval shift =
-            series_shift(series[0], DEFAULT_ROUNDS, series[1], DEFAULT_ROUNDS, 0.01);
+            series_shift(series[0], DEFAULT_ROUNDS, series[1], DEFAULT_ROUNDS, 0, 0.01);
         misses += shift.low > 0 || shift.high < 0;
     }
     assert_in_range(misses, 0, 8);

@@ -2,12 +2,13 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "compare/adjustment.h"
 #include "compare/progress.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
 
-enum { MAX_WARMUPS = 3 };
+enum { MAX_WARMUPS = 3, ROUNDS_TO_FIND_READINGS = 5 };
 
 #define WARMUP_TIME SECOND
 #define SHORT_RUN_S 0.1
@@ -15,7 +16,7 @@ enum { MAX_WARMUPS = 3 };
 /* Most disturbances cannot be judged in a short run, and setting up their sources would take as
  * long as the run itself. */
 static const char *const short_run_meters[] = {
-    "cmd.*", "cgroup.*", "system.*_j", "system.*throttles", "system.clock_mhz", NULL,
+    "cmd.*", "cgroup.*", "system.*_j", "system.*throttles", SLOWDOWN_GLOBS, NULL,
 };
 
 struct benchmark {
@@ -90,12 +91,21 @@ static int warm_up(struct benchmark *benchmark)
     return status;
 }
 
-static int check_measurable(const struct comparison *comparison)
+static int check_measurable(const struct comparison *comparison, bool is_complete)
 {
-    for (size_t i = 0; i < comparison->count; i++)
-        if (!*comparison->candidates[i].series[comparison->by].record.name)
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct candidate *candidate = &comparison->candidates[i];
+        if (comparison->by != METRIC_ADJUSTED && !*candidate->series[comparison->by].record.name)
             return fail(-ENODATA, "cannot measure the %s on this machine ('prony info' says why)",
                         compare_metrics[comparison->by].words);
+        if (comparison->by == METRIC_ADJUSTED &&
+            (is_complete || candidate->runs == ROUNDS_TO_FIND_READINGS) && !can_adjust(candidate))
+            return fail(
+                -ENODATA,
+                "cannot adjust the CPU time of '%.200s': it uses too little to be probed, or "
+                "the probes do not work here ('prony info' tells); use --by cpu",
+                candidate_label(candidate));
+    }
     return 0;
 }
 
@@ -108,7 +118,7 @@ static int run_rounds(struct benchmark *benchmark, struct alpha_budget *budget)
         size_t rounds = comparison->candidates[0].runs;
         if (status == -EINTR && rounds >= 2)
             return 0;
-        if (status < 0 || (rounds >= 2 && (status = check_measurable(comparison)) < 0))
+        if (status < 0 || (rounds >= 2 && (status = check_measurable(comparison, false)) < 0))
             return status;
         bool may_stop =
             benchmark->settings->may_stop_early && rounds >= benchmark->settings->min_rounds;
@@ -157,7 +167,7 @@ int benchmark_run(const struct benchmark_options *settings, struct comparison *c
     progress_clear(&benchmark.progress);
     machine_close(&machine);
     ending->interruption = recorded_stop_signal();
-    if (status < 0)
+    if (status < 0 || (status = check_measurable(comparison, true)) < 0)
         return status;
 
     for (size_t i = 0; i < comparison->count; i++)

@@ -14,6 +14,7 @@ enum { MIN_RUNS_FOR_OUTLIERS = 5 };
 const struct compare_metric_names compare_metrics[COMPARE_METRICS] = {
     [METRIC_WALL] = {"wall", "wall time", {"cmd.wall_s"}},
     [METRIC_CPU] = {"cpu", "CPU time", {"cmd.cpu_s"}},
+    [METRIC_ADJUSTED] = {"adjusted", "adjusted CPU time", {"cmd.adjusted_cpu_estimate_s"}},
     [METRIC_CYCLES] = {"cycles", "cycles", {"cmd.cycles"}},
     [METRIC_ENERGY] = {"energy", "energy", {SENSOR_ENERGY_METERS, "cmd.wall_energy_estimate_j"}},
     [METRIC_CLOCK] = {"clock", "real clock", {"cmd.clock_mhz", "system.clock_mhz"}},
@@ -22,6 +23,14 @@ const struct compare_metric_names compare_metrics[COMPARE_METRICS] = {
     [METRIC_MEMORY] = {"memory", "peak memory", {"cmd.peak_rss_bytes"}},
 };
 
+static double *unknown_values(size_t count)
+{
+    double *values = must(calloc(count, sizeof *values));
+    for (size_t i = 0; i < count; i++)
+        values[i] = NAN;
+    return values;
+}
+
 struct candidate *comparison_add(struct comparison *comparison, const char *command,
                                  size_t capacity)
 {
@@ -29,12 +38,10 @@ struct candidate *comparison_add(struct comparison *comparison, const char *comm
     candidate->command = must(strdup(command));
     candidate->exit_codes = must(calloc(capacity, sizeof *candidate->exit_codes));
     candidate->disturbed = must(calloc(capacity, sizeof *candidate->disturbed));
-    for (struct metric_series *series = candidate->series;
-         series < candidate->series + COMPARE_METRICS; series++) {
-        series->values = must(calloc(capacity, sizeof *series->values));
-        for (size_t run = 0; run < capacity; run++)
-            series->values[run] = NAN;
-    }
+    for (enum compare_metric metric = 0; metric < COMPARE_METRICS; metric++)
+        candidate->series[metric].values = unknown_values(capacity);
+    for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++)
+        candidate->readings[cause] = unknown_values(capacity);
     return candidate;
 }
 
@@ -44,6 +51,8 @@ void comparison_free(struct comparison *comparison)
         struct candidate *candidate = &comparison->candidates[i];
         for (enum compare_metric metric = 0; metric < COMPARE_METRICS; metric++)
             free(candidate->series[metric].values);
+        for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++)
+            free(candidate->readings[cause]);
         for (enum disturbance kind = 0; kind < DISTURBANCES; kind++)
             free(candidate->warnings[kind].first);
         free(candidate->disturbed);
@@ -106,8 +115,11 @@ void candidate_record(struct candidate *candidate, const struct run_report *repo
 {
     size_t run = candidate->runs++;
     for (enum compare_metric metric = 0; metric < COMPARE_METRICS; metric++)
-        candidate->series[metric].values[run] =
-            take_value(&candidate->series[metric], metric, &report->figures);
+        if (metric != METRIC_ADJUSTED) /* we fit our own, and do not take the run's */
+            candidate->series[metric].values[run] =
+                take_value(&candidate->series[metric], metric, &report->figures);
+    for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++)
+        candidate->readings[cause][run] = slowdown_reading(&report->figures, cause);
     estimate_cycles(candidate, run);
     candidate->exit_codes[run] = report->ending.exit_code;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/statistics.h"
+#include "client/slowdown.h"
 #include "compare/confidence_interval.h"
 #include "measure/run_report.h"
 
@@ -10,6 +11,7 @@ enum { MAX_COMMANDS = 32, MAX_ROUNDS = 10000 };
 enum compare_metric {
     METRIC_WALL,
     METRIC_CPU,
+    METRIC_ADJUSTED,
     METRIC_CYCLES,
     METRIC_ENERGY,
     METRIC_CLOCK, /* from here on, they cannot decide a comparison */
@@ -32,10 +34,21 @@ struct metric_series {
     double *values;
 };
 
+/* Why a difference in CPU time was not adjusted for the state of the machine. */
+enum adjustment_obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_NO_READINGS,
+    OBSTACLE_PROCESSOR,   /* the baseline's readings are of another one */
+    OBSTACLE_PARALLELISM, /* one command keeps more CPUs busy */
+    OBSTACLE_IMBALANCE,   /* one command moves the readings itself */
+};
+
 /* One command relative to another, or to its baseline. */
 struct contrast {
     struct interval ratios[COMPARE_METRICS];
-    double clock_share; /* fraction of a significant time difference due to the clock, or 0 */
+    double clock_share;   /* fraction of a significant time difference due to the clock, or 0 */
+    double machine_shift; /* the part of the CPU times' log ratio that the adjustment removed */
+    enum adjustment_obstacle obstacle;
 };
 
 struct candidate {
@@ -46,6 +59,7 @@ struct candidate {
     size_t runs;
     int *exit_codes; /* for each run */
     struct metric_series series[COMPARE_METRICS];
+    double *readings[SLOWDOWN_CAUSES]; /* slowdown_reading() of each run */
 
     bool *disturbed; /* for each run */
     struct {
@@ -55,6 +69,13 @@ struct candidate {
 
     struct contrast to_reference, to_baseline, to_first;
     bool regressed;
+};
+
+/* Two sets of runs to test against each other, with a false-positive rate of `alpha`. */
+struct candidate_pair {
+    const struct candidate *from, *to;
+    bool interleaved, processors_differ;
+    double alpha;
 };
 
 struct comparison {

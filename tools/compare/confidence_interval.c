@@ -148,7 +148,7 @@ static struct running_stats batch_medians(const double *series, size_t count)
 }
 
 struct interval series_shift(const double *before, size_t before_count, const double *after,
-                             size_t after_count, double alpha)
+                             size_t after_count, double common_error, double alpha)
 {
     struct running_stats old = batch_medians(before, before_count);
     struct running_stats new = batch_medians(after, after_count);
@@ -156,6 +156,6 @@ struct interval series_shift(const double *before, size_t before_count, const do
     size_t fewer = old.count < new.count ? old.count : new.count;
     if (fewer == 0)
         return (struct interval){NAN, NAN, NAN};
-    return t_interval(new.mean - old.mean, hypot(standard_error(&old), standard_error(&new)),
-                      fewer - 1, alpha);
+    double error = hypot(hypot(standard_error(&old), standard_error(&new)), common_error);
+    return t_interval(new.mean - old.mean, error, fewer - 1, alpha);
 }

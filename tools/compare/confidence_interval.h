@@ -14,9 +14,10 @@ struct interval {
 struct interval paired_shift(double *differences, size_t count, double alpha);
 
 /* The difference between two time series, by the method of batch means. Adjacent values are
- * autocorrelated, so each series is reduced to the medians of at most ten batches. */
+ * autocorrelated, so each series is reduced to the medians of at most ten batches.
+ * `common_error` is the standard error of any correction that all the values share. */
 struct interval series_shift(const double *before, size_t before_count, const double *after,
-                             size_t after_count, double alpha);
+                             size_t after_count, double common_error, double alpha);
 
 /* The rank, from either end, of the Walsh averages that bound the interval; 0 if there is none. */
 size_t signed_rank_bound(size_t count, double alpha);

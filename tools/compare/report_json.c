@@ -21,8 +21,10 @@ static json_t *contrast_to_json(const struct candidate *candidate, const struct 
                                           "low", json_quantity(ratio.low), "high",
                                           json_quantity(ratio.high)));
     }
-    return must(json_pack("{s:o, s:o}", "ratios", ratios, "clock_share_pct",
-                          json_quantity(100 * contrast->clock_share)));
+    double slowdown = contrast->obstacle == OBSTACLE_NONE ? expm1(contrast->machine_shift) : NAN;
+    return must(json_pack("{s:o, s:o, s:o}", "ratios", ratios, "clock_share_pct",
+                          json_quantity(100 * contrast->clock_share),
+                          "machine_slowdown_estimate_pct", json_quantity(100 * slowdown)));
 }
 
 static json_t *meters_to_json(const struct candidate *candidate)
@@ -48,19 +50,33 @@ static json_t *meters_to_json(const struct candidate *candidate)
     return meters;
 }
 
+static json_t *values_to_json(const double *values, size_t runs)
+{
+    json_t *list = must(json_array());
+    for (size_t run = 0; run < runs; run++)
+        json_array_append_new(list, json_quantity(values[run]));
+    return list;
+}
+
 static json_t *samples_to_json(const struct candidate *candidate)
 {
     json_t *samples = must(json_object());
     for (const struct metric_series *series = candidate->series;
-         series < candidate->series + COMPARE_METRICS; series++) {
-        if (!*series->record.name)
-            continue;
-        json_t *values = must(json_array());
-        for (size_t run = 0; run < candidate->runs; run++)
-            json_array_append_new(values, json_quantity(series->values[run]));
-        json_object_set_new(samples, series->record.name, values);
-    }
+         series < candidate->series + COMPARE_METRICS; series++)
+        if (*series->record.name)
+            json_object_set_new(samples, series->record.name,
+                                values_to_json(series->values, candidate->runs));
     return samples;
+}
+
+static json_t *covariates_to_json(const struct candidate *candidate)
+{
+    json_t *covariates = must(json_object());
+    for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++)
+        if (!isnan(median_of(candidate->readings[cause], candidate->runs)))
+            json_object_set_new(covariates, slowdown_cause_name(cause),
+                                values_to_json(candidate->readings[cause], candidate->runs));
+    return covariates;
 }
 
 static json_t *parameters_to_json(const struct candidate *candidate)
@@ -99,6 +115,7 @@ static json_t *candidate_to_json(const struct comparison *comparison, size_t ind
     json_object_set_new(object, "disturbed", disturbed);
     json_object_set_new(object, "exit_codes", exit_codes);
     json_object_set_new(object, "samples", samples_to_json(candidate));
+    json_object_set_new(object, "covariates", covariates_to_json(candidate));
     return object;
 }
 
@@ -121,10 +138,9 @@ json_t *comparison_to_json(const struct comparison *comparison)
     return document;
 }
 
-static int read_values(const json_t *samples, const char *where, struct metric_series *series,
+static int read_values(const json_t *samples, const char *where, const char *name, double *numbers,
                        size_t runs)
 {
-    const char *name = series->record.name;
     const json_t *values = json_member(samples, where, name, KIND_LIST);
     if (!values)
         return -EBADMSG;
@@ -134,7 +150,7 @@ static int read_values(const json_t *samples, const char *where, struct metric_s
     for (size_t run = 0; run < runs; run++) {
         const json_t *value = json_array_get(values, run);
         if (json_is_number(value) && json_number_value(value) >= 0)
-            series->values[run] = json_number_value(value);
+            numbers[run] = json_number_value(value);
         else if (!json_is_null(value))
             return fail(-EBADMSG, "\"%s.%s[%zu]\" must be a number, 0 or more", where, name, run);
     }
@@ -160,7 +176,22 @@ static int read_series(const json_t *entry, const char *where, struct candidate 
     struct metric_series *series = &candidate->series[metric];
     series->record = median.record;
     text_format(field, sizeof field, "%s.samples", where);
-    return read_values(samples, field, series, candidate->runs);
+    return read_values(samples, field, *name, series->values, candidate->runs);
+}
+
+static int read_covariates(const json_t *entry, const char *where, struct candidate *candidate)
+{
+    const json_t *covariates = json_object_get(entry, "covariates");
+    char field[FIELD_SIZE];
+    text_format(field, sizeof field, "%s.covariates", where);
+    int status = 0;
+    for (enum slowdown_cause cause = 0; status == 0 && cause < SLOWDOWN_CAUSES; cause++) {
+        const char *name = slowdown_cause_name(cause);
+        if (json_object_get(covariates, name))
+            status =
+                read_values(covariates, field, name, candidate->readings[cause], candidate->runs);
+    }
+    return status;
 }
 
 static int read_candidate(const json_t *entry, struct comparison *comparison)
@@ -179,7 +210,7 @@ static int read_candidate(const json_t *entry, struct comparison *comparison)
     const char *name = json_string_value(json_object_get(entry, "name"));
     candidate->name = name ? must(strdup(name)) : NULL;
     candidate->runs = count;
-    int status = 0;
+    int status = read_covariates(entry, where, candidate);
     for (enum compare_metric metric = 0; status == 0 && metric < COMPARE_METRICS; metric++)
         status = read_series(entry, where, candidate, metric);
     return status;

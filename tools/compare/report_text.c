@@ -92,6 +92,18 @@ static char *describe_regression_test(const struct comparison *comparison, size_
                     comparison->tolerance_pct);
 }
 
+static void print_machine_note(FILE *stream, const struct comparison *comparison, size_t index)
+{
+    const struct contrast *contrast = &comparison->candidates[index].to_baseline;
+    double slowdown_pct = 100 * expm1(contrast->machine_shift);
+    if (fabs(slowdown_pct) >= 1)
+        print_sentence(stream, NULL,
+                       text_new("Its raw CPU time changed by %s, on a machine that made it about "
+                                "%.0f%% %s than for the baseline.",
+                                format_change(contrast->ratios[METRIC_CPU].value).text,
+                                fabs(slowdown_pct), slowdown_pct > 0 ? "slower" : "faster"));
+}
+
 /* If the clock does explain the difference, a warning says so instead. */
 static void print_clock_note(FILE *stream, const struct comparison *comparison, size_t index)
 {
@@ -112,9 +124,12 @@ static void print_conclusion(FILE *stream, const struct comparison *comparison)
     if (comparison->count == 2 && !comparison_is_gate(comparison))
         print_clock_note(stream, comparison, 1 - comparison->reference);
     for (size_t i = comparison->against_first;
-         comparison_is_gate(comparison) && i < comparison->count; i++)
+         comparison_is_gate(comparison) && i < comparison->count; i++) {
         print_sentence(stream, comparison->candidates[i].regressed ? SGR_WARNING : SGR_BOLD,
                        describe_regression_test(comparison, i));
+        if (comparison->by == METRIC_ADJUSTED)
+            print_machine_note(stream, comparison, i);
+    }
 }
 
 static void print_notes(FILE *stream, const struct comparison *comparison)
@@ -124,6 +139,10 @@ static void print_notes(FILE *stream, const struct comparison *comparison)
     json_decref(warnings);
 
     const struct metric_series *series = comparison->candidates[0].series;
+    if (comparison->by == METRIC_ADJUSTED)
+        print_wrapped(stream, SGR_DIM,
+                      "~ Adjusted time is CPU time, corrected for the contention and clock that "
+                      "the probes read.");
     if (comparison->by == METRIC_CYCLES && series[METRIC_CYCLES].record.quality == PRONY_ESTIMATED)
         print_wrapped(stream, SGR_DIM,
                       "~ No cycle counter is available: cycles are CPU time x real clock.");

@@ -25,6 +25,21 @@ static void add_clock(json_t *list, size_t index, const struct contrast *contras
     free(part);
 }
 
+static void add_obstacle(json_t *list, size_t index, const struct contrast *contrast)
+{
+    static const char *const reasons[] = {
+        [OBSTACLE_NO_READINGS] = "too few runs have probe readings",
+        [OBSTACLE_PROCESSOR] = "readings from different processors are not comparable",
+        [OBSTACLE_PARALLELISM] = "the two keep different numbers of CPUs busy, which may itself "
+                                 "cause contention",
+        [OBSTACLE_IMBALANCE] = "the probes read differently under the two commands, which may be "
+                               "their own doing",
+    };
+    if (contrast && contrast->obstacle != OBSTACLE_NONE)
+        json_append_text(list, text_new("the change in #%zu is that of the raw CPU time, since %s",
+                                        index + 1, reasons[contrast->obstacle]));
+}
+
 static void add_disturbances(json_t *list, size_t index, const struct candidate *candidate)
 {
     for (enum disturbance kind = 0; kind < DISTURBANCES; kind++)
@@ -68,6 +83,8 @@ json_t *comparison_warnings(const struct comparison *comparison)
     for (size_t i = 0; i < comparison->count; i++) {
         add_clock(list, i, &comparison->candidates[i].to_reference, reference);
         add_clock(list, i, &comparison->candidates[i].to_baseline, "the baseline");
+        if (comparison->by == METRIC_ADJUSTED)
+            add_obstacle(list, i, reported_contrast(comparison, i));
     }
     free(reference);
     if (comparison->baseline)

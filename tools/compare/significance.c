@@ -1,6 +1,7 @@
 #include "compare/significance.h"
 
 #include "base/error.h"
+#include "compare/adjustment.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -37,13 +38,18 @@ static struct interval shift_in_rounds(const double *from, double *to, size_t ro
     return paired_shift(to, pairs, alpha);
 }
 
-struct candidate_pair {
-    const struct candidate *from, *to;
-    bool interleaved;
-    double alpha;
-};
+/* `from` and `to` are logarithms, and may be overwritten. */
+static struct interval ratio_of_logs(struct candidate_pair pair, double *from, double *to,
+                                     double common_error)
+{
+    struct interval shift =
+        pair.interleaved
+            ? shift_in_rounds(from, to, pair.to->runs, pair.alpha)
+            : series_shift(from, pair.from->runs, to, pair.to->runs, common_error, pair.alpha);
+    return (struct interval){exp(shift.value), exp(shift.low), exp(shift.high)};
+}
 
-static struct interval ratio_of(struct candidate_pair pair, enum compare_metric metric)
+static struct interval raw_ratio(struct candidate_pair pair, enum compare_metric metric)
 {
     const struct meter_record *one = &pair.from->series[metric].record;
     const struct meter_record *other = &pair.to->series[metric].record;
@@ -51,21 +57,49 @@ static struct interval ratio_of(struct candidate_pair pair, enum compare_metric 
         return (struct interval){NAN, NAN, NAN};
 
     double *from = logarithms(pair.from, metric), *to = logarithms(pair.to, metric);
-    struct interval shift =
-        pair.interleaved ? shift_in_rounds(from, to, pair.to->runs, pair.alpha)
-                         : series_shift(from, pair.from->runs, to, pair.to->runs, pair.alpha);
+    struct interval ratio = ratio_of_logs(pair, from, to, 0);
     free(from);
     free(to);
-    return (struct interval){exp(shift.value), exp(shift.low), exp(shift.high)};
+    return ratio;
+}
+
+static void add_adjusted_ratio(struct candidate_pair pair, struct contrast *contrast)
+{
+    /* The runs decide whether the adjusted or the raw test is used, so the two share the risk. */
+    if (pair.interleaved)
+        pair.alpha /= 2;
+    struct adjustment adjustment = adjust_pair(&pair);
+    struct interval *ratio = &contrast->ratios[METRIC_ADJUSTED];
+    if (adjustment.obstacle == OBSTACLE_NONE)
+        *ratio = ratio_of_logs(pair, adjustment.from, adjustment.to, adjustment.shift_error);
+    else if (adjustment.obstacle == OBSTACLE_NO_READINGS)
+        *ratio = (struct interval){NAN, NAN, NAN};
+    else
+        *ratio = raw_ratio(pair, METRIC_CPU);
+    contrast->machine_shift = adjustment.shift;
+    contrast->obstacle = adjustment.obstacle;
+    adjustment_free(&adjustment);
+}
+
+static struct interval ratio_of(struct candidate_pair pair, enum compare_metric metric)
+{
+    if (metric != METRIC_ADJUSTED)
+        return raw_ratio(pair, metric);
+    struct contrast contrast;
+    add_adjusted_ratio(pair, &contrast);
+    return contrast.ratios[metric];
 }
 
 static struct contrast contrast_of(struct candidate_pair pair, enum compare_metric by)
 {
     struct contrast contrast = {0};
     for (enum compare_metric metric = 0; metric < COMPARE_METRICS; metric++)
-        contrast.ratios[metric] = ratio_of(pair, metric);
+        if (metric != METRIC_ADJUSTED)
+            contrast.ratios[metric] = raw_ratio(pair, metric);
+    add_adjusted_ratio(pair, &contrast);
 
-    enum compare_metric timed = by == METRIC_CPU ? METRIC_CPU : METRIC_WALL;
+    enum compare_metric timed =
+        by == METRIC_CPU || by == METRIC_ADJUSTED ? METRIC_CPU : METRIC_WALL;
     struct interval time = contrast.ratios[timed], clock = contrast.ratios[METRIC_CLOCK];
     if (is_significant(time) && is_significant(clock)) {
         /* The clock speed affects only the time that is spent on a CPU. */
@@ -171,6 +205,9 @@ void comparison_conclude(struct comparison *comparison, const struct alpha_budge
             candidate->to_first = contrast_of(pair_with_first(comparison, i, alpha), by);
             candidate->regressed = candidate->to_first.ratios[by].low > tolerated_ratio(comparison);
         }
+        const struct contrast *contrast =
+            comparison->baseline ? NULL : reported_contrast(comparison, i);
+        candidate_adjust(candidate, contrast ? contrast->machine_shift : 0);
     }
 }
 
@@ -207,12 +244,16 @@ void comparison_test_baseline(struct comparison *comparison)
 {
     for (size_t i = 0; i < comparison->count; i++) {
         struct candidate *now = &comparison->candidates[i];
-        struct candidate_pair pair = {.from = baseline_candidate(comparison, now),
-                                      .to = now,
-                                      .alpha = ALPHA / (double)comparison->count};
+        struct candidate_pair pair = {
+            .from = baseline_candidate(comparison, now),
+            .to = now,
+            .processors_differ =
+                strcmp(comparison->processor, comparison->baseline->processor) != 0,
+            .alpha = ALPHA / (double)comparison->count};
         if (!pair.from)
             continue;
         now->to_baseline = contrast_of(pair, comparison->by);
+        candidate_adjust(now, now->to_baseline.machine_shift);
         now->regressed = now->to_baseline.ratios[comparison->by].low > tolerated_ratio(comparison);
     }
 }
@@ -233,6 +274,12 @@ int baseline_check_commands(const struct comparison *comparison, const char *pat
         if (!then)
             return fail(-ENOENT, "%s has no runs of '%.150s'; its first command is '%.150s'", path,
                         candidate_label(now), candidate_label(comparison->baseline->candidates));
+        if (comparison->by == METRIC_ADJUSTED && !can_adjust(then))
+            return fail(
+                -ENODATA,
+                "%s has no probe readings, which --by adjusted needs: Prony 1.0 saved none, "
+                "and runs of a few milliseconds have none; save it again, or use --by cpu",
+                path);
         if (!*then->series[comparison->by].record.name)
             return fail(-ENODATA, "%s has no measurements of the %s", path,
                         compare_metrics[comparison->by].words);

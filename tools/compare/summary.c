@@ -11,7 +11,7 @@
 
 #define MAX_INFORMATIVE_WIDTH 25 /* the upper bound over the lower */
 
-enum { MAX_METRICS_SHOWN = 3 };
+enum { MAX_METRICS_SHOWN = 3, USUAL_TABLE_WIDTH = 96 };
 
 /* One metric of one command. */
 struct summary_row {
@@ -55,7 +55,7 @@ static const struct table_column columns[SUMMARY_COLUMNS] = {
     {"memory", ALIGN_RIGHT},
     {"energy", ALIGN_RIGHT},
     {"change", ALIGN_RIGHT},
-    {"99% interval", ALIGN_WRAP},
+    {"99% interval", ALIGN_LEFT},
 };
 _Static_assert(CONFIDENCE_PCT == 99, "a heading states it");
 
@@ -88,10 +88,10 @@ struct value_text format_change_interval(struct interval ratio)
     return range;
 }
 
-/* Wall time is always shown, and so is the metric that decides. */
+/* Wall time, the metric that decides, and the raw figure behind an adjusted one. */
 static bool is_shown(enum compare_metric metric, enum compare_metric by)
 {
-    return metric == METRIC_WALL || metric == by;
+    return metric == METRIC_WALL || metric == by || (metric == METRIC_CPU && by == METRIC_ADJUSTED);
 }
 
 static struct summary summarize(const struct comparison *comparison)
@@ -156,18 +156,34 @@ static struct value_text cell_of(const struct summary_row *row, enum summary_col
     }
 }
 
-void summary_print(FILE *stream, const struct comparison *comparison)
+/* `shown` has a bit for each column. */
+static void print_columns(FILE *stream, const struct summary *summary, unsigned shown)
 {
-    struct summary summary = summarize(comparison);
     struct text_table table = TABLE(stream, 0, columns);
-    for (const struct summary_row *row = summary.rows; row < summary.rows + summary.count; row++) {
+    for (size_t i = 0; i < summary->count; i++) {
+        const struct summary_row *row = &summary->rows[i];
+        if (!row->is_first && !(shown & 1U << COLUMN_METRIC))
+            continue;
         const char *change_style = is_significant(row->ratio) ? SGR_BOLD : SGR_DIM;
         for (enum summary_column column = 0; column < SUMMARY_COLUMNS; column++)
             table_add_cell(&table, column >= COLUMN_CHANGE ? change_style : NULL, "%s",
-                           cell_of(row, column).text);
+                           shown & 1U << column ? cell_of(row, column).text : "");
         table_end_row(&table);
     }
     table_print(&table);
+}
+
+/* On a narrow terminal, the figures that stand once for each command go below the others. */
+void summary_print(FILE *stream, const struct comparison *comparison)
+{
+    struct summary summary = summarize(comparison);
+    unsigned below =
+        line_width(stream) >= USUAL_TABLE_WIDTH
+            ? 0
+            : 1U << COLUMN_USER | 1U << COLUMN_SYSTEM | 1U << COLUMN_MEMORY | 1U << COLUMN_ENERGY;
+    print_columns(stream, &summary, ~below);
+    if (below)
+        print_columns(stream, &summary, below | 1U << COLUMN_COMMAND);
 }
 
 /* Markdown ------------------------------------------------------------------------------------ */

@@ -141,6 +141,8 @@ def test_what_nothing_measures_cannot_decide(tmp_path):
     env = Machine(tmp_path / "m").sysroot()
     done = prony("compare", "--by", "cycles", "true", "true", env=env, status=1)
     assert "cannot measure the cycles on this machine" in done.stderr
+    done = prony("compare", "--by", "adjusted", "true", "true", env=env, status=1)
+    assert "cannot adjust the CPU time of 'true'" in done.stderr
 
 
 def test_disturbed_runs_are_marked(tmp_path):

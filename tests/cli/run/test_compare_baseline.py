@@ -1,7 +1,8 @@
 """prony compare --save and --baseline: the gate, and the file."""
 
 import json
-from statistics import geometric_mean
+import re
+from statistics import geometric_mean, median
 
 import pytest
 from corrupt_json import corrupted
@@ -121,3 +122,29 @@ def test_mangled_files_never_crash_it(tmp_path):
         (tmp_path / "b").write_bytes(data)
         done = against(tmp_path / "b", "true", status=None)
         assert done.returncode in (0, 1) and "\033" not in done.stdout + done.stderr
+
+
+def test_a_baseline_without_readings_cannot_be_adjusted(tmp_path):
+    done = against(GOLDEN, "--by", "adjusted", "-p", "touch ran", "true", cwd=tmp_path, status=1)
+    assert "has no probe readings" in done.stderr and not (tmp_path / "ran").exists()
+
+
+def test_only_adjusted_time_allows_for_a_machine_that_was_quieter(tmp_path):
+    saved = tmp_path / "saved.json"
+    common = "compare", "-w", 0, "-r", 20, spin(0.03)
+    document = prony_json(*common)
+    entry = document["commands"][0]
+    # As if CPU time had followed a clock that was about twice as fast, and unsteady.
+    for values in entry["samples"]["cmd.cpu_s"], entry["covariates"]["clock"]:
+        usual = median(filter(None, values))
+        values[:] = [usual * (0.4, 0.6)[run % 2] for run in range(len(values))]
+    saved.write_text(json.dumps(document))
+
+    gate = *common, "--baseline", saved, "--tolerance", "50%"
+    prony(*gate, "--by", "cpu", status=1)
+    report = prony(*gate, "--by", "adjusted").stdout
+    assert re.search(r"\n +cpu +\d.*\n +adjusted +~\d", report)
+
+    saved.write_text(json.dumps({**document, "model_name": "another"}))
+    report = " ".join(prony(*gate, "--by", "adjusted", status=1).stdout.split())
+    assert "is that of the raw CPU time, since readings from different processors" in report
