@@ -10,13 +10,13 @@ ssize_t file_read_text(int fd, char *text, size_t size)
 {
     /* The kernel hands over at most about a page of a listing at a time. Anything much shorter
      * is the end, which saves a second call for nearly every file. */
-    enum { SURELY_THE_END = 1024 };
+    enum { SHORT_READ = 1024 };
     size_t length = 0;
     ssize_t got;
     do {
         got = TEMP_FAILURE_RETRY(pread(fd, text + length, size - 1 - length, (off_t)length));
         length += got > 0 ? (size_t)got : 0;
-    } while (got >= SURELY_THE_END && length < size - 1);
+    } while (got >= SHORT_READ && length < size - 1);
 
     text[length] = '\0';
     return got < 0 ? negative_errno() : (ssize_t)length;

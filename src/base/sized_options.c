@@ -4,12 +4,12 @@
 
 #include <string.h>
 
-enum { LARGEST_PLAUSIBLE = 4096 };
+enum { MAX_STRUCT_SIZE = 4096 };
 
 int sized_check(const void *theirs)
 {
     size_t size = *(const size_t *)theirs;
-    if (size < sizeof size || size > LARGEST_PLAUSIBLE)
+    if (size < sizeof size || size > MAX_STRUCT_SIZE)
         return fail(-EINVAL, "the size field must be set to sizeof the struct");
     return 0;
 }

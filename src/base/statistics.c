@@ -2,19 +2,19 @@
 
 #include <math.h>
 
-void running_stats_add(struct running_stats *tally, double value)
+void running_stats_add(struct running_stats *stats, double value)
 {
-    tally->min = tally->count ? fmin(tally->min, value) : value;
-    tally->max = tally->count ? fmax(tally->max, value) : value;
+    stats->min = stats->count ? fmin(stats->min, value) : value;
+    stats->max = stats->count ? fmax(stats->max, value) : value;
 
-    double offset = value - tally->mean;
-    tally->mean += offset / (double)++tally->count;
-    tally->squares += offset * (value - tally->mean);
+    double offset = value - stats->mean;
+    stats->mean += offset / (double)++stats->count;
+    stats->squares += offset * (value - stats->mean);
 }
 
-double running_stats_stddev(const struct running_stats *tally)
+double running_stats_stddev(const struct running_stats *stats)
 {
-    return tally->count < 2 ? NAN : sqrt(tally->squares / (double)(tally->count - 1));
+    return stats->count < 2 ? NAN : sqrt(stats->squares / (double)(stats->count - 1));
 }
 
 /* Shell's sort: glibc's qsort calls malloc. */

@@ -8,10 +8,10 @@ struct running_stats {
     double mean, squares, min, max;
 };
 
-void running_stats_add(struct running_stats *tally, double value);
+void running_stats_add(struct running_stats *stats, double value);
 
 /* The sample's standard deviation; NAN below two values. */
-double running_stats_stddev(const struct running_stats *tally);
+double running_stats_stddev(const struct running_stats *stats);
 
 /* Sorts in place and allocates nothing, as a probe must. */
 void sort_doubles(double *values, size_t count);

@@ -17,9 +17,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NUMBER_SIZE = 64, MAX_WAITS_IN_VAIN = 4 };
+enum { NUMBER_SIZE = 64, MAX_TIMEOUTS = 4 };
 
-#define REWRITE_TAKES_AT_MOST (50 * MILLISECOND)
+#define REWRITE_TIMEOUT (50 * MILLISECOND)
 
 static char root[PATH_MAX];
 static bool is_chosen;
@@ -72,7 +72,7 @@ bool sysroot_is_live(void)
     return root[0] == '\0';
 }
 
-static int open_quietly(const char *path)
+static int open_under_root(const char *path)
 {
     char full[PATH_MAX];
     if (!text_format(full, sizeof full, "%s%s", root, path))
@@ -83,7 +83,7 @@ static int open_quietly(const char *path)
 
 int sysroot_open(const char *path)
 {
-    int fd = open_quietly(path);
+    int fd = open_under_root(path);
     return fd < 0 ? as_failure(error_set_system(fd, "cannot read %s", path)) : fd;
 }
 
@@ -98,15 +98,15 @@ bool sysroot_exists(const char *format, ...)
  * Some stay empty, so the whole process waits in vain only a few times. */
 static ssize_t read_when_written(int fd, char *text, size_t size)
 {
-    static atomic_int waits_in_vain;
+    static atomic_int timeouts;
     ssize_t length = file_read_text(fd, text, size);
-    if (length != 0 || sysroot_is_live() || waits_in_vain >= MAX_WAITS_IN_VAIN)
+    if (length != 0 || sysroot_is_live() || timeouts >= MAX_TIMEOUTS)
         return length;
 
-    for (int64_t end_ns = monotonic_ns() + REWRITE_TAKES_AT_MOST;
-         length == 0 && monotonic_ns() < end_ns; length = file_read_text(fd, text, size))
+    for (int64_t end_ns = monotonic_ns() + REWRITE_TIMEOUT; length == 0 && monotonic_ns() < end_ns;
+         length = file_read_text(fd, text, size))
         sleep_until(monotonic_ns() + 50 * MICROSECOND);
-    waits_in_vain += length == 0;
+    timeouts += length == 0;
     return length;
 }
 
@@ -213,7 +213,7 @@ int kernel_file_text(struct kernel_file *file, char *text, size_t size)
         return -ENOENT;
     if (file->fd >= 0 && kernel_file_was_replaced(file))
         file_close(&file->fd);
-    if (file->fd < 0 && (file->fd = open_quietly(file->path)) < 0)
+    if (file->fd < 0 && (file->fd = open_under_root(file->path)) < 0)
         return file->fd;
 
     ssize_t length = read_when_written(file->fd, text, size);

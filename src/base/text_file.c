@@ -94,7 +94,7 @@ ssize_t text_decode(struct text_decoder *decoder, char *bytes, size_t *size, cha
     return status < 0 ? status : (ssize_t)length;
 }
 
-static int read_text(FILE *file, const char *path, size_t most_mib, char **text, size_t *size)
+static int read_text(FILE *file, const char *path, size_t max_mib, char **text, size_t *size)
 {
     struct text_decoder decoder = {.name = path};
     char bytes[16 << 10];
@@ -108,22 +108,22 @@ static int read_text(FILE *file, const char *path, size_t most_mib, char **text,
         if (length < 0)
             return (int)length;
         (*text)[ *size += (size_t)length] = '\0';
-        if (*size > most_mib << 20)
-            return fail(-EFBIG, "%s is larger than the limit of %zu MiB", path, most_mib);
+        if (*size > max_mib << 20)
+            return fail(-EFBIG, "%s is larger than the limit of %zu MiB", path, max_mib);
     }
     if (ferror(file))
         return fail_errno("cannot read %s", path);
     return *size == 0 ? fail(-ENODATA, "%s is empty", path) : 0;
 }
 
-int text_file_read(const char *path, size_t most_mib, char **text, size_t *size)
+int text_file_read(const char *path, size_t max_mib, char **text, size_t *size)
 {
     *text = NULL;
     *size = 0;
     FILE *file = fopen(path, "re");
     if (!file)
         return fail_errno("cannot read %s", path);
-    int status = read_text(file, path, most_mib, text, size);
+    int status = read_text(file, path, max_mib, text, size);
     fclose(file);
     return status;
 }

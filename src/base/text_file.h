@@ -18,4 +18,4 @@ ssize_t text_decode(struct text_decoder *decoder, char *bytes, size_t *size, cha
 
 /* Reads a whole file or pipe. Gives UTF-8 with a NUL after it, to be freed even after a failure.
  * -ENODATA for an empty file, and -EFBIG beyond `most_mib`. */
-int text_file_read(const char *path, size_t most_mib, char **text, size_t *size);
+int text_file_read(const char *path, size_t max_mib, char **text, size_t *size);

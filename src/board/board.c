@@ -142,20 +142,20 @@ static struct prony_meter *find_among(struct prony_meter **meters, size_t count,
 }
 
 /* Where two sections offer one name: the living writer, then the better quality, then the rate. */
-static bool is_better(const struct prony_meter *offer, const struct prony_meter *held)
+static bool is_better(const struct prony_meter *candidate, const struct prony_meter *current)
 {
-    if (!held->section)
+    if (!current->section)
         return true;
-    if (offer->section->dead != held->section->dead)
-        return held->section->dead;
-    if (offer->record.quality != held->record.quality)
-        return offer->record.quality < held->record.quality;
-    return offer->period_ns < held->period_ns;
+    if (candidate->section->dead != current->section->dead)
+        return current->section->dead;
+    if (candidate->record.quality != current->record.quality)
+        return candidate->record.quality < current->record.quality;
+    return candidate->period_ns < current->period_ns;
 }
 
-static int offer_meter(struct prony_board *board, size_t sorted, const struct prony_meter *offer)
+static int bind_meter(struct prony_board *board, size_t sorted, const struct prony_meter *candidate)
 {
-    struct prony_meter *meter = find_among(board->meters, sorted, offer->record.name);
+    struct prony_meter *meter = find_among(board->meters, sorted, candidate->record.name);
     if (!meter) {
         struct prony_meter **place = APPEND(board->meters, board->meter_count);
         if (!place)
@@ -165,8 +165,8 @@ static int offer_meter(struct prony_board *board, size_t sorted, const struct pr
             return fail_no_memory();
         }
     }
-    if (is_better(offer, meter))
-        *meter = *offer;
+    if (is_better(candidate, meter))
+        *meter = *candidate;
     return 0;
 }
 
@@ -180,7 +180,7 @@ static int bind_section(struct prony_board *board, const struct section *section
     for (size_t i = 0; i < section->copy->ring_count; i++) {
         const struct ring_record *ring = &section->rings[i];
         for (size_t column = 0; status == 0 && column < ring->meter_count; column++) {
-            struct prony_meter offer = {
+            struct prony_meter candidate = {
                 .section = section,
                 .ring = ring_at(section->header, ring),
                 .column = column,
@@ -188,9 +188,9 @@ static int bind_section(struct prony_board *board, const struct section *section
                 .columns = columns,
                 .record = columns[column],
             };
-            offer.ring.time_shift_ns = our_offset_ns - (uint64_t)section->copy->time_offset_ns;
-            if (offer.record.scope < SCOPE_KINDS) /* else a later version has added it */
-                status = offer_meter(board, sorted, &offer);
+            candidate.ring.time_shift_ns = our_offset_ns - (uint64_t)section->copy->time_offset_ns;
+            if (candidate.record.scope < SCOPE_KINDS) /* else a later version has added it */
+                status = bind_meter(board, sorted, &candidate);
         }
         columns += ring->meter_count;
     }

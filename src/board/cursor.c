@@ -16,12 +16,12 @@ static bool is_on_ring_of(const struct prony_cursor *cursor, const struct prony_
 static int move_to_ring(struct prony_cursor *cursor)
 {
     const struct prony_meter *meter = cursor->meter;
-    uint64_t *room = calloc(2 * meter->ring.columns, sizeof *room);
-    if (!room)
+    uint64_t *buffer = calloc(2 * meter->ring.columns, sizeof *buffer);
+    if (!buffer)
         return fail_no_memory();
-    free(cursor->room);
-    cursor->room = cursor->words = room;
-    cursor->spare = room + meter->ring.columns;
+    free(cursor->buffer);
+    cursor->buffer = cursor->words = buffer;
+    cursor->spare = buffer + meter->ring.columns;
     cursor->restarted = cursor->ring_offset != 0;
     cursor->has_frame = false;
     cursor->next = 0;
@@ -49,7 +49,7 @@ void prony_cursor_close(struct prony_cursor *cursor)
 {
     if (!cursor)
         return;
-    free(cursor->room);
+    free(cursor->buffer);
     free(cursor);
 }
 

@@ -11,7 +11,7 @@ struct prony_cursor {
     bool restarted; /* since the last frame that was handed over */
     bool has_frame;
     uint64_t *words, *spare; /* the current frame, by column; and room to copy the next */
-    uint64_t *room;          /* holds both */
+    uint64_t *buffer;        /* holds both */
 };
 
 /* Goes back to the oldest frame that the ring still holds. */

@@ -6,8 +6,8 @@
 /* A reader loses a race only if the writer laps the whole ring meanwhile. */
 enum { READ_ATTEMPTS = 16 };
 
-enum { OVERDUE_PERIODS = 3 };
-#define OVERDUE_GRACE (100 * MILLISECOND)
+enum { STALE_PERIODS = 3 };
+#define STALE_GRACE (100 * MILLISECOND)
 
 const char *prony_meter_name(const struct prony_meter *meter)
 {
@@ -53,7 +53,7 @@ uint64_t meter_staleness(const struct prony_meter *meter, int64_t time_ns)
         return 0;
     /* The coarse clock is a plain load from the vDSO, whatever the clock source. */
     int64_t age_ns = clock_ns(CLOCK_MONOTONIC_COARSE) - time_ns;
-    return age_ns > OVERDUE_PERIODS * meter->period_ns + OVERDUE_GRACE ? PRONY_STALE : 0;
+    return age_ns > STALE_PERIODS * meter->period_ns + STALE_GRACE ? PRONY_STALE : 0;
 }
 
 static inline struct prony_reading read_newest(const struct prony_meter *meter)
@@ -117,35 +117,35 @@ double ratio_between(const struct meter_record *ratio, const struct meter_record
 }
 
 /* Walks back from a frame, reading one column or, for a ratio, two. */
-struct look_back {
+struct reverse_scan {
     const struct ring *ring;
     uint64_t sequence;
     int64_t since_ns;
     size_t frames;
 };
 
-static bool step_back(struct look_back *walk, int32_t above, int32_t below,
+static bool step_back(struct reverse_scan *scan, int32_t above, int32_t below,
                       struct ratio_point *point)
 {
     int64_t time_ns;
-    if (walk->frames > walk->ring->mask ||
-        !ring_read(walk->ring, walk->sequence, (size_t)above, 1, &time_ns, &point->numerator))
+    if (scan->frames > scan->ring->mask ||
+        !ring_read(scan->ring, scan->sequence, (size_t)above, 1, &time_ns, &point->numerator))
         return false;
     point->denominator = (uint64_t)time_ns;
     if (below >= 0 &&
-        !ring_read(walk->ring, walk->sequence, (size_t)below, 1, &time_ns, &point->denominator))
+        !ring_read(scan->ring, scan->sequence, (size_t)below, 1, &time_ns, &point->denominator))
         return false;
 
     /* The frame at or before the span's start is the last that is needed. */
-    walk->sequence = walk->frames++ > 0 && time_ns <= walk->since_ns ? 0 : walk->sequence - 1;
+    scan->sequence = scan->frames++ > 0 && time_ns <= scan->since_ns ? 0 : scan->sequence - 1;
     return true;
 }
 
-static double average_ratio(struct look_back *walk, const struct meter_record *ratio,
+static double average_ratio(struct reverse_scan *scan, const struct meter_record *ratio,
                             const struct meter_record *columns)
 {
     struct ratio_point point, first = {0}, last = {0};
-    for (bool found = false; step_back(walk, ratio->numerator, ratio->denominator, &point);) {
+    for (bool found = false; step_back(scan, ratio->numerator, ratio->denominator, &point);) {
         if (!is_known_point(point))
             continue;
         first = point;
@@ -155,13 +155,13 @@ static double average_ratio(struct look_back *walk, const struct meter_record *r
     return ratio_between(ratio, columns, first, last);
 }
 
-static double average_gauge(struct look_back *walk, size_t column)
+static double average_gauge(struct reverse_scan *scan, size_t column)
 {
     struct ratio_point point;
     double sum = 0, count = 0;
-    while (step_back(walk, (int32_t)column, COLUMN_TIME, &point)) {
+    while (step_back(scan, (int32_t)column, COLUMN_TIME, &point)) {
         double value = gauge_value(point.numerator);
-        if (!isnan(value) && (walk->frames == 1 || (int64_t)point.denominator > walk->since_ns)) {
+        if (!isnan(value) && (scan->frames == 1 || (int64_t)point.denominator > scan->since_ns)) {
             sum += value;
             count++;
         }
@@ -176,7 +176,7 @@ int prony_meter_average(const struct prony_meter *meter, int64_t span_ns,
     if (reading->sequence == 0)
         return -ENODATA;
 
-    struct look_back walk = {
+    struct reverse_scan scan = {
         .ring = &meter->ring,
         .sequence = reading->sequence,
         .since_ns = reading->time_ns - (span_ns > 0 ? span_ns : 0),
@@ -184,11 +184,11 @@ int prony_meter_average(const struct prony_meter *meter, int64_t span_ns,
     if (meter->record.kind == PRONY_COUNTER) {
         struct meter_record rate = {
             .numerator = (int32_t)meter->column, .denominator = COLUMN_TIME, .factor = 1};
-        reading->value = average_ratio(&walk, &rate, meter->columns);
+        reading->value = average_ratio(&scan, &rate, meter->columns);
     } else if (meter->record.numerator != COLUMN_NONE) {
-        reading->value = average_ratio(&walk, &meter->record, meter->columns);
+        reading->value = average_ratio(&scan, &meter->record, meter->columns);
     } else {
-        reading->value = average_gauge(&walk, meter->column);
+        reading->value = average_gauge(&scan, meter->column);
     }
     return isnan(reading->value) ? -ENODATA : 0;
 }

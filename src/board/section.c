@@ -26,7 +26,7 @@ static bool is_counter_column(const struct meter_record *columns, size_t count, 
     return column >= 0 && (size_t)column < count && columns[column].kind == PRONY_COUNTER;
 }
 
-static bool is_sound_meter(const struct meter_record *columns, size_t count, size_t column)
+static bool is_valid_meter(const struct meter_record *columns, size_t count, size_t column)
 {
     const struct meter_record *meter = &columns[column];
     if (!is_printable(meter->name, sizeof meter->name) || !is_plain_name(meter->name, ".") ||
@@ -60,7 +60,7 @@ static int check_rings(const struct section *section)
             ring->offset > section->size || ring_size(ring) > section->size - ring->offset)
             return corrupt("a ring lies outside its place in the file");
         for (size_t column = 0; column < ring->meter_count; column++)
-            if (!is_sound_meter(section->meters + first, ring->meter_count, column))
+            if (!is_valid_meter(section->meters + first, ring->meter_count, column))
                 return corrupt("a meter's description is malformed");
         used = ring->offset + ring_size(ring);
         first += ring->meter_count;

@@ -13,7 +13,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { FEWEST_FRAMES = 64, FRAMES_WITHOUT_RHYTHM = 1024 };
+enum { MIN_FRAMES = 64, APERIODIC_FRAMES = 1024 };
 
 #define RING_SPAN (2 * SECOND)
 
@@ -24,15 +24,15 @@ struct section_writer {
     pid_t pid;
     int directory_fd, lock_fd, fd;
     bool published;
-    char name[NAME_MAX], lock_name[NAME_MAX], draft_name[NAME_MAX];
+    char name[NAME_MAX], lock_name[NAME_MAX], temporary_name[NAME_MAX];
 };
 
 static uint32_t capacity_for(int64_t period_ns)
 {
     if (period_ns == 0)
-        return FRAMES_WITHOUT_RHYTHM;
+        return APERIODIC_FRAMES;
     /* Two more: the span has a frame at each end, and the writer is at work on another. */
-    uint32_t capacity = FEWEST_FRAMES;
+    uint32_t capacity = MIN_FRAMES;
     while (capacity < SECTION_MAX_BYTES && capacity < RING_SPAN / period_ns + 2)
         capacity *= 2;
     return capacity;
@@ -77,7 +77,7 @@ static int lay_out(const struct section_plan *plan, struct section_header *heade
 }
 
 /* The lock has a private file, so that no reader can hold it against the next writer. */
-static int claim_name(struct section_writer *writer, const struct section_location *place)
+static int lock_section(struct section_writer *writer, const struct section_location *place)
 {
     struct stat status = {0};
     while (status.st_nlink == 0) { /* a closing writer removes the file that we may have locked */
@@ -96,23 +96,23 @@ static int claim_name(struct section_writer *writer, const struct section_locati
     return 0;
 }
 
-static int create_draft(struct section_writer *writer, const struct section_location *place)
+static int create_temporary(struct section_writer *writer, const struct section_location *place)
 {
     text_format(writer->name, NAME_MAX, "%s" SECTION_SUFFIX, place->name);
     text_format(writer->lock_name, NAME_MAX, ".%s.lock", place->name);
-    text_format(writer->draft_name, NAME_MAX, ".%s.draft", place->name);
+    text_format(writer->temporary_name, NAME_MAX, ".%s.draft", place->name);
 
     struct stat directory;
     if (mkdir(place->directory, 0755) < 0 && errno != EEXIST)
         return fail_errno("cannot create the board %s", place->directory);
     if ((writer->directory_fd = board_directory_open(place->directory, &directory)) < 0)
         return writer->directory_fd;
-    int status = claim_name(writer, place);
+    int status = lock_section(writer, place);
     if (status < 0)
         return status;
 
-    unlinkat(writer->directory_fd, writer->draft_name, 0);
-    writer->fd = openat(writer->directory_fd, writer->draft_name,
+    unlinkat(writer->directory_fd, writer->temporary_name, 0);
+    writer->fd = openat(writer->directory_fd, writer->temporary_name,
                         O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     /* Readers ask about this lock to learn whether we live. */
     struct flock alive = {.l_type = F_WRLCK};
@@ -134,7 +134,7 @@ static int build(struct section_writer *writer, const struct section_plan *plan)
     if (status < 0)
         return status;
     writer->size = header.file_size;
-    if (plan->place.directory && (status = create_draft(writer, &plan->place)) < 0)
+    if (plan->place.directory && (status = create_temporary(writer, &plan->place)) < 0)
         return status;
 
     char *bytes = mmap(NULL, writer->size, PROT_READ | PROT_WRITE,
@@ -153,7 +153,8 @@ static int build(struct section_writer *writer, const struct section_plan *plan)
 
     if (writer->fd < 0)
         return 0;
-    if (renameat(writer->directory_fd, writer->draft_name, writer->directory_fd, writer->name) < 0)
+    if (renameat(writer->directory_fd, writer->temporary_name, writer->directory_fd, writer->name) <
+        0)
         return fail_errno("cannot publish %s/%s", plan->place.directory, writer->name);
     writer->published = true;
     return 0;
@@ -185,8 +186,8 @@ void section_writer_close(struct section_writer *writer)
         if (writer->header)
             atomic_store(&writer->header->closed, 1);
         if (writer->lock_fd >= 0) {
-            unlinkat(writer->directory_fd, writer->published ? writer->name : writer->draft_name,
-                     0);
+            unlinkat(writer->directory_fd,
+                     writer->published ? writer->name : writer->temporary_name, 0);
             unlinkat(writer->directory_fd, writer->lock_name, 0);
         }
     }

@@ -58,7 +58,7 @@ static const struct source_context *daemon_as_remedy(const struct sampler *sampl
     return NULL;
 }
 
-static void explain_silence(const struct slot *slot, char *text, size_t size)
+static void explain_no_value(const struct slot *slot, char *text, size_t size)
 {
     const struct slot *origin = slot;
     while (origin->input_count > 0 && !origin->context->source->silence)
@@ -73,7 +73,7 @@ void sampler_explain(const struct sampler *sampler, const char *name, char *text
     const struct catalog *catalog = sampler_catalog(sampler);
     const struct slot *slot = catalog_find(catalog, name);
     if (slot) {
-        explain_silence(slot, text, size);
+        explain_no_value(slot, text, size);
         return;
     }
     const struct source_context *context = most_informative(sampler, name);

@@ -4,8 +4,8 @@
 #include "source/source.h"
 
 /* Summed over many CPUs, these would overflow 64 bits within a machine's uptime. */
-#define VAST_QUANTITIES "clock_cycles clock_time_s cycles instructions flops"
-enum { FEW_CPUS = 8, COARSER = 1000 };
+#define LARGE_QUANTITIES "clock_cycles clock_time_s cycles instructions flops"
+enum { FEW_CPUS = 8, SCALE_DIVISOR = 1000 };
 
 const struct source rollup_source = {.name = "sum"};
 
@@ -70,8 +70,8 @@ static void declare_sum(struct source_context *context, const struct slot *part)
     include_parts(total, context->catalog, quantity);
     if (strcmp(quantity, "energy_j") == 0) /* memory is outside the package's own figure */
         include_parts(total, context->catalog, "dram_energy_j");
-    if (total->input_count > FEW_CPUS && has_word(VAST_QUANTITIES, quantity))
-        total->record.scale *= COARSER;
+    if (total->input_count > FEW_CPUS && has_word(LARGE_QUANTITIES, quantity))
+        total->record.scale *= SCALE_DIVISOR;
 }
 
 static struct slot *sum_of(const struct source_context *context, const struct slot *part)
@@ -95,13 +95,13 @@ static void declare_system_ratio(struct source_context *context, const struct sl
     }
 }
 
-static void declare_level(struct source_context *context, const struct slot *part)
+static void declare_gauge_total(struct source_context *context, const struct slot *part)
 {
     if (!has_word("temp_c clock_mhz", quantity_of(part)))
         return;
-    struct slot *level = declare_gauge(context, SYSTEM_SCOPE, quantity_of(part));
-    if (level)
-        include_parts(level, context->catalog, quantity_of(part));
+    struct slot *total = declare_gauge(context, SYSTEM_SCOPE, quantity_of(part));
+    if (total)
+        include_parts(total, context->catalog, quantity_of(part));
 }
 
 void rollups_declare(struct source_context *context)
@@ -117,13 +117,13 @@ void rollups_declare(struct source_context *context)
         else if (part->numerator)
             declare_system_ratio(context, part);
         else
-            declare_level(context, part);
+            declare_gauge_total(context, part);
     }
 }
 
 /* A CPU that is offline adds nothing. A package that is silent leaves a hole in the total, but its
  * memory does so only once it has counted: some boards list memory, and never measure it. */
-static bool is_missed(const struct slot *total, const struct slot *part, uint64_t word)
+static bool leaves_gap(const struct slot *total, const struct slot *part, uint64_t word)
 {
     return part->record.scope == SCOPE_PACKAGE &&
            ((word != WORD_UNKNOWN && word > 0) ||
@@ -133,40 +133,40 @@ static bool is_missed(const struct slot *total, const struct slot *part, uint64_
 static void update_sum(struct slot *total)
 {
     uint64_t sum = 0, remainders = 0, divisor = 1;
-    bool any = false, holed = false;
+    bool any = false, has_gap = false;
     for (size_t i = 0; i < total->input_count; i++) {
         const struct slot *part = total->inputs[i];
         uint64_t word = atomic_load_explicit(&part->last, memory_order_relaxed);
         bool known = atomic_load_explicit(&part->was_known, memory_order_relaxed);
-        holed |= !known && is_missed(total, part, word);
+        has_gap |= !known && leaves_gap(total, part, word);
         if (word == WORD_UNKNOWN)
             continue;
         any |= known;
         if (total->record.scale > part->record.scale) {
-            divisor = COARSER;
-            remainders += word % COARSER;
-            word /= COARSER;
+            divisor = SCALE_DIVISOR;
+            remainders += word % SCALE_DIVISOR;
+            word /= SCALE_DIVISOR;
         }
         sum += word;
     }
     total->word = sum + remainders / divisor;
-    total->known = any && !holed;
+    total->known = any && !has_gap;
 }
 
-static void update_level(struct slot *level)
+static void update_gauge_total(struct slot *total)
 {
-    double sum = 0, count = 0, most = -INFINITY;
-    for (size_t i = 0; i < level->input_count; i++) {
-        const struct slot *part = level->inputs[i];
+    double sum = 0, count = 0, max = -INFINITY;
+    for (size_t i = 0; i < total->input_count; i++) {
+        const struct slot *part = total->inputs[i];
         if (!atomic_load_explicit(&part->was_known, memory_order_relaxed))
             continue;
         double value = gauge_value(atomic_load_explicit(&part->last, memory_order_relaxed));
         sum += value;
         count++;
-        most = fmax(most, value);
+        max = fmax(max, value);
     }
     if (count > 0)
-        slot_set(level, strcmp(level->record.unit, "C") == 0 ? most : sum / count);
+        slot_set(total, strcmp(total->record.unit, "C") == 0 ? max : sum / count);
 }
 
 void rollup_update(struct slot *slot)
@@ -174,5 +174,5 @@ void rollup_update(struct slot *slot)
     if (slot->record.kind == PRONY_COUNTER)
         update_sum(slot);
     else
-        update_level(slot);
+        update_gauge_total(slot);
 }

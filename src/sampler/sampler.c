@@ -158,7 +158,7 @@ static int add_to_group(struct sampler *sampler, struct open_source *source)
 }
 
 /* A total is made where its first part is. */
-static struct open_source *maker_of(const struct sampler *sampler, const struct slot *slot)
+static struct open_source *producer_of(const struct sampler *sampler, const struct slot *slot)
 {
     while (slot->context == &sampler->rollups.context)
         slot = slot->inputs[0];
@@ -171,16 +171,16 @@ static int assign_groups(struct sampler *sampler)
         struct slot *slot = sampler->catalog.slots[i];
         if (!slot->needed)
             continue;
-        struct open_source *maker = maker_of(sampler, slot);
-        int status = maker->group ? 0 : add_to_group(sampler, maker);
+        struct open_source *producer = producer_of(sampler, slot);
+        int status = producer->group ? 0 : add_to_group(sampler, producer);
         if (status < 0)
             return status;
 
-        struct slot **place = APPEND(maker->group->slots, maker->group->slot_count);
+        struct slot **place = APPEND(producer->group->slots, producer->group->slot_count);
         if (!place)
             return fail_no_memory();
         *place = slot;
-        slot->column = (int32_t)maker->group->slot_count - 1;
+        slot->column = (int32_t)producer->group->slot_count - 1;
         if (slot->numerator) {
             slot->record.numerator = slot->numerator->column;
             slot->record.denominator = slot->denominator ? slot->denominator->column : COLUMN_TIME;

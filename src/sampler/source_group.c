@@ -43,9 +43,10 @@ static void update_ratio(struct slot *ratio, const struct source_group *group, i
     }
     /* The last frame may follow the one before at once. A rate over such a sliver is mostly noise.
      */
-    bool is_sliver = edge == EDGE_LAST && !ratio->denominator && ratio->was_known &&
-                     point.denominator - ratio->point.denominator < (uint64_t)group->period_ns / 2;
-    if (ratio->has_point && !is_sliver)
+    bool is_too_short =
+        edge == EDGE_LAST && !ratio->denominator && ratio->was_known &&
+        point.denominator - ratio->point.denominator < (uint64_t)group->period_ns / 2;
+    if (ratio->has_point && !is_too_short)
         slot_set(ratio,
                  ratio_of_points(ratio->record.factor, ratio->numerator->record.scale,
                                  ratio->denominator ? ratio->denominator->record.scale : 1e-9,

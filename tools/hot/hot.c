@@ -51,14 +51,14 @@ static json_t *hot_to_json(const struct temperature_table *table)
 static void print_hot(FILE *stream, struct temperature_table *table)
 {
     struct text_table text =
-        heat_text_table(stream, table, (struct table_column){"-", ALIGN_LEFT, 7});
+        temperature_text_table(stream, table, (struct table_column){"-", ALIGN_LEFT, 7});
     table_print_headings(&text);
     TABLE_ADD_CELLS(&text, "PROCHOT");
     for (const struct temperature_column *column = table->columns; column < table->end; column++)
         TABLE_ADD_CELLS(&text, format_fixed(limit_c(table, column), 0, "").text);
     table_end_row(&text);
     TABLE_ADD_CELLS(&text, "Celsius");
-    heat_add_temperatures(&text, table);
+    temperature_add_cells(&text, table);
     TABLE_ADD_CELLS(&text, "Flags");
     for (const struct temperature_column *column = table->columns; column < table->end; column++)
         table_add_cell(&text, NULL, column->status ? "%x" : "-",

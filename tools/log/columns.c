@@ -4,14 +4,14 @@
 
 #include <stdlib.h>
 
-#define NO_PLACE SIZE_MAX
+#define NOT_IN_ROW SIZE_MAX
 
 struct log_column {
     /* What every row needs comes first. */
     uint64_t generation; /* of the writer that fills it */
-    size_t place;        /* in the row */
+    size_t index;        /* in the row */
     uint64_t total, offset;
-    bool is_counter, needs_offset, is_adopted;
+    bool is_counter, needs_offset, is_bound;
     struct meter_record record;
 };
 
@@ -37,7 +37,7 @@ static bool have_same_description(const struct meter_record *a, const struct met
            a->high == b->high && strcmp(a->source, b->source) == 0;
 }
 
-static void hand_over(struct log_column *column, const struct frame_stream *stream)
+static void bind_column(struct log_column *column, const struct frame_stream *stream)
 {
     if (column->generation != stream->generation) {
         column->generation = stream->generation;
@@ -45,7 +45,7 @@ static void hand_over(struct log_column *column, const struct frame_stream *stre
         /* What a writer counted before we came to it must not show as a leap. */
         column->needs_offset = column->total > 0 && !stream->saw_start;
     }
-    column->is_adopted = true;
+    column->is_bound = true;
 }
 
 static struct log_column *column_for(struct log_table *table, size_t sorted,
@@ -55,7 +55,7 @@ static struct log_column *column_for(struct log_table *table, size_t sorted,
                                                  sizeof *table->columns, compare_name_to_column)
                                        : NULL;
     struct log_column *column = found ? *found : NULL;
-    if (column && column->place != NO_PLACE && have_same_description(&column->record, record))
+    if (column && column->index != NOT_IN_ROW && have_same_description(&column->record, record))
         return column;
     if (table->row && !recording_writer_can_rotate(table->writer))
         return NULL;
@@ -76,7 +76,7 @@ size_t log_table_bind(struct log_table *table, const struct frame_stream *stream
     size_t sorted = table->count, left_out = 0;
     for (struct column_link *link = links; link < links + count; link++) {
         if ((link->to = column_for(table, sorted, &stream->records[link->from])))
-            hand_over(link->to, stream);
+            bind_column(link->to, stream);
         else
             left_out++;
     }
@@ -85,7 +85,7 @@ size_t log_table_bind(struct log_table *table, const struct frame_stream *stream
     return left_out;
 }
 
-static void empty_row(struct log_table *table)
+static void clear_row(struct log_table *table)
 {
     static_assert(WORD_UNKNOWN == UINT64_MAX, "all its bytes are alike");
     memset(table->row, 0xff, table->width * sizeof *table->row);
@@ -97,14 +97,14 @@ static void lay_out(struct log_table *table)
     table->width = 0;
     for (size_t i = 0; i < table->count; i++) {
         struct log_column *column = table->columns[i];
-        column->place = column->is_adopted ? table->width++ : NO_PLACE;
-        if (column->is_adopted)
-            records[column->place] = column->record;
+        column->index = column->is_bound ? table->width++ : NOT_IN_ROW;
+        if (column->is_bound)
+            records[column->index] = column->record;
     }
     recording_writer_set_meters(table->writer, records, table->width);
     free(records);
     table->row = must(reallocarray(table->row, table->count, sizeof *table->row));
-    empty_row(table);
+    clear_row(table);
 }
 
 void log_table_rebuild(struct log_table *table)
@@ -113,7 +113,7 @@ void log_table_rebuild(struct log_table *table)
         lay_out(table);
     table->has_changed = false;
     for (size_t i = 0; i < table->count; i++)
-        table->columns[i]->is_adopted = false;
+        table->columns[i]->is_bound = false;
 }
 
 static inline uint64_t running_total(struct log_column *column, uint64_t word)
@@ -135,7 +135,7 @@ bool log_table_fill(struct log_table *table, const struct frame_stream *stream,
             continue;
         has_columns = true;
         if (word != WORD_UNKNOWN)
-            table->row[column->place] = column->is_counter ? running_total(column, word) : word;
+            table->row[column->index] = column->is_counter ? running_total(column, word) : word;
     }
     return has_columns;
 }
@@ -143,7 +143,7 @@ bool log_table_fill(struct log_table *table, const struct frame_stream *stream,
 int log_table_write(struct log_table *table, int64_t time_ns)
 {
     int status = recording_writer_add_row(table->writer, time_ns, table->row);
-    empty_row(table);
+    clear_row(table);
     return status;
 }
 

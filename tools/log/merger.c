@@ -11,8 +11,8 @@
 
 struct merge_input {
     struct frame_stream stream;
-    struct column_link *links, *offered; /* in use; and as the boards have them now */
-    size_t link_count, offered_count;
+    struct column_link *links, *next_links; /* in use; and as the boards have them now */
+    size_t link_count, next_link_count;
     bool is_new; /* its links have yet to be adopted */
 };
 
@@ -46,7 +46,7 @@ static int64_t choose_start(const struct merger *merger, const struct connection
     return time_ns && !meter_staleness(fastest, time_ns) ? time_ns : monotonic_ns();
 }
 
-static int offer(struct merger *merger, const struct prony_meter *meter)
+static int add_link(struct merger *merger, const struct prony_meter *meter)
 {
     struct merge_input *input = merger->inputs, *end = input + merger->count;
     while (input < end &&
@@ -61,24 +61,24 @@ static int offer(struct merger *merger, const struct prony_meter *meter)
         input = PUSH(merger->inputs, merger->count);
         input->stream = stream;
     }
-    PUSH(input->offered, input->offered_count)->from = meter->column;
+    PUSH(input->next_links, input->next_link_count)->from = meter->column;
     return 0;
 }
 
-static void accept_offer(struct merge_input *input)
+static void update_links(struct merge_input *input)
 {
-    if (input->offered_count == 0) {
+    if (input->next_link_count == 0) {
         stream_retire(&input->stream);
-    } else if (input->offered_count != input->link_count) {
+    } else if (input->next_link_count != input->link_count) {
         struct column_link *old = input->links;
-        input->links = input->offered;
-        input->link_count = input->offered_count;
+        input->links = input->next_links;
+        input->link_count = input->next_link_count;
         input->is_new = true;
-        input->offered = old;
+        input->next_links = old;
     }
-    free(input->offered);
-    input->offered = NULL;
-    input->offered_count = 0;
+    free(input->next_links);
+    input->next_links = NULL;
+    input->next_link_count = 0;
 }
 
 int merger_follow(struct merger *merger, const struct connection *connection)
@@ -89,9 +89,9 @@ int merger_follow(struct merger *merger, const struct connection *connection)
     int status = 0;
     const struct prony_meter *meter;
     for (size_t at = 0; status == 0 && (meter = next_selected(merger, connection, &at));)
-        status = offer(merger, meter);
+        status = add_link(merger, meter);
     for (size_t i = 0; i < merger->count; i++)
-        accept_offer(&merger->inputs[i]);
+        update_links(&merger->inputs[i]);
     return status;
 }
 

@@ -80,11 +80,11 @@ int temperature_table_open(struct temperature_table *table, const struct machine
 
 double temperature_average_c(const struct temperature_table *table)
 {
-    struct running_stats tally = {0};
+    struct running_stats stats = {0};
     for (const struct temperature_column *column = table->columns; column < table->end; column++)
         if (!isnan(summary_latest(column->temp)))
-            running_stats_add(&tally, summary_latest(column->temp));
-    return tally.count > 0 ? tally.mean : NAN;
+            running_stats_add(&stats, summary_latest(column->temp));
+    return stats.count > 0 ? stats.mean : NAN;
 }
 
 json_t *temperature_column_to_json(const struct temperature_column *column)
@@ -95,8 +95,8 @@ json_t *temperature_column_to_json(const struct temperature_column *column)
                           record ? record->name : NULL, "source", record ? record->source : NULL));
 }
 
-struct text_table heat_text_table(FILE *stream, struct temperature_table *table,
-                                  struct table_column lead)
+struct text_table temperature_text_table(FILE *stream, struct temperature_table *table,
+                                         struct table_column lead)
 {
     size_t skipped = !lead.heading;
     *table->layout = lead;
@@ -104,7 +104,7 @@ struct text_table heat_text_table(FILE *stream, struct temperature_table *table,
                         (size_t)(table->end - table->columns) + 1 - skipped);
 }
 
-void heat_add_temperatures(struct text_table *text, const struct temperature_table *table)
+void temperature_add_cells(struct text_table *text, const struct temperature_table *table)
 {
     for (const struct temperature_column *column = table->columns; column < table->end; column++)
         TABLE_ADD_CELLS(text, format_fixed(summary_latest(column->temp), 0, "").text);

@@ -32,8 +32,8 @@ int temperature_explain(const struct temperature_table *table);
 json_t *temperature_column_to_json(const struct temperature_column *column);
 
 /* A column for each CPU, after `lead` unless that has no heading. */
-struct text_table heat_text_table(FILE *stream, struct temperature_table *table,
-                                  struct table_column lead);
+struct text_table temperature_text_table(FILE *stream, struct temperature_table *table,
+                                         struct table_column lead);
 
 /* Ends the row with each CPU's temperature. */
-void heat_add_temperatures(struct text_table *text, const struct temperature_table *table);
+void temperature_add_cells(struct text_table *text, const struct temperature_table *table);

@@ -11,7 +11,8 @@ static struct text_table temp_table(FILE *stream, struct temperature_table *tabl
                                                    {"AvgTemp(C)", ALIGN_RIGHT}};
     if (request->average)
         return script_table(stream, averages + !request->util, 1 + request->util);
-    return heat_text_table(stream, table, request->util ? *averages : (struct table_column){0});
+    return temperature_text_table(stream, table,
+                                  request->util ? *averages : (struct table_column){0});
 }
 
 static void print_temp_row(struct text_table *text, const struct temperature_table *table,
@@ -22,7 +23,7 @@ static void print_temp_row(struct text_table *text, const struct temperature_tab
     if (request->average)
         TABLE_ADD_ROW(text, format_fixed(temperature_average_c(table), 1, "").text);
     else
-        heat_add_temperatures(text, table);
+        temperature_add_cells(text, table);
 }
 
 static json_t *temp_row_to_json(const struct temperature_table *table,
