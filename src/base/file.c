@@ -8,8 +8,8 @@
 
 ssize_t file_read_text(int fd, char *text, size_t size)
 {
-    /* The kernel hands over at most about a page of a listing at a time. Anything much shorter
-     * is the end, which saves a second call for nearly every file. */
+    /* The kernel returns at most about a page per read. A much shorter read means the end of the
+     * file, which saves a second call for nearly every file. */
     enum { SHORT_READ = 1024 };
     size_t length = 0;
     ssize_t got;

@@ -1,4 +1,4 @@
-/* Sleeping on a word, between the threads of one process. */
+/* Futex wait and wake, between the threads of one process. */
 #pragma once
 
 #include "base/clock.h"

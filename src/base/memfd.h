@@ -1,5 +1,5 @@
-/* A memory file that a wrapping command offers to the programs that it runs. Inline, since the
- * preloaded library takes little else of ours. */
+/* Opens a memfd that a wrapping command shares with the programs that it runs. Inline, since the
+ * preloaded library does not link libprony. */
 #pragma once
 
 #include "base/text.h"

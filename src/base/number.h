@@ -27,7 +27,7 @@ static inline uint64_t bit_field(uint64_t value, unsigned high, unsigned low)
     return (value & (UINT64_MAX >> (63 - high))) >> low;
 }
 
-/* How far a counter has risen; one that fell has not risen. */
+/* A counter's increase; 0 if it decreased. */
 static inline uint64_t rise(uint64_t before, uint64_t after)
 {
     return after > before ? after - before : 0;

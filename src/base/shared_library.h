@@ -11,6 +11,6 @@ struct library_symbol {
     void *address; /* of the function pointer to fill */
 };
 
-/* Loads `soname` for good. The error names the Debian package that holds it. */
+/* Loads `soname` permanently. The error names the Debian package that holds it. */
 int shared_library_load(const char *soname, const char *package,
                         const struct library_symbol *symbols, size_t count);

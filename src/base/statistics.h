@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-/* Mean, spread and extremes of a stream. Start it zeroed. */
+/* Mean, variance, minimum and maximum of a stream (Welford's algorithm). Start it zeroed. */
 struct running_stats {
     size_t count;
     double mean, squares, min, max;

@@ -95,7 +95,7 @@ bool sysroot_exists(const char *format, ...)
 }
 
 /* The kernel's files are never empty, but a copy is for a moment whenever a script rewrites it.
- * Some stay empty, so the whole process waits in vain only a few times. */
+ * Some stay empty, so the process stops waiting after a few timeouts. */
 static ssize_t read_when_written(int fd, char *text, size_t size)
 {
     static atomic_int timeouts;

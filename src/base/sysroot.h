@@ -53,6 +53,6 @@ void kernel_file_close(struct kernel_file *file);
 /* Only under a sysroot: the kernel itself fails reads of a file that it has removed. */
 bool kernel_file_was_replaced(const struct kernel_file *file);
 
-/* These give zero or a negative errno, and leave no message: a sample has nobody to tell. */
+/* These give zero or a negative errno, and leave no message: a sample cannot report an error. */
 int kernel_file_text(struct kernel_file *file, char *text, size_t size);
 int kernel_file_number(struct kernel_file *file, int64_t *value);

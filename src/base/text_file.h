@@ -17,5 +17,5 @@ struct text_decoder {
 ssize_t text_decode(struct text_decoder *decoder, char *bytes, size_t *size, char *text);
 
 /* Reads a whole file or pipe. Gives UTF-8 with a NUL after it, to be freed even after a failure.
- * -ENODATA for an empty file, and -EFBIG beyond `most_mib`. */
+ * -ENODATA for an empty file, and -EFBIG beyond `max_mib`. */
 int text_file_read(const char *path, size_t max_mib, char **text, size_t *size);

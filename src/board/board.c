@@ -141,7 +141,7 @@ static struct prony_meter *find_among(struct prony_meter **meters, size_t count,
     return found ? *found : NULL;
 }
 
-/* Where two sections offer one name: the living writer, then the better quality, then the rate. */
+/* If two sections have one name: prefer a running writer, then quality, then rate. */
 static bool is_better(const struct prony_meter *candidate, const struct prony_meter *current)
 {
     if (!current->section)
@@ -209,7 +209,7 @@ static int bind_meters(struct prony_board *board)
     return status;
 }
 
-/* Says whether there was any to close. */
+/* Returns whether any section was closed. */
 static bool close_sections(struct section_list *list)
 {
     bool any = false;

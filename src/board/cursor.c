@@ -69,7 +69,7 @@ int prony_cursor_next(struct prony_cursor *cursor, struct prony_reading *reading
 
     for (int attempt = 0; attempt < NEXT_ATTEMPTS; attempt++) {
         uint64_t newest = ring_newest(ring), oldest = ring_oldest(ring, newest);
-        if (attempt > 0) /* we were lapped: leave the writer some room */
+        if (attempt > 0) /* overrun: skip well ahead of the writer */
             oldest += (newest - oldest) / 2;
         uint64_t sequence = cursor->next > oldest ? cursor->next : oldest;
         if (sequence > newest)

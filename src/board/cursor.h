@@ -1,16 +1,16 @@
-/* A cursor, which the rest of Prony may look into for a frame's exact words. */
+/* A cursor's fields, for code within Prony that needs a frame's raw words. */
 #pragma once
 
 #include "board/meter.h"
 
 struct prony_cursor {
     const struct prony_meter *meter;
-    uint64_t generation; /* with `ring_offset`, names the ring that `next` counts in */
+    uint64_t generation; /* with `ring_offset`, identifies the ring that `next` counts in */
     size_t ring_offset;
     uint64_t next;
-    bool restarted; /* since the last frame that was handed over */
+    bool restarted; /* since the last frame that was returned */
     bool has_frame;
-    uint64_t *words, *spare; /* the current frame, by column; and room to copy the next */
+    uint64_t *words, *spare; /* the current frame, by column; and space for the next */
     uint64_t *buffer;        /* holds both */
 };
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-/* A reader loses a race only if the writer laps the whole ring meanwhile. */
+/* A seqlock read fails only if the writer wraps around the whole ring buffer meanwhile. */
 enum { READ_ATTEMPTS = 16 };
 
 enum { STALE_PERIODS = 3 };

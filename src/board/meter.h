@@ -1,4 +1,4 @@
-/* A reader's handle on one meter, which the rest of Prony may look into. */
+/* The fields of a reader's handle on one meter, for code within Prony. */
 #pragma once
 
 #include "board/section.h"
@@ -21,7 +21,7 @@ struct ratio_point {
 bool ratio_point_of(const struct meter_record *ratio, const uint64_t *words, int64_t time_ns,
                     struct ratio_point *point);
 
-/* NAN where the denominator stood still. The second finds the scales in the ring's records. */
+/* NAN if the denominator did not increase. The second finds the scales in the ring's records. */
 double ratio_of_points(double factor, double numerator_scale, double denominator_scale,
                        struct ratio_point from, struct ratio_point to);
 double ratio_between(const struct meter_record *ratio, const struct meter_record *columns,

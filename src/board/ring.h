@@ -1,5 +1,6 @@
-/* The ring's protocol. A frame carries its own sequence number, which is 0 while it is being
- * written. The writer never touches the newest frame, so one that dies leaves that frame whole. */
+/* A ring buffer with one writer and any number of lock-free readers. Each frame is a seqlock: its
+ * sequence number is 0 while it is being written, and a reader checks it before and after copying.
+ * The writer never modifies the newest frame, so a crash leaves that frame intact. */
 #pragma once
 
 #include "board/format.h"
@@ -47,24 +48,25 @@ static inline void ring_write(const struct ring *ring, int64_t time_ns, const ui
     _Atomic uint64_t *frame = ring_frame(ring, sequence);
 
     atomic_store_explicit(&frame[FRAME_SEQUENCE], 0, memory_order_relaxed);
-    /* Whoever sees one of the new words also sees that the old frame is gone. */
+    /* A reader that sees any new word also sees the cleared sequence number. */
     atomic_thread_fence(memory_order_release);
     atomic_store_explicit(&frame[FRAME_TIME], (uint64_t)time_ns, memory_order_relaxed);
     for (size_t i = 0; i < ring->columns; i++)
         atomic_store_explicit(&frame[FRAME_VALUES + i], words[i], memory_order_relaxed);
 
-    /* Release: the words are in place before either number announces them. */
+    /* Release: the words are stored before either sequence number. */
     atomic_store_explicit(&frame[FRAME_SEQUENCE], sequence, memory_order_release);
     atomic_store_explicit(&ring->data->newest, sequence, memory_order_release);
 }
 
-/* Copies `count` words from column `first` of a frame. False if the ring does not hold it whole. */
+/* Copies `count` words from column `first` of a frame. False if it is missing or was overwritten.
+ */
 static inline bool ring_read(const struct ring *ring, uint64_t sequence, size_t first, size_t count,
                              int64_t *time_ns, uint64_t *words)
 {
     _Atomic uint64_t *frame = ring_frame(ring, sequence);
 
-    /* Acquire: the words are read after the number that announced them. */
+    /* Acquire: the words are read after the sequence number. */
     if (!sequence || atomic_load_explicit(&frame[FRAME_SEQUENCE], memory_order_acquire) != sequence)
         return false;
     *time_ns = (int64_t)(atomic_load_explicit(&frame[FRAME_TIME], memory_order_relaxed) +

@@ -215,7 +215,7 @@ bool section_check_writer(struct section *section)
     read_boot_id(boot_id);
     bool other_boot =
         *boot_id && *section->copy->boot_id && strcmp(boot_id, section->copy->boot_id) != 0;
-    /* A question, not a lock: only a descriptor open for writing can conflict with it. */
+    /* This only tests for the writer's lock, which needs a descriptor open for writing. */
     struct flock query = {.l_type = F_RDLCK};
     section->dead =
         other_boot || (fcntl(section->fd, F_OFD_GETLK, &query) == 0 && query.l_type == F_UNLCK);

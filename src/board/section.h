@@ -13,7 +13,7 @@ struct section {
     dev_t device;
     ino_t inode;
     char name[NAME_MAX + 1];
-    bool dead; /* as of the last look */
+    bool dead; /* as of the last section_check_writer() */
 
     /* The descriptions, copied before they were checked: the file may still change. */
     struct section_header *copy;
@@ -27,5 +27,5 @@ int section_open(int directory_fd, const struct stat *directory, const char *nam
 int section_adopt(struct section_header *header, struct section **section);
 void section_close(struct section *section);
 
-/* Asks the kernel whether the writer still lives. True if the answer has changed. */
+/* Checks whether the writer is still running. True if the answer has changed. */
 bool section_check_writer(struct section *section);

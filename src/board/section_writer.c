@@ -31,7 +31,7 @@ static uint32_t capacity_for(int64_t period_ns)
 {
     if (period_ns == 0)
         return APERIODIC_FRAMES;
-    /* Two more: the span has a frame at each end, and the writer is at work on another. */
+    /* Two more: the span has a frame at each end, and the writer is filling another. */
     uint32_t capacity = MIN_FRAMES;
     while (capacity < SECTION_MAX_BYTES && capacity < RING_SPAN / period_ns + 2)
         capacity *= 2;
@@ -114,13 +114,13 @@ static int create_temporary(struct section_writer *writer, const struct section_
     unlinkat(writer->directory_fd, writer->temporary_name, 0);
     writer->fd = openat(writer->directory_fd, writer->temporary_name,
                         O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    /* Readers ask about this lock to learn whether we live. */
+    /* Readers test this lock to learn whether the writer is running. */
     struct flock alive = {.l_type = F_WRLCK};
     bool for_group = (place->mode & S_IRGRP) && !(place->mode & S_IROTH);
     if (writer->fd < 0 || fcntl(writer->fd, F_OFD_SETLK, &alive) < 0 ||
         (for_group && fchown(writer->fd, (uid_t)-1, place->group) < 0) ||
         fchmod(writer->fd, place->mode) < 0 ||
-        /* Reserved now, since a full tmpfs would later answer a store with SIGBUS. */
+        /* Reserved now, since a full tmpfs would raise SIGBUS at a later store. */
         (errno = posix_fallocate(writer->fd, 0, (off_t)writer->size)) != 0)
         return fail_errno("cannot write %s/%s", place->directory, writer->name);
     return 0;
@@ -181,7 +181,7 @@ void section_writer_close(struct section_writer *writer)
 {
     if (!writer)
         return;
-    /* A forked child that tidies up must leave its parent's section alone. */
+    /* A forked child must not remove its parent's section. */
     if (writer->pid == getpid()) {
         if (writer->header)
             atomic_store(&writer->header->closed, 1);

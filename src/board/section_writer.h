@@ -26,7 +26,7 @@ struct section_plan {
 
 struct section_writer;
 
-/* The section appears complete, with no frames. -EBUSY: its name has a living writer. */
+/* The section appears complete, with no frames. -EBUSY: its name has a running writer. */
 int section_writer_create(const struct section_plan *plan, struct section_writer **writer);
 
 /* Marks the section closed and removes its file. */

@@ -20,7 +20,7 @@ static bool was_denied(const struct source_context *context)
     return context->status == -EACCES || context->status == -EPERM;
 }
 
-/* A denial is the most useful thing to hear: the sensor is there, and can be had. */
+/* A permission error is the most informative: the sensor exists, and access can be granted. */
 int failure_priority(const struct source_context *context)
 {
     if (was_denied(context))
@@ -47,7 +47,7 @@ static const struct source_context *most_informative(const struct sampler *sampl
     return best;
 }
 
-/* Where a sensor is closed to us and a daemon runs, its group is the way in. */
+/* If access to a sensor is denied and a daemon runs, the remedy is to join the daemon's group. */
 static const struct source_context *daemon_as_remedy(const struct sampler *sampler,
                                                      const struct source_context *denied)
 {

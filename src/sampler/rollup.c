@@ -19,7 +19,7 @@ static const char *quantity_of(const struct slot *slot)
     return meter_quantity(slot->record.name);
 }
 
-/* A total is as good as its worst part. */
+/* A total has the quality of its worst input. */
 static void include(struct slot *total, struct slot *part)
 {
     struct meter_record *record = &total->record;
@@ -121,8 +121,9 @@ void rollups_declare(struct source_context *context)
     }
 }
 
-/* A CPU that is offline adds nothing. A package that is silent leaves a hole in the total, but its
- * memory does so only once it has counted: some boards list memory, and never measure it. */
+/* A CPU that is offline adds nothing. A package with no reading makes the total unknown, but its
+ * memory does so only after it has had a nonzero value: some boards list memory, and never measure
+ * it. */
 static bool leaves_gap(const struct slot *total, const struct slot *part, uint64_t word)
 {
     return part->record.scope == SCOPE_PACKAGE &&

@@ -1,14 +1,14 @@
-/* The system's meters, from those of its parts. */
+/* Aggregates the meters of CPUs, cores and packages into system-wide meters. */
 #pragma once
 
 #include "source/source.h"
 
 /* For every counter of CPUs, cores, packages and the like, declares the system's sum, and the
- * ratios over such sums; and the hottest temperature. `feed` is the one that they will belong to.
+ * ratios over such sums; and the hottest temperature. They belong to `context`.
  */
 void rollups_declare(struct source_context *context);
 
-/* Works out a slot declared so, from its inputs' last frames. */
+/* Computes one of those slots from its inputs' last frames. */
 void rollup_update(struct slot *slot);
 
 extern const struct source rollup_source;

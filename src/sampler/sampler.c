@@ -103,7 +103,8 @@ static int open_sources(struct sampler *sampler, const struct machine *machine)
     return sampler->catalog.status < 0 ? fail_no_memory() : 0;
 }
 
-/* Inputs are declared before what is made of them, so one pass backwards reaches them all. */
+/* Inputs are declared before the meters derived from them, so one pass backwards reaches them all.
+ */
 static void mark_needed(struct sampler *sampler)
 {
     for (size_t i = sampler->catalog.count; i-- > 0;) {
@@ -157,7 +158,7 @@ static int add_to_group(struct sampler *sampler, struct open_source *source)
     return 0;
 }
 
-/* A total is made where its first part is. */
+/* A total is computed in the group of its first input. */
 static struct open_source *producer_of(const struct sampler *sampler, const struct slot *slot)
 {
     while (slot->context == &sampler->rollups.context)

@@ -39,7 +39,7 @@ void sampler_close(struct sampler *sampler);
 struct prony_board *sampler_board(const struct sampler *sampler);
 const struct catalog *sampler_catalog(const struct sampler *sampler);
 
-/* How each source fared, best first; NULL past the last. */
+/* Each source's context, with the result of opening it, best first; NULL past the last. */
 const struct source_context *sampler_source(const struct sampler *sampler, size_t index);
 size_t sampler_meters_from(const struct sampler *sampler, const struct source_context *context);
 

@@ -41,8 +41,7 @@ static void update_ratio(struct slot *ratio, const struct source_group *group, i
             ratio->has_point = false;
         return;
     }
-    /* The last frame may follow the one before at once. A rate over such a sliver is mostly noise.
-     */
+    /* The last frame may come just after the one before, which would make a rate mostly noise. */
     bool is_too_short =
         edge == EDGE_LAST && !ratio->denominator && ratio->was_known &&
         point.denominator - ratio->point.denominator < (uint64_t)group->period_ns / 2;

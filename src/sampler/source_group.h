@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 struct open_source {
-    struct source_context context; /* first, so that a slot's feed leads here */
+    struct source_context context; /* first, so that a slot's context can be cast to this */
     void *state;
     struct source_group *group; /* NULL where nothing needs it */
 };
@@ -17,7 +17,7 @@ struct source_group {
     bool is_slow;
     struct open_source **sources;
     size_t source_count;
-    struct slot **slots; /* by column; each comes after those that it is made from */
+    struct slot **slots; /* by column; each comes after its inputs */
     size_t slot_count;
     uint64_t *words;
     const struct ring *ring;

@@ -7,7 +7,7 @@
 #define NOT_IN_ROW SIZE_MAX
 
 struct log_column {
-    /* What every row needs comes first. */
+    /* The fields that every row uses come first. */
     uint64_t generation; /* of the writer that fills it */
     size_t index;        /* in the row */
     uint64_t total, offset;
@@ -42,7 +42,7 @@ static void bind_column(struct log_column *column, const struct frame_stream *st
     if (column->generation != stream->generation) {
         column->generation = stream->generation;
         column->offset = column->total;
-        /* What a writer counted before we came to it must not show as a leap. */
+        /* What a writer counted before we began to read it must not appear as a jump. */
         column->needs_offset = column->total > 0 && !stream->saw_start;
     }
     column->is_bound = true;

@@ -1,5 +1,5 @@
-/* A recording's columns. They outlast the writers that fill them, and counters go on from where
- * they were when another writer takes over. */
+/* A recording's columns. They outlive the writers that fill them, and a counter continues from its
+ * last value when another writer takes over. */
 #pragma once
 
 #include "log/frame_stream.h"
@@ -10,7 +10,7 @@ struct log_column;
 /* From a column of a ring to one of the table. */
 struct column_link {
     size_t from;
-    struct log_column *to; /* NULL until it is adopted, and for good if there is no room for it */
+    struct log_column *to; /* NULL until it is bound, or if the column cannot be added */
 };
 
 struct log_table {
@@ -24,12 +24,12 @@ struct log_table {
 
 void log_table_close(struct log_table *table);
 
-/* Gives the links' columns to this stream. Returns how many must be left out, because they are new
- * and the recording cannot go on in another file. */
+/* Binds the links' columns to this stream. Returns how many must be left out, because they are new
+ * and the recording cannot rotate to another file. */
 size_t log_table_bind(struct log_table *table, const struct frame_stream *stream,
                       struct column_link *links, size_t count);
 
-/* If adoption changed the columns, lays them out anew, with only those adopted since last time. */
+/* If binding changed the columns, lays them out again, with only those bound since last time. */
 void log_table_rebuild(struct log_table *table);
 
 /* Puts the stream's head in the row. False if none of its columns is in the recording. */

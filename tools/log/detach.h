@@ -1,4 +1,4 @@
-/* Going on in the background, with a failure to start still reported in the foreground. */
+/* Daemonises the process, but still reports a failure to start in the foreground. */
 #pragma once
 
 /* Returns only in a new process, in a session of its own, with a descriptor for detach_finish().
@@ -6,5 +6,5 @@
  * exits with 1 if the new one ends first. There must be no other threads. */
 int detach_begin(void);
 
-/* Lets go of the caller's input and output, and of standard error if it is a pipe. */
+/* Redirects standard input and output to /dev/null, and standard error too if it is a pipe. */
 void detach_finish(int fd);

@@ -15,7 +15,7 @@ static bool is_downsampled(const struct frame_stream *stream)
 static void seek(struct frame_stream *stream, int64_t start_ns)
 {
     uint64_t before = ring_search(&stream->ring, start_ns - stream->period_ns / 2);
-    /* With no rhythm a value holds until the next, so the last one is still true at the start. */
+    /* An aperiodic value holds until the next, so the last one is still valid at the start. */
     bool still_holds = stream->period_ns == 0 && ring_time_of(&stream->ring, before) > 0;
     stream->earliest_ns = still_holds ? start_ns : 0;
     stream->next = still_holds ? before : before + 1;
@@ -71,7 +71,7 @@ bool stream_covers(const struct frame_stream *stream, const struct prony_meter *
            stream->ring.offset == meter->ring.offset;
 }
 
-/* Lands some way ahead of the writer, or it would lap us again at once. */
+/* Skips some way past the oldest frame, or the writer would overrun us again at once. */
 static void skip_lost_frames(struct frame_stream *stream)
 {
     const struct ring *ring = &stream->ring;
@@ -128,8 +128,8 @@ static bool accumulate_tick(struct frame_stream *stream, int64_t complete_ns)
                                        (stream_is_retired(stream) && !stream->has_frame));
 }
 
-/* Rings keep rhythms of their own. Each one's frame nearest to a tick counts as being on
- * it, or a tick would get a row from each. */
+/* Rings are not in phase with each other. The frame nearest to a tick is aligned to it, or each
+ * ring would get a row of its own. */
 static int64_t snap_to_grid(const struct frame_stream *stream, int64_t time_ns)
 {
     int64_t interval_ns = stream->grid.interval_ns, tick_ns = stream->grid.origin_ns;

@@ -1,10 +1,10 @@
-/* One ring's frames in order, for a reader that must miss none. A stream maps its section for
- * itself, so that a writer's last frames can be read after the board has let it go. */
+/* One ring buffer's frames in order, for a reader that must miss none. A stream maps its section
+ * for itself, so that a writer's last frames can be read after the board has closed it. */
 #pragma once
 
 #include "client/accumulator.h"
 
-/* The ticks at which a ring that is faster than `interval_ns` gives a frame. */
+/* The ticks to which a ring that is faster than `interval_ns` is downsampled. */
 struct tick_grid {
     int64_t origin_ns;
     int64_t interval_ns; /* 0 for every frame */
@@ -15,12 +15,12 @@ struct frame_stream {
     struct meter_record *records;
     struct ring ring;
     int64_t period_ns;        /* the ring's */
-    int64_t output_period_ns; /* of what it gives */
+    int64_t output_period_ns; /* after downsampling */
     uint64_t lost;            /* frames that were overwritten before they were read */
 
-    /* What it gives next, after stream_peek(); NULL to move on. */
+    /* The next output frame, set by stream_peek(). Set it to NULL to consume it. */
     const uint64_t *head;
-    int64_t head_ns;  /* its place among the other streams' */
+    int64_t head_ns;  /* aligned to a tick, for merging */
     int64_t exact_ns; /* its own time */
     bool saw_start;   /* it began with the writer's first frame */
 
@@ -33,7 +33,7 @@ struct frame_stream {
     bool has_frame;
     struct tick_grid grid;
     struct accumulator accumulator;
-    uint64_t *downsampled; /* the frame that it last gave */
+    uint64_t *downsampled; /* the last downsampled frame */
     int64_t tick_ns; /* of the frames in the accumulator, or else of the last that was given */
 };
 
@@ -55,5 +55,5 @@ bool stream_is_exhausted(const struct frame_stream *stream);
 /* Whether its head is the frame that our own sampler took as it stopped. */
 bool stream_is_closing(const struct frame_stream *stream);
 
-/* Whether so much of the ring is unread that the writer may soon lap us. */
+/* Whether so much of the ring is unread that the writer may soon overrun the reader. */
 bool stream_is_backlogged(const struct frame_stream *stream);

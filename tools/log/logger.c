@@ -12,12 +12,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A row waits SETTLING for the frames of slower sources, and then up to a TURN to be written. The
- * two together are what a crash loses. */
+/* A row waits ROW_DELAY for the frames of slower sources, and then up to WRITE_PERIOD to be
+ * written. The two together are what a crash loses. */
 #define WRITE_PERIOD (250 * MILLISECOND)
 #define ROW_DELAY    (250 * MILLISECOND)
 
-/* For rings that have no rhythm, and for any that is about to overflow. */
+/* For aperiodic rings, and for any that is about to overflow. */
 #define APERIODIC_POLL (20 * MILLISECOND)
 #define URGENT_POLL    MILLISECOND
 
@@ -46,8 +46,8 @@ static int describe(struct logger *logger)
     return 0;
 }
 
-/* A glob with no meter is worth a word, and a failure if there is nothing else to record. Only a
- * command may yet bring its own. */
+/* A glob with no meter is a warning, or an error if there is nothing else to record. A command may
+ * still publish app.* meters later. */
 static int check_globs(const struct logger *logger)
 {
     const char *const *globs = logger->request.connection.sources.globs;
@@ -96,7 +96,7 @@ static bool is_publishing(const struct logger *logger)
 static int prepare(struct logger *logger)
 {
     struct log_request *request = &logger->request;
-    /* After the fork, so that the command keeps its own ways. */
+    /* After the fork, so that the command does not inherit these dispositions. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     subject_set_sources(&logger->subject, &request->connection.sources);
@@ -169,7 +169,7 @@ static int64_t next_pause(struct logger *logger, int64_t now_ns)
         logger->urgent_until_ns = now_ns + SECOND;
     if (now_ns < logger->urgent_until_ns)
         return URGENT_POLL;
-    /* A command's own section may come and go within a turn. */
+    /* A command's own section may be created and removed within one WRITE_PERIOD. */
     bool awaits_app = logger->request.subject.argv && logger->merger.count == 0;
     return state.has_aperiodic || awaits_app ? APERIODIC_POLL : WRITE_PERIOD;
 }

@@ -11,9 +11,9 @@
 
 struct merge_input {
     struct frame_stream stream;
-    struct column_link *links, *next_links; /* in use; and as the boards have them now */
+    struct column_link *links, *next_links; /* in use; and as of the latest refresh */
     size_t link_count, next_link_count;
-    bool is_new; /* its links have yet to be adopted */
+    bool is_new; /* its links are not bound yet */
 };
 
 static bool is_of_machine(const struct frame_stream *stream)
@@ -131,7 +131,7 @@ static bool shares_row(const struct frame_stream *first, const struct frame_stre
                                     : other->head_ns - first->head_ns <= tolerance(first, other);
 }
 
-/* A probe's figure is of no exact moment, so it waits for another ring's row if one comes soon. */
+/* A probe's value has no exact time, so it waits for another ring's row if one comes soon. */
 static bool can_wait(const struct frame_stream *stream)
 {
     return is_of_machine(stream) && stream->records->quality == PRONY_PROBED;
@@ -161,7 +161,7 @@ static const struct frame_stream *earliest_head(struct merger *merger, int64_t c
 
 static int write_row(struct merger *merger, int64_t time_ns)
 {
-    /* A frame that came after its time was settled goes as near to it as order allows. */
+    /* A late frame goes just after the last row, so that times always increase. */
     merger->last_row_ns = MAX(time_ns, merger->last_row_ns + 1);
     merger->rows_left--;
     return log_table_write(&merger->table, merger->last_row_ns);

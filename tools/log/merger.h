@@ -12,7 +12,7 @@ struct merger {
     uint64_t rows_left;
     struct log_table table;
 
-    /* For the user to hear of. */
+    /* To be reported to the user. */
     uint64_t lost_frames;
     size_t left_out_meters;
 
@@ -22,7 +22,7 @@ struct merger {
     bool has_gap;
 };
 
-/* Takes up the matching meters of living writers, and lets the others' rings run out. Call it at
+/* Follows the matching meters of running writers, and drains the other rings. Call it at
  * the start and after a refresh that changed anything. */
 int merger_follow(struct merger *merger, const struct connection *connection);
 
@@ -35,7 +35,7 @@ void merger_close(struct merger *merger);
 
 struct merger_state {
     bool has_machine;   /* a writer of the machine's meters is alive */
-    bool has_aperiodic; /* a ring has no rhythm, and so may fill at any speed */
+    bool has_aperiodic; /* an aperiodic ring may fill at any rate */
     bool is_backlogged;
     int64_t shortest_period_ns; /* among the machine's rings */
 };

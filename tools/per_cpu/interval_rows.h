@@ -1,4 +1,4 @@
-/* Rows at a steady pace, from a sampler of our own: what boost, temp and hot stand on. */
+/* Rows at a fixed interval, from a sampler of our own, for boost, temp and hot. */
 #pragma once
 
 #include "client/accumulator.h"
@@ -10,7 +10,7 @@ struct row_schedule {
     uint64_t count; /* 0 for no end */
 };
 
-/* Reads "[interval [count]]" over the defaults in `rhythm`. An interval alone means no end. */
+/* Reads "[interval [count]]" over the defaults in `schedule`. An interval alone means no end. */
 int row_schedule_parse(char **operands, struct row_schedule *schedule);
 
 struct interval_rows {
@@ -20,7 +20,7 @@ struct interval_rows {
     int64_t due_ns;
 };
 
-/* Takes the first frame. The machine and the globs must outlive the ticker. */
+/* Takes the first frame. The machine and the globs must outlive the rows. */
 int interval_rows_open(struct interval_rows *rows, const struct machine *machine,
                        const char *const *globs, int64_t interval_ns);
 void interval_rows_close(struct interval_rows *rows);

@@ -9,7 +9,7 @@
 struct powercap_zone {
     char directory[PATH_SIZE];
     enum energy_domain domain;
-    int package_id, die_id; /* the kernel's labels, or NOWHERE */
+    int package_id, die_id; /* the kernel's labels, or NO_INDEX */
     uint64_t modulus_uj;    /* at which energy_uj wraps; 0 where it does not say */
 };
 
