@@ -18,13 +18,12 @@
 struct powercap {
     struct energy_counters energy; /* first, for energy_counters_sample() */
     struct powercap_zones zones;
-    struct kernel_file *files; /* one for each zone */
 };
 
 static bool read_zone(void *source, size_t key, uint64_t *steps)
 {
     int64_t microjoules = -1;
-    kernel_file_number(&((struct powercap *)source)->files[key], &microjoules);
+    kernel_file_number(&((struct powercap *)source)->zones.items[key].file, &microjoules);
     *steps = (uint64_t)microjoules;
     return microjoules >= 0;
 }
@@ -77,7 +76,7 @@ static void explain_lack(struct source_context *context, const struct energy_sen
 static void open_zone(struct source_context *context, struct powercap *self, size_t index)
 {
     struct energy_sensor sensor = sensor_of(context->machine, &self->zones.items[index]);
-    struct kernel_file *file = &self->files[index];
+    struct kernel_file *file = &self->zones.items[index].file;
     sensor.key = index;
     int status = kernel_file_open(file, "%s/energy_uj", self->zones.items[index].directory);
     bool forbidden = status == -EACCES || status == -EPERM;
@@ -110,8 +109,6 @@ static int powercap_open(struct source_context *context, void *state)
         return sensor_missing(context, "RAPL zones", POWERCAP_DIRECTORY,
                               "on Intel and AMD: sudo modprobe intel_rapl_msr");
 
-    if (!(self->files = calloc(self->zones.count, sizeof *self->files)))
-        return fail_no_memory();
     self->energy = (struct energy_counters){.read = read_zone, .source = self};
     for (size_t i = 0; i < self->zones.count; i++)
         if (!is_misleading(context->machine, &self->zones.items[i]))
@@ -123,9 +120,8 @@ static int powercap_open(struct source_context *context, void *state)
 static void powercap_close(void *state)
 {
     struct powercap *self = state;
-    for (size_t i = 0; self->files && i < self->zones.count; i++)
-        kernel_file_close(&self->files[i]);
-    free(self->files);
+    for (size_t i = 0; i < self->zones.count; i++)
+        kernel_file_close(&self->zones.items[i].file);
     free(self->zones.items);
     energy_counters_free(&self->energy);
 }

@@ -9,8 +9,9 @@
 struct powercap_zone {
     char directory[PATH_SIZE];
     enum energy_domain domain;
-    int package_id, die_id; /* the kernel's labels, or NO_INDEX */
-    uint64_t modulus_uj;    /* at which energy_uj wraps; 0 where it does not say */
+    int package_id, die_id;  /* the kernel's labels, or NO_INDEX */
+    uint64_t modulus_uj;     /* at which energy_uj wraps; 0 where it does not say */
+    struct kernel_file file; /* energy_uj, once the source has opened it */
 };
 
 struct powercap_zones {
