@@ -86,7 +86,7 @@ static int check_exit_code(int exit_code, json_t *warnings)
         return fail(-ECANCELED,
                     "%s was kept as it was, because the command ended with exit status %d",
                     given.output, exit_code);
-    json_append_text(warnings, text_new("the command ended with exit status %d", exit_code));
+    json_append_printf(warnings, "the command ended with exit status %d", exit_code);
     return 0;
 }
 

@@ -93,8 +93,8 @@ static void collect_warnings(struct job *job, const struct job_node *node)
         if (json_array_size(node->ranks[i].warnings) > json_array_size(longest))
             longest = node->ranks[i].warnings;
     for (size_t i = 0; i < json_array_size(longest); i++)
-        json_append_text(job->warnings, text_new("%s: %s", node->name,
-                                                 json_string_value(json_array_get(longest, i))));
+        json_append_printf(job->warnings, "%s: %s", node->name,
+                           json_string_value(json_array_get(longest, i)));
 }
 
 /* Containers on one machine have different host names, but share one energy counter. */
@@ -105,10 +105,10 @@ static void warn_of_shared_machines(struct job *job)
         const char *boot_id = node->ranks->boot_id;
         const char *other_name = json_string_value(json_object_get(names_by_boot, boot_id));
         if (other_name && *boot_id) {
-            json_append_text(job->warnings,
-                             text_new("%s and %s are one machine under two names, so its energy is "
-                                      "counted more than once",
-                                      other_name, node->name));
+            json_append_printf(job->warnings,
+                               "%s and %s are one machine under two names, so its energy is "
+                               "counted more than once",
+                               other_name, node->name);
             break;
         }
         json_object_set_new(names_by_boot, boot_id, json_text(node->name));

@@ -108,9 +108,9 @@ static void aggregate_node(struct job *job, struct job_node *node)
     for (size_t kind = 0; metered_ranks == 0 && kind < ENERGY_KINDS; kind++)
         metered_ranks = merge_energy(node, kind);
     if (metered_ranks > 0 && metered_ranks < node->finished_count)
-        json_append_text(job->warnings,
-                         text_new("%s: its energy covers only %zu of its %zu finished ranks",
-                                  node->name, metered_ranks, node->finished_count));
+        json_append_printf(job->warnings,
+                           "%s: its energy covers only %zu of its %zu finished ranks", node->name,
+                           metered_ranks, node->finished_count);
 }
 
 static void aggregate_over_nodes(struct job *job, const char *name, enum reduction reduction)

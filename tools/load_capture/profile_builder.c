@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "client/energy.h"
 #include "load/worker_pool.h"
+#include "output/json.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -131,20 +132,17 @@ static void warn(const struct profile_builder *builder, json_t *warnings)
     for (size_t event = PRONY_L2_HITS; event <= PRONY_MEM_WRITE; event++)
         has_memory |= builder->plus[event] != NULL;
     if (!has_memory)
-        json_array_append_new(
-            warnings,
-            json_string("no cache or memory events were counted, so a replay will match CPU "
-                        "time and the kernel's counts but will not reproduce power; "
-                        "clone on a machine with a PMU for that"));
+        json_append_printf(warnings,
+                           "no cache or memory events were counted, so a replay will match CPU "
+                           "time and the kernel's counts but will not reproduce power; "
+                           "clone on a machine with a PMU for that");
     if (!builder->clock && (builder->has_user_cycles || builder->has_system_cycles))
-        json_array_append_new(
-            warnings,
-            json_sprintf("the real clock was not measured, so cycles are estimated at %.0f MHz",
-                         builder->fallback_mhz));
+        json_append_printf(warnings,
+                           "the real clock was not measured, so cycles are estimated at %.0f MHz",
+                           builder->fallback_mhz);
     if (builder->user && !builder->system && builder->has_user_cycles)
-        json_array_append_new(warnings,
-                              json_string("the recording does not separate user from system time, "
-                                          "so all of it counts as user time"));
+        json_append_printf(warnings, "the recording does not separate user from system time, "
+                                     "so all of it counts as user time");
 }
 
 static size_t workers_for(const struct load_trace *trace, double peak_cpus)

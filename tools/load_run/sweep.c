@@ -142,21 +142,16 @@ static bool overshoots(const struct load_outcome *outcome)
 
 static void warn(struct sweep *sweep, const struct level_report *report)
 {
-    if (sweep->signal) {
-        json_array_append_new(sweep->warnings, json_string("it was stopped before its end"));
-        return;
-    }
     for (size_t i = 0; i < report->outcome_count; i++) {
-        char *shortfall = describe_shortfall(&report->outcomes[i].result, report->workers);
-        if (!report->outcomes[i].result.reached)
-            json_array_append_new(sweep->warnings,
-                                  json_sprintf("at level %g%%, %s", report->level_pct, shortfall));
+        const struct prony_load_result *result = &report->outcomes[i].result;
+        char *shortfall = describe_shortfall(result, report->workers);
+        if (!result->reached)
+            json_append_printf(sweep->warnings, "at level %g%%, %s", report->level_pct, shortfall);
         else if (overshoots(&report->outcomes[i]))
-            json_array_append_new(
-                sweep->warnings,
-                json_sprintf("at level %g%%, %s went far over its target: the excess comes from "
-                             "the other triggers or from other work on this machine",
-                             report->level_pct, report->outcomes[i].result.event));
+            json_append_printf(sweep->warnings,
+                               "at level %g%%, %s went far over its target: the excess comes from "
+                               "the other triggers or from other work on this machine",
+                               report->level_pct, result->event);
         free(shortfall);
     }
 }
@@ -175,9 +170,30 @@ static void init_sweep(struct sweep *sweep, const struct machine *machine)
             memory += mean.rates[event];
     }
     if (memory == 0)
-        json_array_append_new(
-            sweep->warnings, json_string("the profile has no cache or memory events, so this power "
-                                         "is not that of the original workload"));
+        json_append_printf(sweep->warnings,
+                           "the profile has no cache or memory events, so this power "
+                           "is not that of the original workload");
+}
+
+static void add_level(struct sweep *sweep, double level_pct, const struct prony_load *load)
+{
+    if (sweep->level_count == 0)
+        init_sweep(sweep, &load->machine);
+    struct level_report *report = PUSH(sweep->levels, sweep->level_count);
+    *report = (struct level_report){level_pct,
+                                    load->seconds,
+                                    load->clock_mhz,
+                                    load->pool.count,
+                                    .outcome_count = load->outcome_count,
+                                    .reached = true};
+    memcpy(report->outcomes, load->outcomes, sizeof report->outcomes);
+    for (size_t i = 0; i < report->outcome_count; i++)
+        report->reached &= report->outcomes[i].result.reached != 0;
+    report->work = work_done(sweep, report);
+    find_energy(report, &load->frames);
+    compare_power(sweep, report);
+    if (!sweep->signal)
+        warn(sweep, report);
 }
 
 int sweep_level(struct sweep *sweep, double level_pct)
@@ -186,26 +202,12 @@ int sweep_level(struct sweep *sweep, double level_pct)
     int status = load_replay(sweep->profile, level_pct, &sweep->options, &load);
     if (status < 0)
         return status;
-    if ((status = run_until_signal(load)) > 0 && load->seconds < MIN_REPORTED_S) {
+    if ((status = run_until_signal(load)) > 0)
         sweep->signal = status;
-        if (sweep->level_count > 0)
-            warn(sweep, NULL);
-    } else if (status >= 0) {
-        if (sweep->level_count == 0)
-            init_sweep(sweep, &load->machine);
-        struct level_report *report = PUSH(sweep->levels, sweep->level_count);
-        *report = (struct level_report){level_pct, load->seconds, load->clock_mhz, load->pool.count,
-                                        .outcome_count = load->outcome_count};
-        memcpy(report->outcomes, load->outcomes, sizeof report->outcomes);
-        report->reached = true;
-        for (size_t i = 0; i < report->outcome_count; i++)
-            report->reached &= report->outcomes[i].result.reached != 0;
-        sweep->signal = status;
-        report->work = work_done(sweep, report);
-        find_energy(report, &load->frames);
-        compare_power(sweep, report);
-        warn(sweep, report);
-    }
+    if (status == 0 || (status > 0 && load->seconds >= MIN_REPORTED_S))
+        add_level(sweep, level_pct, load);
+    if (status > 0 && sweep->level_count > 0)
+        json_append_printf(sweep->warnings, "it was stopped before its end");
     prony_load_close(load);
     return status < 0 ? status : 0;
 }

@@ -7,6 +7,7 @@
 #include "util/alloc.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -154,4 +155,14 @@ void json_append_text(json_t *list, char *text)
 {
     json_array_append_new(list, json_text(text));
     free(text);
+}
+
+void json_append_printf(json_t *list, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    json_append_text(list, must(length < 0 ? NULL : text));
 }

@@ -1,6 +1,8 @@
 /* Writes JSON, and reads back the documents that we save. */
 #pragma once
 
+#include "base/error.h"
+
 #include <jansson.h>
 #include <stdio.h>
 
@@ -41,5 +43,6 @@ enum json_kind { KIND_OBJECT, KIND_LIST, KIND_TEXT, KIND_NUMBER, KIND_COUNT, KIN
 /* A member of that kind; or NULL, with an error that names it as `where` and then `key`. */
 json_t *json_member(const json_t *object, const char *where, const char *key, enum json_kind kind);
 
-/* Takes over the text. */
+/* Appends a string to a list, such as one of warnings. The second takes over the text. */
+void json_append_printf(json_t *list, const char *format, ...) PRINTF_LIKE(2, 3);
 void json_append_text(json_t *list, char *text);

@@ -111,37 +111,37 @@ json_t *profile_warnings(const struct profile *profile)
     json_t *warnings = must(json_array());
     double samples = (double)profile->samples, lost = (double)profile->lost;
     if (profile->ending.exit_code)
-        json_append_text(warnings, text_new(FAILURE_FORMAT, profile->ending.exit_code));
+        json_append_printf(warnings, FAILURE_FORMAT, profile->ending.exit_code);
     if (!profile->finished)
-        json_append_text(warnings, text_new("this was saved while the program was still running"));
+        json_append_printf(warnings, "this was saved while the program was still running");
     else if (samples == 0)
-        json_append_text(warnings,
-                         text_new("there are no samples: the program slept, ended too soon, or "
-                                  "is a set-user-ID program"));
+        json_append_printf(warnings, "there are no samples: the program slept, ended too soon, or "
+                                     "is a set-user-ID program");
     else if (!profile_has_weight(profile, profile->weight))
-        json_append_text(warnings, text_new("%s is not known, so functions are ranked by time, "
-                                            "and a folded file is empty",
-                                            weight_kinds[profile->weight].name));
+        json_append_printf(warnings,
+                           "%s is not known, so functions are ranked by time, "
+                           "and a folded file is empty",
+                           weight_kinds[profile->weight].name);
     else if (profile->weight == WEIGHT_CONTENTION && is_contention_negligible(profile))
-        json_append_text(warnings, text_new("memory was hardly contended, so this ranking may be "
-                                            "noise; to see which code a neighbour slows, give "
-                                            "--baseline a profile of a quiet run"));
+        json_append_printf(warnings, "memory was hardly contended, so this ranking may be "
+                                     "noise; to see which code a neighbour slows, give "
+                                     "--baseline a profile of a quiet run");
     if (lost > WARNING_FRACTION * samples)
-        json_append_text(warnings,
-                         text_new("%.0f%% of the samples were lost because they arrived too fast; "
-                                  "lower --frequency or --stack",
-                                  100 * lost / (lost + samples)));
+        json_append_printf(warnings,
+                           "%.0f%% of the samples were lost because they arrived too fast; "
+                           "lower --frequency or --stack",
+                           100 * lost / (lost + samples));
     if (profile->throttled)
-        json_append_text(warnings, text_new("the kernel throttled the sampling, so times are too "
-                                            "low; lower --frequency"));
+        json_append_printf(warnings, "the kernel throttled the sampling, so times are too "
+                                     "low; lower --frequency");
     if ((double)profile->truncated > WARNING_FRACTION * samples)
-        json_append_text(warnings,
-                         text_new("%.0f%% of the stacks were deeper than the copied size, and are "
-                                  "shown under [incomplete]; --stack goes up to 64KiB",
-                                  100 * (double)profile->truncated / samples));
+        json_append_printf(warnings,
+                           "%.0f%% of the stacks were deeper than the copied size, and are "
+                           "shown under [incomplete]; --stack goes up to 64KiB",
+                           100 * (double)profile->truncated / samples);
     if (profile->calls.full)
-        json_append_text(warnings, text_new("there are too many different stacks, and the later "
-                                            "ones are counted in their callers"));
+        json_append_printf(warnings, "there are too many different stacks, and the later "
+                                     "ones are counted in their callers");
     json_array_extend(warnings, profile->subject_warnings);
     return warnings;
 }

@@ -201,8 +201,9 @@ static void infer_time_unit(struct reader *reader, struct csv_import *csv, doubl
             csv->time_unit_s = units_s[i];
     double dated_s = spreadsheet_day_utc_s(number);
     if (!csv->time_unit_s && !isnan(dated_s))
-        reader_warn(reader, "times were read as seconds; if they are a spreadsheet's day numbers, "
-                            "name the column 'time (days)'");
+        json_append_printf(reader->warnings,
+                           "times were read as seconds; if they are a spreadsheet's day numbers, "
+                           "name the column 'time (days)'");
     if (!csv->time_unit_s)
         csv->time_unit_s = 1;
     if (csv->time_unit_s == DAY_S && !isnan(dated_s)) {
@@ -280,8 +281,8 @@ static int read_cell(struct reader *reader, struct csv_import *csv, size_t index
     if (rest && (!*rest || accept_unit_suffix(meter, column, rest))) {
         if (meter->kind == PRONY_COUNTER && rest - cell > 4 && rest[-4] == 'E' && rest[-3] == '+' &&
             !csv->warned_of_rounding) {
-            reader_warn(reader,
-                        "a spreadsheet may have rounded counters, which makes rates coarse");
+            json_append_printf(reader->warnings,
+                               "a spreadsheet may have rounded counters, which makes rates coarse");
             csv->warned_of_rounding = true;
         }
         if (!column->has_numbers && column->text_cells.count) {

@@ -122,8 +122,9 @@ static void begin_interval(struct reader *reader, struct turbostat_import *self)
     }
     if (!(self->interval_s > 0)) {
         self->interval_s = DEFAULT_INTERVAL_S;
-        reader_warn(reader, "it has no times, so rows are taken to be 5 s apart, as is turbostat's "
-                            "default; --interval gives another spacing");
+        json_append_printf(reader->warnings,
+                           "it has no times, so rows are taken to be 5 s apart, as is turbostat's "
+                           "default; --interval gives another spacing");
     }
     self->step_s = self->interval_s;
     reader->time_s = (double)++self->intervals * self->interval_s;

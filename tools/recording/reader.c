@@ -69,20 +69,12 @@ void reader_skip(const struct reader *reader, struct skipped_input *skipped, con
     copy_as_utf8(skipped->text, sizeof skipped->text, text);
 }
 
-void reader_warn(struct reader *reader, const char *sentence)
-{
-    json_array_append_new(reader->warnings, json_text(sentence));
-}
-
 static void report_skipped(struct reader *reader, struct skipped_input *skipped, const char *one,
                            const char *many)
 {
-    if (!skipped->count)
-        return;
-    char *sentence = text_new("left out %zu %s line %zu: '%s'", skipped->count,
-                              skipped->count == 1 ? one : many, skipped->line, skipped->text);
-    reader_warn(reader, sentence);
-    free(sentence);
+    if (skipped->count)
+        json_append_printf(reader->warnings, "left out %zu %s line %zu: '%s'", skipped->count,
+                           skipped->count == 1 ? one : many, skipped->line, skipped->text);
     skipped->count = 0;
 }
 
@@ -92,9 +84,10 @@ static int read_line(struct reader *reader, char *line)
         /* Other programs' CSV often lacks its last line end. */
         bool is_kept = !reader->lines.is_partial ||
                        (strcmp(reader->provenance.format, "csv") == 0 && !reader->lines.truncated);
-        reader_warn(reader, is_kept ? "the last line has no end; it was read, but may be cut short"
-                                    : "the last line has no end and looks cut short, so it was "
-                                      "left out; if it is whole, add a line end");
+        json_append_printf(reader->warnings,
+                           is_kept ? "the last line has no end; it was read, but may be cut short"
+                                   : "the last line has no end and looks cut short, so it was "
+                                     "left out; if it is whole, add a line end");
         if (!is_kept)
             return 0;
     }
@@ -124,7 +117,8 @@ int reader_next(struct reader *reader)
     report_skipped(reader, &reader->skipped_cells, "cell that is not a number, at",
                    "cells that are not numbers, the first at");
     if (reader->lines.truncated && !reader->lines.unterminated)
-        reader_warn(reader, "the file is cut short; it was read up to its last whole row");
+        json_append_printf(reader->warnings,
+                           "the file is cut short; it was read up to its last whole row");
     return result;
 }
 

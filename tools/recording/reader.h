@@ -89,7 +89,6 @@ int reader_meter(struct reader *reader, const char *name, const char *source);
 
 void reader_emit(struct reader *reader, size_t meter, double time_s, double value);
 void reader_skip(const struct reader *reader, struct skipped_input *skipped, const char *text);
-void reader_warn(struct reader *reader, const char *sentence);
 
 /* Fails with the file's name and the line's number before the message. */
 #define fail_at_line(reader, ...) (error_set(__VA_ARGS__), as_failure(reader_locate_error(reader)))

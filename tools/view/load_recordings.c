@@ -83,9 +83,7 @@ static int read_rows(struct timeline *timeline, struct reader *reader)
 
 static void warn(struct timeline *timeline, const char *file, const char *sentence)
 {
-    char *text = text_new("%s%s%s", file, *file ? ": " : "", sentence);
-    json_array_append_new(timeline->warnings, json_text(text));
-    free(text);
+    json_append_printf(timeline->warnings, "%s%s%s", file, *file ? ": " : "", sentence);
 }
 
 /* Pages get shared, so they name files without their directories. */
