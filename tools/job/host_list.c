@@ -1,6 +1,7 @@
 #include "job/host_list.h"
 
 #include "base/number.h"
+#include "base/text.h"
 #include "board/naming.h"
 #include "rank/launcher.h"
 #include "util/alloc.h"
@@ -20,76 +21,46 @@ static bool scan_range(const char **text, uint64_t *first, uint64_t *last, int *
     return *first <= *last && *last <= UINT32_MAX && *width < HOST_SIZE;
 }
 
-/* Appends every number in the brackets at *text to every prefix, and advances *text past them. */
-static json_t *append_numbers(const json_t *prefixes, const char **text, size_t max_names)
+/* Adds each name that is `prefix` and then the rest of the entry at `text`, while there is `room`.
+ * Returns the entry's end, which is the next comma outside brackets, or NULL after a failure. */
+static const char *expand_entry(json_t *names, size_t *room, const char *prefix, const char *text)
 {
-    json_t *names = must(json_array());
-    const char *ranges = *text;
-    bool valid = true;
-    for (size_t i = 0; valid && i < json_array_size(prefixes); i++) {
-        const char *prefix = json_string_value(json_array_get(prefixes, i));
-        *text = ranges;
-        do {
-            uint64_t first, last;
-            int width;
-            ++*text;
-            valid = scan_range(text, &first, &last, &width) &&
-                    json_array_size(names) + (last - first) < max_names &&
-                    strlen(prefix) < HOST_SIZE;
-            for (; valid && first <= last; first++)
-                json_array_append_new(names,
-                                      json_sprintf("%s%0*u", prefix, width, (unsigned)first));
-        } while (valid && **text == ',');
+    char name[HOST_SIZE];
+    int length = (int)strcspn(text, "[],");
+    const char *at = text + length, *end = NULL;
+    if (*at != '[') {
+        if (!text_format(name, sizeof name, "%s%.*s", prefix, length, text) || !*name ||
+            *at == ']' || *room == 0)
+            return NULL;
+        --*room;
+        json_object_set_new(names, name, json_null());
+        return at;
     }
-    if (valid && *(*text)++ == ']')
-        return names;
-    json_decref(names);
-    return NULL;
-}
 
-static json_t *append_literal(const json_t *prefixes, const char **text)
-{
-    int length = (int)strcspn(*text, "[],");
-    if (length == 0 || length >= HOST_SIZE)
-        return NULL;
-    json_t *names = must(json_array());
-    for (size_t i = 0; i < json_array_size(prefixes); i++)
-        json_array_append_new(
-            names,
-            json_sprintf("%s%.*s", json_string_value(json_array_get(prefixes, i)), length, *text));
-    *text += length;
-    return names;
-}
-
-/* The names of one entry, up to the next comma outside brackets. */
-static json_t *expand_entry(const char **text, size_t max_names)
-{
-    json_t *names = must(json_pack("[s]", ""));
+    const char *bracket = strchr(at, ']');
     do {
-        json_t *prefixes = names;
-        names = **text == '[' ? append_numbers(prefixes, text, max_names)
-                              : append_literal(prefixes, text);
-        json_decref(prefixes);
-    } while (names && **text && **text != ',');
-    return names;
+        uint64_t first, last;
+        int width;
+        at++;
+        if (!bracket || !scan_range(&at, &first, &last, &width))
+            return NULL;
+        for (; first <= last; first++)
+            if (!text_format(name, sizeof name, "%s%.*s%0*u", prefix, length, text, width,
+                             (unsigned)first) ||
+                !(end = expand_entry(names, room, name, bracket + 1)))
+                return NULL;
+    } while (*at == ',');
+    return at == bracket ? end : NULL;
 }
 
 json_t *host_list_expand(const char *list, size_t max_names)
 {
     if (!is_plain_name(list, "[],."))
         return NULL;
-    json_t *all = must(json_object());
-    do {
-        json_t *names = expand_entry(&list, max_names);
-        if (!names || json_array_size(names) > max_names) {
-            json_decref(names);
-            json_decref(all);
-            return NULL;
-        }
-        for (size_t i = 0; i < json_array_size(names); i++)
-            json_object_set_new(all, json_string_value(json_array_get(names, i)), json_null());
-        max_names -= json_array_size(names);
-        json_decref(names);
-    } while (*list++ == ',');
-    return all;
+    json_t *names = must(json_object());
+    while ((list = expand_entry(names, &max_names, "", list)))
+        if (*list++ != ',')
+            return names;
+    json_decref(names);
+    return NULL;
 }

@@ -10,18 +10,12 @@
 
 enum { MAX_RANGES_SHOWN = 16 };
 
-const char *const problem_names[PROBLEM_COUNT] = {
-    [PROBLEM_MISSING] = "missing", [PROBLEM_SLOW] = "slow", [PROBLEM_HOT] = "hot"};
-
-static bool is_rank_file(const char *name, size_t *number)
+static bool is_rank_file(const char *name, uint64_t *number)
 {
     const char *digits = strpbrk(name, "0123456789");
-    uint64_t value;
     char expected[64];
-    if (!scan_u64(&digits, &value))
-        return false;
-    *number = value;
-    return text_format(expected, sizeof expected, RANK_FILE_FORMAT, *number) &&
+    return scan_u64(&digits, number) &&
+           text_format(expected, sizeof expected, RANK_FILE_FORMAT, (size_t)*number) &&
            strcmp(name, expected) == 0;
 }
 
@@ -64,7 +58,7 @@ static int load_ranks(const char *directory, struct job *job)
     if (!listing)
         return fail_errno("cannot read %s", directory);
     int status = 0;
-    size_t number;
+    uint64_t number;
     for (const struct dirent *entry; status == 0 && (entry = readdir(listing));)
         if (is_rank_file(entry->d_name, &number))
             status = load_rank(directory, number, job);

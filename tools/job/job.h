@@ -5,8 +5,6 @@
 
 enum node_problem { PROBLEM_MISSING, PROBLEM_SLOW, PROBLEM_HOT, PROBLEM_COUNT };
 
-extern const char *const problem_names[PROBLEM_COUNT];
-
 struct job_node {
     const char *name;
     const struct rank *ranks; /* points into the job's array */

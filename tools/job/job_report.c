@@ -9,6 +9,9 @@
 
 enum { MAX_ROWS = 32 };
 
+static const char *const problem_names[PROBLEM_COUNT] = {
+    [PROBLEM_MISSING] = "missing", [PROBLEM_SLOW] = "slow", [PROBLEM_HOT] = "hot"};
+
 static void add_total(struct text_table *table, const struct job *job, const char *label,
                       const char *name, const char *remark)
 {
@@ -152,30 +155,27 @@ static json_t *node_to_json(const struct job_node *node)
                           figures_to_json(&node->figures)));
 }
 
+static json_t *nodes_with(const struct job *job, enum node_problem problem)
+{
+    json_t *names = must(json_array());
+    for (size_t i = 0; i < job->node_count; i++)
+        if (job->nodes[i].problems[problem])
+            json_array_append_new(names, json_text(job->nodes[i].name));
+    return names;
+}
+
 json_t *job_to_json(const struct job *job)
 {
     const char *id = job->ranks[0].launch.job;
-    json_t *document =
-        must(json_pack("{s:o, s:o, s:i, s:o, s:o}", "job", json_text(*id ? id : NULL), "command",
-                       json_text(job->ranks[0].command), "ranks", (int)job->size, "missing_ranks",
-                       ranks_to_json(&job->missing), "failed_ranks", ranks_to_json(&job->failed)));
-    for (enum node_problem problem = 0; problem < PROBLEM_COUNT; problem++) {
-        char key[32];
-        json_t *names = must(json_array());
-        for (size_t i = 0; i < job->node_count; i++)
-            if (job->nodes[i].problems[problem])
-                json_array_append_new(names, json_text(job->nodes[i].name));
-        if (problem == PROBLEM_MISSING)
-            json_array_extend(names, job->absent);
-        text_format(key, sizeof key, "%s_nodes", problem_names[problem]);
-        json_object_set_new(document, key, names);
-    }
-
-    json_t *nodes = must(json_array());
+    json_t *nodes = must(json_array()), *missing = nodes_with(job, PROBLEM_MISSING);
+    json_array_extend(missing, job->absent);
     for (size_t i = 0; i < job->node_count; i++)
         json_array_append_new(nodes, node_to_json(&job->nodes[i]));
-    json_object_set(document, "warnings", job->warnings);
-    json_object_set_new(document, "meters", figures_to_json(&job->figures));
-    json_object_set_new(document, "nodes", nodes);
-    return document;
+    return must(json_pack("{so so si so so so so so sO so so}", "job", json_text(*id ? id : NULL),
+                          "command", json_text(job->ranks[0].command), "ranks", (int)job->size,
+                          "missing_ranks", ranks_to_json(&job->missing), "failed_ranks",
+                          ranks_to_json(&job->failed), "missing_nodes", missing, "slow_nodes",
+                          nodes_with(job, PROBLEM_SLOW), "hot_nodes", nodes_with(job, PROBLEM_HOT),
+                          "warnings", job->warnings, "meters", figures_to_json(&job->figures),
+                          "nodes", nodes));
 }

@@ -34,10 +34,10 @@ int rank_save(const char *path, const struct rank *rank, const struct run_report
         json_object_set_new(document, "end_s", json_quantity(rank->end_s));
         json_object_set_new(document, "throttled", json_boolean(rank->throttled));
         json_object_update_new(document, run_report_to_json(report));
+        if (rank->series.count >= 2 &&
+            figures_find(&report->figures, energy_meters[rank->energy_kind].energy))
+            json_object_set_new(document, "trail", series_to_json(rank));
     }
-    if (report && rank->series.count >= 2 &&
-        figures_find(&report->figures, energy_meters[rank->energy_kind].energy))
-        json_object_set_new(document, "trail", series_to_json(rank));
     int status = json_save(path, document);
     json_decref(document);
     return status;

@@ -101,6 +101,7 @@ static int create_exclusively(const char *path)
 static void record_energy(const struct board_accumulator *frames, void *context)
 {
     struct job_rank *job_rank = context;
+    struct energy_series *series = &job_rank->rank.series;
     enum energy_kind kind = energy_kind_in_frames(frames);
     const char *name = energy_meters[kind].energy;
     const struct meter_summary *energy = board_accumulator_find(frames, name);
@@ -111,14 +112,12 @@ static void record_energy(const struct board_accumulator *frames, void *context)
             out_of_memory();
         cursor_rewind(job_rank->cursor);
         job_rank->rank.energy_kind = kind;
-        energy_series_free(&job_rank->rank.series);
+        energy_series_free(series);
         energy_series_add(
-            &job_rank->rank.series,
-            (struct energy_point){seconds_of((int64_t)energy->first.denominator),
-                                  word_value(energy->record, energy->first.numerator)});
+            series, (struct energy_point){seconds_of((int64_t)energy->first.denominator),
+                                          word_value(energy->record, energy->first.numerator)});
     }
 
-    struct energy_series *series = &job_rank->rank.series;
     struct prony_reading frame;
     while (job_rank->cursor && prony_cursor_next(job_rank->cursor, &frame) > 0)
         if (!isnan(frame.value) && seconds_of(frame.time_ns) > series->points[0].time_s)
