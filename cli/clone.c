@@ -90,13 +90,6 @@ static int check_exit_code(int exit_code, json_t *warnings)
     return 0;
 }
 
-static void report(const struct load_level *level, const json_t *warnings)
-{
-    print_styled(stderr, NULL, "%s: ", given.output);
-    load_level_print(stderr, level);
-    print_warnings(stderr, 0, warnings);
-}
-
 static int clone_into(struct output *output, const struct load_profile *kept, char **command,
                       struct load_trace *trace)
 {
@@ -112,8 +105,11 @@ static int clone_into(struct output *output, const struct load_profile *kept, ch
     } else {
         char *source = describe(command, trace->ending.exit_code);
         load_profile_write(output_begin(output), kept, &level, source, trace->machine);
-        if ((status = output_close(output)) == 0)
-            report(&level, warnings);
+        if ((status = output_close(output)) == 0) {
+            print_styled(stderr, NULL, "%s: ", given.output);
+            load_level_print(stderr, &level);
+            print_warnings(stderr, 0, warnings);
+        }
         free(source);
     }
     free(level.steps);

@@ -89,17 +89,20 @@ static int run_one(size_t event)
         return failure();
     if (!given.json)
         trigger_run_print(stdout, &run);
-    json_t *document = trigger_run_to_json(&run);
-    trigger_run_free(&run);
-    return finish(document, run.signal);
+    return finish(trigger_run_to_json(&run), run.signal);
 }
 
-static int run_validation(int event)
+static int calibrate_or_validate(int event)
 {
+    struct machine machine;
+    struct worker_placement placement = {0};
     struct validation validation = {event, given.load, given.json ? NULL : stdout};
-    int status = validate_triggers(&validation);
-    json_t *document = status < 0 ? NULL : json_pack("{sO}", "runs", validation.runs);
-    json_decref(validation.runs);
+    json_t *document = NULL;
+    if (machine_open(&machine) == 0 && worker_placement_open(&placement, &machine) == 0)
+        document = given.calibrate ? calibrate_triggers(validation.stream, &machine, &placement)
+                                   : validate_triggers(&validation, &machine, &placement);
+    worker_placement_close(&placement);
+    machine_close(&machine);
     return finish(document, validation.signal);
 }
 
@@ -134,9 +137,8 @@ static int run_trigger(char **operands)
         return EXIT_USAGE;
     if (add_plugins(&given.plugins) < 0)
         return failure();
-    if (given.list || given.calibrate)
-        return finish((given.list ? list_triggers : calibrate_triggers)(given.json ? NULL : stdout),
-                      0);
+    if (given.list)
+        return finish(list_triggers(given.json ? NULL : stdout), 0);
 
     struct prony_load_options *load = &given.load;
     load->workers = given.workers;
@@ -148,7 +150,8 @@ static int run_trigger(char **operands)
         return unknown_event(*operands);
     if (*operands && trigger_check_setup(prony_trigger_at((size_t)event), &setup) < 0)
         return usage_error("%s", error_text());
-    return given.validate ? run_validation(event) : run_one((size_t)event);
+    return given.calibrate || given.validate ? calibrate_or_validate(event)
+                                             : run_one((size_t)event);
 }
 
 const struct command trigger_command = {

@@ -39,8 +39,8 @@ static void make_room(struct time_bins *bins, double time_s)
     bins->end_s = fmax(bins->end_s, time_s);
 }
 
-static void spread(struct time_bins *bins, double *values, double from_s, double to_s,
-                   double amount)
+void time_bins_spread(struct time_bins *bins, double *values, double from_s, double to_s,
+                      double amount)
 {
     make_room(bins, to_s);
     double step_s = bins->step_s;
@@ -48,12 +48,6 @@ static void spread(struct time_bins *bins, double *values, double from_s, double
         double overlap_s = fmin(to_s, (double)(i + 1) * step_s) - fmax(from_s, (double)i * step_s);
         values[i] += amount * overlap_s / (to_s - from_s);
     }
-}
-
-void time_bins_spread(struct time_bins *bins, struct binned_meter *binned, double from_s,
-                      double to_s, double amount)
-{
-    spread(bins, binned->sums, from_s, to_s, amount);
 }
 
 void time_bins_add_sample(struct time_bins *bins, struct binned_meter *binned, double time_s,
@@ -67,8 +61,8 @@ void time_bins_add_sample(struct time_bins *bins, struct binned_meter *binned, d
 
     /* A counter that decreased has been reset. */
     if (elapsed_s > 0 && amount >= 0) {
-        spread(bins, binned->sums, binned->last_s, time_s, amount);
-        spread(bins, binned->seconds, binned->last_s, time_s, elapsed_s);
+        time_bins_spread(bins, binned->sums, binned->last_s, time_s, amount);
+        time_bins_spread(bins, binned->seconds, binned->last_s, time_s, elapsed_s);
     }
     if (elapsed_s != 0 || time_s == 0) {
         binned->last_s = time_s;

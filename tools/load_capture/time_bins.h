@@ -30,9 +30,9 @@ void time_bins_free(struct time_bins *bins);
 void time_bins_add_sample(struct time_bins *bins, struct binned_meter *binned, double time_s,
                           double value);
 
-/* Spreads an amount evenly over an interval. */
-void time_bins_spread(struct time_bins *bins, struct binned_meter *binned, double from_s,
-                      double to_s, double amount);
+/* Spreads an amount evenly over an interval of `values`, which is a meter's sums or seconds. */
+void time_bins_spread(struct time_bins *bins, double *values, double from_s, double to_s,
+                      double amount);
 
 /* NULL unless the meter had two known samples. */
 struct binned_meter *time_bins_find(const struct time_bins *bins, const char *name);

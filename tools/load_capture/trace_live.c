@@ -28,19 +28,14 @@ static const char *const wanted[] = {
     NULL,
 };
 
-struct meter_cursor {
-    struct prony_cursor *cursor;
-    struct binned_meter *binned;
-};
-
 struct live_capture {
     struct load_trace *trace;
     struct subject subject;
     struct perf_mapping mappings[BUILT_IN_EVENTS];
     const char *events[2 * BUILT_IN_EVENTS + 1];
     struct connection connection;
-    struct meter_cursor *inputs;
-    size_t input_count;
+    struct prony_cursor **cursors; /* one for each of the trace's meters */
+    size_t cursor_count;
     int64_t start_ns;
 };
 
@@ -76,9 +71,8 @@ static int open_inputs(struct live_capture *capture, const struct machine *machi
          i++) {
         if (!matches_globs(wanted, meter->record.name) || !is_input_meter(meter->record.name))
             continue;
-        struct meter_cursor *input = PUSH(capture->inputs, capture->input_count);
-        input->binned = time_bins_add_meter(&capture->trace->bins, &meter->record);
-        status = prony_cursor_open(meter, &input->cursor);
+        time_bins_add_meter(&capture->trace->bins, &meter->record);
+        status = prony_cursor_open(meter, PUSH(capture->cursors, capture->cursor_count));
     }
     return status;
 }
@@ -87,21 +81,20 @@ static void drain(struct live_capture *capture)
 {
     struct load_trace *trace = capture->trace;
     struct prony_reading reading;
-    for (const struct meter_cursor *input = capture->inputs;
-         input < capture->inputs + capture->input_count; input++)
-        while (prony_cursor_next(input->cursor, &reading) > 0)
-            time_bins_add_sample(&trace->bins, input->binned,
+    for (size_t i = 0; i < capture->cursor_count; i++)
+        while (prony_cursor_next(capture->cursors[i], &reading) > 0)
+            time_bins_add_sample(&trace->bins, trace->bins.meters[i],
                                  seconds_of(reading.time_ns - capture->start_ns), reading.value);
 
     size_t active = process_tree_count_busy_threads(capture->subject.tree, ACTIVE_FRACTION);
     trace->active_threads = active > trace->active_threads ? active : trace->active_threads;
 }
 
-static struct binned_meter *find_input(const struct live_capture *capture, const char *name)
+static struct binned_meter *find_input(const struct time_bins *bins, const char *name)
 {
-    for (size_t i = 0; i < capture->input_count; i++)
-        if (strcmp(capture->inputs[i].binned->record.name, name) == 0)
-            return capture->inputs[i].binned;
+    for (size_t i = 0; i < bins->count; i++)
+        if (strcmp(bins->meters[i]->record.name, name) == 0)
+            return bins->meters[i];
     return NULL;
 }
 
@@ -120,16 +113,16 @@ static void add_rusage_totals(struct live_capture *capture, const struct rusage 
         {"cmd.page_faults", (double)(usage->ru_minflt + usage->ru_majflt)},
     };
     for (size_t i = 0; i < LENGTH(totals); i++) {
-        struct binned_meter *binned = find_input(capture, totals[i].name);
+        struct binned_meter *binned = find_input(bins, totals[i].name);
         if (binned)
             time_bins_add_sample(bins, binned, end_s, fmax(totals[i].total, binned->last));
     }
 
-    struct binned_meter *switches = find_input(capture, "cmd.context_switches");
+    struct binned_meter *switches = find_input(bins, "cmd.context_switches");
     if (switches) {
         double missed = (double)(usage->ru_nvcsw + usage->ru_nivcsw) - switches->last;
         time_bins_add_sample(bins, switches, end_s, switches->last);
-        time_bins_spread(bins, switches, 0, end_s, fmax(0, missed));
+        time_bins_spread(bins, switches->sums, 0, end_s, fmax(0, missed));
     }
 }
 
@@ -172,9 +165,9 @@ int trace_live(struct load_trace *trace, const struct subject_request *request, 
         (status = open_inputs(&capture, &machine)) == 0 && (status = follow_run(&capture)) == 0)
         subject_add_warnings(&capture.subject, &machine, warnings);
 
-    for (size_t i = 0; i < capture.input_count; i++)
-        prony_cursor_close(capture.inputs[i].cursor);
-    free(capture.inputs);
+    for (size_t i = 0; i < capture.cursor_count; i++)
+        prony_cursor_close(capture.cursors[i]);
+    free(capture.cursors);
     connection_close(&capture.connection);
     subject_close(&capture.subject);
     machine_close(&machine);

@@ -62,13 +62,16 @@ static bool try_work_quantity(struct sweep *sweep, size_t quantity)
             return false;
     const struct prony_trigger *trigger = prony_trigger_at(quantity);
     sweep->work_name = trigger ? trigger->name : "cycles";
-    sweep->work_unit = trigger ? trigger->unit : NULL;
+    const char *unit = trigger ? trigger->unit : NULL;
+    text_format(sweep->work_unit, sizeof sweep->work_unit, "billion %s%s%s", unit ? unit : "",
+                unit ? " of " : "", sweep->work_name);
     return true;
 }
 
 /* Work is the first of these that every level has: instructions, cycles, user time, any event. */
 static void choose_work(struct sweep *sweep)
 {
+    text_copy(sweep->work_unit, sizeof sweep->work_unit, "billion events");
     bool is_chosen = try_work_quantity(sweep, PRONY_INSTRUCTIONS) ||
                      try_work_quantity(sweep, USER_CYCLES) ||
                      try_work_quantity(sweep, PRONY_USER_TIME);

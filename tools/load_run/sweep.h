@@ -30,7 +30,7 @@ struct sweep {
 
     char machine[128];
     const char *work_name; /* NULL where the levels have no event in common */
-    const char *work_unit; /* the unit of that event's trigger */
+    char work_unit[128];   /* "billion cycles", or the like */
     struct level_report *levels;
     size_t level_count;
     json_t *warnings;

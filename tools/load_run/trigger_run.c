@@ -25,30 +25,28 @@ int trigger_run_execute(size_t event, uint64_t count, const struct prony_load_op
             .trigger = trigger,
             .setup = load->pool.workers[0].instances->setup,
             .result = *prony_load_result(load, 0),
-            .cpus = must(json_array()),
+            .workers = load->pool.count,
             .signal = status,
         };
         for (size_t i = 0; i < load->pool.count; i++)
-            json_array_append_new(run->cpus, json_integer(load->pool.workers[i].cpu));
+            run->cpus[i] = load->pool.workers[i].cpu;
     }
     prony_load_close(load);
     return status < 0 ? status : 0;
 }
 
-void trigger_run_free(struct trigger_run *run)
-{
-    json_decref(run->cpus);
-}
-
 json_t *trigger_run_to_json(const struct trigger_run *run)
 {
     const struct prony_trigger_setup *setup = &run->setup;
-    json_t *document = must(json_pack(
-        "{ss sI sO so so so so sf sb}", "event", run->trigger->name, "workers",
-        (json_int_t)json_array_size(run->cpus), "cpus", run->cpus, "variant",
-        json_text(setup->variant), "pattern", json_text(setup->pattern), "cache",
-        json_text(setup->cache), "working_set_bytes", json_quantity((double)setup->working_set),
-        "wall_s", run->result.seconds, "stopped", run->signal != 0));
+    json_t *cpus = must(json_array());
+    for (size_t i = 0; i < run->workers; i++)
+        json_array_append_new(cpus, json_integer(run->cpus[i]));
+    json_t *document =
+        must(json_pack("{ss sI so so so so so sf sb}", "event", run->trigger->name, "workers",
+                       (json_int_t)run->workers, "cpus", cpus, "variant", json_text(setup->variant),
+                       "pattern", json_text(setup->pattern), "cache", json_text(setup->cache),
+                       "working_set_bytes", json_quantity((double)setup->working_set), "wall_s",
+                       run->result.seconds, "stopped", run->signal != 0));
     json_object_update_new(document, load_result_to_json(run->trigger, &run->result));
     return document;
 }
@@ -56,16 +54,15 @@ json_t *trigger_run_to_json(const struct trigger_run *run)
 static void print_heading(FILE *stream, const struct trigger_run *run)
 {
     const struct prony_trigger_setup *setup = &run->setup;
-    size_t workers = json_array_size(run->cpus);
     print_styled(stream, SGR_BOLD, "%s", run->trigger->name);
-    fprintf(stream, ": %zu worker%s", workers, workers == 1 ? "" : "s");
+    fprintf(stream, ": %zu worker%s", run->workers, run->workers == 1 ? "" : "s");
     if (setup->variant)
         fprintf(stream, ", %s", setup->variant);
     if (setup->pattern)
         fprintf(stream, ", %s", setup->pattern);
     if (setup->working_set)
         fprintf(stream, " over %s%s", format_value((double)setup->working_set, "B").text,
-                workers == 1 ? "" : " each");
+                run->workers == 1 ? "" : " each");
     if (setup->cache && strcmp(setup->cache, "bypass") == 0)
         fputs(", bypassing the caches", stream);
     fputc('\n', stream);
@@ -75,28 +72,27 @@ void trigger_run_print(FILE *stream, const struct trigger_run *run)
 {
     const struct prony_trigger *trigger = run->trigger;
     const struct prony_load_result *result = &run->result;
-    size_t workers = json_array_size(run->cpus);
     double made = load_result_events(result);
 
     print_heading(stream, run);
     struct text_table table = report_table(stream);
-    char *origin = result->counted_by ? text_new("counted by %s", result->counted_by)
-                                      : text_new("%s by the trigger's own estimate",
-                                                 event_amount(trigger, made).text);
-    char *rate = text_new("%s per second", short_amount(trigger, made / result->seconds).text);
     if (!isnan(result->target))
         TABLE_ADD_ROW(&table, "target", event_amount(trigger, result->target).text);
-    TABLE_ADD_ROW(&table, "result",
-                  result->counted_by ? event_amount(trigger, made).text : "not counted", "",
-                  origin);
+    TABLE_ADD_CELLS(&table, "result",
+                    result->counted_by ? event_amount(trigger, made).text : "not counted", "");
+    table_add_cell(&table, NULL,
+                   result->counted_by ? "counted by %s" : "%s by the trigger's own estimate",
+                   result->counted_by ? result->counted_by : event_amount(trigger, made).text);
+    table_end_row(&table);
     if (!isnan(deviation_pct(result)))
         TABLE_ADD_ROW(&table, "deviation", signed_percent(deviation_pct(result)).text);
-    TABLE_ADD_ROW(&table, "time", format_value(result->seconds, "s").text, "", rate);
+    TABLE_ADD_CELLS(&table, "time", format_value(result->seconds, "s").text, "");
+    table_add_cell(&table, NULL, "%s per second",
+                   short_amount(trigger, made / result->seconds).text);
+    table_end_row(&table);
     table_print(&table);
-    free(origin);
-    free(rate);
 
-    char *shortfall = describe_shortfall(result, workers);
+    char *shortfall = describe_shortfall(result, run->workers);
     if (run->signal || !result->reached)
         print_warning(stream, 0, run->signal ? "it was stopped before its end" : shortfall);
     free(shortfall);

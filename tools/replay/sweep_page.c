@@ -4,8 +4,6 @@
 #include "output/html_page.h"
 #include "util/alloc.h"
 
-#include <stdlib.h>
-
 EMBED_PAGE(efficiency_page);
 
 void sweep_write_page(FILE *stream, const struct sweep *sweep)
@@ -19,10 +17,9 @@ void sweep_write_page(FILE *stream, const struct sweep *sweep)
                               "power", figure_to_json(level->power), "energy",
                               figure_to_json(level->energy_per_work), "powerError",
                               json_quantity(level->power_error_pct)));
-    char *unit = sweep_work_unit(sweep);
-    html_page_write(stream, efficiency_page,
-                    must(json_pack("{so so so so sO}", "profile", json_text(sweep->path), "machine",
-                                   json_text(sweep->machine), "workUnit", json_text(unit), "levels",
-                                   levels, "warnings", sweep->warnings)));
-    free(unit);
+    html_page_write(
+        stream, efficiency_page,
+        must(json_pack("{so so so so sO}", "profile", json_text(sweep->path), "machine",
+                       json_text(sweep->machine), "workUnit", json_text(sweep->work_unit), "levels",
+                       levels, "warnings", sweep->warnings)));
 }

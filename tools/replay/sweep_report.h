@@ -11,6 +11,3 @@ void sweep_print_summary(FILE *stream, const struct sweep *sweep);
 
 /* One self-contained page of HTML: efficiency and power against the level, and their table. */
 void sweep_write_page(FILE *stream, const struct sweep *sweep);
-
-/* "billion cycles", or the like. Free it. */
-char *sweep_work_unit(const struct sweep *sweep);

@@ -9,13 +9,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-char *sweep_work_unit(const struct sweep *sweep)
-{
-    if (sweep->work_unit)
-        return text_new("billion %s of %s", sweep->work_unit, sweep->work_name);
-    return text_new("billion %s", sweep->work_name ? sweep->work_name : "events");
-}
-
 /* The energy rows share the first two columns. */
 enum { NAME_WIDTH = 16, AMOUNT_WIDTH = 13 };
 
@@ -82,9 +75,7 @@ void sweep_print_last_level(FILE *stream, const struct sweep *sweep)
     fputc('\n', stream);
 
     print_events(stream, report);
-    char *unit = sweep_work_unit(sweep);
-    print_energy(stream, report, unit);
-    free(unit);
+    print_energy(stream, report, sweep->work_unit);
     fputc('\n', stream);
     fflush(stream);
 }
@@ -97,10 +88,8 @@ static void print_levels(FILE *stream, const struct sweep *sweep)
                                                   {"energy per unit", ALIGN_RIGHT},
                                                   {"power error", ALIGN_RIGHT}};
     struct text_table table = TABLE(stream, 2, columns);
-    char *unit = sweep_work_unit(sweep);
     print_styled(stream, SGR_BOLD, "Efficiency");
-    fprintf(stream, ": a unit of work is a %s\n", unit);
-    free(unit);
+    fprintf(stream, ": a unit of work is a %s\n", sweep->work_unit);
     for (const struct level_report *level = sweep->levels;
          level < sweep->levels + sweep->level_count; level++) {
         table_add_cell(&table, NULL, "%g%%", level->level_pct);

@@ -25,12 +25,6 @@ enum { TEXT_BYTES = 8 << 20, BLOCK_BYTES = 256 << 10, ZSTD_LEVEL = 6 };
 
 #define WARM_UP (300 * MILLISECOND)
 
-static void sleep_ns(int64_t ns)
-{
-    struct timespec time = timespec_of(ns);
-    nanosleep(&time, NULL);
-}
-
 /* Imitates a server: each request maps fresh pages, computes, and is followed by a pause. */
 static void *compress_blocks(void *text)
 {
@@ -43,7 +37,7 @@ static void *compress_blocks(void *text)
             _exit(EXIT_FAILURE);
         ZSTD_compressCCtx(context, packed, room, (char *)text + offset, BLOCK_BYTES, ZSTD_LEVEL);
         munmap(packed, room);
-        sleep_ns((monotonic_ns() - start_ns) / 2);
+        sleep_until(start_ns + (monotonic_ns() - start_ns) * 3 / 2);
     }
     return NULL;
 }
@@ -75,16 +69,15 @@ static pid_t workload_start(size_t threads)
             _exit(EXIT_FAILURE);
         run_workload(threads);
     }
-    sleep_ns(WARM_UP);
+    sleep_until(monotonic_ns() + WARM_UP);
     return pid;
 }
 
 /* Also measures the original's busy CPUs from its CPU-time clock, independently of the clone. */
-static int clone_original(struct selftest *test, size_t threads, struct load_level *level,
-                          double *busy_cpus)
+static int clone_original(struct selftest *test, struct load_level *level, double *busy_cpus)
 {
     clockid_t clock;
-    pid_t pid = workload_start(threads);
+    pid_t pid = workload_start(test->placement.core_count);
     if (pid < 0)
         return pid;
 
@@ -101,10 +94,8 @@ static int clone_original(struct selftest *test, size_t threads, struct load_lev
     kill(pid, SIGKILL);
     waitpid(pid, NULL, 0);
 
-    json_t *warnings = must(json_array());
     if (status == 0 && (test->signal = trace.ending.interruption) == 0)
-        status = build_profile(&trace, level, warnings);
-    json_decref(warnings);
+        status = build_profile(&trace, level, NULL);
     time_bins_free(&trace.bins);
     return status;
 }
@@ -143,13 +134,13 @@ static void report_results(struct selftest *test, const struct level_report *rep
         compare(test, "power", "W", report->power->value, report->cloned_power_w);
 }
 
-void check_replay(struct selftest *test, const struct selftest_host *host)
+void check_replay(struct selftest *test)
 {
     double busy_cpus = NAN;
     struct load_level level = {.level_pct = 100};
     struct load_profile profile = {&level, 1};
     struct sweep sweep = {.profile = &profile, .options.size = sizeof sweep.options};
-    int status = clone_original(test, host->placement.core_count, &level, &busy_cpus);
+    int status = clone_original(test, &level, &busy_cpus);
     if (status == 0 && !test->signal)
         status = sweep_level(&sweep, level.level_pct);
 

@@ -21,14 +21,15 @@ static struct text_table checks_table(FILE *stream)
     return table;
 }
 
-void report_begin(struct selftest *test, const char *machine)
+void report_begin(struct selftest *test)
 {
     test->checks = must(json_array());
     test->unchecked = must(json_array());
     if (!test->stream)
         return;
+    const char *name = machine_name(&test->machine);
     struct text_table table = checks_table(test->stream);
-    print_styled(test->stream, NULL, "%s\n\n", machine);
+    print_styled(test->stream, NULL, "%s\n\n", name ? name : "this machine");
     table_print_headings(&table);
     fflush(test->stream);
 }
@@ -156,14 +157,15 @@ static void print_summary(const struct selftest *test)
               test->stream);
 }
 
-void report_end(struct selftest *test, const char *machine, FILE *stream)
+void report_end(struct selftest *test, FILE *stream)
 {
     if (test->stream)
         print_summary(test);
     else
-        json_print(stream, json_pack("{so sO sO sb}", "model_name", json_text(machine), "checks",
-                                     test->checks, "unchecked", test->unchecked, "stopped",
-                                     test->signal != 0));
+        json_print(stream,
+                   json_pack("{so sO sO sb}", "model_name", json_text(machine_name(&test->machine)),
+                             "checks", test->checks, "unchecked", test->unchecked, "stopped",
+                             test->signal != 0));
     json_decref(test->checks);
     json_decref(test->unchecked);
 }

@@ -1,6 +1,7 @@
 /* A check compares two measurements. The report lists the checks as a table or as JSON. */
 #pragma once
 
+#include "load/placement.h"
 #include "output/json.h"
 
 #include <stdbool.h>
@@ -25,15 +26,17 @@ struct selftest {
     int64_t load_ns; /* the duration of each load in the source checks */
     FILE *stream;    /* receives each row as it is produced; or NULL */
 
+    struct machine machine;
+    struct worker_placement placement;
     const char *part; /* the one that is running */
     json_t *checks, *unchecked;
     size_t agreed, differed;
     int signal; /* that stopped it, or 0 */
 };
 
-void report_begin(struct selftest *test, const char *machine);
+void report_begin(struct selftest *test);
 void report_check(struct selftest *test, const struct check *check);
 void report_unchecked(struct selftest *test, const char *what, const char *reason);
 
 /* Ends the table, or else prints the JSON on `stream`. */
-void report_end(struct selftest *test, const char *machine, FILE *stream);
+void report_end(struct selftest *test, FILE *stream);

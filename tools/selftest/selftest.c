@@ -8,7 +8,7 @@
 
 static const struct selftest_part {
     const char *name;
-    void (*run)(struct selftest *test, const struct selftest_host *host);
+    void (*run)(struct selftest *test);
 } parts[] = {
     {"clock", check_sources},  {"power", check_sources},     {"heat", check_sources},
     {"counts", check_sources}, {"triggers", check_triggers}, {"replay", check_replay},
@@ -29,22 +29,17 @@ int check_part_names(char *const *names)
 
 int run_selftest(struct selftest *test, char *const *names, FILE *stream)
 {
-    struct selftest_host host = {0};
-    int status = machine_open(&host.machine);
-    if (status < 0)
-        return status;
-
-    if ((status = worker_placement_open(&host.placement, &host.machine)) == 0) {
-        const char *name = machine_name(&host.machine);
-        report_begin(test, name ? name : "this machine");
+    int status = machine_open(&test->machine);
+    if (status == 0 && (status = worker_placement_open(&test->placement, &test->machine)) == 0) {
+        report_begin(test);
         for (size_t i = 0; i < LENGTH(parts) && !test->signal; i++) {
             test->part = parts[i].name;
             if (matches_globs((const char *const *)names, test->part))
-                parts[i].run(test, &host);
+                parts[i].run(test);
         }
-        report_end(test, name, stream);
+        report_end(test, stream);
     }
-    worker_placement_close(&host.placement);
-    machine_close(&host.machine);
+    worker_placement_close(&test->placement);
+    machine_close(&test->machine);
     return status;
 }

@@ -1,7 +1,6 @@
 /* Checks this machine's sources against each other. docs/selftest.md explains the tolerances. */
 #pragma once
 
-#include "load/placement.h"
 #include "selftest/report.h"
 
 /* `names` is NULL-terminated. */
@@ -10,14 +9,9 @@ int check_part_names(char *const *names);
 /* Runs the parts that are named, or all for none, and reports on `stream`. */
 int run_selftest(struct selftest *test, char *const *names, FILE *stream);
 
-struct selftest_host {
-    struct machine machine;
-    struct worker_placement placement;
-};
-
 /* Each part adds its checks to the report; what cannot be checked is listed, and does not fail.
  * This one runs the parts "clock", "power", "heat" and "counts". */
-void check_sources(struct selftest *test, const struct selftest_host *host);
+void check_sources(struct selftest *test);
 
-void check_triggers(struct selftest *test, const struct selftest_host *host);
-void check_replay(struct selftest *test, const struct selftest_host *host);
+void check_triggers(struct selftest *test);
+void check_replay(struct selftest *test);

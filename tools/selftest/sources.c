@@ -145,7 +145,7 @@ static bool source_reader_open(struct source_reader *reader, const struct source
 }
 
 static int read_under_load(struct selftest *test, const struct source_comparison *comparison,
-                           size_t workers, struct source_reader *readers, size_t count)
+                           struct source_reader *readers, size_t count)
 {
     int status = 0;
     for (size_t i = 0; status == 0 && i < count; i++) {
@@ -154,11 +154,11 @@ static int read_under_load(struct selftest *test, const struct source_comparison
     }
 
     struct trigger_run run = {0};
+    size_t workers = comparison->load->on_every_core ? test->placement.core_count : 1;
     struct prony_load_options options = {sizeof options, workers, test->load_ns};
     if (status == 0)
         status = trigger_run_execute(comparison->load->event, 0, &options, &run);
     test->signal = run.signal;
-    trigger_run_free(&run);
 
     for (size_t i = 0; i < count; i++) {
         sampler_stop(readers[i].sampler);
@@ -205,12 +205,9 @@ static void report_results(struct selftest *test, const struct source_comparison
 {
     for (const struct source_reader *reader = readers; reader < readers + count; reader++) {
         const struct prony_meter *meter;
-        for (size_t i = 0;
-             reader->frames.board && (meter = prony_board_meter(reader->frames.board, i)); i++) {
-            const struct meter_record *record = &meter->record;
-            if (matches_globs(reader->globs, record->name))
-                check_meter(test, comparison, readers, count, reader, record);
-        }
+        for (size_t i = 0; (meter = prony_board_meter(sampler_board(reader->sampler), i)); i++)
+            if (matches_globs(reader->globs, meter->record.name))
+                check_meter(test, comparison, readers, count, reader, &meter->record);
     }
 }
 
@@ -230,20 +227,19 @@ static void report_absences(struct selftest *test, const char *glob,
         report_unchecked(test, glob, best->reason);
 }
 
-static void run_comparison(struct selftest *test, const struct source_comparison *comparison,
-                           const struct selftest_host *host)
+static void run_comparison(struct selftest *test, const struct source_comparison *comparison)
 {
     char glob[METER_NAME_SIZE];
     if (comparison->meters)
         text_copy(glob, sizeof glob, comparison->meters);
     else
-        text_format(glob, sizeof glob, "cpu%u.clock_mhz", host->placement.cpus[0]->id);
+        text_format(glob, sizeof glob, "cpu%u.clock_mhz", test->placement.cpus[0]->id);
 
     struct absent_source absences[MAX_COMPARED] = {0};
     struct source_reader readers[MAX_COMPARED];
     size_t count = 0, absent_count = 0;
     for (const struct source_under_test *tested = comparison->sources; tested->source; tested++) {
-        if (source_reader_open(&readers[count], tested, glob, &host->machine,
+        if (source_reader_open(&readers[count], tested, glob, &test->machine,
                                &absences[absent_count]))
             count++;
         else
@@ -251,8 +247,7 @@ static void run_comparison(struct selftest *test, const struct source_comparison
     }
     report_absences(test, glob, absences, absent_count, count >= 2);
 
-    size_t workers = comparison->load->on_every_core ? host->placement.core_count : 1;
-    if (count >= 2 && read_under_load(test, comparison, workers, readers, count) < 0)
+    if (count >= 2 && read_under_load(test, comparison, readers, count) < 0)
         report_unchecked(test, glob, error_text());
     else if (count >= 2 && !test->signal)
         report_results(test, comparison, readers, count);
@@ -260,9 +255,9 @@ static void run_comparison(struct selftest *test, const struct source_comparison
         source_reader_close(&readers[--count]);
 }
 
-void check_sources(struct selftest *test, const struct selftest_host *host)
+void check_sources(struct selftest *test)
 {
     for (size_t i = 0; i < LENGTH(comparisons) && !test->signal; i++)
         if (strcmp(comparisons[i].part, test->part) == 0)
-            run_comparison(test, &comparisons[i], host);
+            run_comparison(test, &comparisons[i]);
 }

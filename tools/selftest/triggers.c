@@ -57,9 +57,8 @@ static void report_results(struct selftest *test, size_t event, const struct tri
     report_check(test, &check);
 }
 
-void check_triggers(struct selftest *test, const struct selftest_host *host)
+void check_triggers(struct selftest *test)
 {
-    (void)host;
     struct prony_load_options options = {sizeof options, .duration_ns = test->load_ns / 4};
     for (size_t event = 0; event < BUILT_IN_EVENTS && !test->signal; event++) {
         struct trigger_run run = {0};
@@ -67,6 +66,5 @@ void check_triggers(struct selftest *test, const struct selftest_host *host)
             report_unchecked(test, prony_trigger_at(event)->name, error_text());
         else if ((test->signal = run.signal) == 0)
             report_results(test, event, &run);
-        trigger_run_free(&run);
     }
 }

@@ -38,8 +38,8 @@ static json_t *calibration_to_json(const struct calibration *calibration)
     return must(json_pack("{sf so}", "cost_ns", calibration->cost_ns, "effects", effects));
 }
 
-static json_t *calibrate_each(FILE *stream, const struct machine *machine,
-                              const struct worker_placement *placement)
+json_t *calibrate_triggers(FILE *stream, const struct machine *machine,
+                           const struct worker_placement *placement)
 {
     if (calibration_cache_clear() < 0)
         return NULL;
@@ -65,18 +65,4 @@ static json_t *calibrate_each(FILE *stream, const struct machine *machine,
     }
     return must(
         json_pack("{so so}", "usable_l3_bytes", json_quantity(l3_bytes), "triggers", triggers));
-}
-
-json_t *calibrate_triggers(FILE *stream)
-{
-    struct machine machine;
-    struct worker_placement placement = {0};
-    json_t *document = NULL;
-    if (machine_open(&machine) == 0) {
-        if (worker_placement_open(&placement, &machine) == 0)
-            document = calibrate_each(stream, &machine, &placement);
-        worker_placement_close(&placement);
-        machine_close(&machine);
-    }
-    return document;
 }

@@ -40,7 +40,7 @@ static void print_row(FILE *stream, const struct trigger_run *run)
     const struct prony_trigger *trigger = run->trigger;
     double made = load_result_events(result);
     struct text_table table = STREAMED_TABLE(stream, 2, columns);
-    TABLE_ADD_ROW(&table, format_value((double)json_array_size(run->cpus), "").text,
+    TABLE_ADD_ROW(&table, format_value((double)run->workers, "").text,
                   run->setup.variant ? run->setup.variant : "-",
                   event_amount(trigger, result->target).text,
                   result->counted_by ? event_amount(trigger, made).text : "not counted",
@@ -75,7 +75,6 @@ static void try_variants(struct validation *validation, size_t event, uint64_t c
         json_array_append_new(validation->runs, trigger_run_to_json(&run));
         if (validation->stream && !run.signal)
             print_row(validation->stream, &run);
-        trigger_run_free(&run);
     }
     free(variants);
 }
@@ -102,20 +101,12 @@ static void validate_event(struct validation *validation, size_t event,
             try_variants(validation, event, count, worker_counts[i]);
 }
 
-int validate_triggers(struct validation *validation)
+json_t *validate_triggers(struct validation *validation, const struct machine *machine,
+                          const struct worker_placement *placement)
 {
-    struct machine machine;
-    struct worker_placement placement = {0};
     validation->runs = must(json_array());
-    int status = machine_open(&machine);
-    if (status < 0)
-        return status;
-
-    status = worker_placement_open(&placement, &machine);
-    for (size_t event = 0; status == 0 && !validation->signal && prony_trigger_at(event); event++)
+    for (size_t event = 0; !validation->signal && prony_trigger_at(event); event++)
         if (validation->event < 0 || (size_t)validation->event == event)
-            validate_event(validation, event, &machine, &placement);
-    worker_placement_close(&placement);
-    machine_close(&machine);
-    return status;
+            validate_event(validation, event, machine, placement);
+    return must(json_pack("{so}", "runs", validation->runs));
 }
