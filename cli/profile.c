@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "command.h"
 #include "output/output.h"
-#include "profile/baseline.h"
+#include "profile/ranking.h"
 #include "profile/session.h"
 #include "sampling_options.h"
 #include "source/source.h"
@@ -71,19 +71,11 @@ static int read_request(char **operands, struct profile_request *request)
     if (!request->format && given.format)
         return usage_error("--format: '%s' is not html, folded, pprof or json", given.format);
     if (!request->format)
-        request->format = given.json ? &json_profile_format : &html_format;
+        request->format = given.json ? profile_write_json : profile_write_html;
     while (strcmp(given.weight, weight_kinds[request->weight].name) != 0)
         if (++request->weight == WEIGHT_COUNT)
             return usage_error("--weight: '%s' is not time, energy or contention", given.weight);
     return parse_watts(given.watts, &request->watts) < 0 ? usage_error("%s", error_text()) : 0;
-}
-
-/* A regular file is rewritten periodically. Anything else, such as a pipe, is written once. */
-static int open_output(struct profile_request *request, struct output *output)
-{
-    int status = given.output ? output_open(output, given.output, NULL) : 0;
-    request->path = output->is_replaced ? given.output : NULL;
-    return status;
 }
 
 /* The functions are printed even if the file cannot be saved. */
@@ -95,8 +87,8 @@ static int report(const struct profile_request *request, struct output *output,
     int status = given.output && !is_saved ? failure() : EXIT_SUCCESS;
     if (!given.json)
         top_functions_print(stderr, profile, is_saved ? request->path : NULL);
-    else if (!is_saved || request->format != &json_profile_format)
-        json_profile_format.write(stderr, profile);
+    else if (!is_saved || request->format != profile_write_json)
+        profile_write_json(stderr, profile);
     return status;
 }
 
@@ -108,11 +100,13 @@ static int run_profile(char **operands)
         return EXIT_USAGE;
     json_t *baseline = NULL;
     if ((given.baseline && baseline_load(given.baseline, &baseline) < 0) ||
-        open_output(&request, &output) < 0) {
+        (given.output && output_open(&output, given.output, NULL) < 0)) {
         json_decref(baseline);
         return failure();
     }
     request.baseline = baseline;
+    /* A regular file is rewritten periodically. Anything else, such as a pipe, is written once. */
+    request.path = output.is_replaced ? given.output : NULL;
 
     struct profile profile = {0};
 

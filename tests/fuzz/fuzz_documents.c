@@ -7,7 +7,7 @@
 #include "compare/significance.h"
 #include "job/job.h"
 #include "measure/regions.h"
-#include "profile/baseline.h"
+#include "profile/ranking.h"
 #include "stat/report_text.h"
 
 #include <fcntl.h>

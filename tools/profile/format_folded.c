@@ -20,7 +20,7 @@ static void write_stack(FILE *stream, const struct call_tree *calls, uint32_t no
     free(name);
 }
 
-static int write_folded(FILE *stream, const struct profile *profile)
+int profile_write_folded(FILE *stream, const struct profile *profile)
 {
     const struct call_tree *calls = &profile->calls;
     double *weights = must(calloc(calls->node_count + 1, sizeof *weights));
@@ -40,9 +40,3 @@ static int write_folded(FILE *stream, const struct profile *profile)
     free(weights);
     return 0;
 }
-
-const struct profile_format folded_format = {
-    .name = "folded",
-    .extensions = {".folded", ".collapsed", ".txt"},
-    .write = write_folded,
-};

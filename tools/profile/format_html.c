@@ -81,28 +81,17 @@ static json_t *nodes_of(const struct profile *profile)
     return nodes;
 }
 
-static int write_html(FILE *stream, const struct profile *profile)
+int profile_write_html(FILE *stream, const struct profile *profile)
 {
     struct path_table paths = {.list = must(json_array())};
-    json_t *data = must(json_object());
-    json_object_set_new(data, "subject", json_text(profile->subject));
-    json_object_set_new(data, "isCommand", json_boolean(profile->is_command));
-    json_object_set_new(data, "machine", json_text(profile->machine));
-    json_object_set_new(data, "unixSeconds", json_integer(profile->unix_ns / SECOND));
-    json_object_set_new(data, "seconds", json_real(seconds_of(profile->wall_ns)));
-    json_object_set_new(data, "warnings", profile_warnings(profile));
-    json_object_set_new(data, "weights", weights_of(profile));
-    json_object_set_new(data, "chosen", json_integer(profile->weight));
-    json_object_set_new(data, "functions", functions_of(&profile->calls, &paths));
-    json_object_set_new(data, "paths", paths.list);
-    json_object_set_new(data, "nodes", nodes_of(profile));
+    json_t *data = must(json_pack(
+        "{so sb so sI sf so so si so so so}", "subject", json_text(profile->subject), "isCommand",
+        profile->is_command, "machine", json_text(profile->machine), "unixSeconds",
+        (json_int_t)(profile->unix_ns / SECOND), "seconds", seconds_of(profile->wall_ns),
+        "warnings", profile_warnings(profile), "weights", weights_of(profile), "chosen",
+        (int)profile->weight, "functions", functions_of(&profile->calls, &paths), "paths",
+        paths.list, "nodes", nodes_of(profile)));
     hash_index_free(&paths.index);
     html_page_write(stream, flame_page, data);
     return 0;
 }
-
-const struct profile_format html_format = {
-    .name = "html",
-    .extensions = {".html"},
-    .write = write_html,
-};

@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "output/figures.h"
-#include "profile/baseline.h"
 #include "profile/formats.h"
 #include "profile/ranking.h"
 #include "util/alloc.h"
@@ -39,8 +38,10 @@ static json_t *meters_json(const struct profile *profile)
         struct figure *figure = figures_add_own(&figures, command, key_of(profile, weight),
                                                 sources[weight], total_weight(profile, weight));
         figure->record.quality = qualities[weight];
-        if (weight == WEIGHT_ENERGY)
-            energy_range(profile, &figure->low, &figure->high);
+        if (weight == WEIGHT_ENERGY) {
+            figure->low = energy_range(profile).low;
+            figure->high = energy_range(profile).high;
+        }
     }
     json_t *meters = figures_to_json(&figures);
     figures_free(&figures);
@@ -57,7 +58,7 @@ static json_t *function_json(const struct profile *profile, const struct ranking
                      "baseline_cpu_s", profile->baseline ? json_quantity(row->baseline_s) : NULL);
 }
 
-static int write_json(FILE *stream, const struct profile *profile)
+int profile_write_json(FILE *stream, const struct profile *profile)
 {
     struct ranking ranking = rank_functions(profile);
     json_t *functions = must(json_array()), *document = json_document(&profile_document);
@@ -77,9 +78,3 @@ static int write_json(FILE *stream, const struct profile *profile)
     json_print(stream, document);
     return 0;
 }
-
-const struct profile_format json_profile_format = {
-    .name = "json",
-    .extensions = {".json"},
-    .write = write_json,
-};

@@ -205,7 +205,7 @@ static void write_compressed(FILE *stream, const struct protobuf_message *messag
     la.archive_free(archive);
 }
 
-static int write_pprof(FILE *stream, const struct profile *profile)
+int profile_write_pprof(FILE *stream, const struct profile *profile)
 {
     const struct call_tree *calls = &profile->calls;
     struct pprof_encoder encoder = {0};
@@ -226,9 +226,3 @@ static int write_pprof(FILE *stream, const struct profile *profile)
     hash_index_free(&encoder.mappings);
     return status;
 }
-
-const struct profile_format pprof_format = {
-    .name = "pprof",
-    .extensions = {".pb.gz", ".pb", ".pprof", ".prof"},
-    .write = write_pprof,
-};

@@ -5,26 +5,28 @@
 
 #include <string.h>
 
-static const struct profile_format *const formats[] = {&html_format, &folded_format, &pprof_format,
-                                                       &json_profile_format};
+static const struct {
+    const char *name;
+    profile_format *write;
+    const char *paths[5]; /* globs for the file names that select it */
+} formats[] = {
+    {"html", profile_write_html, {"*.html"}},
+    {"folded", profile_write_folded, {"*.folded", "*.collapsed", "*.txt"}},
+    {"pprof", profile_write_pprof, {"*.pb.gz", "*.pb", "*.pprof", "*.prof"}},
+    {"json", profile_write_json, {"*.json"}},
+};
 
-const struct profile_format *profile_format_find(const char *name, const char *path)
+profile_format *profile_format_find(const char *name, const char *path)
 {
-    for (size_t i = 0; i < LENGTH(formats); i++) {
-        if (name && strcmp(name, formats[i]->name) == 0)
-            return formats[i];
-        for (const char *const *extension = formats[i]->extensions; !name && *extension;
-             extension++)
-            if (ends_with(path, *extension))
-                return formats[i];
-    }
+    for (size_t i = 0; i < LENGTH(formats); i++)
+        if (name ? strcmp(name, formats[i].name) == 0 : matches_globs(formats[i].paths, path))
+            return formats[i].write;
     return NULL;
 }
 
-int profile_write(struct output *output, const struct profile_format *format,
-                  const struct profile *profile)
+int profile_write(struct output *output, profile_format *format, const struct profile *profile)
 {
-    int status = format->write(output_begin(output), profile);
+    int status = format(output_begin(output), profile);
     if (status == 0)
         return output_close(output);
     output_abandon(output);

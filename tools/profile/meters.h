@@ -25,6 +25,5 @@ int meters_open(struct meters *meters, struct connection_options options, struct
 void meters_close(struct meters *meters);
 
 /* All samples up to `until_ns` must have been added. Once the profile is finished, the connection
- * must have stopped.
- */
+ * must have stopped. */
 void meters_attribute(struct meters *meters, struct profile *profile, int64_t until_ns);

@@ -173,8 +173,7 @@ static void drain_ring(struct perf_sampler *sampler, const struct cpu_ring *ring
     /* The acquire orders our reads of the records after the kernel's writes. The release orders
      * them before the kernel reuses the space. */
     uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
-    if (head - reader.at >
-        2 * sampler->options.stack_size) /* ignore a CPU that was used only briefly */
+    if (head - reader.at > 2 * sampler->options.stack_size) /* or else it was hardly used */
         sampler->options.report_cpu((unsigned)ring->cpu);
     while (reader.at < head) {
         struct perf_record *record = record_read(&reader);
@@ -260,14 +259,6 @@ bool perf_sampler_includes_kernel(const struct perf_sampler *sampler)
     return sampler->includes_kernel;
 }
 
-uint64_t perf_sampler_dropped(struct perf_sampler *sampler)
-{
-    pthread_mutex_lock(&sampler->lock);
-    uint64_t dropped = sampler->dropped;
-    pthread_mutex_unlock(&sampler->lock);
-    return dropped;
-}
-
 static int by_time(const void *left, const void *right)
 {
     const struct perf_record *const *a = left, *const *b = right;
@@ -275,10 +266,9 @@ static int by_time(const void *left, const void *right)
 }
 
 /* Later records stay queued: an mmap record that they need may have reached a ring buffer after it
- * was drained. */
+ * was drained. The caller holds the lock. */
 static struct record_queue take_until(struct perf_sampler *sampler, int64_t until_ns)
 {
-    pthread_mutex_lock(&sampler->lock);
     for (size_t i = 0; i < sampler->ring_count; i++)
         drain_ring(sampler, &sampler->rings[i]);
 
@@ -291,15 +281,18 @@ static struct record_queue take_until(struct perf_sampler *sampler, int64_t unti
         else
             enqueue(sampler, all.records[i]);
     }
-    pthread_mutex_unlock(&sampler->lock);
     return due;
 }
 
-void perf_sampler_collect(struct perf_sampler *sampler, int64_t until_ns,
-                          void (*take)(const struct perf_record *record, void *context),
-                          void *context)
+uint64_t perf_sampler_collect(struct perf_sampler *sampler, int64_t until_ns,
+                              void (*take)(const struct perf_record *record, void *context),
+                              void *context)
 {
+    pthread_mutex_lock(&sampler->lock);
     struct record_queue due = take_until(sampler, until_ns);
+    uint64_t dropped = sampler->dropped;
+    pthread_mutex_unlock(&sampler->lock);
+
     if (due.count > 0)
         qsort(due.records, due.count, sizeof *due.records, by_time);
     for (size_t i = 0; i < due.count; i++) {
@@ -307,4 +300,5 @@ void perf_sampler_collect(struct perf_sampler *sampler, int64_t until_ns,
         free(due.records[i]);
     }
     free(due.records);
+    return dropped;
 }

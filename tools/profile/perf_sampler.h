@@ -13,8 +13,7 @@ struct perf_sampler_options {
     bool from_exec; /* start sampling when the only thread calls exec */
     int64_t period_ns;
     size_t stack_size;
-    void (*report_cpu)(
-        unsigned cpu); /* called, on any thread, with a CPU that the program is using */
+    void (*report_cpu)(unsigned cpu); /* told, on any thread, of a CPU that the program is using */
 };
 
 struct perf_sampler;
@@ -26,10 +25,7 @@ void perf_sampler_close(struct perf_sampler *sampler);
 bool perf_sampler_includes_kernel(const struct perf_sampler *sampler);
 
 /* Passes every record up to `until_ns`, which must not be in the future, to `take` in time order.
- */
-void perf_sampler_collect(struct perf_sampler *sampler, int64_t until_ns,
-                          void (*take)(const struct perf_record *record, void *context),
-                          void *context);
-
-/* The number of samples dropped because the queue was full. */
-uint64_t perf_sampler_dropped(struct perf_sampler *sampler);
+ * Returns the number of samples dropped so far because the queue was full. */
+uint64_t perf_sampler_collect(struct perf_sampler *sampler, int64_t until_ns,
+                              void (*take)(const struct perf_record *record, void *context),
+                              void *context);

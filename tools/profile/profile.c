@@ -52,29 +52,26 @@ double total_weight(const struct profile *profile, enum weight weight)
     return total;
 }
 
-void energy_range(const struct profile *profile, double *low_j, double *high_j)
+struct estimate energy_range(const struct profile *profile)
 {
-    struct estimate range = {.low = profile->attribution.min_j,
-                             .high = profile->attribution.metered_j};
     if (profile->energy_kind == ENERGY_BY_MODEL)
-        range = modelled_energy(&profile->model, total_weight(profile, WEIGHT_TIME));
-    *low_j = range.low;
-    *high_j = range.high;
+        return modelled_energy(&profile->model, total_weight(profile, WEIGHT_TIME));
+    return (struct estimate){.low = profile->attribution.min_j,
+                             .high = profile->attribution.metered_j};
 }
 
 static char *energy_remark(const struct profile *profile)
 {
-    double low_j, high_j;
-    energy_range(profile, &low_j, &high_j);
+    struct estimate range = energy_range(profile);
     if (profile->energy_kind == ENERGY_BY_MODEL)
         return text_new("estimate at the wall, %s to %s; this machine has no energy sensor, so it "
                         "is proportional to CPU time",
-                        format_value(low_j, "J").text, format_value(high_j, "J").text);
+                        format_value(range.low, "J").text, format_value(range.high, "J").text);
     if (!profile_has_weight(profile, WEIGHT_ENERGY))
         return text_new("%s has not increased yet", energy_meters[profile->energy_kind].energy);
     return text_new("estimate of its share of the %s measured, at least %s; the rest went to "
                     "other work, or was used while it did not run",
-                    format_value(high_j, "J").text, format_value(low_j, "J").text);
+                    format_value(range.high, "J").text, format_value(range.low, "J").text);
 }
 
 static bool is_contention_negligible(const struct profile *profile)

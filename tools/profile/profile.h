@@ -48,7 +48,7 @@ double node_weight(const struct profile *profile, uint32_t node, enum weight wei
 double total_weight(const struct profile *profile, enum weight weight);
 
 /* The range of the program's energy. */
-void energy_range(const struct profile *profile, double *low_j, double *high_j);
+struct estimate energy_range(const struct profile *profile);
 
 /* Explains a weight's total, or why it is unknown. The caller frees the text. */
 char *weight_remark(const struct profile *profile, enum weight weight);

@@ -3,6 +3,10 @@
 
 #include "profile/profile.h"
 
+/* A baseline is an earlier profile of the same work, in this format. The caller releases it. */
+extern const struct json_format profile_document;
+int baseline_load(const char *path, json_t **baseline);
+
 struct ranking_row {
     const struct function *function;
     double self[WEIGHT_COUNT], total[WEIGHT_COUNT]; /* without and with callees */

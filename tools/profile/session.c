@@ -49,9 +49,9 @@ static void take_record(const struct perf_record *record, void *context)
 static void collect(struct profile_session *session, int64_t until_ns)
 {
     struct profile *profile = session->profile;
-    perf_sampler_collect(session->perf, until_ns, take_record, session);
+    uint64_t dropped = perf_sampler_collect(session->perf, until_ns, take_record, session);
     meters_attribute(&session->meters, profile, until_ns);
-    profile->lost = session->lost_by_kernel + perf_sampler_dropped(session->perf);
+    profile->lost = session->lost_by_kernel + dropped;
     profile->wall_ns = until_ns - session->start_ns;
 }
 
@@ -172,7 +172,6 @@ int profile_run(const struct profile_request *request, struct profile *profile)
     struct profile_session session = {
         .request = request,
         .profile = profile,
-
         .processes.objects.calls = &profile->calls,
     };
     int status = object_cache_load_library();

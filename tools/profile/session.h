@@ -14,7 +14,7 @@ struct profile_request {
 
     /* If set, this file is rewritten at least once a second. The caller saves the final version. */
     const char *path;
-    const struct profile_format *format;
+    profile_format *format;
 };
 
 /* Succeeds even if the command fails or cannot be run; see its `ending`. Always free the profile.

@@ -1,6 +1,8 @@
 /* elfutils, loaded on demand. A build without its headers leaves out every file named dw_*. */
 #pragma once
 
+#include "base/shared_library.h"
+
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
@@ -16,8 +18,6 @@
     X(dwarf_lineno) X(dwarf_linesrc) X(gelf_getphdr)
 /* clang-format on */
 
-#define LIBDW_POINTER(name) __typeof__(name) *(name);
-
 extern struct libdw {
-    LIBDW_FUNCTIONS(LIBDW_POINTER)
+    LIBDW_FUNCTIONS(LIBRARY_POINTER)
 } dw;

@@ -60,13 +60,12 @@ uint32_t object_cache_add(struct object_cache *objects, const char *path, uint64
                           uint64_t generation)
 {
     uint32_t *number = hash_index_at(&objects->by_file, hash_text(generation, path), inode);
-    if (*number == NONE || change_of(objects->all[*number]) != UNCHANGED) {
-        struct elf_object *object = must(calloc(1, sizeof *object));
+    if (*number == NONE || change_of(&objects->all[*number]) != UNCHANGED) {
+        *number = (uint32_t)objects->count;
+        struct elf_object *object = PUSH(objects->all, objects->count);
         *object = (struct elf_object){.path = must(strdup(path)), .inode = inode};
         if (ends_with(path, " (deleted)"))
             *strrchr(object->path, ' ') = '\0';
-        *number = (uint32_t)objects->count;
-        *PUSH(objects->all, objects->count) = object;
     }
     return *number;
 }
@@ -213,7 +212,7 @@ static struct instruction look_up(struct call_tree *calls, struct elf_object *ob
 struct instruction object_cache_instruction(struct object_cache *objects, uint32_t number,
                                             uint64_t offset, pid_t pid)
 {
-    struct elf_object *object = objects->all[number];
+    struct elf_object *object = &objects->all[number];
     if (!object->opened)
         open_object(object, pid);
 
@@ -231,14 +230,13 @@ void object_cache_free(struct object_cache *objects)
     for (size_t i = 0; i < objects->instruction_count; i++)
         free(objects->instructions[i].frame);
     for (size_t i = 0; i < objects->count; i++) {
-        struct elf_object *object = objects->all[i];
+        struct elf_object *object = &objects->all[i];
         debug_info_close(&object->debug);
         if (object->session)
             dw.dwfl_end(object->session);
         free(object->segments.items);
         free(object->symbols.items);
         free(object->path);
-        free(object);
     }
     free(objects->all);
     free(objects->instructions);

@@ -14,7 +14,7 @@ struct instruction {
 /* Set `calls`, and zero the rest. */
 struct object_cache {
     struct call_tree *calls;
-    struct elf_object **all;
+    struct elf_object *all;
     struct instruction *instructions;
     size_t count, instruction_count;
     struct hash_index by_file, by_offset;
