@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "board/directory.h"
-#include "output/format.h"
 #include "output/output.h"
 #include "output/table.h"
 #include "util/spelling.h"

@@ -1,7 +1,6 @@
 /* A job's report, as text and as JSON. */
 #include "job/job.h"
 
-#include "base/text.h"
 #include "output/table.h"
 #include "util/alloc.h"
 

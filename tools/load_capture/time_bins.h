@@ -4,8 +4,6 @@
 
 #include "board/format.h"
 
-#include <stdbool.h>
-
 enum { MAX_BINS = 3600 };
 
 struct binned_meter {

@@ -4,8 +4,6 @@
 #include "load_capture/time_bins.h"
 #include "process/subject.h"
 
-#include <sys/types.h>
-
 struct load_trace {
     struct time_bins bins;
     char machine[128];

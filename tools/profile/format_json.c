@@ -1,6 +1,5 @@
 /* Every function's weights as JSON, for scripts and for use as a baseline. */
 #include "base/clock.h"
-#include "base/text.h"
 #include "output/figures.h"
 #include "profile/formats.h"
 #include "profile/ranking.h"

@@ -5,7 +5,6 @@
 #include "util/alloc.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define BUSY       "system.busy_s"
 #define LATENCY    "system.mem_latency_ns"

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "board/naming.h"
 #include "recording/reader_time.h"
-#include "util/alloc.h"
 
 #include <ctype.h>
 

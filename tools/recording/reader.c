@@ -1,7 +1,6 @@
 #include "recording/reader.h"
 
 #include "base/text.h"
-#include "base/utf8.h"
 #include "board/naming.h"
 #include "output/format.h"
 #include "util/alloc.h"

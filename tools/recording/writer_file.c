@@ -1,6 +1,5 @@
 #include "recording/writer_file.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "util/alloc.h"
 
