@@ -1,8 +1,10 @@
 # Joins the page in FOLDER into the one file OUTPUT. Run with -P; tools/CMakeLists.txt sets the rest.
 # SHARED lists the styles and modules that it takes from another page.
-file(READ ${FOLDER}/page.html page)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/../web/frame.html frame) # what surrounds each page's body
+file(READ ${FOLDER}/page.html body)
 
-if(page MATCHES "@DYGRAPHS@")
+if(body MATCHES "@DYGRAPHS@")
+    set(CONNECT "; connect-src 'self'") # under prony serve, the charts fetch their updates
     if(NOT DYGRAPHS_SCRIPT)
         file(WRITE ${OUTPUT} "")
         return()
@@ -30,5 +32,6 @@ foreach(part ${SHARED} ${parts} ${FOLDER}/main.js)
 endforeach()
 
 set(DATA "@DATA@") # left for tools/output/html_page.c
-string(CONFIGURE "${page}" page @ONLY)
+string(CONFIGURE "${body}" BODY @ONLY)
+string(CONFIGURE "${frame}" page @ONLY)
 file(WRITE ${OUTPUT} "${page}")

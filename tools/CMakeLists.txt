@@ -13,7 +13,8 @@ function(prony_page source folder)
     get_filename_component(name ${source} DIRECTORY)
     set(page ${CMAKE_CURRENT_BINARY_DIR}/${name}.html)
     list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/web/ OUTPUT_VARIABLE shared)
-    file(GLOB parts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.*)
+    file(GLOB parts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.*
+        ${PROJECT_SOURCE_DIR}/web/frame.html)
 
     add_custom_command(OUTPUT ${page} VERBATIM
         DEPENDS ${parts} ${shared} ${join_page} $<$<BOOL:${DYGRAPHS_SCRIPT}>:${DYGRAPHS_SCRIPT}>

@@ -83,6 +83,7 @@ function drawPlots() {
   drawPlot(cards[1], "power", (watts) => watts);
 }
 
+document.title = "Prony: efficiency";
 byId("title").append(`${sweep.profile} on ${sweep.machine}`);
 byId("facts").append(
   mark
