@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "clone/profile_text.h"
 #include "command.h"
-#include "load_capture/profile_builder.h"
+#include "load_capture/trace.h"
 #include "output/format.h"
 #include "output/json.h"
 #include "output/output.h"

@@ -58,6 +58,15 @@ struct command {
     int (*run)(char **operands);
 };
 
+/* Every command, in the order of the help, where a heading starts a group. NULL ends the list. */
+extern const struct listed_command {
+    const struct command *command;
+    const char *heading;
+} commands[];
+
+/* NULL where there is none. */
+const struct command *command_named(const char *name);
+
 /* Reads the options and runs the command. argv[0] is its name. */
 int command_main(const struct command *command, char **argv);
 

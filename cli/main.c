@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "commands.h"
+#include "command.h"
 #include "output/output.h"
 #include "process/file_limit.h"
 #include "util/spelling.h"

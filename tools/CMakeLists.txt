@@ -27,4 +27,4 @@ endfunction()
 
 prony_page(chart/chart_page.c web)
 prony_page(profile/format_html.c web/flame page.css dom.js format.js)
-prony_page(replay/sweep_page.c web/efficiency page.css dom.js format.js)
+prony_page(replay/sweep_report.c web/efficiency page.css dom.js format.js)

@@ -3,8 +3,8 @@
 #include "fuzz.h"
 
 #include "base/number.h"
-#include "commands.h"
-#include "job/host_list.h"
+#include "command.h"
+#include "job/job.h"
 #include "load_run/event_amount.h"
 #include "load_run/sweep.h"
 #include "machine/cpu_list.h"

@@ -3,7 +3,7 @@
 
 #include "chart/chart_page.h"
 #include "clone/profile_text.h"
-#include "load_capture/profile_builder.h"
+#include "load_capture/trace.h"
 #include "view/load_recordings.h"
 
 static void view(const char *path)

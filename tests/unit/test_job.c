@@ -2,7 +2,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "job/host_list.h"
+#include "job/job.h"
 #include "rank/energy_series.h"
 
 /* 200 W, swinging by 100 W every few minutes. */

@@ -1,4 +1,4 @@
-#include "job/host_list.h"
+#include "job/job.h"
 
 #include "base/number.h"
 #include "base/text.h"

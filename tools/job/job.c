@@ -2,7 +2,6 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "job/host_list.h"
 #include "util/alloc.h"
 
 #include <dirent.h>

@@ -40,6 +40,10 @@ void job_free(struct job *job);
 /* Formats a list as "ranks 0-3, 7", truncated if it is long. The caller frees the text. */
 char *rank_list_text(const struct rank_list *list);
 
+/* Expands a Slurm hostlist, such as "login,rack[1-2]n[01-16,20]", to an object with a key for each
+ * name, in order. Returns NULL if the list is malformed or has more than `max_names` names. */
+json_t *host_list_expand(const char *list, size_t max_names);
+
 void job_print(FILE *stream, const struct job *job);
 json_t *job_to_json(const struct job *job);
 

@@ -1,4 +1,5 @@
-#include "load_capture/profile_builder.h"
+/* Builds one level of a load profile from a trace. */
+#include "load_capture/trace.h"
 
 #include "base/text.h"
 #include "client/energy.h"

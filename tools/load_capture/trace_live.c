@@ -1,4 +1,4 @@
-#include "load_capture/profile_builder.h"
+#include "load_capture/trace.h"
 
 #include "base/text.h"
 #include "client/connection.h"

@@ -1,6 +1,6 @@
 /* libdw's own unwinder parses the call frame information (CFI) again for every frame of every
  * sample, and reads each library again for each process. This one applies rules that are cached. */
-#include "profile/dw_unwind.h"
+#include "profile/process_maps.h"
 
 #include "base/array.h"
 #include "symbols/dw_library.h"

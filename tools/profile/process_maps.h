@@ -32,4 +32,9 @@ void process_maps_update(struct process_maps *processes, const struct perf_recor
 /* Returns NULL if no code is mapped at the address. */
 const struct mapping *process_mapping(const struct process_map *process, uint64_t address);
 
+/* Unwinds a sample's stack by its registers and DWARF, and returns the leaf node. Sets *truncated
+ * if the stack was deeper than the sample's copy of it. */
+uint32_t unwind_sample(struct process_maps *processes, const struct perf_record *record,
+                       bool *truncated);
+
 void process_maps_free(struct process_maps *processes);

@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "machine/process_tree.h"
 #include "output/format.h"
-#include "profile/dw_unwind.h"
 #include "profile/meters.h"
 #include "profile/near_probe.h"
 #include "profile/perf_sampler.h"
+#include "profile/process_maps.h"
 #include "util/alloc.h"
 
 #include <malloc.h>

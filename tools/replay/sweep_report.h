@@ -1,4 +1,4 @@
-/* The reports of prony replay, as text (sweep_text.c) and as HTML (sweep_page.c). */
+/* The reports of prony replay, as text and as HTML. */
 #pragma once
 
 #include "load_run/sweep.h"

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "load/registry.h"
 #include "load/xorshift.h"
-#include "load_capture/profile_builder.h"
+#include "load_capture/trace.h"
 #include "load_run/sweep.h"
 #include "selftest/selftest.h"
 #include "util/alloc.h"

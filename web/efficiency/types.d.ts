@@ -1,4 +1,4 @@
-// What tools/replay/sweep_page.c writes into the page.
+// What tools/replay/sweep_report.c writes into the page.
 
 interface SweepReading {
   value: number;
