@@ -99,33 +99,27 @@ static int unknown_option_error(const char *word, const char *unknown, int lengt
                        format_suggestion(&suggestion, "--").text);
 }
 
-static int store_count(const struct command_option *option, const char *value)
-{
-    int status = parse_count(value, option->count);
-    if (status == 0 && *option->count == 0)
-        return fail(-ERANGE, "it must be more than 0");
-    if (status == 0 && option->most && *option->count > option->most)
-        return fail(-ERANGE, "at most %" PRIu64, option->most);
-    return status;
-}
-
 static int store_value(const struct command_option *option, const char *value)
 {
-    int status = 0;
     if (option->text) {
         *option->text = value;
-    } else if (option->texts) {
+        return 0;
+    }
+    if (option->texts) {
         if (option->texts->count == MAX_REPEATS)
             return fail(-E2BIG, "it may be given at most %d times", MAX_REPEATS);
         option->texts->items[option->texts->count++] = value;
-    } else if (option->percent) {
-        status = parse_percent(value, option->percent);
-    } else if (option->duration_ns) {
-        if ((status = parse_duration(value, option->duration_ns)) == 0 && !*option->duration_ns)
-            status = fail(-ERANGE, "it must be more than 0");
-    } else {
-        status = store_count(option, value);
+        return 0;
     }
+    if (option->percent)
+        return parse_percent(value, option->percent);
+
+    int status = option->count ? parse_count(value, option->count)
+                               : parse_duration(value, option->duration_ns);
+    if (status == 0 && (option->count ? *option->count == 0 : *option->duration_ns == 0))
+        return fail(-ERANGE, "it must be more than 0");
+    if (status == 0 && option->count && option->most && *option->count > option->most)
+        return fail(-ERANGE, "at most %" PRIu64, option->most);
     return status;
 }
 
@@ -226,15 +220,15 @@ static void print_option(const struct command_option *option)
     TABLE_ADD_ROW(&table, option->help);
 }
 
-static void print_help(const struct command *command, const struct command_option *const *options)
+static void print_help(const struct command *command)
 {
     print_usage(command);
     printf("\n%c%s.\n", toupper((unsigned char)command->summary[0]), command->summary + 1);
     if (command->details)
         print_wrapped(stdout, NULL, command->details);
     puts("\nOptions:");
-    for (; *options; options++)
-        print_option(*options);
+    for (const struct command_option **option = active_options; *option; option++)
+        print_option(*option);
     printf("\nExample:\n  %s\n", command->example);
 }
 
@@ -249,7 +243,7 @@ int command_main(const struct command *command, char **argv)
     if (parse_arguments(argv) != 0)
         return EXIT_USAGE;
     if (wants_help) {
-        print_help(command, active_options);
+        print_help(command);
         return EXIT_SUCCESS;
     }
 

@@ -65,11 +65,9 @@ static int replay_levels(struct sweep *sweep, const double *levels, size_t count
     int status = EXIT_SUCCESS;
     FILE *report = NULL;
     for (size_t i = 0; i < count && !sweep->signal; i++) {
-        if (sweep_level(sweep, levels[i]) < 0) {
+        if (sweep_level(sweep, levels[i]) < 0)
             status = failure();
-            break;
-        }
-        if (sweep->level_count == i)
+        if (sweep->level_count == i) /* it failed, or was stopped at its start */
             break;
         report = report ? report : is_page ? stdout : output_begin(&output);
         if (!given.json)

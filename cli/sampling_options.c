@@ -3,24 +3,18 @@
 #include "machine/events.h"
 #include "source/energy/energy_model.h"
 
-static int check_events(const struct text_list *events, const struct machine *machine)
-{
-    struct event_list list = {0};
-    int status = 0;
-    for (size_t i = 0; status == 0 && i < events->count; i++)
-        status = event_list_add(&list, events->items[i], machine);
-    event_list_free(&list);
-    return status;
-}
-
 int read_sampling_options(const struct sampling_options *options, struct source_options *sources)
 {
     /* An event's name depends on the processor, but not on its topology. */
     struct machine machine = {0};
     if (options->events.count > 0)
         machine_identify(&machine);
-    if (check_events(&options->events, &machine) < 0 ||
-        parse_watts(options->watts, &sources->watts) < 0)
+    struct event_list list = {0};
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < options->events.count; i++)
+        status = event_list_add(&list, options->events.items[i], &machine);
+    event_list_free(&list);
+    if (status < 0 || parse_watts(options->watts, &sources->watts) < 0)
         return usage_error("%s", error_text());
     sources->events = options->events.items;
     return 0;

@@ -68,7 +68,7 @@ static void print_cell(struct text_table *table, const struct table_column *colu
 void table_add_cell(struct text_table *table, const char *style, const char *format, ...)
 {
     const struct table_column *column = &table->columns[table->next_column++];
-    struct table_cell cell = {.style = style ? style : column->style}, *stored;
+    struct table_cell cell = {.style = style ? style : column->style}, *stored = NULL;
     va_list arguments;
     va_start(arguments, format);
     int length = vasprintf(&cell.text, format, arguments);
@@ -79,15 +79,14 @@ void table_add_cell(struct text_table *table, const char *style, const char *for
     }
 
     utf8_sanitize(cell.text);
-    if (table->is_streamed) {
+    if (table->is_streamed)
         print_cell(table, column, 0, cell);
-        free(cell.text);
-    } else if ((stored = APPEND(table->cells, table->cell_count))) {
+    else if ((stored = APPEND(table->cells, table->cell_count)))
         *stored = cell;
-    } else {
+    else
         table->failed = true;
+    if (!stored)
         free(cell.text);
-    }
 }
 
 void table_add_cells(struct text_table *table, const char *const *texts)

@@ -86,14 +86,6 @@ int json_save(const char *path, const json_t *document)
     return status;
 }
 
-static int parse(const char *path, const char *text, size_t size, json_t **document)
-{
-    int status = json_parse(text, size, 0, document);
-    return status < 0 ? fail(status, "%s%s: %s", path,
-                             status == -EINVAL ? " is not valid JSON" : "", error_text())
-                      : 0;
-}
-
 static int check_format(const char *path, const struct json_format *format, const json_t *document)
 {
     const char *name = json_string_value(json_object_get(document, "format"));
@@ -115,8 +107,9 @@ int json_load(const char *path, const struct json_format *format, json_t **docum
     size_t size;
     *document = NULL;
     int status = text_file_read(path, MAX_MIB, &text, &size);
-    if (status < 0 || (status = parse(path, text, size, document)) < 0 ||
-        (status = check_format(path, format, *document)) < 0) {
+    if (status >= 0 && (status = json_parse(text, size, 0, document)) < 0)
+        error_set("%s%s: %s", path, status == -EINVAL ? " is not valid JSON" : "", error_text());
+    if (status < 0 || (status = check_format(path, format, *document)) < 0) {
         json_decref(*document);
         *document = NULL;
     }

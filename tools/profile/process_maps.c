@@ -75,18 +75,23 @@ static void read_mapping(struct process_maps *processes, struct process_map *pro
     add_mapping(processes, process, map, text_trim(line));
 }
 
-/* Returns whether any were found. */
-static bool read_mappings(struct process_maps *processes, struct process_map *process,
-                          const char *path)
+/* A main thread that has exited lists no maps, but the others still do. */
+static void read_mappings(struct process_maps *processes, struct process_map *process)
 {
-    char *line = NULL;
-    FILE *maps = fopen(path, "re");
-    for (size_t size = 0; maps && getline(&line, &size, maps) > 0;)
-        read_mapping(processes, process, line);
-    if (maps)
-        fclose(maps);
+    char pattern[64], *line = NULL;
+    size_t size = 0;
+    glob_t threads = {0};
+    text_format(pattern, sizeof pattern, "/proc/%d/task/*/maps", process->pid);
+    glob(pattern, GLOB_NOSORT, NULL, &threads);
+    for (size_t i = 0; process->mapping_count == 0 && i < threads.gl_pathc; i++) {
+        FILE *maps = fopen(threads.gl_pathv[i], "re");
+        while (maps && getline(&line, &size, maps) > 0)
+            read_mapping(processes, process, line);
+        if (maps)
+            fclose(maps);
+    }
+    globfree(&threads);
     free(line);
-    return process->mapping_count > 0;
 }
 
 struct process_map *process_maps_get(struct process_maps *processes, pid_t pid)
@@ -101,17 +106,7 @@ struct process_map *process_maps_get(struct process_maps *processes, pid_t pid)
     bool is_named = path_read_text(path, name, sizeof name) > 0;
     process->name =
         call_tree_label(processes->objects.calls, is_named ? text_trim(name) : "[unknown]");
-
-    /* A main thread that has exited lists no maps, but the others still do. */
-    text_format(path, sizeof path, "/proc/%d/maps", pid);
-    if (!read_mappings(processes, process, path)) {
-        glob_t threads = {0};
-        text_format(path, sizeof path, "/proc/%d/task/*/maps", pid);
-        bool done = glob(path, GLOB_NOSORT, NULL, &threads) != 0;
-        for (size_t i = 0; !done && i < threads.gl_pathc; i++)
-            done = read_mappings(processes, process, threads.gl_pathv[i]);
-        globfree(&threads);
-    }
+    read_mappings(processes, process);
     return process;
 }
 

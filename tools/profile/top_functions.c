@@ -11,6 +11,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { ROWS = 15, FIGURE_WIDTH = 9, SHARE_WIDTH = 6 };
 
@@ -84,7 +85,7 @@ static void print_rows(FILE *stream, const struct profile *profile, const struct
     struct text_table table = table_new(stream, 2, columns, count, true);
     table_print_headings(&table);
 
-    const struct ranking_row *end = ranking->rows + (ranking->count < ROWS ? ranking->count : ROWS);
+    const struct ranking_row *end = ranking->rows + MIN(ranking->count, ROWS);
     for (const struct ranking_row *row = ranking->rows; row < end && row->self[WEIGHT_TIME] > 0;
          row++) {
         TABLE_ADD_CELLS(&table, format_value(100 * row->self[ranking->weight] / whole, "%").text,

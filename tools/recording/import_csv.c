@@ -12,8 +12,7 @@ enum { NO_COLUMN = -1 };
 struct csv_column {
     int meter; /* or NO_COLUMN */
     bool has_numbers;
-    struct skipped_input
-        text_cells; /* before its first number; not reported for an all-text column */
+    struct skipped_input text_cells; /* before its first number; reported only if one comes */
 };
 
 struct csv_import {

@@ -30,7 +30,6 @@ struct event_line {
 
 static bool parse_count_cell(const char *cell, double *count)
 {
-    *count = NAN;
     const char *rest = cell_number(cell, strchr(cell, ',') ? ',' : '.', count);
     if (!rest)
         *count = NAN;

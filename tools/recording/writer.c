@@ -12,6 +12,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     RECORDING_VERSION = 1,
@@ -114,17 +115,17 @@ static void print_description(FILE *stream, const struct meter_record *meter)
     fputc('\n', stream);
 }
 
-/* The `#` rows, unless `preamble` is NULL, and then the names of the columns. */
-static void print_recording_header(FILE *stream, const struct recording_preamble *preamble,
-                                   const struct meter_record *meters, size_t count)
+/* The `#` rows, unless the file is plain, and then the names of the columns. */
+static void print_header(FILE *stream, const struct recording_writer *writer)
 {
-    if (preamble)
-        print_preamble(stream, preamble);
-    for (size_t i = 0; preamble && i < count; i++)
-        print_description(stream, &meters[i]);
+    if (!writer->plan.plain) {
+        print_preamble(stream, &writer->preamble);
+        for (size_t i = 0; i < writer->count; i++)
+            print_description(stream, &writer->meters[i]);
+    }
     fputs("time_s", stream);
-    for (size_t i = 0; i < count; i++)
-        print_text_cell(stream, meters[i].name);
+    for (size_t i = 0; i < writer->count; i++)
+        print_text_cell(stream, writer->meters[i].name);
     fputc('\n', stream);
 }
 
@@ -173,8 +174,7 @@ void recording_writer_set_meters(struct recording_writer *writer, const struct m
 {
     writer->meters = must(reallocarray(writer->meters, count + 1, sizeof *meters));
     writer->formats = must(reallocarray(writer->formats, count + 1, sizeof *writer->formats));
-    size_t room =
-        BATCH_BYTES + ((count > writer->count ? count : writer->count) + 2) * NUMBER_BUFFER_SIZE;
+    size_t room = BATCH_BYTES + (MAX(count, writer->count) + 2) * NUMBER_BUFFER_SIZE;
     writer->batch = must(realloc(writer->batch, room + writer->used));
     for (size_t i = 0; i < count; i++) {
         writer->meters[i] = meters[i];
@@ -236,8 +236,7 @@ static int begin_file(struct recording_writer *writer, int64_t time_ns)
     char *text;
     size_t size;
     FILE *stream = must(open_memstream(&text, &size));
-    print_recording_header(stream, writer->plan.plain ? NULL : preamble, writer->meters,
-                           writer->count);
+    print_header(stream, writer);
     if (fclose(stream) != 0)
         out_of_memory();
     status = recording_file_write(&writer->file, text, size);

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -124,8 +125,7 @@ static int write_to_disk(const struct recording_file *file, const char *bytes, s
  * told the size, for which it would reallocate, and over days that fragments the heap. */
 static size_t compress(struct recording_file *file, const char *text, size_t size)
 {
-    size_t capacity =
-        ZSTD_compressBound(size > WINDOW_BYTES ? size : WINDOW_BYTES) + FRAME_OVERHEAD;
+    size_t capacity = ZSTD_compressBound(MAX(size, WINDOW_BYTES)) + FRAME_OVERHEAD;
     if (capacity > file->capacity)
         file->frame = must(realloc(file->frame, file->capacity = capacity));
 

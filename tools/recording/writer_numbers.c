@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { GROUP = 8, WIDTH = 3 * GROUP, GROUP_LIMIT = 100000000 };
 
@@ -97,8 +98,7 @@ static int decimals_for(double value, int digits)
 static char *put_with_printf(char *out, double value, int digits)
 {
     double again;
-    int length =
-        snprintf(out, NUMBER_BUFFER_SIZE - 1, "%.*g", digits < DBL_DIG ? digits : DBL_DIG, value);
+    int length = snprintf(out, NUMBER_BUFFER_SIZE - 1, "%.*g", MIN(digits, DBL_DIG), value);
     if (digits == EXACT_DIGITS && (!parse_double(out, &again) || again != value))
         length = snprintf(out, NUMBER_BUFFER_SIZE - 1, "%.*g", digits, value);
     return out + length;
@@ -114,7 +114,7 @@ char *put_real(char *out, double value, int digits)
     if (value >= 0x1p52 || value == (double)(int64_t)value)
         return put_integer(out, (uint64_t)value);
 
-    int decimals = decimals_for(value, digits < DBL_DIG ? digits : DBL_DIG);
+    int decimals = decimals_for(value, MIN(digits, DBL_DIG));
     if (decimals > MAX_DECIMALS)
         return put_with_printf(out, value, digits);
     int64_t steps = (int64_t)(value * powers_of_ten[decimals] + 0.5); /* NOLINT: it is positive */

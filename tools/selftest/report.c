@@ -72,12 +72,6 @@ static void print_row(FILE *stream, const struct check *check, const char *verdi
     fflush(stream);
 }
 
-static bool starts_group(const struct selftest *test, const char *load)
-{
-    json_t *last = json_array_get(test->checks, json_array_size(test->checks) - 1);
-    return !last || strcmp(json_string_value(json_object_get(last, "load")), load) != 0;
-}
-
 static json_t *source_value_to_json(const struct source_value *measured)
 {
     return json_pack("{ss so}", "source", measured->source, "value",
@@ -90,10 +84,11 @@ void report_check(struct selftest *test, const struct check *check)
     const char *verdict = !is_judged ? "noted" : agrees ? "agrees" : "differs";
     test->agreed += agrees;
     test->differed += is_judged && !agrees;
-    if (test->stream && starts_group(test, check->load))
+    if (test->stream && (!test->load || strcmp(test->load, check->load) != 0))
         fprintf(test->stream, "%s\n", check->load);
     if (test->stream)
         print_row(test->stream, check, verdict);
+    test->load = check->load;
 
     json_array_append_new(test->checks,
                           json_pack("{ss ss ss ss so so so so ss}", "part", test->part, "what",

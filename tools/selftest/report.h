@@ -29,6 +29,7 @@ struct selftest {
     struct machine machine;
     struct worker_placement placement;
     const char *part; /* the one that is running */
+    const char *load; /* of the last check */
     json_t *checks, *unchecked;
     size_t agreed, differed;
     int signal; /* that stopped it, or 0 */

@@ -169,9 +169,8 @@ static int read_under_load(struct selftest *test, const struct source_comparison
 
 static double reading_of(const struct source_reader *reader, const char *name)
 {
-    const struct meter_summary *entry = board_accumulator_find(
-        &reader->frames, reader->tested->meter ? reader->tested->meter : name);
-    return summary_value(entry);
+    const char *meter = reader->tested->meter ? reader->tested->meter : name;
+    return summary_value(board_accumulator_find(&reader->frames, meter));
 }
 
 /* The reference is the first source with a value. Any other that gives none fails its check. */

@@ -79,7 +79,7 @@ static void list_functions(struct compile_unit *unit, Dwarf_Die *scope)
     }
 }
 
-static bool find_function(struct compile_unit *unit, uint64_t address, Dwarf_Die *function)
+static Dwarf_Die *find_function(struct compile_unit *unit, uint64_t address)
 {
     if (!unit->listed) {
         list_functions(unit, &unit->contents);
@@ -87,9 +87,7 @@ static bool find_function(struct compile_unit *unit, uint64_t address, Dwarf_Die
         unit->listed = true;
     }
     const struct address_range *range = ranges_find(&unit->by_address, address);
-    if (range)
-        *function = unit->functions[range->value];
-    return range != NULL;
+    return range ? &unit->functions[range->value] : NULL;
 }
 
 /* The function that is inlined into `scope` at the address, within any blocks. */
@@ -192,10 +190,10 @@ uint32_t debug_info_place(struct debug_info *debug, struct call_tree *calls, uin
     const struct address_range *range = ranges_find(&debug->by_address, query.address);
     struct source_position at = {0};
     if (range) {
-        Dwarf_Die function;
         query.unit = &debug->units[range->value];
-        if (find_function(query.unit, query.address, &function))
-            return place_within(&query, &function, name, NONE);
+        Dwarf_Die *function = find_function(query.unit, query.address);
+        if (function)
+            return place_within(&query, function, name, NONE);
         at = position_at(query.unit, query.address);
     }
     return call_tree_location(calls, call_tree_function(calls, name, object, at.file), at.line,

@@ -6,17 +6,13 @@
 #include <stdint.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 enum { LONGEST_WORD = 40, SHORTEST_ABBREVIATION = 3 };
 
 static bool is_same(char a, char b)
 {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
-}
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
 }
 
 /* Damerau-Levenshtein: an edit adds, drops or changes a letter, or swaps two neighbours. */
@@ -26,11 +22,12 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
     for (size_t i = 0; i <= a_length; i++) {
         for (size_t j = 0; j <= b_length; j++) {
             size_t distance = i + j;
-            if (i > 0 && j > 0)
-                distance = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
-                                   cost[i - 1][j - 1] + !is_same(a[i - 1], b[j - 1]));
+            if (i > 0 && j > 0) {
+                size_t change = cost[i - 1][j - 1] + !is_same(a[i - 1], b[j - 1]);
+                distance = MIN(change, MIN(cost[i - 1][j], cost[i][j - 1]) + 1u);
+            }
             if (i > 1 && j > 1 && is_same(a[i - 1], b[j - 2]) && is_same(a[i - 2], b[j - 1]))
-                distance = smaller(distance, cost[i - 2][j - 2] + 1);
+                distance = MIN(distance, cost[i - 2][j - 2] + 1u);
             cost[i][j] = (uint8_t)distance;
         }
     }
@@ -39,7 +36,7 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 
 void suggestion_consider(struct suggestion *suggestion, const char *word)
 {
-    size_t length = strlen(word), shared = smaller(length, suggestion->length);
+    size_t length = strlen(word), shared = MIN(length, suggestion->length);
     if (length > LONGEST_WORD || suggestion->length > LONGEST_WORD)
         return;
     size_t distance = edit_distance(suggestion->typed, suggestion->length, word, length);

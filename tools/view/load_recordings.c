@@ -55,15 +55,12 @@ static bool continues(const struct timeline *timeline, const struct reader *read
 
 static int read_rows(struct timeline *timeline, struct reader *reader)
 {
-    int *tracks = must(malloc(READER_MAX_METERS * sizeof *tracks)), result;
+    int tracks[READER_MAX_METERS], result;
     size_t known = 0;
     do {
-        for (; known < reader->meter_count; known++) {
-            if ((tracks[known] = result = timeline_track(timeline, &reader->meters[known])) < 0) {
-                free(tracks);
-                return result;
-            }
-        }
+        for (; known < reader->meter_count; known++)
+            if ((tracks[known] = timeline_track(timeline, &reader->meters[known])) < 0)
+                return tracks[known];
         timeline->rows += reader->time_s > timeline->to_s;
         timeline->provenance.cpu_count = reader->provenance.cpu_count;
         for (size_t i = 0; i < reader->sample_count; i++) {
@@ -77,13 +74,7 @@ static int read_rows(struct timeline *timeline, struct reader *reader)
     /* Later rows may have added to a meter's description, such as its unit. */
     for (size_t i = 0; i < known; i++)
         timeline->tracks[tracks[i]].series.record = reader->meters[i];
-    free(tracks);
     return result;
-}
-
-static void warn(struct timeline *timeline, const char *file, const char *sentence)
-{
-    json_append_printf(timeline->warnings, "%s%s%s", file, *file ? ": " : "", sentence);
 }
 
 /* Pages get shared, so they name files without their directories. */
@@ -94,7 +85,8 @@ static int append_file(struct timeline *timeline, struct reader *reader)
     json_array_append_new(timeline->files, json_text(name));
     int result = read_rows(timeline, reader);
     for (size_t i = 0; i < json_array_size(reader->warnings); i++)
-        warn(timeline, name, json_string_value(json_array_get(reader->warnings, i)));
+        json_append_printf(timeline->warnings, "%s: %s", name,
+                           json_string_value(json_array_get(reader->warnings, i)));
     return result;
 }
 
@@ -106,7 +98,7 @@ static int load_file(struct recordings *recordings, const struct rotated_file *f
     int result = reader_open(&reader, file->path, options);
     if (result == -ENODATA && previous) {
         /* The logger was killed just after it began this file. */
-        warn(previous, basename(file->path), "it has no whole row");
+        json_append_printf(previous->warnings, "%s: it has no whole row", basename(file->path));
         result = 0;
     } else if (result == 0 && previous && continues(previous, &reader)) {
         result = append_file(previous, &reader);
@@ -131,7 +123,9 @@ static int load_rotated_files(struct timeline *timeline, const struct rotated_fi
         if ((more = access(path, F_OK) == 0)) {
             struct reader reader;
             if (reader_open(&reader, path, options) < 0)
-                warn(timeline, basename(path), "it has no row that can be read, and was left out");
+                json_append_printf(timeline->warnings,
+                                   "%s: it has no row that can be read, and was left out",
+                                   basename(path));
             else if (continues(timeline, &reader))
                 result = append_file(timeline, &reader);
             reader_close(&reader);
