@@ -33,7 +33,7 @@ static bool would_lose_recording(const char *output, char **inputs)
     for (; *inputs; inputs++)
         if (same_file(*inputs, output))
             return true;
-    return ends_with(output, ".csv") || ends_with(output, ".zst");
+    return ends_with(output, ".csv") || is_compressed_name(output);
 }
 
 static void notice_warnings(const struct recordings *recordings)
@@ -77,7 +77,8 @@ const struct command view_command = {
     .summary = "chart recordings in a self-contained HTML page",
     .usage = "[OPTION...] FILE... -o PAGE.html",
     .details = "Reads the recordings of 'prony log', the output of turbostat and of 'perf stat -I "
-               "-x,', and any CSV with a time column. Files may be compressed with zstd, and '-' "
+               "-x,', and any CSV with a time column. Files may be compressed with zstd, gzip, xz "
+               "or bzip2, and '-' "
                "is standard input. Several recordings are overlaid, and the rotated files of one "
                "recording are joined.",
     .example = "prony view before.csv after.csv -o page.html",

@@ -15,10 +15,15 @@ struct rotated_file {
     size_t rank; /* order in which its base path was first named */
 };
 
+bool is_compressed_name(const char *path)
+{
+    return matches_globs((const char *[]){"*.zst", "*.gz", "*.xz", "*.bz2", NULL}, path);
+}
+
 static struct rotated_file parse_file_name(const char *path)
 {
     const char *name = basename(path), *end = strchr(name, '\0');
-    if (matches_globs((const char *[]){"*.zst", "*.gz", "*.xz", "*.bz2", NULL}, name))
+    if (is_compressed_name(name))
         end = strrchr(name, '.');
     const char *dot = memrchr(name, '.', (size_t)(end - name));
     if (dot && dot + 1 + strspn(dot + 1, "0123456789") < end)

@@ -15,3 +15,5 @@ struct recordings {
 int recordings_load(struct recordings *recordings, char *const *paths,
                     const struct reader_options *options);
 void recordings_free(struct recordings *recordings);
+
+bool is_compressed_name(const char *path);

@@ -210,6 +210,14 @@ def test_failure_loses_nothing(tmp_path):
     assert "limit of 64" in prony("view", *[GOLDEN] * 65, status=1).stderr
 
 
+@pytest.mark.parametrize("ending", ["zst", "gz", "xz", "bz2"])
+def test_a_compressed_recording_is_not_overwritten(tmp_path, ending):
+    path = tmp_path / f"run.csv.{ending}"
+    path.write_text("earlier")
+    assert "overwrite" in prony("view", "-o", path, GOLDEN, status=2).stderr
+    assert path.read_text() == "earlier"
+
+
 def test_damaged_files_give_a_result_or_a_message(tmp_path):
     shuffler, path = random.Random(1), tmp_path / "damaged.csv"
     for _ in range(80):
