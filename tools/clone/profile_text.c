@@ -86,14 +86,14 @@ void load_profile_write(FILE *stream, const struct load_profile *kept,
                         const struct load_level *level, const char *source, const char *machine)
 {
     json_t *levels = must(json_array()), *old = json_object_get(kept->document, "levels");
-    size_t place = 0;
+    size_t position = 0;
     for (size_t i = 0; i < json_array_size(old); i++) {
         double level_pct = level_pct_of(json_array_get(old, i));
         if (level_pct != level->level_pct)
             json_array_append(levels, json_array_get(old, i));
-        place = level_pct < level->level_pct ? json_array_size(levels) : place;
+        position = level_pct < level->level_pct ? json_array_size(levels) : position;
     }
-    json_array_insert_new(levels, place, level_to_json(level));
+    json_array_insert_new(levels, position, level_to_json(level));
 
     json_t *document =
         must(json_pack("{si so so* sO* so}", "prony_load", LOAD_PROFILE_VERSION, "source",

@@ -8,7 +8,7 @@
 
 int trace_recording(struct load_trace *trace, const char *path)
 {
-    struct reader reader;
+    struct recording_reader reader;
     struct binned_meter **meters = NULL; /* by meter; NULL if unused */
     size_t count = 0;
     int status = reader_open(&reader, path, &(struct reader_options){0});
@@ -20,16 +20,16 @@ int trace_recording(struct load_trace *trace, const char *path)
             *PUSH(meters, count) =
                 is_input_meter(record->name) ? time_bins_add_meter(&trace->bins, record) : NULL;
         }
-        for (const struct sample *sample = reader.samples;
+        for (const struct recording_sample *sample = reader.samples;
              sample < reader.samples + reader.sample_count; sample++)
             if (meters && meters[sample->meter])
                 time_bins_add_sample(&trace->bins, meters[sample->meter], sample->time_s - origin_s,
                                      sample->value);
     }
 
-    text_copy(trace->machine, sizeof trace->machine, reader.provenance.model_name);
-    trace->cpu_count = reader.provenance.cpu_count;
-    trace->base_mhz = reader.provenance.base_mhz;
+    text_copy(trace->machine, sizeof trace->machine, reader.metadata.model_name);
+    trace->cpu_count = reader.metadata.cpu_count;
+    trace->base_mhz = reader.metadata.base_mhz;
     free(meters);
     reader_close(&reader);
     return status;

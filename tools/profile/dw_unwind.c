@@ -204,7 +204,7 @@ static enum unwind_result unwind_step(struct unwinder *unwinder, Dwarf_Frame *fr
 }
 
 struct backtrace {
-    uint32_t places[MAX_STACK_DEPTH]; /* from the innermost */
+    uint32_t locations[MAX_STACK_DEPTH]; /* from the innermost */
     size_t depth;
 };
 
@@ -227,7 +227,7 @@ static enum unwind_result unwind(struct object_cache *objects, const struct proc
             return UNWIND_FAILED;
         struct instruction instruction = object_cache_instruction(
             objects, mapping->object, address - mapping->start + mapping->offset, process->pid);
-        trace->places[trace->depth++] = instruction.place;
+        trace->locations[trace->depth++] = instruction.location;
         step = unwinder.stack_size ? unwind_step(&unwinder, instruction.frame) : UNWIND_FAILED;
     }
     return step;
@@ -248,7 +248,7 @@ uint32_t unwind_sample(struct process_maps *processes, const struct perf_record 
     if (end != UNWIND_END)
         node = call_tree_enter(calls, node, call_tree_label(calls, "[incomplete]"));
     while (trace.depth > 0)
-        node = call_tree_enter(calls, node, trace.places[--trace.depth]);
+        node = call_tree_enter(calls, node, trace.locations[--trace.depth]);
     if (record->sample.in_kernel)
         node = call_tree_enter(calls, node, call_tree_label(calls, "[kernel]"));
     return node;

@@ -68,9 +68,9 @@ static json_t *nodes_of(const struct profile *profile)
     FILE *stream = must(open_memstream(&text, &size));
     for (uint32_t i = 0; i < calls->node_count; i++) {
         const struct call_node *node = &calls->nodes[i];
-        const struct source_location *place = &calls->places[node->place];
-        fprintf(stream, "%u %u %u %d", node->parent == NONE ? 0 : i - node->parent, place->function,
-                place->line, place->host != NONE);
+        const struct source_location *location = &calls->locations[node->location];
+        fprintf(stream, "%u %u %u %d", node->parent == NONE ? 0 : i - node->parent,
+                location->function, location->line, location->inlined_into != NONE);
         for (enum weight weight = 0; node->samples && weight < WEIGHT_COUNT; weight++)
             fprintf(stream, " %lld", llround(node_weight(profile, i, weight) * 1e6));
         fputc(',', stream);

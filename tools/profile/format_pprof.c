@@ -1,4 +1,4 @@
-/* pprof's profile.proto, compressed with gzip. A place is a location; identifiers count from 1. */
+/* pprof's profile.proto, compressed with gzip. Identifiers count from 1. */
 #include "base/utf8.h"
 #include "profile/formats.h"
 #include "util/alloc.h"
@@ -157,17 +157,17 @@ static void put_function(struct pprof_encoder *encoder, const struct call_tree *
 }
 
 static void put_location(struct pprof_encoder *encoder, const struct call_tree *calls,
-                         uint32_t place)
+                         uint32_t location)
 {
-    const char *object = calls->functions[calls->places[place].function].object;
+    const char *object = calls->functions[calls->locations[location].function].object;
     struct protobuf_message part = {0};
-    put_number(&part, ID, place + 1);
+    put_number(&part, ID, location + 1);
     if (object)
         put_number(&part, MAPPING_ID, mapping(encoder, object));
-    for (; place != NONE; place = calls->places[place].host) {
+    for (; location != NONE; location = calls->locations[location].inlined_into) {
         struct protobuf_message line = {0};
-        put_number(&line, FUNCTION_ID, calls->places[place].function + 1);
-        put_number(&line, LINE, calls->places[place].line);
+        put_number(&line, FUNCTION_ID, calls->locations[location].function + 1);
+        put_number(&line, LINE, calls->locations[location].line);
         put_part(&part, LINES, &line);
     }
     put_part(&encoder->whole, LOCATION, &part);
@@ -177,12 +177,12 @@ static void put_sample(struct pprof_encoder *encoder, const struct profile *prof
 {
     const struct call_tree *calls = &profile->calls;
     struct protobuf_message part = {0}, locations = {0}, values = {0};
-    uint32_t host = NONE;
+    uint32_t inlined_into = NONE;
     for (uint32_t node = leaf; node != NONE; node = calls->nodes[node].parent) {
-        uint32_t place = calls->nodes[node].place;
-        if (place != host) /* a location includes the callers that it was inlined into */
-            put_varint(&locations, place + 1);
-        host = calls->places[place].host;
+        uint32_t location = calls->nodes[node].location;
+        if (location != inlined_into) /* a location includes the callers that it was inlined into */
+            put_varint(&locations, location + 1);
+        inlined_into = calls->locations[location].inlined_into;
     }
     for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
         double value = node_weight(profile, leaf, weight) * sample_types[weight].scale;
@@ -212,7 +212,7 @@ int profile_write_pprof(FILE *stream, const struct profile *profile)
     put_heading(&encoder, profile);
     for (uint32_t i = 0; i < calls->function_count; i++)
         put_function(&encoder, calls, i);
-    for (uint32_t i = 0; i < calls->place_count; i++)
+    for (uint32_t i = 0; i < calls->location_count; i++)
         put_location(&encoder, calls, i);
     for (uint32_t i = 0; i < calls->node_count; i++)
         if (calls->nodes[i].samples)

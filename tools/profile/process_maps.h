@@ -12,7 +12,7 @@ struct mapping {
 struct process_map {
     pid_t pid;
     size_t threads;
-    uint32_t name;            /* an index into the call tree's places */
+    uint32_t name;            /* an index into the call tree's locations */
     struct mapping *mappings; /* where they overlap, the later one wins */
     size_t mapping_count;
 };

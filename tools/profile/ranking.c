@@ -81,12 +81,12 @@ static void find_hottest_lines(const struct call_tree *calls, struct ranking_row
     uint32_t *max_samples = must(calloc(calls->function_count + 1, sizeof *max_samples));
     for (const struct call_node *node = calls->nodes; node < calls->nodes + calls->node_count;
          node++) {
-        const struct source_location *place = &calls->places[node->place];
-        uint32_t *samples = hash_index_at(&by_line, place->function, place->line);
+        const struct source_location *location = &calls->locations[node->location];
+        uint32_t *samples = hash_index_at(&by_line, location->function, location->line);
         *samples = (*samples == NONE ? 0 : *samples) + (uint32_t)node->samples;
-        if (place->line && *samples > max_samples[place->function]) {
-            max_samples[place->function] = *samples;
-            rows[place->function].line = place->line;
+        if (location->line && *samples > max_samples[location->function]) {
+            max_samples[location->function] = *samples;
+            rows[location->function].line = location->line;
         }
     }
     free(max_samples);

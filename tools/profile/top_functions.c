@@ -45,11 +45,11 @@ static void add_function(struct text_table *table, const struct ranking_row *row
 {
     size_t room = (size_t)(table->line_width - table->margin - table->start - 1);
     const struct function *function = row->function;
-    char *name = short_name(function->name), *place = NULL;
+    char *name = short_name(function->name), *location = NULL;
     if (function->file && row->line)
-        place = text_new("%s:%u", basename(function->file), row->line);
+        location = text_new("%s:%u", basename(function->file), row->line);
     else if (function->object && *name != '[')
-        place = text_new("%s", basename(function->object));
+        location = text_new("%s", basename(function->object));
 
     if (strlen(name) > room) {
         char *end = name + room - 2;
@@ -57,10 +57,10 @@ static void add_function(struct text_table *table, const struct ranking_row *row
             end--;
         memcpy(end, "..", sizeof "..");
     }
-    bool fits = place && strlen(name) + 2 + strlen(place) <= room;
-    TABLE_ADD_ROW(table, name, fits ? place : "");
+    bool fits = location && strlen(name) + 2 + strlen(location) <= room;
+    TABLE_ADD_ROW(table, name, fits ? location : "");
     free(name);
-    free(place);
+    free(location);
 }
 
 static void print_rows(FILE *stream, const struct profile *profile, const struct ranking *ranking)

@@ -29,7 +29,7 @@ struct csv_import {
 };
 
 /* Scores how likely a column with this name is to be the time column. */
-static int time_rank(const struct reader *reader, const char *name)
+static int time_rank(const struct recording_reader *reader, const char *name)
 {
     if (reader->options.time_column)
         return strcmp(name, reader->options.time_column) == 0;
@@ -72,7 +72,8 @@ static double time_unit_of(const char *name)
 }
 
 /* Keeps the line as the header, in place of any title before it, if it names a time column. */
-static void consider_header(struct reader *reader, struct csv_import *csv, const char *line)
+static void consider_header(struct recording_reader *reader, struct csv_import *csv,
+                            const char *line)
 {
     int best = 0, column = NO_COLUMN;
     size_t widest = 1;
@@ -103,11 +104,12 @@ static void consider_header(struct reader *reader, struct csv_import *csv, const
         if (i != column && (strcasecmp(csv->header.items[i], "date") == 0 ||
                             strcasecmp(csv->header.items[i], "datum") == 0))
             csv->date_column = i;
-    if (!reader->provenance.format)
-        reader->provenance.format = "csv";
+    if (!reader->metadata.format)
+        reader->metadata.format = "csv";
 }
 
-static int add_column(struct reader *reader, struct csv_import *csv, size_t index, json_t **taken)
+static int add_column(struct recording_reader *reader, struct csv_import *csv, size_t index,
+                      json_t **taken)
 {
     const char *given = csv->header.items[index];
     char name[METER_NAME_SIZE];
@@ -124,13 +126,14 @@ static int add_column(struct reader *reader, struct csv_import *csv, size_t inde
     return csv->columns[index].meter = meter;
 }
 
-static int begin_rows(struct reader *reader, struct csv_import *csv, const char *first_row)
+static int begin_rows(struct recording_reader *reader, struct csv_import *csv,
+                      const char *first_row)
 {
     const char *time_name = csv->header.items[csv->time_column];
     if (strcmp(time_name, "time_s") == 0 && csv->time_column == 0 &&
         strchr(csv->header.items[1], '.'))
-        reader->provenance.format = "prony";
-    csv->is_recording = strcmp(reader->provenance.format, "prony") == 0;
+        reader->metadata.format = "prony";
+    csv->is_recording = strcmp(reader->metadata.format, "prony") == 0;
     csv->time_unit_s = time_unit_of(time_name);
 
     char *rows = text_new("%s\n%s", first_row, lines_ahead(&reader->lines));
@@ -159,7 +162,7 @@ static bool is_time_cell(const char *cell)
 }
 
 /* A row of units under the header is skipped silently, and a row of numbers with a warning. */
-static void skip_row(struct reader *reader, const struct csv_import *csv)
+static void skip_row(struct recording_reader *reader, const struct csv_import *csv)
 {
     double value;
     for (size_t i = 0; i < reader->cells.count; i++) {
@@ -171,7 +174,7 @@ static void skip_row(struct reader *reader, const struct csv_import *csv)
     }
 }
 
-static int recognise(struct reader *reader, void *state, char *line)
+static int recognise(struct recording_reader *reader, void *state, char *line)
 {
     struct csv_import *csv = state;
     char *whole = must(strdup(line));
@@ -192,7 +195,7 @@ static int recognise(struct reader *reader, void *state, char *line)
 }
 
 /* The magnitude of a Unix timestamp implies its unit. The first one becomes the origin. */
-static void infer_time_unit(struct reader *reader, struct csv_import *csv, double number)
+static void infer_time_unit(struct recording_reader *reader, struct csv_import *csv, double number)
 {
     static const double units_s[] = {1, 1e-3, 1e-6, 1e-9};
     for (size_t i = 0; i < LENGTH(units_s) && !csv->time_unit_s; i++)
@@ -207,14 +210,14 @@ static void infer_time_unit(struct reader *reader, struct csv_import *csv, doubl
         csv->time_unit_s = 1;
     if (csv->time_unit_s == DAY_S && !isnan(dated_s)) {
         csv->epoch = number;
-        reader->provenance.origin_s = dated_s;
+        reader->metadata.origin_s = dated_s;
     } else if (number * csv->time_unit_s >= 1e9) {
         csv->epoch = number;
-        reader->provenance.origin_s = number * csv->time_unit_s;
+        reader->metadata.origin_s = number * csv->time_unit_s;
     }
 }
 
-static int bad_number_error(const struct reader *reader, const struct csv_import *csv,
+static int bad_number_error(const struct recording_reader *reader, const struct csv_import *csv,
                             size_t column)
 {
     const char *cell = reader->cells.items[column], *name = csv->header.items[column];
@@ -228,7 +231,7 @@ static int bad_number_error(const struct reader *reader, const struct csv_import
 }
 
 /* Returns 1, 0 where the line has no time, or a negative errno. */
-static int read_time(struct reader *reader, struct csv_import *csv)
+static int read_time(struct recording_reader *reader, struct csv_import *csv)
 {
     const char *cell = cell_at(&reader->cells, (size_t)csv->time_column);
     double number;
@@ -247,7 +250,7 @@ static int read_time(struct reader *reader, struct csv_import *csv)
     if (!*cell || (!timestamp_parse(dated, &stamp) && !timestamp_parse(cell, &stamp)))
         return is_time_cell(cell) ? bad_number_error(reader, csv, (size_t)csv->time_column) : 0;
     if (!csv->started)
-        reader->provenance.origin_s = timestamp_utc_s(&stamp);
+        reader->metadata.origin_s = timestamp_utc_s(&stamp);
     double step_s = csv->started ? timestamp_step_s(&csv->stamp, &stamp) : 0;
     if (isnan(step_s))
         return fail_at_line(reader,
@@ -270,7 +273,7 @@ static bool accept_unit_suffix(struct meter_record *meter, const struct csv_colu
     return strcmp(rest, meter->unit) == 0;
 }
 
-static int read_cell(struct reader *reader, struct csv_import *csv, size_t index)
+static int read_cell(struct recording_reader *reader, struct csv_import *csv, size_t index)
 {
     struct csv_column *column = &csv->columns[index];
     struct meter_record *meter = &reader->meters[column->meter];
@@ -301,13 +304,13 @@ static int read_cell(struct reader *reader, struct csv_import *csv, size_t index
 }
 
 /* A recording marks lost frames and a daemon's restart with a row of nothing but the time. */
-static void emit_gap(struct reader *reader)
+static void emit_gap(struct recording_reader *reader)
 {
     for (size_t i = 0; i < reader->meter_count; i++)
         reader_emit(reader, i, reader->time_s, NAN);
 }
 
-static int read_row(struct reader *reader, void *state, char *line)
+static int read_row(struct recording_reader *reader, void *state, char *line)
 {
     struct csv_import *csv = state;
     const struct cells *cells = &reader->cells;

@@ -15,7 +15,7 @@ static double number_or_zero(const char *cell)
     return cell_number(cell, strchr(cell, ',') ? ',' : '.', &value) ? value : 0;
 }
 
-static int read_meter(struct reader *reader, const struct cells *cells)
+static int read_meter(struct recording_reader *reader, const struct cells *cells)
 {
     int index = reader_meter(reader, cell_at(cells, 1), "");
     if (index < 0)
@@ -34,9 +34,9 @@ static int read_meter(struct reader *reader, const struct cells *cells)
     return 1;
 }
 
-static int read_fields(struct reader *reader, const char *key, const struct cells *cells)
+static int read_fields(struct recording_reader *reader, const char *key, const struct cells *cells)
 {
-    struct recording_metadata *metadata = &reader->provenance;
+    struct recording_metadata *metadata = &reader->metadata;
     struct timestamp origin;
     if (strcasecmp(key, "prony recording") == 0) {
         metadata->format = "prony";
@@ -58,7 +58,7 @@ static int read_fields(struct reader *reader, const char *key, const struct cell
     return 1;
 }
 
-int read_metadata_line(struct reader *reader, char *line)
+int read_metadata_line(struct recording_reader *reader, char *line)
 {
     struct cells *cells = &reader->cells;
     line += strspn(line, " " DELIMITERS);

@@ -78,13 +78,13 @@ static bool parse_event_line(const struct cells *cells, struct event_line *line)
            !parse_double(line->unit, &unused);
 }
 
-static int recognise(struct reader *reader, void *state, char *text)
+static int recognise(struct recording_reader *reader, void *state, char *text)
 {
     struct perf_import *self = state;
     struct tm started = {.tm_isdst = -1};
     if (strptime(text, "# started on %a %b %d %H:%M:%S %Y", &started))
         self->started = mktime(&started);
-    if (reader->provenance.format)
+    if (reader->metadata.format)
         return 0;
 
     struct event_line line;
@@ -95,8 +95,8 @@ static int recognise(struct reader *reader, void *state, char *text)
     cells_split(&reader->cells, text, self->delimiter);
     if (!parse_event_line(&reader->cells, &line))
         return 0;
-    reader->provenance.format = "perf";
-    reader->provenance.origin_s = self->started ? (double)self->started : NAN;
+    reader->metadata.format = "perf";
+    reader->metadata.origin_s = self->started ? (double)self->started : NAN;
     return 1;
 }
 
@@ -133,7 +133,7 @@ static double convert_unit(const char *unit, struct meter_record *meter)
     return 1;
 }
 
-static int emit_count(struct reader *reader, struct perf_import *self,
+static int emit_count(struct recording_reader *reader, struct perf_import *self,
                       const struct event_line *line)
 {
     char name[METER_NAME_SIZE];
@@ -164,7 +164,7 @@ static int emit_count(struct reader *reader, struct perf_import *self,
     return 1;
 }
 
-static int read_row(struct reader *reader, void *state, char *text)
+static int read_row(struct recording_reader *reader, void *state, char *text)
 {
     struct perf_import *self = state;
     const struct cells *cells = &reader->cells;

@@ -76,7 +76,7 @@ static bool is_row(const struct cells *cells)
     return strcmp(first, "-") == 0 || parse_double(first, &value);
 }
 
-static int recognise(struct reader *reader, void *state, char *line)
+static int recognise(struct recording_reader *reader, void *state, char *line)
 {
     struct turbostat_import *self = state;
     const char *stated = text_field(line, "Measurement interval");
@@ -92,14 +92,14 @@ static int recognise(struct reader *reader, void *state, char *line)
     if (!is_row(&reader->cells))
         return 0;
     reader->skipped_lines.count = 0; /* the preamble may have passed for a table */
-    reader->provenance.format = "turbostat";
-    reader->provenance.base_mhz = self->base_mhz;
+    reader->metadata.format = "turbostat";
+    reader->metadata.base_mhz = self->base_mhz;
     return 1;
 }
 
 /* Empty where turbostat did not print that column. */
-static const char *cell_named(const struct reader *reader, const struct turbostat_import *self,
-                              const char *name)
+static const char *cell_named(const struct recording_reader *reader,
+                              const struct turbostat_import *self, const char *name)
 {
     for (size_t i = 0; i < self->header.count; i++)
         if (strcmp(self->header.items[i], name) == 0)
@@ -107,15 +107,15 @@ static const char *cell_named(const struct reader *reader, const struct turbosta
     return "";
 }
 
-static void begin_interval(struct reader *reader, struct turbostat_import *self)
+static void begin_interval(struct recording_reader *reader, struct turbostat_import *self)
 {
     if (reader->options.interval_ns)
         self->interval_s = seconds_of(reader->options.interval_ns);
     double now_s;
     if (parse_double(cell_named(reader, self, TIME_COLUMN), &now_s)) {
         if (self->intervals++ == 0)
-            reader->provenance.origin_s = now_s;
-        now_s -= reader->provenance.origin_s;
+            reader->metadata.origin_s = now_s;
+        now_s -= reader->metadata.origin_s;
         self->step_s = now_s > 0 ? now_s - reader->time_s : self->interval_s;
         reader->time_s = now_s;
         return;
@@ -131,7 +131,7 @@ static void begin_interval(struct reader *reader, struct turbostat_import *self)
 }
 
 /* Maps the kernel's package and core ids, which turbostat prints, to indices from 0. */
-static void find_scopes(struct reader *reader, struct turbostat_import *self,
+static void find_scopes(struct recording_reader *reader, struct turbostat_import *self,
                         size_t indices[SCOPE_KINDS])
 {
     char core[96];
@@ -142,12 +142,12 @@ static void find_scopes(struct reader *reader, struct turbostat_import *self,
     indices[SCOPE_CORE] =
         *cell_named(reader, self, "Core") ? ordinal_of(&self->cores, core) : indices[SCOPE_CPU];
     ordinal_of(&self->cpus, cell_named(reader, self, "CPU"));
-    reader->provenance.cpu_count = json_object_size(self->cpus);
+    reader->metadata.cpu_count = json_object_size(self->cpus);
 }
 
 /* `indices` is NULL for the summary, which keeps even the columns that we have no name for. */
-static int read_cell(struct reader *reader, const struct turbostat_import *self, size_t column,
-                     const size_t *indices)
+static int read_cell(struct recording_reader *reader, const struct turbostat_import *self,
+                     size_t column, const size_t *indices)
 {
     const char *heading = self->header.items[column];
     const struct column_mapping *known = find_mapping(heading);
@@ -175,13 +175,13 @@ static int read_cell(struct reader *reader, const struct turbostat_import *self,
                                                : "");
     if (known && ends_with(heading, "_J"))
         value = self->step_s > 0 ? value / self->step_s : NAN;
-    if (!indices && strcmp(heading, "TSC_MHz") == 0 && !reader->provenance.base_mhz)
-        reader->provenance.base_mhz = 10 * round(value / 10);
+    if (!indices && strcmp(heading, "TSC_MHz") == 0 && !reader->metadata.base_mhz)
+        reader->metadata.base_mhz = 10 * round(value / 10);
     reader_emit(reader, (size_t)index, reader->time_s, value);
     return 0;
 }
 
-static int read_row(struct reader *reader, void *state, char *line)
+static int read_row(struct recording_reader *reader, void *state, char *line)
 {
     struct turbostat_import *self = state;
     const struct cells *cells = &reader->cells;

@@ -31,13 +31,13 @@ size_t ordinal_of(json_t **seen, const char *key)
     return next;
 }
 
-int reader_locate_error(const struct reader *reader)
+int reader_locate_error(const struct recording_reader *reader)
 {
     return fail(-EINVAL, "%s: line %zu: %s", reader->lines.name, reader->lines.number,
                 error_text());
 }
 
-int reader_meter(struct reader *reader, const char *name, const char *source)
+int reader_meter(struct recording_reader *reader, const char *name, const char *source)
 {
     char valid[METER_NAME_SIZE];
     copy_as_utf8(valid, sizeof valid, name);
@@ -53,14 +53,15 @@ int reader_meter(struct reader *reader, const char *name, const char *source)
     return (int)index;
 }
 
-void reader_emit(struct reader *reader, size_t meter, double time_s, double value)
+void reader_emit(struct recording_reader *reader, size_t meter, double time_s, double value)
 {
     if (reader->sample_count == reader->sample_capacity)
         PUSH(reader->samples, reader->sample_capacity);
-    reader->samples[reader->sample_count++] = (struct sample){meter, time_s, value};
+    reader->samples[reader->sample_count++] = (struct recording_sample){meter, time_s, value};
 }
 
-void reader_skip(const struct reader *reader, struct skipped_input *skipped, const char *text)
+void reader_skip(const struct recording_reader *reader, struct skipped_input *skipped,
+                 const char *text)
 {
     if (skipped->count++ > 0)
         return;
@@ -68,8 +69,8 @@ void reader_skip(const struct reader *reader, struct skipped_input *skipped, con
     copy_as_utf8(skipped->text, sizeof skipped->text, text);
 }
 
-static void report_skipped(struct reader *reader, struct skipped_input *skipped, const char *one,
-                           const char *many)
+static void report_skipped(struct recording_reader *reader, struct skipped_input *skipped,
+                           const char *one, const char *many)
 {
     if (skipped->count)
         json_append_printf(reader->warnings, "left out %zu %s line %zu: '%s'", skipped->count,
@@ -77,12 +78,12 @@ static void report_skipped(struct reader *reader, struct skipped_input *skipped,
     skipped->count = 0;
 }
 
-static int read_line(struct reader *reader, char *line)
+static int read_line(struct recording_reader *reader, char *line)
 {
     if (reader->lines.unterminated) {
         /* Other programs' CSV often lacks its last line end. */
         bool is_kept = !reader->lines.is_partial ||
-                       (strcmp(reader->provenance.format, "csv") == 0 && !reader->lines.truncated);
+                       (strcmp(reader->metadata.format, "csv") == 0 && !reader->lines.truncated);
         json_append_printf(reader->warnings,
                            is_kept ? "the last line has no end; it was read, but may be cut short"
                                    : "the last line has no end and looks cut short, so it was "
@@ -103,7 +104,7 @@ static int read_line(struct reader *reader, char *line)
     return result;
 }
 
-int reader_next(struct reader *reader)
+int reader_next(struct recording_reader *reader)
 {
     char *line;
     int result;
@@ -121,7 +122,7 @@ int reader_next(struct reader *reader)
     return result;
 }
 
-static int try_importers(struct reader *reader, void **states, const char *line)
+static int try_importers(struct recording_reader *reader, void **states, const char *line)
 {
     int result = 0;
     for (size_t i = 0; i < LENGTH(importers) && result == 0; i++) {
@@ -137,7 +138,7 @@ static int try_importers(struct reader *reader, void **states, const char *line)
 }
 
 /* Returns 1 with the line of the first row, 0 where there is none, or a negative errno. */
-static int recognise(struct reader *reader, char **line)
+static int recognise(struct recording_reader *reader, char **line)
 {
     void *states[LENGTH(importers)];
     for (size_t i = 0; i < LENGTH(importers); i++)
@@ -157,7 +158,7 @@ static int recognise(struct reader *reader, char **line)
     return result;
 }
 
-static int explain_no_rows(const struct reader *reader)
+static int explain_no_rows(const struct recording_reader *reader)
 {
     const char *name = reader->lines.name, *column = reader->options.time_column;
     if (reader->lines.number == 0)
@@ -166,7 +167,7 @@ static int explain_no_rows(const struct reader *reader)
         return fail(-EINVAL,
                     "%s: line %zu: '%s' is not a time; write seconds, or 2026-01-31 12:00:00", name,
                     reader->skipped_lines.line, reader->skipped_lines.text);
-    if (reader->provenance.format)
+    if (reader->metadata.format)
         return fail(-ENODATA, "%s has no whole row that holds a time", name);
     if (column)
         return fail(-EINVAL, "%s has no column named '%s'", name, column);
@@ -176,10 +177,11 @@ static int explain_no_rows(const struct reader *reader)
                 name);
 }
 
-int reader_open(struct reader *reader, const char *path, const struct reader_options *options)
+int reader_open(struct recording_reader *reader, const char *path,
+                const struct reader_options *options)
 {
-    *reader = (struct reader){
-        .provenance.origin_s = NAN,
+    *reader = (struct recording_reader){
+        .metadata.origin_s = NAN,
         .time_s = -INFINITY,
         .options = *options,
         .warnings = must(json_array()),
@@ -193,7 +195,7 @@ int reader_open(struct reader *reader, const char *path, const struct reader_opt
     return result == 0 ? explain_no_rows(reader) : result < 0 ? result : 0;
 }
 
-void reader_close(struct reader *reader)
+void reader_close(struct recording_reader *reader)
 {
     if (reader->importer)
         reader->importer->release(reader->state);

@@ -23,7 +23,7 @@ struct recording_metadata {
     double base_mhz;
 };
 
-struct sample {
+struct recording_sample {
     size_t meter;
     double time_s;
     double value; /* a counter's total; NAN where the file says that it is unknown */
@@ -35,14 +35,14 @@ struct skipped_input {
     char text[64];
 };
 
-struct reader {
-    struct recording_metadata provenance;
+struct recording_reader {
+    struct recording_metadata metadata;
     struct meter_record *meters; /* more may come with any row */
     size_t meter_count;
 
     /* The current row. Its time never decreases. */
     double time_s;
-    struct sample *samples;
+    struct recording_sample *samples;
     size_t sample_count;
 
     /* For the importers. */
@@ -60,11 +60,12 @@ struct reader {
 
 /* Recognises the format and reads the first row; a file with none is an error. Close the reader
  * even where this fails. */
-int reader_open(struct reader *reader, const char *path, const struct reader_options *options);
-void reader_close(struct reader *reader);
+int reader_open(struct recording_reader *reader, const char *path,
+                const struct reader_options *options);
+void reader_close(struct recording_reader *reader);
 
 /* Returns 1 with the next row, 0 at the end, or a negative errno. */
-int reader_next(struct reader *reader);
+int reader_next(struct recording_reader *reader);
 
 /* An input format is one import_*.c file with one constant descriptor, listed in reader.c. The rest
  * of this header is for those files. */
@@ -73,10 +74,10 @@ struct importer {
 
     /* Each importer gets a copy of every line until one of them finds its first data row. Returns 1
      * for that row, 0 to continue, or a negative errno. */
-    int (*recognise)(struct reader *reader, void *state, char *line);
+    int (*recognise)(struct recording_reader *reader, void *state, char *line);
 
     /* Parses that line and each later one. Returns 1 for a row, 0 for none, or a negative errno. */
-    int (*read)(struct reader *reader, void *state, char *line);
+    int (*read)(struct recording_reader *reader, void *state, char *line);
 
     void (*release)(void *state);
 };
@@ -85,14 +86,15 @@ extern const struct importer csv_importer, turbostat_importer, perf_importer;
 
 /* Returns the named meter's index, or a negative errno above READER_MAX_METERS. A new meter starts
  * as a measured gauge, with the unit that its name ends in. */
-int reader_meter(struct reader *reader, const char *name, const char *source);
+int reader_meter(struct recording_reader *reader, const char *name, const char *source);
 
-void reader_emit(struct reader *reader, size_t meter, double time_s, double value);
-void reader_skip(const struct reader *reader, struct skipped_input *skipped, const char *text);
+void reader_emit(struct recording_reader *reader, size_t meter, double time_s, double value);
+void reader_skip(const struct recording_reader *reader, struct skipped_input *skipped,
+                 const char *text);
 
 /* Fails with the file's name and the line's number before the message. */
 #define fail_at_line(reader, ...) (error_set(__VA_ARGS__), as_failure(reader_locate_error(reader)))
-int reader_locate_error(const struct reader *reader);
+int reader_locate_error(const struct recording_reader *reader);
 
 /* Numbers the keys of a JSON object from 0, in the order in which they are first seen. */
 size_t ordinal_of(json_t **seen, const char *key);

@@ -30,7 +30,7 @@ struct cell_format {
 };
 
 struct recording_writer {
-    struct recording_options plan;
+    struct recording_options options;
     struct recording_preamble preamble;
     struct meter_record *meters;
     struct cell_format *formats;
@@ -118,7 +118,7 @@ static void print_description(FILE *stream, const struct meter_record *meter)
 /* The `#` rows, unless the file is plain, and then the names of the columns. */
 static void print_header(FILE *stream, const struct recording_writer *writer)
 {
-    if (!writer->plan.plain) {
+    if (!writer->options.plain) {
         print_preamble(stream, &writer->preamble);
         for (size_t i = 0; i < writer->count; i++)
             print_description(stream, &writer->meters[i]);
@@ -129,15 +129,15 @@ static void print_header(FILE *stream, const struct recording_writer *writer)
     fputc('\n', stream);
 }
 
-int recording_writer_open(const struct recording_options *plan, struct recording_writer **result)
+int recording_writer_open(const struct recording_options *options, struct recording_writer **result)
 {
     struct recording_file file;
-    int status = recording_file_open(&file, plan->path, plan->replace);
+    int status = recording_file_open(&file, options->path, options->replace);
     if (status < 0)
         return status;
     struct recording_writer *writer = must(malloc(sizeof *writer));
-    *writer = (struct recording_writer){.plan = *plan, .file = file};
-    if ((plan->rotate_bytes || plan->rotate_ns) && !recording_writer_can_rotate(writer)) {
+    *writer = (struct recording_writer){.options = *options, .file = file};
+    if ((options->rotate_bytes || options->rotate_ns) && !recording_writer_can_rotate(writer)) {
         status = fail(-EINVAL, "cannot rotate %s: it is not a regular file", file.name);
         recording_writer_close(writer);
         return status;
@@ -156,7 +156,7 @@ bool recording_writer_can_rotate(const struct recording_writer *writer)
 {
     /* /dev/stdout may resolve to a regular file, but no numbered files can be created next to
      * it. */
-    const char *path = writer->plan.path;
+    const char *path = writer->options.path;
     return path && writer->file.is_regular && !starts_with(path, "/dev/std") &&
            !starts_with(path, "/dev/fd/");
 }
@@ -209,8 +209,8 @@ static int open_next_file(struct recording_writer *writer)
         (status = recording_file_close(&writer->file)) < 0)
         return status;
     do {
-        char *path = numbered_path(writer->plan.path, ++writer->file_number);
-        status = recording_file_open(&writer->file, path, writer->plan.replace);
+        char *path = numbered_path(writer->options.path, ++writer->file_number);
+        status = recording_file_open(&writer->file, path, writer->options.replace);
         free(path);
     } while (status == -EEXIST);
     return status;
@@ -227,7 +227,7 @@ static int begin_file(struct recording_writer *writer, int64_t time_ns)
     if (status < 0)
         return status;
 
-    int64_t span_ns = writer->plan.rotate_ns;
+    int64_t span_ns = writer->options.rotate_ns;
     writer->rotate_at_ns =
         span_ns ? time_ns + span_ns - (time_ns - preamble->origin_ns) % span_ns : INT64_MAX;
     writer->has_header = true;
@@ -247,7 +247,7 @@ static int begin_file(struct recording_writer *writer, int64_t time_ns)
 static bool is_full(const struct recording_writer *writer)
 {
     uint64_t size = writer->file.size + (writer->file.compressor ? 0 : writer->used);
-    return writer->plan.rotate_bytes && size >= writer->plan.rotate_bytes;
+    return writer->options.rotate_bytes && size >= writer->options.rotate_bytes;
 }
 
 static inline char *put_cell(char *out, const struct cell_format *format, uint64_t word)

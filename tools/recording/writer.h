@@ -22,7 +22,8 @@ struct recording_preamble {
 struct recording_writer;
 
 /* Opens and locks the file without changing it. The path must outlive the writer. */
-int recording_writer_open(const struct recording_options *plan, struct recording_writer **writer);
+int recording_writer_open(const struct recording_options *options,
+                          struct recording_writer **writer);
 
 /* Call before the first row, whose time is the default origin. The preamble's strings must outlive
  * the writer. */

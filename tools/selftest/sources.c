@@ -105,7 +105,7 @@ static void source_reader_close(struct source_reader *reader)
 struct absent_source {
     const char *source;
     char reason[ERROR_TEXT_SIZE];
-    int interest;
+    int priority;
 };
 
 static struct absent_source describe_absent_source(const struct source_reader *reader)
@@ -115,7 +115,7 @@ static struct absent_source describe_absent_source(const struct source_reader *r
         reader->sampler ? sampler_source(reader->sampler, 0) : NULL;
     if (context && context->status < 0) {
         explain_failure(context, absent.reason, sizeof absent.reason);
-        absent.interest = failure_priority(context);
+        absent.priority = failure_priority(context);
     } else if (context) {
         text_format(absent.reason, sizeof absent.reason, "%s does not have it",
                     context->source->name);
@@ -220,7 +220,7 @@ static void report_absences(struct selftest *test, const char *glob,
         text_format(what, sizeof what, "%s from %s", glob, absent->source);
         if (has_run)
             report_unchecked(test, what, absent->reason);
-        best = absent->interest > best->interest ? absent : best;
+        best = absent->priority > best->priority ? absent : best;
     }
     if (!has_run)
         report_unchecked(test, glob, best->reason);

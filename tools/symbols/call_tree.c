@@ -24,13 +24,14 @@ uint32_t call_tree_function(struct call_tree *calls, const char *name, const cha
 }
 
 uint32_t call_tree_location(struct call_tree *calls, uint32_t function, uint32_t line,
-                            uint32_t host)
+                            uint32_t inlined_into)
 {
-    uint32_t *number = hash_index_at(&calls->by_line, (uint64_t)function << 32 | line, host);
+    uint32_t *number =
+        hash_index_at(&calls->by_line, (uint64_t)function << 32 | line, inlined_into);
     if (*number == NONE) {
-        *number = (uint32_t)calls->place_count;
-        *PUSH(calls->places, calls->place_count) =
-            (struct source_location){.function = function, .line = line, .host = host};
+        *number = (uint32_t)calls->location_count;
+        *PUSH(calls->locations, calls->location_count) = (struct source_location){
+            .function = function, .line = line, .inlined_into = inlined_into};
     }
     return *number;
 }
@@ -40,28 +41,28 @@ uint32_t call_tree_label(struct call_tree *calls, const char *name)
     return call_tree_location(calls, call_tree_function(calls, name, NULL, NULL), 0, NONE);
 }
 
-static uint32_t add_node(struct call_tree *calls, uint32_t parent, uint32_t place)
+static uint32_t add_node(struct call_tree *calls, uint32_t parent, uint32_t location)
 {
     uint32_t number = (uint32_t)calls->node_count;
     uint32_t *canonical =
         hash_index_at(&calls->by_functions, parent == NONE ? NONE : calls->nodes[parent].canonical,
-                      calls->places[place].function);
+                      calls->locations[location].function);
     if (*canonical == NONE)
         *canonical = number;
     *PUSH(calls->nodes, calls->node_count) =
-        (struct call_node){.parent = parent, .place = place, .canonical = *canonical};
+        (struct call_node){.parent = parent, .location = location, .canonical = *canonical};
     return number;
 }
 
-uint32_t call_tree_enter(struct call_tree *calls, uint32_t parent, uint32_t place)
+uint32_t call_tree_enter(struct call_tree *calls, uint32_t parent, uint32_t location)
 {
-    if (calls->places[place].host != NONE)
-        parent = call_tree_enter(calls, parent, calls->places[place].host);
+    if (calls->locations[location].inlined_into != NONE)
+        parent = call_tree_enter(calls, parent, calls->locations[location].inlined_into);
 
-    uint32_t *number = hash_index_at(&calls->by_parent, parent, place);
+    uint32_t *number = hash_index_at(&calls->by_parent, parent, location);
     if (*number == NONE) {
         calls->full |= calls->node_count >= MAX_NODES;
-        *number = calls->full && parent != NONE ? parent : add_node(calls, parent, place);
+        *number = calls->full && parent != NONE ? parent : add_node(calls, parent, location);
     }
     return *number;
 }
@@ -74,7 +75,7 @@ void call_tree_free(struct call_tree *calls)
         free(calls->functions[i].file);
     }
     free(calls->functions);
-    free(calls->places);
+    free(calls->locations);
     free(calls->nodes);
     hash_index_free(&calls->by_name);
     hash_index_free(&calls->by_line);

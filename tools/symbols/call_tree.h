@@ -16,13 +16,13 @@ struct function {
 /* A source location: a line of a function. */
 struct source_location {
     uint32_t function;
-    uint32_t line; /* 0 where it is unknown */
-    uint32_t host; /* the place into which the function was inlined, or NONE */
+    uint32_t line;         /* 0 where it is unknown */
+    uint32_t inlined_into; /* the location of the inlined call, or NONE */
 };
 
 /* A stack: its parent's stack plus one frame. A parent precedes its children in the array. */
 struct call_node {
-    uint32_t parent, place;
+    uint32_t parent, location;
     uint32_t canonical; /* the first node with the same functions, whatever their lines */
 
     /* Of the samples whose leaf is this node. */
@@ -38,9 +38,9 @@ struct call_node {
 /* A zeroed tree is empty. */
 struct call_tree {
     struct function *functions;
-    struct source_location *places;
+    struct source_location *locations;
     struct call_node *nodes;
-    size_t function_count, place_count, node_count;
+    size_t function_count, location_count, node_count;
     struct hash_index by_name, by_line, by_parent, by_functions;
     bool full; /* MAX_NODES was reached, so some stacks are truncated */
 };
@@ -49,18 +49,19 @@ struct call_tree {
 uint32_t call_tree_function(struct call_tree *calls, const char *name, const char *object,
                             const char *file);
 uint32_t call_tree_location(struct call_tree *calls, uint32_t function, uint32_t line,
-                            uint32_t host);
+                            uint32_t inlined_into);
 
-/* Returns the place of a label. */
+/* Returns the location of a label. */
 uint32_t call_tree_label(struct call_tree *calls, const char *name);
 
-/* Returns the node for `place` under `parent` (NONE for a root), adding any inlined frames between.
+/* Returns the node for `location` under `parent` (NONE for a root), adding any inlined frames
+ * between.
  */
-uint32_t call_tree_enter(struct call_tree *calls, uint32_t parent, uint32_t place);
+uint32_t call_tree_enter(struct call_tree *calls, uint32_t parent, uint32_t location);
 
 static inline uint32_t function_at(const struct call_tree *calls, uint32_t node)
 {
-    return calls->places[calls->nodes[node].place].function;
+    return calls->locations[calls->nodes[node].location].function;
 }
 
 void call_tree_free(struct call_tree *calls);

@@ -158,8 +158,8 @@ struct location_query {
     uint64_t address;
 };
 
-static uint32_t place_within(const struct location_query *query, Dwarf_Die *scope, const char *name,
-                             uint32_t host)
+static uint32_t location_within(const struct location_query *query, Dwarf_Die *scope,
+                                const char *name, uint32_t inlined_into)
 {
     Dwarf_Die inner;
     bool has_inner = find_inlined(*scope, query->address, &inner);
@@ -173,17 +173,18 @@ static uint32_t place_within(const struct location_query *query, Dwarf_Die *scop
     file = file ? file : at.file;
     bool is_own_line = at.file && strcmp(basename(at.file), basename(file)) == 0;
     uint32_t function = call_tree_function(query->calls, name, query->object, file);
-    uint32_t place = call_tree_location(query->calls, function, is_own_line ? at.line : 0, host);
+    uint32_t location =
+        call_tree_location(query->calls, function, is_own_line ? at.line : 0, inlined_into);
     if (has_inner) {
         char *inner_name = inlined_name(&inner);
-        place = place_within(query, &inner, inner_name, place);
+        location = location_within(query, &inner, inner_name, location);
         free(inner_name);
     }
-    return place;
+    return location;
 }
 
-uint32_t debug_info_place(struct debug_info *debug, struct call_tree *calls, uint64_t address,
-                          const char *name, const char *object)
+uint32_t debug_info_location(struct debug_info *debug, struct call_tree *calls, uint64_t address,
+                             const char *name, const char *object)
 {
     struct location_query query = {
         .calls = calls, .object = object, .address = address - debug->bias};
@@ -193,7 +194,7 @@ uint32_t debug_info_place(struct debug_info *debug, struct call_tree *calls, uin
         query.unit = &debug->units[range->value];
         Dwarf_Die *function = find_function(query.unit, query.address);
         if (function)
-            return place_within(&query, function, name, NONE);
+            return location_within(&query, function, name, NONE);
         at = position_at(query.unit, query.address);
     }
     return call_tree_location(calls, call_tree_function(calls, name, object, at.file), at.line,

@@ -16,6 +16,6 @@ struct debug_info {
 void debug_info_open(struct debug_info *debug, Dwfl_Module *module);
 void debug_info_close(struct debug_info *debug);
 
-/* The innermost place at an address of the function `name`. */
-uint32_t debug_info_place(struct debug_info *debug, struct call_tree *calls, uint64_t address,
-                          const char *name, const char *object);
+/* The innermost location at an address of the function `name`. */
+uint32_t debug_info_location(struct debug_info *debug, struct call_tree *calls, uint64_t address,
+                             const char *name, const char *object);

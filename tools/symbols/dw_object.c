@@ -185,7 +185,7 @@ static struct instruction unknown_instruction(struct call_tree *calls,
     char *name = unknown_symbol_name(object->path);
     uint32_t function = call_tree_function(calls, name, object->path, NULL);
     free(name);
-    return (struct instruction){.place = call_tree_location(calls, function, 0, NONE)};
+    return (struct instruction){.location = call_tree_location(calls, function, 0, NONE)};
 }
 
 static struct instruction look_up(struct call_tree *calls, struct elf_object *object,
@@ -202,7 +202,7 @@ static struct instruction look_up(struct call_tree *calls, struct elf_object *ob
                         : unknown_symbol_name(object->path);
 
     struct instruction instruction = {
-        .place = debug_info_place(&object->debug, calls, address, name, object->path),
+        .location = debug_info_location(&object->debug, calls, address, name, object->path),
         .frame = frame_at(object->module, address),
     };
     free(name);

@@ -7,7 +7,7 @@
 
 /* What is known of one instruction. */
 struct instruction {
-    uint32_t place;
+    uint32_t location;
     struct Dwarf_Frame_s *frame; /* its unwinding rules (CFI), or NULL */
 };
 

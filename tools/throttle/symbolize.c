@@ -15,10 +15,10 @@ static struct source_location place_at(struct object_cache *objects, const struc
                                        uint64_t offset)
 {
     uint32_t object = object_cache_add(objects, at->path, at->inode, 0);
-    uint32_t place = object_cache_instruction(objects, object, offset, getpid()).place;
-    while (objects->calls->places[place].host != NONE)
-        place = objects->calls->places[place].host;
-    return objects->calls->places[place];
+    uint32_t location = object_cache_instruction(objects, object, offset, getpid()).location;
+    while (objects->calls->locations[location].inlined_into != NONE)
+        location = objects->calls->locations[location].inlined_into;
+    return objects->calls->locations[location];
 }
 
 /* gcc names a region's body after its function, as in solve._omp_fn.3; older clang does not. */

@@ -49,16 +49,16 @@ static int compare_files(const void *left, const void *right)
 }
 
 /* File names are not enough: trial.1.csv and trial.2.csv may be two separate runs. */
-static bool continues(const struct timeline *timeline, const struct reader *reader)
+static bool continues(const struct timeline *timeline, const struct recording_reader *reader)
 {
-    const struct recording_metadata *ours = &timeline->provenance, *theirs = &reader->provenance;
+    const struct recording_metadata *ours = &timeline->provenance, *theirs = &reader->metadata;
     bool same_origin =
         isnan(ours->origin_s) ? isnan(theirs->origin_s) : ours->origin_s == theirs->origin_s;
     return strcmp(ours->format, "prony") == 0 && strcmp(theirs->format, "prony") == 0 &&
            same_origin && reader->time_s >= timeline->to_s;
 }
 
-static int read_rows(struct timeline *timeline, struct reader *reader)
+static int read_rows(struct timeline *timeline, struct recording_reader *reader)
 {
     int tracks[READER_MAX_METERS], result;
     size_t known = 0;
@@ -67,9 +67,9 @@ static int read_rows(struct timeline *timeline, struct reader *reader)
             if ((tracks[known] = timeline_track(timeline, &reader->meters[known])) < 0)
                 return tracks[known];
         timeline->rows += reader->time_s > timeline->to_s;
-        timeline->provenance.cpu_count = reader->provenance.cpu_count;
+        timeline->provenance.cpu_count = reader->metadata.cpu_count;
         for (size_t i = 0; i < reader->sample_count; i++) {
-            const struct sample *sample = &reader->samples[i];
+            const struct recording_sample *sample = &reader->samples[i];
             timeline_put(timeline, (size_t)tracks[sample->meter], sample->time_s, sample->value);
         }
         timeline->from_s = fmin(timeline->from_s, reader->time_s);
@@ -83,10 +83,10 @@ static int read_rows(struct timeline *timeline, struct reader *reader)
 }
 
 /* Pages get shared, so they name files without their directories. */
-static int append_file(struct timeline *timeline, struct reader *reader)
+static int append_file(struct timeline *timeline, struct recording_reader *reader)
 {
     const char *name = basename(reader->lines.name);
-    timeline->provenance = reader->provenance;
+    timeline->provenance = reader->metadata;
     json_array_append_new(timeline->files, json_text(name));
     int result = read_rows(timeline, reader);
     for (size_t i = 0; i < json_array_size(reader->warnings); i++)
@@ -99,7 +99,7 @@ static int load_file(struct recordings *recordings, const struct rotated_file *f
                      bool has_previous, const struct reader_options *options)
 {
     struct timeline *previous = has_previous ? recordings->items[recordings->count - 1] : NULL;
-    struct reader reader;
+    struct recording_reader reader;
     int result = reader_open(&reader, file->path, options);
     if (result == -ENODATA && previous) {
         /* The logger was killed just after it began this file. */
@@ -126,7 +126,7 @@ static int load_rotated_files(struct timeline *timeline, const struct rotated_fi
         char *path = text_new("%.*s.%u%s", (int)first->stem_length, first->base_path, number,
                               first->base_path + first->stem_length);
         if ((more = access(path, F_OK) == 0)) {
-            struct reader reader;
+            struct recording_reader reader;
             if (reader_open(&reader, path, options) < 0)
                 json_append_printf(timeline->warnings,
                                    "%s: it has no row that can be read, and was left out",
