@@ -8,11 +8,13 @@ import os
 import statistics
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Iterator
 
-from compare_runs import SIZES, TRAPS, add_batch
-from harness import Estimate, judge, median, need, note, output_of, program, rate
+from compare_runs import SIZES, TRAPS, add_batch, scaled
+from harness import PRONY, Estimate, judge, median, need, note, output_of, program, rate
+from noise_runs import write_inputs
 
 BATCHES, PAUSE_S = 18, 150
 BASELINE_AGE_S = 20 * 60
@@ -118,6 +120,21 @@ def judge_traps(batches: list[Path]) -> None:
                 note(f"{trap}, {how}: slower in {found} of {len(trials)}; adjusted / raw {kept}")
 
 
+def judge_false_winners() -> None:
+    """Two trials run at a time, with short runs and one interim look, to be done in minutes."""
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
+        write_inputs(Path(folder))
+        names = "xz", "sort", "sqlite3"
+        commands = [scaled(name, SIZES[name][0] / 5, Path(folder)) for name in names]
+
+        def has_winner(command: str) -> bool:
+            argv = "compare", "--by", "adjusted", "--json", "-N", "-w", 1, "-M", 20
+            return json.loads(output_of(PRONY, *argv, command, command))["faster"] is not None
+
+        winners = list(pool.map(has_winner, commands * 80))
+    judge("a command beats itself, of 100", per_hundred(winners), at_most=3)
+
+
 def collect(directory: Path) -> None:
     need("hyperfine", "sqlite3", "xz-utils", "zstd")
     for batch in range(BATCHES):
@@ -133,3 +150,4 @@ def run() -> None:
         judge_spread(batches)
         judge_baselines(batches)
         judge_traps(batches)
+    judge_false_winners()
