@@ -6,8 +6,8 @@
 
 #include <stdlib.h>
 
-enum { FOLDS = 10, ALL_CAUSES = (1 << SLOWDOWN_CAUSES) - 1 };
-_Static_assert((int)SLOWDOWN_CAUSES == (int)MAX_COVARIATES, "each cause is a covariate");
+enum { FOLDS = 10, ALL_COVARIATES = (1 << COVARIATES) - 1 };
+_Static_assert((int)COVARIATES == (int)MAX_COVARIATES, "the regression takes them all");
 
 #define MIN_READ_SHARE 0.5 /* of the runs */
 
@@ -21,11 +21,9 @@ _Static_assert((int)SLOWDOWN_CAUSES == (int)MAX_COVARIATES, "each cause is a cov
 #define EXTRAPOLATION_ERROR 0.1
 
 /* The exponent of each reading in a command's CPU time, over the programs that we have measured. */
-static const struct slope_prior usual_slopes[SLOWDOWN_CAUSES] = {
-    [CAUSE_CORE] = {0.7, 0.3},
-    [CAUSE_CACHE] = {0.1, 0.2},
-    [CAUSE_MEMORY] = {0.2, 0.2},
-    [CAUSE_CLOCK] = {1, 0.3},
+static const struct slope_prior usual_slopes[COVARIATES] = {
+    [CAUSE_CORE] = {0.2, 0.3}, [CAUSE_CACHE] = {0.1, 0.2},        [CAUSE_MEMORY] = {0.2, 0.2},
+    [CAUSE_CLOCK] = {1, 0.3},  [COVARIATE_SHARING] = {0.5, 0.25},
 };
 
 /* The runs of one or two commands, each a group. */
@@ -33,17 +31,17 @@ struct run_sample {
     struct observation *runs;
     size_t count, groups;
     size_t starts[MAX_GROUPS + 1];
-    double means[MAX_GROUPS][SLOWDOWN_CAUSES]; /* of the logarithms of the readings */
-    struct slope_prior priors[SLOWDOWN_CAUSES];
+    double means[MAX_GROUPS][COVARIATES]; /* of the logarithms of the readings */
+    struct slope_prior priors[COVARIATES];
 };
 
 /* NAN if too few runs have the reading. */
-static double mean_log_reading(const struct candidate *candidate, enum slowdown_cause cause)
+static double mean_log_reading(const struct candidate *candidate, size_t covariate)
 {
     struct running_stats stats = {0};
     for (size_t run = 0; run < candidate->runs; run++)
-        if (candidate->readings[cause][run] > 0)
-            running_stats_add(&stats, log(candidate->readings[cause][run]));
+        if (candidate->readings[covariate][run] > 0)
+            running_stats_add(&stats, log(candidate->readings[covariate][run]));
     return (double)stats.count > MIN_READ_SHARE * (double)candidate->runs ? stats.mean : NAN;
 }
 
@@ -57,32 +55,32 @@ static void add_group(struct run_sample *sample, const struct candidate *candida
 {
     size_t group = sample->groups++;
     double *means = sample->means[group];
-    for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++) {
-        if (isnan(means[cause] = mean_log_reading(candidate, cause))) {
-            means[cause] = 0;
-            sample->priors[cause] = (struct slope_prior){0};
+    for (size_t covariate = 0; covariate < COVARIATES; covariate++) {
+        if (isnan(means[covariate] = mean_log_reading(candidate, covariate))) {
+            means[covariate] = 0;
+            sample->priors[covariate] = (struct slope_prior){0};
         }
     }
     for (size_t run = 0; run < candidate->runs; run++) {
         struct observation *one = PUSH(sample->runs, sample->count);
         *one = (struct observation){log(candidate->series[METRIC_CPU].values[run]), .group = group};
         one->is_held_out = !isfinite(one->y);
-        for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++) {
-            double reading = candidate->readings[cause][run];
-            one->x[cause] = reading > 0 ? log(reading) : means[cause];
+        for (size_t covariate = 0; covariate < COVARIATES; covariate++) {
+            double reading = candidate->readings[covariate][run];
+            one->x[covariate] = reading > 0 ? log(reading) : means[covariate];
         }
     }
     sample->starts[sample->groups] = sample->count;
 }
 
-/* `causes` has a bit for each cause to use. `other` may be NULL. */
+/* `used` has a bit for each covariate. `other` may be NULL. */
 static struct run_sample sample_of(const struct candidate *one, const struct candidate *other,
-                                   unsigned causes)
+                                   unsigned used)
 {
     struct run_sample sample = {0};
-    for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++)
-        if (causes & 1U << cause)
-            sample.priors[cause] = usual_slopes[cause];
+    for (size_t covariate = 0; covariate < COVARIATES; covariate++)
+        if (used & 1U << covariate)
+            sample.priors[covariate] = usual_slopes[covariate];
     add_group(&sample, one);
     if (other)
         add_group(&sample, other);
@@ -130,9 +128,9 @@ static double parallelism_of(const struct candidate *candidate)
 
 /* Any command moves the cache reading. The memory probe pauses only one thread, so the others'
  * traffic moves that reading. */
-static unsigned causes_between(double parallelism)
+static unsigned covariates_between(double parallelism)
 {
-    return 1U << CAUSE_CORE | 1U << CAUSE_CLOCK |
+    return 1U << CAUSE_CORE | 1U << COVARIATE_SHARING | 1U << CAUSE_CLOCK |
            (parallelism < PARALLELISM_FACTOR ? 1U << CAUSE_MEMORY : 0);
 }
 
@@ -150,9 +148,9 @@ static bool is_unbalanced(const double *effects, size_t rounds)
 
 static void estimate_shift(const struct run_sample *sample, struct adjustment *adjustment)
 {
-    double change[SLOWDOWN_CAUSES];
-    for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++)
-        change[cause] = sample->means[1][cause] - sample->means[0][cause];
+    double change[COVARIATES];
+    for (size_t covariate = 0; covariate < COVARIATES; covariate++)
+        change[covariate] = sample->means[1][covariate] - sample->means[0][covariate];
     struct linear_fit fit = regression_fit(sample->runs, sample->count, sample->priors);
     adjustment->shift = regression_predict(&fit, change);
     adjustment->shift_error =
@@ -169,7 +167,8 @@ struct adjustment adjust_pair(const struct candidate_pair *pair)
     if (fmax(one, other) > PARALLELISM_FACTOR * fmin(one, other))
         return (struct adjustment){OBSTACLE_PARALLELISM};
 
-    struct run_sample sample = sample_of(pair->from, pair->to, causes_between(fmax(one, other)));
+    struct run_sample sample =
+        sample_of(pair->from, pair->to, covariates_between(fmax(one, other)));
     double *values = machine_effects(&sample);
     struct adjustment adjustment = {OBSTACLE_NONE, values, values + pair->from->runs};
     if (pair->interleaved && is_unbalanced(values, pair->from->runs))
@@ -193,7 +192,7 @@ void candidate_adjust(struct candidate *candidate, double shift)
     struct metric_series *series = &candidate->series[METRIC_ADJUSTED];
     if (!can_adjust(candidate))
         return;
-    struct run_sample sample = sample_of(candidate, NULL, ALL_CAUSES);
+    struct run_sample sample = sample_of(candidate, NULL, ALL_COVARIATES);
     double *effects = machine_effects(&sample);
     for (size_t run = 0; run < candidate->runs; run++)
         series->values[run] = exp(sample.runs[run].y - effects[run] - shift);

@@ -23,6 +23,18 @@ const struct compare_metric_names compare_metrics[COMPARE_METRICS] = {
     [METRIC_MEMORY] = {"memory", "peak memory", {"cmd.peak_rss_bytes"}},
 };
 
+const char *covariate_name(size_t covariate)
+{
+    return covariate == COVARIATE_SHARING ? "sharing" : slowdown_cause_name(covariate);
+}
+
+static double read_covariate(const struct figures *figures, size_t covariate)
+{
+    if (covariate == COVARIATE_SHARING)
+        return 1 + figures_value(figures, "system.core_contention_pct") / 100;
+    return slowdown_reading(figures, covariate);
+}
+
 static double *unknown_values(size_t count)
 {
     double *values = must(calloc(count, sizeof *values));
@@ -40,8 +52,8 @@ struct candidate *comparison_add(struct comparison *comparison, const char *comm
     candidate->disturbed = must(calloc(capacity, sizeof *candidate->disturbed));
     for (enum compare_metric metric = 0; metric < COMPARE_METRICS; metric++)
         candidate->series[metric].values = unknown_values(capacity);
-    for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++)
-        candidate->readings[cause] = unknown_values(capacity);
+    for (size_t covariate = 0; covariate < COVARIATES; covariate++)
+        candidate->readings[covariate] = unknown_values(capacity);
     return candidate;
 }
 
@@ -51,8 +63,8 @@ void comparison_free(struct comparison *comparison)
         struct candidate *candidate = &comparison->candidates[i];
         for (enum compare_metric metric = 0; metric < COMPARE_METRICS; metric++)
             free(candidate->series[metric].values);
-        for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++)
-            free(candidate->readings[cause]);
+        for (size_t covariate = 0; covariate < COVARIATES; covariate++)
+            free(candidate->readings[covariate]);
         for (enum disturbance kind = 0; kind < DISTURBANCES; kind++)
             free(candidate->warnings[kind].first);
         free(candidate->disturbed);
@@ -118,8 +130,8 @@ void candidate_record(struct candidate *candidate, const struct run_report *repo
         if (metric != METRIC_ADJUSTED) /* we fit our own, and do not take the run's */
             candidate->series[metric].values[run] =
                 take_value(&candidate->series[metric], metric, &report->figures);
-    for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++)
-        candidate->readings[cause][run] = slowdown_reading(&report->figures, cause);
+    for (size_t covariate = 0; covariate < COVARIATES; covariate++)
+        candidate->readings[covariate][run] = read_covariate(&report->figures, covariate);
     estimate_cycles(candidate, run);
     candidate->exit_codes[run] = report->ending.exit_code;
 

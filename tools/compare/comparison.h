@@ -28,6 +28,12 @@ struct compare_metric_names {
 
 extern const struct compare_metric_names compare_metrics[COMPARE_METRICS];
 
+/* The covariates are slowdown_reading() of each cause, and then the share of the time in which the
+ * core was shared. That predicts best, but depends on a quiet level that a machine may not show. */
+enum { COVARIATE_SHARING = SLOWDOWN_CAUSES, COVARIATES };
+
+const char *covariate_name(size_t covariate);
+
 /* One meter's value in each run; NAN in a run that lacked it. */
 struct metric_series {
     struct meter_record record; /* unnamed until a run has the meter */
@@ -59,7 +65,7 @@ struct candidate {
     size_t runs;
     int *exit_codes; /* for each run */
     struct metric_series series[COMPARE_METRICS];
-    double *readings[SLOWDOWN_CAUSES]; /* slowdown_reading() of each run */
+    double *readings[COVARIATES]; /* for each run; above 0, or NAN */
 
     bool *disturbed; /* for each run */
     struct {

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MAX_COVARIATES = 4, MAX_GROUPS = 2 };
+enum { MAX_COVARIATES = 5, MAX_GROUPS = 2 };
 
 struct observation {
     double y, x[MAX_COVARIATES];

@@ -72,10 +72,10 @@ static json_t *samples_to_json(const struct candidate *candidate)
 static json_t *covariates_to_json(const struct candidate *candidate)
 {
     json_t *covariates = must(json_object());
-    for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++)
-        if (!isnan(median_of(candidate->readings[cause], candidate->runs)))
-            json_object_set_new(covariates, slowdown_cause_name(cause),
-                                values_to_json(candidate->readings[cause], candidate->runs));
+    for (size_t covariate = 0; covariate < COVARIATES; covariate++)
+        if (!isnan(median_of(candidate->readings[covariate], candidate->runs)))
+            json_object_set_new(covariates, covariate_name(covariate),
+                                values_to_json(candidate->readings[covariate], candidate->runs));
     return covariates;
 }
 
@@ -185,11 +185,11 @@ static int read_covariates(const json_t *entry, const char *where, struct candid
     char field[FIELD_SIZE];
     text_format(field, sizeof field, "%s.covariates", where);
     int status = 0;
-    for (enum slowdown_cause cause = 0; status == 0 && cause < SLOWDOWN_CAUSES; cause++) {
-        const char *name = slowdown_cause_name(cause);
+    for (size_t covariate = 0; status == 0 && covariate < COVARIATES; covariate++) {
+        const char *name = covariate_name(covariate);
         if (json_object_get(covariates, name))
-            status =
-                read_values(covariates, field, name, candidate->readings[cause], candidate->runs);
+            status = read_values(covariates, field, name, candidate->readings[covariate],
+                                 candidate->runs);
     }
     return status;
 }

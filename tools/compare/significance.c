@@ -223,12 +223,9 @@ const struct candidate *baseline_candidate(const struct comparison *comparison,
                                            const struct candidate *candidate)
 {
     const struct comparison *baseline = comparison->baseline;
-    if (baseline->count == 1 && comparison->count == 1)
-        return baseline->candidates;
-
     /* Among equally good matches, prefer the one in the same position. */
     const struct candidate *match = NULL;
-    int best = 0;
+    int best = baseline->count == 1 && comparison->count == 1 ? -1 : 0;
     for (size_t i = 0; i < baseline->count; i++) {
         int score = 2 * likeness(&baseline->candidates[i], candidate);
         score += score && i == (size_t)(candidate - comparison->candidates);

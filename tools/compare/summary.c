@@ -128,7 +128,8 @@ static struct value_text cell_of(const struct summary_row *row, enum summary_col
     struct value_text cell = {""};
     switch (column) {
     case COLUMN_COMMAND:
-        text_format(cell.text, sizeof cell.text, row->is_first ? "#%zu" : "", row->number);
+        if (row->is_first)
+            text_format(cell.text, sizeof cell.text, "#%zu", row->number);
         return cell;
     case COLUMN_METRIC:
         text_copy(cell.text, sizeof cell.text, compare_metrics[row->metric].option);
