@@ -10,6 +10,9 @@
 /* The relative error of taking unseen threads to have waited as the seen ones did. */
 #define SCALING_ERROR 0.4
 
+#define NEGLIGIBLE_SHARE    0.05 /* of the wall time */
+#define LEAST_SAMPLED_SHARE 0.25 /* of the blocked time */
+
 #define SERIAL_THREADS 1.1 /* the most that are runnable, on average, in a serial run */
 
 static struct figure *add_time(struct figures *figures, const char *quantity, const char *source,
@@ -105,14 +108,14 @@ static void add_blocked(const struct tree_activity *activity, struct figures *fi
     double blocked_ns = (double)(activity->io_ns + activity->asleep_ns);
     double least_s = fmax(wall_s - runnable_s(figures), 0);
     bool is_exact = is_serial(activity, figures) && coverage(activity, figures) >= FULL_COVERAGE;
-    double blocked_s = is_serial(activity, figures)
-                           ? least_s
-                           : fmax(least_s, wall_s * blocked_ns / sampled_ns(activity));
+    double sampled_s = wall_s * blocked_ns / sampled_ns(activity);
+    double blocked_s = is_serial(activity, figures) ? least_s : fmax(least_s, sampled_s);
     add_time(figures, "blocked_s", is_exact ? "schedstat" : "proc-pid", is_exact ? "" : "sampled",
              blocked_s);
 
-    /* A wait that every sample missed is put down to neither cause, unless it was negligible. */
-    if (blocked_ns == 0 && blocked_s > 0.05 * wall_s)
+    /* A wait that the samples mostly missed is put down to neither cause, unless it was negligible.
+     */
+    if (blocked_s > NEGLIGIBLE_SHARE * wall_s && sampled_s < LEAST_SAMPLED_SHARE * blocked_s)
         return;
     double io_s = blocked_ns > 0 ? blocked_s * (double)activity->io_ns / blocked_ns : 0;
     add_time(figures, "io_wait_s", "proc-pid", "sampled", io_s);

@@ -14,6 +14,7 @@ enum task_state {
     TASK_RUNNABLE, /* on a CPU, or waiting for one */
     TASK_IN_IO,    /* in uninterruptible sleep, which is nearly always a wait for storage */
     TASK_ENDED,
+    TASK_STATES
 };
 
 struct pid_stat {

@@ -286,7 +286,7 @@ static void scan_process(struct process_tree *tree, struct tracked_process *proc
     if (process->needs_scan || is_supervisor(tree, process->pid)) {
         scan.directory_fd = pid_threads_open(process->pid);
         check_ids(tree, process->pid, scan.directory_fd);
-        if (scan.directory_fd >= 0)
+        if (scan.directory_fd >= 0 && process->stat.thread_count > 1)
             pid_for_each_thread(scan.directory_fd, scan_thread, &scan);
         else
             scan_thread(&scan, process->pid);
@@ -449,13 +449,16 @@ int process_tree_read(struct process_tree *tree, bool scan, struct tree_usage *u
     return status;
 }
 
-static void add_state_sample(struct process_tree *tree, uint64_t ns)
+static void count_states(const struct process_tree *tree, size_t counts[TASK_STATES])
 {
-    size_t counts[TASK_ENDED + 1] = {0};
     pid_t self = gettid();
     for (struct tracked_thread *it = tree->threads; it < tree->threads + tree->thread_count; it++)
         counts[it->state] += it->id.thread != self && !is_supervisor(tree, it->id.process);
+}
 
+static void add_state_sample(struct process_tree *tree, const size_t counts[TASK_STATES],
+                             uint64_t ns)
+{
     struct tree_activity *activity = &tree->activity;
     if (counts[TASK_RUNNABLE] > 0)
         activity->runnable_ns += ns;
@@ -473,14 +476,18 @@ static void add_state_sample(struct process_tree *tree, uint64_t ns)
     activity->squared_thread_ns += threads * threads * (double)ns;
 }
 
-void process_tree_sample_states(struct process_tree *tree)
+struct thread_counts process_tree_sample_states(struct process_tree *tree)
 {
+    size_t counts[TASK_STATES] = {0};
     pthread_mutex_lock(&tree->lock);
     if (tree->membership && read_tree(tree, true, &(struct tree_usage){0}) == 0) {
-        add_state_sample(tree, (uint64_t)(tree->scanned_ns - tree->sampled_ns));
+        count_states(tree, counts);
+        add_state_sample(tree, counts, (uint64_t)(tree->scanned_ns - tree->sampled_ns));
         tree->sampled_ns = tree->scanned_ns;
     }
     pthread_mutex_unlock(&tree->lock);
+    return (struct thread_counts){counts[TASK_RUNNABLE] + counts[TASK_IN_IO] + counts[TASK_ASLEEP],
+                                  counts[TASK_RUNNABLE]};
 }
 
 void process_tree_end_command(struct process_tree *tree, const struct schedstat *last)

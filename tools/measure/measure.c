@@ -67,7 +67,7 @@ static void explain_missing(const struct measurement *measurement, struct run_re
 
 static void explain_unsampled(struct run_report *report)
 {
-    static const char too_short[] = "no sample of its threads' states fell in a wait";
+    static const char too_short[] = "too few samples of its threads' states fell in a wait";
     static const char hidden[] = "/proc/PID/io is closed for other users' processes (run as root)";
     run_report_miss(report, "cmd.run_queue_s",
                     "its threads ended before their schedstat could be read, or the kernel lacks "

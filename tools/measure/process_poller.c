@@ -1,9 +1,12 @@
 #include "measure/process_poller.h"
 
 #include "base/cpu_budget.h"
+#include "base/file.h"
 #include "base/futex.h"
+#include "base/number.h"
 
 #include <math.h>
+#include <string.h>
 
 #define FIRST_POLL        (4 * MILLISECOND)
 #define FIRST_OTHERS_POLL (50 * MILLISECOND)
@@ -14,10 +17,12 @@
 #define LIMIT_SHARE  0.001 /* for the subject's scans, in the long run */
 #define LIMIT_BURST  (30 * SECOND)
 
+enum { LONE_POLLS = 6, LONE_SLOWING = 4 };
+
 /* A short run needs denser samples to have enough of them. */
 static double share_at(int64_t age_ns)
 {
-    return age_ns < 100 * MILLISECOND ? 0.02 : age_ns < 2 * SECOND ? 0.005 : LIMIT_SHARE;
+    return age_ns < 100 * MILLISECOND ? 0.02 : age_ns < SECOND ? 0.005 : LIMIT_SHARE;
 }
 
 struct process_poller process_poller_start(struct process_tree *tree)
@@ -45,6 +50,17 @@ static double cpu_ns_since(int64_t before_ns)
     return (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
 }
 
+/* /proc/loadavg has "RUNNING/ALL" threads, and the caller is one of the running. */
+static bool only_subject_runs(struct thread_counts threads)
+{
+    char text[128];
+    path_read_text("/proc/loadavg", text, sizeof text);
+    char *slash = strchr(text, '/');
+    const char *running = slash ? memrchr(text, ' ', (size_t)(slash - text)) : NULL;
+    uint64_t count;
+    return scan_u64(&running, &count) && count == threads.runnable + 1;
+}
+
 static void poll_others(struct process_poller *poller, int64_t now_ns)
 {
     int64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -56,18 +72,24 @@ static void poll_others(struct process_poller *poller, int64_t now_ns)
 void process_poller_poll(struct process_poller *poller)
 {
     int64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    process_tree_sample_states(poller->tree);
+    struct thread_counts threads = process_tree_sample_states(poller->tree);
     double cost_ns = cpu_ns_since(before_ns);
 
     /* One costly scan, as when many processes start, must not blind the rest of a short run. */
     int64_t now_ns = monotonic_ns();
     double pause_ns = fmin(cost_ns, poller->last_cost_ns) / share_at(now_ns - poller->start_ns);
     poller->last_cost_ns = cost_ns;
+
+    /* The kernel's totals are exact for a lone thread that keeps running. */
+    poller->lone_polls = threads.all == 1 && threads.runnable == 1 ? poller->lone_polls + 1 : 0;
+    if (poller->lone_polls >= LONE_POLLS)
+        pause_ns =
+            fmin(LONE_SLOWING * pause_ns, fmax(pause_ns, (double)(now_ns - poller->start_ns) / 2));
     poller->due_ns = now_ns + (int64_t)(fmax(pause_ns, FIRST_POLL) * jitter(now_ns));
     cpu_budget_charge(&poller->limit_ns, now_ns, (int64_t)cost_ns, LIMIT_SHARE, LIMIT_BURST);
     poller->due_ns = poller->limit_ns > poller->due_ns ? poller->limit_ns : poller->due_ns;
 
-    if (now_ns >= poller->others_due_ns)
+    if (now_ns >= poller->others_due_ns && !only_subject_runs(threads))
         poll_others(poller, now_ns);
 }
 

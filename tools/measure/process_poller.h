@@ -11,6 +11,7 @@ struct process_poller {
     int64_t due_ns;   /* when to poll next */
     int64_t limit_ns; /* the earliest that the budget allows */
     double last_cost_ns;
+    unsigned lone_polls; /* in a row, that found one thread, and found it runnable */
     int64_t others_due_ns;
     struct other_processes others;
 };

@@ -48,18 +48,22 @@ static bool changes_ids(const char *name)
            prctl(PR_GET_NO_NEW_PRIVS, 0UL, 0UL, 0UL, 0UL) != 1;
 }
 
-/* A set-ID descendant can come and go between two scans, and then shows only by its CPU time. */
-static bool ran_set_id(const struct subject *subject, double cpu_s)
+/* NAN without one that ran from the start: a clock that is attached late can miss a child. */
+static double task_clock_s(const struct subject *subject, const struct figures *figures)
 {
-    struct process_tree *tree = subject->tree;
-    if (process_tree_activity(tree).saw_set_id)
+    if (!subject->request.attach_late && process_tree_clock_status(subject->tree) == 0)
+        return seconds_of((int64_t)process_tree_clock_ns(subject->tree));
+    return figures_value(figures, "cmd.task_clock_ns") / (double)SECOND;
+}
+
+/* A set-ID descendant can come and go between two scans, and then shows only by its CPU time. */
+static bool ran_set_id(const struct subject *subject, const struct figures *figures)
+{
+    if (process_tree_activity(subject->tree).saw_set_id)
         return true;
-    if (!subject_usage(subject))
-        return false;
-    return changes_ids(subject->request.argv[0]) ||
-           (process_tree_clock_status(tree) == 0 &&
-            seconds_of((int64_t)process_tree_clock_ns(tree)) <
-                LEAST_CLOCK_SHARE * cpu_s - CLOCK_SLACK_S);
+    double least_s = LEAST_CLOCK_SHARE * figures_value(figures, "cmd.cpu_s") - CLOCK_SLACK_S;
+    return subject_usage(subject) &&
+           (changes_ids(subject->request.argv[0]) || task_clock_s(subject, figures) < least_s);
 }
 
 /* The CPU time is perf's only where that is more than getrusage's. */
@@ -75,8 +79,7 @@ void drop_counts_cut_by_set_id(const struct subject *subject, struct run_report 
     bool has_counts = false;
     for (size_t i = 0; i < figures->count; i++)
         has_counts |= is_perf_count(&figures->items[i]);
-    if (!has_counts || !subject->tree || subject->request.cgroup ||
-        !ran_set_id(subject, figures_value(figures, "cmd.cpu_s")))
+    if (!has_counts || !subject->tree || subject->request.cgroup || !ran_set_id(subject, figures))
         return;
 
     for (size_t i = 0; i < figures->count;) {

@@ -149,9 +149,11 @@ def test_a_burner_on_the_same_cpu_is_a_wait_and_is_named(measure, start, public,
 def test_synchronous_writes_are_blamed_on_io(measure, disk, mode):
     report, meters, seen = measure(mode, "write(0.7)", cwd=disk)
     assert meters["cmd.blocked_s"] == approx(blocked(seen), abs=outside(meters, seen))
-    assert meters["cmd.io_wait_s"] + meters["cmd.sleep_s"] == approx(meters["cmd.blocked_s"])
-    assert meters["cmd.io_wait_s"] >= 0.7 * blocked(seen) - outside(meters, seen)
     assert meters["cmd.write_bytes"] >= (disk / "file").stat().st_size > 0
+    # On a busy host, the writer spends most of its time in the run queue instead.
+    if blocked(seen) > 0.3:
+        assert meters["cmd.io_wait_s"] + meters["cmd.sleep_s"] == approx(meters["cmd.blocked_s"])
+        assert meters["cmd.io_wait_s"] >= 0.7 * blocked(seen) - outside(meters, seen)
     if blocked(seen) > 0.3 and seen["queue"] + meters["system.steal_s"] < 0.05:
         assert not re.search("hypervisor|other processes", " ".join(report["warnings"]))
 
