@@ -20,41 +20,43 @@ static bool needs_walk(const struct pid_stat *stat, const struct process_memory 
            (memory->faults == 0 || (shared_pages > 1024 && faults > shared_pages / 16));
 }
 
-static void update_forked(struct memory_sum *sum, pid_t pid, const struct pid_stat *stat,
-                          struct process_memory *memory)
+static void walk_if_due(struct memory_sum *sum, pid_t pid, const struct pid_stat *stat,
+                        struct process_memory *memory)
 {
-    if (!memory->is_known)
-        *memory =
-            (struct process_memory){stat->resident_bytes, .is_known = true, .was_forked = true};
     int64_t now_ns = monotonic_ns();
-    if (!needs_walk(stat, memory) || now_ns < sum->walk_due_ns)
+    if (now_ns < sum->walk_due_ns)
         return;
     int64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     pid_shared_bytes(pid, &memory->shared_bytes);
     memory->faults = stat->own.page_faults;
-    cpu_budget_charge(&sum->walk_due_ns, now_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns,
-                      WALK_SHARE, WALK_BURST);
+    int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+    sum->walk_ns += cost_ns;
+    cpu_budget_charge(&sum->walk_due_ns, now_ns, cost_ns, WALK_SHARE, WALK_BURST);
 }
 
-static void update_executed(pid_t pid, const struct pid_stat *stat, struct process_memory *memory)
+void memory_sum_add_forked(struct memory_sum *sum, pid_t pid, const struct pid_stat *stat,
+                           uint64_t parent_bytes, struct process_memory *memory)
 {
-    if (memory->is_known && memory->faults == stat->own.page_faults)
-        return;
-    *memory = (struct process_memory){.faults = stat->own.page_faults, .is_known = true};
-    pid_mapped_bytes(pid, &memory->shared_bytes);
+    /* Until a walk, it is taken to share all that it can. */
+    if (!memory->was_forked)
+        *memory = (struct process_memory){
+            .shared_bytes =
+                parent_bytes < stat->resident_bytes ? parent_bytes : stat->resident_bytes,
+            .was_forked = true,
+        };
+    if (needs_walk(stat, memory))
+        walk_if_due(sum, pid, stat, memory);
+    sum->private_bytes += rise(memory->shared_bytes, stat->resident_bytes);
 }
 
-void memory_sum_add(struct memory_sum *sum, pid_t pid, const struct pid_stat *stat, bool is_forked,
+void memory_sum_add(struct memory_sum *sum, pid_t pid, const struct pid_stat *stat,
                     struct process_memory *memory)
 {
-    memory->is_known &= memory->was_forked == is_forked;
-    if (is_forked)
-        update_forked(sum, pid, stat, memory);
-    else
-        update_executed(pid, stat, memory);
-
+    if (memory->was_forked || memory->faults != stat->own.page_faults) {
+        *memory = (struct process_memory){.faults = stat->own.page_faults};
+        pid_mapped_bytes(pid, &memory->shared_bytes);
+    }
     uint64_t private_bytes = rise(memory->shared_bytes, stat->resident_bytes);
     sum->private_bytes += private_bytes;
-    if (!is_forked)
-        sum->mapped_bytes += rise(sum->mapped_bytes, stat->resident_bytes - private_bytes);
+    sum->mapped_bytes += rise(sum->mapped_bytes, stat->resident_bytes - private_bytes);
 }

@@ -11,7 +11,7 @@
 struct process_memory {
     uint64_t shared_bytes;
     uint64_t faults; /* when that was found */
-    bool is_known, was_forked;
+    bool was_forked;
 };
 
 /* Zero the first two fields before each sum. */
@@ -19,8 +19,13 @@ struct memory_sum {
     uint64_t private_bytes;
     uint64_t mapped_bytes; /* the most that any process has of files and shared memory */
     int64_t walk_due_ns;   /* walks have a budget of CPU time */
+    int64_t walk_ns;       /* how much of it they have used */
 };
 
-/* `is_forked` says that the process may share its pages with a parent that is also in the sum. */
-void memory_sum_add(struct memory_sum *sum, pid_t pid, const struct pid_stat *stat, bool is_forked,
+void memory_sum_add(struct memory_sum *sum, pid_t pid, const struct pid_stat *stat,
                     struct process_memory *memory);
+
+/* For a child that has not called exec, and whose parent is also in the sum. `parent_bytes` is the
+ * parent's resident set, and is used only while `memory->was_forked` is false. */
+void memory_sum_add_forked(struct memory_sum *sum, pid_t pid, const struct pid_stat *stat,
+                           uint64_t parent_bytes, struct process_memory *memory);

@@ -299,6 +299,14 @@ static void scan_process(struct process_tree *tree, struct tracked_process *proc
     process->needs_scan = false;
 }
 
+static uint64_t resident_bytes_of(const struct process_tree *tree, pid_t pid)
+{
+    for (size_t i = 0; i < tree->process_count; i++)
+        if (tree->processes[i].pid == pid)
+            return tree->processes[i].stat.resident_bytes;
+    return 0;
+}
+
 static void update_peaks(struct process_tree *tree)
 {
     struct tree_activity *activity = &tree->activity;
@@ -309,9 +317,13 @@ static void update_peaks(struct process_tree *tree)
         const struct pid_stat *stat = &process->stat;
         if (is_supervisor(tree, process->pid))
             continue;
-        bool is_forked =
-            stat->is_forked && process->has_parent_in_tree && !is_supervisor(tree, stat->parent);
-        memory_sum_add(sum, process->pid, stat, is_forked, &process->memory);
+        struct process_memory *memory = &process->memory;
+        if (stat->is_forked && process->has_parent_in_tree && !is_supervisor(tree, stat->parent))
+            memory_sum_add_forked(sum, process->pid, stat,
+                                  memory->was_forked ? 0 : resident_bytes_of(tree, stat->parent),
+                                  memory);
+        else
+            memory_sum_add(sum, process->pid, stat, memory);
         activity->peak_process_bytes += rise(activity->peak_process_bytes, stat->resident_bytes);
     }
     activity->peak_bytes += rise(activity->peak_bytes, sum->private_bytes + sum->mapped_bytes);
@@ -476,18 +488,23 @@ static void add_state_sample(struct process_tree *tree, const size_t counts[TASK
     activity->squared_thread_ns += threads * threads * (double)ns;
 }
 
-struct thread_counts process_tree_sample_states(struct process_tree *tree)
+struct tree_sample process_tree_sample_states(struct process_tree *tree)
 {
     size_t counts[TASK_STATES] = {0};
     pthread_mutex_lock(&tree->lock);
+    tree->memory.walk_ns = 0;
     if (tree->membership && read_tree(tree, true, &(struct tree_usage){0}) == 0) {
         count_states(tree, counts);
         add_state_sample(tree, counts, (uint64_t)(tree->scanned_ns - tree->sampled_ns));
         tree->sampled_ns = tree->scanned_ns;
     }
+    struct tree_sample sample = {
+        .threads = counts[TASK_RUNNABLE] + counts[TASK_IN_IO] + counts[TASK_ASLEEP],
+        .runnable_threads = counts[TASK_RUNNABLE],
+        .walk_ns = tree->memory.walk_ns,
+    };
     pthread_mutex_unlock(&tree->lock);
-    return (struct thread_counts){counts[TASK_RUNNABLE] + counts[TASK_IN_IO] + counts[TASK_ASLEEP],
-                                  counts[TASK_RUNNABLE]};
+    return sample;
 }
 
 void process_tree_end_command(struct process_tree *tree, const struct schedstat *last)

@@ -71,12 +71,13 @@ int process_tree_read(struct process_tree *tree, bool scan, struct tree_usage *u
 /* The same scan, only to bring up to date what the rest of these functions tell. */
 int process_tree_scan(struct process_tree *tree);
 
-struct thread_counts {
-    size_t all, runnable;
+struct tree_sample {
+    size_t threads, runnable_threads;
+    int64_t walk_ns; /* the CPU time spent on page tables, which has a budget of its own */
 };
 
 /* Scans, and takes the threads' states as a sample for the time since the last such call. */
-struct thread_counts process_tree_sample_states(struct process_tree *tree);
+struct tree_sample process_tree_sample_states(struct process_tree *tree);
 
 /* Adds the last of a supervisor's command, which the supervisor read before it reaped it. */
 void process_tree_end_command(struct process_tree *tree, const struct schedstat *last);

@@ -51,14 +51,14 @@ static double cpu_ns_since(int64_t before_ns)
 }
 
 /* /proc/loadavg has "RUNNING/ALL" threads, and the caller is one of the running. */
-static bool only_subject_runs(struct thread_counts threads)
+static bool only_subject_runs(struct tree_sample sample)
 {
     char text[128];
     path_read_text("/proc/loadavg", text, sizeof text);
     char *slash = strchr(text, '/');
     const char *running = slash ? memrchr(text, ' ', (size_t)(slash - text)) : NULL;
     uint64_t count;
-    return scan_u64(&running, &count) && count == threads.runnable + 1;
+    return scan_u64(&running, &count) && count == sample.runnable_threads + 1;
 }
 
 static void poll_others(struct process_poller *poller, int64_t now_ns)
@@ -72,8 +72,8 @@ static void poll_others(struct process_poller *poller, int64_t now_ns)
 void process_poller_poll(struct process_poller *poller)
 {
     int64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    struct thread_counts threads = process_tree_sample_states(poller->tree);
-    double cost_ns = cpu_ns_since(before_ns);
+    struct tree_sample sample = process_tree_sample_states(poller->tree);
+    double cost_ns = cpu_ns_since(before_ns) - (double)sample.walk_ns;
 
     /* One costly scan, as when many processes start, must not blind the rest of a short run. */
     int64_t now_ns = monotonic_ns();
@@ -81,7 +81,8 @@ void process_poller_poll(struct process_poller *poller)
     poller->last_cost_ns = cost_ns;
 
     /* The kernel's totals are exact for a lone thread that keeps running. */
-    poller->lone_polls = threads.all == 1 && threads.runnable == 1 ? poller->lone_polls + 1 : 0;
+    poller->lone_polls =
+        sample.threads == 1 && sample.runnable_threads == 1 ? poller->lone_polls + 1 : 0;
     if (poller->lone_polls >= LONE_POLLS)
         pause_ns =
             fmin(LONE_SLOWING * pause_ns, fmax(pause_ns, (double)(now_ns - poller->start_ns) / 2));
@@ -89,7 +90,7 @@ void process_poller_poll(struct process_poller *poller)
     cpu_budget_charge(&poller->limit_ns, now_ns, (int64_t)cost_ns, LIMIT_SHARE, LIMIT_BURST);
     poller->due_ns = poller->limit_ns > poller->due_ns ? poller->limit_ns : poller->due_ns;
 
-    if (now_ns >= poller->others_due_ns && !only_subject_runs(threads))
+    if (now_ns >= poller->others_due_ns && !only_subject_runs(sample))
         poll_others(poller, now_ns);
 }
 
