@@ -112,6 +112,8 @@ int atomic_file_write(const char *path, const void *data, size_t size, unsigned 
     if (status < 0 || (!data && file.old.st_mode))
         return status;
 
+    file.must_stay |= flags & ATOMIC_FILL_EMPTY && file.old.st_mode && file.old.st_size == 0;
+
     /* A signal must not leave the temporary file behind. */
     sigset_t all, before;
     sigfillset(&all);

@@ -6,6 +6,9 @@
 enum {
     ATOMIC_PRIVATE = 1, /* only its owner may read a new file */
     ATOMIC_SYNC = 2,    /* the data reach the disk before the rename */
+
+    /* An empty file has nothing to lose, and whoever made it, as with mkstemp, may hold it open. */
+    ATOMIC_FILL_EMPTY = 4,
 };
 
 /* Keeps the file's mode, owner and links. A file that a rename cannot replace in that way, such as

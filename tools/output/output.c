@@ -89,7 +89,7 @@ static int replace_file(const struct output *output)
     void *data = mmap(NULL, size + 1, PROT_READ, MAP_SHARED, fd, 0); /* a length of 0 is refused */
     if (data == MAP_FAILED)
         return fail_errno("cannot write %s", output->name);
-    int status = atomic_file_write(output->name, data, size, 0);
+    int status = atomic_file_write(output->name, data, size, ATOMIC_FILL_EMPTY);
     munmap(data, size + 1);
     return status;
 }

@@ -217,3 +217,9 @@ def test_a_link_to_a_descriptor_reaches_it(tmp_path):
         (tmp_path / "link").symlink_to(f"/dev/fd/{file.fileno()}")
         prony("stat", "-o", tmp_path / "link", "true", pass_fds=[file.fileno()])
         assert "CPU time" in file.read()
+
+
+def test_an_empty_file_that_the_caller_holds_open_gets_the_result(tmp_path):
+    with open(tmp_path / "report", "w+") as file:
+        prony("stat", "-o", file.name, "true")
+        assert "CPU time" in file.read()
