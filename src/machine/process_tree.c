@@ -471,17 +471,18 @@ static void count_states(const struct process_tree *tree, size_t counts[TASK_STA
 static void add_state_sample(struct process_tree *tree, const size_t counts[TASK_STATES],
                              uint64_t ns)
 {
+    /* The parent of a missed child was read too early to be seen waking. */
+    bool has_ended = !tree->cgroup && counts[TASK_IN_IO] + counts[TASK_ASLEEP] == 0;
+    if (counts[TASK_RUNNABLE] == 0 && (tree->missed_child || has_ended))
+        return;
+
     struct tree_activity *activity = &tree->activity;
     if (counts[TASK_RUNNABLE] > 0)
         activity->runnable_ns += ns;
-    else if (tree->missed_child)
-        return; /* its parent was read too early to be seen waking */
     else if (counts[TASK_IN_IO] > 0)
         activity->io_ns += ns;
-    else if (counts[TASK_ASLEEP] > 0 || tree->cgroup)
-        activity->asleep_ns += ns;
     else
-        return;
+        activity->asleep_ns += ns;
     activity->samples++;
     double threads = (double)counts[TASK_RUNNABLE];
     activity->runnable_thread_ns += threads * (double)ns;
