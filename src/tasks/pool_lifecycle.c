@@ -7,20 +7,17 @@
 #include "machine/cpu_list.h"
 #include "tasks/governor.h"
 #include "tasks/placement.h"
+#include "tasks/search.h"
 #include "tasks/sleep.h"
+#include "tasks/work_stealing.h"
 #include "tasks/worker_limiter.h"
 
-#include <linux/membarrier.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Address space only, until it is used. */
 enum { STACK_SIZE = 64 << 20 };
-
-/* A joining thread runs other workers' tasks only within the first 1/N of its stack. */
-enum { HELPING_STACK_DIVISOR = 4 };
 
 static _Thread_local struct task_worker *current_worker;
 
@@ -123,29 +120,13 @@ int pool_build(struct machine *machine, const struct prony_tasks_options *option
     }
     pool->machine = *machine;
     pthread_mutex_init(&pool->run_lock, NULL);
-    /* Register before starting threads: afterwards, the call waits for an RCU grace period. */
-    pool->has_membarrier =
-        syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+    pool->has_membarrier = enable_forced_sharing();
     int status = configure_pool(pool, options);
     if (status < 0)
         prony_tasks_close(pool);
     else
         *result = pool;
     return status;
-}
-
-static uintptr_t thread_help_stack_limit(void)
-{
-    static _Thread_local uintptr_t help_stack_limit;
-    pthread_attr_t attributes;
-    if (!help_stack_limit && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        void *bottom;
-        size_t size;
-        pthread_attr_getstack(&attributes, &bottom, &size);
-        pthread_attr_destroy(&attributes);
-        help_stack_limit = (uintptr_t)bottom + size - size / HELPING_STACK_DIVISOR;
-    }
-    return help_stack_limit;
 }
 
 /* With a single L3 cache, placement is left to the kernel. */

@@ -145,7 +145,7 @@ bool reclaim_task(struct prony_tasks *pool, struct prony_task *task)
     return taken;
 }
 
-static bool has_private_tasks(const struct task_worker *worker)
+bool has_private_tasks(const struct task_worker *worker)
 {
     return LOAD_SEQ_CST(worker->stack.newest) != LOAD_SEQ_CST(worker->stack.shared);
 }
@@ -208,6 +208,22 @@ struct prony_task *find_task(struct task_worker *self)
     return task;
 }
 
+struct prony_task *find_matching_task(struct task_worker *self, task_filter *matches,
+                                      const void *context)
+{
+    struct worker_group *group = self->group;
+    if (group->length == 0)
+        return NULL;
+    pthread_mutex_lock(&group->lock);
+    struct prony_task *task = group->oldest;
+    while (task && !matches(task, context))
+        task = task->after;
+    if (task)
+        take(self->pool, group, task);
+    pthread_mutex_unlock(&group->lock);
+    return task;
+}
+
 void request_tasks(struct task_worker *self)
 {
     struct prony_tasks *pool = self->pool;
@@ -225,9 +241,14 @@ void request_refill(struct task_worker *spawner)
     }
 }
 
+bool enable_forced_sharing(void)
+{
+    return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+}
+
 /* After membarrier(), either this thread sees that the owner has popped a task, or the owner sees
  * the attention flag and takes the lock. */
-static bool share_on_behalf_of(struct task_worker *owner)
+bool share_on_behalf_of(struct task_worker *owner)
 {
     pthread_mutex_lock(&owner->group->lock);
     STORE_SEQ_CST(owner->stack.attention, 1);

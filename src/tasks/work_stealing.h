@@ -17,6 +17,14 @@ bool is_queued(const struct prony_task *task);
  * NULL. */
 struct prony_task *find_task(struct task_worker *self);
 
+/* Returns the oldest task of the group's deque that matches, or NULL. The group is locked during
+ * the calls of `matches`. */
+typedef bool task_filter(const struct prony_task *task, const void *context);
+struct prony_task *find_matching_task(struct task_worker *self, task_filter *matches,
+                                      const void *context);
+
+bool has_private_tasks(const struct task_worker *worker);
+
 /* Sets the attention flag of every other worker. */
 void request_tasks(struct task_worker *self);
 
@@ -25,3 +33,8 @@ void request_refill(struct task_worker *spawner);
 
 /* Shares tasks on behalf of the nearest worker that has some but is too busy to see its flag. */
 bool force_sharing(struct task_worker *self);
+bool share_on_behalf_of(struct task_worker *owner);
+
+/* Those two need membarrier(2). Call this before starting threads: afterwards, it waits for an RCU
+ * grace period. */
+bool enable_forced_sharing(void);
