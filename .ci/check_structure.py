@@ -48,7 +48,9 @@ SHARED_TOOLS = [
 MANAGE_SOURCES = {"daemon", "info", "selftest"}
 
 # The preloaded library needs only libc, so it takes single headers.
-PRELOADED = {"base", "tasks/policy.h"}
+PRELOADED = {"base"} | {
+    f"tasks/{name}.h" for name in "policy pool search sleep work_stealing".split()
+}
 
 
 def allowed_for(path: Path) -> set[str]:

@@ -16,6 +16,8 @@ static const struct command_option options[] = {
      .flag = &given.request.dynamic_teams},
     {"thread-locals", 0, NULL, "with --dynamic, also where code has thread-local variables",
      .flag = &given.request.thread_locals},
+    {"runtime-tasks", 0, NULL, "leave OpenMP tasks to the program's own runtime",
+     .flag = &given.request.runtime_tasks},
     {"random", 0, "SEED", "throttle at random, to test a program or Prony",
      .count = &given.request.random_seed, .most = UINT32_MAX},
     JSON_OPTION(given.json),
@@ -68,7 +70,8 @@ const struct command throttle_command = {
     .details =
         "Chooses the number of CPUs for each parallel region of a program built with gcc or clang. "
         "The program keeps the teams that it would have without Prony, unless it enables dynamic "
-        "teams or you pass --dynamic. Exits with the status of COMMAND.",
+        "teams or you pass --dynamic. The tasks of a program built with gcc run on Prony's "
+        "work-stealing scheduler. Exits with the status of COMMAND.",
     .example = "prony throttle --max-slowdown 10% -- ./solver mesh.dat",
     .options = options,
     .wraps = true,

@@ -1,8 +1,9 @@
 # What `prony throttle` preloads. It enters every process of a command, so it needs only libc, and
 # takes no sanitizer.
 prony_sources(files .)
-add_library(prony-throttle MODULE ${files} ../src/tasks/policy.c ../src/base/text.c)
-target_include_directories(prony-throttle PRIVATE ../src)
+add_library(prony-throttle MODULE ${files} ../src/base/text.c ../src/tasks/policy.c
+    ../src/tasks/search.c ../src/tasks/sleep.c ../src/tasks/work_stealing.c)
+target_include_directories(prony-throttle PRIVATE ../include ../src)
 target_compile_options(prony-throttle PRIVATE -fno-sanitize=all -ftls-model=initial-exec)
 target_link_options(prony-throttle PRIVATE -fno-sanitize=all LINKER:-z,defs)
 target_link_libraries(prony-throttle PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,5 +1,6 @@
 /* Interposes the libgomp calls that start a team. Their thread count is 0 unless the region has a
  * num_threads clause or a false `if` clause. */
+#include "task_team.h"
 #include "team_member.h"
 
 #include <stdlib.h>
@@ -15,6 +16,7 @@ struct gomp_call {
     void *reductions; /* libgomp reads this from the start of a body's data, if it has any */
     body *code;
     void *data;
+    struct task_team *task_team; /* NULL if the runtime schedules the tasks */
     struct region_call call;
 };
 
@@ -23,7 +25,11 @@ static void run_body(void *context)
     struct gomp_call *call = context;
     struct team_member member;
     member_enter(&member, &call->call);
+    if (call->task_team)
+        member.tasks = task_team_enter(call->task_team, &member);
     call->code(call->data);
+    if (member.tasks)
+        task_team_leave(member.tasks);
     member_leave(&member);
 }
 
@@ -32,8 +38,16 @@ static const struct omp_runtime *begin(struct gomp_call *call, body *code, void 
 {
     call->code = code;
     call->data = data;
+    call->task_team = NULL;
     call_begin(&call->call, site_at(code, ABI_GOMP), (struct region_origin){0}, requested);
     return call->call.runtime;
+}
+
+static void create_task_team(struct gomp_call *call)
+{
+    if (call->call.scheduler == TASKS_ON_QUEUES)
+        call->task_team =
+            task_team_new(call->call.runtime, call->call.packing, call->call.max_threads);
 }
 
 #define COMBINED(name, arguments, ...)                                                             \
@@ -42,7 +56,9 @@ static const struct omp_runtime *begin(struct gomp_call *call, body *code, void 
     {                                                                                              \
         struct gomp_call call[1];                                                                  \
         const struct omp_runtime *runtime = begin(call, code, data, requested);                    \
+        create_task_team(call);                                                                    \
         REAL(runtime, name)(arguments);                                                            \
+        task_team_free(call->task_team);                                                           \
         call_end(&call->call);                                                                     \
     }
 #define CHUNKED_LOOP(name)                                                                         \
@@ -86,6 +102,8 @@ static struct gomp_call *open_call(body *code, void *data, unsigned requested)
     if (!opened)
         fatal_error("out of memory");
     begin(&opened->call, code, data, requested);
+    if (opened->call.call.scheduler == TASKS_ON_QUEUES)
+        opened->call.call.scheduler = FALLBACK_OLD_COMPILER;
     opened->outer = innermost;
     innermost = opened;
     return &opened->call;

@@ -1,5 +1,6 @@
 /* Interposes barriers and the calls that hand out loop chunks, to measure progress inside a region.
  * Guided schedules are left out where the entry point tells, since their chunks keep shrinking. */
+#include "task_team.h"
 #include "team_member.h"
 
 #define CALLERS_RUNTIME(abi) runtime_of_caller(__builtin_return_address(0), abi)
@@ -8,6 +9,9 @@
     INTERPOSED void name(void);                                                                    \
     void name(void)                                                                                \
     {                                                                                              \
+        struct task_thread *thread = task_thread_of_caller(__builtin_return_address(0));           \
+        if (thread)                                                                                \
+            task_barrier(thread);                                                                  \
         REAL(CALLERS_RUNTIME(ABI_GOMP), name)();                                                   \
         member_count_barrier(current_member);                                                      \
     }
@@ -59,6 +63,6 @@ KMP_NEXT_CHUNK(__kmpc_dispatch_next_8u)
 INTERPOSED int32_t __kmpc_omp_task(const void *location, int32_t thread, void *task);
 int32_t __kmpc_omp_task(const void *location, int32_t thread, void *task)
 {
-    member_count_step(current_member);
+    member_count_runtime_task(current_member);
     return REAL(CALLERS_RUNTIME(ABI_KMP), __kmpc_omp_task)(location, thread, task);
 }

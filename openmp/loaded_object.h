@@ -15,3 +15,9 @@ struct loaded_object {
 
 struct loaded_object object_at(const void *address);
 struct loaded_object object_by_load_index(size_t load_index);
+
+/* A count that grows whenever an object is loaded. */
+uint64_t objects_ever_loaded(void);
+
+/* Calls `visit` with the name of each undefined dynamic symbol of each loaded object. */
+void for_each_import(void (*visit)(const char *name, void *context), void *context);

@@ -1,6 +1,7 @@
 #include "region_call.h"
 
 #include "base/clock.h"
+#include "task_support.h"
 #include "team_size.h"
 
 /* Regions shorter than this share one policy, since repacking takes too long to do between them. */
@@ -116,6 +117,8 @@ static void begin_outermost(struct region_call *call, struct parallel_region *re
                                             .limit = call->max_threads,
                                             .max_limit = call->max_threads,
                                             .start_ns = call->start_ns};
+    call->row = row;
+    call->scheduler = FALLBACK_ONE_THREAD;
     add_to_counter(row, COUNTER_CALLS, 1);
     if (call->max_threads <= 1) {
         if (!row->max_threads)
@@ -123,6 +126,7 @@ static void begin_outermost(struct region_call *call, struct parallel_region *re
         return;
     }
 
+    call->scheduler = choose_task_scheduler(region, call->runtime);
     call->method = choose_method(call, requested > 0);
     raise_decision(row, DECISION_ONE_CPU);
     if (!atomic_exchange_explicit(&row->policy_locked, 1, memory_order_acquire))
@@ -164,7 +168,7 @@ void call_note_progress(struct region_call *call, int64_t now_ns)
     bool is_due = call->interval.region->table->random_seed
                       ? ns >= RANDOM_PERIOD
                       : ns >= MIN_INTERVAL && now_ns - call->start_ns >= WHOLE_CALL;
-    if (!is_due)
+    if (!is_due || call->steps == 0)
         return;
     end_interval(call, now_ns, atomic_exchange(&call->steps, 0));
     begin_interval(call, now_ns);

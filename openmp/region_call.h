@@ -10,6 +10,8 @@ struct region_call {
     struct packing *packing; /* NULL for a nested call */
     pthread_t host;
     bool counts_steps;
+    enum task_scheduler scheduler; /* TASKS_NONE for a nested call */
+    struct shared_row *row;
 
     _Alignas(64) _Atomic uint64_t steps; /* in this interval */
 

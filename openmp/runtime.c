@@ -30,6 +30,14 @@ void fatal_error(const char *why)
     _exit(127);
 }
 
+void *allocate(size_t size)
+{
+    void *memory = malloc(size);
+    if (!memory)
+        fatal_error("out of memory");
+    return memory;
+}
+
 void start_gomp_team(const struct omp_runtime *runtime, void (*body)(void *), void *data,
                      unsigned threads)
 {
@@ -98,6 +106,8 @@ static void bind_functions(struct omp_runtime *runtime, void *provider, bool is_
     BIND_QUERY(omp_get_thread_limit);
     BIND_QUERY(omp_get_dynamic);
     BIND_QUERY(omp_get_num_procs);
+    BIND_QUERY(omp_get_num_threads);
+    BIND_QUERY(omp_get_thread_num);
     BIND_QUERY(kmp_get_blocktime);
     BIND_QUERY(kmp_set_blocktime);
     BIND_QUERY(__kmpc_global_thread_num);

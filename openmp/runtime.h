@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define INTERPOSED __attribute__((visibility("default")))
 
@@ -33,6 +34,15 @@
     X(__kmpc_push_num_threads_strict)                                                              \
     X(__kmpc_push_num_threads_list)                                                                \
     X(__kmpc_push_num_threads_list_strict)                                                         \
+    X(GOMP_task)                                                                                   \
+    X(GOMP_taskwait)                                                                               \
+    X(GOMP_taskwait_depend)                                                                        \
+    X(GOMP_taskgroup_start)                                                                        \
+    X(GOMP_taskgroup_end)                                                                          \
+    X(GOMP_taskloop)                                                                               \
+    X(GOMP_taskloop_ull)                                                                           \
+    X(omp_in_final)                                                                                \
+    X(omp_in_final_)                                                                               \
     X(GOMP_barrier)                                                                                \
     X(GOMP_loop_end)                                                                               \
     X(GOMP_sections_end)                                                                           \
@@ -74,6 +84,8 @@ struct omp_runtime {
     int (*omp_get_thread_limit)(void);
     int (*omp_get_dynamic)(void);
     int (*omp_get_num_procs)(void);
+    int (*omp_get_num_threads)(void);
+    int (*omp_get_thread_num)(void);
     int (*kmp_get_blocktime)(void);
     void (*kmp_set_blocktime)(int milliseconds);
     int (*__kmpc_global_thread_num)(const void *location);
@@ -88,6 +100,9 @@ void start_gomp_team(const struct omp_runtime *runtime, void (*body)(void *), vo
 
 /* Whether OMP_DYNAMIC or omp_set_dynamic() has replaced the default, which is fixed teams. */
 bool dynamic_was_set(void);
+
+/* As malloc(), but running out of memory is fatal, as it is in the runtimes. */
+void *allocate(size_t size);
 
 /* For a call that cannot be forwarded. Exits with 127, as the dynamic linker would. */
 _Noreturn void fatal_error(const char *why);

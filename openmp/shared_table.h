@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #define SHARED_TABLE_VARIABLE "PRONY_THROTTLE"
-#define SHARED_TABLE_FILE     "prony-throttle-2" /* the memfd; renumber for a new layout */
+#define SHARED_TABLE_FILE     "prony-throttle-3" /* the memfd; renumber for a new layout */
 
 #define PRESSURE_LIFETIME SECOND
 #define LONG_INTERVAL_NS  (50 * MILLISECOND)
@@ -51,6 +51,27 @@ enum region_decision {
     DECISIONS
 };
 
+/* What ran a region's tasks: Prony's queues or, for one of these reasons, the program's runtime. A
+ * region is reported with the highest that any of its calls reached. */
+enum task_scheduler {
+    TASKS_NONE,
+    FALLBACK_ONE_THREAD,
+    FALLBACK_UNEXPECTED, /* the region's earlier calls made no tasks */
+    TASKS_ON_QUEUES,
+    FALLBACK_REQUESTED,
+    FALLBACK_LIBOMP,
+    FALLBACK_OLD_COMPILER,
+    FALLBACK_NESTING,
+    FALLBACK_MEMBARRIER,
+    FALLBACK_NEWER_FEATURE,
+    FALLBACK_NEST_LOCK,
+    FALLBACK_TARGET,
+    FALLBACK_CANCELLATION,
+    FALLBACK_DETACH,
+    FALLBACK_REDUCTION,
+    TASK_SCHEDULERS
+};
+
 enum throttling_method {
     METHOD_NONE,
     METHOD_PACKING,   /* the limit is on CPUs */
@@ -68,7 +89,7 @@ struct code_location {
 
 struct shared_row {
     _Alignas(64) _Atomic int64_t counters[REGION_COUNTERS];
-    atomic_uint decision;
+    atomic_uint decision, tasks;
     atomic_uint method, max_threads;
     atomic_uint limit, max_limit; /* the chosen limit, and its value without throttling */
     _Atomic double slowdown;
@@ -78,7 +99,7 @@ struct shared_row {
 
 struct shared_table {
     double max_slowdown;
-    uint8_t dynamic_teams, may_lose_thread_locals;
+    uint8_t dynamic_teams, may_lose_thread_locals, keeps_runtime_tasks;
     unsigned random_seed;        /* if it is not 0, limits are chosen at random */
     _Atomic int64_t pressure_ns; /* when the next two fields were last valid */
     atomic_uint pressure, min_workers;

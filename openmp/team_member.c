@@ -49,6 +49,9 @@ void member_leave(struct team_member *member)
 {
     if (member->call->counts_steps && member->steps > 0)
         member->call->steps += member->steps;
+    if (member->has_made_tasks && member->call->row &&
+        member->call->row->tasks < member->call->scheduler)
+        member->call->row->tasks = member->call->scheduler;
     current_member = member->outer;
 }
 

@@ -7,7 +7,8 @@ struct team_member {
     struct region_call *call;
     const struct omp_runtime *runtime;
     struct team_member *outer; /* in the enclosing region */
-    bool is_host;
+    struct task_thread *tasks; /* NULL if the runtime schedules the tasks */
+    bool is_host, has_made_tasks;
     int blocktime_ms; /* libomp's own setting while it is overridden; otherwise 0 */
 
     /* Steps are reported in batches, whose size adapts to their rate. */
@@ -31,6 +32,13 @@ static inline void member_count_step(struct team_member *member)
         member_report_steps(member);
 }
 
+static inline void member_count_runtime_task(struct team_member *member)
+{
+    if (member)
+        member->has_made_tasks = true;
+    member_count_step(member);
+}
+
 /* A barrier is one step for the whole team. */
 void member_count_barrier(struct team_member *member);
 
@@ -43,4 +51,15 @@ static inline const struct omp_runtime *runtime_of_caller(const void *caller, en
     if (member && member->runtime->is_global && member->runtime->abi == abi)
         return member->runtime;
     return runtime_of_other_caller(caller, abi);
+}
+
+/* NULL if the caller's runtime schedules its tasks. */
+static inline struct task_thread *task_thread_of_caller(const void *caller)
+{
+    const struct team_member *member = current_member;
+    bool is_queued = member && member->tasks &&
+                     (member->runtime->is_global ||
+                      member->runtime->omp_get_thread_num ==
+                          runtime_of_other_caller(caller, ABI_GOMP)->omp_get_thread_num);
+    return is_queued ? member->tasks : NULL;
 }

@@ -30,5 +30,5 @@ static inline bool is_packed(void)
 __attribute__((constructor)) static void start_test(void)
 {
     all_cpus = cpus_now();
-    alarm(60);
+    alarm(30);
 }

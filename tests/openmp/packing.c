@@ -76,6 +76,17 @@ static void chunks(void)
     EXPECT(is_decided());
 }
 
+static void tasks(void)
+{
+#pragma omp parallel
+#pragma omp master
+    while (!is_decided()) {
+#pragma omp task
+        contended_step();
+#pragma omp taskwait
+    }
+}
+
 static void short_regions(void)
 {
     for (int packed = 0; packed < 500;) {
@@ -225,9 +236,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        {"clause", clause}, {"barriers", barriers}, {"chunks", chunks}, {"short", short_regions},
-        {"scales", scales}, {"stall", stall},       {"masks", masks},   {"waiters", waiters},
-        {"bound", bound},   {"silent", silent},     {"brief", brief},   {"dynamic", dynamic},
+        {"clause", clause},       {"barriers", barriers}, {"chunks", chunks}, {"tasks", tasks},
+        {"short", short_regions}, {"scales", scales},     {"stall", stall},   {"masks", masks},
+        {"waiters", waiters},     {"bound", bound},       {"silent", silent}, {"brief", brief},
+        {"dynamic", dynamic},
     };
     for (int i = 1; i < argc; i++) {
         size_t found = 0;

@@ -37,6 +37,24 @@ static const struct wording reasons[UNTRIED_REASONS] = {
          "the team stalled when packed, started threads or processes, or used its affinity mask"},
 };
 
+/* Why the program's own runtime ran a region's tasks. */
+static const struct wording fallbacks[TASK_SCHEDULERS] = {
+    [FALLBACK_ONE_THREAD] = {"one_thread", "the team has one thread"},
+    [FALLBACK_UNEXPECTED] = {"unexpected", "the region's first call made no tasks"},
+    [FALLBACK_REQUESTED] = {"requested", "--runtime-tasks was given"},
+    [FALLBACK_LIBOMP] = {"libomp", "the program uses libomp"},
+    [FALLBACK_OLD_COMPILER] = {"old_compiler", "the code was built by a gcc before 4.9"},
+    [FALLBACK_NESTING] = {"nesting", "nested parallelism is enabled"},
+    [FALLBACK_MEMBARRIER] = {"membarrier", "the membarrier system call is unavailable"},
+    [FALLBACK_NEWER_FEATURE] = {"newer_feature",
+                                "the program uses task features of OpenMP 5.1 or later"},
+    [FALLBACK_NEST_LOCK] = {"nest_lock", "the program uses nestable locks"},
+    [FALLBACK_TARGET] = {"target", "the program uses target constructs"},
+    [FALLBACK_CANCELLATION] = {"cancellation", "the program uses cancellation"},
+    [FALLBACK_DETACH] = {"detach", "the program uses detached tasks"},
+    [FALLBACK_REDUCTION] = {"task_reduction", "the program uses task reductions"},
+};
+
 static const struct wording *wording_of(const struct team_result *region)
 {
     return region->decision == DECISION_UNTRIED ? &reasons[region->reason]
@@ -73,6 +91,10 @@ static json_t *region_to_json(const struct team_result *region)
         {"method", json_text(shrinks ? "team_size"
                              : packs ? "packing"
                                      : NULL)},
+        {"tasks", json_text(region->tasks == TASKS_NONE        ? NULL
+                            : region->tasks == TASKS_ON_QUEUES ? "prony"
+                                                               : "runtime")},
+        {"task_fallback", json_text(fallbacks[region->tasks].key)},
         {"max_cpus", json_quantity(packs ? (double)region->max_limit : NAN)},
         {"cpus", json_quantity(packs ? (double)region->limit : NAN)},
         {"max_threads", json_quantity(region->max_threads)},
@@ -181,6 +203,24 @@ static void explain_reasons(FILE *stream, const struct team_results *regions)
     }
 }
 
+static void explain_tasks(FILE *stream, const struct team_results *regions)
+{
+    size_t counts[TASK_SCHEDULERS] = {0};
+    for (size_t i = 0; i < regions->count; i++)
+        counts[regions->items[i].tasks]++;
+    for (size_t i = TASKS_NONE + 1; i < TASK_SCHEDULERS; i++) {
+        if (counts[i] == 0)
+            continue;
+        const char *why = fallbacks[i].words;
+        char *text = text_new(
+            "in %zu region%s they ran on %s%s", counts[i], counts[i] > 1 ? "s" : "",
+            why ? "the program's own runtime, because " : "Prony's work-stealing scheduler",
+            why ? why : "");
+        print_paragraph(stream, 2, SGR_DIM, "tasks:", text);
+        free(text);
+    }
+}
+
 void throttled_run_print(FILE *stream, const struct throttled_run *result, const char *command)
 {
     print_styled(stream, SGR_BOLD, "\n%s", command);
@@ -195,6 +235,7 @@ void throttled_run_print(FILE *stream, const struct throttled_run *result, const
     fputc('\n', stream);
 
     explain_reasons(stream, regions);
+    explain_tasks(stream, regions);
     if (regions->count > 0 && isnan(measured_energy_j(&result->run.figures)))
         print_paragraph(stream, 2, SGR_DIM, "not measured:", "energy ('prony info' says why)");
     for (size_t i = 0; i < result->warning_count; i++)

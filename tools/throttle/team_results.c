@@ -15,6 +15,7 @@ static struct team_result result_of(const struct shared_row *row)
 {
     struct team_result region = {.location = row->location,
                                  .decision = row->decision % DECISIONS,
+                                 .tasks = row->tasks % TASK_SCHEDULERS,
                                  .method = row->method,
                                  .max_threads = row->max_threads,
                                  .limit = row->limit,
@@ -57,6 +58,7 @@ static void merge_processes(struct team_results *regions)
             continue;
         }
         into->decision = next->decision > into->decision ? next->decision : into->decision;
+        into->tasks = next->tasks > into->tasks ? next->tasks : into->tasks;
         for (size_t k = 0; k < REGION_COUNTERS; k++)
             into->counters[k] += next->counters[k];
     }

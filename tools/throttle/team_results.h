@@ -19,6 +19,7 @@ struct team_result {
     char *function, *file; /* either may be NULL */
     unsigned line;
 
+    enum task_scheduler tasks;
     enum region_decision decision;
     enum untried_reason reason; /* for DECISION_UNTRIED */
 

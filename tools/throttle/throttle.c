@@ -136,6 +136,7 @@ int throttle(char *const *argv, struct throttle_request request, struct throttle
         preload.table->max_slowdown = request.max_slowdown_pct / 100;
         preload.table->dynamic_teams = request.dynamic_teams;
         preload.table->may_lose_thread_locals = request.thread_locals;
+        preload.table->keeps_runtime_tasks = request.runtime_tasks;
         preload.table->random_seed = (unsigned)request.random_seed;
         status = run_governed(&machine, preload.table, argv, result);
         machine_close(&machine);

@@ -12,6 +12,7 @@ struct throttle_request {
     double max_slowdown_pct;
     bool dynamic_teams;   /* the program is correct with any team size */
     bool thread_locals;   /* and does not need them kept from one region to the next */
+    bool runtime_tasks;   /* leave tasks to the program's runtime */
     uint64_t random_seed; /* if it is not 0, throttle at random */
 };
 

@@ -120,12 +120,12 @@ def test_openblas_under_random_throttling(packed, built, compiler, threads):
 
 
 @either_compiler
-@pytest.mark.parametrize("scenario", ["clause", "barriers", "chunks", "short", "stall"])
+@pytest.mark.parametrize("scenario", ["clause", "barriers", "chunks", "tasks", "short", "stall"])
 def test_a_team_that_does_not_scale_is_packed(packed, built, compiler, scenario):
     region = packed(run=[built(compiler, "packing.c"), scenario])["regions"][0]
     assert (region["decision"], region["method"], region["max_cpus"]) == ("throttled", "packing", 2)
     assert region["threads"] == region["max_threads"] == (3 if scenario == "clause" else 4)
-    assert (region["calls"] == 1) == (scenario in ("barriers", "chunks", "stall"))
+    assert (region["calls"] == 1) == (scenario in ("barriers", "chunks", "tasks", "stall"))
 
 
 def test_a_team_that_scales_keeps_its_cpus(packed, built):
@@ -151,6 +151,38 @@ def test_bound_threads_return_to_their_cpus(packed, built, compiler):
     assert decisions(packed("--random", 1, run=[program, "bound"], threads=2, env=env)) == [
         "throttled"
     ]
+
+
+def schedulers(report):
+    return {(region["tasks"], region["task_fallback"]) for region in report["regions"]}
+
+
+@pytest.mark.parametrize("threads", [2, 4, 16])
+@pytest.mark.parametrize("flags", [[], ["--random", 7]])
+def test_tasks_behave_as_on_libgomp(packed, built, threads, flags):
+    command = [built("gcc", "tasks.c"), 2]
+    report = packed(*flags, run=command, threads=threads)
+    assert schedulers(report) == {("prony", None)}
+    assert report["stdout"] == run(*command, env={"OMP_NUM_THREADS": str(threads)}).stdout
+
+
+@pytest.mark.parametrize("feature", ["task_reduction", "nest_lock", "cancellation"])
+def test_unsupported_features_leave_tasks_to_the_runtime(packed, built, feature):
+    report = packed(run=[built("gcc", "tasks.c", f"-DUNSUPPORTED={feature}")])
+    assert schedulers(report) == {("runtime", feature)}
+
+
+def test_other_reasons_to_leave_tasks_to_the_runtime(packed, built):
+    command = [built("gcc", "tasks.c")]
+    assert schedulers(packed("--runtime-tasks", run=command)) == {("runtime", "requested")}
+    text = prony("throttle", *command, env={"OMP_NUM_THREADS": "2"}).stderr
+    assert "in 2 regions they ran on Prony's work-stealing scheduler" in text
+
+
+@heavy
+def test_libomp_keeps_its_tasks(packed, built):
+    report = packed(run=[built("clang", "packing.c"), "tasks"])
+    assert schedulers(report) == {("runtime", "libomp")}
 
 
 def test_teams_shrink_if_the_program_asks(packed, built):

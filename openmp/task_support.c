@@ -1,0 +1,77 @@
+#include "task_support.h"
+
+#include "base/array.h"
+#include "base/text.h"
+#include "loaded_object.h"
+#include "tasks/work_stealing.h"
+
+#include <errno.h>
+
+/* The first prefix that matches decides. */
+static const struct {
+    const char *prefix;
+    enum task_scheduler scheduler;
+} imports[] = {
+    {"GOMP_task_reduction", FALLBACK_REDUCTION},
+    {"GOMP_taskgroup_reduction", FALLBACK_REDUCTION},
+    {"GOMP_workshare_task_reduction", FALLBACK_REDUCTION},
+    {"GOMP_parallel_reductions", FALLBACK_REDUCTION},
+    {"GOMP_taskwait_depend_nowait", FALLBACK_NEWER_FEATURE},
+    {"omp_in_explicit_task", FALLBACK_NEWER_FEATURE},
+    {"GOMP_task", TASKS_ON_QUEUES},
+    {"GOMP_cancel", FALLBACK_CANCELLATION},
+    {"GOMP_target", FALLBACK_TARGET},
+    {"omp_fulfill_event", FALLBACK_DETACH},
+    {"omp_set_nest_lock", FALLBACK_NEST_LOCK}, /* the runtime's record of a task owns the lock */
+    {"omp_test_nest_lock", FALLBACK_NEST_LOCK},
+};
+
+static void note_import(const char *name, void *context)
+{
+    enum task_scheduler *highest = context;
+    for (size_t i = 0; (*name == 'G' || *name == 'o') && i < LENGTH(imports); i++) {
+        if (starts_with(name, imports[i].prefix)) {
+            *highest = imports[i].scheduler > *highest ? imports[i].scheduler : *highest;
+            return;
+        }
+    }
+}
+
+static enum task_scheduler scheduler_for_imports(void)
+{
+    static _Thread_local uint64_t scanned_loads;
+    static _Thread_local enum task_scheduler highest;
+    uint64_t loads = objects_ever_loaded();
+    if (loads != scanned_loads)
+        for_each_import(note_import, &highest);
+    scanned_loads = loads;
+    return highest;
+}
+
+static bool has_membarrier(void)
+{
+    static _Thread_local bool is_enabled;
+    int error = errno;
+    is_enabled = is_enabled || enable_forced_sharing();
+    errno = error;
+    return is_enabled;
+}
+
+/* The queues add a barrier of their own, so a region that has made no tasks does without them. */
+enum task_scheduler choose_task_scheduler(const struct parallel_region *region,
+                                          const struct omp_runtime *runtime)
+{
+    if (runtime->kmp_set_blocktime)
+        return FALLBACK_LIBOMP;
+    if (region->table->keeps_runtime_tasks)
+        return FALLBACK_REQUESTED;
+    if (region->mean_call_ns > 0 && region->row->tasks == TASKS_NONE)
+        return FALLBACK_UNEXPECTED;
+    enum task_scheduler scheduler = scheduler_for_imports();
+    if (scheduler != TASKS_ON_QUEUES)
+        return scheduler == TASKS_NONE ? FALLBACK_UNEXPECTED : scheduler;
+    /* The size of a team nested in a task depends on settings that the runtime keeps per task. */
+    if (runtime->omp_get_max_active_levels() > 1)
+        return FALLBACK_NESTING;
+    return has_membarrier() ? TASKS_ON_QUEUES : FALLBACK_MEMBARRIER;
+}
