@@ -28,17 +28,20 @@ static inline void create_task(struct task_thread *thread, struct task_request *
 }
 
 /* Older compilers pass fewer arguments, and set no flag that would need the rest. */
-INTERPOSED void GOMP_task(task_body *body, void *data, task_data_copier *copy, long size,
-                          long alignment, bool may_defer, unsigned flags, void **depend,
-                          int priority, void *detach);
-void GOMP_task(task_body *body, void *data, task_data_copier *copy, long size, long alignment,
-               bool may_defer, unsigned flags, void **depend, int priority, void *detach)
+#define TASK_PARAMETERS                                                                            \
+    (task_body * body, void *data, task_data_copier *copy, long size, long alignment,              \
+     bool may_defer, unsigned flags, void **depend, int priority, void *detach)
+#define TASK_ARGUMENTS body, data, copy, size, alignment, may_defer, flags, depend, priority, detach
+
+INTERPOSED void GOMP_task TASK_PARAMETERS;
+
+/* Not inlined, so that the common case needs no stack frame. */
+__attribute__((noinline)) static void create_any_task TASK_PARAMETERS
 {
-    struct task_thread *thread = task_thread_of_caller(CALLER);
+    struct task_thread *thread = task_thread_of_caller(body);
     if (!thread) {
         member_count_runtime_task(current_member);
-        REAL(runtime_of_caller(CALLER, ABI_GOMP), GOMP_task)
-        (body, data, copy, size, alignment, may_defer, flags, depend, priority, detach);
+        REAL(runtime_of_caller(body, ABI_GOMP), GOMP_task)(TASK_ARGUMENTS);
         return;
     }
     struct task_request request = {.body = body,
@@ -47,6 +50,19 @@ void GOMP_task(task_body *body, void *data, task_data_copier *copy, long size, l
                                    .size = (size_t)size,
                                    .alignment = (size_t)alignment};
     create_task(thread, &request, may_defer, flags, flags & FLAG_DEPEND ? depend : NULL);
+}
+
+void GOMP_task TASK_PARAMETERS
+{
+    struct team_member *member = current_member;
+    bool is_plain = may_defer && !copy && !(flags & (FLAG_FINAL | FLAG_DEPEND));
+    if (is_plain && member && member->tasks && member->runtime->is_global &&
+        !member->tasks->frame->is_final) {
+        member->has_made_tasks = true;
+        task_spawn_plain(member->tasks, body, data, (size_t)size, (size_t)alignment);
+    } else {
+        create_any_task(TASK_ARGUMENTS);
+    }
 }
 
 #define TASK_CALL(name, function)                                                                  \

@@ -14,8 +14,8 @@
 /* As in libgomp, so that a program that needs some tasks to be deferred still works. */
 enum { MAX_PENDING_PER_THREAD = 64 };
 
-/* Tasks of up to this size are reused, and larger ones come from malloc(). */
-enum { SMALL_TASK_SIZE = 256 };
+/* Each size class is twice the one before. */
+enum { SMALLEST_TASK_SIZE = 256 };
 
 /* A task waits for its children after this many with dependences, which bounds their memory. */
 enum { MAX_DEPENDENT_TASKS = 1 << 16 };
@@ -23,6 +23,12 @@ enum { MAX_DEPENDENT_TASKS = 1 << 16 };
 /* About libgomp's default. */
 #define UNTHROTTLED_SPIN_TIME (3 * MILLISECOND)
 #define NAP_TIME              MILLISECOND
+
+/* Stealing a shorter task costs more than it gains, so the thief then pauses before the next. */
+#define WORTHWHILE_TASK (2 * MICROSECOND)
+#define MAX_BACKOFF     (100 * MICROSECOND)
+
+#define FAST_PATH static inline __attribute__((always_inline))
 
 struct omp_task {
     struct prony_task link; /* first, so that task_of() is a cast */
@@ -33,7 +39,8 @@ struct omp_task {
     struct omp_task *ancestor; /* the owner's `stolen` at the spawn, which outlives this task */
     struct task_worker *_Atomic thief;
     struct dependence_node *node;
-    bool is_final, is_large;
+    bool is_final;
+    unsigned size_class; /* TASK_SIZE_CLASSES if it is not reused */
     alignas(16) char storage[];
 };
 
@@ -83,7 +90,7 @@ static void *align_up(void *address, size_t alignment)
     return (char *)address + (-(uintptr_t)address & (alignment - 1));
 }
 
-static void copy_data(void *to, const struct task_request *request)
+FAST_PATH void copy_data(void *to, const struct task_request *request)
 {
     if (request->copy)
         request->copy(to, request->data);
@@ -93,39 +100,41 @@ static void copy_data(void *to, const struct task_request *request)
         memcpy(to, request->prefix, request->prefix_size);
 }
 
-static inline struct omp_task *new_task(struct task_thread *self,
-                                        const struct task_request *request)
+FAST_PATH struct omp_task *new_task(struct task_thread *self, const struct task_request *request)
 {
     size_t size = sizeof(struct omp_task) + request->size + request->alignment;
-    bool is_large = size > SMALL_TASK_SIZE;
-    struct omp_task *task = self->spare;
-    if (is_large || !task)
-        task = allocate(is_large ? size : SMALL_TASK_SIZE);
+    size_t room = SMALLEST_TASK_SIZE;
+    unsigned size_class = 0;
+    for (; room < size && size_class < TASK_SIZE_CLASSES; room *= 2)
+        size_class++;
+    struct omp_task *task = size_class < TASK_SIZE_CLASSES ? self->spare[size_class] : NULL;
+    if (task)
+        self->spare[size_class] = task->ancestor;
     else
-        self->spare = task->ancestor;
+        task = allocate(room > size ? room : size);
     task->body = request->body;
     task->data = align_up(task->storage, request->alignment);
     task->node = NULL;
     task->is_final = request->is_final;
-    task->is_large = is_large;
+    task->size_class = size_class;
     atomic_store_explicit(&task->thief, NULL, memory_order_relaxed);
     copy_data(task->data, request);
     return task;
 }
 
 /* A task with dependences may be freed by another thread than made it, so it is not kept. */
-static inline void free_task(struct task_thread *self, struct omp_task *task)
+FAST_PATH void free_task(struct task_thread *self, struct omp_task *task)
 {
     self->pending--;
-    if (task->is_large || task->node) {
+    if (task->size_class == TASK_SIZE_CLASSES || task->node) {
         free(task);
     } else {
-        task->ancestor = self->spare;
-        self->spare = task;
+        task->ancestor = self->spare[task->size_class];
+        self->spare[task->size_class] = task;
     }
 }
 
-static inline void run_body(struct task_thread *self, task_body *body, void *data, bool is_final)
+FAST_PATH void run_body(struct task_thread *self, task_body *body, void *data, bool is_final)
 {
     struct task_frame frame = {.mark = self->worker->stack.spawned, .is_final = is_final};
     struct task_frame *outer = self->frame;
@@ -139,7 +148,7 @@ static inline void run_body(struct task_thread *self, task_body *body, void *dat
 
 static void run_stolen(struct prony_worker *worker, void *task);
 
-static inline void push(struct task_thread *self, struct omp_task *task)
+FAST_PATH void push(struct task_thread *self, struct omp_task *task)
 {
     task->owner = self;
     task->number = self->worker->stack.spawned + 1;
@@ -153,7 +162,7 @@ static void push_successor(void *thread, void *task)
     push(thread, task);
 }
 
-static inline void run_task(struct task_thread *self, const struct omp_task *task)
+FAST_PATH void run_task(struct task_thread *self, const struct omp_task *task)
 {
     run_body(self, task->body, task->data, task->is_final);
     if (task->node)
@@ -162,8 +171,8 @@ static inline void run_task(struct task_thread *self, const struct omp_task *tas
 
 /* Joins the tasks that were spawned after `mark`. Those that they leave behind are joined by the
  * same loop, so a long chain of tasks needs no deep stack. */
-static inline void join_after(struct task_thread *self, uint64_t mark,
-                              const struct dependences *siblings)
+FAST_PATH void join_after(struct task_thread *self, uint64_t mark,
+                          const struct dependences *siblings)
 {
     struct prony_worker *stack = &self->worker->stack;
     struct wait_scope scope = {self, mark, siblings};
@@ -343,6 +352,17 @@ void task_spawn(struct task_thread *self, const struct task_request *request, vo
         task_run_undeferred(self, request, NULL);
 }
 
+void task_spawn_plain(struct task_thread *self, task_body *body, void *data, size_t size,
+                      size_t alignment)
+{
+    if (self->pending < self->max_pending || has_room(self))
+        push(self,
+             new_task(self, &(struct task_request){
+                                .body = body, .data = data, .size = size, .alignment = alignment}));
+    else
+        run_body(self, body, data, false);
+}
+
 void task_group_begin(struct task_thread *self)
 {
     struct task_group *group = allocate(sizeof *group);
@@ -369,6 +389,20 @@ static bool is_parked(const struct task_thread *self)
     return limit > 0 && self->worker->index >= limit;
 }
 
+/* Returns the next backoff time. */
+static int64_t run_and_back_off(struct task_worker *worker, struct prony_task *task,
+                                const struct prony_task *barrier, int64_t backoff_ns)
+{
+    int64_t start_ns = monotonic_ns();
+    run_shared(worker, task);
+    int64_t end_ns = monotonic_ns();
+    if (end_ns - start_ns >= WORTHWHILE_TASK)
+        return 0;
+    while (!is_done(worker, barrier) && monotonic_ns() < end_ns + backoff_ns)
+        cpu_relax();
+    return backoff_ns < MAX_BACKOFF / 2 ? 2 * backoff_ns + MICROSECOND : MAX_BACKOFF;
+}
+
 void task_barrier(struct task_thread *self)
 {
     struct task_team *team = self->team;
@@ -384,11 +418,11 @@ void task_barrier(struct task_thread *self)
         STORE_SEQ_CST(barrier->spawner, NULL);
         wake_all_workers(&team->pool);
     }
-    while (!is_done(worker, barrier)) {
+    for (int64_t backoff_ns = 0; !is_done(worker, barrier);) {
         if (is_parked(self))
             nap(worker, barrier);
         else if ((task = find_work(worker, barrier, spin_time(team))))
-            run_shared(worker, task);
+            backoff_ns = run_and_back_off(worker, task, barrier, backoff_ns);
     }
 }
 
@@ -413,8 +447,9 @@ struct task_thread *task_team_enter(struct task_team *team, struct team_member *
 void task_team_leave(struct task_thread *self)
 {
     task_barrier(self);
-    for (struct omp_task *task; (task = self->spare); free(task))
-        self->spare = task->ancestor;
+    for (size_t i = 0; i < TASK_SIZE_CLASSES; i++)
+        for (struct omp_task *task; (task = self->spare[i]); free(task))
+            self->spare[i] = task->ancestor;
 }
 
 struct task_team *task_team_new(const struct omp_runtime *runtime, const struct packing *packing,
@@ -435,7 +470,7 @@ struct task_team *task_team_new(const struct omp_runtime *runtime, const struct 
                  .worker_count = max_threads,
                  .group_count = 1,
                  .has_membarrier = true},
-        .group = {.lock = PTHREAD_MUTEX_INITIALIZER,
+        .group = {.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                   .members = (struct task_worker **)(threads + max_threads),
                   .member_count = max_threads,
                   .by_distance = &team->by_distance},

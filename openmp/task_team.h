@@ -32,6 +32,8 @@ struct task_frame {
     struct dependences *dependences; /* among its children */
 };
 
+enum { TASK_SIZE_CLASSES = 8 };
+
 struct task_thread {
     struct task_worker *worker;
     struct task_frame *frame;
@@ -40,9 +42,9 @@ struct task_thread {
 
     /* Private to task_team.c. */
     struct task_team *team;
-    struct omp_task *stolen; /* the innermost shared task that it is running */
-    struct omp_task *spare;
-    const struct wait_scope *scope; /* of the join in progress */
+    struct omp_task *stolen;                   /* the innermost shared task that it is running */
+    struct omp_task *spare[TASK_SIZE_CLASSES]; /* free lists */
+    const struct wait_scope *scope;            /* of the join in progress */
     struct task_frame implicit;
 };
 
@@ -61,6 +63,10 @@ void task_run_undeferred(struct task_thread *thread, const struct task_request *
 
 /* Queues the task, or runs it at once if this thread already has many. */
 void task_spawn(struct task_thread *thread, const struct task_request *request, void **depend);
+
+/* The same, for the common task that is not final, and has no dependences and no copy function. */
+void task_spawn_plain(struct task_thread *thread, task_body *body, void *data, size_t size,
+                      size_t alignment);
 
 void task_wait(struct task_thread *thread);
 void task_group_begin(struct task_thread *thread);
