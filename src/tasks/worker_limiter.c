@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/thread.h"
 #include "tasks/governor.h"
 #include "tasks/sleep.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 #define TICK (10 * MILLISECOND)
@@ -131,13 +131,9 @@ static void *run_timer(void *argument)
 
 static int start_timer(struct worker_limiter *self)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&self->timer_thread, NULL, run_timer, self);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = thread_start(&self->timer_thread, 0, run_timer, self);
     self->timer_started = error == 0;
-    return error ? as_failure(error_set_system(-error, "cannot start the governor's thread")) : 0;
+    return error ? as_failure(error_set_system(error, "cannot start the governor's thread")) : 0;
 }
 
 int limiter_open(struct prony_tasks *pool, const unsigned *cpus,

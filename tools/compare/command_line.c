@@ -1,6 +1,7 @@
 #include "compare/command_line.h"
 
 #include "board/naming.h"
+#include "process/executable.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -50,25 +51,13 @@ char **command_to_argv(const char *command, const char *shell)
     return words;
 }
 
-static bool is_program(const char *name)
-{
-    if (strchr(name, '/'))
-        return true;
-    bool found = false;
-    for (const char *rest = getenv("PATH"); rest && *rest && !found; rest += *rest == ':') {
-        size_t length = strcspn(rest, ":");
-        char *path = text_new("%.*s/%s", (int)length, rest, name);
-        found = access(path, X_OK) == 0;
-        free(path);
-        rest += length;
-    }
-    return found;
-}
-
 bool needs_shell(const char *command)
 {
     char **words = is_plain_name(command, " ./=:,+@%") ? command_to_argv(command, NULL) : NULL;
-    bool direct = words && !strchr(words[0], '=') && is_program(words[0]);
+    char *path = words && !strchr(words[0], '=') ? executable_find(words[0]) : NULL;
+    bool direct = path != NULL;
+    free(path);
+
     free(words);
     return !direct;
 }

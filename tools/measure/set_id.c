@@ -1,16 +1,10 @@
 #include "measure/set_id.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "machine/process_tree.h"
+#include "process/executable.h"
 
-#include <limits.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
 
 /* The task clock also misses the work of ending each process, so only a gross shortfall counts. */
 #define LEAST_CLOCK_SHARE 0.4
@@ -20,32 +14,12 @@
     "the kernel stops perf's counters when a process runs a set-user-ID or set-group-ID program, " \
     "such as sudo (run prony itself under sudo instead)"
 
-/* As execvp() does. */
-static bool find_program(const char *name, char path[PATH_MAX])
-{
-    if (strchr(name, '/'))
-        return text_copy(path, PATH_MAX, name);
-    const char *folder = getenv("PATH");
-    for (folder = folder ? folder : "/bin:/usr/bin";; folder++) {
-        int length = (int)strcspn(folder, ":");
-        text_format(path, PATH_MAX, "%.*s%s%s", length, folder, length ? "/" : "", name);
-        if (access(path, X_OK) == 0)
-            return true;
-        if (!*(folder += length))
-            return false;
-    }
-}
-
 static bool changes_ids(const char *name)
 {
-    char path[PATH_MAX];
-    struct stat file;
-    struct statvfs mount;
-    return find_program(name, path) && stat(path, &file) == 0 &&
-           ((file.st_mode & S_ISUID && file.st_uid != getuid()) ||
-            (file.st_mode & S_ISGID && file.st_gid != getgid())) &&
-           statvfs(path, &mount) == 0 && !(mount.f_flag & ST_NOSUID) &&
-           prctl(PR_GET_NO_NEW_PRIVS, 0UL, 0UL, 0UL, 0UL) != 1;
+    char *path = executable_find(name);
+    bool changes = path && executable_gains_privilege(path);
+    free(path);
+    return changes;
 }
 
 /* NAN without one that ran from the start: a clock that is attached late can miss a child. */

@@ -2,9 +2,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "tasks/governor.h"
-
-#include <signal.h>
 
 #define POLL_PERIOD (50 * MILLISECOND)
 
@@ -98,12 +97,8 @@ int governor_thread_start(struct governor_thread *self, const struct machine *ma
                           struct shared_table *table)
 {
     *self = (struct governor_thread){.machine = machine, .table = table};
-    sigset_t all, old;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
-    int error = pthread_create(&self->thread, NULL, run_governor, self);
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
-    return error ? as_failure(error_set_system(-error, "cannot start the governor")) : 0;
+    int error = thread_start(&self->thread, 0, run_governor, self);
+    return error ? as_failure(error_set_system(error, "cannot start the governor")) : 0;
 }
 
 void governor_thread_stop(struct governor_thread *self)

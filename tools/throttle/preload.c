@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "process/executable.h"
 #include "util/alloc.h"
 
 #include <fcntl.h>
@@ -10,8 +11,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <sys/xattr.h>
 
 #define LIBRARY "libprony-throttle.so"
 
@@ -108,35 +107,6 @@ void preload_close(struct preload *preload)
     file_close(&preload->library_fd);
 }
 
-/* As execvp would find it. */
-static char *search_path(const char *program)
-{
-    if (strchr(program, '/'))
-        return text_new("%s", program);
-    const char *list = getenv("PATH");
-    for (list = list ? list : "/bin:/usr/bin";; list++) {
-        int length = (int)strcspn(list, ":");
-        char *path = text_new("%.*s%s%s", length, list, length ? "/" : "", program);
-        struct stat status;
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
-            return path;
-        free(path);
-        if (!*(list += length))
-            return NULL;
-    }
-}
-
-static bool gains_privilege(const char *path)
-{
-    struct stat status;
-    struct statvfs mount;
-    if (stat(path, &status) < 0 || statvfs(path, &mount) < 0 || mount.f_flag & ST_NOSUID)
-        return false;
-    return (status.st_mode & S_ISUID && status.st_uid != getuid()) ||
-           (status.st_mode & S_ISGID && status.st_gid != getgid()) ||
-           (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
-}
-
 static bool is_static(const char *path)
 {
     ElfW(Ehdr) header;
@@ -156,8 +126,8 @@ static bool is_static(const char *path)
 
 char *preload_obstacle(const char *program)
 {
-    char *path = search_path(program), *why = NULL;
-    if (path && gains_privilege(path))
+    char *path = executable_find(program), *why = NULL;
+    if (path && executable_gains_privilege(path))
         why = text_new("%s ran unthrottled: it is setuid, setgid or has capabilities, and nothing "
                        "may be preloaded into such a program. Run a plain copy of it.",
                        program);
