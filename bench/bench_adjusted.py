@@ -62,7 +62,7 @@ def judge_spread(batches: list[Path]) -> None:
             note(
                 f"{name}: {len(noisy)} of {len(pairs)} series vary by 6% or more, typically by"
                 f" {statistics.median(raw for raw, _ in noisy):.1%}; adjusted / raw {shares[name]};"
-                f" the slower version takes {statistics.median(r[RAW]['value'] for r in ratios):.3f}"
+                f" slower version: {statistics.median(r[RAW]['value'] for r in ratios):.3f}"
             )
     if not shares:
         return note("the machine was calm throughout, so the spreads tell nothing")
@@ -74,14 +74,17 @@ def judge_spread(batches: list[Path]) -> None:
 
 def old_and_new(batches: list[Path]) -> Iterator[tuple[Path, Path]]:
     for old in batches:
-        yield from (
-            (old, new) for new in batches if int(new.name) - int(old.name) >= BASELINE_AGE_S
-        )
+        for new in batches:
+            if int(new.name) - int(old.name) >= BASELINE_AGE_S:
+                yield old, new
 
 
 def hyperfine_regressed(baseline: Path, report: Path, index: int) -> bool:
     """It has no test, so this is what a script would do with its means."""
-    old, new = (json.loads(path.read_text())["results"] for path in (baseline, report))
+    old, new = (
+        json.loads(path.with_suffix(".hyperfine").read_text())["results"]
+        for path in (baseline, report)
+    )
     return bool(new[index]["mean"] > TOLERATED * old[PLAIN]["mean"])
 
 
@@ -94,11 +97,11 @@ def judge_baselines(batches: list[Path]) -> None:
         (PLAIN, "false regressions, of 100", {"at_most": 5}),
         (SLOWER, "15% regressions found, of 100", {"at_least": 85}),
     ):
-        ours = [against(*(path.with_suffix(".json") for path in pair), index) for pair in trials]
-        theirs = [
-            hyperfine_regressed(*(path.with_suffix(".hyperfine") for path in pair), index)
-            for pair in trials
+        ours = [
+            against(old.with_suffix(".json"), new.with_suffix(".json"), index)
+            for old, new in trials
         ]
+        theirs = [hyperfine_regressed(old, new, index) for old, new in trials]
         found = {key: [one[key]["low"] > TOLERATED for one in ours] for key in (ADJUSTED, RAW)}
         judge(title, per_hundred(found[ADJUSTED]), **target)
         note(

@@ -9,14 +9,20 @@
 enum { BASELINE_RUNS = 40 };
 
 /* The slopes differ from the prior's, so they must be learnt. */
-static const double slopes[SLOWDOWN_CAUSES] = {
-    [CAUSE_CORE] = 1.3, [CAUSE_CACHE] = 0.2, [CAUSE_MEMORY] = 0.3, [CAUSE_CLOCK] = 1};
-static const double scatter[SLOWDOWN_CAUSES] = {
-    [CAUSE_CORE] = 0.1, [CAUSE_CACHE] = 0.05, [CAUSE_MEMORY] = 0.04, [CAUSE_CLOCK] = 0.02};
+static const double slopes[COVARIATES] = {[COVARIATE_SHARING] = 0.8,
+                                          [CAUSE_CORE] = 0.3,
+                                          [CAUSE_CACHE] = 0.2,
+                                          [CAUSE_MEMORY] = 0.3,
+                                          [CAUSE_CLOCK] = 1};
+static const double scatter[COVARIATES] = {[COVARIATE_SHARING] = 0.15,
+                                           [CAUSE_CORE] = 0.05,
+                                           [CAUSE_CACHE] = 0.05,
+                                           [CAUSE_MEMORY] = 0.04,
+                                           [CAUSE_CLOCK] = 0.02};
 
 struct simulated_command {
     double work, threads;
-    double own[SLOWDOWN_CAUSES]; /* what it adds to each log reading, and so to its own time */
+    double own[COVARIATES]; /* what it adds to each log reading, and so to its own time */
 };
 
 static const struct simulated_command plain = {1, 1};
@@ -26,8 +32,8 @@ static void add_run(struct candidate *candidate, const struct simulated_command 
 {
     size_t run = candidate->runs++;
     double log_time = 0.02 * normal() + (uniform() < 0.03 ? uniform() : 0);
-    for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++) {
-        double level = (cause == CAUSE_CORE ? core_level : 0) + command->own[cause] +
+    for (size_t cause = 0; cause < COVARIATES; cause++) {
+        double level = (cause == COVARIATE_SHARING ? core_level : 0) + command->own[cause] +
                        scatter[cause] * normal();
         log_time += slopes[cause] * level;
         candidate->readings[cause][run] = uniform() < 0.01 ? NAN : exp(level + 0.005 * normal());
@@ -50,7 +56,7 @@ static struct comparison comparison_of(size_t commands, enum compare_metric by)
 static double true_ratio(const struct simulated_command *command)
 {
     double log_ratio = 0;
-    for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++)
+    for (size_t cause = 0; cause < COVARIATES; cause++)
         log_ratio += slopes[cause] * command->own[cause];
     return command->work * exp(log_ratio);
 }
@@ -153,18 +159,19 @@ static void it_needs_fewer_runs(void **state)
 static void a_busier_machine_is_no_regression_and_hides_none(void **state)
 {
     struct simulated_command slower = {1.15, 1};
-    assert_in_range(against_baseline(50, 0.15, plain, METRIC_CPU).slower, 40, 50);
-    struct tally equal = against_baseline(100, 0.15, plain, METRIC_ADJUSTED);
+    assert_in_range(against_baseline(50, 0.25, plain, METRIC_CPU).slower, 40, 50);
+    struct tally equal = against_baseline(100, 0.25, plain, METRIC_ADJUSTED);
     assert_int_equal(equal.slower, 0);
     assert_in_range(equal.missed_truth, 0, 3);
-    assert_in_range(against_baseline(50, -0.1, slower, METRIC_ADJUSTED).slower, 40, 50);
+    assert_in_range(against_baseline(50, -0.15, slower, METRIC_ADJUSTED).slower, 40, 50);
 }
 
 /* All of each one's slowdown shows in a reading, so adjusting for that would excuse it entirely. */
 static void contention_of_its_own_making_is_not_excused(void **state)
 {
     struct simulated_command more_cache = {1, 1, {[CAUSE_CACHE] = 1}};
-    struct simulated_command more_threads = {1, 2, {[CAUSE_CORE] = 0.2, [CAUSE_MEMORY] = 0.1}};
+    struct simulated_command more_threads = {
+        1, 2, {[COVARIATE_SHARING] = 0.3, [CAUSE_MEMORY] = 0.1}};
     struct simulated_command wider_vectors = {1, 1, {[CAUSE_CLOCK] = 0.2}};
     assert_int_equal(interleave(20, 40, more_cache, METRIC_ADJUSTED).slower, 20);
     assert_int_equal(interleave(20, 40, more_threads, METRIC_ADJUSTED).slower, 20);

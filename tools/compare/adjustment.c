@@ -22,8 +22,8 @@ _Static_assert((int)COVARIATES == (int)MAX_COVARIATES, "the regression takes the
 
 /* The exponent of each reading in a command's CPU time, over the programs that we have measured. */
 static const struct slope_prior usual_slopes[COVARIATES] = {
-    [CAUSE_CORE] = {0.2, 0.3}, [CAUSE_CACHE] = {0.1, 0.2},        [CAUSE_MEMORY] = {0.2, 0.2},
-    [CAUSE_CLOCK] = {1, 0.3},  [COVARIATE_SHARING] = {0.5, 0.25},
+    [COVARIATE_SHARING] = {0.58, 0.15}, [CAUSE_CORE] = {0.1, 0.25}, [CAUSE_CACHE] = {0.12, 0.1},
+    [CAUSE_MEMORY] = {0.25, 0.15},      [CAUSE_CLOCK] = {1, 0.3},
 };
 
 /* The runs of one or two commands, each a group. */
@@ -87,6 +87,23 @@ static struct run_sample sample_of(const struct candidate *one, const struct can
     return sample;
 }
 
+/* Leaves one group, of the differences within each round. Those cancel slow changes already, so the
+ * slopes are then fitted to the noise that remains. */
+static void take_differences(struct run_sample *sample)
+{
+    sample->count = sample->starts[1];
+    for (size_t run = 0; run < sample->count; run++) {
+        struct observation *from = &sample->runs[run], *to = from + sample->count;
+        from->y = to->y - from->y;
+        for (size_t covariate = 0; covariate < COVARIATES; covariate++)
+            from->x[covariate] = to->x[covariate] - from->x[covariate];
+    }
+    for (size_t covariate = 0; covariate < COVARIATES; covariate++) {
+        sample->means[1][covariate] -= sample->means[0][covariate];
+        sample->means[0][covariate] = 0;
+    }
+}
+
 static size_t fold_of(const struct run_sample *sample, size_t index)
 {
     return (index - sample->starts[sample->runs[index].group]) % FOLDS;
@@ -136,13 +153,9 @@ static unsigned covariates_between(double parallelism)
 
 /* In a random order, both commands meet the same machine on average. So a lasting difference in
  * what the readings predict is their own doing. */
-static bool is_unbalanced(const double *effects, size_t rounds)
+static bool is_unbalanced(double *effects, size_t rounds)
 {
-    double *differences = must(calloc(rounds + 1, sizeof *differences));
-    for (size_t run = 0; run < rounds; run++)
-        differences[run] = effects[rounds + run] - effects[run];
-    struct interval shift = paired_shift(differences, rounds, BALANCE_ALPHA);
-    free(differences);
+    struct interval shift = paired_shift(effects, rounds, BALANCE_ALPHA);
     return shift.low > 0 || shift.high < 0;
 }
 
@@ -169,14 +182,21 @@ struct adjustment adjust_pair(const struct candidate_pair *pair)
 
     struct run_sample sample =
         sample_of(pair->from, pair->to, covariates_between(fmax(one, other)));
-    double *values = machine_effects(&sample);
-    struct adjustment adjustment = {OBSTACLE_NONE, values, values + pair->from->runs};
-    if (pair->interleaved && is_unbalanced(values, pair->from->runs))
+    double *logs = must(calloc(sample.count + 1, sizeof *logs));
+    for (size_t i = 0; i < sample.count; i++)
+        logs[i] = sample.runs[i].y;
+    struct adjustment adjustment = {OBSTACLE_NONE, logs, logs + pair->from->runs};
+
+    if (pair->interleaved)
+        take_differences(&sample);
+    double *effects = machine_effects(&sample);
+    for (size_t i = 0; i < sample.count; i++)
+        (pair->interleaved ? adjustment.to : logs)[i] -= effects[i];
+    if (pair->interleaved && is_unbalanced(effects, sample.count))
         adjustment.obstacle = OBSTACLE_IMBALANCE;
     else
         estimate_shift(&sample, &adjustment);
-    for (size_t i = 0; i < sample.count; i++)
-        values[i] = sample.runs[i].y - values[i];
+    free(effects);
     free(sample.runs);
     return adjustment;
 }

@@ -9,6 +9,10 @@
 #define ALPHA         (1 - CONFIDENCE_PCT / 100.0)
 #define INTERIM_ALPHA (ALPHA / 10)
 
+/* Interleaved runs decide whether the adjusted test or the raw one applies, so the two share alpha.
+ */
+#define FALLBACK_SHARE 0.2
+
 /* A meter that is 0 or unknown in more runs than this is too coarse or patchy to compare. */
 #define MAX_UNUSABLE_SHARE 0.2
 
@@ -65,10 +69,12 @@ static struct interval raw_ratio(struct candidate_pair pair, enum compare_metric
 
 static void add_adjusted_ratio(struct candidate_pair pair, struct contrast *contrast)
 {
-    /* The runs decide whether the adjusted or the raw test is used, so the two share the risk. */
-    if (pair.interleaved)
-        pair.alpha /= 2;
     struct adjustment adjustment = adjust_pair(&pair);
+    if (adjustment.obstacle == OBSTACLE_IMBALANCE)
+        pair.alpha *= FALLBACK_SHARE;
+    else if (adjustment.obstacle == OBSTACLE_NONE && pair.interleaved)
+        pair.alpha *= 1 - FALLBACK_SHARE;
+
     struct interval *ratio = &contrast->ratios[METRIC_ADJUSTED];
     if (adjustment.obstacle == OBSTACLE_NONE)
         *ratio = ratio_of_logs(pair, adjustment.from, adjustment.to, adjustment.shift_error);
