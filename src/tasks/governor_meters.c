@@ -8,13 +8,15 @@
 
 #define SYSTEM_POWER "system.power_w"
 #define CONTENTION   "system.mem_contention_pct"
+#define NEIGHBOUR    "system.mem_neighbour_pct"
 
 #define SENSOR_SPAN (100 * MILLISECOND)
 #define PROBE_SPAN  (500 * MILLISECOND) /* one round of the probe tells little */
 
-/* The first is left out where a sensor makes the probe needless. */
+/* The first two are left out where a sensor makes the probe needless. */
 static const char *const wanted[] = {
-    CONTENTION, SYSTEM_POWER, "package*.power_w", "package*.mem_concurrency", "cpu*.busy_pct", NULL,
+    CONTENTION,      NEIGHBOUR, SYSTEM_POWER, "package*.power_w", "package*.mem_concurrency",
+    "cpu*.busy_pct", NULL,
 };
 
 static const struct prony_meter *find(const struct governor_meters *view, struct scope scope,
@@ -30,6 +32,7 @@ static void find_meters(struct governor_meters *view)
     const struct machine *machine = view->machine;
     view->power = prony_board_find(view->connection.board, SYSTEM_POWER);
     view->contention = prony_board_find(view->connection.board, CONTENTION);
+    view->neighbour = prony_board_find(view->connection.board, NEIGHBOUR);
     for (size_t i = 0; i < machine->cpu_count; i++)
         if (machine->cpus[i].allowed)
             view->busy[i] = find(view, SCOPE(CPU, machine->cpus[i].id), "busy_pct");
@@ -100,7 +103,7 @@ int governor_meters_open(struct governor_meters *view, const struct machine *mac
         return fail_no_memory();
     int status = connect_for(view, directory, wanted);
     if (status == 0 && view->connection.sampler && view->packages[0].concurrency)
-        status = connect_for(view, directory, wanted + 1);
+        status = connect_for(view, directory, wanted + 2);
     if (status == 0 && (status = connection_start(&view->connection)) == 0)
         set_scales(view);
     return status;
@@ -152,6 +155,7 @@ enum pressure_level governor_meters_pressure(struct governor_meters *view, size_
         .concurrency = fresh_mean(own->concurrency, SENSOR_SPAN),
         .busy_share = own->power ? NAN : busy_cpus(view, package) / running,
         .contention_pct = fresh_mean(view->contention, PROBE_SPAN),
+        .neighbour_pct = fresh_mean(view->neighbour, PROBE_SPAN),
     };
     meters.unknown = (isnan(meters.power_w) && isnan(meters.busy_share)) ||
                      (own->concurrency && isnan(meters.concurrency));

@@ -15,7 +15,7 @@ struct governor_meters {
     int64_t refreshed_ns;
 
     /* Each is NULL where the board lacks it. */
-    const struct prony_meter *power, *contention;
+    const struct prony_meter *power, *contention, *neighbour;
     const struct prony_meter **busy; /* for each CPU that we may use */
     struct package_inputs *packages;
 };

@@ -7,6 +7,9 @@
 #define MIN_WATTS_PER_CORE    2.0
 #define MIN_REQUESTS_PER_CORE 4.0
 
+/* A process that only reads adds little latency, even when it takes much of the bandwidth. */
+#define HOG_SLOWDOWN_PCT 5.0
+
 enum band_level { LOW, MIDDLE, HIGH };
 
 struct threshold_band {
@@ -45,6 +48,8 @@ enum pressure_level pressure_of(const struct package_meters *meters, struct pack
     enum band_level memory =
         probed ? level_of(meters->contention_pct, contention_pct_band)
                : level_of(meters->concurrency / scale->concurrency, concurrency_band);
+    if (probed && meters->neighbour_pct >= HOG_SLOWDOWN_PCT)
+        memory = HIGH;
 
     if (activity == HIGH && memory == HIGH)
         return PRESSURE_HIGH;

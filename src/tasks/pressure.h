@@ -18,6 +18,7 @@ struct package_meters {
     double power_w, concurrency;
     double busy_share;     /* replaces power: busy CPUs per running worker */
     double contention_pct; /* replaces concurrency */
+    double neighbour_pct;  /* beside it: how much one CPU's process slows the others' loads */
 };
 
 /* The full-scale values of a package's meters. */

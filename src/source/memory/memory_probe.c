@@ -2,15 +2,21 @@
  * load's time beyond what a quiet memory would need. */
 #include "base/statistics.h"
 #include "machine/cpu_list.h"
+#include "machine/cpu_pauser.h"
 #include "machine/memory_timing.h"
 #include "source/common/probe.h"
 #include "source/common/probe_budget.h"
 #include "source/memory/idle_latency.h"
-#include "source/source.h"
+#include "source/memory/memory_pairs.h"
 
 #include <sched.h>
 
-enum { LOADS_PER_LEVEL = 12 * FULL_ROUND, ROUNDS_PER_CPU = 4 };
+enum {
+    LOADS_PER_LEVEL = 12 * FULL_ROUND,
+    ROUNDS_PER_PAIR = 2,
+    ROUNDS_PER_CPU = 4,
+    ROUNDS_PER_VERDICT = LEAST_PAIRS * ROUNDS_PER_PAIR
+};
 
 /* A round costs more than the other experiments together, and its result varies less. */
 enum { VISITS_PER_ROUND = 3 };
@@ -22,12 +28,32 @@ struct memory_probe {
     struct memory_timer timer;
     struct slot *rounds, *load_time, *wait_time;
     struct probe_budget budget;
-    size_t visit_count, round_count, next_cpu;
+    size_t visit_count, round_count;
     struct running_stats level;
     double quiet_ns;
     int64_t quiet_at_ns;
     bool found_quieter;
+
+    /* Unused where it follows a subject. */
+    struct memory_pairs pairs;
+    struct cpu_times times;
+    struct cpu_pauser pauser;
+    struct slot *neighbour;
+    double slowdown; /* as the pairs show it */
 };
+
+static int open_pairs(struct source_context *context, struct memory_probe *self)
+{
+    if (context->probe || context->machine->cpu_count < 2) {
+        declare_absent(context, SYSTEM_SCOPE, "mem_neighbour_pct",
+                       context->probe ? "it is probed only for the machine as a whole"
+                                      : "it takes two CPUs to probe");
+        return 0;
+    }
+    self->neighbour = declare_gauge(context, SYSTEM_SCOPE, "mem_neighbour_pct");
+    int status = cpu_times_open(&self->times, context->machine);
+    return status < 0 ? status : memory_pairs_open(&self->pairs, context->machine);
+}
 
 static int memory_probe_open(struct source_context *context, void *state)
 {
@@ -50,22 +76,7 @@ static int memory_probe_open(struct source_context *context, void *state)
                   100);
     self->quiet_ns = idle_latency_load();
     self->quiet_at_ns = monotonic_ns();
-    return 0;
-}
-
-/* The scheduler wakes us on an idle CPU if there is one. If not, we pause whatever runs where we
- * are and cannot see its traffic, so we move on now and then. */
-static void move_to_next_cpu(const struct machine *machine, struct memory_probe *self)
-{
-    cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
-    do
-        self->next_cpu = (self->next_cpu + 1) % machine->cpu_count;
-    while (self->next_cpu > 0 && !machine->cpus[self->next_cpu].allowed);
-
-    const struct cpu *cpu = &machine->cpus[self->next_cpu];
-    if (cpu->allowed && sched_getaffinity(0, sizeof allowed, allowed) == 0 &&
-        pin_thread(cpu->id) == 0)
-        sched_setaffinity(0, sizeof allowed, allowed);
+    return open_pairs(context, self);
 }
 
 static void update_idle_latency(struct memory_probe *self, double mean_ns, int64_t now_ns)
@@ -86,24 +97,52 @@ static bool is_due(const struct source_context *context, struct memory_probe *se
 {
     if (context->edge != EDGE_NONE) /* a run too short for a round gets one as it ends */
         return context->edge == EDGE_LAST && self->round_count == 0;
-    if (!probe_budget_allows(&self->budget, context->now_ns, SHARE))
-        return false;
-    if (self->round_count % ROUNDS_PER_CPU == ROUNDS_PER_CPU - 1)
-        move_to_next_cpu(context->machine, self);
-    return true;
+    return probe_budget_allows(&self->budget, context->now_ns, SHARE);
 }
 
-static void take_round(struct memory_probe *self, int64_t now_ns)
+/* Returns the latency, or 0 where the timer is coarse or memory is emulated. */
+static double take_round(struct memory_probe *self, int64_t now_ns)
 {
     struct load_times times = memory_timer_round(&self->timer);
     self->round_count++;
-    if (times.floor_ns <= 0) /* the timer is coarse, or memory is emulated */
-        return;
-    double needed_ns = uncontended_ns(times, self->quiet_ns);
+    if (times.floor_ns <= 0)
+        return 0;
+    double needed_ns =
+        fmin(uncontended_ns(times, self->quiet_ns), times.mean_ns / (1 + self->slowdown));
     slot_add(self->rounds, 1);
     slot_add(self->load_time, (uint64_t)(times.mean_ns * 1000));
     slot_add(self->wait_time, (uint64_t)((times.mean_ns - needed_ns) * 1000));
     update_idle_latency(self, times.mean_ns, now_ns);
+    return times.mean_ns;
+}
+
+static void move_to(unsigned cpu)
+{
+    cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
+    if (sched_getaffinity(0, sizeof allowed, allowed) == 0 && pin_thread(cpu) == 0)
+        sched_setaffinity(0, sizeof allowed, allowed);
+}
+
+static void complete_pair(const struct machine *machine, struct memory_probe *self,
+                          double beside_ns)
+{
+    const struct cpu *here = machine_cpu(machine, (unsigned)sched_getcpu());
+    if (!here || cpu_times_read(&self->times) < 0)
+        return;
+    size_t first = (size_t)(here - machine->cpus);
+    int busy = memory_pairs_choose(&self->pairs, self->times.cpus, first);
+    if (busy != NO_INDEX && cpu_pause(&self->pauser, machine->cpus[busy].id)) {
+        struct load_times paused = memory_timer_round(&self->timer);
+        if (cpu_resume(&self->pauser) && paused.floor_ns > 0)
+            memory_pairs_add(&self->pairs, (size_t)busy, beside_ns, paused.mean_ns);
+    }
+    self->slowdown = memory_pairs_slowdown(&self->pairs);
+
+    /* The scheduler wakes us on an idle CPU if there is one. If not, we pause whatever runs where
+     * we are and cannot see its traffic, so we move on now and then. */
+    if (busy != NO_INDEX && cpu_is_busy(&self->times.cpus[first]) &&
+        self->round_count % ROUNDS_PER_CPU == 0)
+        move_to(machine->cpus[busy].id);
 }
 
 static void memory_probe_visit(void *state, const struct probe_visit *visit)
@@ -116,8 +155,17 @@ static void memory_probe_visit(void *state, const struct probe_visit *visit)
 static void memory_probe_sample(struct source_context *context, void *state)
 {
     struct memory_probe *self = state;
-    if (!context->probe && is_due(context, self))
-        take_round(self, context->now_ns);
+    double latency_ns =
+        !context->probe && is_due(context, self) ? take_round(self, context->now_ns) : 0;
+    if (latency_ns > 0 && self->pairs.cpus && context->edge == EDGE_NONE &&
+        self->round_count % ROUNDS_PER_PAIR == 0)
+        complete_pair(context->machine, self, latency_ns);
+
+    if (context->edge == EDGE_LAST)
+        cpu_pauser_stop(&self->pauser); /* a stopped sampler has no threads */
+
+    if (self->round_count >= ROUNDS_PER_VERDICT)
+        slot_set(self->neighbour, 100 * self->slowdown);
     slot_add(self->rounds, 0);
     slot_add(self->load_time, 0);
     slot_add(self->wait_time, 0);
@@ -128,14 +176,19 @@ static void memory_probe_close(void *state)
     struct memory_probe *self = state;
     if (self->found_quieter)
         idle_latency_save(self->quiet_ns);
+    cpu_pauser_stop(&self->pauser);
+    if (self->times.machine)
+        cpu_times_close(&self->times);
+    memory_pairs_close(&self->pairs);
     memory_timer_close(&self->timer);
 }
 
 const struct source memory_probe_source = {
     .name = "memory-probe",
     .summary = "memory latency and contention, by timing loads",
-    .supplies = "system.mem_latency_ns system.mem_contention_pct",
-    .silence = "the timer is too coarse to time one load",
+    .supplies = "system.mem_latency_ns system.mem_contention_pct system.mem_neighbour_pct",
+    .silence =
+        "the timer is too coarse to time one load, or it ran too briefly to find a neighbour",
     .quality = PRONY_PROBED,
     .speed = SOURCE_SLOW,
     .shortest_period_ns = PROBE_SHORTEST_PERIOD,
