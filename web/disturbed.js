@@ -10,6 +10,8 @@ export const CAUSES = {
   heat: "thermal throttling",
   swap: "RAM ran short",
   memory: "memory was contended",
+  hog: "one process slowed memory for the others",
+  core: "cores were shared with busy SMT siblings",
 };
 
 /**

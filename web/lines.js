@@ -74,7 +74,7 @@ function axisFor(lines, marks, span) {
   const unit = meters[0].shownUnit;
   const values = [...extremesIn(meters, span), ...marks];
   if (!FLOATING_UNITS.includes(unit)) values.push(0);
-  if (meters.some((meter) => /\.(busy|mem_contention)_pct$/.test(meter.name))) values.push(100);
+  if (meters.some((meter) => /\.(busy|\w+_contention)_pct$/.test(meter.name))) values.push(100);
   const high = Math.max(...values);
   return valueAxis(
     [Math.min(...values), unit === "%" && high < 101 ? Math.min(high, 100) : high],

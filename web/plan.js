@@ -61,9 +61,22 @@ function powerLines(recording) {
 /** @type {Chooser} */
 function latencyLines(recording) {
   const contention = { label: "contention", colour: "grey", area: true };
+  const neighbour = { label: "added by one process", colour: "red" };
   return [
     ...linesNamed(recording, ["system.mem_latency_ns"], { label: "latency", colour: "teal" }),
     ...linesNamed(recording, ["system.mem_contention_pct"], contention),
+    ...linesNamed(recording, ["system.mem_neighbour_pct"], neighbour).filter(
+      ({ meter }) => meter.max > 0,
+    ),
+  ];
+}
+
+/** @type {Chooser} */
+function contentionLines(recording) {
+  const cores = ["system.core_contention_pct", "cpu*.core_contention_pct"];
+  return [
+    ...linesNamed(recording, cores, { label: "core shared", colour: "orange" }),
+    ...linesNamed(recording, ["system.cache_contention_pct"], { label: "cache", colour: "blue" }),
   ];
 }
 
@@ -171,12 +184,14 @@ export function standardPlans(recordings, redraw) {
     "Power",
     overlay(recordings, (one) => powerLines(one).slice(0, recordings.length > 1 ? 1 : 8)),
   );
+  add("Core and cache contention", overlay(recordings, contentionLines));
   add("Memory latency", overlay(recordings, latencyLines));
   add("Memory traffic", overlay(recordings, trafficLines));
 
   for (const [title, name] of [
     ["Utilisation by CPU", "cpu*.busy_pct"],
     ["Clock by CPU", "cpu*.clock_mhz"],
+    ["Core contention by CPU", "cpu*.core_contention_pct"],
     ["Temperature by core", "core*.temp_c"],
   ]) {
     // A few lines for each of several recordings would be a tangle.

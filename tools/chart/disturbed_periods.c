@@ -22,6 +22,8 @@ static const struct {
     [INDICATOR_HEAT] = {"*throttles", "heat"},
     [INDICATOR_SWAP] = {"system.memory_stall_pct", "swap"},
     [INDICATOR_MEMORY] = {"system.mem_contention_pct", "memory"},
+    [INDICATOR_NEIGHBOUR] = {"system.mem_neighbour_pct", "hog"},
+    [INDICATOR_CORE] = {"system.core_contention_pct", "core"},
 };
 
 enum indicator indicator_of(const char *meter_name)
@@ -92,6 +94,8 @@ void disturbances_evaluate(struct disturbed_periods *self, size_t cpu_count)
         [INDICATOR_HEAT] = mean[INDICATOR_HEAT] > 0,
         [INDICATOR_SWAP] = mean[INDICATOR_SWAP] >= STALL_PCT,
         [INDICATOR_MEMORY] = mean[INDICATOR_MEMORY] >= CONTENDED_PCT,
+        [INDICATOR_NEIGHBOUR] = mean[INDICATOR_NEIGHBOUR] >= SLOWDOWN_PCT,
+        [INDICATOR_CORE] = is_busy && mean[INDICATOR_CORE] >= SHARED_CORE_PCT,
     };
     for (enum indicator indicator = INDICATOR_CLOCK; indicator < INDICATOR_COUNT; indicator++)
         if (disturbed[indicator])

@@ -47,6 +47,10 @@ static const char *help_text_of(const char *quantity)
         {"wall_power_estimate_w", "Modelled share of wall power for these CPUs"},
         {"mem_latency_ns", "Latency of one load from memory"},
         {"mem_contention_pct", "Share of memory latency that is due to contention"},
+        {"mem_neighbour_pct", "How much one CPU's process lengthens the others' loads from memory"},
+        {"core_contention_pct", "Share of busy time in which the core's SMT sibling was busy too"},
+        {"core_adds_per_cycle", "Independent additions that a busy CPU can complete in a cycle"},
+        {"cache_contention_pct", "Share of cached lines that are evicted within 2 ms"},
     };
     for (size_t i = 0; i < LENGTH(help_texts); i++)
         if (strcmp(quantity, help_texts[i][0]) == 0)

@@ -22,6 +22,8 @@ static const struct {
     [METRIC_STEAL] = {"steal", "%", 1, {0, 25}, 100 * STEAL_SHARE, 400 * STEAL_SHARE},
     [METRIC_TEMP] = {"temp", "C", 0, {20, 100}, 80, 95},
     [METRIC_POWER] = {"power", "W", 1, {0, 0}, INFINITY, INFINITY},
+    [METRIC_CORE] = {"core", "%", 1, {0, 100}, SHARED_CORE_PCT, INFINITY},
+    [METRIC_CACHE] = {"cache", "%", 1, {0, 100}, INFINITY, INFINITY},
     [METRIC_CONTENTION] = {"memory", "%", 1, {0, 50}, CONTENDED_PCT, 2 * CONTENDED_PCT},
 };
 

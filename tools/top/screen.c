@@ -1,6 +1,7 @@
 #include "top/screen.h"
 
 #include "base/text.h"
+#include "measure/thresholds.h"
 #include "top/metric_style.h"
 
 enum { MIN_ROWS = 4, MIN_COLUMNS = 24 };
@@ -62,6 +63,13 @@ static void describe_value(const struct top_screen *screen, enum top_metric metr
                   : latest_values_find(latest, "system.dram_power_w")
                       ? "all packages and their DRAM"
                       : "all packages");
+    } else if (metric == METRIC_CORE) {
+        text_copy(text, size, "shared with a busy SMT sibling");
+    } else if (metric == METRIC_CACHE) {
+        text_copy(text, size, "lines evicted within 2 ms");
+    } else if ((other = latest_values_find(latest, "system.mem_neighbour_pct")) &&
+               other->value >= SLOWDOWN_PCT) {
+        text_format(text, size, "a process slows loads by %.0f%%", other->value);
     } else if ((other = latest_values_find(latest, "system.mem_latency_ns"))) {
         text_format(text, size, "contention (a load takes %.0f ns)", other->value);
     }

@@ -13,7 +13,7 @@ static const struct {
     int width;
 } columns[] = {
     [METRIC_BUSY] = {"BUSY%", 6},  [METRIC_CLOCK] = {"MHz", 7},     [METRIC_STEAL] = {"STEAL%", 7},
-    [METRIC_TEMP] = {"TEMP C", 7}, [METRIC_POWER] = {"POWER W", 8},
+    [METRIC_TEMP] = {"TEMP C", 7}, [METRIC_POWER] = {"POWER W", 8}, [METRIC_CORE] = {"SHARED%", 8},
 };
 
 static bool clock_is_probed(const struct topology_tree *tree)

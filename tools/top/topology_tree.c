@@ -10,9 +10,14 @@
 #define MIN_WEIGHT 1e-3
 
 static const char *const quantities[METRIC_COUNT] = {
-    [METRIC_BUSY] = "busy_pct",   [METRIC_CLOCK] = "clock_mhz",
-    [METRIC_STEAL] = "steal_pct", [METRIC_TEMP] = "temp_c",
-    [METRIC_POWER] = "power_w",   [METRIC_CONTENTION] = "mem_contention_pct",
+    [METRIC_BUSY] = "busy_pct",
+    [METRIC_CLOCK] = "clock_mhz",
+    [METRIC_STEAL] = "steal_pct",
+    [METRIC_TEMP] = "temp_c",
+    [METRIC_POWER] = "power_w",
+    [METRIC_CORE] = "core_contention_pct",
+    [METRIC_CACHE] = "cache_contention_pct",
+    [METRIC_CONTENTION] = "mem_contention_pct",
 };
 
 void tree_free(struct topology_tree *tree)
@@ -139,8 +144,9 @@ static void aggregate_children(const struct topology_tree *tree, struct topology
         const struct metric_history *history = &node->metrics[metric];
         if (isnan(history->value) || (metric != METRIC_TEMP && node->scope.kind != SCOPE_CPU))
             continue;
-        double weight =
-            metric == METRIC_CLOCK ? fmax(node->metrics[METRIC_BUSY].value, MIN_WEIGHT) : 1;
+        double weight = metric == METRIC_CLOCK || metric == METRIC_CORE
+                            ? fmax(node->metrics[METRIC_BUSY].value, MIN_WEIGHT)
+                            : 1;
         sum += weight * history->value;
         base_sum += weight * node->base_mhz;
         weights += weight;
@@ -165,10 +171,9 @@ void tree_update(struct topology_tree *tree, const struct latest_values *latest)
     read_die_temperatures(tree, latest);
 
     for (struct topology_node *node = tree->items; node < tree->items + tree->count; node++) {
-        for (enum top_metric metric = 0; node->scope.kind != SCOPE_CPU && metric <= METRIC_TEMP;
-             metric++)
-            aggregate_children(tree, node, metric);
         for (enum top_metric metric = 0; metric < METRIC_COUNT; metric++) {
+            if (node->scope.kind != SCOPE_CPU && (metric <= METRIC_TEMP || metric == METRIC_CORE))
+                aggregate_children(tree, node, metric);
             struct metric_history *history = &node->metrics[metric];
             double *peak = &tree->peaks[node->scope.kind][metric];
             history->past[tree->update_count % HISTORY_LENGTH] = (float)history->value;

@@ -9,6 +9,8 @@ enum top_metric {
     METRIC_STEAL,
     METRIC_TEMP,
     METRIC_POWER,
+    METRIC_CORE,
+    METRIC_CACHE,
     METRIC_CONTENTION,
     METRIC_COUNT
 };
