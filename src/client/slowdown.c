@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "machine/clock_chains.h"
 #include "machine/quiet_levels.h"
 
 #include <math.h>
@@ -16,15 +17,23 @@
 
 /* CPU time is proportional to each reading to this power. bench/noise_fit.py derives them. */
 static const double exponents[SLOWDOWN_CAUSES] = {
-    [CAUSE_CORE] = 0.55,
-    [CAUSE_CACHE] = 0.1,
-    [CAUSE_MEMORY] = 0.4,
+    [CAUSE_CORE] = 0.46,
+    [CAUSE_CACHE] = 0.16,
+    [CAUSE_MEMORY] = 0.66,
     [CAUSE_CLOCK] = 1.0,
 };
 
-/* The range, in the logarithm of the factor: a constant, and a share of the correction. */
-#define ERROR_FLOOR 0.05
-#define ERROR_SHARE 0.6
+/* The range. Programs differ in how much the same readings slow them, and runs in other ways. */
+#define LEAST_SENSITIVITY 0.5
+#define MOST_SENSITIVITY  1.6
+#define RUN_NOISE         1.05
+
+/* A run that kept more CPUs busy may have caused the memory traffic and the low clock itself. */
+#define SERIAL_CPUS 1.2
+
+/* A clock that recovers by this much when the run ends was lowered by the run, as wide vectors do.
+ */
+#define CLOCK_RECOVERY 1.05
 
 const char *slowdown_cause_name(enum slowdown_cause cause)
 {
@@ -46,36 +55,47 @@ double slowdown_reading(const struct figures *figures, enum slowdown_cause cause
     }
 }
 
-static bool remembers(enum slowdown_cause cause)
-{
-    return cause == CAUSE_MEMORY || cause == CAUSE_CLOCK;
-}
-
-/* A reading over its quiet value: at least 1, and 1 if either is unknown. */
-static double excess_of(const struct figures *figures, enum slowdown_cause cause,
-                        struct quiet_readings *quiet)
+static double over_quiet(const struct figures *figures, enum slowdown_cause cause,
+                         struct quiet_readings *quiet)
 {
     double reading = slowdown_reading(figures, cause), *best = &quiet->of[cause];
-    if (cause == CAUSE_CORE)
-        return 1 + figures_value(figures, "system.core_contention_pct") / 100;
-    if (!remembers(cause))
-        return fmax(reading, 1);
     if (figures_value(figures, "cmd.cpu_s") >= SHORTEST_REMEMBERED_S && reading > 0 &&
         (*best == 0 || reading < *best))
         *best = reading;
     return *best > 0 ? fmax(reading / *best, 1) : 1;
 }
 
-struct slowdown slowdown_estimate(const struct figures *figures, struct quiet_readings *quiet)
+/* A cause that the run may have brought on itself is left out of the estimate, and only widens its
+ * range. Otherwise a version that uses more cache, threads or vectors would be excused. */
+struct slowdown slowdown_estimate(const struct figures *figures, double after_mhz,
+                                  struct quiet_readings *quiet)
 {
+    const double seen[SLOWDOWN_CAUSES] = {
+        [CAUSE_CORE] = 1 + figures_value(figures, "system.core_contention_pct") / 100,
+        [CAUSE_CACHE] = fmax(slowdown_reading(figures, CAUSE_CACHE), 1),
+        [CAUSE_MEMORY] = over_quiet(figures, CAUSE_MEMORY, quiet),
+        [CAUSE_CLOCK] = over_quiet(figures, CAUSE_CLOCK, quiet),
+    };
+    bool is_parallel =
+        figures_value(figures, "cmd.cpu_s") > SERIAL_CPUS * figures_value(figures, "cmd.wall_s");
+    bool lowered_clock = after_mhz > CLOCK_RECOVERY * figures_value(figures, "system.clock_mhz");
+    const double blamed[SLOWDOWN_CAUSES] = {
+        [CAUSE_CORE] = seen[CAUSE_CORE],
+        /* Only the core's reading proves that others were there to evict the lines. */
+        [CAUSE_CACHE] = fmin(seen[CAUSE_CACHE], seen[CAUSE_CORE]),
+        [CAUSE_MEMORY] = is_parallel ? 1 : seen[CAUSE_MEMORY],
+        [CAUSE_CLOCK] = is_parallel || lowered_clock ? 1 : seen[CAUSE_CLOCK],
+    };
+
     struct slowdown slowdown = {.factor = 1};
+    double most = 1;
     for (enum slowdown_cause cause = 0; cause < SLOWDOWN_CAUSES; cause++) {
-        slowdown.factors[cause] = pow(excess_of(figures, cause, quiet), exponents[cause]);
+        slowdown.factors[cause] = pow(blamed[cause], exponents[cause]);
         slowdown.factor *= slowdown.factors[cause];
+        most *= pow(seen[cause], exponents[cause]);
     }
-    double error = exp(ERROR_FLOOR + ERROR_SHARE * log(slowdown.factor));
-    slowdown.low = slowdown.factor / error < 1 ? 1 : slowdown.factor / error;
-    slowdown.high = slowdown.factor * error;
+    slowdown.low = pow(slowdown.factor, LEAST_SENSITIVITY) / RUN_NOISE;
+    slowdown.high = pow(most, MOST_SENSITIVITY) * RUN_NOISE;
     return slowdown;
 }
 
@@ -90,7 +110,7 @@ static struct slowdown estimate_with_stored_readings(const struct figures *figur
     for (size_t i = 0; i < SLOWDOWN_CAUSES; i++)
         before.of[i] = after.of[i] = stored[i] / STORED_SCALE * (1 + QUIET_RISE_PER_HOUR * hours);
 
-    struct slowdown slowdown = slowdown_estimate(figures, &after);
+    struct slowdown slowdown = slowdown_estimate(figures, time_clock_chains(), &after);
     bool has_changed = false;
     for (size_t i = 0; i < SLOWDOWN_CAUSES; i++) {
         has_changed |= after.of[i] != before.of[i];
@@ -121,7 +141,7 @@ void slowdown_add_figures(struct figures *figures)
     add_estimate(figures, "adjusted_cpu_estimate_s", cpu_s / slowdown.factor, cpu_s / slowdown.high,
                  cpu_s / slowdown.low);
     double pct = 100 * (slowdown.factor - 1);
-    double low_pct = 100 * (slowdown.low - 1), high_pct = 100 * (slowdown.high - 1);
+    double low_pct = 100 * fmax(slowdown.low - 1, 0), high_pct = 100 * (slowdown.high - 1);
     add_estimate(figures, "slowdown_estimate_pct", pct, low_pct, high_pct);
 
     /* The factors multiply. Shares of the logarithm make parts that add up. */

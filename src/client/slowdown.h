@@ -38,8 +38,10 @@ struct slowdown {
     double factors[SLOWDOWN_CAUSES];
 };
 
-/* Also lowers the quiet readings, if this run's are better. */
-struct slowdown slowdown_estimate(const struct figures *figures, struct quiet_readings *quiet);
+/* Also lowers the quiet readings, if this run's are better. `after_mhz` is the clock just after the
+ * run, or NAN. */
+struct slowdown slowdown_estimate(const struct figures *figures, double after_mhz,
+                                  struct quiet_readings *quiet);
 
 /* Adds cmd.adjusted_cpu_estimate_s, cmd.slowdown_estimate_pct, and the part of that which is due to
  * each cause, as in cmd.core_slowdown_estimate_pct. It keeps the quiet readings in a file. */

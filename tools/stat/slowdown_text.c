@@ -40,11 +40,13 @@ void add_memory_latency_row(struct text_table *table, const struct run_report *r
 {
     const struct figure *latency = figures_find(&report->figures, "system.mem_latency_ns");
     double contention_pct = figures_value(&report->figures, "system.mem_contention_pct");
+    double slowdown_pct = figures_value(&report->figures, "cmd.memory_slowdown_estimate_pct");
     if (contention_pct >= LEAST_CONTENTION_PCT)
         table_add_figure(table, "memory latency", latency, "%.0f%% is contention (probed)",
                          contention_pct);
     else
-        table_add_figure(table, "memory latency", latency, "no contention (probed)");
+        table_add_figure(table, "memory latency", latency, "%s contention (probed)",
+                         slowdown_pct >= 0.5 ? "slight" : "no");
 }
 
 /* Lists them from the largest down, as in "shared core 19%, cache 4%". */
@@ -83,5 +85,5 @@ void print_slowdown(FILE *stream, const struct run_report *report)
     if (pct >= LEAST_SLOWDOWN_PCT)
         text_format(text, sizeof text, "about %.0f%% slower than on a quiet machine: %s", pct,
                     causes);
-    print_paragraph(stream, 2, NULL, is_cpu_bound ? "ran" : "while on a CPU, ran", text);
+    print_paragraph(stream, 2, NULL, is_cpu_bound ? "ran" : "on a CPU, ran", text);
 }
