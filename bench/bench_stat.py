@@ -30,7 +30,7 @@ def own_cpu_pct() -> float:
 def run() -> None:
     for name, idle_s, rounds in ("back to back", 0, 101), ("after 2 s idle", 2, 9):
         ours, perf = wall_ms(PRONY, idle_s), wall_ms("perf", idle_s)
-        against(f"stat true, {name}, over perf's", ours, perf, rounds, "ms", at_most=0.5)
+        against(f"stat true, {name}, over perf's", ours, perf, rounds, "ms", at_most=0.3)
     against(
         "its memory, over perf's",
         lambda: peak_mib(PRONY, "stat", "true"),
