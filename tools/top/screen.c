@@ -1,5 +1,6 @@
 #include "top/screen.h"
 
+#include "base/sysroot.h"
 #include "base/text.h"
 #include "measure/thresholds.h"
 #include "top/metric_style.h"
@@ -83,6 +84,9 @@ static void draw_metric(const struct top_screen *screen, enum top_metric metric,
     char note[NOTE_SIZE] = "";
     if (known)
         describe_value(screen, metric, note, sizeof note);
+    else if (metric == METRIC_CACHE &&
+             system->metrics[METRIC_BUSY].value * (double)system->cpu_count < 20)
+        text_copy(note, sizeof note, "no reading: no CPU is busy");
     else if (screen->latest->origin != ORIGIN_SILENT_DAEMON)
         text_copy(note, sizeof note, "no reading: 'prony info' says why");
 
@@ -102,7 +106,9 @@ static int draw_summary(const struct top_screen *screen)
     draw_title(screen);
     for (enum top_metric metric = 0;
          screen->size.rows >= MIN_ROWS_FOR_SUMMARY && metric < METRIC_COUNT; metric++)
-        draw_metric(screen, metric, row++);
+        /* These two have no source but a probe, which cannot run on a captured machine. */
+        if (sysroot_is_live() || (metric != METRIC_CORE && metric != METRIC_CACHE))
+            draw_metric(screen, metric, row++);
     return row;
 }
 

@@ -99,7 +99,9 @@ def test_packages_cores_and_cpus(terminal, tmp_path):
 
 def test_this_machine_tells_how_it_knows(terminal):
     terminal.start()
-    screen = terminal.shows(r"^busy +\d+\.\d %", r"^ core0 +cpu\d+ ", "q quit")
+    screen = terminal.shows(
+        r"^busy +\d+\.\d %", r"^core +\d+\.\d %", "^cache ", r"^ core0 +cpu\d+ ", "q quit"
+    )
     assert ("~" in screen) == ("estimated" in screen)
     assert ("PROBED MHz" in screen) == bool(re.search("^clock.*probed", screen, re.MULTILINE))
 
