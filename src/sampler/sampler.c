@@ -87,7 +87,7 @@ static int open_sources(struct sampler *sampler, const struct machine *machine)
     int reserve[32];
     size_t reserved = MIN(LENGTH(reserve), (size_t)sysconf(_SC_OPEN_MAX) / 6 + 1);
     for (size_t i = 0; i < reserved; i++)
-        reserve[i] = open("/", O_PATH | O_CLOEXEC);
+        reserve[i] = i ? fcntl(reserve[0], F_DUPFD_CLOEXEC, 0) : open("/", O_PATH | O_CLOEXEC);
 
     if (options->first_source)
         open_source(sampler, machine, options->first_source);

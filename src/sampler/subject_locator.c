@@ -6,6 +6,9 @@
 #define LONGEST_CHECK_GAP (60 * MILLISECOND)
 #define LONGEST_SCAN_GAP  (400 * MILLISECOND)
 
+/* /proc/stat counts in hundredths of a second. */
+#define SHORTEST_BUSY_SPAN (50 * MILLISECOND)
+
 int subject_locator_open(struct subject_locator *locator, const struct machine *machine,
                          const struct source_options *options)
 {
@@ -29,6 +32,9 @@ static void list_busy_cpus(struct subject_locator *locator)
 {
     struct running_threads *running = &locator->running;
     const struct machine *machine = locator->machine;
+    if (monotonic_ns() - locator->listed_ns < SHORTEST_BUSY_SPAN)
+        return;
+    locator->listed_ns = monotonic_ns();
     cpu_times_read(&locator->times);
     running->count = 0;
     for (size_t i = 0; i < machine->cpu_count && running->count < MAX_SCANNED_THREADS; i++)

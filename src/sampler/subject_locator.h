@@ -24,6 +24,7 @@ struct subject_locator {
 
     bool tree_is_large; /* so every busy CPU is taken to be the subject's */
     struct cpu_times times;
+    int64_t listed_ns;
 };
 
 /* Close it even after a failure. */

@@ -48,7 +48,8 @@ static void the_rule_needs_both_meters(void **state)
         {{false, 30, 5, NAN, NAN}, PRESSURE_LOW},    {{true, 90, 60, NAN, NAN}, PRESSURE_UNKNOWN},
         {{false, NAN, NAN, 1, 45}, PRESSURE_HIGH},   {{false, NAN, NAN, 1, 5}, PRESSURE_POSSIBLE},
         {{false, NAN, NAN, .1, 45}, PRESSURE_MIXED}, {{false, NAN, NAN, .1, 5}, PRESSURE_LOW},
-        {{false, 90, NAN, NAN, 45}, PRESSURE_HIGH},  {{false, NAN, 5, 1, NAN}, PRESSURE_MIXED},
+        {{false, NAN, NAN, 1, 8, 8}, PRESSURE_HIGH}, {{false, 90, NAN, NAN, 45}, PRESSURE_HIGH},
+        {{false, NAN, 5, 1, NAN}, PRESSURE_MIXED},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct package_scale scale = package_scale_of(8, 115);

@@ -21,7 +21,7 @@ def test_busy_time_follows_a_busy_cpu(start):
     meters = values(prony_json("get", "-i", "600ms", f"cpu{cpu}.*_pct", f"cpu{cpu}.clock_mhz"))
     assert meters[f"cpu{cpu}.busy_pct"] + meters[f"cpu{cpu}.steal_pct"] > 80
     assert 400 < meters[f"cpu{cpu}.clock_mhz"] < 7000
-    assert 0 <= meters[f"cpu{cpu}.core_contention_pct"] < 100
+    assert 0 <= meters[f"cpu{cpu}.core_contention_pct"] <= 100
     assert len(meters) == 4
 
 

@@ -172,6 +172,8 @@ def test_an_empty_row_is_a_gap_however_short(tmp_path):
         ("heat", "package0.thermal_throttles", lambda t: min(max(t - 3.9, 0), 3)),
         ("swap", "system.memory_stall_pct", lambda t: 20 if 4 <= t < 7 else 0),
         ("memory", "system.mem_contention_pct", lambda t: 60 if 4 <= t < 7 else 5),
+        ("hog", "system.mem_neighbour_pct", lambda t: 8 if 4 <= t < 7 else 0),
+        ("core", "system.core_contention_pct", lambda t: 90 if 4 <= t < 7 else 10),
     ],
 )
 def test_disturbed_stretches(tmp_path, cause, name, meter):

@@ -175,6 +175,13 @@ def test_the_probe_times_its_chains(guest):
     assert clock["value"] == pytest.approx(500 * 64 / 66, rel=0.01)
 
 
+def test_the_core_probe_times_its_additions(guest):
+    """Emulation runs independent instructions no faster than dependent ones."""
+    meters = values(json.loads(guest["refused"])["meters"])
+    assert meters["system.core_adds_per_cycle"] == pytest.approx(1, rel=0.02)
+    assert meters["system.core_contention_pct"] == 0
+
+
 def test_selftest_finds_that_an_emulated_step_is_no_cycle(guest):
     for check in (checks := json.loads(guest["selftest"])["checks"]):
         assert (check["subject"]["source"], check["reference"]["source"]) == (
