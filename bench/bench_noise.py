@@ -123,10 +123,14 @@ def judge_hog(rows: list[Row], victim: str, hog: str) -> None:
 
 
 def run() -> None:
-    rows = with_estimates(collect())
+    stored = collect()
+    rows = with_estimates(stored)
     minutes = (rows[-1]["time"] - rows[0]["time"]) / 60
     note(f"{len(rows)} runs in {len(batches_of(rows))} batches over {minutes:.0f} minutes")
     judge_programs([row for row in rows if "hog" not in row])
+    again = with_estimates([dict(row) for row in stored * 2])[len(rows) :]
+    settled = bootstrap(again, lambda some: statistics.median(remaining(some, HELD_OUT)))
+    note(f"the median with the quiet levels known from the start: {settled}")
     for victim in victims():
         for hog in list(hogs())[1:]:
             judge_hog([row for row in rows if "hog" in row], victim, hog)

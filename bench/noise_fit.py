@@ -19,10 +19,10 @@ NEEDED = ("core_contention_pct", "cache_contention_pct", "mem_latency_ns", "cloc
 
 
 def logarithms(row: Row) -> list[float]:
-    """The readings as slowdown_estimate() takes them, and then the run's cycles."""
+    """Of the terms of slowdown_estimate(), and then of the run's cycles."""
     core, cache, latency, clock = (row[f"system.{name}"] for name in NEEDED)
-    values = 1 + core / 100, 1 + min(cache, core) / 100, latency, row["cmd.cpu_s"] * clock
-    return [math.log(value) for value in values]
+    cycles = row["cmd.cpu_s"] * clock
+    return [core / 100, core / 100 * cache / 100, math.log(latency), math.log(cycles)]
 
 
 def standardised(rows: list[Row], program: str) -> list[list[float]]:

@@ -15,11 +15,11 @@
 /* So that they adapt within a day or two to a move to a slower host. */
 #define QUIET_RISE_PER_HOUR 0.01
 
-/* CPU time is proportional to each reading to this power. bench/noise_fit.py derives them. */
+/* CPU time is proportional to each cause's term to this power. bench/noise_fit.py derives them. */
 static const double exponents[SLOWDOWN_CAUSES] = {
-    [CAUSE_CORE] = 0.46,
-    [CAUSE_CACHE] = 0.16,
-    [CAUSE_MEMORY] = 0.66,
+    [CAUSE_CORE] = 0.25,
+    [CAUSE_CACHE] = 0.17,
+    [CAUSE_MEMORY] = 0.58,
     [CAUSE_CLOCK] = 1.0,
 };
 
@@ -70,9 +70,11 @@ static double over_quiet(const struct figures *figures, enum slowdown_cause caus
 struct slowdown slowdown_estimate(const struct figures *figures, double after_mhz,
                                   struct quiet_readings *quiet)
 {
+    double shared = figures_value(figures, "system.core_contention_pct") / 100;
+    double evicted = fmax(figures_value(figures, "system.cache_contention_pct") / 100, 0);
     const double seen[SLOWDOWN_CAUSES] = {
-        [CAUSE_CORE] = 1 + figures_value(figures, "system.core_contention_pct") / 100,
-        [CAUSE_CACHE] = fmax(slowdown_reading(figures, CAUSE_CACHE), 1),
+        [CAUSE_CORE] = exp(shared),
+        [CAUSE_CACHE] = exp(evicted),
         [CAUSE_MEMORY] = over_quiet(figures, CAUSE_MEMORY, quiet),
         [CAUSE_CLOCK] = over_quiet(figures, CAUSE_CLOCK, quiet),
     };
@@ -82,7 +84,7 @@ struct slowdown slowdown_estimate(const struct figures *figures, double after_mh
     const double blamed[SLOWDOWN_CAUSES] = {
         [CAUSE_CORE] = seen[CAUSE_CORE],
         /* Only the core's reading proves that others were there to evict the lines. */
-        [CAUSE_CACHE] = fmin(seen[CAUSE_CACHE], seen[CAUSE_CORE]),
+        [CAUSE_CACHE] = exp(evicted * shared),
         [CAUSE_MEMORY] = is_parallel ? 1 : seen[CAUSE_MEMORY],
         [CAUSE_CLOCK] = is_parallel || lowered_clock ? 1 : seen[CAUSE_CLOCK],
     };
