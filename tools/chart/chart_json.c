@@ -108,7 +108,7 @@ static json_t *positive_or_null(double value)
 
 static json_t *metadata_to_json(const struct timeline *timeline)
 {
-    const struct recording_metadata *metadata = &timeline->provenance;
+    const struct recording_metadata *metadata = &timeline->metadata;
     const struct {
         const char *key;
         json_t *value;

@@ -10,7 +10,7 @@ enum { BASE_POINTS = 160000, POINTS_FOR_EACH_METER = 100, MAX_POINTS = 4096, MIN
 struct timeline *timeline_new(void)
 {
     struct timeline *timeline = must(calloc(1, sizeof *timeline));
-    timeline->provenance.origin_s = NAN;
+    timeline->metadata.origin_s = NAN;
     timeline->files = must(json_array());
     timeline->warnings = must(json_array());
     timeline->from_s = INFINITY;
@@ -79,7 +79,7 @@ void timeline_put(struct timeline *timeline, size_t index, double time_s, double
         series_downsample(series, point_budget(timeline, track));
     if (track->indicator && !isnan(level))
         disturbances_add(&timeline->disturbances, track->indicator, from_s, time_s, level,
-                         timeline->provenance.cpu_count);
+                         timeline->metadata.cpu_count);
 }
 
 void timeline_forget_before(struct timeline *timeline, double time_s)

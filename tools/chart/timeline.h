@@ -12,7 +12,7 @@ struct track {
 };
 
 struct timeline {
-    struct recording_metadata provenance;
+    struct recording_metadata metadata;
     json_t *files, *warnings; /* arrays of text */
     size_t rows;
     double from_s, to_s;

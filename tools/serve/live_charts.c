@@ -20,7 +20,7 @@ static void open_timeline(struct live_charts *charts, const struct machine *mach
 {
     charts->timeline = timeline_new();
     charts->origin_ns = monotonic_ns();
-    struct recording_metadata *metadata = &charts->timeline->provenance;
+    struct recording_metadata *metadata = &charts->timeline->metadata;
     const char *name = machine_name(machine);
     metadata->format = "live";
     metadata->origin_s = seconds_of(clock_ns(CLOCK_REALTIME));

@@ -51,7 +51,7 @@ static int compare_files(const void *left, const void *right)
 /* File names are not enough: trial.1.csv and trial.2.csv may be two separate runs. */
 static bool continues(const struct timeline *timeline, const struct recording_reader *reader)
 {
-    const struct recording_metadata *ours = &timeline->provenance, *theirs = &reader->metadata;
+    const struct recording_metadata *ours = &timeline->metadata, *theirs = &reader->metadata;
     bool same_origin =
         isnan(ours->origin_s) ? isnan(theirs->origin_s) : ours->origin_s == theirs->origin_s;
     return strcmp(ours->format, "prony") == 0 && strcmp(theirs->format, "prony") == 0 &&
@@ -67,7 +67,7 @@ static int read_rows(struct timeline *timeline, struct recording_reader *reader)
             if ((tracks[known] = timeline_track(timeline, &reader->meters[known])) < 0)
                 return tracks[known];
         timeline->rows += reader->time_s > timeline->to_s;
-        timeline->provenance.cpu_count = reader->metadata.cpu_count;
+        timeline->metadata.cpu_count = reader->metadata.cpu_count;
         for (size_t i = 0; i < reader->sample_count; i++) {
             const struct recording_sample *sample = &reader->samples[i];
             timeline_put(timeline, (size_t)tracks[sample->meter], sample->time_s, sample->value);
@@ -86,7 +86,7 @@ static int read_rows(struct timeline *timeline, struct recording_reader *reader)
 static int append_file(struct timeline *timeline, struct recording_reader *reader)
 {
     const char *name = basename(reader->lines.name);
-    timeline->provenance = reader->metadata;
+    timeline->metadata = reader->metadata;
     json_array_append_new(timeline->files, json_text(name));
     int result = read_rows(timeline, reader);
     for (size_t i = 0; i < json_array_size(reader->warnings); i++)
@@ -121,7 +121,7 @@ static int load_rotated_files(struct timeline *timeline, const struct rotated_fi
                               const struct reader_options *options)
 {
     int result = 0;
-    bool more = strcmp(timeline->provenance.format, "prony") == 0;
+    bool more = strcmp(timeline->metadata.format, "prony") == 0;
     for (unsigned number = 1; more && result == 0; number++) {
         char *path = text_new("%.*s.%u%s", (int)first->stem_length, first->base_path, number,
                               first->base_path + first->stem_length);
@@ -142,7 +142,7 @@ static int load_rotated_files(struct timeline *timeline, const struct rotated_fi
 
 static int finish(struct timeline *timeline)
 {
-    disturbances_evaluate(&timeline->disturbances, timeline->provenance.cpu_count);
+    disturbances_evaluate(&timeline->disturbances, timeline->metadata.cpu_count);
     for (size_t i = 0; i < timeline->track_count; i++)
         if (timeline->tracks[i].series.count > 0)
             return 0;
