@@ -26,6 +26,19 @@ struct kernels {
     unsigned flops_per_iteration, instructions_per_flop_iteration;
 };
 
+/* Repeats an instruction with \n as each of the numbers. */
+#define EACH(numbers, instruction) ".irp n," numbers "\n" instruction "\n.endr\n"
+
+/* The variant whose loops are named set_chase, set_read and so on. A SIMD chase takes one more
+ * instruction, to move the pointer out of its vector. */
+#define KERNELS(set, simd, usable, per_line, flop_count)                                           \
+    {                                                                                              \
+        .name = #set, .is_simd = (simd), .is_usable = (usable), .chase = set##_chase,              \
+        .read = set##_read, .write = set##_write, .stream = set##_stream, .flops = set##_flops,    \
+        .instructions_per_link = 3 + (simd), .instructions_per_line = (per_line),                  \
+        .flops_per_iteration = (flop_count), .instructions_per_flop_iteration = 14,                \
+    }
+
 /* Widest vectors first. An entry with no name ends the list. */
 extern const struct kernels arch_kernels[];
 

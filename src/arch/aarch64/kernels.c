@@ -2,9 +2,6 @@
 
 static _Alignas(LINE_BYTES) const double pattern[] = LINE_PATTERN;
 
-/* Repeats an instruction with \n as each of the numbers. */
-#define EACH(numbers, instruction) ".irp n," numbers "\n" instruction "\n.endr\n"
-
 #define QUARTERS "0,16,32,48"
 #define HALVES   "0,32"
 #define PART     "[%[at], #\\n]"
@@ -49,11 +46,11 @@ static _Alignas(LINE_BYTES) const double pattern[] = LINE_PATTERN;
 
 /* clang-format off */
 #define SCALAR_FILL "ldp x9, x10, [%[pattern]]"
-CHASE(scalar_chase, "ldr %0, [%0]")
-WALK(scalar_read, "", QUARTERS, "ldp x9, x10, " PART)
-WALK(scalar_write, SCALAR_FILL, QUARTERS, "stp x9, x10, " PART)
-WALK(scalar_stream, SCALAR_FILL, QUARTERS, "stnp x9, x10, " PART)
-FLOPS(scalar_flops, "fmadd d\\n, d0, d1, d\\n")
+CHASE(asm_chase, "ldr %0, [%0]")
+WALK(asm_read, "", QUARTERS, "ldp x9, x10, " PART)
+WALK(asm_write, SCALAR_FILL, QUARTERS, "stp x9, x10, " PART)
+WALK(asm_stream, SCALAR_FILL, QUARTERS, "stnp x9, x10, " PART)
+FLOPS(asm_flops, "fmadd d\\n, d0, d1, d\\n")
 
 #define NEON_FILL "ldp q0, q1, [%[pattern]]"
 CHASE(neon_chase, "ldr q0, [%0]\nfmov %0, d0")
@@ -64,31 +61,8 @@ FLOPS(neon_flops, "fmla v\\n\\().2d, v0.2d, v1.2d")
 
 const struct kernels arch_kernels[] = {
     /* clang-format on */
-    {
-        .name = "neon",
-        .is_simd = true,
-        .chase = neon_chase,
-        .read = neon_read,
-        .write = neon_write,
-        .stream = neon_stream,
-        .flops = neon_flops,
-        .instructions_per_link = 4,
-        .instructions_per_line = 4 + 2,
-        .flops_per_iteration = 12 * 2 * 2,
-        .instructions_per_flop_iteration = 14,
-    },
-    {
-        .name = "asm",
-        .chase = scalar_chase,
-        .read = scalar_read,
-        .write = scalar_write,
-        .stream = scalar_stream,
-        .flops = scalar_flops,
-        .instructions_per_link = 3,
-        .instructions_per_line = 4 + 4,
-        .flops_per_iteration = 12 * 2,
-        .instructions_per_flop_iteration = 14,
-    },
+    KERNELS(neon, true, NULL, 4 + 2, 12 * 2 * 2),
+    KERNELS(asm, false, NULL, 4 + 4, 12 * 2),
     {0},
 };
 

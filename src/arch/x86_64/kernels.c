@@ -3,9 +3,6 @@
 static _Alignas(LINE_BYTES) const double pattern[] = LINE_PATTERN;
 static _Alignas(LINE_BYTES) const double minus_ones[] = {-1, -1, -1, -1, -1, -1, -1, -1};
 
-/* Repeats an instruction with \n as each of the numbers. */
-#define EACH(numbers, instruction) ".irp n," numbers "\n" instruction "\n.endr\n"
-
 #define WORDS    "0,8,16,24,32,40,48,56"
 #define QUARTERS "0,16,32,48"
 #define HALVES   "0,32"
@@ -56,11 +53,11 @@ static _Alignas(LINE_BYTES) const double minus_ones[] = {-1, -1, -1, -1, -1, -1,
 #define FUSED(vector) EACH(SUMS, "vfmadd213pd %%" vector "13, %%" vector "13, %%" vector "\\n")
 
 /* clang-format off */
-CHASE(scalar_chase, "mov (%0), %0", "")
-WALK(scalar_read, "", WORDS, "add " PART ", %%rax", "")
-WALK(scalar_write, "mov (%[pattern]), %%rax", WORDS, "mov %%rax, " PART, "")
-WALK(scalar_stream, "mov (%[pattern]), %%rax", WORDS, "movnti %%rax, " PART, "")
-FLOPS(scalar_flops, "movapd", "xmm", MULTIPLY_AND_ADD("sd"), "")
+CHASE(asm_chase, "mov (%0), %0", "")
+WALK(asm_read, "", WORDS, "add " PART ", %%rax", "")
+WALK(asm_write, "mov (%[pattern]), %%rax", WORDS, "mov %%rax, " PART, "")
+WALK(asm_stream, "mov (%[pattern]), %%rax", WORDS, "movnti %%rax, " PART, "")
+FLOPS(asm_flops, "movapd", "xmm", MULTIPLY_AND_ADD("sd"), "")
 
 #define SSE2_FILL "movdqa (%[pattern]), %%xmm0"
 CHASE(sse2_chase, "movdqa (%0), %%xmm0\nmovq %%xmm0, %0", "")
@@ -94,30 +91,11 @@ static bool has_avx512(void)
     return __builtin_cpu_supports("avx512f");
 }
 
-#define SIMD(set, test, parts, flop_count)                                                         \
-    {                                                                                              \
-        .name = #set, .is_simd = true, .is_usable = (test), .chase = set##_chase,                  \
-        .read = set##_read, .write = set##_write, .stream = set##_stream, .flops = set##_flops,    \
-        .instructions_per_link = 4, .instructions_per_line = 3 + (parts),                          \
-        .flops_per_iteration = (flop_count), .instructions_per_flop_iteration = 14,                \
-    }
-
 const struct kernels arch_kernels[] = {
-    SIMD(avx512, has_avx512, 1, 12 * 2 * 8),
-    SIMD(avx2, has_avx2, 2, 12 * 2 * 4),
-    SIMD(sse2, NULL, 4, 12 * 2),
-    {
-        .name = "asm",
-        .chase = scalar_chase,
-        .read = scalar_read,
-        .write = scalar_write,
-        .stream = scalar_stream,
-        .flops = scalar_flops,
-        .instructions_per_link = 3,
-        .instructions_per_line = 3 + 8,
-        .flops_per_iteration = 12,
-        .instructions_per_flop_iteration = 14,
-    },
+    KERNELS(avx512, true, has_avx512, 3 + 1, 12 * 2 * 8),
+    KERNELS(avx2, true, has_avx2, 3 + 2, 12 * 2 * 4),
+    KERNELS(sse2, true, NULL, 3 + 4, 12 * 2),
+    KERNELS(asm, false, NULL, 3 + 8, 12),
     {0},
 };
 
