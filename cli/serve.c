@@ -22,7 +22,12 @@ static int run_serve(char **operands)
         return usage_error("--listen: %s", error_text());
     if (read_sampling_options(&given.sampling, &sources))
         return EXIT_USAGE;
+#ifdef HAVE_MICROHTTPD
     return serve(address, &sources) < 0 ? failure() : EXIT_SUCCESS;
+#else
+    notice("this Prony was built without libmicrohttpd (libmicrohttpd-dev)");
+    return EXIT_FAILURE;
+#endif
 }
 
 const struct command serve_command = {

@@ -18,7 +18,12 @@ static int run_top(char **operands)
         return usage_error("--interval: it must be between 100ms and 60s");
     if (read_sampling_options(&defaults, &sources))
         return EXIT_USAGE;
+#ifdef HAVE_NCURSES
     return run_top_screen(&sources, interval_ns) < 0 ? failure() : EXIT_SUCCESS;
+#else
+    notice("this Prony was built without ncurses (libncurses-dev)");
+    return EXIT_FAILURE;
+#endif
 }
 
 const struct command top_command = {

@@ -1,18 +1,17 @@
 #include "serve/http.h"
 
+#ifdef HAVE_MICROHTTPD
+
 #include "base/clock.h"
 #include "base/shared_library.h"
 #include "util/alloc.h"
-
-#include <unistd.h>
-
-#ifdef HAVE_MICROHTTPD
 
 #include <microhttpd.h>
 #include <poll.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_CLIENTS = 128, BYTES_PER_CLIENT = 16 << 10 };
 
@@ -165,25 +164,6 @@ void http_serve(struct http *http, int64_t deadline_ns, int stop_fd)
         struct timespec left = timespec_of(left_ns > 0 ? left_ns : 0);
         ppoll(waits, LENGTH(waits), &left, NULL);
     } while (!waits[0].revents && monotonic_ns() < deadline_ns);
-}
-
-#else
-
-int http_open(int listener, http_responder *responder, void *context, struct http **http)
-{
-    (void)responder, (void)context, (void)http;
-    close(listener);
-    return fail(-ENOTSUP, "this Prony was built without libmicrohttpd (libmicrohttpd-dev)");
-}
-
-void http_close(struct http *http)
-{
-    (void)http;
-}
-
-void http_serve(struct http *http, int64_t deadline_ns, int stop_fd)
-{
-    (void)http, (void)deadline_ns, (void)stop_fd;
 }
 
 #endif

@@ -23,13 +23,12 @@
     X(werase) X(wattrset) X(mvwaddnstr) X(wrefresh) X(clearok) X(wgetch)
 /* clang-format on */
 
-#define POINTER(name) __typeof__(name) *(name);
-#define SYMBOL(name)  {#name, &curses.name},
+#define SYMBOL(name) {#name, &curses.name},
 
 enum { CONTROL_L = 'L' - '@', MAX_TEXT_BYTES = 1024 };
 
 static struct {
-    FUNCTIONS(POINTER)
+    FUNCTIONS(LIBRARY_POINTER)
     WINDOW **stdscr;
 } curses;
 
@@ -162,42 +161,6 @@ int terminal_put(int row, int column, enum text_style style, const char *format,
         curses.wattrset(window, attributes_of(style));
         curses.mvwaddnstr(window, row, start, text, (int)length);
     }
-    return column;
-}
-
-#else
-
-int terminal_open(void)
-{
-    return fail(-ENOTSUP, "this Prony was built without ncurses (libncurses-dev)");
-}
-
-void terminal_close(void)
-{
-}
-
-bool terminal_has_utf8(void)
-{
-    return false;
-}
-
-int terminal_key(void)
-{
-    return PRESS_NONE;
-}
-
-struct screen_size terminal_begin(void)
-{
-    return (struct screen_size){0};
-}
-
-void terminal_show(void)
-{
-}
-
-int terminal_put(int row, int column, enum text_style style, const char *format, ...)
-{
-    (void)row, (void)style, (void)format;
     return column;
 }
 
