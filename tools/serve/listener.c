@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <arpa/inet.h>
+#include <netdb.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -38,16 +39,12 @@ int parse_address(const char *text, union address *address)
 
 struct address_text format_address(const union address *address)
 {
-    char host[INET6_ADDRSTRLEN];
+    char host[INET6_ADDRSTRLEN], port[sizeof "65535"];
     struct address_text result;
-    if (address->any.sa_family == AF_INET6)
-        text_format(result.text, sizeof result.text, "[%s]:%u",
-                    inet_ntop(AF_INET6, &address->v6.sin6_addr, host, sizeof host),
-                    ntohs(address->v6.sin6_port));
-    else
-        text_format(result.text, sizeof result.text, "%s:%u",
-                    inet_ntop(AF_INET, &address->v4.sin_addr, host, sizeof host),
-                    ntohs(address->v4.sin_port));
+    getnameinfo(&address->any, sizeof *address, host, sizeof host, port, sizeof port,
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    text_format(result.text, sizeof result.text, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host,
+                port);
     return result;
 }
 

@@ -10,9 +10,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* The page polls this, relative to its own address. */
-#define LIVE_DATA_URL "data.json"
-
 #define RETENTION_S       600.0
 #define RETENTION_SLACK_S 10.0 /* so that old points are dropped in batches */
 
@@ -55,19 +52,6 @@ struct chart_line {
     uint64_t value_version; /* when it last had a value */
 };
 
-static void find_columns(struct live_charts *charts, const struct latest_values *latest)
-{
-    free(charts->columns);
-    charts->columns = must(calloc(latest->count + 1, sizeof *charts->columns));
-    for (size_t i = 0; i < latest->count; i++) {
-        int column = charts->columns[i] =
-            timeline_track(charts->timeline, &latest->meters[i].record);
-        while ((int)charts->line_count <= column)
-            PUSH(charts->lines, charts->line_count);
-    }
-    charts->list_version = latest->list_version;
-}
-
 static void end_line(struct live_charts *charts, int column)
 {
     struct chart_line *line = &charts->lines[column];
@@ -98,54 +82,38 @@ void charts_update(struct live_charts *charts, const struct latest_values *lates
 {
     if (!charts->timeline)
         open_timeline(charts, latest->machine);
-    if (charts->list_version != latest->list_version)
-        find_columns(charts, latest);
     if (charts->value_version == latest->value_version)
         return;
 
     charts->value_version = latest->value_version;
-    for (size_t i = 0; i < latest->count; i++)
-        if (charts->columns[i] >= 0 && !isnan(latest->meters[i].value))
-            extend_line(charts, charts->columns[i], &latest->meters[i]);
+    for (size_t i = 0; i < latest->count; i++) {
+        int column = timeline_track(charts->timeline, &latest->meters[i].record);
+        if (column == (int)charts->line_count)
+            PUSH(charts->lines, charts->line_count);
+        if (column >= 0 && !isnan(latest->meters[i].value))
+            extend_line(charts, column, &latest->meters[i]);
+    }
     for (size_t i = 0; i < charts->line_count; i++)
         if (charts->lines[i].value_version != charts->value_version)
             end_line(charts, (int)i);
 }
 
-/* Each response is cached until the values change. */
-static struct http_reply reply_from(struct live_charts *charts, struct cached_text *cache,
-                                    const char *type)
+void charts_write_data(FILE *stream, struct live_charts *charts)
 {
-    if (!cache->text || cache->value_version != charts->value_version) {
-        free(cache->text);
-        FILE *stream = must(open_memstream(&cache->text, &cache->size));
-        if (cache == &charts->data)
-            html_data_write(stream, current_document(charts));
-        else if (chart_page_check() == 0)
-            chart_page_write(stream, current_document(charts));
-        else
-            fprintf(stream, "<p>No charts: %s. See <a href=metrics>metrics</a>.\n", error_text());
-        fclose(stream);
-        cache->value_version = charts->value_version;
-    }
-    return (struct http_reply){type, must(cache->text), cache->size};
+    html_data_write(stream, current_document(charts));
 }
 
-struct http_reply charts_reply(struct live_charts *charts, const char *path)
+void charts_write_page(FILE *stream, struct live_charts *charts)
 {
-    if (strcmp(path, "/") == 0)
-        return reply_from(charts, &charts->page, "text/html; charset=utf-8");
-    if (strcmp(path, "/" LIVE_DATA_URL) == 0)
-        return reply_from(charts, &charts->data, "application/json");
-    return (struct http_reply){0};
+    if (chart_page_check() == 0)
+        chart_page_write(stream, current_document(charts));
+    else
+        fprintf(stream, "<p>No charts: %s. See <a href=metrics>metrics</a>.\n", error_text());
 }
 
 void charts_free(struct live_charts *charts)
 {
     if (charts->timeline)
         timeline_free(charts->timeline);
-    free(charts->columns);
     free(charts->lines);
-    free(charts->page.text);
-    free(charts->data.text);
 }

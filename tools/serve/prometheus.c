@@ -84,10 +84,15 @@ static char *describe_machine(const struct machine *machine)
     return must(text);
 }
 
-static void write_text(struct prometheus_text *metrics, const struct latest_values *latest)
+void prometheus_write(FILE *stream, struct prometheus_text *metrics,
+                      const struct latest_values *latest)
 {
-    free(metrics->text);
-    FILE *stream = must(open_memstream(&metrics->text, &metrics->size));
+    if (metrics->list_version != latest->list_version) {
+        build_lines(metrics, latest);
+        free(metrics->machine_text);
+        metrics->machine_text = describe_machine(latest->machine);
+        metrics->list_version = latest->list_version;
+    }
     print_gauge_header(
         stream, "prony_up",
         "1 while the sampler that the label names is publishing, and 0 while it is not.");
@@ -107,30 +112,10 @@ static void write_text(struct prometheus_text *metrics, const struct latest_valu
         family = metric->family;
         fprintf(stream, "%s{%s} %.15g\n", family, metric->labels, value);
     }
-    fclose(stream);
-    must(metrics->text);
-}
-
-struct http_reply prometheus_reply(struct prometheus_text *metrics,
-                                   const struct latest_values *latest)
-{
-    bool list_changed = metrics->list_version != latest->list_version;
-    if (list_changed) {
-        build_lines(metrics, latest);
-        free(metrics->machine_text);
-        metrics->machine_text = describe_machine(latest->machine);
-    }
-    if (list_changed || metrics->value_version != latest->value_version)
-        write_text(metrics, latest);
-    metrics->list_version = latest->list_version;
-    metrics->value_version = latest->value_version;
-    return (struct http_reply){"text/plain; version=0.0.4; charset=utf-8", metrics->text,
-                               metrics->size};
 }
 
 void prometheus_free(struct prometheus_text *metrics)
 {
     free(metrics->lines);
     free(metrics->machine_text);
-    free(metrics->text);
 }

@@ -3,10 +3,12 @@
 #include "live/connect.h"
 #include "output/notice.h"
 #include "process/signals.h"
+#include "serve/http.h"
 #include "serve/live_charts.h"
 #include "serve/prometheus.h"
+#include "util/alloc.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 
 /* Clients are not authenticated, and fast energy readings are a side channel (CVE-2020-8694).
  * Values change only on the server's own timer, so a client cannot choose where a window begins. */
@@ -18,6 +20,20 @@
 
 #define MAX_WARM_UP (2 * SECOND)
 
+enum { PAGE, DATA, METRICS };
+
+/* Each body is kept until the values change. */
+static struct route {
+    const char *path, *type;
+    char *body;
+    size_t size;
+    uint64_t value_version;
+} routes[] = {
+    [PAGE] = {"/", "text/html; charset=utf-8"},
+    [DATA] = {"/" LIVE_DATA_URL, "application/json"},
+    [METRICS] = {"/metrics", "text/plain; version=0.0.4; charset=utf-8"},
+};
+
 struct server {
     struct latest_values latest;
     struct prometheus_text metrics;
@@ -26,12 +42,31 @@ struct server {
     struct http *http;
 };
 
+static void write_body(struct server *server, struct route *route)
+{
+    free(route->body);
+    FILE *stream = must(open_memstream(&route->body, &route->size));
+    if (route == &routes[PAGE])
+        charts_write_page(stream, &server->charts);
+    else if (route == &routes[DATA])
+        charts_write_data(stream, &server->charts);
+    else
+        prometheus_write(stream, &server->metrics, &server->latest);
+    fclose(stream);
+    route->value_version = server->latest.value_version;
+}
+
 static struct http_reply respond(void *context, const char *path)
 {
     struct server *server = context;
-    if (strcmp(path, "/metrics") == 0)
-        return prometheus_reply(&server->metrics, &server->latest);
-    return charts_reply(&server->charts, path);
+    for (struct route *route = routes; route < routes + LENGTH(routes); route++) {
+        if (strcmp(path, route->path) != 0)
+            continue;
+        if (!route->body || route->value_version != server->latest.value_version)
+            write_body(server, route);
+        return (struct http_reply){route->type, must(route->body), route->size};
+    }
+    return (struct http_reply){0};
 }
 
 static void print_urls(const union address *address)
