@@ -5,34 +5,33 @@
 #include "machine/base_clock.h"
 #include "machine/msr_table.h"
 #include "machine/msr_units.h"
+#include "machine/turbo.h"
+#include "util/alloc.h"
 
 #include <math.h>
 
-static void add(struct decoded_values *decoded, const char *name, double value)
+static void add(json_t *decoded, const char *name, double value)
 {
-    if (isnan(value))
-        return;
-    struct decoded_value *item = &decoded->items[decoded->count++];
-    text_copy(item->name, sizeof item->name, name);
-    item->value = value;
+    if (!isnan(value))
+        json_object_set_new(decoded, name, json_quantity(value));
 }
 
-static void add_clock(struct decoded_values *decoded, const char *name, double mhz)
+static void add_clock(json_t *decoded, const char *name, double mhz)
 {
     add(decoded, name, mhz > 0 ? mhz : NAN);
 }
 
-static void add_turbo_table(struct decoded_values *decoded, struct turbo turbo)
+static void add_turbo_table(json_t *decoded, struct turbo turbo)
 {
     for (size_t i = 0; i < turbo.step_count; i++) {
-        char name[sizeof decoded->items->name];
+        char name[32];
         text_format(name, sizeof name, "turbo_%u_active_mhz", turbo.steps[i].active_cores);
         add(decoded, name, turbo.steps[i].mhz);
     }
 }
 
-static void add_clocks(struct decoded_values *decoded, const struct machine *machine,
-                       struct msr_file *file, uint32_t address, uint64_t value)
+static void add_clocks(json_t *decoded, const struct machine *machine, struct msr_file *file,
+                       uint32_t address, uint64_t value)
 {
     if (address >= MSR_AMD_PSTATE(0) && address <= MSR_AMD_PSTATE(7))
         add_clock(decoded, "clock_mhz", pstate_mhz(machine, value));
@@ -50,8 +49,8 @@ static void add_clocks(struct decoded_values *decoded, const struct machine *mac
         add_turbo_table(decoded, turbo_table_read(machine, file, true));
 }
 
-static void add_temperatures(struct decoded_values *decoded, struct msr_file *file,
-                             uint32_t address, uint64_t value)
+static void add_temperatures(json_t *decoded, struct msr_file *file, uint32_t address,
+                             uint64_t value)
 {
     if (address == MSR_THERM_STATUS)
         add(decoded, "temp_c", core_temperature_c(thermal_target_read(file), value));
@@ -61,8 +60,8 @@ static void add_temperatures(struct decoded_values *decoded, struct msr_file *fi
         add(decoded, "temp_limit_c", thermal_target_read(file).limit_c);
 }
 
-static void add_energy(struct decoded_values *decoded, const struct machine *machine,
-                       uint64_t units, uint32_t address, uint64_t value)
+static void add_energy(json_t *decoded, const struct machine *machine, uint64_t units,
+                       uint32_t address, uint64_t value)
 {
     double tick_j = rapl_tick_j(machine, units, address), tick_w = rapl_tick_w(machine, units);
     switch (address) {
@@ -93,14 +92,14 @@ static void add_energy(struct decoded_values *decoded, const struct machine *mac
     }
 }
 
-struct decoded_values decode_register(const struct machine *machine, struct msr_file *file,
-                                      uint32_t address, uint64_t value)
+json_t *decode_register(const struct machine *machine, struct msr_file *file, uint32_t address,
+                        uint64_t value)
 {
-    struct decoded_values decoded = {0};
+    json_t *decoded = must(json_object());
     if (value == 0 && address != MSR_FSB_FREQ) /* a VM reads hidden registers as 0 */
         return decoded;
-    add_clocks(&decoded, machine, file, address, value);
-    add_temperatures(&decoded, file, address, value);
-    add_energy(&decoded, machine, msr_value(file, rapl_unit_address(machine)), address, value);
+    add_clocks(decoded, machine, file, address, value);
+    add_temperatures(decoded, file, address, value);
+    add_energy(decoded, machine, msr_value(file, rapl_unit_address(machine)), address, value);
     return decoded;
 }

@@ -17,7 +17,7 @@ struct msr_reading {
     bool failed;
     struct diagnosis diagnosis;
     uint64_t value;
-    struct decoded_values decoded;
+    json_t *decoded; /* may be NULL */
 };
 
 static int unknown_register_error(enum vendor vendor, const char *text)
@@ -113,11 +113,11 @@ static void print_fields(FILE *stream, const struct dump_request *request,
         fprintf(stream, "  %5s  %-20s %11" PRIu64 "  %s\n", bits, field->name,
                 bit_field(reading->value, field->high, field->low), field->meaning);
     }
-    for (size_t i = 0; i < reading->decoded.count; i++) {
-        const struct decoded_value *item = &reading->decoded.items[i];
-        fprintf(stream, "  %5s  %-20s %11g  %s\n", "", item->name, item->value,
-                unit_of_name(item->name));
-    }
+    const char *name;
+    json_t *value;
+    json_object_foreach (reading->decoded, name, value)
+        fprintf(stream, "  %5s  %-20s %11g  %s\n", "", name, json_number_value(value),
+                unit_of_name(name));
 }
 
 static void print_reading(FILE *stream, const struct dump_request *request,
@@ -145,9 +145,7 @@ static json_t *reading_to_json(const struct dump_request *request,
         json_object_set_new(
             fields, field->name,
             json_integer((json_int_t)bit_field(reading->value, field->high, field->low)));
-    for (size_t i = 0; i < reading->decoded.count; i++)
-        json_object_set_new(fields, reading->decoded.items[i].name,
-                            json_quantity(reading->decoded.items[i].value));
+    json_object_update(fields, reading->decoded);
     /* As text, since many readers of JSON keep only 53 bits of a number. */
     return json_pack(
         "{s:i, s:o, s:o}", "cpu", (int)reading->cpu, "value",
@@ -187,6 +185,8 @@ int dump_register(FILE *stream, const struct machine *machine, const struct cpu 
         print_readings(stream, request, readings, count);
     int status =
         first ? fail(-EIO, "%s%s%s", first->reason, *first->remedy ? "; " : "", first->remedy) : 0;
+    for (size_t i = 0; i < count; i++)
+        json_decref(readings[i].decoded);
     free(readings);
     return status;
 }
