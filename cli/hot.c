@@ -12,12 +12,7 @@ static int run_hot(char **operands)
 {
     if (*operands)
         return unexpected_operand(*operands);
-    struct machine machine;
-    if (machine_open(&machine) < 0)
-        return failure();
-    int status = show_hot(stdout, &machine, json);
-    machine_close(&machine);
-    return status < 0 ? failure() : EXIT_SUCCESS;
+    return show_hot(stdout, json) < 0 ? failure() : EXIT_SUCCESS;
 }
 
 const struct command hot_command = {

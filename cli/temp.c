@@ -14,12 +14,7 @@ static int run_temp(char **operands)
 {
     if (row_schedule_parse(operands, &given.schedule) < 0)
         return usage_error("%s", error_text());
-    struct machine machine;
-    if (machine_open(&machine) < 0)
-        return failure();
-    int status = show_temp(stdout, &machine, &given);
-    machine_close(&machine);
-    return status < 0 ? failure() : EXIT_SUCCESS;
+    return show_temp(stdout, &given) < 0 ? failure() : EXIT_SUCCESS;
 }
 
 const struct command temp_command = {

@@ -84,15 +84,15 @@ static void remark_on_flags(const struct temperature_table *table)
     }
 }
 
-int show_hot(FILE *stream, const struct machine *machine, bool json)
+int show_hot(FILE *stream, bool json)
 {
     const char *globs[] = {"*.temp_c", "*.temp_limit_c", NULL};
     struct temperature_table table;
-    int status = temperature_table_open(&table, machine, globs, SECOND);
+    int status = temperature_table_open(&table, globs, SECOND);
     if (status < 0)
         return status;
     for (struct temperature_column *column = table.columns; column < table.end; column++)
-        column->status = read_status(machine, column->cpu);
+        column->status = read_status(table.rows.connection.machine, column->cpu);
 
     if (json) {
         json_print(stream, hot_to_json(&table));

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "machine/machine.h"
-
+#include <stdbool.h>
 #include <stdio.h>
 
 /* Prints each CPU's temperature, the one at which it throttles, and whether it does so now. */
-int show_hot(FILE *stream, const struct machine *machine, bool json);
+int show_hot(FILE *stream, bool json);

@@ -20,7 +20,7 @@ struct interval_rows {
     int64_t due_ns;
 };
 
-/* Takes the first frame. The machine and the globs must outlive the rows. */
+/* Takes the first frame. The machine, which may be NULL, and the globs must outlive the rows. */
 int interval_rows_open(struct interval_rows *rows, const struct machine *machine,
                        const char *const *globs, int64_t interval_ns);
 void interval_rows_close(struct interval_rows *rows);

@@ -53,12 +53,13 @@ int temperature_explain(const struct temperature_table *table)
     return interval_rows_explain(&table->rows, SYSTEM_SCOPE, "temp_c", "temperature");
 }
 
-int temperature_table_open(struct temperature_table *table, const struct machine *machine,
-                           const char *const *globs, int64_t interval_ns)
+int temperature_table_open(struct temperature_table *table, const char *const *globs,
+                           int64_t interval_ns)
 {
-    int status = interval_rows_open(&table->rows, machine, globs, interval_ns);
+    int status = interval_rows_open(&table->rows, NULL, globs, interval_ns);
     if (status < 0)
         return status;
+    const struct machine *machine = table->rows.connection.machine;
     table->columns = must(calloc(machine->cpu_count, sizeof *table->columns));
     table->layout = must(calloc(machine->cpu_count + 1, sizeof *table->layout));
     table->end = table->columns + machine->cpu_count;

@@ -17,8 +17,8 @@ struct temperature_table {
 };
 
 /* The globs must take in every temperature. Fails, and says why, where there is none. */
-int temperature_table_open(struct temperature_table *table, const struct machine *machine,
-                           const char *const *globs, int64_t interval_ns);
+int temperature_table_open(struct temperature_table *table, const char *const *globs,
+                           int64_t interval_ns);
 void temperature_table_close(struct temperature_table *table);
 
 /* The meter of the smallest part of the machine that holds this CPU, or NULL. */

@@ -37,11 +37,11 @@ static json_t *temp_row_to_json(const struct temperature_table *table,
                      "busy_pct", request->util ? json_quantity(util_pct) : NULL, "cpus", cpus);
 }
 
-int show_temp(FILE *stream, const struct machine *machine, const struct temp_request *request)
+int show_temp(FILE *stream, const struct temp_request *request)
 {
     const char *globs[] = {"*.temp_c", request->util ? "system.busy_pct" : NULL, NULL};
     struct temperature_table table;
-    int status = temperature_table_open(&table, machine, globs, request->schedule.interval_ns);
+    int status = temperature_table_open(&table, globs, request->schedule.interval_ns);
     if (status < 0)
         return status;
     uint64_t count = request->schedule.count;

@@ -8,4 +8,4 @@ struct temp_request {
 };
 
 /* Prints rows of temperatures. A failed write ends it, and stays in the stream's error flag. */
-int show_temp(FILE *stream, const struct machine *machine, const struct temp_request *request);
+int show_temp(FILE *stream, const struct temp_request *request);
