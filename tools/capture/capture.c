@@ -192,10 +192,10 @@ static void save_registers(struct capture *capture, const struct machine *machin
 
 static void save_machine(struct capture *capture, const struct machine *machine)
 {
-    for (const struct excerpt *excerpt = captured_excerpts; excerpt->path; excerpt++)
-        save_excerpt(capture, excerpt);
-    for (const struct file_set *set = captured_files; set->directory; set++)
-        save_files(capture, set->directory, set->names, NULL);
+    for (size_t i = 0; i < LENGTH(captured_excerpts); i++)
+        save_excerpt(capture, &captured_excerpts[i]);
+    for (size_t i = 0; i < LENGTH(captured_files); i++)
+        save_files(capture, captured_files[i].directory, captured_files[i].names, NULL);
     save_kernel_version(capture);
     save_sensors(capture);
     save_cgroup(capture);
