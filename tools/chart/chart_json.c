@@ -109,27 +109,20 @@ static json_t *positive_or_null(double value)
 static json_t *metadata_to_json(const struct timeline *timeline)
 {
     const struct recording_metadata *metadata = &timeline->metadata;
-    const struct {
-        const char *key;
-        json_t *value;
-    } fields[] = {
-        {"files", json_incref(timeline->files)},
-        {"format", text_or_null(metadata->format)},
-        {"host", text_or_null(metadata->host)},
-        {"model_name", text_or_null(metadata->model_name)},
-        {"cpus", positive_or_null((double)metadata->cpu_count)},
-        {"base_mhz", positive_or_null(metadata->base_mhz)},
-        {"command", text_or_null(metadata->command)},
-        {"origin_unix_s", json_quantity(metadata->origin_s)},
-        {"from_s", json_quantity(timeline->from_s)},
-        {"to_s", json_quantity(timeline->to_s)},
-        {"rows", json_integer((json_int_t)timeline->rows)},
-        {"warnings", json_incref(timeline->warnings)},
-        {"disturbed", disturbances_to_json(&timeline->disturbances)},
-    };
     json_t *object = must(json_object());
-    for (size_t i = 0; i < LENGTH(fields); i++)
-        json_object_set_new(object, fields[i].key, fields[i].value);
+    json_object_set_new(object, "files", json_incref(timeline->files));
+    json_object_set_new(object, "format", text_or_null(metadata->format));
+    json_object_set_new(object, "host", text_or_null(metadata->host));
+    json_object_set_new(object, "model_name", text_or_null(metadata->model_name));
+    json_object_set_new(object, "cpus", positive_or_null((double)metadata->cpu_count));
+    json_object_set_new(object, "base_mhz", positive_or_null(metadata->base_mhz));
+    json_object_set_new(object, "command", text_or_null(metadata->command));
+    json_object_set_new(object, "origin_unix_s", json_quantity(metadata->origin_s));
+    json_object_set_new(object, "from_s", json_quantity(timeline->from_s));
+    json_object_set_new(object, "to_s", json_quantity(timeline->to_s));
+    json_object_set_new(object, "rows", json_integer((json_int_t)timeline->rows));
+    json_object_set_new(object, "warnings", json_incref(timeline->warnings));
+    json_object_set_new(object, "disturbed", disturbances_to_json(&timeline->disturbances));
     return object;
 }
 

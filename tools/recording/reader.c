@@ -7,8 +7,8 @@
 
 enum { MAX_PREAMBLE_LINES = 2 * READER_MAX_METERS };
 
-static const struct importer *const importers[] = {&turbostat_importer, &perf_importer,
-                                                   &csv_importer};
+static const struct importer *const importers[IMPORTER_COUNT] = {&turbostat_importer,
+                                                                 &perf_importer, &csv_importer};
 
 void copy_as_utf8(char *buffer, size_t size, const char *text)
 {
@@ -94,7 +94,7 @@ static int read_line(struct recording_reader *reader, char *line)
 
     double before_s = reader->time_s;
     reader->sample_count = 0;
-    int result = reader->importer->read(reader, reader->state, line);
+    int result = importers[reader->importer]->read(reader, reader->states[reader->importer], line);
     if (result > 0 && reader->time_s < before_s)
         return fail_at_line(reader,
                             "time goes back by %s; sort the rows by time, or split the file here",
@@ -122,37 +122,18 @@ int reader_next(struct recording_reader *reader)
     return result;
 }
 
-static int try_importers(struct recording_reader *reader, void **states, const char *line)
-{
-    int result = 0;
-    for (size_t i = 0; i < LENGTH(importers) && result == 0; i++) {
-        char *copy = must(strdup(line));
-        result = importers[i]->recognise(reader, states[i], copy);
-        if (result > 0) {
-            reader->importer = importers[i];
-            reader->state = states[i];
-        }
-        free(copy);
-    }
-    return result;
-}
-
 /* Returns 1 with the line of the first row, 0 where there is none, or a negative errno. */
 static int recognise(struct recording_reader *reader, char **line)
 {
-    void *states[LENGTH(importers)];
-    for (size_t i = 0; i < LENGTH(importers); i++)
-        states[i] = must(calloc(1, importers[i]->state_size));
-
     int result = 0;
     while (result == 0 && reader->lines.number < MAX_PREAMBLE_LINES &&
-           (result = lines_next(&reader->lines, line)) > 0)
-        result = try_importers(reader, states, *line);
-
-    for (size_t i = 0; i < LENGTH(importers); i++) {
-        if (states[i] != reader->state) {
-            importers[i]->release(states[i]);
-            free(states[i]);
+           (result = lines_next(&reader->lines, line)) > 0) {
+        result = 0;
+        for (size_t i = 0; i < IMPORTER_COUNT && result == 0; i++) {
+            char *copy = must(strdup(*line));
+            result = importers[i]->recognise(reader, reader->states[i], copy);
+            reader->importer = i;
+            free(copy);
         }
     }
     return result;
@@ -186,6 +167,8 @@ int reader_open(struct recording_reader *reader, const char *path,
         .options = *options,
         .warnings = must(json_array()),
     };
+    for (size_t i = 0; i < IMPORTER_COUNT; i++)
+        reader->states[i] = must(calloc(1, importers[i]->state_size));
     char *line = NULL;
     int result = lines_open(&reader->lines, path);
     if (result == 0)
@@ -197,9 +180,10 @@ int reader_open(struct recording_reader *reader, const char *path,
 
 void reader_close(struct recording_reader *reader)
 {
-    if (reader->importer)
-        reader->importer->release(reader->state);
-    free(reader->state);
+    for (size_t i = 0; i < IMPORTER_COUNT; i++) {
+        importers[i]->release(reader->states[i]);
+        free(reader->states[i]);
+    }
     lines_close(&reader->lines);
     free(reader->cells.items);
     free(reader->meters);

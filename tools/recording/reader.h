@@ -7,7 +7,7 @@
 #include "recording/reader_cells.h"
 #include "recording/reader_lines.h"
 
-enum { READER_MAX_METERS = 16384 };
+enum { READER_MAX_METERS = 16384, IMPORTER_COUNT = 3 };
 
 struct reader_options {
     const char *time_column; /* NULL finds it by its name */
@@ -53,8 +53,8 @@ struct recording_reader {
     struct skipped_input skipped_lines, skipped_cells;
     json_t *warnings; /* an array of sentences, complete once the last row has been read */
 
-    const struct importer *importer;
-    void *state;
+    void *states[IMPORTER_COUNT];
+    size_t importer; /* the one that recognised the file */
     size_t sample_capacity;
 };
 
