@@ -99,8 +99,7 @@ static int record(const struct log_request *request)
     }
 
     const struct run_ending *ending = &logger.subject.ending;
-    if (request->subject.argv)
-        notice_if_not_run(request->subject.argv, ending->exec_error);
+    notice_if_not_run(request->subject.argv, ending->exec_error);
     return exit_like(ending->exit_code ? ending->exit_code : exit_code, ending->signal);
 }
 

@@ -27,19 +27,13 @@ struct cppc {
     size_t cpu_count;
 };
 
-static bool scan_after(const char *text, const char *label, uint64_t *value)
-{
-    const char *found = strstr(text, label), *digits = found ? found + strlen(label) : NULL;
-    return scan_u64(&digits, value);
-}
-
 /* The file reads "ref:R del:D". */
 static bool read_totals(struct cppc_clock *clock, struct feedback *totals)
 {
     char text[80];
     return kernel_file_text(&clock->file, text, sizeof text) == 0 &&
-           scan_after(text, "ref:", &totals->reference) &&
-           scan_after(text, "del:", &totals->delivered);
+           field_u64(text, "ref", &totals->reference) &&
+           field_u64(strstr(text, "del"), "del", &totals->delivered);
 }
 
 static double reference_mhz(const struct machine *machine, unsigned cpu)

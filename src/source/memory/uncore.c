@@ -6,6 +6,7 @@
 #include "source/source.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* Reading a unit may interrupt a CPU, and a large server has hundreds. */
 #define PERIOD_FOR_A_UNIT (500 * MICROSECOND)
@@ -217,8 +218,7 @@ static int uncore_open(struct source_context *context, void *state)
         return explain_no_pmu(context);
     explain_gaps(context, &self->uncore);
 
-    self->place_count = machine->l3cache_count > machine->package_count ? machine->l3cache_count
-                                                                        : machine->package_count;
+    self->place_count = MAX(machine->l3cache_count, machine->package_count);
     if (!(self->places = calloc(self->place_count, sizeof *self->places)))
         return fail_no_memory();
     for (enum uncore_quantity quantity = 0; quantity < UNCORE_QUANTITIES; quantity++) {
@@ -235,9 +235,8 @@ static int uncore_open(struct source_context *context, void *state)
     for (unsigned place = 0; place < self->place_count; place++)
         for (enum uncore_quantity quantity = 0; quantity < UNCORE_QUANTITIES; quantity++)
             declare(context, self, place, quantity);
-    int64_t period_ns = (int64_t)self->uncore.unit_count * PERIOD_FOR_A_UNIT;
-    if (period_ns > context->shortest_period_ns)
-        context->shortest_period_ns = period_ns;
+    context->shortest_period_ns =
+        MAX(context->shortest_period_ns, (int64_t)self->uncore.unit_count * PERIOD_FOR_A_UNIT);
     return 0;
 }
 
