@@ -3,8 +3,6 @@
 #include "base/statistics.h"
 #include "util/alloc.h"
 
-#include <stdlib.h>
-
 /* One late or missing sample is no gap; two are. */
 #define GAP_STEPS 2.5
 

@@ -131,19 +131,17 @@ static void print_header(FILE *stream, const struct recording_writer *writer)
 
 int recording_writer_open(const struct recording_options *options, struct recording_writer **result)
 {
-    struct recording_file file;
-    int status = recording_file_open(&file, options->path, options->replace);
+    struct recording_writer *writer = must(calloc(1, sizeof *writer));
+    writer->options = *options;
+    int status = recording_file_open(&writer->file, options->path, options->replace);
+    if (status == 0 && (options->rotate_bytes || options->rotate_ns) &&
+        !recording_writer_can_rotate(writer))
+        status = fail(-EINVAL, "cannot rotate %s: it is not a regular file", writer->file.name);
     if (status < 0)
-        return status;
-    struct recording_writer *writer = must(malloc(sizeof *writer));
-    *writer = (struct recording_writer){.options = *options, .file = file};
-    if ((options->rotate_bytes || options->rotate_ns) && !recording_writer_can_rotate(writer)) {
-        status = fail(-EINVAL, "cannot rotate %s: it is not a regular file", file.name);
         recording_writer_close(writer);
-        return status;
-    }
-    *result = writer;
-    return 0;
+    else
+        *result = writer;
+    return status;
 }
 
 void recording_writer_describe(struct recording_writer *writer,

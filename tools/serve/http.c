@@ -8,7 +8,6 @@
 
 #include <microhttpd.h>
 #include <poll.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

@@ -1,12 +1,12 @@
 #include "serve/listener.h"
 
+#include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
 
 #include <arpa/inet.h>
 #include <netdb.h>
 #include <string.h>
-#include <unistd.h>
 
 static bool parse_host(char *host, in_port_t port, union address *address)
 {
@@ -48,29 +48,21 @@ struct address_text format_address(const union address *address)
     return result;
 }
 
-static int listen_error(int code, const union address *address)
+int listen_on(union address *address)
 {
+    socklen_t size = sizeof *address;
+    int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    /* A restart need not wait for the last run's connections to time out. */
+    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+        bind(fd, &address->any, size) == 0 && listen(fd, SOMAXCONN) == 0 &&
+        getsockname(fd, &address->any, &size) == 0)
+        return fd;
+
+    int code = negative_errno();
+    file_close(&fd);
     const char *cause = code == -EADDRINUSE      ? "the port is taken; choose another with --listen"
                         : code == -EADDRNOTAVAIL ? "this machine has no such address"
                         : code == -EACCES        ? "permission denied; choose a port above 1023"
                                                  : strerror(-code);
     return fail(code, "cannot listen on %s: %s", format_address(address).text, cause);
-}
-
-int listen_on(union address *address)
-{
-    socklen_t size = address->any.sa_family == AF_INET6 ? sizeof address->v6 : sizeof address->v4;
-    int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return listen_error(negative_errno(), address);
-
-    /* A restart need not wait for the last run's connections to time out. */
-    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    if (bind(fd, &address->any, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
-        getsockname(fd, &address->any, &size) < 0) {
-        int code = negative_errno();
-        close(fd);
-        return listen_error(code, address);
-    }
-    return fd;
 }
