@@ -52,12 +52,6 @@ bool core_energy_is_wanted(const struct source_context *context)
     return false;
 }
 
-static bool read_steps(const struct energy_counters *counters, const struct energy_sensor *sensor,
-                       uint64_t *steps)
-{
-    return counters->read(counters->source, sensor->key, steps);
-}
-
 /* False where the counter fell, and we cannot tell from how high. */
 static bool distance(const struct energy_sensor *sensor, uint64_t from, uint64_t to,
                      uint64_t *steps)
@@ -91,7 +85,7 @@ int energy_counters_add(struct energy_counters *counters, struct energy_sensor s
 {
     uint64_t steps = 0;
     if (!sensor.is_total &&
-        (!read_steps(counters, &sensor, &steps) || (steps == 0 && !sensor.may_be_zero)))
+        (!counters->read(counters, sensor.key, &steps) || (steps == 0 && !sensor.may_be_zero)))
         return -ENODATA;
     if (sensor.domain == ENERGY_PLATFORM && first_in_sum(counters, &sensor))
         return 0;
@@ -103,12 +97,14 @@ int energy_counters_add(struct energy_counters *counters, struct energy_sensor s
 }
 
 /* One counter under two names: read between two reads of the other, it lies between them. */
-static bool is_mirror(const struct energy_counters *counters, const struct energy_sensor *sensor,
+static bool is_mirror(struct energy_counters *counters, const struct energy_sensor *sensor,
                       const struct energy_sensor *original)
 {
     uint64_t before, between, after, part, whole;
-    return read_steps(counters, original, &before) && read_steps(counters, sensor, &between) &&
-           read_steps(counters, original, &after) && distance(original, before, between, &part) &&
+    return counters->read(counters, original->key, &before) &&
+           counters->read(counters, sensor->key, &between) &&
+           counters->read(counters, original->key, &after) &&
+           distance(original, before, between, &part) &&
            distance(original, before, after, &whole) && part <= whole;
 }
 
@@ -164,7 +160,7 @@ static bool advance(struct energy_counters *counters, struct energy_counter *cou
     const struct energy_sensor *sensor = &counter->sensor;
     uint64_t steps, gain;
     counter->known = false;
-    if (!read_steps(counters, sensor, &steps))
+    if (!counters->read(counters, sensor->key, &steps))
         return false;
 
     /* The frame's time may be long past, if this thread was stopped in between. */
@@ -189,7 +185,7 @@ static bool advance(struct energy_counters *counters, struct energy_counter *cou
     return changed;
 }
 
-static void check_mirror(const struct energy_counters *counters, struct energy_counter *counter,
+static void check_mirror(struct energy_counters *counters, struct energy_counter *counter,
                          const struct source_context *context)
 {
     if (counter->steps == counter->original->steps ||

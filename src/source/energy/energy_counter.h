@@ -39,10 +39,9 @@ struct energy_sensor {
 
 struct energy_counter;
 
-/* Set the first two fields, add each sensor, declare, and then sample. */
+/* The start of a source's state. Set read(), add each sensor, declare, and then sample. */
 struct energy_counters {
-    bool (*read)(void *source, size_t key, uint64_t *steps);
-    void *source;
+    bool (*read)(void *state, size_t key, uint64_t *steps);
 
     struct energy_counter *items;
     size_t count;

@@ -28,14 +28,14 @@ static const struct rapl_register registers[] = {
 };
 
 struct msr_rapl {
-    struct energy_counters counters; /* first, for energy_counters_sample() */
+    struct energy_counters counters; /* first, so that it is also the state */
     struct msr_files files;
 };
 
 /* A key is a CPU's index and a register's. */
-static bool read_ticks(void *source, size_t key, uint64_t *ticks)
+static bool read_ticks(void *state, size_t key, uint64_t *ticks)
 {
-    struct msr_rapl *self = source;
+    struct msr_rapl *self = state;
     const struct rapl_register *which = &registers[key % LENGTH(registers)];
     if (msr_files_read_shared(&self->files, key / LENGTH(registers), which->scope, which->address,
                               ticks) < 0)
@@ -87,7 +87,7 @@ static int msr_rapl_open(struct source_context *context, void *state)
         (status = msr_require_advancing(context, &self->files, package_energy)) < 0)
         return status;
 
-    self->counters = (struct energy_counters){.read = read_ticks, .source = self};
+    self->counters.read = read_ticks;
     for (size_t i = 0; i < LENGTH(registers); i++)
         if (registers[i].maker == (intel ? MSR_OF_INTEL : MSR_OF_AMD) &&
             (status = add_register(context, self, i)) < 0)

@@ -29,15 +29,15 @@ struct power_counter {
 };
 
 struct perf_power {
-    struct energy_counters energy; /* first, for energy_counters_sample() */
+    struct energy_counters energy; /* first, so that it is also the state */
     struct event events[LENGTH(power_events)];
     struct power_counter *items;
     size_t count;
 };
 
-static bool read_total(void *source, size_t key, uint64_t *steps)
+static bool read_total(void *state, size_t key, uint64_t *steps)
 {
-    struct power_counter *item = &((struct perf_power *)source)->items[key];
+    struct power_counter *item = &((struct perf_power *)state)->items[key];
     const struct count *count = counters_read(item->counters);
     *steps = item->total += count->known ? count->rise : 0;
     return count->known;
@@ -148,7 +148,7 @@ static int perf_power_open(struct source_context *context, void *state)
     if (diagnosis < 0)
         return diagnosis;
 
-    self->energy = (struct energy_counters){.read = read_total, .source = self};
+    self->energy.read = read_total;
     for (size_t i = 0; i < LENGTH(power_events) && diagnosis != -EACCES; i++) {
         int status = open_event(context, self, i);
         diagnosis = status < 0 ? status : diagnosis;

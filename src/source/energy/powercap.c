@@ -16,14 +16,14 @@
     "systempaths=unconfined)"
 
 struct powercap {
-    struct energy_counters energy; /* first, for energy_counters_sample() */
+    struct energy_counters energy; /* first, so that it is also the state */
     struct powercap_zones zones;
 };
 
-static bool read_zone(void *source, size_t key, uint64_t *steps)
+static bool read_zone(void *state, size_t key, uint64_t *steps)
 {
     int64_t microjoules = -1;
-    kernel_file_number(&((struct powercap *)source)->zones.items[key].file, &microjoules);
+    kernel_file_number(&((struct powercap *)state)->zones.items[key].file, &microjoules);
     *steps = (uint64_t)microjoules;
     return microjoules >= 0;
 }
@@ -109,7 +109,7 @@ static int powercap_open(struct source_context *context, void *state)
         return sensor_missing(context, "RAPL zones", POWERCAP_DIRECTORY,
                               "on Intel and AMD: sudo modprobe intel_rapl_msr");
 
-    self->energy = (struct energy_counters){.read = read_zone, .source = self};
+    self->energy.read = read_zone;
     for (size_t i = 0; i < self->zones.count; i++)
         if (!is_misleading(context->machine, &self->zones.items[i]))
             open_zone(context, self, i);
