@@ -71,9 +71,6 @@ export function heatFigure(blocks, overlaid, redraw) {
       .map((meter) => ({ v: rows.length - rows.indexOf(meter) - 0.5, label: scopeOf(meter) })),
   );
 
-  /** @param {Span} span @returns {Span} */
-  const scaleIn = (span) =>
-    meters[0].name.endsWith(".busy_pct") ? [0, 100] : extremesIn(meters, span);
   const toggle = button("small", () => {
     showsPeaks = !showsPeaks;
     redraw();
@@ -85,7 +82,7 @@ export function heatFigure(blocks, overlaid, redraw) {
   return {
     height: rows.length * rowHeight + 28,
     axes(span) {
-      scale = scaleIn(span);
+      scale = meters[0].name.endsWith(".busy_pct") ? [0, 100] : extremesIn(meters, span);
       return [{ range: [0, rows.length], ticks }];
     },
     paint: (canvas) => paintHeat(canvas, rows, [scale[0], scale[1]]),

@@ -1,5 +1,5 @@
 // Which meters tell a recording's power, the widest first.
-import { firstOf } from "./model.js";
+import { firstOf, scopeOf } from "./model.js";
 
 /** Each part's label, and its meters by preference: a counter's rate misses nothing. */
 const POWER_PARTS = [
@@ -15,7 +15,7 @@ const POWER_PARTS = [
 export function powersOf(recording) {
   const parts = POWER_PARTS.flatMap(([label, ...names]) => {
     const meters = firstOf(recording, ...names);
-    return meters.map((meter) => ({ meter, label: label || meter.name.split(".")[0] }));
+    return meters.map((meter) => ({ meter, label: label || scopeOf(meter) }));
   });
 
   // A lone package that is all of the first part would be the same line again.
