@@ -17,9 +17,9 @@
 
 /* CPU time is proportional to each cause's term to this power. bench/noise_fit.py derives them. */
 static const double exponents[SLOWDOWN_CAUSES] = {
-    [CAUSE_CORE] = 0.25,
-    [CAUSE_CACHE] = 0.17,
-    [CAUSE_MEMORY] = 0.58,
+    [CAUSE_CORE] = 0.23,
+    [CAUSE_CACHE] = 0.19,
+    [CAUSE_MEMORY] = 0.37,
     [CAUSE_CLOCK] = 1.0,
 };
 

@@ -12,7 +12,7 @@
 enum { EDGE_ATTEMPTS = 3 };
 
 /* Visiting the busy CPUs. A visit waits its turn there, so a large machine takes several frames. */
-enum { VISITS_PER_TOUR = 16, TOURS_PER_REVISIT = 4 };
+enum { VISITS_PER_TOUR = 16, TOURS_PER_REVISIT = 8 };
 #define SHARE_PER_CPU 0.001 /* with the memory probe's share, 0.2% for each CPU probed */
 
 /* Following a subject. A command that ends before the first visit pays for no set-up. */

@@ -10,7 +10,8 @@
 /* One interrupted round must not decide. */
 #define LARGEST_LOG_RATIO 0.7
 
-#define STANDARD_ERRORS 2
+#define STANDARD_ERRORS   2
+#define SUSPECT_LOG_RATIO 0.025
 
 int memory_pairs_open(struct memory_pairs *pairs, const struct machine *machine)
 {
@@ -74,4 +75,15 @@ double memory_pairs_slowdown(const struct memory_pairs *pairs)
             worst = fmax(worst, mean);
     }
     return expm1(worst);
+}
+
+bool memory_pairs_have_suspect(const struct memory_pairs *pairs)
+{
+    for (size_t i = 0; i < pairs->machine->cpu_count; i++) {
+        const struct pair_average *average = &pairs->cpus[i];
+        if (average->weight > 0 &&
+            (average->weight < LEAST_PAIRS || mean_of(average) > SUSPECT_LOG_RATIO))
+            return true;
+    }
+    return false;
 }

@@ -29,3 +29,6 @@ void memory_pairs_add(struct memory_pairs *pairs, size_t cpu, double beside_ns, 
 /* By what share of its latency the worst CPU's process slows a load; 0 unless that is significant.
  */
 double memory_pairs_slowdown(const struct memory_pairs *pairs);
+
+/* Whether some CPU has too few pairs to be judged, or seems to slow loads. */
+bool memory_pairs_have_suspect(const struct memory_pairs *pairs);

@@ -13,7 +13,8 @@
 
 enum {
     LOADS_PER_LEVEL = 12 * FULL_ROUND,
-    ROUNDS_PER_PAIR = 2,
+    ROUNDS_PER_PAIR = 2, /* while there is a suspect */
+    ROUNDS_PER_IDLE_PAIR = 8,
     ROUNDS_PER_CPU = 4,
     ROUNDS_PER_VERDICT = LEAST_PAIRS * ROUNDS_PER_PAIR
 };
@@ -123,6 +124,13 @@ static void move_to(unsigned cpu)
         sched_setaffinity(0, sizeof allowed, allowed);
 }
 
+static bool is_pair_due(const struct memory_probe *self)
+{
+    size_t rounds =
+        memory_pairs_have_suspect(&self->pairs) ? ROUNDS_PER_PAIR : ROUNDS_PER_IDLE_PAIR;
+    return self->round_count % rounds == 1;
+}
+
 static void complete_pair(const struct machine *machine, struct memory_probe *self,
                           double beside_ns)
 {
@@ -141,7 +149,7 @@ static void complete_pair(const struct machine *machine, struct memory_probe *se
     /* The scheduler wakes us on an idle CPU if there is one. If not, we pause whatever runs where
      * we are and cannot see its traffic, so we move on now and then. */
     if (busy != NO_INDEX && cpu_is_busy(&self->times.cpus[first]) &&
-        self->round_count % ROUNDS_PER_CPU == 0)
+        self->round_count % ROUNDS_PER_CPU == 1)
         move_to(machine->cpus[busy].id);
 }
 
@@ -157,8 +165,7 @@ static void memory_probe_sample(struct source_context *context, void *state)
     struct memory_probe *self = state;
     double latency_ns =
         !context->probe && is_due(context, self) ? take_round(self, context->now_ns) : 0;
-    if (latency_ns > 0 && self->pairs.cpus && context->edge == EDGE_NONE &&
-        self->round_count % ROUNDS_PER_PAIR == 0)
+    if (latency_ns > 0 && self->pairs.cpus && context->edge == EDGE_NONE && is_pair_due(self))
         complete_pair(context->machine, self, latency_ns);
 
     if (context->edge == EDGE_LAST)
