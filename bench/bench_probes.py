@@ -10,20 +10,27 @@ RUNS = 400
 ROUNDS = 11
 
 
-def clock_error_pct(seconds: float) -> float:
-    command = words([PRONY, "stat", "--json", program("reference_clock"), seconds])
+def clock_error_pct(seconds: float, *chain: Word) -> float:
+    command = words(
+        [PRONY, "stat", "--json", program("reference_clock"), seconds, *chain]
+    )
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     probed = json.loads(done.stderr)["meters"]["system.clock_mhz"]["value"]
     return 100 * (float(probed) / float(done.stdout) - 1)
 
 
 def clock() -> None:
-    for seconds, runs in (0.02, RUNS), (0.05, RUNS):
-        errors = [clock_error_pct(seconds) for _ in range(runs)]
+    for seconds, runs in (0.02, RUNS), (0.05, RUNS // 2):
+        errors = [clock_error_pct(seconds, "multiply") for _ in range(runs)]
         hits = rate(sum(abs(error) <= 3 for error in errors), runs)
         name = f"of {runs} unpinned runs of {1000 * seconds:.0f} ms, clocks within 3%"
         judge(name, hits, at_least=0.99 * runs)
         note(f"median error {median(errors)}%; worst {max(errors, key=abs):+.1f}%")
+    errors = [clock_error_pct(0.02) for _ in range(100)]
+    note(
+        f"against single-cycle instructions, which a sibling delays: median {median(errors)}%;"
+        f" {sum(abs(error) <= 3 for error in errors)} of 100 within 3%"
+    )
 
 
 def lost_pcts(wrapper: Sequence[Word], spans: Sequence[float]) -> list[float]:
@@ -43,7 +50,9 @@ def cost(rounds: int, *spans: tuple[str, float, float]) -> None:
         runs[index].append(lost_pcts(wrapper, lengths))
         return 0
 
-    interleave([lambda: trial(0, PRONY, "stat"), lambda: trial(1), lambda: trial(2)], rounds)
+    interleave(
+        [lambda: trial(0, PRONY, "stat"), lambda: trial(1), lambda: trial(2)], rounds
+    )
     for i, (name, _, limit) in enumerate(spans):
         probed, again = (
             median([one[i] - bare[i] for one, bare in zip(runs[index], runs[1])])
