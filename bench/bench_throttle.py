@@ -127,6 +127,24 @@ def locked(runtime: str) -> None:
         note("no joules: nothing measures this machine's energy")
 
 
+def long_region(runtime: str) -> None:
+    """Whole runs of a program that is one region, against the saving of one thread."""
+    with tempfile.TemporaryDirectory() as folder:
+        plain, source = Path(folder, "long"), ROOT / "bench/throttle/long_region.c"
+        output_of(COMPILERS[runtime], "-O2", "-fopenmp", source, "-o", plain)
+        under: list[Word] = [PRONY, "throttle", "-o", os.devnull, plain]
+        rounds = [
+            (usage_of(*under), usage_of(plain), usage_of("env", "OMP_NUM_THREADS=1", plain))
+            for _ in range(6)
+        ]
+    name = "one long region under one lock"
+    judge(f"{name}: wall time", median([a.wall_s / b.wall_s for a, b, _ in rounds]), at_most=1.05)
+    shares = [(b.cpu_s - a.cpu_s) / (b.cpu_s - one.cpu_s) for a, b, one in rounds]
+    judge(f"{name}: share of one thread's CPU saving", median(shares), at_least=2 / 3)
+    walls = [b.wall_s for _, b, _ in rounds]
+    note(f"A/A {median([a / b for a, b in zip(walls, walls[1:] + walls)])}, on {walls[0]:.1f} s")
+
+
 def overhead(runtime: str) -> None:
     """As if all of Prony's own CPU time delayed the program, besides the trials."""
     runs = [whole_run("throttle", program(f"kernels_{runtime}"), "compute", 500) for _ in range(6)]
@@ -156,7 +174,9 @@ def overhead(runtime: str) -> None:
     note(f"us added to a process with no OpenMP: {median([a - b for a, b in zip(ours, plain)])}")
 
 
-PARTS = {part.__name__: part for part in (fill, triad, locked, compute, phases, overhead)}
+PARTS = {
+    part.__name__: part for part in (fill, triad, locked, long_region, compute, phases, overhead)
+}
 
 
 def run() -> None:

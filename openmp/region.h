@@ -14,6 +14,7 @@ struct region_origin {
 struct controller {
     enum throttling_method method; /* METHOD_NONE until its first use */
     struct policy policy;
+    unsigned last_limit;
     int64_t last_ns, unsampled_ns;
     double last_full_ns_per_work;
     double steady_ns, steady_work; /* totals at the full limit, outside tests */

@@ -65,8 +65,11 @@ static void begin_interval(struct region_call *call, int64_t now_ns)
     packing_set(call->packing, call->runtime, packs && is_limited ? interval->limit : 0,
                 call->max_threads);
 
-    /* Changing the packing is a cost of throttling, so it never counts against the full limit. */
-    if (was_packed && !is_limited) {
+    /* Repacking for a test is not part of either side's speed. Repacking at every call, after
+     * another region, is a cost of the lower limit. */
+    bool has_changed = packs && interval->limit != interval->controller->last_limit;
+    interval->controller->last_limit = interval->limit;
+    if (is_limited ? has_changed : was_packed) {
         interval->start_ns = monotonic_ns();
         add_to_counter(interval->region->row, COUNTER_ADDED_NS, interval->start_ns - now_ns);
     }
