@@ -11,9 +11,7 @@ ROUNDS = 11
 
 
 def clock_error_pct(seconds: float, *chain: Word) -> float:
-    command = words(
-        [PRONY, "stat", "--json", program("reference_clock"), seconds, *chain]
-    )
+    command = words([PRONY, "stat", "--json", program("reference_clock"), seconds, *chain])
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     probed = json.loads(done.stderr)["meters"]["system.clock_mhz"]["value"]
     return 100 * (float(probed) / float(done.stdout) - 1)
@@ -50,9 +48,7 @@ def cost(rounds: int, *spans: tuple[str, float, float]) -> None:
         runs[index].append(lost_pcts(wrapper, lengths))
         return 0
 
-    interleave(
-        [lambda: trial(0, PRONY, "stat"), lambda: trial(1), lambda: trial(2)], rounds
-    )
+    interleave([lambda: trial(0, PRONY, "stat"), lambda: trial(1), lambda: trial(2)], rounds)
     for i, (name, _, limit) in enumerate(spans):
         probed, again = (
             median([one[i] - bare[i] for one, bare in zip(runs[index], runs[1])])

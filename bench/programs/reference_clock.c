@@ -2,7 +2,7 @@
  * a chain of exclusive-ors and rotations in C, slices four times as long, and their mean.
  *
  * A busy SMT sibling delays single-cycle instructions by several percent. With a second argument,
- * it times floating-point multiplications instead, whose latency it finds from the first chain. */
+ * it times integer multiplications instead, whose latency it finds from the first chain. */
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -17,6 +17,10 @@ enum { TURNS = 2000, CYCLES_PER_TURN = 32, MULTIPLIES = 8, MAX_SLICES = 1 << 20 
     state ^= key;                                                                                  \
     __asm__ volatile("" : "+r"(state));                                                            \
     state = state << 7 | state >> 57;                                                              \
+    __asm__ volatile("" : "+r"(state));
+#define MULTIPLY                                                                                   \
+    __asm__ volatile("" : "+r"(state));                                                            \
+    state *= state;                                                                                \
     __asm__ volatile("" : "+r"(state));
 #define FOUR(code) code code code code
 
@@ -43,12 +47,10 @@ static void integer_slice(void)
 
 static void multiply_slice(void)
 {
-    static volatile double one = 1;
-    double state = one, factor = one;
+    uint64_t state = 3;
     for (int turn = 0; turn < TURNS; turn++) {
-        FOUR(state *= factor; state *= factor;)
+        FOUR(MULTIPLY MULTIPLY)
     }
-    one = state;
 }
 
 static double fastest(void (*slice)(void))

@@ -19,9 +19,9 @@ enum { VISITS_PER_TOUR = 16, TOURS_PER_REVISIT = 8 };
 enum { VISITS_PER_REVISIT = 8 };
 #define FIRST_VISIT  (2500 * MICROSECOND)
 #define SHORTEST_GAP (3 * MILLISECOND)
-#define DENSE_PHASE  SECOND
+#define DENSE_PHASE  (500 * MILLISECOND)
 #define DENSE_SHARE  0.0075 /* of one CPU */
-#define LATER_SHARE  0.002
+#define LATER_SHARE  0.001
 
 struct probe_scheduler {
     struct probe_set set;
