@@ -110,6 +110,7 @@ def guest(tmp_path_factory):
         shutil.copy(library, root / "lib")
     shutil.copy(BUILD / "aarch64/libprony.so.1", root / "lib")
     sources = ROOT / "tests/programs/regions.c", ROOT / "src/base/clock.c"
+    flags += "-ffunction-sections", "-Wl,--gc-sections"  # only part of clock.c is needed
     run("aarch64-linux-gnu-gcc", *flags, *sources, "-lprony", "-o", root / "bin/regions")
 
     # Two cycles an instruction, so that the two counts cannot be swapped unnoticed.
