@@ -1,4 +1,4 @@
-"""Runs real programs under prony stat, and stores each run as a row, so that models can be refitted.
+"""Runs real programs under prony stat, and stores each run as a row for refitting models.
 
     python3 bench/noise_runs.py DIRECTORY [ROUNDS [HOG_ROUNDS]]   adds one batch to DIRECTORY
 """
