@@ -107,7 +107,8 @@ static int store_value(const struct command_option *option, const char *value)
     }
     if (option->texts) {
         if (option->texts->count == MAX_REPEATS)
-            return fail(-E2BIG, "it may be given at most %d times", MAX_REPEATS);
+            return fail(-E2BIG, "it may be given at most %d times",
+                        MAX_REPEATS / (1 + option->extra_words));
         option->texts->items[option->texts->count++] = value;
         return 0;
     }
@@ -135,7 +136,7 @@ static void warn_if_repeated(const struct command_option *option, const char *va
     given_values[index] = value;
 }
 
-/* `attached_value` is the VALUE of --name=VALUE or -nVALUE, or NULL. May consume the next word. */
+/* `attached_value` is the VALUE of --name=VALUE or -nVALUE, or NULL. May consume further words. */
 static int apply_option(const struct command_option *option, const char *attached_value,
                         char ***words)
 {
@@ -143,11 +144,14 @@ static int apply_option(const struct command_option *option, const char *attache
         *option->flag = true;
         return attached_value ? usage_error("--%s takes no value", option->name) : 0;
     }
-    if (!attached_value && !(*words)[1])
-        return usage_error("--%s needs a value: %s", option->name, option->value);
-    const char *value = attached_value ? attached_value : *++*words;
-    if (store_value(option, value) < 0)
-        return usage_error("--%s: %s", option->name, error_text());
+    const char *value = NULL;
+    for (int i = 0; i <= option->extra_words; i++) {
+        value = i == 0 && attached_value ? attached_value : *++*words;
+        if (!value)
+            return usage_error("--%s needs a value: %s", option->name, option->value);
+        if (store_value(option, value) < 0)
+            return usage_error("--%s: %s", option->name, error_text());
+    }
     if (!option->texts)
         warn_if_repeated(option, value);
     return 0;

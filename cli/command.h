@@ -32,6 +32,7 @@ struct command_option {
     double *percent;
 
     uint64_t most;     /* the maximum count; 0 for no limit */
+    int extra_words;   /* that follow the value, and join it in `texts` */
     char other_letter; /* an alias, for compatibility with another tool */
 };
 

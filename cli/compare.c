@@ -44,8 +44,10 @@ static const struct command_option options[] = {
 
     {"command-name", 0, "NAME", "name a command; repeat it for the next", .texts = &given.names,
      .other_letter = 'n'},
-    {"parameter-list", 'L', "NAME A,B", "put each value for {NAME}", .texts = &given.lists},
-    {"parameter-scan", 'P', "NAME MIN MAX", "put each number for {NAME}", .texts = &given.scans},
+    {"parameter-list", 'L', "NAME A,B", "put each value for {NAME}", .texts = &given.lists,
+     .extra_words = 1},
+    {"parameter-scan", 'P', "NAME MIN MAX", "put each number for {NAME}", .texts = &given.scans,
+     .extra_words = 2},
     {"parameter-step-size", 'D', "STEP", "the step of a scan (default 1)", .text = &given.step},
     {"setup", 's', "COMMAND", "run COMMAND before the first run", .texts = &given.setups},
     {"prepare", 0, "COMMAND", "run COMMAND, untimed, before every run", .texts = &given.prepares,
@@ -79,35 +81,14 @@ static const struct command_option options[] = {
     {0},
 };
 
-/* An option takes one word, so the further words of -L and -P arrive among the operands. Removes
- * and returns the one that followed `word`: the kernel stores the arguments end to end. */
-static const char *take_next_word(char **operands, const char *word)
+static int read_parameters(json_t *parameters)
 {
-    const char *next = word ? word + strlen(word) + 1 : NULL;
-    while (*operands && *operands != next)
-        operands++;
-    const char *found = *operands;
-    for (; *operands; operands++)
-        operands[0] = operands[1];
-    return found;
-}
-
-static int read_parameters(char **operands, json_t *parameters)
-{
-    for (const char **name = given.lists.items; *name; name++) {
-        const char *values = take_next_word(operands, *name);
-        if (!values)
-            return usage_error("--parameter-list needs a name and values, as in -L size 1,10");
-        if (parameters_add_list(parameters, *name, values) < 0)
+    for (const char **list = given.lists.items; *list; list += 2)
+        if (parameters_add_list(parameters, list[0], list[1]) < 0)
             return usage_error("--parameter-list: %s", error_text());
-    }
-    for (const char **name = given.scans.items; *name; name++) {
-        const char *min = take_next_word(operands, *name), *max = take_next_word(operands, min);
-        if (!max)
-            return usage_error("--parameter-scan needs a name and a range, as in -P threads 1 8");
-        if (parameters_add_scan(parameters, *name, min, max, given.step) < 0)
+    for (const char **scan = given.scans.items; *scan; scan += 3)
+        if (parameters_add_scan(parameters, scan[0], scan[1], scan[2], given.step) < 0)
             return usage_error("--parameter-scan: %s", error_text());
-    }
     if (given.step && !given.scans.count)
         return usage_error("--parameter-step-size needs --parameter-scan");
     return 0;
@@ -124,7 +105,7 @@ static int read_commands(char **operands, size_t capacity, struct comparison *co
         .input = same_text(given.input, "null") ? NULL : given.input,
         .parameters = must(json_object()),
     };
-    int status = read_parameters(operands, patterns.parameters);
+    int status = read_parameters(patterns.parameters);
     if (status == 0 && expand_commands(&patterns, capacity, comparison) < 0)
         status = usage_error("%s", error_text());
     json_decref(patterns.parameters);
@@ -202,6 +183,11 @@ static int check_paths(void)
 {
     if (same_text(given.save, "-"))
         return usage_error("--save needs a file; --json prints the same document");
+    const char *report = given.reports.paths[REPORT_MAIN];
+    if (same_text(report, "null") || same_text(report, "pipe") || same_text(report, "inherit"))
+        notice("warning: --output names the report's file, so the report goes to ./%s; use "
+               "--show-output to see the commands' output",
+               report);
     if (same_file(given.save, given.input))
         return usage_error("--save would overwrite the input %s", given.save);
     if (report_files_check(&given.reports, given.baseline, "baseline") < 0 ||

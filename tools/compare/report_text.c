@@ -82,7 +82,7 @@ static char *describe_regression_test(const struct comparison *comparison, size_
 {
     const struct candidate *candidate = &comparison->candidates[index];
     struct interval ratio = reported_contrast(comparison, index)->ratios[comparison->by];
-    double tolerated = 1 + comparison->tolerance_pct / 100;
+    double tolerated = tolerated_ratio(comparison);
     const char *finding = candidate->regressed         ? "has regressed"
                           : ratio.high < 1 / tolerated ? "has improved"
                           : ratio.high <= tolerated    ? "has not regressed"

@@ -143,6 +143,11 @@ static int run_timed(struct runner *runner, size_t index, struct run_report *rep
         };
         if ((status = measure(runner->machine, &request, report)) == 0)
             status = check_ending(runner, NULL, candidate->command, &report->ending, streams);
+        if (status == -ECHILD && runner->is_verbose[index])
+            status = fail(
+                status,
+                "%s; its standard error is long and was discarded, so use --show-output to see it",
+                error_text());
         runner->is_verbose[index] |= size_of(streams[STDERR_FILENO]) > VERBOSE_BYTES;
         free(argv);
     }

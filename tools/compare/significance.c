@@ -148,7 +148,7 @@ static struct candidate_pair pair_with_first(const struct comparison *comparison
     };
 }
 
-static double tolerated_ratio(const struct comparison *comparison)
+double tolerated_ratio(const struct comparison *comparison)
 {
     return 1 + comparison->tolerance_pct / 100;
 }

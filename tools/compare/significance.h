@@ -27,7 +27,10 @@ const struct candidate *baseline_candidate(const struct comparison *comparison,
 /* Compares each command with its baseline. */
 void comparison_test_baseline(struct comparison *comparison);
 
+double tolerated_ratio(const struct comparison *comparison);
+
 /* Whether any command is worse beyond the tolerance. */
+
 bool comparison_has_regression(const struct comparison *comparison);
 
 /* Check that the baseline is comparable, so that an inconclusive regression check does not pass.

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "compare/report.h"
 #include "compare/significance.h"
 #include "output/table.h"
 #include "util/alloc.h"
@@ -187,17 +188,41 @@ void summary_print(FILE *stream, const struct comparison *comparison)
         print_columns(stream, &summary, below | 1U << COLUMN_COMMAND);
 }
 
+/* An exported command stays on its row, so its line breaks and tabs become spaces. */
+static char *sanitize_line(const char *given)
+{
+    char *text = must(strdup(given));
+    for (char *c = text; (c = strpbrk(c, "\t\r\n"));)
+        *c = ' ';
+    return utf8_sanitize(text);
+}
+
 /* Markdown ------------------------------------------------------------------------------------ */
 
 /* Not a code span: renderers disagree about a backslash before a pipe in one. */
-static void write_markdown_cell(FILE *stream, const char *given)
+static void write_markdown_text(FILE *stream, const char *given)
 {
-    char *text = utf8_sanitize(must(strdup(given)));
-    fputc(' ', stream);
+    char *text = sanitize_line(given);
     for (const char *c = text; *c; c++)
         fprintf(stream, strchr("\\`*_[]<>|&~$", *c) ? "\\%c" : "%c", *c);
-    fputs(" |", stream);
     free(text);
+}
+
+static void write_markdown_cell(FILE *stream, const char *text)
+{
+    fputc(' ', stream);
+    write_markdown_text(stream, text);
+    fputs(" |", stream);
+}
+
+static const char *markdown_verdict(const struct comparison *comparison,
+                                    const struct summary_row *row)
+{
+    if (row->metric != comparison->by || isnan(row->ratio.value))
+        return "";
+    if (row->candidate->regressed)
+        return " **yes**";
+    return row->ratio.high <= tolerated_ratio(comparison) ? " no" : " unclear";
 }
 
 static bool is_column_used(const struct summary *summary, enum summary_column column)
@@ -220,29 +245,38 @@ void summary_write_markdown(FILE *stream, const struct comparison *comparison)
     fputs("| command |", stream);
     for (size_t i = 0; i < count; i++)
         write_markdown_cell(stream, columns[used[i]].heading);
-    fputs(comparison_is_gate(comparison) ? " regressed |\n|:--|:--|" : "\n|:--|", stream);
+    fputs(comparison_is_gate(comparison) ? " regressed |\n|:--|" : "\n|:--|", stream);
     for (size_t i = 0; i < count; i++)
         fputs(columns[used[i]].alignment == ALIGN_RIGHT ? "--:|" : ":--|", stream);
+    if (comparison_is_gate(comparison))
+        fputs(":--|", stream);
 
     for (const struct summary_row *row = summary.rows; row < summary.rows + summary.count; row++) {
         fputs("\n|", stream);
         write_markdown_cell(stream, row->is_first ? candidate_label(row->candidate) : "");
         for (size_t i = 0; i < count; i++)
             write_markdown_cell(stream, cell_of(row, used[i]).text);
-        bool is_tested = row->metric == comparison->by && !isnan(row->ratio.value);
         if (comparison_is_gate(comparison))
-            fputs(!is_tested ? " |" : row->candidate->regressed ? " **yes** |" : " no |", stream);
+            fprintf(stream, "%s |", markdown_verdict(comparison, row));
     }
     fputc('\n', stream);
-}
 
+    json_t *warnings = comparison_warnings(comparison);
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        fputs(i == 0 ? "\n**Warnings** (the commands are numbered from the top):\n\n- " : "- ",
+              stream);
+        write_markdown_text(stream, json_string_value(json_array_get(warnings, i)));
+        fputc('\n', stream);
+    }
+    json_decref(warnings);
+}
 /* CSV ----------------------------------------------------------------------------------------- */
 
 /* An apostrophe keeps a spreadsheet from evaluating a formula. In many locales, a semicolon also
  * starts a cell. */
 static void write_csv_text(FILE *stream, const char *given)
 {
-    char *text = utf8_sanitize(must(strdup(given)));
+    char *text = sanitize_line(given);
     const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
     bool is_number = parse_double(text, &(double){0});
     fputs(quote, stream);

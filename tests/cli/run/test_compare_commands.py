@@ -125,24 +125,44 @@ def test_the_csv_agrees_with_the_runs(tmp_path):
         assert entry["meters"]["cmd.wall_s"]["max"] == max(samples["cmd.wall_s"])
 
 
+def test_a_parameter_may_look_like_an_option():
+    report = prony_json(
+        "compare", "-w", 0, "-r", 2, "-L", "o", "-1,-r", "-P", "n", -1, -1, "true {o} {n}"
+    )
+    assert field(report, "command") == ["true -1 -1", "true -r -1"]
+
+
+def test_the_markdown_of_a_gate_has_the_warnings_and_admits_doubt():
+    argv = "-w", 0, "-r", 2, "-i", "--tolerance", "0%", "--export-markdown", "-", "true", "false"
+    table, warnings = prony("compare", *argv).stdout.split("\n\n", 1)
+    heading, alignment, _, second = (row.split("|") for row in table.splitlines())
+    assert alignment[heading.index(" median ")] == "--:" and second[-2] == " unclear "
+    assert "- #2 failed in 2 of 2 runs" in warnings
+
+
+def test_discarded_error_output_is_mentioned(tmp_path):
+    script = "seq 100000 >&2; ! test -e ran && touch ran"
+    assert "use --show-output" in prony("compare", script, cwd=tmp_path, status=1).stderr
+
+
 def test_text_stays_text_in_the_exports():
     names = ['=1+1, "a";@b', "a\\|b `c` <i>*d*\n[e](f)"]
     argv = "compare", "-w", 0, "-r", 2, "-n", names[0], "-n", names[1], "true", "true"
     rows = list(csv.reader(prony(*argv, "--export-csv", "-").stdout.splitlines()))
-    assert [row[0] for row in rows[1:]] == ["'=1+1, \"a\";'@b", names[1].replace("\n", "?")]
+    assert [row[0] for row in rows[1:]] == ["'=1+1, \"a\";'@b", names[1].replace("\n", " ")]
 
-    lines = prony(*argv, "--export-markdown", "-").stdout.splitlines()
-    assert lines[3].startswith(r"| a\\\|b \`c\` \<i\>\*d\*?\[e\](f) |")
+    lines = prony(*argv, "--export-markdown", "-").stdout.split("\n\n")[0].splitlines()
+    assert lines[3].startswith(r"| a\\\|b \`c\` \<i\>\*d\* \[e\](f) |")
     assert len(lines) == 4 and len({re.sub(r"\\.", "", line).count("|") for line in lines}) == 1
 
 
 @pytest.mark.parametrize(
     "argv, complaint",
     [
-        ("-L n", "needs a name and values"),
+        ("-L n", "needs a value: NAME A,B"),
         ("-L n 1 -L n 2 a", "given twice"),
         ("-L {n} 1 a", "is not a name"),
-        ("-P n 1 -r 2 a", "needs a name and a range"),
+        ("a -P n 1", "needs a value: NAME MIN MAX"),
         ("-P n 3 1 a", "less than the minimum"),
         ("-P n 1 x a", "'x' is not a decimal number"),
         ("-P n 0.1 0.5 a", "needs --parameter-step-size"),
