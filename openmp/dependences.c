@@ -31,6 +31,7 @@ struct dependences {
     pthread_mutex_t lock;
     void *uses; /* a search tree of struct address_use */
     struct node_list *nodes;
+    uint64_t id; /* never reused, unlike the address */
     size_t count, unfinished;
     bool is_closed;
 };
@@ -178,8 +179,9 @@ void dependences_finish(struct dependence_node *node, void (*release)(void *cont
 
 struct dependences *dependences_new(void)
 {
+    static _Atomic uint64_t last_id;
     struct dependences *graph = allocate(sizeof *graph);
-    *graph = (struct dependences){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *graph = (struct dependences){.lock = PTHREAD_MUTEX_INITIALIZER, .id = ++last_id};
     return graph;
 }
 
@@ -190,9 +192,9 @@ void dependences_close(struct dependences *graph)
     unlock_or_free(graph);
 }
 
-struct dependences *dependences_of(const struct dependence_node *node)
+uint64_t dependences_of(const struct dependence_node *node)
 {
-    return node->graph;
+    return node->graph->id;
 }
 
 size_t dependences_count(const struct dependences *graph)

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct dependences;
 struct dependence_node;
@@ -22,7 +23,7 @@ bool dependences_add(struct dependences *graph, void **depend, void *task,
 void dependences_finish(struct dependence_node *node, void (*release)(void *context, void *task),
                         void *context);
 
-struct dependences *dependences_of(const struct dependence_node *node);
+uint64_t dependences_of(const struct dependence_node *node);
 size_t dependences_count(const struct dependences *graph);
 
 /* Such a task conflicts with every other, and must not be added. */

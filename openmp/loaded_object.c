@@ -1,6 +1,7 @@
 #include "loaded_object.h"
 
 #include <link.h>
+#include <string.h>
 
 struct object_search {
     uintptr_t address;
@@ -56,23 +57,54 @@ uint64_t objects_ever_loaded(void)
     return count;
 }
 
+/* NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers. */
+static const ElfW(Dyn) * dynamic_section(const struct dl_phdr_info *info)
+{
+    static const ElfW(Dyn) none = {DT_NULL};
+    for (size_t i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            return (const void *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr);
+    return &none;
+}
+
+static uintptr_t dynamic_value(const struct dl_phdr_info *info, ElfW(Sxword) tag)
+{
+    for (const ElfW(Dyn) *entry = dynamic_section(info); entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
 /* The loader has already added the base to these addresses, unless the section is read-only. */
 static const void *dynamic_table(const struct dl_phdr_info *info, ElfW(Sxword) tag)
 {
-    /* NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers. */
-    for (size_t i = 0; i < info->dlpi_phnum; i++) {
-        if (info->dlpi_phdr[i].p_type != PT_DYNAMIC)
-            continue;
-        const ElfW(Dyn) *entry = (const void *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr);
-        for (; entry->d_tag != DT_NULL; entry++) {
-            uintptr_t address = entry->d_un.d_ptr;
-            if (entry->d_tag == tag)
-                return (const void *)(address < info->dlpi_addr ? info->dlpi_addr + address
-                                                                : address);
-        }
-    }
-    /* NOLINTEND(performance-no-int-to-ptr) */
-    return NULL;
+    uintptr_t address = dynamic_value(info, tag);
+    return (const void *)(address && address < info->dlpi_addr ? info->dlpi_addr + address
+                                                               : address);
+}
+/* NOLINTEND(performance-no-int-to-ptr) */
+
+struct dependency_search {
+    uintptr_t base;
+    const char *file;
+};
+
+static int match_dependency(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    const struct dependency_search *search = context;
+    const char *names = info->dlpi_addr == search->base ? dynamic_table(info, DT_STRTAB) : NULL;
+    for (const ElfW(Dyn) *entry = dynamic_section(info); names && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED && strcmp(names + entry->d_un.d_val, search->file) == 0)
+            return 1;
+    return 0;
+}
+
+bool object_links(struct loaded_object object, struct loaded_object library)
+{
+    return object.name && library.name &&
+           dl_iterate_phdr(match_dependency,
+                           &(struct dependency_search){object.base, basename(library.name)});
 }
 
 struct import_visitor {
@@ -80,19 +112,28 @@ struct import_visitor {
     void *context;
 };
 
-/* A hash table's second word is the number of symbols or, in GNU's, of those that are not hashed,
- * which are the undefined ones. */
-static int visit_imports(struct dl_phdr_info *info, size_t size, void *context)
+static void visit_relocations(const struct dl_phdr_info *info, ElfW(Sxword) table,
+                              ElfW(Sxword) size, const struct import_visitor *visitor)
 {
-    (void)size;
-    const struct import_visitor *visitor = context;
     const ElfW(Sym) *symbols = dynamic_table(info, DT_SYMTAB);
     const char *names = dynamic_table(info, DT_STRTAB);
-    const uint32_t *hash = dynamic_table(info, DT_GNU_HASH);
-    hash = hash ? hash : dynamic_table(info, DT_HASH);
-    for (size_t i = 1; symbols && names && hash && i < hash[1]; i++)
-        if (symbols[i].st_shndx == SHN_UNDEF)
-            visitor->visit(names + symbols[i].st_name, visitor->context);
+    const ElfW(Rela) *entries = dynamic_table(info, table);
+    size_t count = symbols && names && entries ? dynamic_value(info, size) / sizeof *entries : 0;
+    for (size_t i = 0; i < count; i++) {
+        const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM((uint64_t)entries[i].r_info)];
+        if (symbol->st_name && symbol->st_shndx == SHN_UNDEF)
+            visitor->visit(names + symbol->st_name, visitor->context);
+    }
+}
+
+/* Every import has a relocation, whereas GNU's hash table does not give the number of symbols. */
+static int visit_imports(struct dl_phdr_info *info, size_t size, void *visitor)
+{
+    (void)size;
+    if (sizeof(void *) == 8 && dynamic_value(info, DT_PLTREL) != DT_REL) {
+        visit_relocations(info, DT_JMPREL, DT_PLTRELSZ, visitor);
+        visit_relocations(info, DT_RELA, DT_RELASZ, visitor);
+    }
     return 0;
 }
 

@@ -16,6 +16,9 @@ struct loaded_object {
 struct loaded_object object_at(const void *address);
 struct loaded_object object_by_load_index(size_t load_index);
 
+/* Whether `object` names `library` among its direct dependencies. */
+bool object_links(struct loaded_object object, struct loaded_object library);
+
 /* A count that grows whenever an object is loaded. */
 uint64_t objects_ever_loaded(void);
 

@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 struct packed_thread {
     struct packed_thread *next;
@@ -161,12 +162,21 @@ static void start_idle_team(void *context)
                     packing->processors - packing->team + 2);
 }
 
+/* Each idle thread reserves a full OMP_STACKSIZE, and libgomp exits if it cannot create one. */
+static bool has_memory_limit(void)
+{
+    struct rlimit space, data;
+    return getrlimit(RLIMIT_AS, &space) < 0 || getrlimit(RLIMIT_DATA, &data) < 0 ||
+           space.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY;
+}
+
 static void *run_helper(void *context)
 {
     struct packing *packing = context;
     is_internal = true;
     bool is_libgomp = !packing->runtime->kmp_set_blocktime;
-    if (is_libgomp && packing->team <= packing->processors && !getenv("OMP_DISPLAY_AFFINITY"))
+    if (is_libgomp && packing->team <= packing->processors && !getenv("OMP_DISPLAY_AFFINITY") &&
+        !has_memory_limit())
         start_gomp_team(packing->runtime, start_idle_team, packing, 1);
     else
         watch(packing);

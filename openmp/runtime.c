@@ -14,6 +14,7 @@
 static struct runtime_binding {
     struct runtime_binding *older;
     struct omp_runtime runtime;
+    bool is_shadowed; /* by another runtime, to which newer objects bind */
     uintptr_t base;
     char name[];
 } * _Atomic newest;
@@ -113,30 +114,44 @@ static void bind_functions(struct omp_runtime *runtime, void *provider, bool is_
     BIND_QUERY(__kmpc_global_thread_num);
 }
 
+static const struct omp_runtime *add_binding(struct loaded_object caller,
+                                             struct omp_runtime runtime, enum openmp_abi abi,
+                                             bool is_shadowed)
+{
+    const char *name = caller.name ? caller.name : "";
+    struct runtime_binding *binding = allocate(sizeof *binding + strlen(name) + 1);
+    *binding = (struct runtime_binding){newest, runtime, is_shadowed, caller.base};
+    binding->runtime.abi = abi;
+    memcpy(binding->name, name, strlen(name) + 1);
+    while (!atomic_compare_exchange_weak(&newest, &binding->older, binding))
+        continue;
+    return &binding->runtime;
+}
+
+/* Whether this thread is in a region of the runtime that the caller links. */
+static bool serves_team_of(const struct runtime_binding *binding, struct loaded_object caller)
+{
+    int (*active_level)(void) = binding->runtime.omp_get_active_level;
+    return !binding->is_shadowed && active_level && object_links(caller, object_at(active_level)) &&
+           active_level() > 0;
+}
+
 const struct omp_runtime *runtime_for(const void *code, enum openmp_abi abi)
 {
     struct loaded_object caller = object_at(code);
-    const char *name = caller.name ? caller.name : "";
     for (const struct runtime_binding *known = newest; known; known = known->older)
         if (known->base == caller.base && known->runtime.abi == abi &&
-            strcmp(known->name, name) == 0)
+            strcmp(known->name, caller.name ? caller.name : "") == 0)
             return &known->runtime;
+    for (const struct runtime_binding *known = newest; known; known = known->older)
+        if (serves_team_of(known, caller))
+            return add_binding(caller, known->runtime, abi, false);
 
-    bool is_global;
-    void *provider = open_loaded(choose_provider(caller, abi_symbols[abi], &is_global));
-    struct runtime_binding *binding = NULL;
-    if (provider) {
-        if (!(binding = calloc(1, sizeof *binding + strlen(name) + 1)))
-            fatal_error("out of memory");
-        binding->base = caller.base;
-        binding->runtime.abi = abi;
-        binding->runtime.is_global = is_global;
-        memcpy(binding->name, name, strlen(name) + 1);
-        bind_functions(&binding->runtime, provider, is_global);
-        for (binding->older = newest;
-             !atomic_compare_exchange_weak(&newest, &binding->older, binding);)
-            continue;
-    }
+    struct omp_runtime runtime = {0};
+    void *provider = open_loaded(choose_provider(caller, abi_symbols[abi], &runtime.is_global));
+    bool is_shadowed = !runtime.is_global && dlsym(RTLD_NEXT, abi_symbols[abi]);
+    if (provider)
+        bind_functions(&runtime, provider, runtime.is_global);
     dlerror(); /* hide our failed look-ups from the program */
-    return binding ? &binding->runtime : NULL;
+    return provider ? add_binding(caller, runtime, abi, is_shadowed) : NULL;
 }

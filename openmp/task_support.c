@@ -21,6 +21,8 @@ static const struct {
     {"GOMP_task", TASKS_ON_QUEUES},
     {"GOMP_cancel", FALLBACK_CANCELLATION},
     {"GOMP_target", FALLBACK_TARGET},
+    {"omp_set_max_active_levels", FALLBACK_NESTING},
+    {"omp_set_nested", FALLBACK_NESTING},
     {"omp_fulfill_event", FALLBACK_DETACH},
     {"omp_set_nest_lock", FALLBACK_NEST_LOCK}, /* the runtime's record of a task owns the lock */
     {"omp_test_nest_lock", FALLBACK_NEST_LOCK},

@@ -54,7 +54,7 @@ struct task_group {
 struct wait_scope {
     const struct task_thread *thread;
     uint64_t mark;
-    const struct dependences *siblings; /* the tasks of this set are allowed too */
+    uint64_t siblings; /* the tasks of the set with this ID are allowed too; 0 for none */
 };
 
 struct task_team {
@@ -171,8 +171,7 @@ FAST_PATH void run_task(struct task_thread *self, const struct omp_task *task)
 
 /* Joins the tasks that were spawned after `mark`. Those that they leave behind are joined by the
  * same loop, so a long chain of tasks needs no deep stack. */
-FAST_PATH void join_after(struct task_thread *self, uint64_t mark,
-                          const struct dependences *siblings)
+FAST_PATH void join_after(struct task_thread *self, uint64_t mark, uint64_t siblings)
 {
     struct prony_worker *stack = &self->worker->stack;
     struct wait_scope scope = {self, mark, siblings};
@@ -188,7 +187,7 @@ static void run_stolen(struct prony_worker *worker, void *argument)
 {
     struct task_thread *self = thread_of(worker);
     struct omp_task *task = argument, *outer = self->stolen;
-    const struct dependences *siblings = task->node ? dependences_of(task->node) : NULL;
+    uint64_t siblings = task->node ? dependences_of(task->node) : 0;
     uint64_t mark = worker->spawned;
     task->thief = self->worker;
     self->stolen = task;
@@ -274,7 +273,7 @@ void prony_task_wait_v1(struct prony_worker *worker, struct prony_task *task)
 void task_wait(struct task_thread *self)
 {
     struct task_frame *frame = self->frame;
-    join_after(self, frame->mark, NULL);
+    join_after(self, frame->mark, 0);
     if (frame->dependences) {
         dependences_close(frame->dependences);
         frame->dependences = NULL;
@@ -378,7 +377,7 @@ void task_group_end(struct task_thread *self)
     if (self->frame->dependences)
         task_wait(self);
     else
-        join_after(self, group->mark, NULL);
+        join_after(self, group->mark, 0);
     free(group);
 }
 
@@ -407,7 +406,7 @@ void task_barrier(struct task_thread *self)
 {
     struct task_team *team = self->team;
     struct task_worker *worker = self->worker;
-    join_after(self, 0, NULL);
+    join_after(self, 0, 0);
     task_wait(self);
 
     struct prony_task *barrier = &team->barriers[team->turn], *task;

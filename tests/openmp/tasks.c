@@ -240,6 +240,29 @@ static inline void cancellation(void)
     }
 }
 
+static inline void nesting(void)
+{
+    omp_set_max_active_levels(2);
+    for (int i = 0; i < 50; i++) {
+#pragma omp task
+        EXPECT(usleep(100) == 0 && omp_get_max_active_levels() == 2);
+    }
+#pragma omp taskwait
+    omp_set_max_active_levels(1);
+}
+
+/* In a fixed-address program, a function whose address is taken is in the symbol hash table. */
+static inline void detach(void)
+{
+    static void (*volatile fulfill)(omp_event_handle_t);
+    omp_event_handle_t event = 0;
+    fulfill = omp_fulfill_event;
+#pragma omp task detach(event)
+    usleep(100);
+    fulfill(event);
+#pragma omp taskwait
+}
+
 int main(int argc, char **argv)
 {
     for (int round = argc > 1 ? atoi(argv[1]) : 1; round > 0; round--) {

@@ -44,7 +44,7 @@ static const struct wording fallbacks[TASK_SCHEDULERS] = {
     [FALLBACK_REQUESTED] = {"requested", "--runtime-tasks was given"},
     [FALLBACK_LIBOMP] = {"libomp", "the program uses libomp"},
     [FALLBACK_OLD_COMPILER] = {"old_compiler", "the code was built by a gcc before 4.9"},
-    [FALLBACK_NESTING] = {"nesting", "nested parallelism is enabled"},
+    [FALLBACK_NESTING] = {"nesting", "the program can nest parallel regions"},
     [FALLBACK_MEMBARRIER] = {"membarrier", "the membarrier system call is unavailable"},
     [FALLBACK_NEWER_FEATURE] = {"newer_feature",
                                 "the program uses task features of OpenMP 5.1 or later"},

@@ -166,10 +166,28 @@ def test_tasks_behave_as_on_libgomp(packed, built, threads, flags):
     assert report["stdout"] == run(*command, env={"OMP_NUM_THREADS": str(threads)}).stdout
 
 
-@pytest.mark.parametrize("feature", ["task_reduction", "nest_lock", "cancellation"])
+@pytest.mark.parametrize(
+    "feature", ["task_reduction", "nest_lock", "cancellation", "nesting", "detach"]
+)
 def test_unsupported_features_leave_tasks_to_the_runtime(packed, built, feature):
-    report = packed(run=[built("gcc", "tasks.c", f"-DUNSUPPORTED={feature}")])
+    report = packed(
+        run=[built("gcc", "tasks.c", f"-DUNSUPPORTED={feature}", "-no-pie", "-fno-pie")]
+    )
     assert schedulers(report) == {("runtime", feature)}
+
+
+def test_a_worker_calls_another_library_during_dlopen(packed, built):
+    first = built(
+        "gcc", "constructor.c", *SHARED, built("gcc", "constructor.c", *SHARED, "-DSECOND")
+    )
+    load = [sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1])", first]
+    assert packed(run=["timeout", 20, *load])["stdout"] == "100\n"
+
+
+def test_packing_starts_no_threads_that_a_memory_limit_forbids(packed, built):
+    command = ["prlimit", "--as=1600000000", built("gcc", "tasks.c"), 2]
+    report = packed("--random", 7, run=command, threads=2, env={"OMP_STACKSIZE": "1G"})
+    assert schedulers(report) == {("prony", None)}
 
 
 def test_other_reasons_to_leave_tasks_to_the_runtime(packed, built):
