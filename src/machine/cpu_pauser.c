@@ -1,6 +1,7 @@
 #include "machine/cpu_pauser.h"
 
 #include "base/futex.h"
+#include "base/thread.h"
 #include "machine/cpu_list.h"
 
 #include <sched.h>
@@ -37,18 +38,18 @@ static void *pause_on_request(void *argument)
     return NULL;
 }
 
-static bool start_on(struct cpu_pauser *pauser, unsigned cpu)
+void cpu_pauser_start(struct cpu_pauser *pauser)
+{
+    pauser->cpu = MAX_CPUS;
+    if (!pauser->is_started)
+        pauser->is_started =
+            thread_start(&pauser->thread, STACK_SIZE, pause_on_request, pauser) == 0;
+}
+
+static bool move_thread(struct cpu_pauser *pauser, unsigned cpu)
 {
     if (pauser->is_started && pauser->cpu == cpu)
         return true;
-    if (!pauser->is_started) {
-        pthread_attr_t attributes;
-        pthread_attr_init(&attributes);
-        pthread_attr_setstacksize(&attributes, STACK_SIZE);
-        pauser->is_started =
-            pthread_create(&pauser->thread, &attributes, pause_on_request, pauser) == 0;
-        pthread_attr_destroy(&attributes);
-    }
     cpu_set_t set[MAX_CPUS / CPU_SETSIZE] = {0};
     CPU_SET_S(cpu, sizeof set, set);
     bool is_there =
@@ -59,7 +60,7 @@ static bool start_on(struct cpu_pauser *pauser, unsigned cpu)
 
 bool cpu_pause(struct cpu_pauser *pauser, unsigned cpu)
 {
-    if (!start_on(pauser, cpu))
+    if (!move_thread(pauser, cpu))
         return false;
     atomic_store(&pauser->state, REQUESTED);
     futex_wake(&pauser->state);

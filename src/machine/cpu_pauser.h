@@ -5,13 +5,16 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Start it zeroed. Its thread starts with the first pause. */
+/* Start it zeroed. */
 struct cpu_pauser {
     pthread_t thread;
     bool is_started;
     unsigned cpu;
     atomic_uint state; /* a futex */
 };
+
+/* If the thread cannot be created, every pause fails. */
+void cpu_pauser_start(struct cpu_pauser *pauser);
 
 /* Returns false if the thread does not get that CPU quickly. */
 bool cpu_pause(struct cpu_pauser *pauser, unsigned cpu);

@@ -168,6 +168,8 @@ static void memory_probe_sample(struct source_context *context, void *state)
     if (latency_ns > 0 && self->pairs.cpus && context->edge == EDGE_NONE && is_pair_due(self))
         complete_pair(context->machine, self, latency_ns);
 
+    if (context->edge == EDGE_FIRST && self->pairs.cpus)
+        cpu_pauser_start(&self->pauser);
     if (context->edge == EDGE_LAST)
         cpu_pauser_stop(&self->pauser); /* a stopped sampler has no threads */
 
