@@ -85,12 +85,21 @@ void put_file(const char *name, const char *format, ...)
     fclose(file);
 }
 
+#define SEED 0x9e3779b97f4a7c15
+
+static uint64_t random_state = SEED;
+
 uint64_t next_random(void)
 {
-    static uint64_t state = 0x9e3779b97f4a7c15;
-    state ^= state << 13;
-    state ^= state >> 7;
-    return state ^= state << 17;
+    random_state ^= random_state << 13;
+    random_state ^= random_state >> 7;
+    return random_state ^= random_state << 17;
+}
+
+int reseed(void **state)
+{
+    random_state = SEED;
+    return 0;
 }
 
 bool under_sanitizer(void)

@@ -62,5 +62,8 @@ void put_file(const char *name, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Seeded, so that every run is the same. */
 uint64_t next_random(void);
 
+/* A set-up that makes a test independent of how many numbers the earlier ones drew. */
+int reseed(void **state);
+
 /* Long stress runs are cut short then. */
 bool under_sanitizer(void);

@@ -183,12 +183,12 @@ static void contention_of_its_own_making_is_not_excused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(slopes_are_learnt_despite_outliers_and_offsets),
-        cmocka_unit_test(equal_commands_seldom_differ_at_any_look),
-        cmocka_unit_test(few_runs_are_not_overfitted),
-        cmocka_unit_test(it_needs_fewer_runs),
-        cmocka_unit_test(a_busier_machine_is_no_regression_and_hides_none),
-        cmocka_unit_test(contention_of_its_own_making_is_not_excused),
+        cmocka_unit_test_setup(slopes_are_learnt_despite_outliers_and_offsets, reseed),
+        cmocka_unit_test_setup(equal_commands_seldom_differ_at_any_look, reseed),
+        cmocka_unit_test_setup(few_runs_are_not_overfitted, reseed),
+        cmocka_unit_test_setup(it_needs_fewer_runs, reseed),
+        cmocka_unit_test_setup(a_busier_machine_is_no_regression_and_hides_none, reseed),
+        cmocka_unit_test_setup(contention_of_its_own_making_is_not_excused, reseed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
