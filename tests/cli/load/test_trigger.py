@@ -51,7 +51,7 @@ def traced_calls_per_s():
     return 10_000 / (time.monotonic() - began)
 
 
-@pytest.mark.parametrize("pace", [[], ["--duration", "2s"]])
+@pytest.mark.parametrize("pace", [[], ["--duration", "6s"]])
 def test_strace_counts_the_syscalls(tmp_path, pace):
     def counted(asked, *more):
         strace = ["strace", "-f", "-c", "-U", "calls", "-o", tmp_path / "calls"]
@@ -64,8 +64,8 @@ def test_strace_counts_the_syscalls(tmp_path, pace):
     made = report["result"] or report["expected"]  # a busy machine may leave it short, and say so
     assert calls - start_up == pytest.approx(made, abs=15)
     if pace and made < report["target"]:
-        if watchdog.longest_stall_s() > 0.04 or traced_calls_per_s() < 2 * 7500:
-            pytest.skip("this machine is too busy to trace 7,500 calls a second")
+        if watchdog.longest_stall_s() > 0.04 or traced_calls_per_s() < 2 * 2500:
+            pytest.skip("this machine is too busy to trace 2,500 calls a second")
     assert calls - start_up == pytest.approx(15_000, rel=1e-3)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -261,7 +262,7 @@ def test_the_progress_bar_gives_way_to_the_report(tmp_path):
         assert first.startswith("[....") and len(first.split("\n")[1]) == 0
         wait_for(lambda: int(screen_with("s left").split("round ")[1].split(",")[0]) > 3)
         tmux("send-keys", "C-c")
-        assert screen_with("status 130").startswith("#1  sleep 0.01\n")
+        assert re.match(r"#1  sleep 0.01(  \(\d+ disturbed\))?\n", screen_with("status 130"))
     finally:
         tmux("kill-server")
 

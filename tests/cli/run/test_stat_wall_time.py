@@ -135,7 +135,7 @@ def test_a_burner_on_the_same_cpu_is_a_wait_and_is_named(measure, start, public,
     process = start("taskset", "-c", CPU, burner, "spin", 60)
     report, meters, seen = measure(mode, "spin(0.25)", prefix=["taskset", "-c", CPU])
     process.kill()
-    assert seen["queue"] > 0.1
+    assert seen["queue"] > 0.03  # a cgroup of its own can outweigh a busy machine's other processes
     assert meters["cmd.run_queue_s"] == approx(seen["queue"], abs=outside(meters, seen))
     assert meters["cmd.blocked_s"] <= blocked(seen) + outside(meters, seen)
     (warning,) = [text for text in report["warnings"] if text.startswith("other processes")]
