@@ -5,6 +5,7 @@
 #include "base/utf8.h"
 #include "compare/report.h"
 #include "compare/significance.h"
+#include "output/csv.h"
 #include "output/table.h"
 #include "util/alloc.h"
 
@@ -272,21 +273,13 @@ void summary_write_markdown(FILE *stream, const struct comparison *comparison)
 }
 /* CSV ----------------------------------------------------------------------------------------- */
 
-/* An apostrophe keeps a spreadsheet from evaluating a formula. In many locales, a semicolon also
- * starts a cell. */
 static void write_csv_text(FILE *stream, const char *given)
 {
     char *text = sanitize_line(given);
-    const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
-    bool is_number = parse_double(text, &(double){0});
-    fputs(quote, stream);
-    for (const char *c = text; *c; c++) {
-        char first = c[strspn(c, " \"")];
-        if ((c == text || c[-1] == ';') && first && strchr("=+-@", first) && !is_number)
-            fputc('\'', stream);
-        fprintf(stream, *c == '"' ? "\"%c" : "%c", *c);
-    }
-    fputs(quote, stream);
+    if (parse_double(text, &(double){0}))
+        fputs(text, stream);
+    else
+        csv_write_text(stream, text, SIZE_MAX);
     free(text);
 }
 

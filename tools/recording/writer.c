@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "base/utf8.h"
 #include "board/naming.h"
+#include "output/csv.h"
 #include "recording/writer_file.h"
 #include "recording/writer_numbers.h"
 #include "util/alloc.h"
@@ -45,32 +45,11 @@ struct recording_writer {
     size_t used;
 };
 
-static bool starts_formula(const char *text)
-{
-    text += strspn(text, " \"");
-    return *text && strchr("=+-@", *text);
-}
-
 /* It stays on one line, since readers skip `#` rows by the line. */
 static void print_text_cell(FILE *stream, const char *given)
 {
-    char *text = utf8_sanitize(must(strdup(given ? given : "")));
-    const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
-    fprintf(stream, ",%s", quote);
-    const char *at = text;
-    while (*at && at - text < MAX_TEXT_BYTES) {
-        /* In much of the world, a spreadsheet starts a cell at each semicolon. */
-        if ((at == text || at[-1] == ';') && starts_formula(at))
-            fputc('\'', stream);
-        size_t length = utf8_length(at);
-        if (*at == '"')
-            fputs("\"\"", stream);
-        else
-            fwrite(at, 1, length, stream);
-        at += length;
-    }
-    fprintf(stream, "%s%s", *at ? "..." : "", quote);
-    free(text);
+    fputc(',', stream);
+    csv_write_text(stream, given ? given : "", MAX_TEXT_BYTES);
 }
 
 /* Empty for 0, which stands for none. */
