@@ -36,7 +36,8 @@ bool probe_set_covers(const struct probe_set *set, size_t cpu)
     return is_wanted && set->machine->cpus[cpu].allowed;
 }
 
-int probe_set_current_cpu(const struct probe_set *set)
+/* The index of the calling thread's CPU, or NO_INDEX. */
+static int current_cpu(const struct probe_set *set)
 {
     const struct cpu *cpu = machine_cpu(set->machine, (unsigned)sched_getcpu());
     return cpu ? (int)(cpu - set->machine->cpus) : NO_INDEX;
@@ -51,7 +52,7 @@ void probe_set_visit(struct probe_set *set, struct probe_visit visit)
 {
     visit.time_ns = monotonic_ns();
     visit.mhz = clock_timer_read(&set->clocks[visit.cpu]);
-    if (probe_set_current_cpu(set) != (int)visit.cpu)
+    if (current_cpu(set) != (int)visit.cpu)
         return;
     set->has_read |= !isnan(visit.mhz);
     for (const struct open_probe *it = set->probes; it < set->probes + set->count; it++)
@@ -60,7 +61,7 @@ void probe_set_visit(struct probe_set *set, struct probe_visit visit)
 
 void probe_set_visit_here(struct probe_set *set, bool subject_is_absent)
 {
-    int cpu = probe_set_current_cpu(set);
+    int cpu = current_cpu(set);
     if (cpu == NO_INDEX)
         return;
     probe_set_visit(set, (struct probe_visit){(size_t)cpu, .subject_is_absent = subject_is_absent});

@@ -27,9 +27,6 @@ int probe_set_add(struct probe_set *set, const struct probe *probe, void *state)
 /* Whether we may run on the CPU, and a probe wants it. */
 bool probe_set_covers(const struct probe_set *set, size_t cpu);
 
-/* The index of the calling thread's CPU, or NO_INDEX. */
-int probe_set_current_cpu(const struct probe_set *set);
-
 /* Moves the calling thread to the CPU, and keeps it there. */
 bool probe_set_move(const struct probe_set *set, size_t cpu);
 

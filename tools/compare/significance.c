@@ -225,8 +225,10 @@ static int likeness(const struct candidate *one, const struct candidate *other)
     return same_text(one->command, other->command);
 }
 
-const struct candidate *baseline_candidate(const struct comparison *comparison,
-                                           const struct candidate *candidate)
+/* Returns the command in the baseline with the same name, else with the same text; or NULL. Two
+ * single commands always match. */
+static const struct candidate *baseline_candidate(const struct comparison *comparison,
+                                                  const struct candidate *candidate)
 {
     const struct comparison *baseline = comparison->baseline;
     /* Among equally good matches, prefer the one in the same position. */

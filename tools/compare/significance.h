@@ -19,11 +19,6 @@ bool comparison_can_stop_early(struct comparison *comparison, struct alpha_budge
 /* Finds the best command, and compares each of the others with it, and with the first if asked. */
 void comparison_conclude(struct comparison *comparison, const struct alpha_budget *budget);
 
-/* Returns the command in the baseline with the same name, else with the same text; or NULL. Two
- * single commands always match. */
-const struct candidate *baseline_candidate(const struct comparison *comparison,
-                                           const struct candidate *candidate);
-
 /* Compares each command with its baseline. */
 void comparison_test_baseline(struct comparison *comparison);
 

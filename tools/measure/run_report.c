@@ -25,20 +25,21 @@ void run_report_warn(struct run_report *report, enum disturbance kind, char *tex
     report->warnings[kind] = text;
 }
 
-void run_report_miss(struct run_report *report, const char *name, const char *reason,
-                     bool asked_for)
-{
-    if (!figures_find(&report->figures, name) && !run_report_why_missing(report, name))
-        *PUSH(report->missing, report->missing_count) =
-            (struct missing){must(strdup(name)), must(strdup(reason)), asked_for};
-}
-
-const char *run_report_why_missing(const struct run_report *report, const char *name)
+/* NULL where the meter is not among the missing. */
+static const char *why_missing(const struct run_report *report, const char *name)
 {
     for (size_t i = 0; i < report->missing_count; i++)
         if (strcmp(report->missing[i].name, name) == 0)
             return report->missing[i].reason;
     return NULL;
+}
+
+void run_report_miss(struct run_report *report, const char *name, const char *reason,
+                     bool asked_for)
+{
+    if (!figures_find(&report->figures, name) && !why_missing(report, name))
+        *PUSH(report->missing, report->missing_count) =
+            (struct missing){must(strdup(name)), must(strdup(reason)), asked_for};
 }
 
 json_t *run_report_to_json(const struct run_report *report)

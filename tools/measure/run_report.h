@@ -42,7 +42,4 @@ void run_report_warn(struct run_report *report, enum disturbance kind, char *tex
 void run_report_miss(struct run_report *report, const char *name, const char *reason,
                      bool asked_for);
 
-/* NULL where the meter is not among the missing. */
-const char *run_report_why_missing(const struct run_report *report, const char *name);
-
 json_t *run_report_to_json(const struct run_report *report);
