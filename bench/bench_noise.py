@@ -74,7 +74,9 @@ def remaining(rows: list[Row], names: Sequence[str]) -> list[float]:
 
 def runs_in_range(rows: list[Row], name: str) -> list[bool]:
     """The quiet time is that of the least slowed twentieth of the runs, which need little help."""
-    runs = sorted((row for row in rows if row["program"] == name), key=lambda row: row["factor"])
+    runs = sorted(
+        (row for row in rows if row["program"] == name), key=lambda row: float(row["factor"])
+    )
     quiet_s = statistics.median(row["adjusted"] for row in runs[: len(runs) // 20 + 1])
     return [row["low"] <= quiet_s <= row["high"] for row in runs]
 

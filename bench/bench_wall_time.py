@@ -34,7 +34,7 @@ WORKLOADS = {
 
 
 def over_true_wait(work: tuple[float, ...]) -> float:
-    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
     command = words([PRONY, "stat", "--json", *pinned, sys.executable, "-S", "-c", PARENT, *work])
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     return float(json.loads(done.stderr)["meters"]["cmd.run_queue_s"]["value"]) / float(done.stdout)

@@ -144,16 +144,16 @@ static int apply_option(const struct command_option *option, const char *attache
         *option->flag = true;
         return attached_value ? usage_error("--%s takes no value", option->name) : 0;
     }
-    const char *value = NULL;
     for (int i = 0; i <= option->extra_words; i++) {
-        value = i == 0 && attached_value ? attached_value : *++*words;
+        const char *value = i == 0 && attached_value ? attached_value : *++*words;
         if (!value)
             return usage_error("--%s needs a value: %s", option->name, option->value);
         if (store_value(option, value) < 0)
             return usage_error("--%s: %s", option->name, error_text());
+        if (!option->texts)
+            warn_if_repeated(option, value);
     }
-    if (!option->texts)
-        warn_if_repeated(option, value);
+
     return 0;
 }
 

@@ -104,7 +104,8 @@ static void add_frame(struct meter_summary *summary, uint64_t word, const uint64
     const struct meter_record *record = summary->record;
     struct ratio_point point = {word, (uint64_t)time_ns};
     double value = word_value(record, word);
-    summary->known = is_ratio(record) ? ratio_point_of(record, words, time_ns, &point) : !isnan(value);
+    summary->known =
+        is_ratio(record) ? ratio_point_of(record, words, time_ns, &point) : !isnan(value);
     summary->gaps += !summary->known &&
                      (summary->last.numerator != summary->first.numerator || summary->count > 0);
 

@@ -1,7 +1,8 @@
-/* Aggregates frames over a window of time, in constant memory. This is how every reader downsamples.
+/* Aggregates frames over a window of time, in constant memory. This is how every reader
+ * downsamples.
  *
- * A counter gives its rise, and a ratio comes from the counters under it, both between the first and
- * last frames in which they are known. Any other gauge gives the mean of its known values. */
+ * A counter gives its rise, and a ratio comes from the counters under it, both between the first
+ * and last frames in which they are known. Any other gauge gives the mean of its known values. */
 #pragma once
 
 #include "board/cursor.h"

@@ -72,7 +72,8 @@ bool energy_choice_update(struct energy_choice *choice, int64_t now_ns, bool is_
     choice->first_update_ns = choice->first_update_ns ? choice->first_update_ns : now_ns;
     enum energy_kind kind = 0;
     for (; kind < ENERGY_BY_MODEL && !choice->has_moved[kind]; kind++) {
-        const struct prony_meter *meter = prony_board_find(choice->board, energy_meters[kind].energy);
+        const struct prony_meter *meter =
+            prony_board_find(choice->board, energy_meters[kind].energy);
         if ((choice->has_moved[kind] = has_moved(meter)))
             break;
         if (meter && kind >= choice->kind && !is_final &&
@@ -86,7 +87,8 @@ bool energy_choice_update(struct energy_choice *choice, int64_t now_ns, bool is_
     return true;
 }
 
-/* At the least, a busy CPU draws no more than an idle one. At the most, all of it was the program's.
+/* At the least, a busy CPU draws no more than an idle one. At the most, all of it was the
+ * program's.
  */
 struct estimate energy_share(double joules, double cpu_s, double busy_s, double capacity_s)
 {

@@ -1,7 +1,10 @@
 /* What a test program needs in order to see whether it is packed. */
 #pragma once
 
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
+
 #include <omp.h>
 #include <sched.h>
 #include <stdbool.h>

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+/* NOLINTNEXTLINE(readability-redundant-declaration): libgomp has no such function. */
 int kmp_get_blocktime(void) __attribute__((weak));
 
 static atomic_int streak; /* of packed steps; a trial has no more than a few in a row */

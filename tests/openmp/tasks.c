@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define PRAGMA(text) _Pragma(#text)
+#define OPTIONAL     __attribute__((unused)) static inline
 
 static long fib(int n, int cutoff)
 {
@@ -46,13 +47,13 @@ static void final_and_undeferred(void)
 static void firstprivate(void)
 {
     for (int n = 1; n < 400; n += 19) {
-        int values[n];
+        int values[n]; /* NOLINT(clang-diagnostic-vla) */
         _Alignas(128) char aligned = (char)n;
         for (int i = 0; i < n; i++)
             values[i] = n;
 #pragma omp task firstprivate(values, aligned) if (n % 2)
         {
-            EXPECT(values[n - 1] == n && aligned == (char)n && (uintptr_t)&aligned % 128 == 0);
+            EXPECT(values[n - 1] == n && aligned == (char)n && ((uintptr_t)&aligned & 127) == 0);
             values[0] = -1;
         }
         EXPECT(values[0] == n);
@@ -103,9 +104,9 @@ static void dependences(void)
     for (unsigned i = 1; i <= 2000; i++) {
         int from = rand_r(&seed) % CELLS, to = rand_r(&seed) % CELLS;
         unsigned expected = serial[to] = serial[to] * 3 + serial[from] + i;
-        omp_depend_t object;
+        omp_depend_t object __attribute__((unused));
 #pragma omp depobj(object) depend(inout : cells[to])
-        if (i % 3 == 0) {
+        if (i % 3 == 0) { /* NOLINT(bugprone-branch-clone): the pragmas differ. */
 #pragma omp task shared(cells) depend(in : cells[from]) depend(depobj : object)
             EXPECT((cells[to] = cells[to] * 3 + cells[from] + i) == expected);
         } else {
@@ -147,7 +148,7 @@ static void tasks_that_spin(void)
     atomic_int started = 0;
     for (int i = 0; i < 2; i++) {
 #pragma omp task shared(started)
-        for (started++; started < 2;)
+        for (started++; atomic_load(&started) < 2;)
             continue;
     }
     while (started == 0)
@@ -212,7 +213,7 @@ static void barriers(void)
     EXPECT(done == 500 + 2 * omp_get_max_threads());
 }
 
-static inline void task_reduction(void)
+OPTIONAL void task_reduction(void)
 {
     int sum = 0;
 #pragma omp taskloop reduction(+ : sum)
@@ -221,7 +222,7 @@ static inline void task_reduction(void)
     EXPECT(sum == 4950);
 }
 
-static inline void nest_lock(void)
+OPTIONAL void nest_lock(void)
 {
     omp_nest_lock_t lock;
     omp_init_nest_lock(&lock);
@@ -231,7 +232,7 @@ static inline void nest_lock(void)
     omp_unset_nest_lock(&lock);
 }
 
-static inline void cancellation(void)
+OPTIONAL void cancellation(void)
 {
 #pragma omp taskgroup
 #pragma omp task
@@ -240,7 +241,7 @@ static inline void cancellation(void)
     }
 }
 
-static inline void nesting(void)
+OPTIONAL void nesting(void)
 {
     omp_set_max_active_levels(2);
     for (int i = 0; i < 50; i++) {
@@ -252,7 +253,7 @@ static inline void nesting(void)
 }
 
 /* In a fixed-address program, a function whose address is taken is in the symbol hash table. */
-static inline void detach(void)
+OPTIONAL void detach(void)
 {
     static void (*volatile fulfill)(omp_event_handle_t);
     omp_event_handle_t event = 0;
@@ -265,7 +266,7 @@ static inline void detach(void)
 
 int main(int argc, char **argv)
 {
-    for (int round = argc > 1 ? atoi(argv[1]) : 1; round > 0; round--) {
+    for (int round = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 1; round > 0; round--) {
 #pragma omp parallel
 #pragma omp single
         {

@@ -90,8 +90,9 @@ void restore_stop_signals(void)
 bool record_stop_signal(int number)
 {
     /* A blocked signal is queued even if it is ignored. */
-    bool is_stop = (number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGHUP) &&
-                   handler_of(number) != SIG_IGN;
+    bool is_stop =
+        (number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGHUP) &&
+        handler_of(number) != SIG_IGN;
     if (is_stop)
         record(number);
     return is_stop;

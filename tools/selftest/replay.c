@@ -147,7 +147,8 @@ void check_replay(struct selftest *test)
     test->signal = test->signal ? test->signal : sweep.signal;
     if (status < 0)
         report_unchecked(test, "a replay", error_text());
-    else if (!test->signal)
+    else if (!test->signal && sweep.levels)
+
         report_results(test, sweep.levels, busy_cpus);
     sweep_free(&sweep);
     free(level.steps);
