@@ -98,9 +98,11 @@ static int read_text(FILE *file, const char *path, size_t max_mib, char **text, 
 {
     struct text_decoder decoder = {.name = path};
     char bytes[16 << 10];
+    size_t capacity = 0;
     for (size_t held = 0, got; (got = fread(bytes + held, 1, sizeof bytes - held, file)) > 0;) {
         held += got;
-        char *larger = realloc(*text, *size + TEXT_MAX_GROWTH * held + 1);
+        size_t needed = *size + TEXT_MAX_GROWTH * held + 1;
+        char *larger = needed > capacity ? realloc(*text, capacity = 2 * needed) : *text;
         if (!larger)
             return fail(-ENOMEM, "cannot read %s: out of memory", path);
         *text = larger;
