@@ -156,9 +156,10 @@ double attribution_threshold_ns(const struct attribution *attribution)
 double contended_fraction(const struct call_tree *calls, uint32_t node, double threshold_ns)
 {
     const struct call_node *canonical = &calls->nodes[calls->nodes[node].canonical];
-    return canonical->probed
-               ? fmax(1 - threshold_ns * (double)canonical->probed / canonical->latency_ns, 0)
-               : 0;
+    double fraction = canonical->probed
+                          ? 1 - threshold_ns * (double)canonical->probed / canonical->latency_ns
+                          : 0;
+    return fraction > 1e-9 ? fraction : 0; /* less is rounding error */
 }
 
 void attribution_free(struct attribution *attribution)
