@@ -1,5 +1,7 @@
 import fcntl
 import os
+import random
+
 import resource
 import shutil
 import signal
@@ -320,8 +322,9 @@ def test_the_last_row_has_no_power_over_a_sliver_of_time(public, start):
     daemon = RootDaemon(public, start)
     daemon.launch("-i", "200ms")
     time.sleep(0.5)
-    for attempt in range(30):  # until the end falls just after one of the daemon's frames
-        limit = "--duration", f"{0.7 + 0.04 * (attempt % 5)}s"
+        phases = random.Random(1)  # regular steps could stay in phase with the daemon
+    for _ in range(60):  # until the end falls just after one of the daemon's frames
+        limit = "--duration", f"{phases.uniform(0.7, 0.9):.3f}s"
         done = prony("log", "-i", "10ms", *limit, "cpu0.busy_s", *ENERGY, **daemon.user(GROUP))
         *_, before, last = (row for row in parse(done.stdout).rows if row[ENERGY[0]])
         gap_s = float(last["time_s"]) - float(before["time_s"])

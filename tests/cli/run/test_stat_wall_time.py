@@ -242,6 +242,7 @@ def test_peak_memory_is_of_the_tree_and_counts_shared_pages_once(inherited, own)
 
 @needs_root
 @pytest.mark.skipif(not host.nobody_can_count(host.PAGE_FAULTS), reason="needs perf_event")
+@pytest.mark.skipif(bool(SANITIZERS), reason="LeakSanitizer cannot run in a set-ID program")
 @pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@"; true', "sh"]], ids=["direct", "child"])
 def test_counts_that_stop_at_a_set_id_program_are_absent(public, wrapper):
     if (
