@@ -322,7 +322,7 @@ def test_the_last_row_has_no_power_over_a_sliver_of_time(public, start):
     daemon = RootDaemon(public, start)
     daemon.launch("-i", "200ms")
     time.sleep(0.5)
-        phases = random.Random(1)  # regular steps could stay in phase with the daemon
+    phases = random.Random(1)  # regular steps could stay in phase with the daemon
     for _ in range(60):  # until the end falls just after one of the daemon's frames
         limit = "--duration", f"{phases.uniform(0.7, 0.9):.3f}s"
         done = prony("log", "-i", "10ms", *limit, "cpu0.busy_s", *ENERGY, **daemon.user(GROUP))
