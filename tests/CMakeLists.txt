@@ -34,7 +34,6 @@ function(prony_test name)
     # LeakSanitizer guesses the extent of a loaded library's thread-locals, and can crash on it.
     set(leak_options LSAN_OPTIONS=intercept_tls_get_addr=0)
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT
-
         "PRONY_BUILD=${PROJECT_BINARY_DIR};PRONY_SANITIZE=${PRONY_SANITIZE};PYTHONDONTWRITEBYTECODE=1;${leak_options}")
 endfunction()
 

@@ -330,7 +330,7 @@ def test_the_last_row_has_no_power_over_a_sliver_of_time(public, start):
         gap_s = float(last["time_s"]) - float(before["time_s"])
         if gap_s > 0.15:
             assert float(last[ENERGY[1]]) == pytest.approx(WATTS, rel=0.5)
-        elif gap_s < 0.05:
+        elif gap_s < 0.09:  # under half the period
             assert last[ENERGY[1]] == ""
             return
     pytest.fail("no recording ended in a sliver")
