@@ -31,10 +31,10 @@ set_target_properties(simulator PROPERTIES C_VISIBILITY_PRESET hidden)
 
 function(prony_test name)
     add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    # LeakSanitizer guesses the extent of a loaded library's thread-locals, and can crash on it.
-    set(leak_options LSAN_OPTIONS=intercept_tls_get_addr=0)
+    # These sanitizers guess the extent of a loaded library's thread-locals, and can crash on it.
+    set(tls_options LSAN_OPTIONS=intercept_tls_get_addr=0 TSAN_OPTIONS=intercept_tls_get_addr=0)
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT
-        "PRONY_BUILD=${PROJECT_BINARY_DIR};PRONY_SANITIZE=${PRONY_SANITIZE};PYTHONDONTWRITEBYTECODE=1;${leak_options}")
+        "PRONY_BUILD=${PROJECT_BINARY_DIR};PRONY_SANITIZE=${PRONY_SANITIZE};PYTHONDONTWRITEBYTECODE=1;${tls_options}")
 endfunction()
 
 prony_sources(unit_files unit)
