@@ -76,7 +76,7 @@ void GOMP_task TASK_PARAMETERS
             REAL(runtime_of_caller(CALLER, ABI_GOMP), name)();                                     \
     }
 
-TASK_CALL(GOMP_taskwait, task_wait)
+TASK_CALL(GOMP_taskwait, task_wait_for_children)
 TASK_CALL(GOMP_taskgroup_start, task_group_begin)
 TASK_CALL(GOMP_taskgroup_end, task_group_end)
 
@@ -86,8 +86,8 @@ void GOMP_taskwait_depend(void **depend)
     struct task_thread *thread = task_thread_of_caller(CALLER);
     if (!thread)
         REAL(runtime_of_caller(CALLER, ABI_GOMP), GOMP_taskwait_depend)(depend);
-    else if (thread->frame->dependences)
-        task_wait(thread);
+    else
+        task_wait_for_dependences(thread, depend);
 }
 
 #define IN_FINAL(name)                                                                             \

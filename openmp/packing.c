@@ -11,6 +11,7 @@ struct packed_thread {
     struct packing *_Atomic packing;
     pid_t id; /* 0 until it is in the list */
     bool is_confined;
+    atomic_bool is_working;
     cpu_set_t own, confined;
 };
 
@@ -323,6 +324,11 @@ void packing_add_thread(struct packing *packing)
     }
     pthread_mutex_unlock(&lock);
     errno = error;
+}
+
+void packing_set_working(bool is_working)
+{
+    atomic_store_explicit(&this_thread.is_working, is_working, memory_order_relaxed);
 }
 
 struct packing *packing_of_host(const struct omp_runtime *runtime)

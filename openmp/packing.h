@@ -36,6 +36,9 @@ struct packing *packing_of_host(const struct omp_runtime *runtime);
 /* Each thread of the team calls this before it runs the program's code. */
 void packing_add_thread(struct packing *packing);
 
+/* Sets the calling thread's flag for packing_visit_threads(). */
+void packing_set_working(bool is_working);
+
 /* Packs the other threads of a team of `team` onto `limit` CPUs; 0 unpacks it. It may be refused,
  * or be undone at any time, so packing->limit has the true state. */
 void packing_set(struct packing *packing, const struct omp_runtime *runtime, unsigned limit,

@@ -109,6 +109,9 @@ static void bind_functions(struct omp_runtime *runtime, void *provider, bool is_
     BIND_QUERY(omp_get_num_procs);
     BIND_QUERY(omp_get_num_threads);
     BIND_QUERY(omp_get_thread_num);
+    BIND_QUERY(omp_get_schedule);
+    BIND_QUERY(omp_set_schedule);
+    BIND_QUERY(omp_set_num_threads);
     BIND_QUERY(kmp_get_blocktime);
     BIND_QUERY(kmp_set_blocktime);
     BIND_QUERY(__kmpc_global_thread_num);

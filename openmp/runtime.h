@@ -86,6 +86,9 @@ struct omp_runtime {
     int (*omp_get_num_procs)(void);
     int (*omp_get_num_threads)(void);
     int (*omp_get_thread_num)(void);
+    void (*omp_get_schedule)(int *kind, int *chunk);
+    void (*omp_set_schedule)(int kind, int chunk);
+    void (*omp_set_num_threads)(int threads);
     int (*kmp_get_blocktime)(void);
     void (*kmp_set_blocktime)(int milliseconds);
     int (*__kmpc_global_thread_num)(const void *location);

@@ -11,6 +11,7 @@
 static const struct {
     const char *prefix;
     enum task_scheduler scheduler;
+    bool sets_icv;
 } imports[] = {
     {"GOMP_task_reduction", FALLBACK_REDUCTION},
     {"GOMP_taskgroup_reduction", FALLBACK_REDUCTION},
@@ -21,6 +22,10 @@ static const struct {
     {"GOMP_task", TASKS_ON_QUEUES},
     {"GOMP_cancel", FALLBACK_CANCELLATION},
     {"GOMP_target", FALLBACK_TARGET},
+    {"omp_set_default_device", FALLBACK_TARGET},
+    {"omp_set_num_threads", .sets_icv = true},
+    {"omp_set_dynamic", .sets_icv = true},
+    {"omp_set_schedule", .sets_icv = true},
     {"omp_set_max_active_levels", FALLBACK_NESTING},
     {"omp_set_nested", FALLBACK_NESTING},
     {"omp_fulfill_event", FALLBACK_DETACH},
@@ -28,12 +33,20 @@ static const struct {
     {"omp_test_nest_lock", FALLBACK_NEST_LOCK},
 };
 
+static _Thread_local struct import_scan {
+    uint64_t loads;
+    enum task_scheduler highest;
+    bool sets_icv;
+} last_scan;
+
 static void note_import(const char *name, void *context)
 {
-    enum task_scheduler *highest = context;
+    struct import_scan *scan = context;
     for (size_t i = 0; (*name == 'G' || *name == 'o') && i < LENGTH(imports); i++) {
         if (starts_with(name, imports[i].prefix)) {
-            *highest = imports[i].scheduler > *highest ? imports[i].scheduler : *highest;
+            if (imports[i].scheduler > scan->highest)
+                scan->highest = imports[i].scheduler;
+            scan->sets_icv |= imports[i].sets_icv;
             return;
         }
     }
@@ -41,13 +54,16 @@ static void note_import(const char *name, void *context)
 
 static enum task_scheduler scheduler_for_imports(void)
 {
-    static _Thread_local uint64_t scanned_loads;
-    static _Thread_local enum task_scheduler highest;
     uint64_t loads = objects_ever_loaded();
-    if (loads != scanned_loads)
-        for_each_import(note_import, &highest);
-    scanned_loads = loads;
-    return highest;
+    if (loads != last_scan.loads)
+        for_each_import(note_import, &last_scan);
+    last_scan.loads = loads;
+    return last_scan.highest;
+}
+
+bool may_change_task_icvs(void)
+{
+    return last_scan.sets_icv;
 }
 
 static bool has_membarrier(void)

@@ -7,3 +7,6 @@
 /* For a call of an outermost region with more than one thread. */
 enum task_scheduler choose_task_scheduler(const struct parallel_region *region,
                                           const struct omp_runtime *runtime);
+
+/* Whether the objects that this thread's last choice was based on can change a task's ICVs. */
+bool may_change_task_icvs(void);

@@ -1,10 +1,5 @@
 /* Runs a team's OpenMP tasks on the work-stealing scheduler of src/tasks, with the team's own
- * threads as its workers.
- *
- * That scheduler is fork-join: a task stays on its creator's stack until the creator joins it. An
- * OpenMP task may end before its children, so they stay on the stack for an enclosing wait to join.
- * A wait therefore covers all descendants, and is defined by a mark: the number of tasks that the
- * thread had spawned when the waiting task, or its task group, began. */
+ * threads as its workers. task.h describes how. */
 #pragma once
 
 #include "packing.h"
@@ -26,9 +21,9 @@ struct task_request {
 
 /* A task that is running, or suspended in a wait. */
 struct task_frame {
-    uint64_t mark;
+    uint64_t mark; /* the number of tasks that the thread had spawned when it began */
     bool is_final;
-    struct task_group *groups;       /* innermost first */
+    struct task_group *group;        /* the innermost, which its new children join */
     struct dependences *dependences; /* among its children */
 };
 
@@ -38,14 +33,18 @@ struct task_thread {
     struct task_worker *worker;
     struct task_frame *frame;
     struct team_member *member;
-    size_t pending, max_pending; /* tasks on its stack */
 
-    /* Private to task_team.c. */
+    /* Private to the files that include task.h. */
+    size_t pending, max_pending; /* tasks on its stack */
+    bool swaps_icvs;
+    bool has_reclaimed; /* the result of the slow path of a pop */
+    unsigned last_victim;
     struct task_team *team;
-    struct omp_task *stolen;                   /* the innermost shared task that it is running */
-    struct omp_task *spare[TASK_SIZE_CLASSES]; /* free lists */
-    const struct wait_scope *scope;            /* of the join in progress */
+    const struct omp_task *taken; /* the innermost task from the deque that it is running */
+    struct prony_task *spare[TASK_SIZE_CLASSES]; /* free lists */
     struct task_frame implicit;
+
+    CACHE_ALIGNED atomic_bool has_finished_tasks; /* on its stack, which other threads ran */
 };
 
 /* The actual team may be smaller than `max_threads`. */
@@ -61,14 +60,15 @@ void task_team_leave(struct task_thread *thread);
 void task_run_undeferred(struct task_thread *thread, const struct task_request *request,
                          void **depend);
 
-/* Queues the task, or runs it at once if this thread already has many. */
+/* Queues the task, or runs it at once if many are queued already. */
 void task_spawn(struct task_thread *thread, const struct task_request *request, void **depend);
 
 /* The same, for the common task that is not final, and has no dependences and no copy function. */
 void task_spawn_plain(struct task_thread *thread, task_body *body, void *data, size_t size,
                       size_t alignment);
 
-void task_wait(struct task_thread *thread);
+void task_wait_for_children(struct task_thread *thread);
+void task_wait_for_dependences(struct task_thread *thread, void **depend);
 void task_group_begin(struct task_thread *thread);
 void task_group_end(struct task_thread *thread);
 

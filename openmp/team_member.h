@@ -25,6 +25,13 @@ void member_leave(struct team_member *member);
 
 void member_report_steps(struct team_member *member);
 
+/* A thread's instructions count as progress only while it is working, rather than waiting. */
+static inline void member_set_working(const struct team_member *member, bool is_working)
+{
+    if (member && member->call->packing)
+        packing_set_working(is_working);
+}
+
 /* A step is a loop chunk or a task. */
 static inline void member_count_step(struct team_member *member)
 {

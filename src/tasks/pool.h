@@ -64,6 +64,7 @@ struct prony_tasks {
     struct worker_group *groups;
     unsigned worker_count, group_count, threads_started;
     bool has_membarrier, pins;
+    bool takes_oldest; /* from the group's own deque, instead of the newest */
     atomic_bool stopping;
     struct machine machine;
     struct worker_limiter *limiter;

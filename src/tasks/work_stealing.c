@@ -109,23 +109,34 @@ void share_tasks(struct task_worker *self)
     share_and_unlock(self);
 }
 
-bool pop_task(struct task_worker *self, struct prony_task *task)
+static bool pop_or_abandon(struct task_worker *self, struct prony_task *task, bool abandons)
 {
     struct prony_worker *stack = &self->stack;
     pthread_mutex_lock(&self->group->lock);
-    bool parked = self->parked, ours = true;
-    if (parked) {
+    bool ours = true;
+    abandons |= self->parked;
+    if (abandons) {
         STORE_SEQ_CST(stack->attention, 1);
         share_oldest(self, SIZE_MAX);
     }
     __atomic_store_n(&stack->newest, task->older, __ATOMIC_RELEASE);
     if (stack->shared == task) {
         __atomic_store_n(&stack->shared, task->older, __ATOMIC_RELAXED);
-        if ((ours = !parked && LOAD_SEQ_CST(task->queue) == self->group))
+        if ((ours = !abandons && LOAD_SEQ_CST(task->queue) == self->group))
             take(self->pool, self->group, task);
     }
     share_and_unlock(self);
     return ours;
+}
+
+bool pop_task(struct task_worker *self, struct prony_task *task)
+{
+    return pop_or_abandon(self, task, false);
+}
+
+void abandon_task(struct task_worker *self, struct prony_task *task)
+{
+    pop_or_abandon(self, task, true);
 }
 
 bool is_queued(const struct prony_task *task)
@@ -203,7 +214,9 @@ struct prony_task *find_task(struct task_worker *self)
     if (group->length == 0)
         return self->pool->group_count > 1 && self->pool->queued > 0 ? steal(self) : NULL;
     pthread_mutex_lock(&group->lock);
-    struct prony_task *task = group->newest ? take(self->pool, group, group->newest) : NULL;
+    struct prony_task *task = self->pool->takes_oldest ? group->oldest : group->newest;
+    if (task)
+        take(self->pool, group, task);
     pthread_mutex_unlock(&group->lock);
     return task;
 }

@@ -9,11 +9,14 @@ void share_tasks(struct task_worker *self);
 /* Pops the newest task from the private stack. Returns false if another worker is to run it. */
 bool pop_task(struct task_worker *self, struct prony_task *task);
 
+/* Shares the whole private stack, and pops the newest task while leaving it to other workers. */
+void abandon_task(struct task_worker *self, struct prony_task *task);
+
 /* Removes a shared task from whichever deque holds it. Returns false if it has started. */
 bool reclaim_task(struct prony_tasks *pool, struct prony_task *task);
 bool is_queued(const struct prony_task *task);
 
-/* Returns the group's newest task or, if the group has none, the oldest of a stolen batch, or
+/* Returns a task from the group's deque or, if that is empty, the oldest of a stolen batch, or
  * NULL. */
 struct prony_task *find_task(struct task_worker *self);
 

@@ -156,6 +156,32 @@ static void tasks_that_spin(void)
 #pragma omp taskwait
 }
 
+/* The same addresses make a new graph in each round, whatever wait ended the last one. */
+static void reused_graph(void)
+{
+    int cells[4] = {0};
+    for (int round = 1; round <= 300; round++) {
+#pragma omp taskgroup
+        for (int i = 0; i < 4; i++) {
+#pragma omp task shared(cells) depend(inout : cells[i]) depend(in : cells[(i + 3) % 4])
+            {
+                EXPECT(cells[(i + 3) % 4] == round - (i == 0));
+#pragma omp task shared(cells) depend(out : cells[i])
+                cells[i] += 2;
+#pragma omp task shared(cells) depend(inout : cells[i])
+                EXPECT(--cells[i] == round);
+#pragma omp taskwait
+            }
+            if (round % 3 == 0) { /* NOLINT(bugprone-branch-clone): the pragmas differ. */
+#pragma omp taskwait
+            } else if (round % 3 == 1) {
+#pragma omp taskwait depend(in : cells[i / 2])
+            }
+        }
+        EXPECT(cells[3] == round);
+    }
+}
+
 #define DIVISION(type, start, test, step, ...)                                                     \
     do {                                                                                           \
         atomic_ulong sum = 0;                                                                      \
@@ -206,11 +232,19 @@ static void barriers(void)
         }
         EXPECT(done == 500);
 #pragma omp barrier
+#pragma omp taskgroup
+        {
+#pragma omp master
+            chain(100);
+#pragma omp barrier
+            EXPECT(done == 600);
+        }
+#pragma omp barrier
 #pragma omp task
 #pragma omp parallel
         chain(2);
     }
-    EXPECT(done == 500 + 2 * omp_get_max_threads());
+    EXPECT(done == 600 + 2 * omp_get_max_threads());
 }
 
 OPTIONAL void task_reduction(void)
@@ -276,6 +310,7 @@ int main(int argc, char **argv)
             group_waits_for_descendants();
             one_producer();
             dependences();
+            reused_graph();
             waiting_with_a_lock();
             tasks_that_spin();
             for (int n = 0; n < 120; n += 1 + n / 4)

@@ -166,6 +166,14 @@ def test_tasks_behave_as_on_libgomp(packed, built, threads, flags):
     assert report["stdout"] == run(*command, env={"OMP_NUM_THREADS": str(threads)}).stdout
 
 
+@pytest.mark.parametrize("threads", [2, 4])
+@pytest.mark.parametrize("flags", [[], ["--random", 7]])
+def test_tasks_inherit_icvs_and_waits_cover_only_their_tasks(packed, built, threads, flags):
+    program = built("gcc", "task_scopes.c")
+    run(program, env={"OMP_NUM_THREADS": str(threads)})
+    assert schedulers(packed(*flags, run=[program], threads=threads)) == {("prony", None)}
+
+
 @pytest.mark.parametrize(
     "feature", ["task_reduction", "nest_lock", "cancellation", "nesting", "detach"]
 )
