@@ -9,6 +9,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -39,7 +40,7 @@ struct counters {
     const struct event *events;
     size_t event_count;
     struct counter_target target;
-    bool ungrouped;
+    bool ungrouped, is_disabled;
     int64_t reopen_at_ns; /* 0 while the CPU is online */
     struct count *counts;
     double *pending;
@@ -86,7 +87,7 @@ static int open_descriptor(const struct counters *counters, const struct member 
         .read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
         .inherit = target->subject == COUNT_THREAD || target->subject == COUNT_COMMAND,
-        .disabled = target->subject == COUNT_COMMAND && !leader,
+        .disabled = (target->subject == COUNT_COMMAND || counters->is_disabled) && !leader,
         .enable_on_exec = target->subject == COUNT_COMMAND && !leader,
         .pinned = event->pinned && !leader && !counters->ungrouped,
         .exclude_user = event->kernel_only,
@@ -151,9 +152,10 @@ static int open_member(struct counters *counters, struct member *member)
     return 0;
 }
 
+/* Leaders go last, since the members of a disabled one would start to count without it. */
 static void close_members(struct counters *counters)
 {
-    for (size_t i = 0; i < counters->member_count; i++) {
+    for (size_t i = counters->member_count; i-- > 0;) {
         struct member *member = &counters->members[i];
         perf_page_unmap(member->page);
         file_close(&member->fd);
@@ -213,10 +215,12 @@ static void read_groups(struct counters *counters)
             read_group(&counters->members[i]);
 }
 
-static bool is_starved(const struct member *member, uint64_t patience_ns)
+/* A rotated event that missed its CPU's going offline can be enabled again, but never runs. */
+static bool is_starved(const struct counters *counters, const struct member *member)
 {
-    return member->group_size > 1 && member->now.running_ns == member->credited.running_ns &&
-           member->now.enabled_ns > member->credited.enabled_ns + patience_ns;
+    return (member->group_size > 1 || counters->target.is_rotated) &&
+           member->now.running_ns == member->credited.running_ns &&
+           member->now.enabled_ns > member->credited.enabled_ns + STARVED_NS;
 }
 
 static void list_members(struct counters *counters)
@@ -246,6 +250,7 @@ int counters_open(const struct event *events, size_t count, struct counter_targe
         .events = events,
         .event_count = count,
         .target = target,
+        .is_disabled = target.is_rotated,
         .counts = calloc(count, sizeof *counters->counts),
         .pending = calloc(count, sizeof *counters->pending),
         .members = calloc(parts, sizeof *counters->members),
@@ -273,6 +278,15 @@ void counters_close(struct counters *counters)
     free(counters->pending);
     free(counters->members);
     free(counters);
+}
+
+void counters_enable(struct counters *counters, bool enabled)
+{
+    counters->is_disabled = !enabled;
+    for (size_t i = 0; i < counters->member_count; i++)
+        if (counters->members[i].leader == &counters->members[i])
+            ioctl(counters->members[i].fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+                  0);
 }
 
 const struct count *counters_counts(const struct counters *counters)
@@ -312,6 +326,7 @@ static bool credit_term(struct counters *counters, struct member *first, size_t 
     counters->pending[first->event] += (double)gain.value * scale * first->part->weight;
 
     struct count *count = &counters->counts[first->event];
+    count->span_ns = gain.enabled_ns;
     if (total.running_ns < total.enabled_ns && !partial)
         count->share = fmin(count->share, (double)total.running_ns / (double)total.enabled_ns);
     for (struct member *member = first; member < first + size; member++)
@@ -354,7 +369,7 @@ static bool recover(struct counters *counters)
 {
     bool starved = false;
     for (size_t i = 0; i < counters->member_count; i++)
-        starved |= is_starved(&counters->members[i], STARVED_NS);
+        starved |= is_starved(counters, &counters->members[i]);
     if (!starved && (counters->target.subject != COUNT_CPU || !has_stopped(counters)))
         return false;
 

@@ -16,6 +16,7 @@ struct counter_target {
     enum counter_subject subject;
     int id;
     unsigned cpu;
+    bool is_rotated; /* it counts only while counters_enable() says so */
 };
 
 struct count {
@@ -23,7 +24,8 @@ struct count {
     bool user_only; /* the kernel's part was refused */
     bool known;     /* the last read succeeded, and the event was on the PMU for some of the time */
     uint64_t rise;  /* since the last read that was known; scaled up if it was multiplexed */
-    double share;   /* of all the time so far, how much it was on the PMU */
+    uint64_t span_ns; /* the time for which it was enabled, of that rise */
+    double share;     /* of all the time so far, how much it was on the PMU */
 };
 
 /* The status of an event that belongs to another CPU's PMU. */
@@ -36,6 +38,9 @@ struct counters;
 int counters_open(const struct event *events, size_t count, struct counter_target target,
                   struct counters **counters);
 void counters_close(struct counters *counters);
+
+/* For a rotated target, which starts disabled. */
+void counters_enable(struct counters *counters, bool enabled);
 
 /* A count for each event, in order. Only status and user_only are valid before the first read. */
 const struct count *counters_counts(const struct counters *counters);

@@ -7,7 +7,7 @@
 
 #include <perfmon/pfmlib_perf_event.h>
 
-int libpfm_event(const char *name, struct event_code *code)
+int libpfm_event(const char *name, struct event_code *code, struct event *event)
 {
     __typeof__(pfm_initialize) *initialize;
     __typeof__(pfm_get_os_event_encoding) *encode;
@@ -28,7 +28,11 @@ int libpfm_event(const char *name, struct event_code *code)
         result = encode(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request);
     if (result != PFM_SUCCESS)
         return fail(-ENOENT, "libpfm4 says: %s", explain(result));
+    if (attributes.exclude_user && attributes.exclude_kernel)
+        return fail(-EINVAL, "its modifiers leave out both user space and the kernel");
 
+    event->user_only = attributes.exclude_kernel;
+    event->kernel_only = attributes.exclude_user;
     *code = (struct event_code){attributes.type,
                                 {attributes.config, attributes.config1, attributes.config2}};
     return 0;
@@ -36,8 +40,9 @@ int libpfm_event(const char *name, struct event_code *code)
 
 #else
 
-int libpfm_event(const char *name, struct event_code *code)
+int libpfm_event(const char *name, struct event_code *code, struct event *event)
 {
+    (void)event;
     (void)name;
     (void)code;
     return fail(-ENOENT, "this Prony was built without libpfm4");

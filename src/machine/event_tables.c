@@ -86,6 +86,7 @@ int flops_event(struct event *event, const struct machine *machine)
         event->parts[event->part_count++] = (struct event_part){
             .code = {PERF_TYPE_RAW, {flop_terms[kind][i].config}},
             .weight = flop_terms[kind][i].weight,
+            .takes_two_counters = kind == FLOPS_ZEN || kind == FLOPS_ZEN_WIDE || kind == FLOPS_ZEN4,
         };
     return 0;
 }

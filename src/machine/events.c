@@ -135,6 +135,23 @@ static bool parse_raw(const char *text, struct event_code *code)
     return text[0] == 'r' && parse_u64(number, &code->config[0]);
 }
 
+/* libpfm4 gives a model's own event with the type of the PMU that has it. */
+static int parse_libpfm_name(struct event *event, const char *name)
+{
+    struct event_code code;
+    if (libpfm_event(name, &code, event) < 0)
+        return fail(-ENOENT, "the kernel does not list it, and %s", error_text());
+    for (size_t i = 0; i < hybrid_pmu_count(); i++) {
+        if (core_pmus[i].type == code.type) {
+            add_part(event, code, core_pmus[i].cpus);
+            event->one_core_type = true;
+            return 0;
+        }
+    }
+    add_core_parts(event, code);
+    return 0;
+}
+
 static int parse_without_modifier(struct event *event, char *text, const struct machine *machine)
 {
     struct event_code code;
@@ -152,23 +169,18 @@ static int parse_without_modifier(struct event *event, char *text, const struct 
         return parse_pmu_event(event, text);
 
     int status = parse_sysfs_name(event, text);
-    if (status < 0 || event->part_count > 0)
-        return status;
-    if (libpfm_event(text, &code) < 0)
-        return fail(-ENOENT, "the kernel does not list it, and %s", error_text());
-    add_part(event, code, "");
-    return 0;
+    return status < 0 || event->part_count > 0 ? status : parse_libpfm_name(event, text);
 }
 
-/* Takes :u or :k from the end, or the u or k after PMU/TERMS/. */
-static void strip_modifier(struct event *event, char *text)
+/* Takes :u or :k from the end, or the u or k after PMU/TERMS/. Gives that letter, or 0. */
+static char strip_modifier(char *text)
 {
-    event->user_only = ends_with(text, ":u") || ends_with(text, "/u");
-    event->kernel_only = ends_with(text, ":k") || ends_with(text, "/k");
-    if (event->user_only || event->kernel_only) {
-        char *mark = text + strlen(text) - 2;
-        mark[*mark == '/'] = '\0';
-    }
+    size_t length = strlen(text);
+    if (length < 2 || !strchr(":/", text[length - 2]) || !strchr("uk", text[length - 1]))
+        return 0;
+    char letter = text[length - 1], *mark = text + length - 2;
+    mark[*mark == '/'] = '\0';
+    return letter;
 }
 
 int event_parse(struct event *event, const char *text, const struct machine *machine)
@@ -178,18 +190,31 @@ int event_parse(struct event *event, const char *text, const struct machine *mac
     if (!*text || !text_copy(copy, sizeof copy, text))
         return fail(-EINVAL, "an event's name has 1 to %d characters", EVENT_TEXT_SIZE - 1);
 
-    strip_modifier(event, copy);
+    char modifier = strip_modifier(copy);
     int status = *copy ? parse_without_modifier(event, copy, machine) : fail(-EINVAL, "no name");
     if (status == 0 && !*event->name)
         status = fail(-EINVAL, "its name has no letter or digit");
     if (status < 0)
         return fail(status, "event '%s': %s", text, error_text());
 
-    if (event->user_only || event->kernel_only) {
+    event->user_only |= modifier == 'u';
+    event->kernel_only |= modifier == 'k';
+    if (event->user_only && event->kernel_only) { /* as in libpfm4's NAME:u:k */
+        event->user_only = event->kernel_only = false;
+        set_name(event, text, strlen(text));
+    } else if (modifier) {
         text_format(copy, sizeof copy, "%s_%s", event->user_only ? "user" : "kernel", event->name);
         set_name(event, copy, strlen(copy));
     }
     return 0;
+}
+
+struct event *event_list_find(const struct event_list *list, const char *name)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->events[i].name, name) == 0)
+            return &list->events[i];
+    return NULL;
 }
 
 static int add_event(struct event_list *list, const char *text, unsigned group,
@@ -199,12 +224,10 @@ static int add_event(struct event_list *list, const char *text, unsigned group,
     int status = event_parse(&event, text, machine);
     if (status < 0)
         return status;
-    for (size_t i = 0; i < list->count; i++) {
-        struct event *listed = &list->events[i];
-        if (strcmp(listed->name, event.name) == 0) {
-            listed->group = group ? group : listed->group;
-            return 0;
-        }
+    struct event *listed = event_list_find(list, event.name);
+    if (listed) {
+        listed->group = group ? group : listed->group;
+        return 0;
     }
     if (list->count == MAX_EVENTS)
         return fail(-E2BIG, "at most %d events can be counted", MAX_EVENTS);

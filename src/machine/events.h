@@ -9,6 +9,7 @@ enum { EVENT_MAX_PARTS = 5, EVENT_NAME_SIZE = 64, MAX_EVENTS = 64 };
 struct event_part {
     struct event_code code;
     double weight;
+    bool takes_two_counters;
     char cpus[CPU_LIST_SIZE]; /* where its PMU counts; empty for everywhere */
 };
 
@@ -40,6 +41,7 @@ int event_parse(struct event *event, const char *text, const struct machine *mac
 /* Adds events separated by commas, where braces make a group. A name already listed is not added
  * again, but it does join the group. */
 int event_list_add(struct event_list *list, const char *text, const struct machine *machine);
+struct event *event_list_find(const struct event_list *list, const char *name);
 void event_list_free(struct event_list *list);
 
 bool event_is_software(const struct event *event);
@@ -52,5 +54,6 @@ const char *generic_event(const char *name, struct event_code *code);
 /* Floating-point operations, as a weighted sum of this model's events. */
 int flops_event(struct event *event, const struct machine *machine);
 
-/* Asks libpfm4, loading it on first use. */
-int libpfm_event(const char *name, struct event_code *code);
+/* Asks libpfm4, loading it on first use. Modifiers in the name set the event's user_only or
+ * kernel_only. */
+int libpfm_event(const char *name, struct event_code *code, struct event *event);

@@ -6,13 +6,27 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static int open_event(const struct perf_event_attr *attributes, pid_t pid, int cpu, int group_fd,
+                      unsigned long flags)
+{
+    long fd =
+        syscall(SYS_perf_event_open, attributes, pid, cpu, group_fd, flags | PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? negative_errno() : (int)fd;
+}
+
 int perf_open(struct perf_event_attr *attributes, pid_t pid, int cpu, int group_fd,
               unsigned long flags)
 {
     attributes->size = sizeof *attributes;
-    long fd =
-        syscall(SYS_perf_event_open, attributes, pid, cpu, group_fd, flags | PERF_FLAG_FD_CLOEXEC);
-    return fd < 0 ? negative_errno() : (int)fd;
+    int fd = open_event(attributes, pid, cpu, group_fd, flags);
+    if (fd != -EOPNOTSUPP || attributes->exclude_guest)
+        return fd;
+
+    /* Apple's PMU cannot count in a guest, and refuses any event that does not say so. */
+    struct perf_event_attr host_only = *attributes;
+    host_only.exclude_guest = 1;
+    int retried = open_event(&host_only, pid, cpu, group_fd, flags);
+    return retried < 0 ? fd : retried;
 }
 
 static struct diagnosis diagnosis_of(const char *reason, const char *remedy)

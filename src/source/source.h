@@ -70,7 +70,8 @@ struct source_options {
     const char *cgroup;
     struct watts watts;        /* the user's own figures for the energy model, or zero */
     bool model_beside_sensors; /* model energy even where a sensor exists, in case it is dead */
-    bool probe_idle_cpus;      /* the user asked about these CPUs, busy or not */
+    bool is_brief; /* too short a look for events to take turns, so it may use the whole PMU */
+    bool probe_idle_cpus; /* the user asked about these CPUs, busy or not */
 };
 
 struct absence {

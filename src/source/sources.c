@@ -9,7 +9,6 @@
     X(cgroup_usage_source)                                                                         \
     X(process_source)                                                                              \
     X(perf_command_source)                                                                         \
-    X(perf_cpu_source)                                                                             \
     /* the clock */                                                                                \
     X(perf_aperf_source)                                                                           \
     X(msr_clock_source)                                                                            \
@@ -17,6 +16,8 @@
     X(perf_cycles_source)                                                                          \
     X(clock_probe_source)                                                                          \
     X(cpufreq_source)                                                                              \
+    /* the PMU's counters, of which the clock may have taken one */                                \
+    X(perf_cpu_source)                                                                             \
     /* energy */                                                                                   \
     X(perf_power_source)                                                                           \
     X(powercap_source)                                                                             \

@@ -34,3 +34,26 @@ void perf_absent(struct source_context *context, struct scope scope, const char 
     text_format(text, sizeof text, "%s; %s", diagnosis.reason, diagnosis.remedy);
     declare_absent(context, scope, quantity, text);
 }
+
+/* Of the default events, only this one is often truly 0. */
+static bool counts_flops(const struct event *flops)
+{
+    struct event scalar = *flops;
+    scalar.part_count = 1;
+    struct counters *trial;
+    if (counters_open(&scalar, 1, (struct counter_target){COUNT_THREAD}, &trial) < 0)
+        return false;
+    for (volatile double sum = 0; sum < 100;)
+        sum += 1;
+    bool counted = counters_read(trial)->rise > 0;
+    counters_close(trial);
+    return counted;
+}
+
+bool zero_is_credible(const struct event *event, const struct machine *machine)
+{
+    if (!identity_is_guest(&machine->identity) || event_is_software(event) ||
+        event->parts[0].code.type == PERF_TYPE_TRACEPOINT)
+        return true;
+    return strcmp(event->name, "flops") == 0 && counts_flops(event);
+}

@@ -17,3 +17,7 @@ int perf_unavailable(struct source_context *context, int status, bool machine_wi
 /* Says why one event's meter is missing. */
 void perf_absent(struct source_context *context, struct scope scope, const char *quantity,
                  int status, bool machine_wide);
+
+/* KVM accepts an event that its filter forbids, and leaves it at 0. So in a guest, a hardware event
+ * is unknown until it has counted something, unless a trial shows that it can. */
+bool zero_is_credible(const struct event *event, const struct machine *machine);

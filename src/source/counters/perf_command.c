@@ -14,7 +14,8 @@ enum { CYCLES, INSTRUCTIONS };
 
 struct total {
     struct slot *slot;
-    uint64_t held; /* counted, but not yet shown, since another part of it was unknown */
+    uint64_t held;   /* counted, but not yet shown, since another part of it was unknown */
+    bool is_trusted; /* it has counted something, or its 0 would be credible */
 };
 
 struct perf_command {
@@ -25,14 +26,6 @@ struct perf_command {
     struct total totals[MAX_EVENTS];
     struct slot *counted;
 };
-
-static size_t index_of(const struct event_list *list, const char *name)
-{
-    size_t i = 0;
-    while (i < list->count && strcmp(list->events[i].name, name) != 0)
-        i++;
-    return i;
-}
 
 static int choose_events(struct source_context *context, struct event_list *list)
 {
@@ -111,6 +104,7 @@ static void declare_event(struct source_context *context, struct perf_command *s
         return;
     }
     self->totals[index].slot = declare_counter(context, SCOPE(CMD, 0), name, 1);
+    self->totals[index].is_trusted = zero_is_credible(&self->list.events[index], context->machine);
     if (user_only)
         slot_note(self->totals[index].slot, "user space only");
 }
@@ -132,15 +126,15 @@ static int add_task_clock(struct source_context *context, struct perf_command *s
 static void declare_ratios(struct source_context *context, struct perf_command *self)
 {
     struct slot *cycles = self->totals[CYCLES].slot;
-    size_t task_clock = index_of(&self->list, "task_clock_ns");
+    const struct event *task_clock = event_list_find(&self->list, "task_clock_ns");
+    struct slot *time = task_clock ? self->totals[task_clock - self->list.events].slot : NULL;
     if (!cycles)
         return;
     slot_note(declare_ratio(context, SCOPE(CMD, 0), "instructions_per_cycle",
                             self->totals[INSTRUCTIONS].slot, cycles, 1),
               cycles->record.note);
-    if (!*cycles->record.note && task_clock < self->list.count && self->totals[task_clock].slot)
-        declare_ratio(context, SCOPE(CMD, 0), "clock_mhz", cycles, self->totals[task_clock].slot,
-                      1e3);
+    if (!*cycles->record.note && time)
+        declare_ratio(context, SCOPE(CMD, 0), "clock_mhz", cycles, time, 1e3);
     self->counted = declare_gauge(context, SCOPE(CMD, 0), "counted_pct");
 }
 
@@ -184,7 +178,8 @@ static void perf_command_sample(struct source_context *context, void *state)
             total->held += context->edge == EDGE_FIRST ? 0 : count->rise;
             least_share = fmin(least_share, count->known ? count->share : 1);
         }
-        if (known || context->edge == EDGE_FIRST) {
+        total->is_trusted |= total->held > 0;
+        if ((known && total->is_trusted) || context->edge == EDGE_FIRST) {
             slot_add(total->slot, total->held);
             total->held = 0;
         }
@@ -206,7 +201,8 @@ const struct source perf_command_source = {
     .name = "perf",
     .summary = "a command's cycles, instructions, misses and flops",
     .supplies = "cmd.*",
-    .silence = "not counted, since the event never had a turn on the PMU",
+    .silence =
+        "not counted, since the event never had a turn on the PMU, or a hypervisor filters it",
     .state_size = sizeof(struct perf_command),
     .open = perf_command_open,
     .sample = perf_command_sample,

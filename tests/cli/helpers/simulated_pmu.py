@@ -1,5 +1,7 @@
 """A PMU of a simulated machine: what sysfs says of it, and what its events count."""
 
+import re
+
 from formula import formula
 
 DEVICES = "sys/bus/event_source/devices"
@@ -34,7 +36,8 @@ class Pmu:
     taken: counters that someone else holds, so that a group may open and never run.
     cpumask: it is shared, and is to be opened on these CPUs. cpus: it is one kind of core's.
     task_share: how much of a task's time is spent on that kind of core.
-    excludes: it accepts exclude_kernel and the like; user space is then 75% of each count."""
+    excludes: it accepts exclude_kernel and the like; user space is then 75% of each count.
+    host_only: it refuses events that lack exclude_guest."""
 
     def __init__(
         self,
@@ -49,6 +52,7 @@ class Pmu:
         task_share=1,
         excludes=True,
         software=False,
+        host_only=False,
     ):
         self.machine, self.type, self.cpus = machine, type, cpus
         self.formats = formats or {"event": "config:0-63"}
@@ -60,10 +64,16 @@ class Pmu:
             files["cpus"] = cpu_list(cpus)
         self.put(files)
         traits = [counters, taken, int(bool(cpumask)), int(excludes), int(software), task_share]
+        traits.append(int(host_only))
         machine.file(f"simulator/pmus/{type}", " ".join(map(str, traits)))
         link = machine.root / DEVICES / name
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(f"../../../devices/{name}")
+
+    def peak_demand(self):
+        """With log=True, the most events that have been enabled on one CPU at a time."""
+        log = (self.machine.root / "simulator/log").read_text()
+        return max(map(int, re.findall(rf" (\d+) demand/{self.type}\n", log)), default=0)
 
     def put(self, files):
         self.machine.put({f"{self.directory}/{path}": value for path, value in files.items()})

@@ -8,13 +8,18 @@ import shutil
 
 import host
 import pytest
-from formula import READS, TIME, sequence
+from formula import READS, TIME, integral, sequence
 from simulator import Machine, amd, arm, intel
 from support import PRONY, prony, prony_json, run, stat_json, values, wait_for
 
 RATES = {"cycles": 3e9, "instructions": 6e9, "cache-misses": 4e6, "branch-misses": 2e6}
 COUNTS = {f"cmd.{name.replace('-', '_')}": rate for name, rate in RATES.items()}
 UNKNOWN_MODEL = intel(0xFE)
+
+needs_libpfm = pytest.mark.skipif(
+    os.uname().machine != "x86_64" or not ctypes.util.find_library("pfm"),
+    reason="needs libpfm4 with its x86 tables",
+)
 
 
 def with_pmu(tmp_path, processor=UNKNOWN_MODEL, shape=None, **properties):
@@ -194,16 +199,58 @@ def test_events_by_sysfs_terms_raw_code_and_modifier(tmp_path):
     assert "no such hardware counter" in report["unavailable"]["cmd.r99"]
 
 
-@pytest.mark.skipif(
-    os.uname().machine != "x86_64" or not ctypes.util.find_library("pfm"),
-    reason="needs libpfm4 with its x86 tables",
-)
+@needs_libpfm
 def test_events_by_libpfm4(tmp_path):
     machine, pmu = with_pmu(tmp_path)
     pmu.event(None, 0x20D1, TIME * 777)
     env = {**machine.live(), "LIBPFM_FORCE_PMU": "skx"}
     report = stat_json("-e", "MEM_LOAD_RETIRED:L3_MISS", "--", "true", env=env)
     assert_meters(report, {"cmd.mem_load_retired_l3_miss": 777})
+
+
+@needs_libpfm
+def test_a_libpfm4_event_of_one_kind_of_core_is_not_scaled(tmp_path):
+    machine = hybrid(tmp_path, *KINDS[0])
+    machine.pmus["cpu_core"].event(None, 0x20D1, TIME * 1e6)
+    env = {**machine.live(), "LIBPFM_FORCE_PMU": "skx"}
+    report = stat_json("-e", "MEM_LOAD_RETIRED:L3_MISS,cpu_core/config=0x20d1/", "true", env=env)
+    names = "cmd.mem_load_retired_l3_miss", "cmd.cpu_core_config_0x20d1"
+    assert_meters(report, dict.fromkeys(names, 250000))
+
+
+@needs_libpfm
+@pytest.mark.parametrize(
+    "modifiers, name, share",
+    [(":k=1:u=0", "_k_1_u_0", 0.25), (":u=1:k=0", "_u_1_k_0", 0.75), (":u:k", "_u_k", 1)],
+)
+def test_libpfm4_modifiers_are_honoured(tmp_path, modifiers, name, share):
+    machine, _ = with_pmu(tmp_path)
+    report = stat(machine, f"PERF_COUNT_HW_INSTRUCTIONS{modifiers}")
+    assert_meters(report, {f"cmd.perf_count_hw_instructions{name}": share * 6e9})
+
+
+def test_a_pmu_that_demands_exclude_guest(tmp_path):
+    machine, _ = with_pmu(tmp_path, host_only=True)
+    assert_meters(stat(machine), COUNTS)
+
+
+@pytest.mark.parametrize("flags, count", [("hypervisor", None), ("", 0)])
+def test_an_event_that_a_hypervisor_filters_is_absent(tmp_path, flags, count):
+    machine, pmu = with_pmu(tmp_path, amd(0x19, 1, flags=flags))
+    pmu.generic({"cache-misses": 0}).event(None, 0x0F03, 0)
+    report = stat(machine)
+    assert_meters(report, {**COUNTS, "cmd.cache_misses": count, "cmd.flops": count})
+    assert ("hypervisor filters" in report["unavailable"].get("cmd.flops", "")) == (count is None)
+    meters = get(machine, "system.cycles", "system.cache_misses")
+    assert meters["system.cycles"] > 0 and meters.get("system.cache_misses") == count
+
+
+def test_a_guests_command_can_have_no_flops(tmp_path):
+    """The simulated command runs from 0 to 1 s, and the trial later."""
+    machine, pmu = with_pmu(tmp_path, amd(0x19, 1, flags="hypervisor"))
+    pmu.event(None, 0x0F03, integral(0, (1, 1e9)))
+    wait_for(lambda: machine.now() > 1)
+    assert_meters(stat(machine), {"cmd.flops": 0})
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,14 @@ echo 1 > /proc/sys/kernel/perf_user_access
 regions_ direct "{REGIONS}"
 workload spin 1 &
 case_ cpus root "get --json cpu0.*"
+wait
+prony daemon --board /tmp/board 2>/dev/null &
+sleep 2
+export PRONY_BOARD=/tmp/board
+beside_() {{ echo "@$1"; $2 2>&1; echo "@end"; }}
+beside_ before "prony get --json cpu0.*"
+beside_ group "counted_group {20 * TURNS}"
+beside_ after "prony get --json cpu0.*"
 """
 
 
@@ -102,6 +110,8 @@ def guest(tmp_path_factory):
     flags = ["-O2", "-static", "-w", "-D_GNU_SOURCE", f"-I{ROOT}/src"]
     source = ROOT / "tests/programs/workload.c"
     run("aarch64-linux-gnu-gcc", *flags, source, "-o", root / "bin/workload")
+    source = ROOT / "tests/programs/counted_group.c"
+    run("aarch64-linux-gnu-gcc", *flags, source, "-o", root / "bin/counted_group")
     flags[1:2] = f"-I{ROOT}/include", f"-L{BUILD}/aarch64", f"-Wl,-rpath-link,{root}/lib"
     system = Path("/usr/aarch64-linux-gnu/lib")
     for name in ("ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6"):
@@ -160,6 +170,16 @@ def test_the_clock_comes_from_cycles(guest):
     assert re.search(r"real clock +(1,00\d|99\d) MHz +measured", guest["text"])
     clock = json.loads(guest["cpus"])["cpu0.clock_mhz"]
     assert clock["source"] == "perf-cycles" and clock["value"] == pytest.approx(1000, rel=0.05)
+
+
+def test_a_tasks_group_counts_all_the_time_beside_the_daemon(guest):
+    enabled_ns, running_ns, *counts = map(int, guest["group"].split())
+    assert running_ns == enabled_ns > 1e9 and len(counts) == 4 and min(counts) > 20 * TURNS
+
+    before, after = (json.loads(guest[case]) for case in ("before", "after"))
+    rise = {name: after[name]["value"] - before[name]["value"] for name in before.keys() & after}
+    assert rise["cpu0.instructions"] == pytest.approx(counts[0], rel=0.25)
+    assert rise["cpu0.cycles"] > counts[0] and after["cpu0.clock_mhz"]["source"] == "perf-cycles"
 
 
 def test_each_paranoid_level(guest):

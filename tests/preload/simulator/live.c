@@ -4,10 +4,12 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <linux/perf_event.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -93,6 +95,20 @@ INTERPOSED int sched_setaffinity(pid_t pid, size_t size, const cpu_set_t *set)
 INTERPOSED int sched_getcpu(void)
 {
     return tree_is_live() ? current_cpu : NEXT(sched_getcpu)();
+}
+
+INTERPOSED int ioctl(int fd, unsigned long request, ...)
+{
+    va_list arguments;
+    va_start(arguments, request);
+    void *argument = va_arg(arguments, void *);
+    va_end(arguments);
+
+    if (!is_fake_event(fd) ||
+        (request != PERF_EVENT_IOC_ENABLE && request != PERF_EVENT_IOC_DISABLE))
+        return NEXT(ioctl)(fd, request, argument);
+    fake_perf_enable(fd, request == PERF_EVENT_IOC_ENABLE);
+    return 0;
 }
 
 INTERPOSED long syscall(long number, ...)

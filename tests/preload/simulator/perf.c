@@ -42,14 +42,28 @@ bool is_fake_event(int fd)
 /* A command works for exactly one second, which shows when it ends. Anything else runs always. */
 static long double time_for(const struct fake_event *leader)
 {
-    if (!leader->attributes.enable_on_exec)
-        return leader->attributes.disabled ? 0 : tree_now();
+    if (!leader->attributes.enable_on_exec || leader->pid < 0)
+        return tree_now();
     siginfo_t child = {0};
     return waitid(P_PID, (id_t)leader->pid, &child, WEXITED | WNOHANG | WNOWAIT) < 0 ||
            child.si_pid != 0;
 }
 
 static void advance(struct fake_event *leader, unsigned reads);
+
+/* Logs how many counters the events on one CPU want at present. */
+static void log_demand(const struct fake_event *event)
+{
+    if (event->cpu < 0 || !event->pmu.counters)
+        return;
+    uint64_t count = 0;
+    for (const struct fake_event *other = all_events; other; other = other->next)
+        count += other->pmu.type == event->pmu.type && other->cpu == event->cpu &&
+                 !other->leader->is_off;
+    char what[32];
+    snprintf(what, sizeof what, "demand/%u", event->pmu.type);
+    tree_log(tree_now(), what, count);
+}
 
 static int register_event(struct fake_event *event, struct fake_event *leader)
 {
@@ -66,6 +80,7 @@ static int register_event(struct fake_event *event, struct fake_event *leader)
         leader->sibling = event;
     event->next = all_events;
     events[fd] = all_events = event;
+    log_demand(event);
     return fd;
 }
 
@@ -79,6 +94,7 @@ int fake_perf_open(const struct perf_event_attr *attributes, pid_t pid, int cpu,
     event->attributes = *attributes;
     event->pid = flags & PERF_FLAG_PID_CGROUP ? -1 : pid;
     event->cpu = cpu;
+    event->is_off = attributes->disabled && (!attributes->enable_on_exec || pid < 0);
 
     enter();
     int status = admit_event(event, leader);
@@ -125,7 +141,8 @@ static long double turn_of(const struct fake_event *leader)
     if (leader->attributes.pinned)
         return size <= room;
     for (const struct fake_event *other = all_events; other; other = other->next) {
-        if (other->pmu.type != pmu->type || other->pid != leader->pid || other->cpu != leader->cpu)
+        if (other->pmu.type != pmu->type || other->pid != leader->pid ||
+            other->cpu != leader->cpu || other->leader->is_off)
             continue;
         if (other->leader->attributes.pinned)
             room -= turn_of(other->leader) > 0;
@@ -149,6 +166,8 @@ static long double count_at(const struct fake_event *event, long double time)
 static void advance(struct fake_event *leader, unsigned reads)
 {
     long double now = time_for(leader), turn = turn_of(leader);
+    if (leader->is_off)
+        turn = 0;
     if (leader->pid >= 0)
         turn *= leader->pmu.task_share;
     for (struct fake_event *event = leader; event; event = event->sibling) {
@@ -156,7 +175,7 @@ static void advance(struct fake_event *leader, unsigned reads)
         event->reads += reads;
         event->value += turn * (count_at(event, now) - before);
         event->running += turn * (now - event->since);
-        event->enabled += now - event->since;
+        event->enabled += leader->is_off ? 0 : now - event->since;
         event->since = now;
     }
     char what[32];
@@ -171,11 +190,26 @@ static uint64_t whole(long double number)
 }
 
 /* A CPU that goes offline stops its events for good, and breaks up their groups. */
+static bool has_stopped(const struct fake_event *event)
+{
+    return event->pid < 0 && !event->pmu.shared && cpu_version(event->cpu) != event->cpu_version;
+}
+
+void fake_perf_enable(int fd, bool enabled)
+{
+    enter();
+    struct fake_event *event = events[fd];
+    if (!has_stopped(event))
+        advance(event->leader, 0);
+    event->is_off = !enabled;
+    log_demand(event);
+    leave();
+}
+
 static size_t report(struct fake_event *event, uint64_t *words)
 {
     uint64_t format = event->attributes.read_format, *word = words + 1;
-    bool stopped =
-        event->pid < 0 && !event->pmu.shared && cpu_version(event->cpu) != event->cpu_version;
+    bool stopped = has_stopped(event);
     if (!stopped)
         advance(event->leader, 1);
     if (format & PERF_FORMAT_GROUP)

@@ -13,6 +13,7 @@ struct fake_pmu {
     bool shared;       /* by several CPUs, so it counts no task and outlives any one CPU */
     bool excludes;     /* it can tell user space from the kernel */
     bool software;     /* its events may join any group */
+    bool host_only;    /* it refuses an event without exclude_guest, as Apple's does */
     double task_share; /* of a task's time that is spent on its kind of core */
 };
 
@@ -26,6 +27,7 @@ struct fake_event {
     struct fake_event *leader, *sibling;
     struct fake_event *next; /* of all that are open */
 
+    bool is_off;       /* a leader that has been disabled, or has yet to be enabled */
     long double since; /* when it was last brought up to date */
     long double value, enabled, running;
     unsigned reads;

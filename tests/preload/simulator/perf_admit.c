@@ -61,6 +61,7 @@ static int find_pmu(struct fake_event *event, uint32_t type)
     pmu->excludes = strtol(rest, &rest, 10);
     pmu->software = strtol(rest, &rest, 10);
     pmu->task_share = strtod(rest, &rest);
+    pmu->host_only = strtol(rest, &rest, 10);
     free(text);
     return 0;
 }
@@ -100,6 +101,8 @@ static int check_pmu(const struct fake_event *event)
                     attributes->exclude_host || attributes->exclude_guest;
     if ((excludes && !event->pmu.excludes) || (event->pmu.shared && event->pid >= 0))
         return -EINVAL;
+    if (event->pmu.host_only && !attributes->exclude_guest)
+        return -EOPNOTSUPP;
     struct evaluation evaluation = {.time = tree_now()};
     int status = evaluate(event->formula, &evaluation);
     free(evaluation.text);

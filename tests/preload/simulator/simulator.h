@@ -75,4 +75,5 @@ int fake_perf_open(const struct perf_event_attr *attributes, pid_t pid, int cpu,
                    unsigned long flags);
 bool is_fake_event(int fd);
 ssize_t fake_perf_read(int fd, void *buffer, size_t size);
+void fake_perf_enable(int fd, bool enabled);
 void fake_perf_close(int fd);
