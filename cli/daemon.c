@@ -50,9 +50,9 @@ static int run_daemon(char **operands)
     struct connection own = {.board = sampler_board(daemon.sampler), .sampler = daemon.sampler};
     warn_of_unmatched_globs(&own, request.sources.globs);
     print_startup_notice(&daemon);
-    daemon_serve(&daemon);
+    int exit_code = daemon_serve(&daemon) < 0 ? failure() : EXIT_SUCCESS;
     daemon_stop(&daemon);
-    return EXIT_SUCCESS;
+    return exit_code;
 }
 
 const struct command daemon_command = {

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "get/snapshot.h"
 #include "live/connect.h"
+#include "machine/cgroup.h"
 #include "output/table.h"
 #include "sampling_options.h"
 
@@ -29,12 +30,28 @@ static bool has_match(const struct figures *figures, const char *glob)
     return false;
 }
 
+/* A daemon cannot publish the throttling of its readers' cgroups. */
+static void add_own_quota(const char *const *globs, int64_t span_ns, struct figures *figures)
+{
+    static const char *const quota_meters[] = {"cgroup.*", NULL};
+    struct cgroup group;
+    if (!matches_globs(globs, "cgroup.throttled_s") || has_match(figures, *quota_meters) ||
+        cgroup_of_process(0, "cpu", &group) < 0 || cgroup_find_quota(&group) == 0)
+        return;
+
+    struct connection own;
+    struct connection_options request = {OWN_SAMPLER, .sources.globs = quota_meters};
+    if (connection_open(&own, &request) == 0 && connection_start(&own) == 0)
+        take_snapshot(&own, globs, span_ns, figures);
+    connection_close(&own);
+}
+
 static int run_get(char **operands)
 {
     const char *const *globs = (const char *const *)operands;
     struct connection_options request = {
         .interval_ns = given.interval_ns,
-        .sources = {.globs = globs, .probe_idle_cpus = true},
+        .sources = {.globs = globs, .is_brief = true, .probe_idle_cpus = true},
     };
     if (read_sampling_options(&given.sampling, &request.sources))
         return EXIT_USAGE;
@@ -45,8 +62,10 @@ static int run_get(char **operands)
     struct figures figures = {0};
     if (connect_and_report(&connection, &request) < 0)
         return failure();
-    take_snapshot(&connection, globs, given.interval_ns ? given.interval_ns : DEFAULT_SPAN,
-                  &figures);
+    int64_t span_ns = given.interval_ns ? given.interval_ns : DEFAULT_SPAN;
+    take_snapshot(&connection, globs, span_ns, &figures);
+    if (!connection.sampler)
+        add_own_quota(globs, span_ns, &figures);
     if (given.json)
         json_print(stdout, figures_to_json(&figures));
     else

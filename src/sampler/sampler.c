@@ -72,6 +72,13 @@ static void open_source(struct sampler *sampler, const struct machine *machine,
     }
 }
 
+/* A daemon that read a board could republish its predecessor's values as new, and its own cgroup
+ * is of no interest to its readers. */
+static bool suits_a_daemon(const struct source *source)
+{
+    return source != &daemon_source && strcmp(source->name, "cgroup-quota") != 0;
+}
+
 static int open_sources(struct sampler *sampler, const struct machine *machine)
 {
     const struct sampler_options *options = &sampler->options;
@@ -91,9 +98,8 @@ static int open_sources(struct sampler *sampler, const struct machine *machine)
 
     if (options->first_source)
         open_source(sampler, machine, options->first_source);
-    /* A daemon that read a board could republish its predecessor's values as new. */
     for (size_t i = 0; i < count; i++)
-        if (!options->is_daemon || choice[i] != &daemon_source)
+        if (!options->is_daemon || suits_a_daemon(choice[i]))
             open_source(sampler, machine, choice[i]);
     for (size_t i = 0; i < reserved; i++)
         file_close(&reserve[i]);

@@ -64,12 +64,19 @@ static uint64_t capability_for_perf(uint64_t permitted, const struct machine *ma
 int drop_privileges(const struct sampler *sampler, const struct machine *machine)
 {
     uint64_t permitted = permitted_capabilities(), kept = 0;
+    /* A guest gets no RAPL or uncore counters, however many modules are loaded. */
+    bool is_metal = !identity_is_guest(&machine->identity);
+    bool awaits_rapl = is_metal && identity_is_x86(&machine->identity) &&
+                       !catalog_find(sampler_catalog(sampler), "package0.energy_j");
+
     /* These sensors' files are for root alone. */
-    if (geteuid() != 0 && (uses_source(sampler, "msr") || uses_source(sampler, "power")))
+    if (geteuid() != 0 &&
+        (awaits_rapl || uses_source(sampler, "msr") || uses_source(sampler, "power")))
         kept |= CAPABILITY(CAP_DAC_READ_SEARCH);
     if (uses_source(sampler, "msr"))
         kept |= CAPABILITY(CAP_SYS_RAWIO);
-    if (uses_source(sampler, "perf") || uses_source(sampler, "uncore"))
+    if ((is_metal && sysroot_is_live()) || uses_source(sampler, "perf") ||
+        uses_source(sampler, "uncore"))
         kept |= capability_for_perf(permitted, machine);
 
     /* Or root would get everything back by running a program. */

@@ -112,7 +112,8 @@ static int follow_writers(struct latest_values *latest)
         return attach(latest);
     }
     list_meters(latest);
-    return is_new ? connection_open_machine(connection) : 0;
+    /* A daemon replaces its section without a visible pause when a CPU first comes online. */
+    return daemon_lives ? connection_open_machine(connection) : 0;
 }
 
 static double value_of(struct latest_value *meter)

@@ -13,6 +13,7 @@ import pytest
 from formula import TIME, integral
 from recordings import WATTS, ZONE, column, parse, powered_machine, start_daemon, stop
 from root_daemon import GROUP, RootDaemon
+from simulator import Machine, intel
 from support import (
     PRONY,
     ROOT,
@@ -100,6 +101,61 @@ def test_a_cpu_that_comes_back_online_is_measured_again(start, tmp_path):
     for online, expected in [(True, "01"), (False, "0"), (True, "01")]:
         machine.set_online(1, online)
         wait_for(lambda: clocks() == {f"cpu{id}.clock_mhz" for id in expected})
+
+
+def published():
+    """The daemon's meters: given no glob, get does not sample for itself while a daemon runs."""
+    return prony_json("get")
+
+
+def test_late_sensors_and_cpus_are_picked_up(start, tmp_path):
+    machine = Machine(tmp_path / "m", intel(0xFE), cores=3)
+    machine.set_online(2, False)
+    daemon = start_daemon(start, "--public", env=machine.live())
+    assert not published().keys() & {"system.energy_j", "package0.temp_c", "cpu2.online_s"}
+
+    machine.set_online(2, True)
+    machine.shared_pmu("power").event("energy-pkg", "event=2", TIME * 5e7, scale=1e-6)
+    controller = machine.shared_pmu("uncore_imc_0")
+    controller.event("cas_count_read", "event=4", TIME * 1e6, scale=64 / 2**20, unit="MiB")
+    chip = {"name": "coretemp", "temp1_label": "Package id 0", "temp1_input": 51000}
+    machine.put({f"sys/class/hwmon/hwmon0/{name}": text for name, text in chip.items()})
+    late = {"system.energy_j", "package0.temp_c", "cpu2.online_s", "system.mem_read_bytes"}
+    wait_for(lambda: published().keys() >= late)
+    assert "a CPU or a sensor has appeared" in stop(daemon)
+
+
+@pytest.mark.heavy
+def test_a_device_of_no_use_interrupts_nothing(start, tmp_path):
+    machine = Machine(tmp_path / "m")
+    daemon = start_daemon(start, env=machine.sysroot())
+    machine.file("sys/class/hwmon/hwmon7/name", "hidpp_battery_0")
+    machine.set_online(1, False)
+    wait_for(lambda: values(published()).get("cpu0.online_s", 0) > 2.5)
+    assert stop(daemon) == ""
+
+
+@needs_root
+def test_a_board_that_is_removed_is_published_again(service):
+    daemon = service.launch("--public")
+    shutil.rmtree(service.board)
+    wait_for((service.board / "public.board").exists)
+    section = (service.board / "daemon.board").stat()
+    assert (section.st_gid, section.st_mode & 0o777) == (GROUP, 0o640)
+    wait_for(lambda: "system.energy_j" in prony_json("get", **service.user(GROUP)))
+    assert "removed from the board" in stop(daemon)
+
+
+def test_the_quota_is_the_readers_own(start, tmp_path):
+    machine = Machine(tmp_path / "m")
+    machine.put({"sys/fs/cgroup/cgroup.controllers": "cpu", "proc/self/cgroup": "0::/daemon"})
+    for group, quota in ("daemon", 200000), ("reader", 50000):
+        machine.file(f"sys/fs/cgroup/{group}/cpu.max", f"{quota} 100000")
+        machine.file(f"sys/fs/cgroup/{group}/cpu.stat", "nr_periods 9\nnr_throttled 1")
+    start_daemon(start, env=machine.sysroot())
+    machine.file("proc/self/cgroup", "0::/reader")
+    for globs in [], ["cgroup.*"], ["*"]:
+        assert values(prony_json("get", *globs, env=machine.sysroot()))["cgroup.quota_cpus"] == 0.5
 
 
 def capabilities(pid):
