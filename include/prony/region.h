@@ -1,5 +1,5 @@
 /*
- * Regions measure the time, energy, clock frequency, temperature and memory contention of named
+ * Regions measure the time, CPU time, energy, clock frequency, temperature and memory contention of named
  * parts of a program.
  *
  *     prony_region_begin("solve");
@@ -43,6 +43,9 @@ int prony_region_setup(const struct prony_region_options *options);
  * paths, each up to 64 levels deep. A region that begins directly inside itself, as in recursion,
  * remains one region. Call prony_region_end() even if prony_region_begin() failed.
  *
+ * The outermost regions of other threads are nested in the region that the main thread has open
+ * around them, such as one around an OpenMP parallel construct.
+ *
  * Ending a region that was not begun fails with -EINVAL. Ending a region while inner regions are
  * still open also fails with -EINVAL, but ends all of them. When a thread exits, its regions end.
  * After fork(), the child's totals start at zero, and the regions that were open in the forking
@@ -50,6 +53,18 @@ int prony_region_setup(const struct prony_region_options *options);
  */
 int prony_region_begin(const char *name);
 int prony_region_end(const char *name);
+
+/*
+ * Begins a region without counting a call. A coroutine ends its regions before it is suspended, and
+ * resumes them when it continues.
+ */
+int prony_region_resume(const char *name);
+
+/*
+ * Sends this process's results to the `prony stat` or `prony log` that runs it, if there is one.
+ * exit() does that too, so call it only before _exit() or exec. Only a process's first call counts.
+ */
+void prony_regions_send(void);
 
 /*
  * A snapshot of the results of all threads. Regions that are still open are counted up to the time
@@ -73,10 +88,16 @@ const char *prony_regions_path(const struct prony_regions *regions, size_t index
  *
  *     calls, time_s
  *         The number of calls and the elapsed time, summed over all threads.
+ *     wall_s
+ *         The time during which at least one thread was in the region. Power is energy over this.
+ *     cpu_s
+ *         The CPU time of its threads, of threads that are in no region, and of child processes.
+ *     thread_min_s, thread_mean_s, thread_max_s, thread_imbalance_pct
+ *         The spread of time_s over the threads, if there were several.
  *     energy_j, power_w
  *         The machine's energy and power while the region was open, if a sensor measures them.
  *     wall_energy_estimate_j, wall_power_estimate_w
- *         The process's energy and power as estimated by a model, if there is no sensor.
+ *         The energy and power that a model estimates from cpu_s, if there is no sensor.
  *     clock_mhz, mem_contention_pct
  *         The mean clock frequency and memory contention.
  *     temp_c

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "region/accounting.h"
+#include "region/interval.h"
+#include "region/spans.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -9,15 +11,22 @@
 enum { STALE_PERIODS = 3, DELAYED_PERIODS = 3, MIN_UPDATES = 4 };
 #define STALE_GRACE (100 * MILLISECOND)
 
+static void attribute(struct energy_tracker *tracker, double total_j, bool is_estimate,
+                      int64_t time_ns)
+{
+    double joules = fmax(0, total_j - tracker->attributed_j);
+    tracker->attributed_j += joules;
+    tracker->attributed_until_ns = time_ns;
+    spans_attribute(accounting_attribute_energy(joules), is_estimate, time_ns);
+}
+
 /* Stopwatches keep no history, so a delayed reading is extrapolated at the last known power. The
  * next reading corrects the error. */
 static void attribute_until(struct energy_tracker *tracker, int64_t time_ns)
 {
-    double extrapolated_j =
-        tracker->joules + tracker->watts * seconds_of(time_ns - tracker->read_at_ns);
-    double joules = fmax(0, extrapolated_j - tracker->attributed_j);
-    tracker->attributed_j += joules;
-    accounting_attribute(ENERGY, joules, time_ns);
+    interval_close(time_ns, SEARCH_IF_IDLE);
+    attribute(tracker, tracker->joules + tracker->watts * seconds_of(time_ns - tracker->read_at_ns),
+              false, time_ns);
 }
 
 void energy_tracker_add(struct energy_tracker *tracker, double joules, int64_t time_ns,
@@ -32,16 +41,24 @@ void energy_tracker_add(struct energy_tracker *tracker, double joules, int64_t t
     tracker->read_at_ns = time_ns;
     if (is_first) {
         tracker->attributed_j = joules;
-        accounting_skip(ENERGY, time_ns);
+        tracker->attributed_until_ns = time_ns;
+        interval_close(time_ns, SEARCH_IF_IDLE);
+        accounting_skip(ENERGY);
     } else {
         attribute_until(tracker, tracker->is_delayed ? MAX(time_ns, now_ns) : time_ns);
     }
 }
 
+void energy_tracker_add_modelled(struct energy_tracker *tracker, double joules)
+{
+    tracker->read_at_ns = interval_last_end_ns();
+    attribute(tracker, joules, true, tracker->read_at_ns);
+}
+
 void energy_tracker_flush(struct energy_tracker *tracker, int64_t now_ns)
 {
     if (tracker->is_delayed && tracker->gap_ns > 0 &&
-        now_ns > accounting.attributed_until_ns[ENERGY] &&
+        now_ns > tracker->attributed_until_ns &&
         !energy_tracker_is_stale(tracker, now_ns))
         attribute_until(tracker, now_ns);
 }

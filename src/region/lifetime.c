@@ -3,6 +3,9 @@
 #include "base/sized_options.h"
 #include "machine/counters.h"
 #include "prony/region.h"
+#include "region/edges.h"
+#include "region/sink.h"
+#include "region/spans.h"
 
 #include <stdlib.h>
 
@@ -52,7 +55,7 @@ static void on_thread_exit(void *argument)
 {
     struct thread_state *thread = argument;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-    while (thread->innermost->depth > 0)
+    while (thread->innermost != &thread->root)
         thread_leave(thread);
     this_thread = NULL;
     lock_state();
@@ -84,6 +87,8 @@ static void after_fork_in_child(void)
 {
     for (struct thread_state *thread = accounting.threads; thread; thread = thread->next)
         close_counters(thread);
+    interval_reset();
+    spans_reset();
     accounting_reset(pthread_getspecific(state.thread_key));
     state.inherited_monitor = state.monitor ? state.monitor : state.inherited_monitor;
     state.monitor = NULL;
@@ -95,6 +100,7 @@ static void after_fork_in_child(void)
 /* Not on first use: another thread could fork while that use holds the lock. */
 __attribute__((constructor)) static void install_hooks(void)
 {
+    interval_reset();
     state.hooked = pthread_key_create(&state.thread_key, on_thread_exit) == 0 &&
                    pthread_atfork(lock_all, regions_unlock, after_fork_in_child) == 0;
 }
@@ -156,6 +162,10 @@ static int open_monitor(struct prony_region_options options)
     }
     state.interval_ns = interval_ns;
     state.monitor = monitor;
+    sink_send_start();
+    pthread_mutex_lock(&accounting.lock);
+    spans_open();
+    pthread_mutex_unlock(&accounting.lock);
     return 0;
 }
 
@@ -181,9 +191,12 @@ static int attach_thread(struct prony_region_options options)
     if (status < 0)
         return status;
 
+    struct thread_label label = {0};
+    if (is_in_openmp_team() && omp_get_thread_num() > 0)
+        label = (struct thread_label){(uint32_t)omp_get_thread_num(), .is_openmp = true};
     pthread_mutex_lock(&accounting.lock);
     struct thread_state *thread = pthread_getspecific(state.thread_key);
-    thread = thread ? thread : accounting_attach_thread();
+    thread = thread ? thread : accounting_attach_thread(label);
     pthread_mutex_unlock(&accounting.lock);
     if (!thread || pthread_setspecific(state.thread_key, thread) != 0)
         return fail_no_memory();
@@ -233,5 +246,9 @@ struct region_context regions_lock(void)
     if (state.monitor)
         monitor_flush(state.monitor);
     pthread_mutex_lock(&accounting.lock);
+    if (state.monitor && state.monitor->running)
+        monitor_catch_up(state.monitor);
+    else
+        interval_close(monotonic_ns(), SEARCH_ALWAYS);
     return (struct region_context){state.monitor, &state.events, state.counted};
 }

@@ -1,14 +1,14 @@
 /* The public calls that mark where a region begins and ends. */
 #include "prony/region.h"
+#include "region/edges.h"
 #include "region/lifetime.h"
-#include "region/results.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 __attribute__((constructor)) static void report_at_exit(void)
 {
-    atexit(results_send_to_stat);
+    atexit(prony_regions_send);
 }
 
 static int misuse(int code)
@@ -17,29 +17,23 @@ static int misuse(int code)
     return code;
 }
 
-/* FNV-1a, seeded with the parent's hash so that it covers the whole path. */
-static uint32_t hash_path(const struct thread_region *parent, const char *name)
-{
-    uint32_t hash = parent->hash ^ 2166136261u;
-    for (; *name; name++)
-        hash = (hash ^ (unsigned char)*name) * 16777619u;
-    return hash;
-}
-
 static int find_node(struct thread_state *thread, const char *name, struct thread_region **result)
 {
-    uint32_t hash = hash_path(thread->innermost, name);
-    struct thread_region **bucket = &thread->buckets[(hash ^ hash >> 16) % BUCKETS];
+    struct thread_region *outer = thread->innermost;
+    bool joins_team = outer == &thread->root && !thread->is_main;
+    struct region_stats *parent = joins_team ? team_parent_of(name) : outer->region;
+    uint32_t hash = hash_path(parent, name);
+    struct thread_region **bucket = &thread->buckets[hash % BUCKETS];
     for (struct thread_region *node = *bucket; (*result = node); node = node->next_in_bucket)
-        if (node->hash == hash && node->parent == thread->innermost && !strcmp(node->name, name))
+        if (node->hash == hash && node->parent == outer && node->region->parent == parent &&
+            strcmp(node->region->name, name) == 0)
             return 0;
 
     pthread_mutex_lock(&accounting.lock);
-    int status = accounting_add_region(thread, name, result);
+    int status = accounting_add_region(thread, parent, name, result);
     pthread_mutex_unlock(&accounting.lock);
     if (status < 0)
         return status;
-    (*result)->hash = hash;
     (*result)->next_in_bucket = *bucket;
     *bucket = *result;
     return 0;
@@ -47,10 +41,10 @@ static int find_node(struct thread_state *thread, const char *name, struct threa
 
 static bool is_named(const struct thread_region *node, const char *name)
 {
-    return node->depth > 0 && strcmp(node->name, name) == 0;
+    return node->parent && strcmp(node->region->name, name) == 0;
 }
 
-int prony_region_begin(const char *name)
+static int begin(const char *name, uint64_t calls)
 {
     int status = this_thread ? 0 : lifetime_attach_thread();
     if (status < 0)
@@ -65,14 +59,24 @@ int prony_region_begin(const char *name)
     name = name ? name : "";
     if (is_named(node, name)) {
         node->reentries++;
-        owner_add(&node->calls, 1);
     } else if ((status = find_node(thread, name, &node)) == 0) {
         thread_enter(thread, node);
     } else {
         thread->failed_begins = 1;
         return misuse(status);
     }
+    owner_add(&node->calls, calls);
     return 0;
+}
+
+int prony_region_begin(const char *name)
+{
+    return begin(name, 1);
+}
+
+int prony_region_resume(const char *name)
+{
+    return begin(name, 0);
 }
 
 static void end_innermost(struct thread_state *thread)
@@ -95,7 +99,7 @@ static int end_out_of_order(struct thread_state *thread, const char *name)
     while (thread->innermost != named)
         thread_leave(thread);
     end_innermost(thread);
-    return misuse(fail(-EINVAL, "'%s' ended while '%s' was open within it", name, inner->name));
+    return misuse(fail(-EINVAL, "'%s' ended while '%s' was open within it", name, inner->region->name));
 }
 
 int prony_region_end(const char *name)

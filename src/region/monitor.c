@@ -1,5 +1,7 @@
 #include "region/monitor.h"
 
+#include "region/interval.h"
+#include "region/spans.h"
 #include "source/board/daemon.h"
 
 #include <stdlib.h>
@@ -11,20 +13,36 @@ static const char *const gauge_meters[] = {"system.clock_mhz", "system.temp_c",
 
 static const char *const energy_globs[] = {SENSOR_ENERGY_METERS, MODEL_ENERGY_METER, NULL};
 
+/* Even a model without idle power must let a region that sleeps have what a sensor measured. */
+#define MIN_IDLE_WEIGHT 0.1
+#define MAX_IDLE_WEIGHT 1000
+
+/* Frames are taken by the samplers' threads, and by those of the program that start or flush. */
+static _Thread_local bool is_program_thread;
+
 static void finish_flush(struct monitor *monitor)
 {
     if (!monitor->is_flushing)
         return;
     energy_tracker_flush(&monitor->energy, monitor->flushed_at_ns);
-    if (accounting.attributed_until_ns[ENERGY] > monitor->flushed_at_ns)
-        monitor->flushed_at_ns = accounting.attributed_until_ns[ENERGY];
+    advance_mark(&monitor->flushed_at_ns, monitor->energy.attributed_until_ns);
     monitor->energy_at_flush = accounting.whole_run.totals[ENERGY];
     monitor->is_flushing = false;
 }
 
-static double process_cpu_s(void)
+static bool is_modelled(const struct monitor *monitor)
 {
-    return seconds_of(clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+    return monitor->energy_choice.kind == ENERGY_BY_MODEL;
+}
+
+/* The model's energy follows CPU time alone. A sensor's also has that of the idle machine. */
+static double idle_weight(const struct monitor *monitor)
+{
+    struct watts watts = monitor->model.watts;
+    if (is_modelled(monitor))
+        return 0;
+    double idle_w = watts.idle * (double)monitor->machine.cpu_count;
+    return fmin(fmax(idle_w / (watts.full - watts.idle), MIN_IDLE_WEIGHT), MAX_IDLE_WEIGHT);
 }
 
 /* Beside a dead sensor the model has no meter, and the sensor's frames only mark the time. */
@@ -33,6 +51,7 @@ static void use_chosen_energy(struct monitor *monitor)
     const struct prony_meter *meter = monitor->energy_choice.meter;
     monitor->meters[ENERGY] = meter ? meter : monitor->meters[ENERGY];
     monitor->sequences[ENERGY] = 0;
+    accounting.idle_weight = idle_weight(monitor);
     monitor->energy.period_ns = monitor->meters[ENERGY] ? monitor->meters[ENERGY]->period_ns : 0;
     monitor->energy.is_delayed = meter && strcmp(meter->record.source, daemon_source.name) == 0;
 }
@@ -42,39 +61,53 @@ static void update_energy_choice(struct monitor *monitor, bool is_final)
 {
     if (!energy_choice_update(&monitor->energy_choice, monotonic_ns(), is_final))
         return;
-    int64_t start_ns = monitor->start_ns - monitor->elapsed_ns;
-    monitor->energy = (struct energy_tracker){.read_at_ns = start_ns};
-    accounting_restart_energy(start_ns);
+    monitor->energy = (struct energy_tracker){.read_at_ns = monitor->first_start_ns};
+    accounting_restart_energy();
     use_chosen_energy(monitor);
 }
 
-/* As in `stat`, a model charges the process for its own CPU time, and not for the whole machine. */
+/* As in `stat`, a model charges the program for its own CPU time, and not for the whole machine. */
+static void take_modelled_energy(struct monitor *monitor)
+{
+    double cpu_s = seconds_of(accounting.whole_run.usage.cpu_ns);
+    energy_tracker_add_modelled(&monitor->energy, modelled_energy(&monitor->model, cpu_s).value);
+}
+
 static void take_energy(struct monitor *monitor, struct prony_reading reading)
 {
-    if (monitor->energy_choice.kind == ENERGY_BY_MODEL)
-        reading.value =
-            modelled_energy(&monitor->model, process_cpu_s() - monitor->first_cpu_s).value;
-    energy_tracker_add(&monitor->energy, reading.value, reading.time_ns,
-                       monitor->is_flushing ? monitor->flushed_at_ns : monotonic_ns());
+    if (is_modelled(monitor)) {
+        interval_close(monotonic_ns(), SEARCH_IF_IDLE);
+        take_modelled_energy(monitor);
+    } else {
+        energy_tracker_add(&monitor->energy, reading.value, reading.time_ns,
+                           monitor->is_flushing ? monitor->flushed_at_ns : monotonic_ns());
+    }
     if (reading.time_ns >= monitor->flushed_at_ns)
         finish_flush(monitor);
 }
 
-/* While a meter has no value, time accumulates and is attributed with its next reading. */
+static void take_gauge(enum channel channel, struct prony_reading reading)
+{
+    interval_close(reading.time_ns, SEARCH_IF_IDLE);
+    accounting_attribute_gauge(channel, reading.value);
+}
+
+/* While a meter has no value, time accumulates and is attributed with its next reading. Gauges wait
+ * for a flush, whose energy is for the intervals up to the time of the request. */
 static void take_new_readings(struct monitor *monitor)
 {
     for (enum channel channel = 0; channel < CHANNELS; channel++) {
         struct prony_reading reading = {0};
-        bool is_modelled = channel == ENERGY && monitor->energy_choice.kind == ENERGY_BY_MODEL;
-        if (!monitor->meters[channel] ||
-            (prony_meter_read(monitor->meters[channel], &reading) < 0 && !is_modelled) ||
+        bool needs_value = channel != ENERGY || !is_modelled(monitor);
+        if (!monitor->meters[channel] || (channel != ENERGY && monitor->is_flushing) ||
+            (prony_meter_read(monitor->meters[channel], &reading) < 0 && needs_value) ||
             reading.sequence == monitor->sequences[channel])
             continue;
         monitor->sequences[channel] = reading.sequence;
         if (channel == ENERGY)
             take_energy(monitor, reading);
         else
-            accounting_attribute(channel, reading.value, reading.time_ns);
+            take_gauge(channel, reading);
     }
 }
 
@@ -82,6 +115,8 @@ static void after_frame(void *argument)
 {
     struct monitor *monitor = argument;
     pthread_mutex_lock(&accounting.lock);
+    if (!is_program_thread)
+        interval_exclude_this_thread();
     update_energy_choice(monitor, false);
     take_new_readings(monitor);
     pthread_mutex_unlock(&accounting.lock);
@@ -117,7 +152,6 @@ int monitor_open(int64_t interval_ns, struct monitor **result)
         return status;
     }
     monitor->model = energy_model_for(&monitor->machine, energy.watts);
-    monitor->first_cpu_s = process_cpu_s();
     monitor->energy_choice = energy_choice_new(monitor->connections[ENERGY_SAMPLER].board);
     use_chosen_energy(monitor);
     for (enum channel channel = CLOCK; channel < CHANNELS; channel++)
@@ -140,13 +174,15 @@ int monitor_start(struct monitor *monitor)
     if (monitor->running)
         return 0;
     pthread_mutex_lock(&accounting.lock);
+    int64_t now_ns = monotonic_ns();
+    interval_set_measuring(true, now_ns);
     for (enum channel channel = 0; channel < CHANNELS; channel++)
-        accounting_skip(channel, monotonic_ns());
+        accounting_skip(channel);
     monitor->energy.read_at_ns = 0;
+    monitor->first_start_ns = monitor->first_start_ns ? monitor->first_start_ns : now_ns;
     pthread_mutex_unlock(&accounting.lock);
 
-    monitor->running = true;
-    monitor->start_ns = monotonic_ns();
+    monitor->running = is_program_thread = true;
     int status = connection_start(&monitor->connections[GAUGE_SAMPLER]);
     if (status < 0 || (status = connection_start(&monitor->connections[ENERGY_SAMPLER])) < 0)
         monitor_stop(monitor);
@@ -156,8 +192,10 @@ int monitor_start(struct monitor *monitor)
 /* Taking a frame may block on a daemon, so the flush is dated at the time of the request. */
 static void flush_samplers(struct monitor *monitor, void (*take)(struct connection *connection))
 {
+    is_program_thread = true;
     pthread_mutex_lock(&accounting.lock);
     monitor->flushed_at_ns = monotonic_ns();
+    interval_close(monitor->flushed_at_ns, SEARCH_ALWAYS);
     monitor->is_flushing = true;
     pthread_mutex_unlock(&accounting.lock);
 
@@ -177,23 +215,33 @@ void monitor_stop(struct monitor *monitor)
     if (!monitor->running)
         return;
     flush_samplers(monitor, connection_stop);
-    monitor->elapsed_ns += monitor->flushed_at_ns - monitor->start_ns;
+    pthread_mutex_lock(&accounting.lock);
+    monitor_catch_up(monitor);
+    interval_set_measuring(false, interval_last_end_ns());
+    spans_send_all();
+    pthread_mutex_unlock(&accounting.lock);
     monitor->running = false;
 }
 
 void monitor_flush(struct monitor *monitor)
 {
-    if (!monitor->running)
-        return;
-    flush_samplers(monitor, connection_sample_now);
-    pthread_mutex_lock(&accounting.lock);
-    energy_tracker_flush(&monitor->energy, monotonic_ns()); /* covers any such wait */
-    pthread_mutex_unlock(&accounting.lock);
+    if (monitor->running)
+        flush_samplers(monitor, connection_sample_now);
+}
+
+void monitor_catch_up(struct monitor *monitor)
+{
+    int64_t now_ns = monotonic_ns();
+    interval_close(now_ns, SEARCH_IF_IDLE);
+    if (is_modelled(monitor))
+        take_modelled_energy(monitor);
+    else
+        energy_tracker_flush(&monitor->energy, now_ns); /* covers any wait for a daemon */
 }
 
 struct meter_record monitor_record(const struct monitor *monitor, enum channel channel)
 {
-    if (channel == ENERGY && monitor->energy_choice.kind == ENERGY_BY_MODEL)
+    if (channel == ENERGY && is_modelled(monitor))
         return (struct meter_record){MODEL_ENERGY_METER, .source = "energy-model",
                                      .quality = PRONY_ESTIMATED, .low = monitor->model.low,
                                      .high = monitor->model.high};

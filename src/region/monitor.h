@@ -18,9 +18,8 @@ struct monitor {
     struct machine machine;
     struct connection connections[SAMPLERS];
     struct energy_model model;
-    double first_cpu_s; /* of the process, from which the model counts */
     bool running;
-    int64_t start_ns, elapsed_ns; /* time of the last start; total run time before it */
+    int64_t first_start_ns;
 
     /* Guarded by the accounting lock. */
     struct energy_choice energy_choice;
@@ -41,6 +40,9 @@ void monitor_stop(struct monitor *monitor);
 
 /* Reads every meter now, to bring the accounting up to date. */
 void monitor_flush(struct monitor *monitor);
+
+/* Extends the accounting from the last flush to now. Needs the accounting lock. */
+void monitor_catch_up(struct monitor *monitor);
 
 /* What a channel's figures are, and where they come from. Needs the accounting lock. */
 struct meter_record monitor_record(const struct monitor *monitor, enum channel channel);

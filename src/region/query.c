@@ -1,6 +1,7 @@
 /* The public calls that read results. The handle is the document itself. */
 #include "base/error.h"
 #include "prony/region.h"
+#include "region/report_json.h"
 #include "region/results.h"
 
 static const json_t *document(const struct prony_regions *regions)

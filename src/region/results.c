@@ -1,18 +1,18 @@
 #include "region/results.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/memfd.h"
 #include "base/text.h"
-#include "base/utf8.h"
 #include "board/naming.h"
+#include "prony/region.h"
+#include "region/child_cpu.h"
 #include "region/lifetime.h"
+#include "region/report_json.h"
+#include "region/sink.h"
+#include "region/spans.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
-/* A region is marked as shared if more than this fraction of its time overlapped other threads'. */
+/* A region is marked as shared if other regions took more than this fraction of its time. */
 #define SHARED_FRACTION 0.02
 
 /* A region's energy is unknown if more than this fraction of its time had no reading. */
@@ -20,187 +20,199 @@
 
 struct results_writer {
     struct region_context context;
-    int64_t now_ns;
-    json_t *rows;
-    bool failed;
-    char path[MAX_REGION_DEPTH * (MAX_REGION_NAME + 1)];
+    struct region_report *report;
+    int channel_columns[CHANNELS], event_columns[MAX_REGION_EVENTS]; /* -1 for those unknown */
 };
 
-static json_t *sanitized_string(const char *text)
+static int add_column(struct region_report *report, const char *name,
+                      const struct meter_record *origin)
 {
-    char copy[sizeof accounting.first_misuse]; /* which is longer than a name */
-    text_copy(copy, sizeof copy, text);
-    return json_string(utf8_sanitize(copy));
+    struct region_meter meter = {.quality = origin->quality, origin->low, origin->high};
+    text_copy(meter.name, sizeof meter.name, name);
+    text_copy(meter.source, sizeof meter.source, origin->source);
+    return region_report_column(report, &meter);
 }
 
-static void add_reading(struct results_writer *writer, json_t *meters, const char *name,
-                        double value, const struct meter_record *origin)
+static int add_channel_column(struct results_writer *writer, enum channel channel)
 {
-    if (!isfinite(value))
-        return;
-    json_t *reading = json_pack("{s:f, s:s, s:s, s:s}", "value", value, "unit", unit_of_name(name),
-                                "source", origin->source, "quality", quality_name(origin->quality));
-    if (origin->high > 0) {
-        writer->failed |= json_object_set_new(reading, "low", json_real(value * origin->low)) < 0;
-        writer->failed |= json_object_set_new(reading, "high", json_real(value * origin->high)) < 0;
-    }
-    writer->failed |= json_object_set_new(meters, name, reading) < 0;
+    const struct monitor *monitor = writer->context.monitor;
+    if (!monitor || !monitor->meters[channel])
+        return -1;
+    struct meter_record origin = monitor_record(monitor, channel);
+    const char *name = meter_quantity(origin.name);
+    if (channel == ENERGY)
+        name = origin.quality == PRONY_ESTIMATED ? "wall_energy_estimate_j" : "energy_j";
+    return add_column(writer->report, name, &origin);
 }
 
-static void add_channel(struct results_writer *writer, json_t *meters, enum channel channel,
-                        struct channel_total total)
+static void add_columns(struct results_writer *writer)
 {
-    struct meter_record record = monitor_record(writer->context.monitor, channel),
-                        *origin = &record;
-    bool is_estimate = origin->quality == PRONY_ESTIMATED;
-    if (channel != ENERGY) {
-        add_reading(writer, meters, meter_quantity(origin->name),
-                    channel == TEMPERATURE ? total.amount : total.amount / (double)total.time_ns,
-                    origin);
-        return;
-    }
-    add_reading(writer, meters, is_estimate ? "wall_energy_estimate_j" : "energy_j", total.amount,
-                origin);
-    add_reading(writer, meters, is_estimate ? "wall_power_estimate_w" : "power_w",
-                total.amount / seconds_of(total.time_ns), origin);
+    const struct event_list *events = writer->context.events;
+    for (enum channel channel = 0; channel < CHANNELS; channel++)
+        writer->channel_columns[channel] = add_channel_column(writer, channel);
+    for (size_t i = 0; i < MAX_REGION_EVENTS; i++)
+        writer->event_columns[i] = i < events->count && writer->context.counted[i]
+                                       ? add_column(writer->report, events->events[i].name,
+                                                    &(struct meter_record){.source = "perf"})
+                                       : -1;
 }
 
-static bool lacks_energy(const struct results_writer *writer, const struct region_stats *region,
-                         int64_t time_ns)
+static bool lacks_energy(const struct monitor *monitor, const struct region_stats *region)
 {
-    bool is_stale = monitor_energy_is_stale(writer->context.monitor);
+    bool is_stale = monitor_energy_is_stale(monitor);
     if (region == &accounting.whole_run)
         return is_stale;
-    int64_t missing_ns = region->unmetered_ns;
-    for (const struct thread_region *node = region->per_thread; is_stale && node;
-         node = node->next_in_region)
-        missing_ns += stopwatch_ns(node, writer->now_ns) - node->attributed_ns[ENERGY];
-    return (double)missing_ns > UNMETERED_FRACTION * (double)time_ns;
+    int64_t missing_ns = region->unmetered_ns +
+                         (is_stale ? region->usage.wall_ns - region->attributed[ENERGY].wall_ns : 0);
+    return (double)missing_ns > UNMETERED_FRACTION * (double)region->usage.wall_ns;
 }
 
-static json_t *meters_of(struct results_writer *writer, const struct region_stats *region,
-                         int64_t time_ns)
+static double channel_value(const struct monitor *monitor, const struct region_stats *region,
+                            enum channel channel)
 {
-    const struct monitor *monitor = writer->context.monitor;
-    json_t *meters = json_object();
-    add_reading(writer, meters, "time_s", seconds_of(time_ns),
-                &(struct meter_record){.source = "clock"});
-    for (enum channel channel = 0; monitor && channel < CHANNELS; channel++)
-        if (monitor->meters[channel] && region->totals[channel].time_ns > 0 &&
-            (channel != ENERGY || !lacks_energy(writer, region, time_ns)))
-            add_channel(writer, meters, channel, region->totals[channel]);
-
-    for (size_t i = 0; region->per_thread && i < writer->context.events->count; i++) {
-        uint64_t count = 0;
-        for (const struct thread_region *node = region->per_thread; node;
-             node = node->next_in_region)
-            count += node->counts[i];
-        if (writer->context.counted[i])
-            add_reading(writer, meters, writer->context.events->events[i].name, (double)count,
-                        &(struct meter_record){.source = "perf"});
-    }
-    return meters;
+    struct channel_total total = region->totals[channel];
+    if (total.time_ns == 0 || (channel == ENERGY && lacks_energy(monitor, region)))
+        return NAN;
+    bool is_mean = channel == CLOCK || channel == CONTENTION;
+    return is_mean ? total.amount / (double)total.time_ns : total.amount;
 }
 
-static bool is_brief(const struct monitor *monitor, int64_t time_ns, uint64_t calls)
+static void set_usage(const struct results_writer *writer, const struct region_stats *region,
+                      double *values)
 {
-    return monitor && time_ns / (int64_t)calls < energy_tracker_resolution_ns(&monitor->energy);
+    values[COLUMN_THREAD_TIME] = values[COLUMN_WALL_TIME] = seconds_of(region->usage.wall_ns);
+    values[COLUMN_CPU_TIME] = seconds_of(region->usage.cpu_ns);
+    for (enum channel channel = 0; channel < CHANNELS; channel++)
+        if (writer->channel_columns[channel] >= 0)
+            values[writer->channel_columns[channel]] =
+                channel_value(writer->context.monitor, region, channel);
 }
 
-static void add_rows(struct results_writer *writer, const struct region_stats *region, int depth)
+static bool add_threads(const struct results_writer *writer, const struct region_stats *region,
+                        struct region_row *row)
 {
-    uint64_t calls = 0;
     int64_t time_ns = 0;
+    uint64_t counts[MAX_REGION_EVENTS] = {0};
     for (const struct thread_region *node = region->per_thread; node; node = node->next_in_region) {
-        int64_t ns = stopwatch_ns(node, writer->now_ns);
-        calls += node->calls;
-        time_ns += ns > 0 ? ns : 0;
+        struct thread_figures thread = {node->thread->label, (double)node->calls,
+                                        seconds_of(node->wall.taken_ns),
+                                        seconds_of(node->cpu.taken_ns)};
+        if ((thread.calls > 0 || thread.time_s > 0) && !region_row_add_thread(row, &thread))
+            return false;
+        row->figures.calls += thread.calls;
+        time_ns += node->wall.taken_ns;
+        for (size_t i = 0; i < MAX_REGION_EVENTS; i++)
+            counts[i] += node->counts[i];
     }
-    if (calls == 0) /* only the parent process entered it */
-        return;
-
-    json_t *name = sanitized_string(region->name);
-    size_t start = strlen(writer->path);
-    text_format(writer->path + start, sizeof writer->path - start, "%s%s", depth ? "/" : "",
-                name ? json_string_value(name) : "");
-    bool shared =
-        (double)region->shared_ns > SHARED_FRACTION * (double)region->totals[ENERGY].time_ns;
-    json_t *row = json_pack("{s:s, s:o, s:i, s:I, s:b, s:b, s:o}", "path", writer->path, "name",
-                            name, "depth", depth, "calls", (json_int_t)calls, "brief",
-                            is_brief(writer->context.monitor, time_ns, calls), "shared", shared,
-                            "meters", meters_of(writer, region, time_ns));
-    writer->failed |= json_array_append_new(writer->rows, row) < 0;
-    for (const struct region_stats *child = region->first_child; child; child = child->next_sibling)
-        add_rows(writer, child, depth + 1);
-    writer->path[start] = '\0';
+    row->figures.values[COLUMN_THREAD_TIME] = seconds_of(time_ns);
+    for (size_t i = 0; i < MAX_REGION_EVENTS; i++)
+        if (writer->event_columns[i] >= 0)
+            row->figures.values[writer->event_columns[i]] = (double)counts[i];
+    return true;
 }
 
-static json_t *total_of(struct results_writer *writer)
+static uint32_t flags_of(const struct monitor *monitor, const struct region_stats *region,
+                         const struct region_figures *figures)
 {
-    const struct monitor *monitor = writer->context.monitor;
-    int64_t time_ns = 0;
-    if (monitor)
-        time_ns = monitor->elapsed_ns + (monitor->running ? writer->now_ns - monitor->start_ns : 0);
-    return json_pack("{s:s*, s:o}", "energy_meter",
-                     monitor ? energy_meters[monitor->energy_choice.kind].energy : NULL, "meters",
-                     meters_of(writer, &accounting.whole_run, time_ns));
+    const struct region_usage *usage = &region->usage;
+    bool is_brief = monitor && figures->values[COLUMN_THREAD_TIME] / figures->calls <
+                                   seconds_of(energy_tracker_resolution_ns(&monitor->energy));
+    bool is_shared = (double)usage->share_ns < (1 - SHARED_FRACTION) * (double)usage->wall_ns &&
+                     usage->wall_ns - usage->share_ns > MICROSECOND;
+    return (is_brief ? ROW_BRIEF : 0) | (is_shared ? ROW_SHARED : 0) |
+           (region->is_inherited && figures->calls == 1 ? ROW_INHERITED : 0);
+}
+
+/* After a fork, most regions were entered only by the parent process. */
+static bool was_entered(const struct region_stats *region)
+{
+    const struct thread_region *node = region->per_thread;
+    while (node && node->calls == 0 && node->wall.taken_ns == 0)
+        node = node->next_in_region;
+    return node != NULL;
+}
+
+static bool add_row(const struct results_writer *writer, const struct region_stats *region,
+                    int32_t parent)
+{
+    struct region_row *row = region_report_add_row(writer->report, parent, region->name);
+    if (!row)
+        return false;
+    set_usage(writer, region, row->figures.values);
+    if (!add_threads(writer, region, row))
+        return false;
+    row->figures.first_ns = region->first_ns;
+    row->figures.last_ns = region->last_ns;
+    row->figures.flags = flags_of(writer->context.monitor, region, &row->figures);
+    return true;
+}
+
+static bool add_rows(const struct results_writer *writer)
+{
+    int32_t *rows = calloc(accounting.region_count + 1, sizeof *rows); /* of each region */
+    bool ok = rows != NULL;
+    for (size_t i = 0; ok && i < accounting.region_count; i++) {
+        const struct region_stats *region = accounting.regions[i];
+        int32_t parent = region->depth > 1 ? rows[region->parent->index] : NO_PARENT;
+        rows[i] = was_entered(region) ? (int32_t)writer->report->row_count : parent;
+        ok = rows[i] == parent || add_row(writer, region, parent);
+    }
+    free(rows);
+    return ok;
+}
+
+/* Needs regions_lock(). Returns false if memory runs out. */
+static bool fill_report(struct results_writer *writer)
+{
+    struct region_report *report = writer->report;
+    const char *uncounted = writer->context.monitor ? child_cpu_problem() : NULL;
+    region_report_init(report);
+    report->mistakes = (int64_t)accounting.misuse_count;
+    text_copy(report->first_mistake, sizeof report->first_mistake, accounting.first_misuse);
+    text_copy(report->uncounted_children, sizeof report->uncounted_children,
+              uncounted ? uncounted : "");
+    add_columns(writer);
+    return add_rows(writer);
 }
 
 json_t *results_snapshot(void)
 {
-    struct results_writer writer = {.context = regions_lock(), .rows = json_array()};
-    writer.now_ns = monotonic_ns();
-    for (const struct region_stats *region = accounting.whole_run.first_child; region;
-         region = region->next_sibling)
-        add_rows(&writer, region, 0);
-    json_t *results = json_pack(
-        "{s:o, s:o, s:I, s:o}", "regions", writer.rows, "total", total_of(&writer), "mistakes",
-        (json_int_t)accounting.misuse_count, "first_mistake",
-        accounting.misuse_count ? sanitized_string(accounting.first_misuse) : json_null());
+    struct region_report report;
+    struct region_row total = {0};
+    for (size_t i = 0; i < MAX_REGION_METERS; i++)
+        total.figures.values[i] = NAN;
+
+    struct results_writer writer = {regions_lock(), &report};
+    const struct monitor *monitor = writer.context.monitor;
+    const char *energy_meter = monitor ? energy_meters[monitor->energy_choice.kind].energy : NULL;
+    bool ok = fill_report(&writer);
+    set_usage(&writer, &accounting.whole_run, total.figures.values);
     regions_unlock();
-    if (!writer.failed)
-        return results;
-    json_decref(results);
-    return NULL;
-}
 
-bool results_are_empty(const json_t *results)
-{
-    return json_array_size(json_object_get(results, "regions")) == 0 &&
-           json_integer_value(json_object_get(results, "mistakes")) == 0;
-}
-
-json_t *results_row(const json_t *results, const char *path)
-{
-    size_t index;
-    json_t *row;
-    if (!path)
-        return json_object_get(results, "total");
-    json_array_foreach (json_object_get(results, "regions"), index, row)
-        if (strcmp(json_string_value(json_object_get(row, "path")), path) == 0)
-            return row;
-    return NULL;
-}
-
-double results_row_value(const json_t *row, const char *meter)
-{
-    const json_t *reading = json_object_get(json_object_get(row, "meters"), meter);
-    const json_t *value = strcmp(meter, "calls") == 0 ? json_object_get(row, "calls")
-                                                      : json_object_get(reading, "value");
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
-void results_send_to_stat(void)
-{
-    int fd = memfd_open_offered(REGION_SINK_VARIABLE, REGION_SINK_NAME, O_WRONLY | O_APPEND);
-    json_t *results = fd >= 0 ? results_snapshot() : NULL;
-    char *line = results_are_empty(results) ? NULL : json_dumps(results, JSON_COMPACT);
-    if (line) { /* a single write, so that processes' lines do not interleave */
-        size_t length = strlen(line);
-        line[length] = '\n';
-        file_write_all(fd, line, length + 1);
+    json_t *results = ok ? region_report_to_json(&report) : NULL;
+    if (json_object_set_new(results, "total",
+                            json_pack("{s:s*, s:o}", "energy_meter", energy_meter, "meters",
+                                      region_meters_to_json(&report, &total))) < 0) {
+        json_decref(results);
+        results = NULL;
     }
-    free(line);
-    json_decref(results);
-    file_close(&fd);
+    region_report_free(&report);
+    return results;
+}
+
+void prony_regions_send(void)
+{
+    static _Atomic pid_t sender;
+    if ((!sink_is_offered() && !secure_getenv(SPAN_SINK_VARIABLE)) ||
+        atomic_exchange(&sender, getpid()) == getpid())
+        return;
+
+    struct region_report report;
+    struct results_writer writer = {regions_lock(), &report};
+    bool is_wanted = fill_report(&writer) && (writer.context.monitor || report.mistakes > 0);
+    spans_send_all();
+    regions_unlock();
+    if (is_wanted)
+        sink_send_report(&report);
+    region_report_free(&report);
 }

@@ -6,9 +6,11 @@
  *     init NS   term     EnergyStat
  *     sleep MS   spin MS   loop TURNS   touch PAGES
  *     until MS           sleeps until that time of the simulated machine, and prints "at TIME"
- *     json   table   values METER
+ *     json   table   values METER   calls-of PATH   await FILE
  *     repeat N { ... }   thread { ... }   fork { ... }   join   exit-thread   distinct N
  *     cancel             of this thread, at its next cancellation point
+ *     burn MS            computes for that much CPU time
+ *     ignore-children   send   quit (by _exit)
  *     close-all          descriptors but the standard three
  */
 #include "base/clock.h"
@@ -17,6 +19,7 @@
 
 #include <locale.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,6 +75,20 @@ static void print_values(const char *meter)
     prony_regions_free(regions);
 }
 
+static void print_calls(const char *path)
+{
+    struct prony_regions *regions;
+    check(prony_regions_read(&regions));
+    printf("%g\n", prony_regions_value(regions, path, "calls"));
+    prony_regions_free(regions);
+}
+
+static void wait_for_file(const char *path)
+{
+    while (access(path, F_OK) < 0)
+        sleep_until(monotonic_ns() + 5 * MILLISECOND);
+}
+
 static void wait_for_simulator(const char *milliseconds)
 {
     const char *origin = getenv("SIMULATOR_ORIGIN_NS");
@@ -83,6 +100,13 @@ static void wait_for_simulator(const char *milliseconds)
 static void spin(const char *milliseconds)
 {
     for (int64_t end_ns = monotonic_ns() + nanoseconds(milliseconds); monotonic_ns() < end_ns;)
+        continue;
+}
+
+static void burn(const char *milliseconds)
+{
+    int64_t end_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + nanoseconds(milliseconds);
+    while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns)
         continue;
 }
 
@@ -141,6 +165,8 @@ static bool take_one_argument(const char *verb, const char *argument)
         sleep_until(monotonic_ns() + nanoseconds(argument));
     else if (!strcmp(verb, "spin"))
         spin(argument);
+    else if (!strcmp(verb, "burn"))
+        burn(argument);
     else if (!strcmp(verb, "until"))
         wait_for_simulator(argument);
     else if (!strcmp(verb, "loop"))
@@ -151,6 +177,10 @@ static bool take_one_argument(const char *verb, const char *argument)
         use_distinct_names(number);
     else if (!strcmp(verb, "values"))
         print_values(argument);
+    else if (!strcmp(verb, "calls-of"))
+        print_calls(argument);
+    else if (!strcmp(verb, "await"))
+        wait_for_file(argument);
     else if (!strcmp(verb, "init"))
         check(energyDaemonInit((int)number));
     else
@@ -190,6 +220,12 @@ static char **step(char **word, struct threads *threads)
         pthread_cancel(pthread_self());
     } else if (!strcmp(*word, "close-all")) {
         closefrom(3);
+    } else if (!strcmp(*word, "ignore-children")) {
+        signal(SIGCHLD, SIG_IGN);
+    } else if (!strcmp(*word, "send")) {
+        prony_regions_send();
+    } else if (!strcmp(*word, "quit")) {
+        _exit(0);
     } else if (!strcmp(*word, "term")) {
         energyDaemonTerm();
     } else if (!strcmp(*word, "json") || !strcmp(*word, "table")) {

@@ -1,7 +1,6 @@
 """Regions and EnergyStat, in a program that does as its arguments say."""
 
 import errno
-import json
 import math
 import re
 import resource
@@ -11,46 +10,21 @@ import host
 import pytest
 from formula import TIME, integral, steps
 from pytest import approx
+from region_scripts import REGIONS, documents, forks, machine_with_energy, perform, regions, rows_of
 from simulated_sensors import aperf_pmu, chip, temperatures, zone
 from simulator import Machine
-from support import BUILD, PRONY, SANITIZERS, as_nobody, program, prony, run, stat_json, values
+from support import BUILD, PRONY, SANITIZERS, as_nobody, prony, run, stat_json, values
 from support import put, wait_for
 from watchdog import Watchdog, gaps_in
 
-REGIONS = program("regions")
 LINE = (
     r"Application \(Energy\) Time (\S+) Total energy consumed (\S+) Ave\. Power Level (\S+) "
     r"Final Temperature((?: socket \d+ - \S+)+)(.*)"
 )
 
-forks = pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer's own locks do not survive a fork")
-
-
-def perform(script, binary=REGIONS, **options):
-    return run(binary, *(script.split() if isinstance(script, str) else script), **options).stdout
-
-
-def documents(output):
-    return [json.loads(text) for text in re.findall(r"^\{.*?^\}", output, re.DOTALL | re.MULTILINE)]
-
-
-def rows_of(results):
-    return {row["path"]: {**row, **values(row["meters"])} for row in results["regions"]}
-
-
-def regions(script, **options):
-    return rows_of(documents(perform(script + " json", **options))[-1])
-
 
 def errors(output):
     return [(int(code), text) for code, text in re.findall(r"error (\d+) (.*)", output)]
-
-
-def machine_with_energy(tmp_path, joules, **shape):
-    machine = Machine(tmp_path / "m", log=True, **shape)
-    for package in range(shape.get("packages", 1)):
-        zone(machine, str(package), f"package-{package}", (joules * 1e6).floor())
-    return machine
 
 
 def test_each_phase_gets_its_joules(tmp_path):
@@ -89,9 +63,9 @@ def test_concurrent_regions_share_the_package(tmp_path):
     script = "+main thread { +a spin 600 -a } thread { +b spin 600 -b } join -main json"
     (results,) = documents(perform(script, env=machine.sysroot()))
     rows, total = rows_of(results), values(results["total"]["meters"])["energy_j"]
-    assert sum(row["energy_j"] for row in rows.values()) == approx(total, rel=0.03)
-    assert all(row["shared"] for row in rows.values())
-    assert rows["main"]["energy_j"] < min(rows["a"]["energy_j"], rows["b"]["energy_j"])
+    main, a, b = rows["main"], rows["main/a"], rows["main/b"]
+    assert (main["energy_j"], a["energy_j"] + b["energy_j"]) == approx((total, total), rel=0.05)
+    assert a["shared"] and b["shared"] and not main["shared"]
 
 
 def test_one_region_in_many_threads_has_the_package_once(tmp_path):
@@ -127,7 +101,7 @@ def test_with_no_sensor_energy_is_an_estimate(tmp_path):
     cpu_s = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before.ru_utime
     assert reading["value"] == approx(5 * cpu_s, rel=0.1, abs=0.5)
     assert not {"energy_j", "power_w", "temp_c"} & set(work)
-    assert re.search(r"work +1 +\d\.\d+ +~\d\.\d+ +~[\d.]+\n", output) and "by model" in output
+    assert re.search(r"work +1 +[\d.]+ +[\d.]+ +~\d\.\d+ +~[\d.]+\n", output) and "by model" in output
 
 
 def test_as_nobody_with_the_probes_and_a_counter(public):
@@ -137,7 +111,7 @@ def test_as_nobody_with_the_probes_and_a_counter(public):
     assert rows["all"]["clock_mhz"] > 100 and 0 <= rows["all"]["mem_contention_pct"] < 100
     if not host.nobody_can_count(host.PAGE_FAULTS):
         pytest.skip("perf_event is refused here")
-    assert rows["own"]["page_faults"] == approx(300, abs=20)
+    assert rows["all/own"]["page_faults"] == approx(300, abs=20)
     assert 700 <= rows["all"]["page_faults"] < (1000 if not SANITIZERS else math.inf)
 
 
@@ -172,7 +146,7 @@ def test_a_counter_that_stands_still_leaves_the_model(tmp_path):
         perform("+a -a json", env=machine_with_energy(tmp_path, TIME * 0 + 1).sysroot())
     )
     for row in results["total"], results["regions"][0]:
-        assert list(row["meters"]) == ["time_s", "wall_energy_estimate_j", "wall_power_estimate_w"]
+        assert list(row["meters"])[3:] == ["wall_energy_estimate_j", "wall_power_estimate_w"]
 
 
 def test_a_sensor_that_is_lost_gives_no_partial_energy(tmp_path):
