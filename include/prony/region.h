@@ -1,6 +1,6 @@
 /*
- * Regions measure the time, CPU time, energy, clock frequency, temperature and memory contention of named
- * parts of a program.
+ * Regions measure the time, CPU time, energy, clock frequency, temperature and memory contention of
+ * named parts of a program.
  *
  *     prony_region_begin("solve");
  *     solve();

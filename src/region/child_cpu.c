@@ -22,8 +22,8 @@ static struct descendant descendants[MAX_DESCENDANTS]; /* parents first */
 static struct child_cpu {
     size_t count;
     int64_t search_allowed_ns;
-    int64_t taken_ns;  /* the highest total so far */
-    bool was_short;    /* the last search found less than that */
+    int64_t taken_ns; /* the highest total so far */
+    bool was_short;   /* the last search found less than that */
     const char *problem;
 } children;
 

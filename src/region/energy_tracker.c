@@ -57,8 +57,7 @@ void energy_tracker_add_modelled(struct energy_tracker *tracker, double joules)
 
 void energy_tracker_flush(struct energy_tracker *tracker, int64_t now_ns)
 {
-    if (tracker->is_delayed && tracker->gap_ns > 0 &&
-        now_ns > tracker->attributed_until_ns &&
+    if (tracker->is_delayed && tracker->gap_ns > 0 && now_ns > tracker->attributed_until_ns &&
         !energy_tracker_is_stale(tracker, now_ns))
         attribute_until(tracker, now_ns);
 }

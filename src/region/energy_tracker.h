@@ -13,7 +13,7 @@ struct energy_tracker {
     double joules, watts;       /* the last reading; mean power over the gap */
     double attributed_j;        /* the counter value attributed so far */
     int64_t attributed_until_ns;
-    uint64_t updates;           /* readings in which the counter rose */
+    uint64_t updates; /* readings in which the counter rose */
 };
 
 /* Attributes energy up to the reading, or up to `now_ns` for a delayed meter. */

@@ -34,7 +34,8 @@ static _Atomic int64_t edge_due_ns;
 
 void interval_reset(void)
 {
-    state = (struct interval_state){.process = {CLOCK_PROCESS_CPUTIME_ID}, .end_ns = monotonic_ns()};
+    state =
+        (struct interval_state){.process = {CLOCK_PROCESS_CPUTIME_ID}, .end_ns = monotonic_ns()};
     if (gettid() == getpid())
         pthread_getcpuclockid(pthread_self(), &state.main_thread.id);
     edge_due_ns = 0;
@@ -88,8 +89,8 @@ static int64_t read_clocks(int64_t end_ns, enum child_search search, struct unma
     }
     for (size_t i = 0; i < LENGTH(state.samplers); i++)
         total_ns -= take_cpu(&state.samplers[i]);
-    int64_t marked_ns =
-        take_cpu(&state.main_thread) + (unmarked->main_covered_ns ? others_in_regions_ns : others_ns);
+    int64_t marked_ns = take_cpu(&state.main_thread) +
+                        (unmarked->main_covered_ns ? others_in_regions_ns : others_ns);
     total_ns += take_cpu(&state.process);
 
     state.unmarked_ns = MAX(state.unmarked_ns + total_ns - marked_ns, -MAX_CPU_DEBT);

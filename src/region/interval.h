@@ -1,5 +1,6 @@
 /* Closing an interval adds what the threads and child processes did in it to the regions' usage.
- * An interval ends at each reading of a meter and, as often as is affordable, at a region's edge. */
+ * An interval ends at each reading of a meter and, as often as is affordable, at a region's edge.
+ */
 #pragma once
 
 #include "region/child_cpu.h"

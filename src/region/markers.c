@@ -99,7 +99,8 @@ static int end_out_of_order(struct thread_state *thread, const char *name)
     while (thread->innermost != named)
         thread_leave(thread);
     end_innermost(thread);
-    return misuse(fail(-EINVAL, "'%s' ended while '%s' was open within it", name, inner->region->name));
+    return misuse(
+        fail(-EINVAL, "'%s' ended while '%s' was open within it", name, inner->region->name));
 }
 
 int prony_region_end(const char *name)

@@ -4,14 +4,20 @@
 #include "region/report_json.h"
 #include "region/results.h"
 
+#include <pthread.h>
+
 static const json_t *document(const struct prony_regions *regions)
 {
     return (const json_t *)regions;
 }
 
+/* A thread that is cancelled while jansson reads its random seed would leave the others waiting. */
 int prony_regions_read(struct prony_regions **regions)
 {
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     *regions = (struct prony_regions *)results_snapshot();
+    pthread_setcancelstate(cancel_state, NULL);
     return *regions ? 0 : fail_no_memory();
 }
 

@@ -97,7 +97,8 @@ double region_row_value(const struct region_row *row, int column)
     return column < 0 ? NAN : row->figures.values[column];
 }
 
-/* Each row takes the next free position within its parent's, and leaves room for its own subtree. */
+/* Each row takes the next free position within its parent's, and leaves room for its own subtree.
+ */
 size_t *region_report_order(const struct region_report *report)
 {
     size_t count = report->row_count, next_outermost = 0;

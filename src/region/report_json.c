@@ -73,7 +73,8 @@ bool balance_to_json(json_t *meters, const char *prefix, const struct balance *b
     for (size_t i = 0; i < LENGTH(figures) && balance->times.count > 1; i++) {
         char name[32];
         text_format(name, sizeof name, "%s_%s", prefix, figures[i].suffix);
-        ok &= add_reading(meters, name, figures[i].value, &(struct region_meter){.source = "clock"});
+        ok &=
+            add_reading(meters, name, figures[i].value, &(struct region_meter){.source = "clock"});
     }
     return ok;
 }
@@ -114,16 +115,17 @@ json_t *region_meters_to_json(const struct region_report *report, const struct r
 static json_t *thread_to_json(const struct region_report *report, const struct region_row *row,
                               const struct thread_figures *thread)
 {
-    json_t *object = json_pack("{s:I, s:b, s:o}", "thread", (json_int_t)thread->label.number,
-                               "openmp", (int)thread->label.is_openmp, "calls",
-                               count_to_json(thread->calls));
+    json_t *object =
+        json_pack("{s:I, s:b, s:o}", "thread", (json_int_t)thread->label.number, "openmp",
+                  (int)thread->label.is_openmp, "calls", count_to_json(thread->calls));
     bool ok = (!thread->label.tid || set(object, "tid", json_integer(thread->label.tid))) &&
               set_number(object, "time_s", thread->time_s) &&
               set_number(object, "cpu_s", thread->cpu_s);
     for (size_t i = 0; i < LENGTH(powers); i++)
-        ok &= set_number(object, powers[i].energy,
-                         region_row_value(row, region_report_find_column(report, powers[i].energy)) *
-                             thread->cpu_s / row->figures.values[COLUMN_CPU_TIME]);
+        ok &=
+            set_number(object, powers[i].energy,
+                       region_row_value(row, region_report_find_column(report, powers[i].energy)) *
+                           thread->cpu_s / row->figures.values[COLUMN_CPU_TIME]);
     return unless_failed(object, ok);
 }
 
@@ -138,19 +140,18 @@ static bool add_threads(json_t *object, const struct region_report *report,
     for (size_t i = 0; ok && i < row->thread_count; i++)
         ok = json_array_append_new(threads, thread_to_json(report, row, &row->threads[i])) == 0;
     struct thread_label slowest = row->threads[region_row_balance(row).slowest].label;
-    return ok && (row->thread_count == 1 ||
-                  set(object, "slowest_thread", json_integer(slowest.number)));
+    return ok &&
+           (row->thread_count == 1 || set(object, "slowest_thread", json_integer(slowest.number)));
 }
 
 static json_t *row_to_json(const struct region_report *report, const struct region_row *row,
                            const char *path)
 {
     const struct region_figures *figures = &row->figures;
-    json_t *object =
-        json_pack("{s:s, s:s, s:i, s:o, s:b, s:b, s:o}", "path", path, "name", figures->name,
-                  "depth", row->depth, "calls", count_to_json(figures->calls), "brief",
-                  figures->flags & ROW_BRIEF, "shared", figures->flags & ROW_SHARED, "meters",
-                  region_meters_to_json(report, row));
+    json_t *object = json_pack(
+        "{s:s, s:s, s:i, s:o, s:b, s:b, s:o}", "path", path, "name", figures->name, "depth",
+        row->depth, "calls", count_to_json(figures->calls), "brief", figures->flags & ROW_BRIEF,
+        "shared", figures->flags & ROW_SHARED, "meters", region_meters_to_json(report, row));
     return unless_failed(object, object && add_threads(object, report, row));
 }
 

@@ -62,8 +62,9 @@ static bool lacks_energy(const struct monitor *monitor, const struct region_stat
     bool is_stale = monitor_energy_is_stale(monitor);
     if (region == &accounting.whole_run)
         return is_stale;
-    int64_t missing_ns = region->unmetered_ns +
-                         (is_stale ? region->usage.wall_ns - region->attributed[ENERGY].wall_ns : 0);
+    int64_t missing_ns =
+        region->unmetered_ns +
+        (is_stale ? region->usage.wall_ns - region->attributed[ENERGY].wall_ns : 0);
     return (double)missing_ns > UNMETERED_FRACTION * (double)region->usage.wall_ns;
 }
 

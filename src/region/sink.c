@@ -6,8 +6,8 @@
 #include "region/report_json.h"
 
 #include <math.h>
-#include <string.h>
 #include <stdio.h>
+#include <string.h>
 
 /* No line of JSON starts with a NUL. */
 static const char start_magic[8] = "\0START2\n", report_magic[8] = "\0ROWS 2\n";
@@ -51,7 +51,8 @@ static void write_binary(FILE *stream, const struct region_report *report)
     fwrite(report_magic, sizeof report_magic, 1, stream);
     fwrite(&header, sizeof header, 1, stream);
     fwrite(report->meters, sizeof *report->meters, report->meter_count, stream);
-    for (const struct region_row *row = report->rows; row < report->rows + report->row_count; row++) {
+    for (const struct region_row *row = report->rows; row < report->rows + report->row_count;
+         row++) {
         fwrite(&row->figures, sizeof row->figures, 1, stream);
         fwrite(&(uint64_t){row->thread_count}, sizeof(uint64_t), 1, stream);
         if (row->thread_count > 0)
@@ -161,7 +162,8 @@ static bool take_json(struct sink_input *input, struct region_report *report)
         input->at++;
     while (input->at < input->end && *input->at && input->at[-1] != '\n');
     json_t *document = json_loadb(line, (size_t)(input->at - line), 0, NULL);
-    bool ok = json_object_get(document, "regions") && region_report_from_json(document, report) == 0;
+    bool ok =
+        json_object_get(document, "regions") && region_report_from_json(document, report) == 0;
     json_decref(document);
     return ok;
 }

@@ -1,8 +1,9 @@
 /* The messages with which a process hands its regions to the `prony stat` that runs it.
  *
  * The variable holds the path of a memfd, to which each process appends. A message is binary, since
- * parsing JSON would take most of the time of a merge. Release 1.0 writes and reads one line of JSON
- * instead. It checks only the first word of the memfd's name, so either side may be of that release.
+ * parsing JSON would take most of the time of a merge. Release 1.0 writes and reads one line of
+ * JSON instead. It checks only the first word of the memfd's name, so either side may be of that
+ * release.
  */
 #pragma once
 

@@ -37,7 +37,7 @@ static struct span_queue {
     struct region_span *latest[MAX_REGIONS]; /* for each region; or NULL */
     size_t count;
     struct region_span spans[MAX_SPANS];
-} *queue;
+} * queue;
 
 void spans_open(void)
 {

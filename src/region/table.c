@@ -1,8 +1,8 @@
 /* The results as a text table. */
 #include "base/array.h"
 #include "base/c_locale.h"
-#include "base/text_table.h"
 #include "base/text.h"
+#include "base/text_table.h"
 #include "region/report_json.h"
 #include "region/results.h"
 
@@ -142,7 +142,8 @@ static struct thread_title slowest_thread(const json_t *threads)
 /* The spread of time over the threads, for each region that had several. */
 static int print_balance(const struct region_table *table)
 {
-    struct table_column columns[LENGTH(thread_columns) + 3] = {{"region"}, {"threads", ALIGN_RIGHT}};
+    struct table_column columns[LENGTH(thread_columns) + 3] = {{"region"},
+                                                               {"threads", ALIGN_RIGHT}};
     for (size_t i = 0; i < LENGTH(thread_columns); i++)
         columns[i + 2] = (struct table_column){thread_columns[i].heading, ALIGN_RIGHT};
     columns[LENGTH(columns) - 1].heading = "slowest";

@@ -39,7 +39,8 @@ static inline void team_main_leaves(const struct region_stats *region)
 }
 
 /* The parent of the region `name`, for another thread that has no region open. Without OpenMP, the
- * main thread learns only afterwards that a region was the team's, so those are passed over here. */
+ * main thread learns only afterwards that a region was the team's, so those are passed over here.
+ */
 static inline struct region_stats *team_parent_of(const char *name)
 {
     struct region_stats *parent = team_outer_region();

@@ -52,7 +52,8 @@ struct region_stats {
     bool was_open, is_inherited; /* at the end of the last interval; when the process was forked */
     int64_t first_ns, last_ns;   /* when it was first and last open */
 
-    struct region_usage usage, attributed[CHANNELS]; /* so far; and at each channel's last reading */
+    struct region_usage usage,
+        attributed[CHANNELS]; /* so far; and at each channel's last reading */
     struct channel_total totals[CHANNELS];
     int64_t unmetered_ns; /* wall time for which no energy will ever be read */
 };

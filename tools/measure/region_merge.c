@@ -33,7 +33,8 @@ bool region_meter_is_sum(const struct region_meter *meter)
     return !has_word("W MHz % C", unit_of_name(meter->name));
 }
 
-static struct merged_column place_column(struct region_report *sum, const struct region_meter *meter)
+static struct merged_column place_column(struct region_report *sum,
+                                         const struct region_meter *meter)
 {
     enum combination combination = region_meter_is_sum(meter) ? COMBINE_SUM : COMBINE_MEAN;
     return (struct merged_column){region_report_column(sum, meter),

@@ -3,7 +3,8 @@
 
 #include "measure/run_report.h"
 
-/* Makes a memfd that commands started from here on find by `variable`. Gives a descriptor, or -1. */
+/* Makes a memfd that commands started from here on find by `variable`. Gives a descriptor, or -1.
+ */
 int regions_offer_memfd(const char *variable, const char *name);
 
 /* From here on, commands hand their regions over as they exit. Gives a descriptor, or -1. */

@@ -36,7 +36,9 @@ def test_a_sensors_reading_is_divided_by_cpu_time_too(tmp_path):
 
 
 def test_threads_without_regions_count_in_the_main_threads(modelled):
-    rows = regions("+team thread { burn 100 } burn 50 join -team +rest sleep 50 -rest", env=modelled)
+    rows = regions(
+        "+team thread { burn 100 } burn 50 join -team +rest sleep 50 -rest", env=modelled
+    )
     assert rows["team"]["cpu_s"] == approx(0.15, rel=0.1) and rows["rest"]["cpu_s"] < 0.01
 
 
@@ -144,5 +146,10 @@ def test_stat_reads_what_the_library_of_1_0_sends():
 
 def test_the_stat_of_1_0_is_sent_json():
     with open(os.memfd_create("prony-regions")) as sink:
-        run(REGIONS, "+a", "-a", env={"PRONY_REGION_SINK": f"/proc/{os.getpid()}/fd/{sink.fileno()}"})
+        run(
+            REGIONS,
+            "+a",
+            "-a",
+            env={"PRONY_REGION_SINK": f"/proc/{os.getpid()}/fd/{sink.fileno()}"},
+        )
         assert list(rows_of(json.load(sink))) == ["a"]

@@ -101,7 +101,9 @@ def test_with_no_sensor_energy_is_an_estimate(tmp_path):
     cpu_s = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before.ru_utime
     assert reading["value"] == approx(5 * cpu_s, rel=0.1, abs=0.5)
     assert not {"energy_j", "power_w", "temp_c"} & set(work)
-    assert re.search(r"work +1 +[\d.]+ +[\d.]+ +~\d\.\d+ +~[\d.]+\n", output) and "by model" in output
+    assert (
+        re.search(r"work +1 +[\d.]+ +[\d.]+ +~\d\.\d+ +~[\d.]+\n", output) and "by model" in output
+    )
 
 
 def test_as_nobody_with_the_probes_and_a_counter(public):
