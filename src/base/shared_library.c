@@ -14,7 +14,7 @@ int shared_library_load(const char *soname, const char *package,
 
     for (size_t i = 0; i < count; i++) {
         void *function = dlsym(library, symbols[i].name);
-        if (!function)
+        if (!function && !symbols[i].is_optional)
             return fail(-ELIBBAD, "%s has no %s; upgrade the package %s", soname, symbols[i].name,
                         package);
         memcpy(symbols[i].address, &function, sizeof function);

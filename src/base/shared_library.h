@@ -1,6 +1,7 @@
 /* Large libraries that few commands need are loaded on demand, to keep start-up short. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define LIBRARY_POINTER(name) __typeof__(name) *(name);
@@ -8,7 +9,8 @@
 
 struct library_symbol {
     const char *name;
-    void *address; /* of the function pointer to fill */
+    void *address;    /* of the function pointer to fill */
+    bool is_optional; /* the pointer is NULL if the library lacks it */
 };
 
 /* Loads `soname` permanently. The error names the Debian package that holds it. */

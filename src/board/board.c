@@ -271,16 +271,20 @@ int prony_board_open(const char *directory, struct prony_board **result)
     return finish_opening(board, status, result);
 }
 
+int board_add_writer(struct prony_board *board, const struct section_writer *writer)
+{
+    struct section **place = APPEND(board->sections.items, board->sections.count);
+    int status = place ? section_adopt(section_writer_header(writer), place) : fail_no_memory();
+    return status < 0 ? status : bind_meters(board);
+}
+
 int board_open_writer(const struct section_writer *writer, struct prony_board **result)
 {
     struct prony_board *board = calloc(1, sizeof *board);
     if (!board)
         return fail_no_memory();
     board->is_private = true;
-
-    struct section **place = APPEND(board->sections.items, board->sections.count);
-    int status = place ? section_adopt(section_writer_header(writer), place) : fail_no_memory();
-    return finish_opening(board, status < 0 ? status : bind_meters(board), result);
+    return finish_opening(board, board_add_writer(board, writer), result);
 }
 
 void prony_board_close(struct prony_board *board)
@@ -294,6 +298,11 @@ void prony_board_close(struct prony_board *board)
     free(board->problems);
     free(board->directory);
     free(board);
+}
+
+const struct section *board_section(const struct prony_board *board, size_t index)
+{
+    return index < board->sections.count ? board->sections.items[index] : NULL;
 }
 
 size_t board_meter_count(const struct prony_board *board)

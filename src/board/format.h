@@ -59,6 +59,7 @@ enum scope_kind {
     SCOPE_CMD,
     SCOPE_CGROUP,
     SCOPE_APP,
+    SCOPE_GPU, /* release 1.0 rejects a section that has it */
     SCOPE_KINDS
 };
 

@@ -9,14 +9,24 @@ const char *scope_name(enum scope_kind kind)
         [SCOPE_SYSTEM] = "system",   [SCOPE_PACKAGE] = "package", [SCOPE_DIE] = "die",
         [SCOPE_L3CACHE] = "l3cache", [SCOPE_CORE] = "core",       [SCOPE_CPU] = "cpu",
         [SCOPE_NUMA] = "numa",       [SCOPE_CMD] = "cmd",         [SCOPE_CGROUP] = "cgroup",
-        [SCOPE_APP] = "app",
+        [SCOPE_APP] = "app",         [SCOPE_GPU] = "gpu",
     };
     return names[kind];
 }
 
-bool scope_is_numbered(enum scope_kind kind)
+bool scope_is_cpu_part(enum scope_kind kind)
 {
     return kind >= SCOPE_PACKAGE && kind <= SCOPE_NUMA;
+}
+
+bool scope_is_numbered(enum scope_kind kind)
+{
+    return scope_is_cpu_part(kind) || kind == SCOPE_GPU;
+}
+
+bool is_gpu_meter(const struct meter_record *record)
+{
+    return record->scope == SCOPE_GPU || starts_with(record->name, "system.accelerator_");
 }
 
 const char *kind_name(enum prony_kind kind)

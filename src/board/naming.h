@@ -16,6 +16,16 @@ struct scope {
 const char *scope_name(enum scope_kind kind);
 bool scope_is_numbered(enum scope_kind kind);
 
+/* Whether it is a set of CPUs, whose meters add up to the system's meters of the same name. */
+bool scope_is_cpu_part(enum scope_kind kind);
+
+/* The GPUs have totals of their own, which are never part of system.energy_j. */
+#define GPU_TOTAL_ENERGY "system.accelerator_energy_j"
+#define GPU_TOTAL_POWER  "system.accelerator_power_w"
+
+/* Whether it is one GPU's meter, or one of those totals. */
+bool is_gpu_meter(const struct meter_record *record);
+
 const char *kind_name(enum prony_kind kind);
 const char *quality_name(enum prony_quality quality);
 

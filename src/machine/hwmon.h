@@ -6,9 +6,10 @@
 
 #define HWMON_DIRECTORY "/sys/class/hwmon"
 
-/* The drivers that we read, between blanks. Disks, GPUs and batteries publish here too. */
+/* The drivers that we read, between blanks. Disks and batteries publish here too. */
 #define HWMON_TEMPERATURE_DRIVERS "coretemp k10temp zenpower k8temp apm_xgene smpro_hwmon"
 #define HWMON_POWER_DRIVERS       "power_meter apm_xgene smpro_hwmon fam15h_power"
+#define HWMON_GPU_DRIVERS         "amdgpu i915 xe"
 
 /* What power1_oem_info holds on NVIDIA Grace, between the part and the socket's number. */
 #define HWMON_SOCKET_LABEL " Power Socket "

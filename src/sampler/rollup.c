@@ -11,7 +11,7 @@ const struct source rollup_source = {.name = "sum"};
 
 static bool is_part(const struct slot *slot)
 {
-    return scope_is_numbered(slot->record.scope);
+    return scope_is_cpu_part(slot->record.scope);
 }
 
 static const char *quantity_of(const struct slot *slot)
@@ -104,6 +104,24 @@ static void declare_gauge_total(struct source_context *context, const struct slo
         include_parts(total, context->catalog, quantity_of(part));
 }
 
+/* A total is computed with its first input, so that must be the one that is sampled last. */
+static void declare_gpu_total(struct source_context *context, const char *name,
+                              const char *quantity)
+{
+    struct slot *total = NULL;
+    for (size_t i = context->catalog->count; i-- > 0;) {
+        struct slot *part = context->catalog->slots[i];
+        if (part->record.scope != SCOPE_GPU || strcmp(quantity_of(part), quantity) != 0)
+            continue;
+        if (!total && !(total = declare_gauge(context, SYSTEM_SCOPE, meter_quantity(name))))
+            return;
+        total->record.kind = part->record.kind;
+        total->record.scale = part->record.scale;
+        include(total, part);
+    }
+    slot_note(total, "");
+}
+
 void rollups_declare(struct source_context *context)
 {
     const struct catalog *catalog = context->catalog;
@@ -119,11 +137,13 @@ void rollups_declare(struct source_context *context)
         else
             declare_gauge_total(context, part);
     }
+    declare_gpu_total(context, GPU_TOTAL_ENERGY, "energy_j");
+    declare_gpu_total(context, GPU_TOTAL_POWER, "power_w");
 }
 
-/* A CPU that is offline adds nothing. A package with no reading makes the total unknown, but its
- * memory does so only after it has had a nonzero value: some boards list memory, and never measure
- * it. */
+/* An offline CPU or a lost GPU adds nothing. A package with no reading makes the total unknown, but
+ * its memory does so only after it has had a nonzero value: some boards list memory, and never
+ * measure it. */
 static bool leaves_gap(const struct slot *total, const struct slot *part, uint64_t word)
 {
     return part->record.scope == SCOPE_PACKAGE &&
@@ -166,8 +186,9 @@ static void update_gauge_total(struct slot *total)
         count++;
         max = fmax(max, value);
     }
+    const char *unit = total->record.unit;
     if (count > 0)
-        slot_set(total, strcmp(total->record.unit, "C") == 0 ? max : sum / count);
+        slot_set(total, strcmp(unit, "C") == 0 ? max : strcmp(unit, "W") == 0 ? sum : sum / count);
 }
 
 void rollup_update(struct slot *slot)

@@ -21,7 +21,7 @@ struct sampler {
     struct open_source rollups;
     struct source_group groups[SECTION_MAX_RINGS];
     size_t group_count;
-    struct section_writer *writer;
+    struct section_writer *writer, *gpu_writer;
     struct prony_board *board;
     bool started;
 };
@@ -203,30 +203,56 @@ static int assign_groups(struct sampler *sampler)
     return status;
 }
 
-static int make_section(struct sampler *sampler)
+static bool reads_gpus(const struct source_group *group)
 {
+    return is_gpu_meter(&group->slots[0]->record);
+}
+
+/* Lays out the groups that read GPUs, or else all the others. */
+static int make_section(struct sampler *sampler, struct section_location place, bool for_gpus,
+                        struct section_writer **writer)
+{
+    struct source_group *groups[SECTION_MAX_RINGS];
     struct ring_plan rings[SECTION_MAX_RINGS];
     struct meter_record *meters = calloc(sampler->catalog.count + 1, sizeof *meters),
                         *next = meters;
     if (!meters)
         return fail_no_memory();
+    size_t count = 0;
     for (size_t i = 0; i < sampler->group_count; i++) {
-        const struct source_group *group = &sampler->groups[i];
-        rings[i] = (struct ring_plan){group->period_ns, group->slot_count};
+        struct source_group *group = &sampler->groups[i];
+        if (reads_gpus(group) != for_gpus)
+            continue;
+        groups[count] = group;
+        rings[count++] = (struct ring_plan){group->period_ns, group->slot_count};
         for (size_t column = 0; column < group->slot_count; column++)
             *next++ = group->slots[column]->record;
     }
-    struct section_plan plan = {sampler->options.place, rings, sampler->group_count, meters};
-    int status = section_writer_create(&plan, &sampler->writer);
+    struct section_plan plan = {place, rings, count, meters};
+    int status = for_gpus && count == 0 ? 0 : section_writer_create(&plan, writer);
     free(meters);
 
-    for (size_t i = 0; status == 0 && i < sampler->group_count; i++) {
-        struct source_group *group = &sampler->groups[i];
-        group->ring = section_writer_ring(sampler->writer, i);
-        if (!(group->words = calloc(group->slot_count, sizeof *group->words)))
+    for (size_t i = 0; status == 0 && i < count; i++) {
+        groups[i]->ring = section_writer_ring(*writer, i);
+        if (!(groups[i]->words = calloc(groups[i]->slot_count, sizeof *groups[i]->words)))
             status = fail_no_memory();
     }
-    return status < 0 ? status : board_open_writer(sampler->writer, &sampler->board);
+    return status;
+}
+
+static int make_board(struct sampler *sampler)
+{
+    struct section_location place = sampler->options.place, gpu_place = place;
+    char gpu_name[NAME_MAX];
+    text_format(gpu_name, sizeof gpu_name, "%s" GPU_SECTION_SUFFIX, place.name ? place.name : "");
+    gpu_place.name = gpu_name;
+
+    int status;
+    if ((status = make_section(sampler, place, false, &sampler->writer)) < 0 ||
+        (status = make_section(sampler, gpu_place, true, &sampler->gpu_writer)) < 0 ||
+        (status = board_open_writer(sampler->writer, &sampler->board)) < 0)
+        return status;
+    return sampler->gpu_writer ? board_add_writer(sampler->board, sampler->gpu_writer) : 0;
 }
 
 int sampler_open(const struct machine *machine, const struct sampler_options *options,
@@ -241,8 +267,7 @@ int sampler_open(const struct machine *machine, const struct sampler_options *op
 
     int status = open_sources(sampler, machine);
     mark_needed(sampler);
-    if (status < 0 || (status = assign_groups(sampler)) < 0 ||
-        (status = make_section(sampler)) < 0) {
+    if (status < 0 || (status = assign_groups(sampler)) < 0 || (status = make_board(sampler)) < 0) {
         sampler_close(sampler);
         return status;
     }
@@ -297,6 +322,7 @@ void sampler_close(struct sampler *sampler)
         return;
     sampler_stop(sampler);
     prony_board_close(sampler->board);
+    section_writer_close(sampler->gpu_writer);
     section_writer_close(sampler->writer);
     for (size_t i = 0; i < sampler->group_count; i++)
         source_group_close(&sampler->groups[i]);

@@ -4,6 +4,10 @@
 #include "board/section_writer.h"
 #include "source/source.h"
 
+/* Release 1.0 rejects a section that has a GPU's meter, so those are in a second section, whose
+ * name has this at its end. */
+#define GPU_SECTION_SUFFIX "-gpu"
+
 struct sampler_options {
     int64_t interval_ns;
     struct source_options sources;

@@ -177,6 +177,6 @@ static bool is_free_and_asked_for(const struct source_context *context, struct s
 bool meter_is_wanted(const struct source_context *context, struct scope scope, const char *quantity)
 {
     return is_free_and_asked_for(context, scope, quantity) ||
-           (scope_is_numbered(scope.kind) && !find_declared(context, scope, quantity) &&
+           (scope_is_cpu_part(scope.kind) && !find_declared(context, scope, quantity) &&
             is_free_and_asked_for(context, SYSTEM_SCOPE, quantity));
 }

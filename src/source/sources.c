@@ -34,6 +34,9 @@
     X(core_probe_source)                                                                           \
     X(cache_probe_source)                                                                          \
     X(memory_probe_source)                                                                         \
+    /* GPUs */                                                                                     \
+    X(nvidia_source)                                                                               \
+    X(hwmon_gpu_source)                                                                            \
     /* what we may not read ourselves, and what nothing measures */                                \
     X(daemon_source)                                                                               \
     X(energy_model_source)

@@ -1,5 +1,6 @@
 #include "daemon/daemon.h"
 
+#include "base/array.h"
 #include "base/file.h"
 #include "board/board.h"
 #include "board/directory.h"
@@ -9,6 +10,9 @@
 #include <grp.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#define DAEMON_SECTION "daemon"
+#define PUBLIC_SECTION "public"
 
 #define PUBLIC_UPDATE_INTERVAL (250 * MILLISECOND)
 
@@ -32,7 +36,7 @@ static int choose_directory(struct daemon *daemon)
 static struct section_location choose_location(struct daemon *daemon)
 {
     struct section_location place = {
-        .directory = daemon->directory, .name = "daemon", .mode = 0600};
+        .directory = daemon->directory, .name = DAEMON_SECTION, .mode = 0600};
     const struct group *group = getgrnam(DAEMON_GROUP);
     if (!group) {
         daemon->access = geteuid() == 0 ? ACCESS_GROUP_MISSING : ACCESS_OWNER;
@@ -86,17 +90,34 @@ static ino_t section_inode(const struct daemon *daemon, const char *name)
     return inode;
 }
 
-static int set_up_public_section(struct daemon *daemon)
+/* For one that a crash left. No other daemon is writing it, since this one holds the board. */
+static void remove_section(const struct daemon *daemon, const char *name)
 {
-    if (daemon->request.is_public)
-        return public_section_open(sampler_board(daemon->sampler), daemon->directory,
-                                   &daemon->public_section);
-    /* Remove a section left by a crash. No other daemon is writing it, since this one holds the
-     * board. */
-    char *path = section_path(daemon, PUBLIC_SECTION);
+    char *path = section_path(daemon, name);
     unlink(path);
     free(path);
-    return 0;
+}
+
+static int open_public_sections(struct daemon *daemon)
+{
+    static const char *const names[] = {PUBLIC_SECTION, PUBLIC_SECTION GPU_SECTION_SUFFIX};
+    const struct prony_board *board = sampler_board(daemon->sampler);
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < LENGTH(names); i++) {
+        const struct section *original = board_section(board, i);
+        if (daemon->request.is_public && original)
+            status = public_section_open(board, original, daemon->directory, names[i],
+                                         &daemon->public_sections[i]);
+        else
+            remove_section(daemon, names[i]);
+    }
+    return status;
+}
+
+static void update_public_sections(struct daemon *daemon)
+{
+    for (size_t i = 0; i < LENGTH(daemon->public_sections); i++)
+        public_section_update(&daemon->public_sections[i]);
 }
 
 static int open_sections(struct daemon *daemon)
@@ -105,13 +126,17 @@ static int open_sections(struct daemon *daemon)
     if ((status = machine_open(&daemon->machine)) < 0 || (status = open_sampler(daemon)) < 0)
         return status;
     daemon->inode = section_inode(daemon, daemon->place.name);
-    return set_up_public_section(daemon);
+    if (!board_section(sampler_board(daemon->sampler), 1))
+        remove_section(daemon, DAEMON_SECTION GPU_SECTION_SUFFIX);
+    return open_public_sections(daemon);
 }
 
 static void close_sections(struct daemon *daemon)
 {
-    public_section_close(&daemon->public_section);
-    daemon->public_section = (struct public_section){0};
+    for (size_t i = 0; i < LENGTH(daemon->public_sections); i++) {
+        public_section_close(&daemon->public_sections[i]);
+        daemon->public_sections[i] = (struct public_section){0};
+    }
     sampler_close(daemon->sampler);
     daemon->sampler = NULL;
     machine_close(&daemon->machine);
@@ -141,7 +166,7 @@ int daemon_start(struct daemon *daemon, const struct daemon_request *request)
         (status = sampler_start(daemon->sampler)) < 0)
         daemon_stop(daemon);
     else
-        public_section_update(&daemon->public_section);
+        update_public_sections(daemon);
     return status;
 }
 
@@ -197,7 +222,7 @@ int daemon_serve(struct daemon *daemon)
     int64_t check_ns = monotonic_ns() + CHECK_INTERVAL;
     int status = 0;
     while (status == 0 && !signal_queue_wait(&daemon->stops, monotonic_ns() + period_ns)) {
-        public_section_update(&daemon->public_section);
+        update_public_sections(daemon);
         if (monotonic_ns() < check_ns)
             continue;
         check_ns = monotonic_ns() + CHECK_INTERVAL;

@@ -32,7 +32,7 @@ struct daemon {
     ino_t inode; /* of the section that we published */
     struct hardware_watch hardware;
     struct machine machine;
-    struct public_section public_section;
+    struct public_section public_sections[2]; /* the second is for GPUs */
     struct signal_queue stops;
 };
 

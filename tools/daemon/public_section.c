@@ -6,10 +6,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-int public_section_open(const struct prony_board *board, const char *directory,
-                        struct public_section *section)
+int public_section_open(const struct prony_board *board, const struct section *original,
+                        const char *directory, const char *name, struct public_section *section)
 {
-    const struct section *original = prony_board_meter(board, 0)->section;
     const struct meter_record *records = original->meters;
     struct ring_plan plans[SECTION_MAX_RINGS];
 
@@ -26,7 +25,7 @@ int public_section_open(const struct prony_board *board, const char *directory,
     }
 
     struct section_plan plan = {
-        .place = {.directory = directory, .name = PUBLIC_SECTION, .mode = 0644},
+        .place = {.directory = directory, .name = name, .mode = 0644},
         .rings = plans,
         .ring_count = section->ring_count,
         .meters = original->meters,

@@ -5,8 +5,6 @@
 #include "board/section_writer.h"
 #include "client/accumulator.h"
 
-#define PUBLIC_SECTION "public"
-
 struct public_ring {
     struct prony_cursor *cursor;
     struct accumulator accumulator;
@@ -21,9 +19,9 @@ struct public_section {
     size_t ring_count;
 };
 
-/* `board` has a single section, and must outlive the copy. Close it even after a failure. */
-int public_section_open(const struct prony_board *board, const char *directory,
-                        struct public_section *section);
+/* Copies one section of `board`, which must outlive the copy. Close it even after a failure. */
+int public_section_open(const struct prony_board *board, const struct section *original,
+                        const char *directory, const char *name, struct public_section *section);
 void public_section_close(struct public_section *section);
 
 /* Call it a few times a second. */

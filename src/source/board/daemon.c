@@ -40,7 +40,7 @@ static bool is_sum(const struct prony_board *board, const struct meter_record *r
 {
     const struct prony_meter *part;
     for (size_t i = 0; record->scope == SCOPE_SYSTEM && (part = prony_board_meter(board, i)); i++)
-        if (scope_is_numbered(part->record.scope) &&
+        if (scope_is_cpu_part(part->record.scope) &&
             strcmp(meter_quantity(part->record.name), meter_quantity(record->name)) == 0)
             return true;
     return false;
@@ -50,8 +50,9 @@ static bool is_worth_relaying(struct source_context *context, const struct prony
                               const struct prony_meter *meter)
 {
     const struct meter_record *record = &meter->record;
-    if ((record->scope != SCOPE_SYSTEM && !scope_is_numbered(record->scope)) ||
-        record->quality != PRONY_MEASURED || meter->period_ns == 0 ||
+    /* GPUs need no privilege, and a container or a job numbers them in its own way. */
+    if ((record->scope != SCOPE_SYSTEM && !scope_is_cpu_part(record->scope)) ||
+        is_gpu_meter(record) || record->quality != PRONY_MEASURED || meter->period_ns == 0 ||
         catalog_find(context->catalog, record->name) || !meter_is_alive(meter))
         return false;
     if (context->options->subject != SUBJECT_NONE && meter->period_ns > SLOWEST_FOR_RUNS) {
