@@ -1,3 +1,4 @@
+#include "carbon_options.h"
 #include "measure/measure.h"
 #include "output/output.h"
 #include "sampling_options.h"
@@ -13,6 +14,7 @@ static struct {
     uint64_t runs, pid;
     int64_t duration_ns;
     struct sampling_options sampling;
+    struct carbon_options carbon;
 } given = {.runs = 1};
 
 static const struct command_option options[] = {
@@ -25,6 +27,7 @@ static const struct command_option options[] = {
      .duration_ns = &given.duration_ns},
     {"job", 0, "DIR", "under mpirun or srun: report to DIR, for 'prony job'", .text = &given.job},
     SAMPLING_OPTIONS(given.sampling),
+    CARBON_OPTIONS(given.carbon),
     JSON_OPTION(given.json),
     {"output", 'o', "FILE", "report to FILE, not to standard error", .text = &given.output},
     {0},
@@ -43,6 +46,8 @@ static int check_usage(char **operands)
         return usage_error("--job needs a directory, and one run of a command");
     if (given.job && (given.json || given.output))
         return usage_error("--job prints no report; 'prony job %s' does, afterwards", given.job);
+    if (given.job && (given.carbon.intensity || given.carbon.pue))
+        return usage_error("--job prints no report; give --carbon to 'prony job %s'", given.job);
     if (given.duration_ns && *operands)
         return usage_error("--duration is for --pid or --cgroup with no command");
     return given.runs > 1 && !*operands ? usage_error("--runs needs a command") : 0;
@@ -72,6 +77,9 @@ static int print_report(struct output *output, const struct run_request *request
 
 static int stat_alone(const struct run_request *request, struct run_report *report)
 {
+    struct carbon carbon;
+    if (carbon_parse(given.carbon.intensity, given.carbon.pue, &carbon) < 0)
+        return usage_error("%s", error_text());
     struct output output;
     if (output_open(&output, given.output, stderr) < 0)
         return failure();
@@ -79,6 +87,7 @@ static int stat_alone(const struct run_request *request, struct run_report *repo
         output_abandon(&output);
         return failure();
     }
+    carbon_add_for_command(&carbon, &report->figures);
     signal(SIGPIPE, SIG_IGN);
     notice_if_not_run(request->subject.argv, report->ending.exec_error);
     return print_report(&output, request, report) < 0 ? failure() : EXIT_SUCCESS;

@@ -63,8 +63,8 @@ const char *unit_of_name(const char *name)
     static const struct {
         const char *ending, *unit;
     } units[] = {
-        {"_mhz", "MHz"}, {"_pct", "%"}, {"_c", "C"},   {"_j", "J"},
-        {"_w", "W"},     {"_s", "s"},   {"_ns", "ns"}, {"_bytes", "B"},
+        {"_mhz", "MHz"}, {"_pct", "%"}, {"_c", "C"},     {"_j", "J"},          {"_w", "W"},
+        {"_s", "s"},     {"_ns", "ns"}, {"_bytes", "B"}, {"_estimate_g", "g"},
     };
     for (size_t i = 0; i < LENGTH(units); i++)
         if (ends_with(name, units[i].ending))

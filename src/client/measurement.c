@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "client/gpu.h"
 #include "client/slowdown.h"
 #include "client/wall_time.h"
 #include "machine/base_clock.h"
@@ -20,6 +21,7 @@
 static const char *const usual_meters[] = {
     "cmd.*",
     "cgroup.*",
+    "gpu*",
     "package*.*_j",
     "package*.*_w",
     "package*.temp_c",
@@ -187,6 +189,7 @@ int measurement_figures(const struct measurement *measurement, int64_t wall_ns,
                         const struct rusage *usage, struct figures *figures)
 {
     add_meters(measurement, figures);
+    gpu_correct_power(&measurement->frames, figures);
     figures_add_own(figures, COMMAND_SCOPE, "wall_s", "clock", seconds_of(wall_ns));
     if (usage)
         add_usage(measurement, usage, figures);

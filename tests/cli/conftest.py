@@ -30,7 +30,13 @@ def pytest_sessionfinish(session, exitstatus):
 @pytest.fixture(autouse=True)
 def own_board(monkeypatch, tmp_path):
     """No test sees a daemon or a setting of the machine that it runs on."""
-    for name in ("PRONY_SYSROOT", "PRONY_WATTS"):
+    for name in (
+        "PRONY_SYSROOT",
+        "PRONY_WATTS",
+        "PRONY_CARBON",
+        "PRONY_NO_GPU",
+        "CUDA_VISIBLE_DEVICES",
+    ):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PRONY_BOARD", str(tmp_path / "board"))
     old = os.umask(0o022)

@@ -1,6 +1,7 @@
 #include "output/figures.h"
 
 #include "base/text.h"
+#include "client/carbon.h"
 #include "util/alloc.h"
 
 struct value_text format_figure(const struct figure *figure)
@@ -21,6 +22,16 @@ struct value_text format_range(const struct figure *figure)
                     format_value(figure->low, figure->record.unit).text,
                     format_value(figure->high, figure->record.unit).text);
     return range;
+}
+
+struct value_text watt_hours_prefix(const struct figure *figure)
+{
+    struct value_text prefix = {""};
+    if (figure && strcmp(figure->record.unit, "J") == 0 && figure->value >= JOULES_PER_WH)
+        text_format(prefix.text, sizeof prefix.text, "%s%s; ",
+                    figure->record.quality == PRONY_ESTIMATED ? "~" : "",
+                    format_value(figure->value / JOULES_PER_WH, "Wh").text);
+    return prefix;
 }
 
 json_t *figure_to_json(const struct figure *figure)

@@ -5,6 +5,7 @@
 #include "output/notice.h"
 #include "output/table.h"
 #include "region/results.h"
+#include "stat/energy_text.h"
 #include "stat/slowdown_text.h"
 #include "util/alloc.h"
 
@@ -25,7 +26,7 @@ enum { REMARK_SIZE = 256 };
     "page_faults major_faults cycles instructions instructions_per_cycle clock_mhz counted_pct "   \
     "task_clock_ns energy_estimate_j wall_energy_estimate_j run_queue_s steal_estimate_s "         \
     "blocked_s io_wait_s sleep_s read_bytes write_bytes peak_memory_bytes "                        \
-    "peak_process_rss_bytes " SLOWDOWN_QUANTITIES
+    "peak_process_rss_bytes accelerator_energy_j carbon_estimate_g " SLOWDOWN_QUANTITIES
 
 struct page {
     FILE *stream;
@@ -106,24 +107,6 @@ static void print_time(const struct page *page)
         amount_of(page, "cmd.system_s").text, cpu_s / value_of(page, "cmd.wall_s"), unwaited);
     add_adjusted_cpu_row(page->table, page->report);
     print_waits(page);
-}
-
-static void print_estimate(const struct page *page, const char *label, const char *name,
-                           const char *covers)
-{
-    ROW(page, label, name, "%s; %s", format_range(figure_of(page, name)).text, covers);
-}
-
-static void print_energy(const struct page *page)
-{
-    ROW(page, "system energy", "system.energy_j", "%s; all packages%s",
-        amount_of(page, "system.power_w").text,
-        figure_of(page, "system.dram_energy_j") ? " and their DRAM" : "");
-    ROW(page, "platform energy", "system.platform_energy_j", "%s; the whole platform",
-        amount_of(page, "system.platform_power_w").text);
-    print_estimate(page, "its energy", "cmd.energy_estimate_j", "by its share of the busy time");
-    print_estimate(page, "energy", "cmd.wall_energy_estimate_j", "by model (no sensor)");
-    ROW(page, "temperature", "system.temp_c", "peak");
 }
 
 static void print_peak_memory(const struct page *page)
@@ -267,7 +250,8 @@ void run_report_print(FILE *stream, const char *subject, const struct run_report
     print_heading(&page, subject);
     print_time(&page);
     add_clock_row(&table, report);
-    print_energy(&page);
+    add_energy_rows(&table, &report->figures);
+    ROW(&page, "temperature", "system.temp_c", "peak");
     print_memory(&page);
     print_storage(&page);
     print_counts(&page);

@@ -43,7 +43,7 @@ unsigned gpu_next_index(const struct source_context *context)
 }
 
 void gpu_meters_declare(struct gpu_meters *gpu, struct source_context *context, unsigned index,
-                        const char *model, const bool has[GPU_SENSORS])
+                        const char *description, const bool has[GPU_SENSORS])
 {
     struct scope scope = SCOPE(GPU, index);
     struct slot **slots = gpu->slots;
@@ -60,14 +60,14 @@ void gpu_meters_declare(struct gpu_meters *gpu, struct source_context *context, 
             slots[sensor] = declare_gauge(context, scope, quantities[sensor]);
 
     for (size_t i = first; i < context->catalog->count; i++)
-        slot_note(context->catalog->slots[i], model);
+        slot_note(context->catalog->slots[i], description);
     for (enum gpu_sensor sensor = 0; sensor < GPU_SENSORS; sensor++)
         if (!find_declared(context, scope, quantities[sensor]))
             declare_absent(context, scope, quantities[sensor],
                            "this GPU's driver reports no such value for the GPU alone");
     if (has[GPU_POWER_W] && !has[GPU_ENERGY_J]) {
         char note[sizeof(struct meter_record){0}.note];
-        text_format(note, sizeof note, "%.38s; from readings of power", model);
+        text_format(note, sizeof note, "%s; from power", description);
         slot_note(slots[GPU_ENERGY_J], note);
         context->longest_period_ns = GPU_POWER_PERIOD;
     }

@@ -19,9 +19,10 @@ int gpu_check_wanted(struct source_context *context);
 unsigned gpu_next_index(const struct source_context *context);
 
 /* Declares a meter for each sensor that the GPU has. Energy and power are derived from each other
- * where it has only one. `model` becomes their note. */
+ * where it has only one. `description` becomes their note, and must tell it from the machine's
+ * other GPUs. */
 void gpu_meters_declare(struct gpu_meters *gpu, struct source_context *context, unsigned index,
-                        const char *model, const bool has[GPU_SENSORS]);
+                        const char *description, const bool has[GPU_SENSORS]);
 
 /* Whether a sample must read this sensor. */
 bool gpu_needs(const struct gpu_meters *gpu, enum gpu_sensor sensor);

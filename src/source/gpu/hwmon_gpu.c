@@ -102,9 +102,9 @@ static int add_gpu(struct hwmon_gpus *self, struct source_context *context,
             !(kind->sensor == GPU_POWER_W && is_apu(chip)))
             has[kind->sensor] = open_sensor(gpu, chip, kind);
     }
-    char model[sizeof chip->name + sizeof chip->device];
-    text_format(model, sizeof model, "%s %s", chip->name, chip->device);
-    gpu_meters_declare(&gpu->meters, context, gpu_next_index(context), text_trim(model), has);
+    char description[sizeof chip->name + sizeof chip->device];
+    text_format(description, sizeof description, "%s %s", chip->name, chip->device);
+    gpu_meters_declare(&gpu->meters, context, gpu_next_index(context), text_trim(description), has);
     return 0;
 }
 

@@ -117,7 +117,9 @@ static enum nvml_status add_gpu(struct nvidia *self, struct source_context *cont
     double value;
     for (enum gpu_sensor sensor = 0; sensor < GPU_SENSORS; sensor++)
         gpu->has[sensor] = read_sensor(nvml, gpu->device, sensor, &value) == NVML_OK;
-    gpu_meters_declare(&gpu->meters, context, index, gpu->model, gpu->has);
+    char description[NVML_TEXT_SIZE];
+    text_format(description, sizeof description, "%.38s %.12s", gpu->model, gpu->uuid);
+    gpu_meters_declare(&gpu->meters, context, index, text_trim(description), gpu->has);
     return NVML_OK;
 }
 

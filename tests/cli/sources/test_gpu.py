@@ -49,7 +49,9 @@ def test_energy_of_recorded_traces_is_within_one_percent(tmp_path, start):
     for (case, fake), report in zip(fakes.items(), reports):
         measured = energies(report)
         truths = [fake.joules(index) for index in range(len(fake.gpus))]
-        errors = [measured[f"gpu{index}.energy_j"] / truth - 1 for index, truth in enumerate(truths)]
+        errors = [
+            measured[f"gpu{index}.energy_j"] / truth - 1 for index, truth in enumerate(truths)
+        ]
         print(f"{case}: {', '.join(f'{error:+.2%}' for error in errors)}")
         assert max(map(abs, errors)) < 0.01 + stall_s / 6, case  # the load lasts 6 s
         assert measured.pop(TOTAL) == approx(sum(measured.values()), rel=1e-5), case
@@ -67,7 +69,9 @@ def test_counter_faults_neither_add_nor_lose_energy(tmp_path, start):
     for fake, report in zip(fakes, reports):
         for index, watts in enumerate([300, 100]):
             step_j = watts * (0.21 + 2 * stall_s)  # the counter lags up to 0.1 s, at each start
-            assert energies(report)[f"gpu{index}.energy_j"] == approx(fake.joules(index), abs=step_j)
+            assert energies(report)[f"gpu{index}.energy_j"] == approx(
+                fake.joules(index), abs=step_j
+            )
     assert len(fakes[1].times("init")) == 1, "one lost GPU must not interrupt the other"
 
 
@@ -90,7 +94,7 @@ def test_meters_of_nvidia_gpus(tmp_path):
         "gpu2.power_w": 80,
         "system.accelerator_power_w": 380,
     }
-    assert meters["gpu2.energy_j"]["note"] == "NVIDIA K80; from readings of power"
+    assert meters["gpu2.energy_j"]["note"] == "NVIDIA K80 GPU-27e1c9a2; from power"
     assert "refuses" in prony("get", "gpu1.energy_j", env=fake.env, status=1).stderr
 
 

@@ -1,0 +1,69 @@
+"""GPUs in the commands' reports. sources/test_gpu.py tests the meters themselves."""
+
+import csv
+import json
+import re
+
+import pytest
+from fake_gpus import FakeNvml, Gpu, uuid
+from pytest import approx
+from support import PRONY, prony, prony_json, stat_json, values
+
+TOTAL, OWN = "system.accelerator_energy_j", "cmd.accelerator_energy_j"
+
+
+def test_stat_shows_each_gpu_beside_the_processors_energy(tmp_path):
+    text = prony("stat", "sleep", 0.05, env=FakeNvml(tmp_path, Gpu(300), Gpu(80)).env).stderr
+    assert re.search(r"\n  energy +~.*\n  GPU energy +[\d.]+ J +\d+ W; all GPUs", text)
+    assert re.search(r"gpu1 +[\d.]+ J +[\d.]+ W, 87.0% busy, 1,410 MHz, 96 C peak; NVIDIA", text)
+    assert "GPU" not in prony("stat", "true").stderr
+
+
+@pytest.mark.parametrize(
+    "variable, order, expected",
+    [
+        ("2,0", "PCI_BUS_ID", [0, 2]),
+        (f"{uuid(1)}, {uuid(2)[:9]}", "", [1, 2]),
+        ("1,-1,2", "PCI_BUS_ID", [1]),
+        ("", "", []),
+        ("1", "", None),  # CUDA orders unlike GPUs by speed
+        ("MIG-5c89852c", "", None),
+    ],
+)
+def test_a_commands_gpus_are_those_that_cuda_shows_it(tmp_path, variable, order, expected):
+    fake = FakeNvml(tmp_path, Gpu(300), Gpu(200), Gpu(70, "T4"))
+    env = {**fake.env, "CUDA_VISIBLE_DEVICES": variable, "CUDA_DEVICE_ORDER": order}
+    meters = values(stat_json("sleep", 0.02, env=env)["meters"])
+    assert meters[TOTAL] == approx(sum(meters[f"gpu{n}.energy_j"] for n in range(3)), rel=1e-5)
+    if expected is None:
+        assert OWN not in meters
+    else:
+        assert meters[OWN] == approx(sum(meters[f"gpu{n}.energy_j"] for n in expected), rel=1e-5)
+
+
+def test_log_records_gpus(tmp_path):
+    path = tmp_path / "run.csv"
+    prony("log", "-o", path, "--", "sleep", 0.5, env=FakeNvml(tmp_path, Gpu(300)).env)
+    rows = list(csv.DictReader(line for line in open(path) if not line.startswith("#")))
+    assert {float(row["gpu0.power_w"]) for row in rows if row["gpu0.power_w"]} == {300}
+    assert max(float(row[TOTAL] or 0) for row in rows) >= 300 * 0.39
+
+
+def test_a_job_counts_each_gpu_once(tmp_path, start):
+    """Ranks 0 and 1 share a GPU. Rank 2 sees only another, under the same number."""
+    env = {**FakeNvml(tmp_path, Gpu(300)).env, "OMPI_COMM_WORLD_SIZE": "3"}
+    command = PRONY, "stat", "--job", tmp_path / "job", "sleep", 0.02
+    ranks = [start(*command, env={**env, "OMPI_COMM_WORLD_RANK": str(n)}) for n in range(3)]
+    assert [rank.wait() for rank in ranks] == [0, 0, 0]
+
+    for number, (end_s, joules) in enumerate([(110, 3000), (115, 3000), (110, 500)]):
+        path = tmp_path / f"job/rank-{number}.json"
+        rank = json.loads(path.read_text())
+        rank["end_s"], rank["meters"]["cmd.wall_s"]["value"] = end_s, 10
+        gpu = rank["meters"]["gpu0.energy_j"]
+        assert uuid(0)[:12] in gpu["note"]
+        gpu.update(value=joules, note=gpu["note"].replace(uuid(0)[:12], uuid(number // 2)[:12]))
+        path.write_text(json.dumps(rank))
+
+    assert values(prony_json("job", tmp_path / "job")["meters"])[TOTAL] == approx(300 * 15 + 500)
+    assert re.search(r"GPU energy +5,000 J +1.39 Wh; 333 W", prony("job", tmp_path / "job").stdout)
