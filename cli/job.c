@@ -1,9 +1,12 @@
 #include "job/job.h"
+#include "carbon_options.h"
 #include "command.h"
 
 static bool json;
+static struct carbon_options carbon_given;
 
 static const struct command_option options[] = {
+    CARBON_OPTIONS(carbon_given),
     JSON_OPTION(json),
     {0},
 };
@@ -12,9 +15,14 @@ static int run_job(char **operands)
 {
     if (!operands[0] || operands[1])
         return usage_error("name one directory that 'prony stat --job' has written");
+    struct carbon carbon;
+    if (carbon_parse(carbon_given.intensity, carbon_given.pue, &carbon) < 0)
+        return usage_error("%s", error_text());
 
     struct job job;
     int status = job_load(operands[0], &job);
+    if (status == 0)
+        job_add_carbon(&job, &carbon);
     if (status == 0 && json)
         json_print(stdout, job_to_json(&job));
     else if (status == 0)

@@ -1,6 +1,7 @@
 /* An MPI or Slurm job, aggregated from its ranks' files. */
 #pragma once
 
+#include "client/carbon.h"
 #include "rank/rank_file.h"
 
 enum node_problem { PROBLEM_MISSING, PROBLEM_SLOW, PROBLEM_HOT, PROBLEM_COUNT };
@@ -44,6 +45,9 @@ char *rank_list_text(const struct rank_list *list);
  * name, in order. Returns NULL if the list is malformed or has more than `max_names` names. */
 json_t *host_list_expand(const char *list, size_t max_names);
 
+/* Adds each node's emissions, and their sum. */
+void job_add_carbon(struct job *job, const struct carbon *carbon);
+
 void job_print(FILE *stream, const struct job *job);
 json_t *job_to_json(const struct job *job);
 
@@ -51,6 +55,7 @@ json_t *job_to_json(const struct job *job);
 
 /* Fills the figures of each node, and of the job. */
 void job_aggregate(struct job *job);
+void job_node_add_gpus(struct job_node *node);
 
 /* Marks the nodes that were slow, hot or missing, and collects their ranks' warnings. */
 void job_find_stragglers(struct job *job);

@@ -16,9 +16,9 @@ static void add_total(struct text_table *table, const struct job *job, const cha
 {
     const struct figure *figure = figures_find(&job->figures, name);
     if (figure)
-        table_add_figure(table, label, figure, "%s%s%s%s%s", remark, isnan(figure->low) ? "" : "; ",
-                         format_range(figure).text, *figure->record.note ? "; " : "",
-                         figure->record.note);
+        table_add_figure(table, label, figure, "%s%s%s%s%s%s", watt_hours_prefix(figure).text,
+                         remark, isnan(figure->low) ? "" : "; ", format_range(figure).text,
+                         *figure->record.note ? "; " : "", figure->record.note);
 }
 
 static void print_totals(FILE *stream, const struct job *job)
@@ -32,6 +32,9 @@ static void print_totals(FILE *stream, const struct job *job)
             add_total(&table, job, energy_meters[kind].title, energy_meters[kind].energy,
                       format_figure(power).text);
     }
+    add_total(&table, job, "GPU energy", GPU_TOTAL_ENERGY,
+              format_figure(figures_find(&job->figures, GPU_TOTAL_POWER)).text);
+    add_total(&table, job, "carbon", "system.carbon_estimate_g", "of whole nodes");
     add_total(&table, job, "real clock", "system.clock_mhz", "mean of the nodes");
     add_total(&table, job, "temperature", "system.temp_c", "peak");
     table_print(&table);

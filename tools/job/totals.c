@@ -103,6 +103,7 @@ static void aggregate_node(struct job *job, struct job_node *node)
         aggregate_store(&aggregate, aggregated[i].reduction, &node->figures);
     }
     time_node(node);
+    job_node_add_gpus(node);
 
     size_t metered_ranks = 0;
     for (size_t kind = 0; metered_ranks == 0 && kind < ENERGY_KINDS; kind++)
@@ -135,4 +136,13 @@ void job_aggregate(struct job *job)
         aggregate_over_nodes(job, energy_meters[kind].energy, SUM);
         aggregate_over_nodes(job, energy_meters[kind].power, SUM);
     }
+    aggregate_over_nodes(job, GPU_TOTAL_ENERGY, SUM);
+    aggregate_over_nodes(job, GPU_TOTAL_POWER, SUM);
+}
+
+void job_add_carbon(struct job *job, const struct carbon *carbon)
+{
+    for (size_t i = 0; i < job->node_count; i++)
+        carbon_add_for_machine(carbon, &job->nodes[i].figures);
+    aggregate_over_nodes(job, "system.carbon_estimate_g", SUM);
 }

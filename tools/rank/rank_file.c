@@ -74,6 +74,23 @@ static int read_series(const json_t *object, const json_t *meters, struct rank *
                             PUSH(rank->figures.items, rank->figures.count));
 }
 
+/* A note identifies its GPU. */
+static int read_gpus(json_t *meters, struct rank *rank)
+{
+    const char *name;
+    const json_t *reading;
+    json_object_foreach (meters, name, reading) {
+        if (!starts_with(name, "gpu") || !ends_with(name, ".energy_j"))
+            continue;
+        struct figure *figure = PUSH(rank->figures.items, rank->figures.count);
+        const char *note = json_string_value(json_object_get(reading, "note"));
+        if (figure_from_json(meters, "meters", name, figure) < 0)
+            return -EBADMSG;
+        text_copy(figure->record.note, sizeof figure->record.note, note ? note : name);
+    }
+    return 0;
+}
+
 static int read_results(const json_t *document, struct rank *rank)
 {
     static const char *const wanted[] = {"cmd.wall_s", "cmd.cpu_s", "system.busy_s",
@@ -99,6 +116,8 @@ static int read_results(const json_t *document, struct rank *rank)
             figure_from_json(meters, "meters", wanted[i],
                              PUSH(rank->figures.items, rank->figures.count)) < 0)
             return -EBADMSG;
+    if (read_gpus(meters, rank) < 0)
+        return -EBADMSG;
     const json_t *series = json_object_get(document, "trail");
     return series ? read_series(series, meters, rank) : 0;
 }

@@ -14,17 +14,9 @@
 
 /* The memory probe is left out, because every rank of a node would run its own. */
 static const char *const rank_meters[] = {
-    "cmd.*",
-    "cgroup.*",
-    "package*.*_j",
-    "system.*_j",
-    "system.temp_c",
-    "system.*throttles",
-    "system.clock_mhz",
-    "system.busy_s",
-    "system.steal_s",
-    "system.memory_stall_pct",
-    NULL,
+    "cmd.*",         "cgroup.*",       "gpu*.energy_j",           "package*.*_j",
+    "system.*_j",    "system.temp_c",  "system.*throttles",       "system.clock_mhz",
+    "system.busy_s", "system.steal_s", "system.memory_stall_pct", NULL,
 };
 
 /* Every rank reads every CPU, and there may be one rank per CPU. The interval grows with the node

@@ -48,10 +48,7 @@ def test_energy_of_recorded_traces_is_within_one_percent(tmp_path, start):
     reports, stall_s = play(start, fakes.values(), 9.2)
     for (case, fake), report in zip(fakes.items(), reports):
         measured = energies(report)
-        truths = [fake.joules(index) for index in range(len(fake.gpus))]
-        errors = [
-            measured[f"gpu{index}.energy_j"] / truth - 1 for index, truth in enumerate(truths)
-        ]
+        errors = [measured[f"gpu{index}.energy_j"] / fake.joules(index) - 1 for index in range(6)]
         print(f"{case}: {', '.join(f'{error:+.2%}' for error in errors)}")
         assert max(map(abs, errors)) < 0.01 + stall_s / 6, case  # the load lasts 6 s
         assert measured.pop(TOTAL) == approx(sum(measured.values()), rel=1e-5), case
