@@ -8,15 +8,17 @@
 
 #include <string.h>
 
+enum { USUAL_HERTZ = 999, MACHINE_HERTZ = 99, MAX_HERTZ = 20000 };
+
 /* A perf record's size is a 16-bit field, and the kernel truncates the stack to fit. */
-enum { MAX_HERTZ = 20000, MIN_STACK_SIZE = 256, MAX_STACK_SIZE = 64 << 10 };
+enum { MIN_STACK_SIZE = 256, MAX_STACK_SIZE = 64 << 10 };
 
 static struct {
-    bool json;
-    const char *output, *format, *weight, *baseline, *watts;
+    bool json, all, threads, inlines, no_inlines;
+    const char *output, *format, *weight, *baseline, *watts, *cgroup;
     uint64_t pid, hertz, stack_size;
     int64_t duration_ns, interval_ns;
-} given = {.weight = "time", .hertz = 999, .stack_size = 32 << 10, .interval_ns = 10 * MILLISECOND};
+} given = {.weight = "time", .stack_size = 32 << 10, .interval_ns = 10 * MILLISECOND};
 
 static const struct command_option options[] = {
     {"output", 'o', "FILE", "save the profile in FILE", .text = &given.output},
@@ -29,9 +31,19 @@ static const struct command_option options[] = {
      .text = &given.baseline},
     {"pid", 'p', "PID", "profile a running process and its descendants", .count = &given.pid,
      .most = INT32_MAX},
-    {"duration", 0, "TIME", "with --pid, stop after this long", .duration_ns = &given.duration_ns},
-    {"frequency", 'F', "N", "samples per second of CPU time (default 999)", .count = &given.hertz,
-     .most = MAX_HERTZ},
+    {"cgroup", 0, "PATH", "profile a cgroup, such as a service or a container",
+     .text = &given.cgroup},
+    {"all", 'a', NULL, "profile the whole machine", .flag = &given.all},
+    {"duration", 0, "TIME", "with no command, stop after this long",
+     .duration_ns = &given.duration_ns},
+    {"frequency", 'F', "N", "samples per second of CPU time (default 999, or 99 with -a)",
+     .count = &given.hertz, .most = MAX_HERTZ},
+    {"threads", 0, NULL, "split the stacks by thread", .flag = &given.threads},
+    {"no-inline", 0, NULL,
+     "count inlined code in its caller, and read no source lines (default with -a)",
+     .flag = &given.no_inlines},
+    {"inline", 0, NULL, "show inlined functions and source lines even with -a",
+     .flag = &given.inlines},
     {"stack", 0, "SIZE", "bytes of stack to copy for each sample, up to 64KiB (default 32KiB)",
      .count = &given.stack_size},
     {"interval", 'i', "TIME", "time between energy readings (default 10ms)",
@@ -43,12 +55,19 @@ static const struct command_option options[] = {
 
 static int check_usage(char **operands)
 {
-    if (!*operands && !given.pid)
+    int subjects = (given.pid != 0) + (given.cgroup != NULL) + given.all;
+    if (subjects > 1)
+        return usage_error("give only one of --pid, --cgroup and -a");
+    if (given.cgroup && !*given.cgroup)
+        return usage_error("--cgroup: the path is empty; the root is /");
+    if (given.inlines && given.no_inlines)
+        return usage_error("give --inline or --no-inline, not both");
+    if (!*operands && subjects == 0)
         return usage_error("name a command, as in 'prony profile -o flame.html -- make'");
     if (*operands && given.pid)
         return usage_error("give --pid or a command, not both");
     if (given.duration_ns && *operands)
-        return usage_error("--duration is for --pid");
+        return usage_error("--duration is for --pid, --cgroup or -a with no command");
     if (same_file(given.output, given.baseline))
         return usage_error("--output would overwrite the baseline %s", given.output);
     if (given.format && !given.output)
@@ -60,10 +79,14 @@ static int check_usage(char **operands)
 
 static int read_request(char **operands, struct profile_request *request)
 {
+    int64_t usual_hertz = given.all ? MACHINE_HERTZ : USUAL_HERTZ;
     *request = (struct profile_request){
-        .subject = {*operands ? operands : NULL, (pid_t)given.pid,
+        .subject = {*operands ? operands : NULL, (pid_t)given.pid, given.cgroup,
                     .duration_ns = given.duration_ns},
-        .period_ns = SECOND / (int64_t)given.hertz,
+        .whole_machine = given.all,
+        .splits_threads = given.threads,
+        .symbols_only = given.no_inlines || (given.all && !given.inlines),
+        .period_ns = SECOND / (given.hertz ? (int64_t)given.hertz : usual_hertz),
         .interval_ns = given.interval_ns,
         .stack_size = given.stack_size < UINT16_MAX ? given.stack_size : UINT16_MAX,
         .format = profile_format_find(given.format, given.output ? given.output : ""),
@@ -98,13 +121,13 @@ static int run_profile(char **operands)
     struct output output = {0};
     if (check_usage(operands) || read_request(operands, &request))
         return EXIT_USAGE;
-    json_t *baseline = NULL;
+    struct profile_baseline baseline = {0};
     if ((given.baseline && baseline_load(given.baseline, &baseline) < 0) ||
         (given.output && output_open(&output, given.output, NULL) < 0)) {
-        json_decref(baseline);
+        json_decref(baseline.self_s);
         return failure();
     }
-    request.baseline = baseline;
+    request.baseline = given.baseline ? &baseline : NULL;
     /* A regular file is rewritten periodically. Anything else, such as a pipe, is written once. */
     request.path = output.is_replaced ? given.output : NULL;
 
@@ -120,20 +143,23 @@ static int run_profile(char **operands)
         status = error_set_system(-profile.ending.exec_error, "cannot run %s", *operands);
     int ours = status < 0 ? failure() : report(&request, &output, &profile);
     profile_free(&profile);
-    json_decref(baseline);
+    json_decref(baseline.self_s);
     return exit_like(profile.ending.exit_code ? profile.ending.exit_code : ours,
                      profile.ending.signal);
 }
 
 const struct command profile_command = {
     .name = "profile",
-    .summary = "profile a program's CPU time, energy and memory contention by function",
+    .summary = "profile a program's CPU time, energy and contention by function",
     .usage = "[OPTION...] [--] COMMAND [ARGUMENT...]\n"
-             "[OPTION...] --pid PID",
+             "[OPTION...] --pid PID\n"
+             "[OPTION...] (-a | --cgroup PATH) [-- COMMAND]",
     .details = "Samples the call stacks of all threads and child processes, prints the top "
                "functions on standard error, and exits with COMMAND's exit status. The html format "
-               "is a flame graph. With --pid, sampling stops at Ctrl-C, when the process exits, or "
-               "after --duration. Compile with -g to see source lines and inlined functions.",
+               "is a flame graph. With no command, sampling stops at Ctrl-C, when the process "
+               "exits, or after --duration. Beside -a or --cgroup, COMMAND only says when to stop. "
+               "Compile with -g to see source lines and inlined functions. The code of Node, Java "
+               "and Python is named from perf maps; the report says how to make them write one.",
     .example = "prony profile --weight energy -o flame.html -- xz -kf big.tar",
     .options = options,
     .wraps = true,

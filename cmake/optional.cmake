@@ -1,5 +1,5 @@
-# What Prony can do without. The libraries load on demand, so only their headers are needed here.
-set(optional_names libpfm4 ncurses microhttpd libdw dygraphs scdoc)
+# What Prony can do without. Most libraries load on demand, and need only their headers here.
+set(optional_names libpfm4 ncurses microhttpd libdw libiberty dygraphs scdoc)
 set(PRONY_WITHOUT "" CACHE STRING "What to leave out even if it is found, of: ${optional_names}")
 
 foreach(name ${PRONY_WITHOUT})
@@ -13,6 +13,10 @@ find_path(NCURSES_INCLUDES curses.h)
 find_path(MICROHTTPD_INCLUDES microhttpd.h)
 find_path(LIBDW_INCLUDES elfutils/libdwfl.h)
 find_program(SCDOC_PROGRAM scdoc)
+
+# This one exists only as a static library.
+find_path(LIBIBERTY_INCLUDES libiberty/demangle.h)
+find_library(LIBIBERTY_LIBRARY iberty)
 
 # A page is text, and so the same for any target.
 find_file(DYGRAPHS_SCRIPT dygraph.min.js PATHS /usr/share/javascript/dygraphs
@@ -33,6 +37,7 @@ prony_optional(libpfm4 LIBPFM_INCLUDES "only the kernel's own names for events")
 prony_optional(ncurses NCURSES_INCLUDES "no prony top")
 prony_optional(microhttpd MICROHTTPD_INCLUDES "no prony serve")
 prony_optional(libdw LIBDW_INCLUDES "no prony profile, and no names for throttle's regions")
+prony_optional(libiberty LIBIBERTY_INCLUDES "Rust names stay mangled in prony profile")
 prony_optional(dygraphs DYGRAPHS_SCRIPT "no page from prony view or serve")
 prony_optional(scdoc SCDOC_PROGRAM "no manual pages")
 

@@ -5,7 +5,10 @@ endif()
 add_library(tools STATIC ${files})
 target_include_directories(tools PUBLIC .)
 target_link_libraries(tools PUBLIC core PkgConfig::jansson PkgConfig::zstd)
-prony_may_load(tools LIBARCHIVE MICROHTTPD NCURSES LIBDW)
+prony_may_load(tools LIBARCHIVE MICROHTTPD NCURSES LIBDW LIBIBERTY)
+if(LIBIBERTY_INCLUDES)
+    target_link_libraries(tools PRIVATE ${LIBIBERTY_LIBRARY})
+endif()
 
 # Joins a folder's page, with any further files of web/, for EMBED_PAGE in `source`.
 function(prony_page source folder)

@@ -41,6 +41,11 @@ const char *slowdown_cause_name(enum slowdown_cause cause)
     return names[cause];
 }
 
+double slowdown_exponent(enum slowdown_cause cause)
+{
+    return exponents[cause];
+}
+
 double slowdown_reading(const struct figures *figures, enum slowdown_cause cause)
 {
     switch (cause) {

@@ -13,6 +13,9 @@ enum slowdown_cause { CAUSE_CORE, CAUSE_CACHE, CAUSE_MEMORY, CAUSE_CLOCK, SLOWDO
 /* "core", "cache", "memory" or "clock". */
 const char *slowdown_cause_name(enum slowdown_cause cause);
 
+/* In the model, CPU time is proportional to the cause's term to this power. */
+double slowdown_exponent(enum slowdown_cause cause);
+
 /* A run's reading for one cause, as a covariate; NAN if the run has none (one of under 5 ms, say).
  * It is above zero, rises as the machine gets slower, and depends on no remembered level, so its
  * logarithm can be compared with that of a run saved earlier.

@@ -178,7 +178,8 @@ static struct subject_location move_to_subject(struct probe_scheduler *self)
 static int64_t next_visit_ns(struct probe_scheduler *self, int64_t now_ns)
 {
     int64_t elapsed_ns = now_ns - self->start_ns, used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    bool is_dense = elapsed_ns < DENSE_PHASE && self->location.cpu != NO_INDEX;
+    bool is_dense = (elapsed_ns < DENSE_PHASE || self->options->probe_densely) &&
+                    self->location.cpu != NO_INDEX;
     if (self->turns > 1) /* the set-up seldom runs on the subject's CPU */
         self->paid_until_ns +=
             (int64_t)((double)(used_ns - self->used_ns) / (is_dense ? DENSE_SHARE : LATER_SHARE));

@@ -67,6 +67,7 @@ struct source_options {
     struct process_tree *tree; /* of that process */
     bool follow_command; /* sample a command's usage as it runs; its totals come without that */
     bool probe_subject;  /* the probes follow that process and its descendants, and run densely */
+    bool probe_densely;  /* they do so for the whole run, and not only at its start */
     const char *cgroup;
     struct watts watts;        /* the user's own figures for the energy model, or zero */
     bool model_beside_sensors; /* model energy even where a sensor exists, in case it is dead */

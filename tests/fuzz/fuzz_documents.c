@@ -44,9 +44,9 @@ static void as_regions(const char *path)
 
 static void as_profile(const char *path)
 {
-    json_t *baseline = NULL;
+    struct profile_baseline baseline = {0};
     succeeds(baseline_load(path, &baseline));
-    json_decref(baseline);
+    json_decref(baseline.self_s);
 }
 
 /* Form feeds part the ranks' files. */

@@ -7,3 +7,13 @@ add_executable(phases phases.c)
 target_include_directories(phases PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(phases PRIVATE relay Threads::Threads)
 set_target_properties(phases PROPERTIES BUILD_RPATH $ORIGIN)
+
+add_executable(generated generated.c)
+target_include_directories(generated PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
+find_package(OpenMP QUIET COMPONENTS C)
+if(OpenMP_C_FOUND)
+    add_executable(waiting waiting.c)
+    target_include_directories(waiting PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(waiting PRIVATE OpenMP::OpenMP_C)
+endif()

@@ -9,24 +9,14 @@
 #define START SECOND
 
 struct fixture {
-    struct call_tree calls;
     struct attribution attribution;
-    uint32_t first, second;
+    uint32_t first, second; /* nodes */
 };
-
-static uint32_t stack(struct call_tree *calls, const char *name, uint32_t line)
-{
-    uint32_t function = call_tree_function(calls, name, "program", "program.c");
-    return call_tree_enter(calls, NONE, call_tree_location(calls, function, line, NONE));
-}
 
 static int set_up(void **state)
 {
-    struct fixture *fixture = *state = calloc(1, sizeof *fixture);
-    fixture->attribution =
-        (struct attribution){.calls = &fixture->calls, .period_s = 0.001, .cpu_count = 4};
-    fixture->first = stack(&fixture->calls, "first", 1);
-    fixture->second = stack(&fixture->calls, "second", 1);
+    struct fixture *fixture = *state = malloc(sizeof *fixture);
+    *fixture = (struct fixture){{.period_s = 0.001, .cpu_count = 4}, .first = 0, .second = 1};
     return 0;
 }
 
@@ -34,7 +24,6 @@ static int tear_down(void **state)
 {
     struct fixture *fixture = *state;
     attribution_free(&fixture->attribution);
-    call_tree_free(&fixture->calls);
     free(fixture);
     return 0;
 }
@@ -66,8 +55,8 @@ static void a_program_alone_gets_all_the_energy(void **state)
     run(fixture, fixture->first, 0, 1000);
     run(fixture, fixture->second, 1000, 2000);
     meter(fixture, 1);
-    assert_near(fixture->calls.nodes[fixture->first].joules, 100, 1e-6);
-    assert_near(fixture->calls.nodes[fixture->second].joules, 200, 1e-6);
+    assert_near(fixture->attribution.tallies[fixture->first].joules, 100, 1e-6);
+    assert_near(fixture->attribution.tallies[fixture->second].joules, 200, 1e-6);
     assert_near(fixture->attribution.min_j, 300.0 / 4, 1e-6);
 }
 
@@ -76,7 +65,7 @@ static void other_work_takes_its_share(void **state)
     struct fixture *fixture = *state;
     run(fixture, fixture->first, 0, 2000);
     meter(fixture, 3);
-    assert_near(fixture->calls.nodes[fixture->first].joules, 100, 0.5);
+    assert_near(fixture->attribution.tallies[fixture->first].joules, 100, 0.5);
     assert_near(fixture->attribution.metered_j, 300, 1e-6);
 }
 
@@ -86,8 +75,8 @@ static void a_sleep_is_charged_to_no_function(void **state)
     run(fixture, fixture->first, 0, 100);
     run(fixture, fixture->second, 1900, 2000);
     meter(fixture, 0);
-    assert_near(fixture->calls.nodes[fixture->first].joules, 10, 1e-6);
-    assert_near(fixture->calls.nodes[fixture->second].joules, 20, 1e-6);
+    assert_near(fixture->attribution.tallies[fixture->first].joules, 10, 1e-6);
+    assert_near(fixture->attribution.tallies[fixture->second].joules, 20, 1e-6);
 }
 
 /* 100 W, from a sensor that moves once a second. Three other CPUs work for half of that. */
@@ -101,8 +90,8 @@ static void a_slow_sensors_step_is_shared_over_all_its_time(void **state)
         attribution_add_busy(&fixture->attribution, time_ns, (ms + 3 * fmin(ms, 500)) / 1000);
         attribution_add_energy(&fixture->attribution, time_ns, ms < 1000 ? 0 : 100);
     }
-    assert_near(fixture->calls.nodes[fixture->first].joules, 100 * 0.75 / 2.5, 1e-6);
-    assert_near(fixture->calls.nodes[fixture->second].joules, 100 * 0.25 / 2.5, 1e-6);
+    assert_near(fixture->attribution.tallies[fixture->first].joules, 100 * 0.75 / 2.5, 1e-6);
+    assert_near(fixture->attribution.tallies[fixture->second].joules, 100 * 0.25 / 2.5, 1e-6);
 }
 
 static void a_sleep_within_a_slow_sensors_step_is_not_charged(void **state)
@@ -112,44 +101,68 @@ static void a_sleep_within_a_slow_sensors_step_is_not_charged(void **state)
     for (int ms = 0; ms <= 1000; ms += 10)
         attribution_add_energy(&fixture->attribution, START + ms * MILLISECOND,
                                ms < 1000 ? 0 : 100);
-    assert_near(fixture->calls.nodes[fixture->first].joules, 10, 1e-6);
+    assert_near(fixture->attribution.tallies[fixture->first].joules, 10, 1e-6);
 }
 
-/* `first` runs for 3 s at one latency, a new line at each probe, and `second` for 1 s at another.
- * Gives their weights. */
-static void probe(struct fixture *fixture, const double latency_ns[2], double noise_ns,
-                  double weights[2])
+/* `first` runs for 3 s at one reading, and `second` for 1 s at another. */
+static void probe(struct fixture *fixture, enum slowdown_cause cause, const double readings[2],
+                  double noise, double contended)
 {
     unsigned seed = 1;
-    for (int ms = 0; ms < 4000; ms += 40) {
-        run(fixture, ms < 3000 ? stack(&fixture->calls, "first", (uint32_t)ms) : fixture->second,
-            ms, ms + 40);
-        double noise = noise_ns * (2.0 * rand_r(&seed) / RAND_MAX - 1);
-        attribution_add_latency(&fixture->attribution, START + (ms + 40) * MILLISECOND,
-                                latency_ns[ms >= 3000] + noise, 140);
-    }
-    weights[0] = weights[1] = 0;
-    for (uint32_t node = 0; node < fixture->calls.node_count; node++)
-        weights[node == fixture->second] +=
-            (double)fixture->calls.nodes[node].samples / 1000 *
-            contended_fraction(&fixture->calls, node,
-                               attribution_threshold_ns(&fixture->attribution));
+    for (int ms = 0; ms < 4000; ms += 40)
+        attribution_add_reading(&fixture->attribution, cause, START + (ms + 40) * MILLISECOND,
+                                readings[ms >= 3000] + noise * (2.0 * rand_r(&seed) / RAND_MAX - 1),
+                                contended);
+}
+
+static const double *fractions_of(struct fixture *fixture, uint32_t node)
+{
+    static double fractions[CONTENTION_CAUSES];
+    contended_fractions(fixture->attribution.readings, fixture->attribution.tallies[node].readings,
+                        fractions);
+    return fractions;
+}
+
+static struct fixture *run_both(void **state)
+{
+    struct fixture *fixture = *state;
+    run(fixture, fixture->first, 0, 3000);
+    run(fixture, fixture->second, 3000, 4000);
+    return fixture;
 }
 
 static void slight_contention_is_found_on_a_noisy_host(void **state)
 {
-    double weights[2];
-    probe(*state, (double[]){170, 177}, 15, weights);
-    assert_near(weights[0], 0, 0);
-    assert_near(weights[1], 1 - 171.75 / 177, 0.015);
+    struct fixture *fixture = run_both(state);
+    probe(fixture, CAUSE_MEMORY, (double[]){170, 177}, 15, 200);
+    assert_null(main_cause(fractions_of(fixture, fixture->first)));
+    assert_near(fractions_of(fixture, fixture->second)[CAUSE_MEMORY],
+                1 - pow(171.75 / 177, slowdown_exponent(CAUSE_MEMORY)), 0.005);
 }
 
 static void constant_contention_is_still_reported(void **state)
 {
-    double weights[2];
-    probe(*state, (double[]){400, 400}, 0, weights);
-    assert_near(weights[0], 1.5, 1e-6);
-    assert_near(weights[1], 0.5, 1e-6);
+    struct fixture *fixture = run_both(state);
+    probe(fixture, CAUSE_MEMORY, (double[]){400, 400}, 0, 200);
+    double lost = 1 - pow(0.5, slowdown_exponent(CAUSE_MEMORY));
+    assert_near(fractions_of(fixture, fixture->first)[CAUSE_MEMORY], lost, 1e-6);
+    assert_near(fractions_of(fixture, fixture->second)[CAUSE_MEMORY], lost, 1e-6);
+}
+
+static void each_function_gets_its_own_cause(void **state)
+{
+    struct fixture *fixture = run_both(state);
+    probe(fixture, CAUSE_MEMORY, (double[]){200, 100}, 0, 300);
+    probe(fixture, CAUSE_CORE, (double[]){1, M_E}, 0, 2);
+    probe(fixture, CAUSE_CACHE, (double[]){1, 1.1}, 0, 2);
+    assert_string_equal(main_cause(fractions_of(fixture, fixture->first)), "memory");
+
+    const double *fractions = fractions_of(fixture, fixture->second);
+    assert_string_equal(main_cause(fractions), "core");
+    double factor = pow(M_E / ((3 + M_E) / 4), slowdown_exponent(CAUSE_CORE)) *
+                    pow(1.1 / 1.025, slowdown_exponent(CAUSE_CACHE));
+    assert_near(fractions[CAUSE_CORE] + fractions[CAUSE_CACHE], 1 - 1 / factor, 1e-6);
+    assert_near(fractions[CAUSE_MEMORY], 0, 0);
 }
 
 static void samples_expire_when_a_meter_stops(void **state)
@@ -158,8 +171,8 @@ static void samples_expire_when_a_meter_stops(void **state)
     run(fixture, fixture->first, 0, 1000);
     attribution_expire(&fixture->attribution, START + 900 * MILLISECOND);
     assert_int_equal(fixture->attribution.for_energy.count, 100);
-    assert_int_equal(fixture->calls.nodes[fixture->first].samples, 1000);
-    assert_true(isnan(attribution_threshold_ns(&fixture->attribution)));
+    assert_int_equal(fixture->attribution.tallies[fixture->first].samples, 1000);
+    assert_true(isnan(usual_reading(&fixture->attribution.readings[CAUSE_MEMORY])));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -174,6 +187,7 @@ int main(void)
         TEST(a_sleep_within_a_slow_sensors_step_is_not_charged),
         TEST(slight_contention_is_found_on_a_noisy_host),
         TEST(constant_contention_is_still_reported),
+        TEST(each_function_gets_its_own_cause),
         TEST(samples_expire_when_a_meter_stops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

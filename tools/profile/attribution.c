@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "client/energy.h"
-#include "measure/thresholds.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -35,9 +34,12 @@ static void drop(struct sample_queue *queue, size_t count)
 void attribution_add_sample(struct attribution *attribution, int64_t time_ns, uint32_t node)
 {
     struct pending_sample sample = {time_ns, node};
-    attribution->calls->nodes[node].samples++;
+    while (attribution->tally_count <= node)
+        PUSH(attribution->tallies, attribution->tally_count);
+    attribution->tallies[node].samples++;
     *PUSH(attribution->for_energy.samples, attribution->for_energy.count) = sample;
-    *PUSH(attribution->for_memory.samples, attribution->for_memory.count) = sample;
+    for (size_t i = 0; i < CONTENTION_CAUSES; i++)
+        *PUSH(attribution->for_probes[i].samples, attribution->for_probes[i].count) = sample;
 }
 
 /* Busy time is rounded to ticks, so what one frame loses the next gains. Without carrying that
@@ -80,15 +82,15 @@ static void distribute_energy(struct attribution *attribution, double used_j, do
     double own_j =
         energy_share(used_j * present, own_s, own_s + other_s * present, capacity_s).value;
     for (size_t i = 0; i < count; i++)
-        attribution->calls->nodes[queue->samples[i].node].joules += own_j / (double)count;
+        attribution->tallies[queue->samples[i].node].joules += own_j / (double)count;
     attribution->min_j += energy_share(used_j, own_s, own_s + other_s, capacity_s).low;
     attribution->metered_j += used_j;
 }
 
 void attribution_reset_energy(struct attribution *attribution)
 {
-    for (size_t i = 0; i < attribution->calls->node_count; i++)
-        attribution->calls->nodes[i].joules = 0;
+    for (size_t i = 0; i < attribution->tally_count; i++)
+        attribution->tallies[i].joules = 0;
     attribution->metered_j = attribution->min_j = attribution->unsampled_s = 0;
     attribution->energy = (struct timed_value){0};
     attribution->frame_ns = 0;
@@ -114,56 +116,34 @@ void attribution_add_energy(struct attribution *attribution, int64_t time_ns, do
     drop(queue, count);
 }
 
-/* A sample gets the mean of the probes on either side of it. */
-void attribution_add_latency(struct attribution *attribution, int64_t time_ns, double latency_ns,
-                             double quiet_ns)
+void attribution_add_reading(struct attribution *attribution, enum slowdown_cause cause,
+                             int64_t time_ns, double reading, double contended)
 {
-    struct sample_queue *queue = &attribution->for_memory;
-    struct call_node *nodes = attribution->calls->nodes;
-    double mean_ns =
-        attribution->latency.time_ns ? (attribution->latency.value + latency_ns) / 2 : latency_ns;
+    struct sample_queue *queue = &attribution->for_probes[cause];
     size_t count = count_until(queue, time_ns);
     for (size_t i = 0; i < count; i++) {
-        struct call_node *canonical = &nodes[nodes[queue->samples[i].node].canonical];
-        canonical->probed++;
-        canonical->latency_ns += mean_ns;
+        struct reading_sum *stack = &attribution->tallies[queue->samples[i].node].readings[cause];
+        stack->samples++;
+        stack->sum += reading;
     }
-    attribution->probed += count;
-    attribution->latency_ns += (double)count * mean_ns;
-    attribution->quiet_ns += (double)count * quiet_ns;
-    attribution->latency = (struct timed_value){time_ns, latency_ns};
+    struct run_readings *run = &attribution->readings[cause];
+    run->all.samples += count;
+    run->all.sum += (double)count * reading;
+    run->contended_sum += (double)count * contended;
     drop(queue, count);
 }
 
 void attribution_expire(struct attribution *attribution, int64_t until_ns)
 {
     drop(&attribution->for_energy, count_until(&attribution->for_energy, until_ns));
-    drop(&attribution->for_memory, count_until(&attribution->for_memory, until_ns));
-}
-
-/* On a shared host there is always some contention, and weighting by all of it would just rank
- * functions by time. The threshold is therefore the run's mean latency, capped at the level that
- * counts as contended. */
-double attribution_threshold_ns(const struct attribution *attribution)
-{
-    double contended_ns = attribution->quiet_ns / (1 - CONTENDED_PCT / 100);
-    return attribution->probed
-               ? fmin(attribution->latency_ns, contended_ns) / (double)attribution->probed
-               : NAN;
-}
-
-/* Latencies are averaged before the comparison, so that the probe's noise cancels. */
-double contended_fraction(const struct call_tree *calls, uint32_t node, double threshold_ns)
-{
-    const struct call_node *canonical = &calls->nodes[calls->nodes[node].canonical];
-    double fraction = canonical->probed
-                          ? 1 - threshold_ns * (double)canonical->probed / canonical->latency_ns
-                          : 0;
-    return fraction > 1e-9 ? fraction : 0; /* less is rounding error */
+    for (size_t i = 0; i < CONTENTION_CAUSES; i++)
+        drop(&attribution->for_probes[i], count_until(&attribution->for_probes[i], until_ns));
 }
 
 void attribution_free(struct attribution *attribution)
 {
+    free(attribution->tallies);
     free(attribution->for_energy.samples);
-    free(attribution->for_memory.samples);
+    for (size_t i = 0; i < CONTENTION_CAUSES; i++)
+        free(attribution->for_probes[i].samples);
 }

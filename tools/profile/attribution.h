@@ -1,8 +1,15 @@
-/* Attributes energy and memory latency to stack samples. A sample is queued until the next meter
- * frame arrives. Samples and frames must each arrive in time order. */
+/* Attributes energy and the probes' readings to stack samples. A sample is queued until the next
+ * meter frame arrives. Samples and frames must each arrive in time order. */
 #pragma once
 
-#include "symbols/call_tree.h"
+#include "profile/contention.h"
+
+/* Of the samples whose leaf is one node of the call tree. */
+struct stack_tally {
+    uint64_t samples;
+    double joules;
+    struct reading_sum readings[CONTENTION_CAUSES];
+};
 
 struct sample_queue {
     struct pending_sample *samples;
@@ -14,11 +21,13 @@ struct timed_value {
     double value;
 };
 
-/* Set the first three fields, and zero the rest. */
+/* Set the first two fields, and zero the rest. */
 struct attribution {
-    struct call_tree *calls;
     double period_s; /* the CPU time that a sample stands for */
     size_t cpu_count;
+
+    struct stack_tally *tallies; /* by node */
+    size_t tally_count;
 
     struct sample_queue for_energy;
     struct timed_value energy, busy;
@@ -31,10 +40,8 @@ struct attribution {
     double metered_j;          /* total energy measured */
     double min_j; /* lower bound: the program's share if idle CPUs drew as much as busy ones */
 
-    struct sample_queue for_memory;
-    struct timed_value latency;
-    uint64_t probed; /* samples with a known latency; the next two are sums over them */
-    double latency_ns, quiet_ns;
+    struct sample_queue for_probes[CONTENTION_CAUSES];
+    struct run_readings readings[CONTENTION_CAUSES];
 };
 
 void attribution_add_sample(struct attribution *attribution, int64_t time_ns, uint32_t node);
@@ -49,17 +56,11 @@ void attribution_add_energy(struct attribution *attribution, int64_t time_ns, do
 /* Forgets the energy so far, before the readings of another meter. */
 void attribution_reset_energy(struct attribution *attribution);
 
-/* Adds a measured memory latency, and the latency expected without contention. */
-void attribution_add_latency(struct attribution *attribution, int64_t time_ns, double latency_ns,
-                             double quiet_ns);
+/* Adds a probe's mean reading since its last frame, and the reading that would be contended. */
+void attribution_add_reading(struct attribution *attribution, enum slowdown_cause cause,
+                             int64_t time_ns, double reading, double contended);
 
 /* Drops queued samples up to `until_ns`, for which a meter has given no reading. */
 void attribution_expire(struct attribution *attribution, int64_t until_ns);
-
-/* The latency above which memory counts as contended; NAN if unknown. */
-double attribution_threshold_ns(const struct attribution *attribution);
-
-/* The fraction of the memory latency that exceeded `threshold_ns` while this stack ran. */
-double contended_fraction(const struct call_tree *calls, uint32_t node, double threshold_ns);
 
 void attribution_free(struct attribution *attribution);

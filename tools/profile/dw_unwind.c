@@ -1,8 +1,9 @@
 /* libdw's own unwinder parses the call frame information (CFI) again for every frame of every
  * sample, and reads each library again for each process. This one applies rules that are cached. */
-#include "profile/process_maps.h"
+#include "profile/unwind.h"
 
 #include "base/array.h"
+#include "base/text.h"
 #include "symbols/dw_library.h"
 
 #include <string.h>
@@ -13,14 +14,11 @@ struct unwinder {
     const char *stack;
     uint64_t stack_start;
     size_t stack_size;
+    bool is_cut; /* the stack goes on beyond the copy */
 };
 
-enum unwind_result {
-    UNWIND_OK,
-    UNWIND_END,
-    UNWIND_TRUNCATED,
-    UNWIND_FAILED,
-};
+/* A frame pointer that is further than this beyond the copy is taken to hold something else. */
+enum { MAX_FRAME_SIZE = 64 << 10 };
 
 /* The state of the stack machine that evaluates a DWARF expression. */
 struct dwarf_evaluation {
@@ -177,17 +175,41 @@ static enum unwind_result step_by_frame_pointer(struct unwinder *unwinder, struc
     if (frame == 0)
         return UNWIND_END;
     values[STACK_POINTER] = frame + 2 * sizeof frame;
-    bool found = read_stack(unwinder, frame, &values[FRAME_POINTER]) == UNWIND_OK &&
-                 read_stack(unwinder, frame + sizeof frame, &values[PROGRAM_COUNTER]) == UNWIND_OK;
-    return found ? UNWIND_OK : UNWIND_FAILED;
+    if (read_stack(unwinder, frame, &values[FRAME_POINTER]) == UNWIND_OK &&
+        read_stack(unwinder, frame + sizeof frame, &values[PROGRAM_COUNTER]) == UNWIND_OK)
+        return UNWIND_OK;
+    bool is_near = frame - unwinder->stack_start < unwinder->stack_size + MAX_FRAME_SIZE;
+    return unwinder->is_cut && is_near ? UNWIND_TRUNCATED : UNWIND_FAILED;
 }
 
-/* Uses the CFI, or the frame pointer if `frame` is NULL. */
-static enum unwind_result unwind_step(struct unwinder *unwinder, Dwarf_Frame *frame)
+static enum unwind_result step_over_trampoline(struct unwinder *unwinder, struct registers *caller)
+{
+    uint64_t *values = caller->values, top = values[STACK_POINTER];
+    if (values[FRAME_POINTER] == top)
+        return step_by_frame_pointer(unwinder, caller);
+
+    /* The stack is aligned for the call, but not in the first and last instructions. */
+    uint64_t padding = unwinder->interrupted && top % 16 != 0 ? 0 : sizeof top;
+    unwinder->interrupted = false;
+    values[STACK_POINTER] = top + padding + sizeof top;
+    return read_stack(unwinder, top + padding, &values[PROGRAM_COUNTER]);
+}
+
+static bool is_python_trampoline(const struct call_tree *calls, const struct stack_frame *frame)
+{
+    uint32_t function = calls->locations[frame->location].function;
+    return PYTHON_OMITS_FRAME_POINTER && frame->object == NONE &&
+           starts_with(calls->functions[function].name, PYTHON_PREFIX);
+}
+
+/* Uses the CFI if there is any, and otherwise the frame pointer, which JIT compilers keep. */
+static enum unwind_result unwind_step(struct unwinder *unwinder, Dwarf_Frame *cfi,
+                                      bool is_trampoline)
 {
     struct registers caller = unwinder->registers;
-    enum unwind_result step =
-        frame ? step_by_cfi(unwinder, frame, &caller) : step_by_frame_pointer(unwinder, &caller);
+    enum unwind_result step = cfi             ? step_by_cfi(unwinder, cfi, &caller)
+                              : is_trampoline ? step_over_trampoline(unwinder, &caller)
+                                              : step_by_frame_pointer(unwinder, &caller);
     if (step != UNWIND_OK)
         return step;
 
@@ -203,53 +225,53 @@ static enum unwind_result unwind_step(struct unwinder *unwinder, Dwarf_Frame *fr
     return UNWIND_OK;
 }
 
-struct backtrace {
-    uint32_t locations[MAX_STACK_DEPTH]; /* from the innermost */
-    size_t depth;
-};
+/* Fills in the frame, and returns its CFI or NULL. */
+static Dwarf_Frame *identify(struct process_table *table, struct profiled_process *process,
+                             const struct mapping *mapping, uint64_t address,
+                             struct stack_frame *frame)
+{
+    *frame = (struct stack_frame){.object = mapping->object,
+                                  .offset = address - mapping->start + mapping->offset};
+    if (frame->object == NONE) {
+        frame->location = jit_code_location(table->jit, process_jit_map(table, process), address);
+        return NULL;
+    }
+    pid_t pid = object_cache_is_opened(&table->objects, frame->object)
+                    ? process->pid
+                    : process_or_ancestor(table, process);
+    struct instruction instruction =
+        object_cache_instruction(&table->objects, frame->object, frame->offset, pid);
+    frame->location = instruction.location;
+    return instruction.frame;
+}
 
-static enum unwind_result unwind(struct object_cache *objects, const struct process_map *process,
-                                 const struct perf_record *record, struct backtrace *trace)
+void unwind_sample(struct process_table *table, struct profiled_process *process,
+                   const struct perf_record *record, struct backtrace *trace)
 {
     struct unwinder unwinder = {
         .registers = record->sample.registers,
         .interrupted = true,
-        .stack = record->bytes,
+        .stack = sample_stack(record),
         .stack_start = record->sample.registers.values[STACK_POINTER],
         .stack_size = record->sample.stack_size,
+        .is_cut = record->sample.fills_copy,
     };
-    enum unwind_result step = UNWIND_OK;
-    while (step == UNWIND_OK && trace->depth < MAX_STACK_DEPTH) {
+    struct stack_frame *end = trace->storage + MAX_STACK_DEPTH, *frame = end;
+    trace->end = record->sample.has_code ? UNWIND_OK : UNWIND_END;
+    while (trace->end == UNWIND_OK && frame > trace->storage) {
         /* A return address may already belong to the next line, or the next function. */
         uint64_t address = unwinder.registers.values[PROGRAM_COUNTER] - !unwinder.interrupted;
         const struct mapping *mapping = process_mapping(process, address);
+        trace->end = UNWIND_FAILED;
         if (!mapping)
-            return UNWIND_FAILED;
-        struct instruction instruction = object_cache_instruction(
-            objects, mapping->object, address - mapping->start + mapping->offset, process->pid);
-        trace->locations[trace->depth++] = instruction.location;
-        step = unwinder.stack_size ? unwind_step(&unwinder, instruction.frame) : UNWIND_FAILED;
+            break;
+        Dwarf_Frame *cfi = identify(table, process, mapping, address, --frame);
+        if (unwinder.stack_size)
+            trace->end =
+                unwind_step(&unwinder, cfi, is_python_trampoline(table->objects.calls, frame));
     }
-    return step;
-}
-
-uint32_t unwind_sample(struct process_maps *processes, const struct perf_record *record,
-                       bool *truncated)
-{
-    struct call_tree *calls = processes->objects.calls;
-    const struct process_map *process = process_maps_get(processes, record->pid);
-    struct backtrace trace;
-    trace.depth = 0;
-    enum unwind_result end =
-        record->sample.has_code ? unwind(&processes->objects, process, record, &trace) : UNWIND_END;
-    *truncated = end == UNWIND_TRUNCATED;
-
-    uint32_t node = call_tree_enter(calls, NONE, process->name);
-    if (end != UNWIND_END)
-        node = call_tree_enter(calls, node, call_tree_label(calls, "[incomplete]"));
-    while (trace.depth > 0)
-        node = call_tree_enter(calls, node, trace.locations[--trace.depth]);
-    if (record->sample.in_kernel)
-        node = call_tree_enter(calls, node, call_tree_label(calls, "[kernel]"));
-    return node;
+    if (trace->end == UNWIND_TRUNCATED && !unwinder.is_cut)
+        trace->end = UNWIND_FAILED;
+    trace->frames = frame;
+    trace->depth = (size_t)(end - frame);
 }

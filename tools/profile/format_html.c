@@ -42,15 +42,24 @@ static int path_number(struct path_table *paths, const char *path)
     return (int)*number;
 }
 
+/* The characters before the function's own name, which are the first to go in a narrow frame. */
+static int scope_length(const char *name)
+{
+    int length = 0;
+    for (size_t i = own_name(name).start; i-- > 0;)
+        length += (name[i] & 0xc0) != 0x80;
+    return length;
+}
+
 static json_t *functions_of(const struct call_tree *calls, struct path_table *paths)
 {
     json_t *list = must(json_array());
     for (size_t i = 0; i < calls->function_count; i++) {
         const struct function *function = &calls->functions[i];
         int object = path_number(paths, function->object);
-        json_t *entry = json_pack("[o, i, i]", json_text(function->name), object,
-                                  path_number(paths, function->file));
         char *brief = short_name(function->name);
+        json_t *entry = json_pack("[o, i, i, i]", json_text(function->name), object,
+                                  path_number(paths, function->file), scope_length(brief));
         if (strcmp(brief, function->name) != 0)
             json_array_append_new(entry, json_text(brief));
         json_array_append_new(list, entry);
@@ -71,7 +80,8 @@ static json_t *nodes_of(const struct profile *profile)
         const struct source_location *location = &calls->locations[node->location];
         fprintf(stream, "%u %u %u %d", node->parent == NONE ? 0 : i - node->parent,
                 location->function, location->line, location->inlined_into != NONE);
-        for (enum weight weight = 0; node->samples && weight < WEIGHT_COUNT; weight++)
+        for (enum weight weight = 0;
+             node_weight(profile, i, WEIGHT_TIME) > 0 && weight < WEIGHT_COUNT; weight++)
             fprintf(stream, " %lld", llround(node_weight(profile, i, weight) * 1e6));
         fputc(',', stream);
     }
@@ -86,11 +96,11 @@ int profile_write_html(FILE *stream, const struct profile *profile)
     struct path_table paths = {.list = must(json_array())};
     json_t *data = must(json_pack(
         "{so sb so sI sf so so si so so so}", "subject", json_text(profile->subject), "isCommand",
-        profile->is_command, "machine", json_text(profile->machine), "unixSeconds",
-        (json_int_t)(profile->unix_ns / SECOND), "seconds", seconds_of(profile->wall_ns),
-        "warnings", profile_warnings(profile), "weights", weights_of(profile), "chosen",
-        (int)profile->weight, "functions", functions_of(&profile->calls, &paths), "paths",
-        paths.list, "nodes", nodes_of(profile)));
+        profile->is_command && profile->follows_tree, "machine", json_text(profile->machine),
+        "unixSeconds", (json_int_t)(profile->unix_ns / SECOND), "seconds",
+        seconds_of(profile->wall_ns), "warnings", profile_warnings(profile), "weights",
+        weights_of(profile), "chosen", (int)profile->weight, "functions",
+        functions_of(&profile->calls, &paths), "paths", paths.list, "nodes", nodes_of(profile)));
     hash_index_free(&paths.index);
     html_page_write(stream, flame_page, data);
     return 0;

@@ -215,7 +215,7 @@ int profile_write_pprof(FILE *stream, const struct profile *profile)
     for (uint32_t i = 0; i < calls->location_count; i++)
         put_location(&encoder, calls, i);
     for (uint32_t i = 0; i < calls->node_count; i++)
-        if (calls->nodes[i].samples)
+        if (node_weight(profile, i, WEIGHT_TIME) > 0)
             put_sample(&encoder, profile, i);
 
     int status = libarchive_load();

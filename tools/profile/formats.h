@@ -16,5 +16,10 @@ profile_format *profile_format_find(const char *name, const char *path);
 /* Closes the output. */
 int profile_write(struct output *output, profile_format *format, const struct profile *profile);
 
+enum { FIGURE_WIDTH = 9, SHARE_WIDTH = 6 };
+
+/* Prints the busiest threads, unless all have one name and no split was asked for. */
+void threads_print(FILE *stream, const struct profile *profile);
+
 /* Prints the totals and the top functions. `path` is where the profile was saved, or NULL. */
 void top_functions_print(FILE *stream, const struct profile *profile, const char *path);

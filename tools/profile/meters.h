@@ -1,7 +1,7 @@
-/* A private sampler, whose energy and latency frames are attributed to the stack samples. */
+/* The run's measurement: its totals, and the frames that are attributed to the stack samples. */
 #pragma once
 
-#include "client/connection.h"
+#include "client/measurement.h"
 #include "profile/profile.h"
 
 /* A cursor over a meter's frames, with one frame of lookahead. */
@@ -12,18 +12,21 @@ struct frame_reader {
 };
 
 struct meters {
-    struct connection connection;
-    struct source probe;
+    struct measurement measurement;
     struct energy_choice energy_choice;
-    struct frame_reader energy, busy, latency;
-    const struct prony_meter *contention;
+    struct frame_reader energy, busy, probes[CONTENTION_CAUSES];
+    const struct prony_meter *core_contention, *memory_contention;
     int64_t interval_ns;
 };
 
 /* Records in the profile which meters are used. Call meters_close() even after a failure. */
-int meters_open(struct meters *meters, struct connection_options options, struct profile *profile);
+int meters_open(struct meters *meters, const struct machine *machine, struct source_options sources,
+                int64_t interval_ns, struct profile *profile);
 void meters_close(struct meters *meters);
 
 /* All samples up to `until_ns` must have been added. Once the profile is finished, the connection
  * must have stopped. */
 void meters_attribute(struct meters *meters, struct profile *profile, int64_t until_ns);
+
+/* After the connection has stopped. `usage` is as for measurement_figures(). */
+int meters_read_totals(struct meters *meters, struct profile *profile, const struct rusage *usage);

@@ -13,7 +13,9 @@ struct sample_id {
 
 void record_set_layout(struct perf_event_attr *attributes, size_t stack_size)
 {
-    attributes->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    attributes->sample_type =
+        PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN;
+    attributes->exclude_callchain_user = true; /* the kernel would need frame pointers for that */
     if (SAMPLED_REGISTERS) {
         attributes->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attributes->sample_regs_user = SAMPLED_REGISTERS;
@@ -46,13 +48,19 @@ static pid_t take_pid(struct ring_reader *reader)
     return pid;
 }
 
-static struct perf_record *with_bytes(struct perf_record *head, struct ring_reader *reader,
-                                      size_t size)
+static struct perf_record *with_room(struct perf_record *head, size_t size)
 {
     head->size = sizeof *head + size + 1;
     struct perf_record *record = memcpy(must(malloc(head->size)), head, sizeof *head);
-    take(reader, record->bytes, size);
     record->bytes[size] = '\0';
+    return record;
+}
+
+static struct perf_record *with_bytes(struct perf_record *head, struct ring_reader *reader,
+                                      size_t size)
+{
+    struct perf_record *record = with_room(head, size);
+    take(reader, record->bytes, size);
     return record;
 }
 
@@ -63,8 +71,14 @@ static struct perf_record *read_sample(struct ring_reader reader, unsigned misc)
     sample->in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
     sample->registers.values[PROGRAM_COUNTER] = take_word(&reader);
     head.pid = take_pid(&reader);
-    take_pid(&reader);
+    head.tid = take_pid(&reader);
     head.time_ns = (int64_t)take_word(&reader);
+
+    /* The first entry of a call chain is PERF_CONTEXT_KERNEL. */
+    uint64_t entries = take_word(&reader);
+    struct ring_reader chain = {reader.bytes, reader.size, reader.at + sizeof entries};
+    sample->kernel_depth = entries ? entries - 1 : 0;
+    reader.at += entries * sizeof entries;
 
     uint64_t abi = SAMPLED_REGISTERS ? take_word(&reader) : PERF_SAMPLE_REGS_ABI_NONE;
     for (unsigned i = 0; abi != PERF_SAMPLE_REGS_ABI_NONE && i < REGISTER_COUNT; i++)
@@ -75,7 +89,13 @@ static struct perf_record *read_sample(struct ring_reader reader, unsigned misc)
     uint64_t room = abi == PERF_SAMPLE_REGS_ABI_64 ? take_word(&reader) : 0;
     struct ring_reader after = {reader.bytes, reader.size, reader.at + room};
     sample->stack_size = room ? take_word(&after) : 0;
-    return with_bytes(&head, &reader, sample->stack_size);
+    sample->fills_copy = sample->stack_size == room;
+
+    size_t chain_size = sample->kernel_depth * sizeof entries;
+    struct perf_record *record = with_room(&head, chain_size + sample->stack_size);
+    take(&chain, record->bytes, chain_size);
+    take(&reader, record->bytes + chain_size, sample->stack_size);
+    return record;
 }
 
 static struct perf_record *read_sideband(struct ring_reader reader, struct perf_event_header header)
@@ -85,7 +105,7 @@ static struct perf_record *read_sideband(struct ring_reader reader, struct perf_
     take(&(struct ring_reader){reader.bytes, reader.size, end}, &trailer, sizeof trailer);
 
     struct perf_record head = {.time_ns = (int64_t)trailer.time_ns, .pid = take_pid(&reader)};
-    pid_t second = take_pid(&reader);
+    head.tid = take_pid(&reader);
     switch (header.type) {
     case PERF_RECORD_MMAP2:
         head.kind = RECORD_MAP;
@@ -98,16 +118,14 @@ static struct perf_record *read_sideband(struct ring_reader reader, struct perf_
         take_word(&reader); /* the protection and the flags */
         return with_bytes(&head, &reader, end - reader.at);
     case PERF_RECORD_COMM:
-        head.kind = RECORD_EXEC;
-        return header.misc & PERF_RECORD_MISC_COMM_EXEC
-                   ? with_bytes(&head, &reader, end - reader.at)
-                   : NULL;
+        head.kind = header.misc & PERF_RECORD_MISC_COMM_EXEC ? RECORD_EXEC : RECORD_RENAME;
+        return with_bytes(&head, &reader, end - reader.at);
     case PERF_RECORD_FORK:
-        head.kind = RECORD_FORK;
-        head.parent = second;
-        break;
-    case PERF_RECORD_EXIT:
-        head.kind = RECORD_EXIT;
+    case PERF_RECORD_EXIT: /* these have both process ids first */
+        head.kind = header.type == PERF_RECORD_FORK ? RECORD_FORK : RECORD_EXIT;
+        head.parent.pid = head.tid;
+        head.tid = take_pid(&reader);
+        head.parent.tid = take_pid(&reader);
         break;
     case PERF_RECORD_LOST:
         head.kind = RECORD_LOSS;
@@ -119,7 +137,7 @@ static struct perf_record *read_sideband(struct ring_reader reader, struct perf_
     default:
         return NULL;
     }
-    return with_bytes(&head, &reader, 0);
+    return with_room(&head, 0);
 }
 
 struct perf_record *record_read(struct ring_reader *reader)

@@ -5,6 +5,7 @@
 #include "machine/perf_access.h"
 #include "util/alloc.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -66,7 +67,8 @@ static struct perf_event_attr software_event(uint64_t config)
 
 static int explain_failure(const struct perf_sampler *sampler, int code)
 {
-    struct diagnosis diagnosis = perf_explain(code, false, sampler->options.machine);
+    struct diagnosis diagnosis =
+        perf_explain(code, sampler->options.thread_count == 0, sampler->options.machine);
     return fail(code, "cannot sample: %s. Remedy: %s", diagnosis.reason, diagnosis.remedy);
 }
 
@@ -117,19 +119,25 @@ static int open_rings(struct perf_sampler *sampler)
     return status;
 }
 
-static int open_event(struct perf_sampler *sampler, pid_t thread, const struct cpu_ring *ring)
+/* The target is a thread, a cgroup's descriptor, or -1 for everything. */
+static int open_event(struct perf_sampler *sampler, int target, const struct cpu_ring *ring)
 {
-    struct perf_event_attr attributes = software_event(PERF_COUNT_SW_TASK_CLOCK);
-    record_set_layout(&attributes, sampler->options.stack_size);
-    attributes.sample_period = (uint64_t)sampler->options.period_ns;
-    attributes.inherit = true;
-    attributes.disabled = attributes.enable_on_exec = sampler->options.from_exec;
-    attributes.exclude_kernel = !sampler->includes_kernel;
+    const struct perf_sampler_options *options = &sampler->options;
+    bool is_thread = options->thread_count > 0;
+    struct perf_event_attr attributes =
+        software_event(is_thread ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_CPU_CLOCK);
+    record_set_layout(&attributes, options->stack_size);
+    attributes.sample_period = (uint64_t)options->period_ns;
+    attributes.inherit = is_thread;
+    attributes.exclude_idle = !is_thread;
+    attributes.disabled = attributes.enable_on_exec = options->from_exec;
+    attributes.exclude_kernel = attributes.exclude_callchain_kernel = !sampler->includes_kernel;
 
-    int fd = perf_open(&attributes, thread, ring->cpu, -1, 0);
+    int fd =
+        perf_open(&attributes, target, ring->cpu, -1, options->cgroup ? PERF_FLAG_PID_CGROUP : 0);
     if (fd == -EACCES && sampler->includes_kernel && sampler->event_count == 0) {
         sampler->includes_kernel = false;
-        return open_event(sampler, thread, ring);
+        return open_event(sampler, target, ring);
     }
     if (fd < 0)
         return fd;
@@ -137,14 +145,31 @@ static int open_event(struct perf_sampler *sampler, pid_t thread, const struct c
     return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ? negative_errno() : 0;
 }
 
+static int open_on_each_cpu(struct perf_sampler *sampler, int target)
+{
+    int status = 0;
+    for (size_t ring = 0; status == 0 && ring < sampler->ring_count; ring++)
+        status = open_event(sampler, target, &sampler->rings[ring]);
+    return status;
+}
+
+static int open_cpu_events(struct perf_sampler *sampler)
+{
+    const char *cgroup = sampler->options.cgroup;
+    int fd = cgroup ? open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (cgroup && fd < 0)
+        return as_failure(error_set_system(negative_errno(), "cannot open %s", cgroup));
+    int status = open_on_each_cpu(sampler, fd);
+    file_close(&fd);
+    return status < 0 ? explain_failure(sampler, status) : 0;
+}
+
 /* A thread may have ended since it was listed, and a descendant may be another user's. */
-static int open_events(struct perf_sampler *sampler)
+static int open_thread_events(struct perf_sampler *sampler)
 {
     const struct thread_id *threads = sampler->options.threads;
     for (size_t i = 0; i < sampler->options.thread_count; i++) {
-        int status = 0;
-        for (size_t ring = 0; status == 0 && ring < sampler->ring_count; ring++)
-            status = open_event(sampler, threads[i].thread, &sampler->rings[ring]);
+        int status = open_on_each_cpu(sampler, threads[i].thread);
         bool is_descendant = threads[i].process != threads[0].process;
         if (status < 0 && status != -ESRCH && !(status == -EACCES && is_descendant))
             return explain_failure(sampler, status);
@@ -172,8 +197,6 @@ static void drain_ring(struct perf_sampler *sampler, const struct cpu_ring *ring
     /* The acquire orders our reads of the records after the kernel's writes. The release orders
      * them before the kernel reuses the space. */
     uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
-    if (head - reader.at > 2 * sampler->options.stack_size) /* or else it was hardly used */
-        sampler->options.report_cpu((unsigned)ring->cpu);
     while (reader.at < head) {
         struct perf_record *record = record_read(&reader);
         if (record) {
@@ -225,7 +248,9 @@ int perf_sampler_open(const struct perf_sampler_options *options, struct perf_sa
     pthread_mutex_init(&sampler->lock, NULL);
 
     int status;
-    if ((status = open_rings(sampler)) < 0 || (status = open_events(sampler)) < 0 ||
+    if ((status = open_rings(sampler)) < 0 ||
+        (status = options->thread_count ? open_thread_events(sampler) : open_cpu_events(sampler)) <
+            0 ||
         (status = start_thread(sampler)) < 0) {
         perf_sampler_close(sampler);
         return status;

@@ -1,5 +1,6 @@
-/* Samples the stacks of threads and their descendants with perf_event. A background thread drains
- * the ring buffers, so that no sample is lost while a large library's symbols are being read. */
+/* Samples the stacks of threads and their descendants, a cgroup or the machine with perf_event. A
+ * background thread drains the ring buffers, so that no sample is lost while a large library's
+ * symbols are being read. */
 #pragma once
 
 #include "machine/machine.h"
@@ -8,12 +9,12 @@
 
 struct perf_sampler_options {
     const struct machine *machine;
-    const struct thread_id *threads;
+    const struct thread_id *threads; /* with none, whatever runs on each CPU is sampled */
     size_t thread_count;
-    bool from_exec; /* start sampling when the only thread calls exec */
+    const char *cgroup; /* or only what belongs to the cgroup in this directory */
+    bool from_exec;     /* start sampling when the only thread calls exec */
     int64_t period_ns;
     size_t stack_size;
-    void (*report_cpu)(unsigned cpu); /* told, on any thread, of a CPU that the program is using */
 };
 
 struct perf_sampler;

@@ -1,13 +1,16 @@
 #include "profile/profile.h"
 
+#include "base/text.h"
 #include "output/format.h"
 #include "output/json.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* Below this fraction of the samples, a problem needs no warning and contention may be noise. */
-#define WARNING_FRACTION 0.01
+/* Time without samples is worth a warning from this fraction of the total, and this length. */
+#define NOTABLE_UNSAMPLED_FRACTION 0.1
+#define NOTABLE_UNSAMPLED_S        0.05
 
 const struct weight_kind weight_kinds[] = {
     [WEIGHT_TIME] = {"time", "cpu_s", "CPU time", "s", ""},
@@ -15,11 +18,24 @@ const struct weight_kind weight_kinds[] = {
     [WEIGHT_CONTENTION] = {"contention", "contention_s", "Contention", "s", ""},
 };
 
+void profile_clear_stacks(struct profile *profile)
+{
+    call_tree_free(&profile->calls);
+    free(profile->weights);
+    free(profile->threads);
+    json_decref(profile->naming_warnings);
+    profile->calls = (struct call_tree){0};
+    profile->weights = NULL;
+    profile->threads = NULL;
+    profile->naming_warnings = NULL;
+    profile->weight_count = profile->thread_count = 0;
+}
+
 void profile_free(struct profile *profile)
 {
+    profile_clear_stacks(profile);
     free(profile->subject);
     json_decref(profile->subject_warnings);
-    call_tree_free(&profile->calls);
     attribution_free(&profile->attribution);
 }
 
@@ -27,21 +43,14 @@ bool profile_has_weight(const struct profile *profile, enum weight weight)
 {
     if (weight == WEIGHT_ENERGY)
         return profile->energy_kind == ENERGY_BY_MODEL || profile->attribution.metered_j > 0;
-    return weight == WEIGHT_TIME || profile->attribution.probed > 0;
+    const struct run_readings *readings = profile->attribution.readings;
+    return weight == WEIGHT_TIME || readings[CAUSE_CORE].all.samples > 0 ||
+           readings[CAUSE_MEMORY].all.samples > 0;
 }
 
 double node_weight(const struct profile *profile, uint32_t node, enum weight weight)
 {
-    const struct call_node *entry = &profile->calls.nodes[node];
-    double cpu_s = (double)entry->samples * profile->attribution.period_s;
-    if (weight == WEIGHT_TIME || entry->samples == 0)
-        return cpu_s;
-    if (weight == WEIGHT_ENERGY)
-        return profile->energy_kind == ENERGY_BY_MODEL
-                   ? modelled_energy(&profile->model, cpu_s).value
-                   : entry->joules;
-    return cpu_s * contended_fraction(&profile->calls, node,
-                                      attribution_threshold_ns(&profile->attribution));
+    return profile->weights[node].of[weight];
 }
 
 double total_weight(const struct profile *profile, enum weight weight)
@@ -50,6 +59,15 @@ double total_weight(const struct profile *profile, enum weight weight)
     for (uint32_t node = 0; node < profile->calls.node_count; node++)
         total += node_weight(profile, node, weight);
     return total;
+}
+
+void contention_by_cause(const struct profile *profile, double parts[CONTENTION_CAUSES])
+{
+    for (size_t i = 0; i < CONTENTION_CAUSES; i++) {
+        parts[i] = 0;
+        for (size_t node = 0; node < profile->weight_count; node++)
+            parts[i] += profile->weights[node].by_cause[i];
+    }
 }
 
 struct estimate energy_range(const struct profile *profile)
@@ -83,12 +101,34 @@ static bool is_contention_negligible(const struct profile *profile)
 static char *contention_remark(const struct profile *profile)
 {
     if (*profile->probe_error)
-        return text_new("memory was not probed: %s", profile->probe_error);
+        return text_new("not probed: %s", profile->probe_error);
     if (!profile_has_weight(profile, WEIGHT_CONTENTION))
-        return text_new("the run was too short to probe memory, or the timer too coarse");
-    return text_new("probed: CPU time x the share of memory latency beyond %.0f ns%s",
-                    attribution_threshold_ns(&profile->attribution),
+        return text_new("the run was too short to probe, or the timer too coarse");
+    double parts[CONTENTION_CAUSES], total = total_weight(profile, WEIGHT_CONTENTION);
+    contention_by_cause(profile, parts);
+    if (total == 0)
+        return text_new("probed: no more than usual in the core, the cache or memory");
+
+    char causes[128] = "";
+    for (size_t i = 0, length = 0; i < CONTENTION_CAUSES; i++, length = strlen(causes))
+        if (profile->attribution.readings[i].all.samples > 0)
+            text_format(causes + length, sizeof causes - length, "%s%s %.0f%%", length ? ", " : "",
+                        slowdown_cause_name(i), 100 * parts[i] / total);
+    return text_new("probed: time lost to more contention than usual (%s)%s", causes,
                     is_contention_negligible(profile) ? "; a value this small may be noise" : "");
+}
+
+static char *time_remark(const struct profile *profile)
+{
+    char coverage[64] = "";
+    double unsampled = profile->unsampled_s / total_weight(profile, WEIGHT_TIME);
+    if (profile->samples > 0 && unsampled > WARNING_FRACTION)
+        text_format(coverage, sizeof coverage, ", for %s of this time",
+                    format_value(100 * (1 - unsampled), "%").text);
+    return text_new("%s sample%s at %s%s%s", format_value((double)profile->samples, "").text,
+                    profile->samples == 1 ? "" : "s",
+                    format_value(round(1 / profile->attribution.period_s), "Hz").text, coverage,
+                    profile->includes_kernel ? "" : ", in user space only (the kernel needs root)");
 }
 
 char *weight_remark(const struct profile *profile, enum weight weight)
@@ -97,10 +137,7 @@ char *weight_remark(const struct profile *profile, enum weight weight)
         return energy_remark(profile);
     if (weight == WEIGHT_CONTENTION)
         return contention_remark(profile);
-    return text_new("%s sample%s at %s%s", format_value((double)profile->samples, "").text,
-                    profile->samples == 1 ? "" : "s",
-                    format_value(round(1 / profile->attribution.period_s), "Hz").text,
-                    profile->includes_kernel ? "" : ", in user space only (the kernel needs root)");
+    return time_remark(profile);
 }
 
 json_t *profile_warnings(const struct profile *profile)
@@ -120,7 +157,7 @@ json_t *profile_warnings(const struct profile *profile)
                            "and a folded file is empty",
                            weight_kinds[profile->weight].name);
     else if (profile->weight == WEIGHT_CONTENTION && is_contention_negligible(profile))
-        json_append_printf(warnings, "memory was hardly contended, so this ranking may be "
+        json_append_printf(warnings, "there was hardly any contention, so this ranking may be "
                                      "noise; to see which code a neighbour slows, give "
                                      "--baseline a profile of a quiet run");
     if (lost > WARNING_FRACTION * samples)
@@ -128,9 +165,17 @@ json_t *profile_warnings(const struct profile *profile)
                            "%.0f%% of the samples were lost because they arrived too fast; "
                            "lower --frequency or --stack",
                            100 * lost / (lost + samples));
+    double unsampled_s = profile->unsampled_s - profile->unsampled_kernel_s;
+    if (samples > 0 && unsampled_s > NOTABLE_UNSAMPLED_S && profile->follows_tree &&
+        unsampled_s > NOTABLE_UNSAMPLED_FRACTION * profile->totals.cpu_s)
+        json_append_printf(warnings,
+                           "%.0f%% of the CPU time has no samples, as happens when processes or "
+                           "threads run for less than the sampling period; raise --frequency, or "
+                           "use -a as root",
+                           100 * unsampled_s / profile->totals.cpu_s);
     if (profile->throttled)
-        json_append_printf(warnings, "the kernel throttled the sampling, so times are too "
-                                     "low; lower --frequency");
+        json_append_printf(warnings, "the kernel throttled the sampling, so some time has no "
+                                     "samples; lower --frequency");
     if ((double)profile->truncated > WARNING_FRACTION * samples)
         json_append_printf(warnings,
                            "%.0f%% of the stacks were deeper than the copied size, and are "
@@ -139,6 +184,7 @@ json_t *profile_warnings(const struct profile *profile)
     if (profile->calls.full)
         json_append_printf(warnings, "there are too many different stacks, and the later "
                                      "ones are counted in their callers");
+    json_array_extend(warnings, profile->naming_warnings);
     json_array_extend(warnings, profile->subject_warnings);
     return warnings;
 }

@@ -1,4 +1,5 @@
-/* The registers that unwinding needs, by DWARF's numbers and by perf's. */
+/* What unwinding needs to know of the processor, such as its registers by DWARF's numbers and by
+ * perf's. */
 #pragma once
 
 #include <stdint.h>
@@ -10,6 +11,11 @@ enum { REGISTER_COUNT = 17, FRAME_POINTER = 6, STACK_POINTER = 7, PROGRAM_COUNTE
 /* perf's: ax, bx, cx, dx, si, di, bp, sp, ip; then, after the flags and segments, r8 to r15. */
 #define SAMPLED_REGISTERS UINT64_C(0xff01ff)
 #define CODE_ADDRESS_BITS UINT64_MAX
+
+#define SPIN_HINT "\xf3\x90" /* pause */
+
+/* Before 3.14, Python's trampoline pads the stack by a word and does not set the frame pointer. */
+#define PYTHON_OMITS_FRAME_POINTER 1
 
 static inline unsigned register_number(unsigned position)
 {
@@ -29,6 +35,10 @@ enum { REGISTER_COUNT = 33, FRAME_POINTER = 29, STACK_POINTER = 31, PROGRAM_COUN
 
 /* The upper bits of a return address may hold a pointer authentication code. */
 #define CODE_ADDRESS_BITS ((UINT64_C(1) << 48) - 1)
+
+#define SPIN_HINT "\x3f\x20\x03\xd5" /* yield */
+
+#define PYTHON_OMITS_FRAME_POINTER 0
 
 static inline unsigned register_number(unsigned position)
 {

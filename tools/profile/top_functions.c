@@ -9,11 +9,13 @@
 #include "util/alloc.h"
 
 #include <math.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
-enum { ROWS = 15, FIGURE_WIDTH = 9, SHARE_WIDTH = 6 };
+enum { ROWS = 15, EXTRA_ROWS = 8, MIN_NAME_WIDTH = 12, CAUSE_WIDTH = 6 };
 
 static struct value_text figure(const struct profile *profile, enum weight weight, double value)
 {
@@ -40,10 +42,12 @@ static void print_totals(FILE *stream, const struct profile *profile)
     table_print(&table);
 }
 
-/* Ends the row with a name and a source location, which is left out if it does not fit. */
+/* Ends the row with a name and a source location. On a terminal, the location is left out if it
+ * does not fit, and then the middle of the name. */
 static void add_function(struct text_table *table, const struct ranking_row *row)
 {
-    size_t room = (size_t)(table->line_width - table->margin - table->start - 1);
+    size_t room = (size_t)MAX(table->line_width - table->margin - table->start - 1, MIN_NAME_WIDTH);
+    room = isatty(fileno(table->stream)) ? room : SIZE_MAX;
     const struct function *function = row->function;
     char *name = short_name(function->name), *location = NULL;
     if (function->file && row->line)
@@ -51,14 +55,10 @@ static void add_function(struct text_table *table, const struct ranking_row *row
     else if (function->object && *name != '[')
         location = text_new("%s", basename(function->object));
 
-    if (strlen(name) > room) {
-        char *end = name + room - 2;
-        while (end > name && (*end & 0xc0) == 0x80) /* a UTF-8 continuation byte */
-            end--;
-        memcpy(end, "..", sizeof "..");
-    }
+    char *elided = elide_name(name, room);
     bool fits = location && strlen(name) + 2 + strlen(location) <= room;
-    TABLE_ADD_ROW(table, name, fits ? location : "");
+    TABLE_ADD_ROW(table, elided, fits ? location : "");
+    free(elided);
     free(name);
     free(location);
 }
@@ -66,7 +66,7 @@ static void add_function(struct text_table *table, const struct ranking_row *row
 static void print_rows(FILE *stream, const struct profile *profile, const struct ranking *ranking)
 {
     double whole = total_weight(profile, ranking->weight);
-    struct table_column columns[WEIGHT_COUNT + 4] = {{"self", ALIGN_RIGHT, SHARE_WIDTH},
+    struct table_column columns[WEIGHT_COUNT + 5] = {{"self", ALIGN_RIGHT, SHARE_WIDTH},
                                                      {"total", ALIGN_RIGHT, SHARE_WIDTH}};
     size_t count = 2;
 
@@ -79,6 +79,9 @@ static void print_rows(FILE *stream, const struct profile *profile, const struct
             columns[count++] =
                 (struct table_column){weight_kinds[weight].name, ALIGN_RIGHT, FIGURE_WIDTH};
     }
+    bool shows_cause = ranking->weight == WEIGHT_CONTENTION;
+    if (shows_cause)
+        columns[count++] = (struct table_column){"cause", ALIGN_LEFT, CAUSE_WIDTH};
     char *heading = text_new("function, by %s", weight_kinds[ranking->weight].name);
     columns[count++] = (struct table_column){heading, ALIGN_NONE};
     columns[count++] = (struct table_column){"", .style = SGR_DIM};
@@ -93,6 +96,8 @@ static void print_rows(FILE *stream, const struct profile *profile, const struct
         for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++)
             if (shown[weight])
                 TABLE_ADD_CELLS(&table, figure(profile, weight, row->self[weight]).text);
+        if (shows_cause)
+            TABLE_ADD_CELLS(&table, main_cause(row->by_cause) ? main_cause(row->by_cause) : "-");
         add_function(&table, row);
     }
     free(heading);
@@ -119,6 +124,41 @@ static void print_changes(FILE *stream, const struct ranking *ranking)
     }
 }
 
+static double seconds_at(const struct ranking_row *row, size_t member)
+{
+    return *(const double *)((const char *)row + member);
+}
+
+static int by_member(const void *left, const void *right, void *member)
+{
+    double difference = seconds_at(left, *(size_t *)member) - seconds_at(right, *(size_t *)member);
+    return (difference < 0) - (difference > 0);
+}
+
+/* Sorts the rows by the time at this offset in them, and prints those that have any. */
+static void print_extra_table(FILE *stream, const struct profile *profile, struct ranking *ranking,
+                              size_t member, const char *heading)
+{
+    qsort_r(ranking->rows, ranking->count, sizeof *ranking->rows, by_member, &member);
+    const struct table_column columns[] = {{"share", ALIGN_RIGHT, SHARE_WIDTH},
+                                           {"time", ALIGN_RIGHT, FIGURE_WIDTH},
+                                           {heading, ALIGN_NONE},
+                                           {"", .style = SGR_DIM}};
+    struct text_table table = STREAMED_TABLE(stream, 2, columns);
+    double whole_s = total_weight(profile, WEIGHT_TIME), seconds;
+    for (size_t i = 0; i < MIN(ranking->count, EXTRA_ROWS) &&
+                       (seconds = seconds_at(&ranking->rows[i], member)) > 0;
+         i++) {
+        if (i == 0) {
+            fputc('\n', stream);
+            table_print_headings(&table);
+        }
+        TABLE_ADD_CELLS(&table, format_value(100 * seconds / whole_s, "%").text,
+                        format_value(seconds, "s").text);
+        add_function(&table, &ranking->rows[i]);
+    }
+}
+
 void top_functions_print(FILE *stream, const struct profile *profile, const char *path)
 {
     struct ranking ranking = rank_functions(profile);
@@ -128,7 +168,12 @@ void top_functions_print(FILE *stream, const struct profile *profile, const char
         print_changes(stream, &ranking);
     else if (ranking.count > 0)
         print_rows(stream, profile, &ranking);
+    print_extra_table(stream, profile, &ranking, offsetof(struct ranking_row, interpreting_s),
+                      "Python function, with the native code that it calls");
+    print_extra_table(stream, profile, &ranking, offsetof(struct ranking_row, openmp_wait_s),
+                      "OpenMP waiting, by region or serial code");
     free(ranking.rows);
+    threads_print(stream, profile);
 
     json_t *warnings = profile_warnings(profile);
     fputs(json_array_size(warnings) ? "\n" : "", stream);

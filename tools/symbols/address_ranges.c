@@ -18,7 +18,11 @@ static int by_start(const void *left, const void *right)
 
 void ranges_sort(struct address_ranges *ranges)
 {
-    if (ranges->count > 0)
+    size_t sorted = 1;
+    while (sorted < ranges->count &&
+           by_start(&ranges->items[sorted - 1], &ranges->items[sorted]) <= 0)
+        sorted++;
+    if (sorted < ranges->count)
         qsort(ranges->items, ranges->count, sizeof *ranges->items, by_start);
 }
 

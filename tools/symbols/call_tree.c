@@ -54,17 +54,38 @@ static uint32_t add_node(struct call_tree *calls, uint32_t parent, uint32_t loca
     return number;
 }
 
-uint32_t call_tree_enter(struct call_tree *calls, uint32_t parent, uint32_t location)
+uint32_t call_tree_child(struct call_tree *calls, uint32_t parent, uint32_t location)
 {
-    if (calls->locations[location].inlined_into != NONE)
-        parent = call_tree_enter(calls, parent, calls->locations[location].inlined_into);
-
     uint32_t *number = hash_index_at(&calls->by_parent, parent, location);
     if (*number == NONE) {
         calls->full |= calls->node_count >= MAX_NODES;
         *number = calls->full && parent != NONE ? parent : add_node(calls, parent, location);
     }
     return *number;
+}
+
+uint32_t call_tree_enter(struct call_tree *calls, uint32_t parent, uint32_t location)
+{
+    if (calls->locations[location].inlined_into != NONE)
+        parent = call_tree_enter(calls, parent, calls->locations[location].inlined_into);
+    return call_tree_child(calls, parent, location);
+}
+
+uint32_t call_tree_common_ancestor(const struct call_tree *calls, uint32_t a, uint32_t b)
+{
+    while (a != b && a != NONE && b != NONE)
+        if (a > b)
+            a = calls->nodes[a].parent;
+        else
+            b = calls->nodes[b].parent;
+    return a == b ? a : NONE;
+}
+
+uint32_t outermost_function(const struct call_tree *calls, uint32_t location)
+{
+    while (calls->locations[location].inlined_into != NONE)
+        location = calls->locations[location].inlined_into;
+    return calls->locations[location].function;
 }
 
 void call_tree_free(struct call_tree *calls)

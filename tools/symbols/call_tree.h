@@ -24,15 +24,6 @@ struct source_location {
 struct call_node {
     uint32_t parent, location;
     uint32_t canonical; /* the first node with the same functions, whatever their lines */
-
-    /* Of the samples whose leaf is this node. */
-    uint64_t samples;
-    double joules;
-
-    /* Kept in the canonical node: the samples with a known memory latency, and the sum of those
-     * latencies. */
-    uint64_t probed;
-    double latency_ns;
 };
 
 /* A zeroed tree is empty. */
@@ -54,10 +45,22 @@ uint32_t call_tree_location(struct call_tree *calls, uint32_t function, uint32_t
 /* Returns the location of a label. */
 uint32_t call_tree_label(struct call_tree *calls, const char *name);
 
-/* Returns the node for `location` under `parent` (NONE for a root), adding any inlined frames
- * between.
- */
+/* Both return the node for `location` under `parent`, which is NONE for a root. The second adds the
+ * frames that it is inlined into between them. */
+uint32_t call_tree_child(struct call_tree *calls, uint32_t parent, uint32_t location);
 uint32_t call_tree_enter(struct call_tree *calls, uint32_t parent, uint32_t location);
+
+/* Returns NONE if the nodes have different roots. */
+uint32_t call_tree_common_ancestor(const struct call_tree *calls, uint32_t a, uint32_t b);
+
+/* The function that the compiler emitted, whatever it inlined at this location. */
+uint32_t outermost_function(const struct call_tree *calls, uint32_t location);
+
+/* A function that stands in for frames that are not known yet. Its "lines" tell them apart. */
+static inline uint32_t call_tree_placeholder(struct call_tree *calls, const char *kind)
+{
+    return call_tree_function(calls, "", NULL, kind);
+}
 
 static inline uint32_t function_at(const struct call_tree *calls, uint32_t node)
 {

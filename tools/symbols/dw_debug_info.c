@@ -1,6 +1,5 @@
 #include "symbols/dw_debug_info.h"
 
-#include "base/text.h"
 #include "symbols/demangle.h"
 #include "util/alloc.h"
 
@@ -137,9 +136,7 @@ static const char *file_of(Dwarf_Die *die, unsigned name)
 static char *inlined_name(Dwarf_Die *die)
 {
     const char *linked = text_of(die, DW_AT_linkage_name), *plain = text_of(die, DW_AT_name);
-    return demangle_symbol(linked && starts_with(linked, "_Z") ? linked
-                           : plain                             ? plain
-                                                               : "[inlined]");
+    return demangle_symbol(linked && is_mangled(linked) ? linked : plain ? plain : "[inlined]");
 }
 
 static struct source_position position_at(struct compile_unit *unit, uint64_t address)

@@ -21,6 +21,7 @@ struct elf_object {
     char *path;
     uint64_t inode;
     bool opened;
+    int fd; /* the module's */
     struct stat as_opened;
     Dwfl *session;
     Dwfl_Module *module;            /* NULL if it cannot be read */
@@ -28,6 +29,8 @@ struct elf_object {
     struct address_ranges symbols;
     struct debug_info debug;
 };
+
+#define DEBUG_ROOT "/usr/lib/debug"
 
 #define SYMBOL(name) {#name, &dw.name},
 
@@ -67,7 +70,27 @@ uint32_t object_cache_add(struct object_cache *objects, const char *path, uint64
         if (ends_with(path, " (deleted)"))
             *strrchr(object->path, ' ') = '\0';
     }
+    /* The file may have been out of reach only because its last process had exited. */
+    objects->all[*number].opened &= objects->all[*number].session != NULL;
     return *number;
+}
+
+const char *object_cache_path(const struct object_cache *objects, uint32_t number)
+{
+    return objects->all[number].path;
+}
+
+bool object_cache_is_opened(const struct object_cache *objects, uint32_t number)
+{
+    return objects->all[number].opened;
+}
+
+size_t object_cache_read(const struct object_cache *objects, uint32_t number, uint64_t offset,
+                         void *code, size_t size)
+{
+    const struct elf_object *object = &objects->all[number];
+    ssize_t length = object->module ? pread(object->fd, code, size, (off_t)offset) : 0;
+    return length > 0 ? (size_t)length : 0;
 }
 
 /* Every process of the same architecture has the same vDSO, so ours is copied. */
@@ -80,27 +103,43 @@ static int open_vdso(void)
     return fd;
 }
 
-/* Frees the path. Checks the inode, since a replaced file would give wrong names. Only the lower 32
- * bits are compared, because overlayfs changes the upper ones. */
-static int open_if_same(char *path, uint64_t inode)
+/* Checks the inode, since a replaced file would give wrong names. Only the lower 32 bits are
+ * compared, because overlayfs changes the upper ones. */
+static int open_if_same(const char *path, uint64_t inode)
 {
     struct stat status;
     bool is_same = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
                    (uint32_t)status.st_ino == (uint32_t)inode;
-    int fd = is_same ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    free(path);
-    return fd;
+    return is_same ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 }
 
-static int open_file(const struct elf_object *object, pid_t pid)
+/* The process's root directory as a prefix for paths, which is empty if the root is ours. */
+static char *root_of(pid_t pid)
 {
+    struct statx theirs, ours;
+    char *root = text_new("/proc/%d/root", pid);
+    if (statx(AT_FDCWD, root, 0, STATX_INO | STATX_MNT_ID, &theirs) < 0 ||
+        statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours) < 0 ||
+        (theirs.stx_mask & STATX_MNT_ID && theirs.stx_mnt_id == ours.stx_mnt_id &&
+         theirs.stx_ino == ours.stx_ino))
+        *root = '\0';
+    return root;
+}
+
+/* Sets *path to where we see the file, which is where libdw starts to look for its debug file. */
+static int open_file(const struct elf_object *object, pid_t pid, const char *root, char **path)
+{
+    *path = text_new("%s%s", root, object->path);
     if (strcmp(object->path, "[vdso]") == 0)
         return open_vdso();
-    int fd = open_if_same(must(strdup(object->path)), object->inode);
-    if (fd < 0) /* in a container */
-        fd = open_if_same(text_new("/proc/%d/root%s", pid, object->path), object->inode);
-    if (fd < 0) /* deleted or replaced */
-        fd = open_if_same(text_new("/proc/%d/exe", pid), object->inode);
+    int fd = open_if_same(*path, object->inode);
+    if (fd < 0 && (fd = open_if_same(object->path, object->inode)) >= 0)
+        memcpy(*path, object->path, strlen(object->path) + 1);
+    if (fd < 0) { /* deleted or replaced */
+        char executable[64];
+        text_format(executable, sizeof executable, "/proc/%d/exe", pid);
+        fd = open_if_same(executable, object->inode);
+    }
     return fd;
 }
 
@@ -146,26 +185,34 @@ static void read_symbols(struct elf_object *object)
     ranges_sort(&object->symbols);
 }
 
-static void open_object(struct elf_object *object, pid_t pid)
+static void open_object(struct elf_object *object, pid_t pid, bool symbols_only)
 {
-    static Dwfl_Callbacks callbacks;
+    static char *debug_path; /* NULL is libdw's default, for a debug file that it wants later */
+    static Dwfl_Callbacks callbacks = {.debuginfo_path = &debug_path};
     callbacks.find_debuginfo = dw.dwfl_standard_find_debuginfo;
 
+    char *root = root_of(pid), *path;
     object->opened = true;
-    int fd = open_file(object, pid);
-    if (fd < 0)
-        return;
-    fstat(fd, &object->as_opened);
-    object->session = must(dw.dwfl_begin(&callbacks));
-    object->module = dw.dwfl_report_elf(object->session, object->path, object->path, fd, 0, true);
-    dw.dwfl_report_end(object->session, NULL, NULL);
-    if (!object->module) {
-        close(fd);
-        return;
+    object->fd = open_file(object, pid, root, &path);
+    if (object->fd >= 0) {
+        fstat(object->fd, &object->as_opened);
+        object->session = must(dw.dwfl_begin(&callbacks));
+        object->module = dw.dwfl_report_elf(object->session, path, path, object->fd, 0, true);
+        dw.dwfl_report_end(object->session, NULL, NULL);
     }
-    read_segments(object);
-    read_symbols(object);
-    debug_info_open(&object->debug, object->module);
+    if (object->module) {
+        debug_path = *root ? text_new(":.debug:%s" DEBUG_ROOT ":" DEBUG_ROOT, root) : NULL;
+        read_segments(object);
+        read_symbols(object);
+        if (!symbols_only)
+            debug_info_open(&object->debug, object->module);
+        free(debug_path);
+        debug_path = NULL;
+    } else {
+        file_close(&object->fd);
+    }
+    free(root);
+    free(path);
 }
 
 static Dwarf_Frame *frame_at(Dwfl_Module *module, uint64_t address)
@@ -214,7 +261,7 @@ struct instruction object_cache_instruction(struct object_cache *objects, uint32
 {
     struct elf_object *object = &objects->all[number];
     if (!object->opened)
-        open_object(object, pid);
+        open_object(object, pid, objects->symbols_only);
 
     uint32_t *instruction = hash_index_at(&objects->by_offset, number, object->module ? offset : 0);
     if (*instruction == NONE) {

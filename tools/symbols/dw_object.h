@@ -11,9 +11,10 @@ struct instruction {
     struct Dwarf_Frame_s *frame; /* its unwinding rules (CFI), or NULL */
 };
 
-/* Set `calls`, and zero the rest. */
+/* Set the first two fields, and zero the rest. */
 struct object_cache {
     struct call_tree *calls;
+    bool symbols_only; /* read no source lines or inlined functions */
     struct elf_object *all;
     struct instruction *instructions;
     size_t count, instruction_count;
@@ -28,7 +29,17 @@ int object_cache_load_library(void);
 uint32_t object_cache_add(struct object_cache *objects, const char *path, uint64_t inode,
                           uint64_t generation);
 
-/* The instruction at an offset in the file, which `pid` maps. */
+const char *object_cache_path(const struct object_cache *objects, uint32_t number);
+
+/* Whether there has been an attempt to open the file. */
+bool object_cache_is_opened(const struct object_cache *objects, uint32_t number);
+
+/* Reads machine code from an opened file. Returns the number of bytes read. */
+size_t object_cache_read(const struct object_cache *objects, uint32_t number, uint64_t offset,
+                         void *code, size_t size);
+
+/* The instruction at an offset in the file. If the file has not been opened, it and its debug file
+ * are looked for under the root directory of `pid`, and under ours. */
 struct instruction object_cache_instruction(struct object_cache *objects, uint32_t number,
                                             uint64_t offset, pid_t pid);
 

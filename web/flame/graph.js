@@ -14,6 +14,16 @@ export function callUnder(event) {
   return event.target ? callOfBar.get(event.target) : undefined;
 }
 
+/**
+ * In a narrow frame, the scope is shortened before the function's own name is.
+ * @param {Routine} routine
+ */
+function label({ name, scope }) {
+  const characters = [...name];
+  const own = element("span", "", characters.slice(scope).join(""));
+  return scope ? [element("span", "scope", characters.slice(0, scope).join("")), own] : [own];
+}
+
 /** @param {ViewState} view */
 export function drawGraph({ focus, weight, matches }) {
   const graph = byId("graph");
@@ -24,7 +34,7 @@ export function drawGraph({ focus, weight, matches }) {
 
   /** @param {Call} call @param {number} row @param {number} left @param {number} pixels */
   function addBar(call, row, left, pixels) {
-    const bar = element("div", "bar", pixels >= MIN_LABEL_PX ? call.routine.name : "");
+    const bar = element("div", "bar", ...(pixels >= MIN_LABEL_PX ? label(call.routine) : []));
     bar.classList.toggle("inlined", call.inlined);
     bar.classList.toggle("match", matches?.has(call.routine) ?? false);
     bar.style.cssText = `top: ${row * ROW_PX}px; left: ${left}px;

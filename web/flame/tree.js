@@ -22,8 +22,8 @@ function addLine(amounts, line, time) {
  */
 export function buildTree(profile) {
   const { paths, weights } = profile;
-  const routines = profile.functions.map(([fullName, object, file, name = fullName]) => (
-    { name, fullName, object: paths[object], file: paths[file], colour: "grey" }
+  const routines = profile.functions.map(([fullName, object, file, scope, name = fullName]) => (
+    { name, fullName, scope, object: paths[object], file: paths[file], colour: "grey" }
   ));
 
   /** @type {Map<Call, Map<Routine, Call>>} */
@@ -37,7 +37,7 @@ export function buildTree(profile) {
     parent?.children.push(call);
     return call;
   }
-  const all = { name: "all", fullName: "all", object: "", file: "", colour: "grey" };
+  const all = { name: "all", fullName: "all", scope: 0, object: "", file: "", colour: "grey" };
   const root = newCall(null, all, false);
 
   /** @type {{call: Call, parent: number, line: number, total: number[]}[]} */

@@ -19,7 +19,7 @@ interface Profile {
   weights: Weight[];
   chosen: number;
   paths: string[];
-  functions: [fullName: string, object: number, file: number, name?: string][];
+  functions: [fullName: string, object: number, file: number, scope: number, name?: string][];
   // For each: how far back its parent is (0 for none), its function, its line, whether it is
   // inlined, and then any weights of its own, in millionths. A comma ends it.
   nodes: string;
@@ -28,6 +28,7 @@ interface Profile {
 interface Routine {
   name: string;
   fullName: string; // with template arguments and parameters
+  scope: number; // how many characters of the name come before the function's own
   object: string; // empty for a label, such as a process name
   file: string;
   colour: string;
