@@ -36,6 +36,7 @@ SHARED_TOOLS = [
     "recording",
     "symbols",
     "live",
+    "attribution",
     "per_cpu",
     "measure",
     "rank",

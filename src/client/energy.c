@@ -104,3 +104,9 @@ struct estimate modelled_energy(const struct energy_model *model, double cpu_s)
     double joules = model->watts.full * cpu_s;
     return (struct estimate){joules, joules * model->low, joules * model->high};
 }
+
+double idle_energy(const struct energy_model *model, double joules, double utilisation)
+{
+    double watts = model->watts.idle + utilisation * (model->watts.full - model->watts.idle);
+    return watts > 0 ? joules * model->watts.idle / watts : joules;
+}

@@ -55,3 +55,7 @@ struct estimate energy_share(double joules, double cpu_s, double busy_s, double 
 
 /* The wall energy of so much CPU time. */
 struct estimate modelled_energy(const struct energy_model *model, double cpu_s);
+
+/* The part of the machine's `joules` that it would have used if idle, where its CPUs were busy for
+ * the fraction `utilisation` of the time. A sensor's joules are divided as the model's would be. */
+double idle_energy(const struct energy_model *model, double joules, double utilisation);

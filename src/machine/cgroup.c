@@ -27,7 +27,33 @@ static void place_in_v2(struct cgroup *group, const char *path)
     place(group, beside_v1 ? CGROUP_ROOT "/unified" : CGROUP_ROOT, false, path);
 }
 
-static bool move_to_parent(struct cgroup *group)
+static bool is_group(const struct cgroup *group)
+{
+    return sysroot_exists("%s/cgroup.procs", group->directory) ||
+           sysroot_exists("%s/cpu.stat", group->directory);
+}
+
+int cgroup_open_v1(const char *controller)
+{
+    struct cgroup root;
+    place_in_v1(&root, controller, "");
+    return sysroot_open(root.directory);
+}
+
+int cgroup_open_v2(void)
+{
+    struct cgroup root;
+    place_in_v2(&root, "");
+    return is_group(&root) ? sysroot_open(root.directory)
+                           : fail(-ENOENT, "cgroup v2 is not mounted at " CGROUP_ROOT);
+}
+
+const char *cgroup_path(const struct cgroup *group)
+{
+    return group->directory[group->root_length] ? group->directory + group->root_length : "/";
+}
+
+bool cgroup_move_to_parent(struct cgroup *group)
 {
     char *slash = strrchr(group->directory + group->root_length, '/');
     if (slash)
@@ -58,7 +84,7 @@ int cgroup_of_process(pid_t pid, const char *controller, struct cgroup *group)
         char *controllers = strsep(&line, ":");
         if (line && !*controllers)
             v2_path = line;
-        else if (line && lists_controller(controllers, controller))
+        else if (line && controller && lists_controller(controllers, controller))
             v1_path = line;
     }
     if (v1_path)
@@ -67,7 +93,7 @@ int cgroup_of_process(pid_t pid, const char *controller, struct cgroup *group)
         place_in_v2(group, v2_path);
 
     while (!sysroot_exists("%s", group->directory))
-        if (!move_to_parent(group))
+        if (!cgroup_move_to_parent(group))
             return fail(-ENOENT, "no cgroup file system is mounted at %s", group->directory);
     return 0;
 }
@@ -78,12 +104,6 @@ static const char *under(const char *path, const char *directory)
     size_t length = strlen(directory);
     bool inside = strncmp(path, directory, length) == 0 && strchr("/", path[length]);
     return inside ? path + length : NULL;
-}
-
-static bool is_group(const struct cgroup *group)
-{
-    return sysroot_exists("%s/cgroup.procs", group->directory) ||
-           sysroot_exists("%s/cpu.stat", group->directory);
 }
 
 int cgroup_by_path(const char *path, const char *controller, struct cgroup *group)
@@ -134,7 +154,7 @@ double cgroup_find_quota(struct cgroup *group)
             tightest = quota;
             *group = ancestor;
         }
-    } while (move_to_parent(&ancestor));
+    } while (cgroup_move_to_parent(&ancestor));
     return tightest;
 }
 
@@ -149,6 +169,6 @@ double usable_memory(void)
         int64_t limit;
         if (sysroot_number(&limit, "%s/%s", group.directory, file) == 0 && (double)limit < bytes)
             bytes = (double)limit;
-    } while (move_to_parent(&group));
+    } while (cgroup_move_to_parent(&group));
     return bytes;
 }

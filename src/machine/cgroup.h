@@ -12,7 +12,18 @@ struct cgroup {
     bool is_v1;
 };
 
-/* The group of a process (0 for our own). Inside a container, the nearest one that is visible. */
+/* These open a hierarchy's root directory, and give the descriptor or a negative errno. */
+int cgroup_open_v1(const char *controller);
+int cgroup_open_v2(void);
+
+/* The path within the hierarchy; "/" for its root. */
+const char *cgroup_path(const struct cgroup *group);
+
+/* Returns false at the root. */
+bool cgroup_move_to_parent(struct cgroup *group);
+
+/* The group of a process (0 for our own). Inside a container, the nearest one that is visible.
+ * A NULL controller asks for version 2. */
 int cgroup_of_process(pid_t pid, const char *controller, struct cgroup *group);
 
 /* A group by its directory, or by its path within the hierarchy. */
