@@ -28,11 +28,12 @@ static int run_top(char **operands)
 
 const struct command top_command = {
     .name = "top",
-    .summary = "monitor packages, cores and CPUs in the terminal",
+    .summary = "monitor CPUs, services and processes in the terminal",
     .usage = "[OPTION...]",
     .details = "Uses the daemon if one is running, and otherwise samples the machine itself. Keys: "
-               "v changes the view, m selects the meter for the sparklines and the grid, s sorts "
-               "by that meter, the arrows scroll, and q quits.",
+               "v changes the view, c and p show services and processes, m selects the meter for "
+               "the sparklines and the grid, s sorts "
+               "by that meter, the arrows scroll, ? shows help, and q quits.",
     .example = "prony top -i 500ms",
     .options = options,
     .run = run_top,

@@ -24,7 +24,7 @@ static const struct {
     [METRIC_POWER] = {"power", "W", 1, {0, 0}, INFINITY, INFINITY},
     [METRIC_CORE] = {"core", "%", 1, {0, 100}, SHARED_CORE_PCT, INFINITY},
     [METRIC_CACHE] = {"cache", "%", 1, {0, 100}, INFINITY, INFINITY},
-    [METRIC_CONTENTION] = {"memory", "%", 1, {0, 50}, CONTENDED_PCT, 2 * CONTENDED_PCT},
+    [METRIC_CONTENTION] = {"latency", "%", 1, {0, 50}, CONTENDED_PCT, 2 * CONTENDED_PCT},
 };
 
 const char *metric_name(enum top_metric metric)

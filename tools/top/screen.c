@@ -6,7 +6,13 @@
 #include "top/metric_style.h"
 
 enum { MIN_ROWS = 4, MIN_COLUMNS = 24 };
-enum { SPARKLINE_COLUMN = 19, NOTE_WIDTH = 44, NOTE_SIZE = 160, MIN_ROWS_FOR_SUMMARY = 16 };
+enum {
+    VALUE_END = 13,
+    SPARKLINE_COLUMN = 19,
+    NOTE_WIDTH = 44,
+    NOTE_SIZE = 160,
+    MIN_ROWS_FOR_SUMMARY = 16
+};
 
 static void draw_title(const struct top_screen *screen)
 {
@@ -72,7 +78,7 @@ static void describe_value(const struct top_screen *screen, enum top_metric metr
                other->value >= SLOWDOWN_PCT) {
         text_format(text, size, "a process slows loads by %.0f%%", other->value);
     } else if ((other = latest_values_find(latest, "system.mem_latency_ns"))) {
-        text_format(text, size, "contention (a load takes %.0f ns)", other->value);
+        text_format(text, size, "memory contention; %.0f ns a load", other->value);
     }
 }
 
@@ -92,9 +98,10 @@ static void draw_metric(const struct top_screen *screen, enum top_metric metric,
 
     int width =
         (int)fmin(fmax(screen->size.columns - SPARKLINE_COLUMN - NOTE_WIDTH, 0), HISTORY_LENGTH);
-    terminal_put(row, 0, STYLE_BOLD, "%s", metric_name(metric));
-    terminal_put(row, 6, metric_text_style(system, metric, history->value), "%7s %s",
-                 metric_number(history, metric).text, known ? metric_unit(metric) : "");
+    int column = terminal_put(row, 0, STYLE_BOLD, "%s", metric_name(metric));
+    terminal_put(row, column, metric_text_style(system, metric, history->value), "%*s %s",
+                 VALUE_END - column, metric_number(history, metric).text,
+                 known ? metric_unit(metric) : "");
     draw_sparkline(&screen->tree, system, metric, row, SPARKLINE_COLUMN, width);
     terminal_put(row, SPARKLINE_COLUMN + width + (width ? 2 : 0), STYLE_DIM, "%s", note);
 }
@@ -127,14 +134,25 @@ static int draw_key(int row, int column, const char *key, const char *action, co
     return terminal_put(row, column, STYLE_PLAIN, " %s%s  ", action, choice);
 }
 
+static int draw_choices(const struct top_screen *screen, int row, int column)
+{
+    static const char *const layouts[LAYOUTS] = {"CPUs", "cores",    "packages",
+                                                 "grid", "services", "processes"};
+    column = draw_key(row, column, "v", "view: ", layouts[screen->layout]);
+    if (shows_usage(screen))
+        return draw_key(row, column, "s", "sort: ", usage_columns[screen->order].name);
+    column = draw_key(row, column, "m", "meter: ", metric_name(screen->metric));
+    return screen->layout == LAYOUT_GRID
+               ? column
+               : draw_key(row, column, "s", "sort: ", screen->sorted ? "on" : "off");
+}
+
 static void draw_keys(const struct top_screen *screen)
 {
-    static const char *const layouts[] = {"CPUs", "cores", "packages", "grid"};
     int row = screen->size.rows - 1, column = draw_key(row, 0, "q", "quit", "");
-    column = draw_key(row, column, "v", "view: ", layouts[screen->layout]);
-    column = draw_key(row, column, "m", "meter: ", metric_name(screen->metric));
-    if (screen->layout != LAYOUT_GRID)
-        column = draw_key(row, column, "s", "sort: ", screen->sorted ? "on" : "off");
+    if (!screen->shows_help)
+        column = draw_choices(screen, row, column);
+    column = draw_key(row, column, "?", screen->shows_help ? "back" : "help", "");
     if (screen->body_length <= screen->body_rows)
         return;
 
@@ -149,10 +167,18 @@ void draw_screen(struct top_screen *screen)
     screen->size = terminal_begin();
     if (screen->size.rows < MIN_ROWS || screen->size.columns < MIN_COLUMNS) {
         terminal_put(0, 0, STYLE_PLAIN, "Too small; q quits");
+    } else if (screen->shows_help) {
+        draw_title(screen);
+        screen->body_top = 1;
+        screen->body_rows = screen->size.rows - 2;
+        draw_help(screen);
+        draw_keys(screen);
     } else {
         screen->body_top = draw_summary(screen) + 1;
         screen->body_rows = screen->size.rows - screen->body_top - 1;
-        if (screen->layout == LAYOUT_GRID)
+        if (shows_usage(screen))
+            draw_usage(screen);
+        else if (screen->layout == LAYOUT_GRID)
             draw_grid(screen);
         else
             draw_table(screen);

@@ -13,10 +13,49 @@
 /* Start in the grid view if the table is longer than this many screens. */
 enum { MAX_SCREENS = 3 };
 
+static void close_usage(struct top_screen *screen)
+{
+    if (screen->usage_is_open)
+        attribution_close(&screen->usage);
+    screen->usage = (struct attribution_table){0};
+}
+
+/* Reading every process takes time, so it is done only for the views that need it. */
+static void update_usage(struct top_screen *screen)
+{
+    struct attribution_table *table = &screen->usage;
+    if (shows_usage(screen) && !screen->usage_is_open)
+        attribution_open(table, &(struct attribution_options){{MAX_CGROUPS, 0}, true});
+    if (!shows_usage(screen))
+        close_usage(screen);
+    screen->usage_is_open = shows_usage(screen);
+    if (screen->usage_is_open && attribution_is_due(table, screen->latest, 0)) {
+        attribution_restart(table);
+        attribution_scan(table, screen->latest);
+    }
+}
+
+static void change_layout(struct top_screen *screen, enum top_layout layout)
+{
+    if (!shows_usage(screen))
+        screen->machine_layout = screen->layout;
+    screen->layout = layout == screen->layout ? screen->machine_layout : layout;
+    screen->order = screen->order == USAGE_THROTTLED ? USAGE_CPU : screen->order;
+    screen->shows_help = false;
+    screen->scroll = 0;
+}
+
 static void handle_key(struct top_screen *screen, int key)
 {
     if (key == 'v' || key == '\t') {
-        screen->layout = (screen->layout + 1) % LAYOUTS;
+        change_layout(screen, (screen->layout + 1) % LAYOUTS);
+    } else if (key == 'c' || key == 'p') {
+        change_layout(screen, key == 'c' ? LAYOUT_SERVICES : LAYOUT_PROCESSES);
+    } else if (key == '?' || key == 'h') {
+        screen->shows_help = !screen->shows_help;
+        screen->scroll = 0;
+    } else if (key == 's' && shows_usage(screen)) {
+        choose_next_order(screen);
         screen->scroll = 0;
     } else if (key == 'm') {
         do
@@ -72,6 +111,7 @@ static int refresh_loop(struct latest_values *latest, struct signal_queue *stops
     for (int64_t due_ns = monotonic_ns(); (status = latest_values_update(latest)) == 0;) {
         bool is_first = !screen.tree.items;
         tree_update(&screen.tree, latest);
+        update_usage(&screen);
         draw_screen(&screen);
         if (is_first && screen.body_rows > 0 &&
             screen.body_length > MAX_SCREENS * screen.body_rows) {
@@ -83,6 +123,7 @@ static int refresh_loop(struct latest_values *latest, struct signal_queue *stops
         if (!handle_keys_until(&screen, stops, due_ns))
             break;
     }
+    close_usage(&screen);
     tree_free(&screen.tree);
     return status;
 }

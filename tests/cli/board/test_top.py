@@ -9,7 +9,7 @@ import pytest
 from recordings import start_daemon
 from sensor_machine import machine_with_sensors
 from simulator import Machine
-from support import PRONY, prony, run, wait_for
+from support import PRONY, program, prony, run, wait_for
 
 
 class Terminal:
@@ -83,7 +83,7 @@ def test_packages_cores_and_cpus(terminal, tmp_path):
         r"^package1 +25\.0 +(29|30)\d\d +120% +0\.0 +91 +(89|90)\.\d +[▂▃]+$",
         r"^ +cpu6 +100\.0 .* 50 +- +▇▇▇+$",
         r"^ core3 +cpu3 +0\.0 .* 51 +- +▁▁▁+$",
-        r"^q quit +v view: CPUs +m meter: busy +s sort: off$",
+        r"^q quit +v view: CPUs +m meter: busy +s sort: off +\? help$",
     )
     terminal.press("s")
     terminal.shows(r"CPU .*\n core2 +cpu6 ")
@@ -106,6 +106,29 @@ def test_this_machine_tells_how_it_knows(terminal):
     assert ("PROBED MHz" in screen) == bool(re.search("^clock.*probed", screen, re.MULTILINE))
 
 
+def test_services_processes_and_help(terminal, start):
+    spinner = start(program("workload"), "spin", 100)
+    terminal.start(size=(100, 60))
+    terminal.shows("^latency ", "view: CPUs")
+    terminal.press("p")
+    terminal.shows(
+        r"^power ~?[\d.]+ W: services ~[\d.]+, idle ~[\d.]+, unattributed ~[\d.]+$",
+        rf"^ +[1-9][\d.]+ +~[\d.]+ +[\d.]+ +[\d.]+ [KM]iB +{spinner.pid}  workload",
+        "view: processes +s sort: cpu",
+    )
+    spinner.kill()
+    terminal.press("s", "s", "s")
+    terminal.shows("sort: memory")
+    terminal.press("c")
+    terminal.shows(r"CPU% +POWER W +WAIT% +THROTTLED% +MEMORY +SERVICE$", "view: services")
+    terminal.press("?")
+    terminal.shows("^Keys", "^ latency .*memory contention", r"^q quit +\? back$")
+    terminal.press("?", "c")
+    terminal.shows("view: CPUs")
+    terminal.press("q")
+    assert terminal.is_restored(0)
+
+
 def test_256_cpus_fit_and_follow_a_resize(terminal, tmp_path):
     shape = {"packages": 2, "cores": 64, "threads": 2, "busy": lambda cpu: cpu.package}
     terminal.start(Machine(tmp_path / "m", **shape).sysroot())
@@ -119,14 +142,14 @@ def test_256_cpus_fit_and_follow_a_resize(terminal, tmp_path):
     terminal.resize(20, 3)
     terminal.shows("Too small")
     terminal.resize(80, 24)
-    terminal.press("v")
+    terminal.press("v", "v", "v")
     terminal.shows(r"\A(.*\n){23}q quit.* 1-15 of 258$")
     terminal.press("NPage", "Down")
     terminal.shows("17-31 of 258", r"^ core7 +cpu135 ")
     terminal.press("End", "Down")
     terminal.shows("244-258 of 258", r" cpu255 +100\.0 .*\nq quit")
     terminal.resize(100, 300)
-    terminal.shows(r"^package0 ", " cpu255 ", "sort: off$")
+    terminal.shows(r"^package0 ", " cpu255 ", r"sort: off +\? help$")
 
 
 def test_a_recorded_machine_with_no_sensors(terminal, recorded_machine):
