@@ -3,13 +3,17 @@
 
 static struct {
     const char *listen;
+    uint64_t max_cgroups;
     struct sampling_options sampling;
-} given = {.listen = DEFAULT_ADDRESS};
+} given = {.listen = DEFAULT_ADDRESS, .max_cgroups = 2000};
 
 static const struct command_option options[] = {
     {"listen", 0, "ADDRESS",
      "listen on this address (default " DEFAULT_ADDRESS "); port 0 picks a free port",
      .text = &given.listen},
+    {"max-cgroups", 0, "N",
+     "export at most N cgroups; the rest count in their parents (default 2000)",
+     .count = &given.max_cgroups, .most = MAX_CGROUPS},
     SAMPLING_OPTIONS(given.sampling),
     {0},
 };
@@ -23,7 +27,7 @@ static int run_serve(char **operands)
     if (read_sampling_options(&given.sampling, &sources))
         return EXIT_USAGE;
 #ifdef HAVE_MICROHTTPD
-    return serve(address, &sources) < 0 ? failure() : EXIT_SUCCESS;
+    return serve(address, &sources, given.max_cgroups) < 0 ? failure() : EXIT_SUCCESS;
 #else
     notice("this Prony was built without libmicrohttpd (libmicrohttpd-dev)");
     return EXIT_FAILURE;
@@ -36,7 +40,9 @@ const struct command serve_command = {
     .usage = "[OPTION...] [GLOB...]",
     .details = "Serves metrics at /metrics and charts at /. Uses the daemon if one is running, and "
                "otherwise samples the machine itself. There is no authentication, so every value "
-               "covers at least one second, to limit power side channels.",
+               "covers at least one second, to limit power side channels. CPU time, energy, "
+               "waiting, throttling and memory are also exported by cgroup; if globs are given, "
+               "only if one is '" SERVICES_GLOB "'.",
     .example = "prony serve --listen 127.0.0.1:9000 'system.*' 'package*'",
     .options = options,
     .run = run_serve,

@@ -12,7 +12,8 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_CLIENTS = 128, BYTES_PER_CLIENT = 16 << 10 };
+/* The library keeps a request's headers in a client's memory, and a second copy of its cookies. */
+enum { MAX_CLIENTS = 128, MAX_HEADER_BYTES = 16 << 10, BYTES_PER_CLIENT = 4 * MAX_HEADER_BYTES };
 
 /* For a request and its reply. The library's own timeout would let a trickle of bytes renew it. */
 #define REQUEST_TIMEOUT (10 * SECOND)
@@ -41,6 +42,11 @@ struct http {
     http_responder *responder;
     void *context;
     struct http_client clients[MAX_CLIENTS];
+
+    /* Clients share the latest response, so that slow ones do not each hold a copy of a long one.
+     */
+    struct http_reply reply;
+    struct MHD_Response *response;
 };
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **own,
@@ -61,25 +67,37 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     }
 }
 
-static enum MHD_Result send_reply(struct MHD_Connection *connection, unsigned status,
-                                  struct http_reply reply)
+static struct MHD_Response *new_response(struct http_reply reply)
 {
     struct MHD_Response *response = must(
         mhd.create_response_from_buffer(reply.size, (void *)reply.body, MHD_RESPMEM_MUST_COPY));
     mhd.add_response_header(response, "Content-Type", reply.type);
     mhd.add_response_header(response, "Cache-Control", "no-store");
     mhd.add_response_header(response, "X-Content-Type-Options", "nosniff");
-    if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
-        mhd.add_response_header(response, "Allow", "GET, HEAD");
-    enum MHD_Result result = mhd.queue_response(connection, status, response);
-    mhd.destroy_response(response);
-    return result;
+    return response;
+}
+
+static enum MHD_Result send_reply(struct http *http, struct MHD_Connection *connection,
+                                  struct http_reply reply)
+{
+    if (reply.type != http->reply.type || reply.version != http->reply.version) {
+        mhd.destroy_response(http->response);
+        http->response = new_response(reply);
+        http->reply = reply;
+    }
+    return mhd.queue_response(connection, MHD_HTTP_OK, http->response);
 }
 
 static enum MHD_Result send_error(struct MHD_Connection *connection, unsigned status,
                                   const char *text)
 {
-    return send_reply(connection, status, (struct http_reply){"text/plain", text, strlen(text)});
+    struct MHD_Response *response =
+        new_response((struct http_reply){"text/plain", text, strlen(text)});
+    if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+        mhd.add_response_header(response, "Allow", "GET, HEAD");
+    enum MHD_Result result = mhd.queue_response(connection, status, response);
+    mhd.destroy_response(response);
+    return result;
 }
 
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
@@ -91,6 +109,13 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return send_error(connection, MHD_HTTP_METHOD_NOT_ALLOWED,
                           "Only GET and HEAD are allowed.\n");
+    if (mhd.get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size >
+        MAX_HEADER_BYTES)
+        return send_error(connection,
+                          strlen(path) > MAX_HEADER_BYTES / 2
+                              ? MHD_HTTP_URI_TOO_LONG
+                              : MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE,
+                          "A request may have at most 16 KiB of headers.\n");
     /* A reply to the first call, before any body has been read, would end the connection. */
     if (!*begun || *upload_size > 0) {
         *begun = http;
@@ -104,7 +129,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         client->deadline_ns = monotonic_ns() + REQUEST_TIMEOUT;
     struct http_reply reply = http->responder(http->context, path);
     return reply.type
-               ? send_reply(connection, MHD_HTTP_OK, reply)
+               ? send_reply(http, connection, reply)
                : send_error(connection, MHD_HTTP_NOT_FOUND, "Not found. Try / or /metrics.\n");
 }
 
@@ -136,6 +161,7 @@ int http_open(int listener, http_responder *responder, void *context, struct htt
 void http_close(struct http *http)
 {
     mhd.stop_daemon(http->daemon);
+    mhd.destroy_response(http->response);
     free(http);
 }
 

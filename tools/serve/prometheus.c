@@ -50,18 +50,13 @@ static void build_lines(struct prometheus_text *metrics, const struct latest_val
     metrics->line_count = kept;
 }
 
-static void print_gauge_header(FILE *stream, const char *family, const char *help)
-{
-    fprintf(stream, "# HELP %s %s\n# TYPE %s gauge\n", family, help, family);
-}
-
 static char *describe_machine(const struct machine *machine)
 {
     const struct cpu *end = machine->cpus + machine->cpu_count;
     char *text;
     size_t size;
     FILE *stream = must(open_memstream(&text, &size));
-    print_gauge_header(stream, "prony_cpu_info", "Always 1. The labels give each CPU's topology.");
+    print_header(stream, "prony_cpu_info", "Always 1. The labels give each CPU's topology.");
     for (const struct cpu *cpu = machine->cpus; cpu < end; cpu++) {
         fprintf(stream, "prony_cpu_info{cpu=\"%u\",core=\"%d\",die=\"%d\",package=\"%d\"", cpu->id,
                 cpu->core, cpu->die, cpu->package);
@@ -76,7 +71,7 @@ static char *describe_machine(const struct machine *machine)
     for (const struct cpu *cpu = machine->cpus; cpu < end; cpu++) {
         double mhz = base_clock_mhz(machine, cpu);
         if (mhz > 0 && known++ == 0)
-            print_gauge_header(stream, "prony_cpu_base_clock_hertz", "The CPU's rated base clock.");
+            print_header(stream, "prony_cpu_base_clock_hertz", "The CPU's rated base clock.");
         if (mhz > 0)
             fprintf(stream, "prony_cpu_base_clock_hertz{cpu=\"%u\"} %.0f\n", cpu->id, mhz * 1e6);
     }
@@ -93,9 +88,8 @@ void prometheus_write(FILE *stream, struct prometheus_text *metrics,
         metrics->machine_text = describe_machine(latest->machine);
         metrics->list_version = latest->list_version;
     }
-    print_gauge_header(
-        stream, "prony_up",
-        "1 while the sampler that the label names is publishing, and 0 while it is not.");
+    print_header(stream, "prony_up",
+                 "1 while the sampler that the label names is publishing, and 0 while it is not.");
     fprintf(stream, "prony_up{sampler=\"%s\"} %d\n%s",
             latest->origin == ORIGIN_OWN_SAMPLER ? "own" : "daemon",
             latest->origin != ORIGIN_SILENT_DAEMON, metrics->machine_text);

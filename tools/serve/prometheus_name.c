@@ -2,7 +2,9 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "board/naming.h"
+#include "serve/meter_help.h"
 
 #include <ctype.h>
 
@@ -22,39 +24,6 @@ static const struct base_unit *base_unit_of(const char *unit)
     for (size_t i = 0; i < LENGTH(units); i++)
         if (strcmp(unit, units[i].ours) == 0)
             return &units[i];
-    return NULL;
-}
-
-static const char *help_text_of(const char *quantity)
-{
-    static const char *const help_texts[][2] = {
-        {"busy_s", "CPU time spent busy"},
-        {"busy_pct", "CPU utilisation"},
-        {"steal_s", "CPU time stolen by the hypervisor"},
-        {"steal_pct", "Share of CPU time stolen by the hypervisor"},
-        {"online_s", "Time online, busy or not"},
-        {"clock_mhz", "Actual clock frequency while busy"},
-        {"clock_cycles", "Cycles executed; divide by the clock time for the mean frequency"},
-        {"clock_time_s", "Time over which the clock cycles were counted"},
-        {"temp_c", "Temperature; for the system, that of the hottest sensor"},
-        {"energy_j", "Energy used; for the system, that of all packages and their DRAM"},
-        {"power_w", "Power; for the system, that of all packages and their DRAM"},
-        {"dram_energy_j", "Energy used by memory"},
-        {"dram_power_w", "Power of memory"},
-        {"platform_energy_j", "Energy used by the whole platform, packages included"},
-        {"platform_power_w", "Power of the whole platform, packages included"},
-        {"wall_energy_estimate_j", "Modelled share of wall energy for these CPUs"},
-        {"wall_power_estimate_w", "Modelled share of wall power for these CPUs"},
-        {"mem_latency_ns", "Latency of one load from memory"},
-        {"mem_contention_pct", "Share of memory latency that is due to contention"},
-        {"mem_neighbour_pct", "How much one CPU's process lengthens the others' loads from memory"},
-        {"core_contention_pct", "Share of busy time in which the core's SMT sibling was busy too"},
-        {"core_adds_per_cycle", "Independent additions that a busy CPU can complete in a cycle"},
-        {"cache_contention_pct", "Share of cached lines that are evicted within 2 ms"},
-    };
-    for (size_t i = 0; i < LENGTH(help_texts); i++)
-        if (strcmp(quantity, help_texts[i][0]) == 0)
-            return help_texts[i][1];
     return NULL;
 }
 
@@ -116,16 +85,41 @@ void prometheus_name_of(struct prometheus_name *metric, const struct meter_recor
         *c = isalnum((unsigned char)*c) ? (char)tolower(*c) : '_';
 }
 
+void print_header(FILE *stream, const char *family, const char *help)
+{
+    fprintf(stream, "# HELP %s %s\n# TYPE %s %s\n", family, help, family,
+            ends_with(family, "_total") ? "counter" : "gauge");
+}
+
+void print_label(FILE *stream, const char *name, const char *value)
+{
+    static const char replacement[] = "\uFFFD";
+    fprintf(stream, "%s=\"", name);
+    for (const char *end = value; *value; value = end) {
+        while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
+            end++;
+        if (end > value)
+            fwrite(value, 1, (size_t)(end - value), stream);
+        else if (*end == '"' || *end == '\\')
+            fprintf(stream, "\\%c", *end++);
+        else if (!utf8_length(end) || utf8_control_length(end) || starts_with(end, replacement))
+            fprintf(stream, "%s%02x", replacement, (unsigned char)*end++);
+        else
+            fwrite(value, 1, (size_t)((end += utf8_length(end)) - value), stream);
+    }
+    fputc('"', stream);
+}
+
 void print_family_header(FILE *stream, const struct prometheus_name *metric,
                          const struct meter_record *record)
 {
-    const char *quantity = meter_quantity(record->name), *help = help_text_of(quantity);
+    const char *quantity = meter_quantity(record->name), *help = meter_help(quantity);
     fprintf(stream, "# HELP %s ", metric->family);
     if (record->scope == SCOPE_APP)
         fprintf(stream, "The %ss that applications publish.", kind_name(record->kind));
     else
-        fprintf(stream, "%s%sProny's meter %s%s.%s.", help ? help : "", help ? ". " : "",
-                scope_name(record->scope), scope_is_numbered(record->scope) ? "N" : "", quantity);
+        fprintf(stream, "%s. Prony's meter %s%s.%s.", help, scope_name(record->scope),
+                scope_is_numbered(record->scope) ? "N" : "", quantity);
     if (record->high > 0)
         fprintf(stream, " The true value may be %g to %g times this.", record->low, record->high);
     fprintf(stream, "\n# TYPE %s %s\n", metric->family, kind_name(record->kind));

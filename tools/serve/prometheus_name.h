@@ -15,6 +15,13 @@ struct prometheus_name {
  * application chooses its own names, so these go in labels too, where no two can collide. */
 void prometheus_name_of(struct prometheus_name *metric, const struct meter_record *record);
 
+/* The HELP and TYPE lines. A family whose name ends in _total is a counter. */
+void print_header(FILE *stream, const char *family, const char *help);
+
+/* NAME="VALUE", from any bytes. A control character, or a byte that is not UTF-8, becomes U+FFFD
+ * and its hex digits, so that different values stay different. */
+void print_label(FILE *stream, const char *name, const char *value);
+
 /* The HELP and TYPE lines of the family, from its first meter. */
 void print_family_header(FILE *stream, const struct prometheus_name *metric,
                          const struct meter_record *record);

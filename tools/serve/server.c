@@ -6,6 +6,7 @@
 #include "serve/http.h"
 #include "serve/live_charts.h"
 #include "serve/prometheus.h"
+#include "serve/service_metrics.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -27,7 +28,7 @@ static struct route {
     const char *path, *type;
     char *body;
     size_t size;
-    uint64_t value_version;
+    uint64_t version;
 } routes[] = {
     [PAGE] = {"/", "text/html; charset=utf-8"},
     [DATA] = {"/" LIVE_DATA_URL, "application/json"},
@@ -37,10 +38,24 @@ static struct route {
 struct server {
     struct latest_values latest;
     struct prometheus_text metrics;
+    struct service_metrics services;
+    bool has_services;
     struct live_charts charts;
     struct signal_queue stops;
     struct http *http;
 };
+
+static uint64_t current_version(const struct server *server)
+{
+    return server->latest.value_version + server->services.table.scan_count;
+}
+
+static void write_metrics(FILE *stream, struct server *server)
+{
+    prometheus_write(stream, &server->metrics, &server->latest);
+    if (server->has_services)
+        service_metrics_write(stream, &server->services);
+}
 
 static void write_body(struct server *server, struct route *route)
 {
@@ -51,9 +66,9 @@ static void write_body(struct server *server, struct route *route)
     else if (route == &routes[DATA])
         charts_write_data(stream, &server->charts);
     else
-        prometheus_write(stream, &server->metrics, &server->latest);
+        write_metrics(stream, server);
     fclose(stream);
-    route->value_version = server->latest.value_version;
+    route->version = current_version(server);
 }
 
 static struct http_reply respond(void *context, const char *path)
@@ -62,9 +77,9 @@ static struct http_reply respond(void *context, const char *path)
     for (struct route *route = routes; route < routes + LENGTH(routes); route++) {
         if (strcmp(path, route->path) != 0)
             continue;
-        if (!route->body || route->value_version != server->latest.value_version)
+        if (!route->body || route->version != current_version(server))
             write_body(server, route);
-        return (struct http_reply){route->type, must(route->body), route->size};
+        return (struct http_reply){route->type, must(route->body), route->size, route->version};
     }
     return (struct http_reply){0};
 }
@@ -95,6 +110,8 @@ static int serve_loop(struct server *server, const union address *address)
     warn_of_unmatched_globs(&latest->connection, latest->request.sources.globs);
     for (;;) {
         charts_update(&server->charts, latest);
+        if (server->has_services)
+            service_metrics_update(&server->services, latest);
         if (!warm &&
             (warm = latest_values_are_ready(latest) || monotonic_ns() - start_ns > MAX_WARM_UP))
             print_urls(address);
@@ -113,7 +130,44 @@ static int serve_loop(struct server *server, const union address *address)
     }
 }
 
-int serve(union address address, const struct source_options *sources)
+/* The user's globs, with the meters that the attribution table reads in place of SERVICES_GLOB. */
+static const char **meter_globs(const char *const *given, bool *has_services)
+{
+    static const char *const needed[] = {ATTRIBUTION_GLOBS};
+    const char **globs = NULL;
+    size_t count = 0;
+    *has_services = !*given;
+    for (; *given; given++) {
+        bool is_services = strcmp(*given, SERVICES_GLOB) == 0;
+        for (size_t i = 0; is_services && i < LENGTH(needed); i++)
+            *PUSH(globs, count) = needed[i];
+        if (!is_services)
+            *PUSH(globs, count) = *given;
+        *has_services |= is_services || strcmp(*given, "*") == 0;
+    }
+    *PUSH(globs, count) = NULL;
+    return globs;
+}
+
+static int connect_and_serve(struct server *server, const union address *address,
+                             const struct source_options *sources, size_t max_cgroups)
+{
+    struct connection_options request = {.default_interval_ns = OWN_INTERVAL, .sources = *sources};
+    const char **globs = meter_globs(sources->globs, &server->has_services);
+    request.sources.globs = globs;
+    int status = latest_values_open(&server->latest, &request, MIN_WINDOW);
+    if (status == 0) {
+        if (service_metrics_open(&server->services, max_cgroups) < 0 && server->has_services)
+            notice("no services are exported: %s", error_text());
+        status = serve_loop(server, address);
+        service_metrics_close(&server->services);
+        latest_values_close(&server->latest);
+    }
+    free(globs);
+    return status;
+}
+
+int serve(union address address, const struct source_options *sources, size_t max_cgroups)
 {
     struct server server = {0};
     int listener = listen_on(&address);
@@ -123,13 +177,7 @@ int serve(union address address, const struct source_options *sources)
 
     signal(SIGPIPE, SIG_IGN); /* whoever read the address may be gone */
     if ((status = signal_queue_open(&server.stops, stop_signals())) == 0) {
-        struct connection_options request = {.default_interval_ns = OWN_INTERVAL,
-                                             .sources = *sources};
-        status = latest_values_open(&server.latest, &request, MIN_WINDOW);
-        if (status == 0) {
-            status = serve_loop(&server, &address);
-            latest_values_close(&server.latest);
-        }
+        status = connect_and_serve(&server, &address, sources, max_cgroups);
         signal_queue_close(&server.stops);
     }
     charts_free(&server.charts);
