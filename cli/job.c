@@ -33,10 +33,11 @@ static int run_job(char **operands)
 
 const struct command job_command = {
     .name = "job",
-    .summary = "summarise an MPI or Slurm job, and find slow, hot or missing nodes",
+    .summary = "summarise an MPI or Slurm job, and find slow nodes, ranks and threads",
     .usage = "[OPTION...] DIR",
     .details = "Reads the files that 'prony stat --job DIR' wrote under mpirun or srun, and totals "
-               "them by node and for the job. Each node's energy is counted once, however many "
+               "them by rank, by node, by region and for the job. Each node's energy is counted "
+               "once, however many "
                "ranks ran on it.",
     .example = "mpirun prony stat --job run1 -- ./solver; prony job run1",
     .options = options,

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "region/report_json.h"
 #include "util/alloc.h"
 
 #include <dirent.h>
@@ -18,12 +19,8 @@ static bool is_rank_file(const char *name, uint64_t *number)
            strcmp(name, expected) == 0;
 }
 
-static int check_belongs(const char *path, size_t number, const struct rank *rank,
-                         const struct rank *first)
+static int check_same_job(const char *path, const struct rank *rank, const struct rank *first)
 {
-    if (rank->launch.rank != number)
-        return fail(-EBADMSG, "%s: \"rank\" is %zu, unlike the file's name", path,
-                    rank->launch.rank);
     if (same_job(&rank->launch, &first->launch))
         return 0;
     char *one = job_title(&rank->launch), *other = job_title(&first->launch);
@@ -34,37 +31,77 @@ static int check_belongs(const char *path, size_t number, const struct rank *ran
     return -EBADMSG;
 }
 
-static int load_rank(const char *directory, size_t number, struct job *job)
+static void load_regions(const char *path, struct rank *rank, struct job *job)
 {
-    char *path = text_new("%s/" RANK_FILE_FORMAT, directory, number);
-    struct rank *rank = PUSH(job->ranks, job->rank_count);
-    int status = rank_load(path, rank);
-    if (status == 0)
-        status = check_belongs(path, number, rank, job->ranks);
-    if (status == -ENODATA) {
-        job->rank_count--;
-        status = 0;
-    }
-    if (number >= job->size && number < MAX_RANKS)
-        job->size = number + 1;
-    free(path);
-    return status;
+    struct region_report report;
+    if (region_report_from_json(rank->regions, &report) == 0)
+        job_regions_add(&job->regions, rank->launch.rank, &report);
+    else
+        json_append_printf(job->warnings, "%s: %s; its regions are left out", path, error_text());
+    job->regions.unreported_ranks += json_object_get(rank->regions, "unreported_processes") != NULL;
+    region_report_free(&report);
+    json_decref(rank->regions);
+    rank->regions = NULL;
 }
 
-static int load_ranks(const char *directory, struct job *job)
+/* A file that cannot be used costs only its own rank. Fails if it belongs to another job. */
+static int load_rank(const char *path, size_t number, struct job *job)
+{
+    struct rank *rank = PUSH(job->ranks, job->rank_count);
+    int status = rank_load(path, rank);
+    if (status == 0 && rank->launch.rank != number)
+        status =
+            fail(-EBADMSG, "%s: \"rank\" is %zu, unlike the file's name", path, rank->launch.rank);
+    if (status == 0) {
+        load_regions(path, rank, job);
+        return check_same_job(path, rank, job->ranks);
+    }
+    if (status != -ENODATA) {
+        *PUSH(job->damaged.numbers, job->damaged.count) = number;
+        json_append_printf(job->warnings, "%s", error_text());
+    }
+    rank_free(rank);
+    job->rank_count--;
+    return 0;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    size_t left = *(const size_t *)a, right = *(const size_t *)b;
+    return (left > right) - (left < right);
+}
+
+static int list_files(const char *directory, struct rank_list *files)
 {
     DIR *listing = opendir(directory);
     if (!listing)
         return fail_errno("cannot read %s", directory);
-    int status = 0;
     uint64_t number;
-    for (const struct dirent *entry; status == 0 && (entry = readdir(listing));)
-        if (is_rank_file(entry->d_name, &number))
-            status = load_rank(directory, number, job);
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (is_rank_file(entry->d_name, &number) && number < MAX_RANKS)
+            *PUSH(files->numbers, files->count) = number;
     closedir(listing);
-    if (status == 0 && job->rank_count == 0)
-        return fail(-ENOENT, "%s holds no job; record one with 'prony stat --job'", directory);
-    return status;
+    if (files->count > 0)
+        qsort(files->numbers, files->count, sizeof *files->numbers, compare_numbers);
+    return 0;
+}
+
+static int load_ranks(const char *directory, struct job *job)
+{
+    struct rank_list files = {0};
+    int status = list_files(directory, &files);
+    for (size_t i = 0; status == 0 && i < files.count; i++) {
+        char *path = text_new("%s/" RANK_FILE_FORMAT, directory, files.numbers[i]);
+        status = load_rank(path, files.numbers[i], job);
+        job->size = files.numbers[i] + 1;
+        free(path);
+    }
+    free(files.numbers);
+    if (status < 0 || job->rank_count > 0)
+        return status;
+    if (job->damaged.count > 0)
+        return fail(-EBADMSG, "%s", json_string_value(json_array_get(job->warnings, 0)));
+    return fail(-ENOENT, "%s holds no job; record one with 'prony stat --job'", directory);
 }
 
 /* Machines with the same host name have separate clocks and counters, so the boot ID is compared
@@ -100,20 +137,23 @@ static void classify_ranks(struct job *job)
 {
     if (job->ranks[0].launch.ranks)
         job->size = job->ranks[0].launch.ranks;
-    const struct rank **by_number = must(calloc(job->size + 1, sizeof *by_number));
+    job->entries = must(calloc(job->size + 1, sizeof *job->entries));
     for (size_t i = 0; i < job->rank_count; i++)
-        by_number[job->ranks[i].launch.rank] = &job->ranks[i];
+        job->entries[job->ranks[i].launch.rank].rank = &job->ranks[i];
+    while (job->damaged.count > 0 && job->damaged.numbers[job->damaged.count - 1] >= job->size)
+        job->damaged.count--;
+    for (size_t i = 0; i < job->damaged.count; i++)
+        job->entries[job->damaged.numbers[i]].is_damaged = true;
 
     for (size_t number = 0; number < job->size; number++) {
-        const struct rank *rank = by_number[number];
-        if (!rank)
+        const struct rank *rank = job->entries[number].rank;
+        if (!rank && !job->entries[number].is_damaged)
             *PUSH(job->without_file.numbers, job->without_file.count) = number;
         if (!rank || !rank->finished)
             *PUSH(job->missing.numbers, job->missing.count) = number;
         else if (rank->exit_code != 0)
             *PUSH(job->failed.numbers, job->failed.count) = number;
     }
-    free(by_number);
 }
 
 static void find_absent_nodes(struct job *job)
@@ -132,6 +172,7 @@ static void find_absent_nodes(struct job *job)
 int job_load(const char *directory, struct job *job)
 {
     *job = (struct job){.absent = must(json_array()), .warnings = must(json_array())};
+    region_merge_init(&job->regions.merge);
     int status = load_ranks(directory, job);
     if (status < 0)
         return status;
@@ -140,6 +181,7 @@ int job_load(const char *directory, struct job *job)
     find_absent_nodes(job);
     job_aggregate(job);
     job_find_stragglers(job);
+    job_find_laggards(job);
     return 0;
 }
 
@@ -156,7 +198,12 @@ void job_free(struct job *job)
     free(job->nodes);
     free(job->missing.numbers);
     free(job->without_file.numbers);
+    free(job->damaged.numbers);
     free(job->failed.numbers);
+    free(job->entries);
+    free(job->slow_ranks.items);
+    free(job->slow_threads.items);
+    job_regions_free(&job->regions);
     figures_free(&job->figures);
     json_decref(job->absent);
     json_decref(job->warnings);

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_ROWS = 32 };
+enum { MAX_LAGGARDS_SHOWN = 5 };
 
 static const char *const problem_names[PROBLEM_COUNT] = {
     [PROBLEM_MISSING] = "missing", [PROBLEM_SLOW] = "slow", [PROBLEM_HOT] = "hot"};
@@ -68,7 +68,7 @@ static void print_nodes(FILE *stream, const struct job *job)
     struct text_table table = TABLE(stream, 2, columns);
     size_t left_out = 0;
     for (size_t i = 0; i < job->node_count; i++) {
-        if (i < MAX_ROWS || has_problem(&job->nodes[i]))
+        if (i < MAX_REPORT_ROWS || has_problem(&job->nodes[i]))
             add_node(&table, &job->nodes[i]);
         else
             left_out++;
@@ -95,12 +95,36 @@ static void print_ranks(FILE *stream, const char *label, const struct rank_list 
     free(ranks);
 }
 
+static void print_laggards(FILE *stream, const struct job *job, const struct laggards *laggards)
+{
+    for (size_t i = 0; i < laggards->count && i < MAX_LAGGARDS_SHOWN; i++) {
+        const struct laggard *laggard = &laggards->items[i];
+        const struct rank_region *part = laggard->part;
+        char *path = job_region_path(&job->regions, part->row);
+        char *subject =
+            laggards == &job->slow_ranks
+                ? text_new("rank %u", part->rank)
+                : text_new("%s of rank %u", thread_title(part->thread.label).text, part->rank);
+        char *text =
+            text_new("%s in %s, against a typical %s", format_value(laggard->time_s, "s").text,
+                     path, format_value(laggard->typical_s, "s").text);
+        print_finding(stream, "slow", subject, text);
+        free(text);
+        free(subject);
+        free(path);
+    }
+    if (laggards->count > MAX_LAGGARDS_SHOWN)
+        fprintf(stream, "  and %zu more with shorter delays (--json lists them)\n",
+                laggards->count - MAX_LAGGARDS_SHOWN);
+}
+
 static void print_findings(FILE *stream, const struct job *job)
 {
     bool any = job->missing.count > 0;
     print_ranks(stream, "failed", &job->failed, "non-zero exit status");
     print_ranks(stream, "missing", &job->without_file,
                 "never started, or cannot reach the directory");
+    print_ranks(stream, "missing", &job->damaged, "damaged or unreadable file");
     for (size_t i = 0; i < json_array_size(job->absent); i++)
         print_finding(stream, "missing", json_string_value(json_array_get(job->absent, i)),
                       "no rank reported from this node");
@@ -112,6 +136,8 @@ static void print_findings(FILE *stream, const struct job *job)
             any |= node->problems[problem] != NULL;
         }
     }
+    print_laggards(stream, job, &job->slow_ranks);
+    print_laggards(stream, job, &job->slow_threads);
     for (size_t i = 0; i < json_array_size(job->warnings); i++)
         print_finding(stream, "warning", NULL, json_string_value(json_array_get(job->warnings, i)));
     if (job->missing.count)
@@ -131,6 +157,8 @@ void job_print(FILE *stream, const struct job *job)
 
     print_totals(stream, job);
     print_nodes(stream, job);
+    job_print_ranks(stream, job);
+    job_regions_print(stream, &job->regions);
     print_findings(stream, job);
 }
 
@@ -173,11 +201,15 @@ json_t *job_to_json(const struct job *job)
     json_array_extend(missing, job->absent);
     for (size_t i = 0; i < job->node_count; i++)
         json_array_append_new(nodes, node_to_json(&job->nodes[i]));
-    return must(json_pack("{so so si so so so so so sO so so}", "job", json_text(*id ? id : NULL),
-                          "command", json_text(job->ranks[0].command), "ranks", (int)job->size,
-                          "missing_ranks", ranks_to_json(&job->missing), "failed_ranks",
-                          ranks_to_json(&job->failed), "missing_nodes", missing, "slow_nodes",
-                          nodes_with(job, PROBLEM_SLOW), "hot_nodes", nodes_with(job, PROBLEM_HOT),
-                          "warnings", job->warnings, "meters", figures_to_json(&job->figures),
-                          "nodes", nodes));
+    json_t *document = must(json_pack(
+        "{so so si so so so so so sO so so}", "job", json_text(*id ? id : NULL), "command",
+        json_text(job->ranks[0].command), "ranks", (int)job->size, "missing_ranks",
+        ranks_to_json(&job->missing), "failed_ranks", ranks_to_json(&job->failed), "missing_nodes",
+        missing, "slow_nodes", nodes_with(job, PROBLEM_SLOW), "hot_nodes",
+        nodes_with(job, PROBLEM_HOT), "warnings", job->warnings, "meters",
+        figures_to_json(&job->figures), "nodes", nodes));
+    json_object_set_new(document, "damaged_ranks", ranks_to_json(&job->damaged));
+    json_object_update_new(document, job_ranks_to_json(job));
+    json_object_set_new(document, "regions", job_regions_to_json(&job->regions));
+    return document;
 }

@@ -1,7 +1,6 @@
 /* Finds the nodes of a job that were slow, hot or missing. */
 #include "job/job.h"
 
-#include "base/statistics.h"
 #include "output/json.h"
 #include "util/alloc.h"
 
@@ -33,7 +32,6 @@ static double slowness_of(const struct job_node *node)
     return NAN;
 }
 
-/* With an even count, takes the better middle value, so that one of two nodes can be an outlier. */
 static double median_of(const struct job *job, double (*metric)(const struct job_node *))
 {
     double *values = must(calloc(job->node_count, sizeof *values));
@@ -41,8 +39,7 @@ static double median_of(const struct job *job, double (*metric)(const struct job
     for (size_t i = 0; i < job->node_count; i++)
         if (!isnan(values[count] = metric(&job->nodes[i])))
             count++;
-    sort_doubles(values, count);
-    double median = count ? values[(count - 1) / 2] : NAN;
+    double median = typical_value(values, count);
     free(values);
     return median;
 }

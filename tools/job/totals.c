@@ -126,6 +126,42 @@ static void aggregate_over_nodes(struct job *job, const char *name, enum reducti
                     aggregate.values.count, all);
 }
 
+/* A node's energy is divided among its ranks by CPU time. Each gets that as a fraction of what the
+ * node used while it ran. */
+static void share_energy(const struct job_node *node, double *shares)
+{
+    double node_cpu_s = figures_value(&node->figures, "cmd.cpu_s");
+    for (const struct rank *rank = node->ranks; rank < node->ranks + node->rank_count; rank++) {
+        double part = node_cpu_s > 0 ? figures_value(&rank->figures, "cmd.cpu_s") / node_cpu_s
+                                     : 1 / (double)node->finished_count;
+        double share = part * measured_energy_j(&node->figures) / measured_energy_j(&rank->figures);
+        shares[rank->launch.rank] = fmin(isnan(share) ? part : share, 1);
+    }
+}
+
+static void aggregate_regions(struct job *job)
+{
+    double *shares = must(calloc(job->size + 1, sizeof *shares));
+    for (size_t i = 0; i < job->node_count; i++)
+        share_energy(&job->nodes[i], shares);
+    job_regions_finish(&job->regions, shares);
+    free(shares);
+
+    const struct region_report *sum = &job->regions.merge.sum;
+    if (job->regions.unreported_ranks > 0)
+        json_append_printf(job->warnings,
+                           "in %zu of the ranks, a process did not report its regions",
+                           job->regions.unreported_ranks);
+    if (job->regions.merge.overflowed)
+        json_append_printf(job->warnings, "only the first %d regions are shown", MAX_REGIONS);
+    if (sum->mistakes > 0)
+        json_append_printf(job->warnings, "calls that mark regions went wrong; the first: %s",
+                           sum->first_mistake);
+    if (*sum->uncounted_children)
+        json_append_printf(job->warnings, "regions may leave out child processes: %s",
+                           sum->uncounted_children);
+}
+
 void job_aggregate(struct job *job)
 {
     for (size_t i = 0; i < job->node_count; i++)
@@ -136,6 +172,7 @@ void job_aggregate(struct job *job)
         aggregate_over_nodes(job, energy_meters[kind].energy, SUM);
         aggregate_over_nodes(job, energy_meters[kind].power, SUM);
     }
+    aggregate_regions(job);
     aggregate_over_nodes(job, GPU_TOTAL_ENERGY, SUM);
     aggregate_over_nodes(job, GPU_TOTAL_POWER, SUM);
 }

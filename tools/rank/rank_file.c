@@ -93,8 +93,14 @@ static int read_gpus(json_t *meters, struct rank *rank)
 
 static int read_results(const json_t *document, struct rank *rank)
 {
-    static const char *const wanted[] = {"cmd.wall_s", "cmd.cpu_s", "system.busy_s",
-                                         "system.clock_mhz", "system.temp_c"};
+    static const char *const wanted[] = {"cmd.wall_s",
+                                         "cmd.cpu_s",
+                                         "cmd.energy_estimate_j",
+                                         "cmd.wall_energy_estimate_j",
+                                         "cmd.peak_rss_bytes",
+                                         "system.busy_s",
+                                         "system.clock_mhz",
+                                         "system.temp_c"};
     json_t *end, *exit_code, *throttled, *warnings, *meters;
     if (!(end = json_member(document, "", "end_s", KIND_NUMBER)) ||
         !(exit_code = json_member(document, "", "exit_code", KIND_COUNT)) ||
@@ -156,6 +162,8 @@ int rank_load(const char *path, struct rank *rank)
     int status = json_load(path, &format, &document);
     if (status == 0 && (status = read_rank(document, rank)) < 0)
         error_set("%s: %s", path, error_text());
+    if (status == 0 && json_object_get(document, "regions"))
+        rank->regions = json_incref(document);
     json_decref(document);
     return status;
 }
@@ -167,6 +175,7 @@ void rank_free(struct rank *rank)
     energy_series_free(&rank->series);
     figures_free(&rank->figures);
     json_decref(rank->warnings);
+    json_decref(rank->regions);
     *rank = (struct rank){0};
 }
 

@@ -26,6 +26,7 @@ struct rank {
     /* Set only by rank_load(). */
     struct figures figures;
     json_t *warnings;
+    json_t *regions; /* an object with the keys of region/report_json.h; or NULL */
 };
 
 /* `report` is NULL for a rank that is starting. */

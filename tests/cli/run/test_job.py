@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import time
 
@@ -9,7 +10,7 @@ import pytest
 from corrupt_json import corrupted
 from formula import TIME
 from simulator import CPU, Machine, amd
-from support import PRONY, ROOT, as_nobody, prony, prony_json, run, values, wait_for
+from support import PRONY, ROOT, as_nobody, program, prony, prony_json, run, values, wait_for
 
 GOLDEN = ROOT / "tests/golden/job-v1"
 ZONE = "sys/class/powercap/intel-rapl:0"
@@ -231,16 +232,93 @@ def test_one_machine_under_two_names_is_told(golden):
 @pytest.mark.parametrize(
     "old, new, complaint",
     [
-        ('"job": "812.0"', '"job": "813.0"', "two jobs are mixed"),
+        ('"meters"', "\0\0", "not valid JSON"),
         ('"rank": 1', '"rank": 2', "unlike the file's name"),
         ('"version": 1', '"version": 2', '"version" is 2'),
         ("[0, 500, 1000]", "[0, 500, 400]", '"trail.energy_j[2]" must be a number, and not fall'),
     ],
 )
-def test_damage_names_the_file(golden, old, new, complaint):
+def test_a_damaged_file_costs_only_its_rank(golden, old, new, complaint):
     edit(golden / "rank-1.json", old, new)
+    report = prony_json("job", golden)
+    assert (report["damaged_ranks"], report["missing_ranks"]) == ([1], [1, 3, 4])
+    assert complaint in report["warnings"][0] and "rank-1.json" in report["warnings"][0]
+    assert report["meters"]["system.energy_j"]["value"] == 7000
+    assert "missing: rank 1: damaged" in prony("job", golden).stdout
+    for number in 0, 2, 3:
+        (golden / f"rank-{number}.json").unlink()
+    assert complaint in prony("job", golden, status=1).stderr
+
+
+def test_two_jobs_in_one_directory_are_refused(golden):
+    edit(golden / "rank-1.json", '"job": "812.0"', '"job": "813.0"')
     stderr = prony("job", golden, status=1).stderr
-    assert complaint in stderr and "rank-1.json" in stderr
+    assert "two jobs are mixed" in stderr and "rank-1.json" in stderr
+
+
+def test_each_rank_has_a_row():
+    rows = prony_json("job", GOLDEN)["per_rank"]
+    assert [(row["rank"], row["node"]) for row in rows] == list(enumerate(["n1", "n1", "n2", "n3"]))
+    assert [values(row["meters"]).get("cmd.wall_s") for row in rows] == [10, 10, 20, None]
+    assert re.search(r"\n +2  n2 +20.0 s .* exit status", prony("job", GOLDEN).stdout)
+
+
+def region(name, depth, wall_s, joules, thread_times=()):
+    def reading(value):
+        return {"value": value, "unit": "", "source": "clock", "quality": "measured"}
+
+    meters = {"time_s": sum(thread_times) or wall_s, "wall_s": wall_s, "energy_j": joules}
+    threads = [
+        {"thread": number, "openmp": True, "calls": 1, "time_s": seconds, "cpu_s": seconds}
+        for number, seconds in enumerate(thread_times)
+    ]
+    row = {"name": name, "depth": depth, "calls": 1, "brief": False, "shared": False}
+    return {**row, "threads": threads, "meters": {key: reading(meters[key]) for key in meters}}
+
+
+def add_regions(path, *rows):
+    path.write_text(json.dumps({**json.loads(path.read_text()), "regions": rows}))
+
+
+def test_regions_across_ranks_name_the_slow_rank_and_thread(golden):
+    for number, (seconds, threads) in enumerate([(4, (4, 4)), (4, (1, 4)), (7, (7, 7))]):
+        step, wait = region("step", 1, seconds, 0, threads), region("wait", 1, 9 - seconds, 0)
+        whole = region("all", 0, 9, 2700 if number == 2 else 900)
+        add_regions(golden / f"rank-{number}.json", whole, step, wait)
+    report = prony_json("job", golden)
+    whole, step, _ = ({**row, **values(row["meters"])} for row in report["regions"])
+    assert (step["path"], step["ranks"], step["calls"], step["slowest_rank"]) == (
+        "all/step",
+        3,
+        3,
+        2,
+    )
+    spread = [step[f"rank_{name}"] for name in ("min_s", "mean_s", "max_s", "imbalance_pct")]
+    assert spread == pytest.approx([4, 5, 7, 40])
+    # The two ranks of n1 each saw 1,000 J of its 1,200 J.
+    assert (whole["energy_j"], whole["power_w"]) == pytest.approx((3780, 3780 / 9))
+    assert report["slow_ranks"] == [{"rank": 2, "region": "all/step", "time_s": 7, "typical_s": 4}]
+    assert [(slow["rank"], slow["thread"]) for slow in report["slow_threads"]] == [(1, 1)]
+    text = prony("job", golden).stdout
+    assert "slow: rank 2: 7.00 s in all/step, against a typical 4.00 s" in text
+    assert "slow: OpenMP thread 1 of rank 1: 4.00 s in all/step" in text
+
+
+def test_damaged_regions_cost_only_those_regions(golden):
+    add_regions(golden / "rank-0.json", region("a", 0, 1, 1))
+    add_regions(golden / "rank-1.json", region("a", 5, 1, 1))
+    report = prony_json("job", golden)
+    assert [row["ranks"] for row in report["regions"]] == [1] and not report["damaged_ranks"]
+    assert 'rank-1.json: "regions[0]" is not a valid region' in report["warnings"][0]
+
+
+def test_real_ranks_report_their_regions(tmp_path):
+    for rank, milliseconds in enumerate([10, 60]):
+        script = f"+all thread {{ +part burn {milliseconds} -part }} +part -part join -all"
+        rank_of(tmp_path / "j", mpich(rank, 2), command=(program("regions"), *script.split()))
+    _, part = prony_json("job", tmp_path / "j")["regions"]
+    assert (part["path"], part["calls"], part["most_uneven_team"]["thread"]) == ("all/part", 4, 1)
+    assert part["meters"]["cpu_s"]["value"] == pytest.approx(0.07, rel=0.2)
 
 
 def test_a_file_that_a_crash_left_empty_is_a_missing_rank(golden):
