@@ -4,6 +4,7 @@
 #include "base/sized_options.h"
 #include "base/sysroot.h"
 #include "base/text.h"
+#include "client/carbon.h"
 #include "client/measurement.h"
 #include "machine/process_tree.h"
 
@@ -27,6 +28,7 @@ struct prony_measurement {
     struct client_request request;
     struct measurement measurement;
     int64_t start_ns;
+    struct carbon carbon;
     struct figures figures;
     struct prony_result *results; /* one for each figure; NULL until it has stopped */
 };
@@ -141,7 +143,8 @@ static int start_measuring(struct prony_measurement *self)
     sources->subject = SUBJECT_PROCESS;
     sources->pid = getpid();
     int status;
-    if ((status = process_tree_open(sources->pid, false, &sources->tree)) < 0 ||
+    if ((status = carbon_parse(NULL, NULL, &self->carbon)) < 0 ||
+        (status = process_tree_open(sources->pid, false, &sources->tree)) < 0 ||
         (status = process_tree_attach(sources->tree)) < 0 ||
         (status = measurement_open(&self->measurement, NULL, sources, self->request.interval_ns)) <
             0)
@@ -172,7 +175,9 @@ int prony_measurement_stop(struct prony_measurement *self)
         return fail(-EALREADY, "the measurement has already stopped");
     int64_t wall_ns = monotonic_ns() - self->start_ns;
     connection_stop(&self->measurement.connection);
-    if (measurement_figures(&self->measurement, wall_ns, NULL, &self->figures) < 0 ||
+    int status = measurement_figures(&self->measurement, wall_ns, NULL, &self->figures);
+    carbon_add_for_command(&self->carbon, &self->figures);
+    if (status < 0 || self->figures.lacked_memory ||
         !(self->results = calloc(self->figures.count, sizeof *self->results)))
         return fail_no_memory();
 

@@ -18,7 +18,7 @@ static bool parse_between(const char *text, double least, double most, double *v
 int carbon_parse(const char *intensity, const char *pue, struct carbon *carbon)
 {
     const char *origin = intensity ? "--carbon" : "PRONY_CARBON",
-               *variable = getenv("PRONY_CARBON");
+               *variable = secure_getenv("PRONY_CARBON");
     if (!intensity && variable && *variable)
         intensity = variable;
     *carbon = (struct carbon){0};

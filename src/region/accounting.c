@@ -156,6 +156,19 @@ double accounting_attribute_energy(double joules)
     return rate;
 }
 
+void accounting_attribute_gpu_energy(double joules)
+{
+    struct region_usage run = take_usage(&accounting.whole_run, GPU_ENERGY);
+    struct region_stats *region;
+    for (size_t i = 0; run.share_ns > 0 && (region = region_or_run(i)); i++) {
+        struct region_usage usage =
+            region == &accounting.whole_run ? run : take_usage(region, GPU_ENERGY);
+        struct channel_total *total = &region->totals[GPU_ENERGY];
+        total->amount += joules * fmin(1, (double)usage.share_ns / (double)run.share_ns);
+        total->time_ns += usage.wall_ns;
+    }
+}
+
 void accounting_attribute_gauge(enum channel channel, double value)
 {
     struct region_stats *region;

@@ -59,6 +59,9 @@ double energy_weight(struct region_usage usage);
 double accounting_attribute_energy(double joules);
 void accounting_attribute_gauge(enum channel channel, double value);
 
+/* The same, by wall time alone: a thread that waits for a GPU uses no CPU time. */
+void accounting_attribute_gpu_energy(double joules);
+
 /* Leaves the closed intervals unattributed, because the channel's readings start here. */
 void accounting_skip(enum channel channel);
 

@@ -8,8 +8,9 @@
 #include <string.h>
 
 /* The channels from CLOCK on, in order; then what EnergyStat needs. */
-static const char *const gauge_meters[] = {"system.clock_mhz", "system.temp_c",
-                                           "system.mem_contention_pct", "package*.temp_c", NULL};
+static const char *const gauge_meters[] = {"system.clock_mhz",          "system.temp_c",
+                                           "system.mem_contention_pct", GPU_TOTAL_ENERGY,
+                                           "package*.temp_c",           NULL};
 
 static const char *const energy_globs[] = {SENSOR_ENERGY_METERS, MODEL_ENERGY_METER, NULL};
 
@@ -92,6 +93,16 @@ static void take_gauge(enum channel channel, struct prony_reading reading)
     accounting_attribute_gauge(channel, reading.value);
 }
 
+/* The counter rises in steps, and each is for all the time since the one before. */
+static void take_gpu_energy(struct monitor *monitor, struct prony_reading reading)
+{
+    if (reading.value == monitor->gpu_j)
+        return;
+    interval_close(reading.time_ns, SEARCH_IF_IDLE);
+    accounting_attribute_gpu_energy(reading.value - monitor->gpu_j);
+    monitor->gpu_j = reading.value;
+}
+
 /* While a meter has no value, time accumulates and is attributed with its next reading. Gauges wait
  * for a flush, whose energy is for the intervals up to the time of the request. */
 static void take_new_readings(struct monitor *monitor)
@@ -106,6 +117,8 @@ static void take_new_readings(struct monitor *monitor)
         monitor->sequences[channel] = reading.sequence;
         if (channel == ENERGY)
             take_energy(monitor, reading);
+        else if (channel == GPU_ENERGY)
+            take_gpu_energy(monitor, reading);
         else
             take_gauge(channel, reading);
     }

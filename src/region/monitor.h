@@ -26,6 +26,7 @@ struct monitor {
     const struct prony_meter *meters[CHANNELS]; /* whose frames drive each channel; or NULL */
     uint64_t sequences[CHANNELS];
     struct energy_tracker energy;
+    double gpu_j;                         /* the GPUs' counter, as far as it has been attributed */
     int64_t flushed_at_ns;                /* time of the last flush or stop */
     struct channel_total energy_at_flush; /* for the whole run */
     bool is_flushing;

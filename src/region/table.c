@@ -26,6 +26,7 @@ static const struct region_column standard_columns[] = {
     {"power_w", "power W"},
     {"wall_energy_estimate_j", "energy J"},
     {"wall_power_estimate_w", "power W"},
+    {"accelerator_energy_j", "GPU J"},
     {"clock_mhz", "clock MHz", .is_integer = true},
     {"temp_c", "peak C", .is_integer = true},
     {"mem_contention_pct", "contention %", .is_integer = true},

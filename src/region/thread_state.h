@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-enum channel { ENERGY, CLOCK, TEMPERATURE, CONTENTION, CHANNELS };
+enum channel { ENERGY, CLOCK, TEMPERATURE, CONTENTION, GPU_ENERGY, CHANNELS };
 
 struct region_usage {
     int64_t wall_ns;  /* while at least one thread was in the region */

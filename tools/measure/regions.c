@@ -39,9 +39,9 @@ static bool lies_within_parent(const struct region_report *sum, const struct reg
 
 /* Each process shares the machine's energy among its own threads, and knows of no other. So regions
  * that together claim more than the one around them, or than the machine drew, are scaled down. */
-static void share_among_processes(struct region_report *sum, double drawn_j)
+static void share_among_processes(struct region_report *sum, const char *meter, double drawn_j)
 {
-    int column = region_report_find_column(sum, "energy_j");
+    int column = region_report_find_column(sum, meter);
     if (column < 0)
         return;
     double *claims = must(calloc(sum->row_count + 1, sizeof *claims)); /* by parent + 1 */
@@ -110,8 +110,11 @@ void regions_collect(int sink, struct run_report *report)
 
     struct region_report *sum = &merge.sum;
     average_over_runs(sum, (double)report->runs);
-    if (counts.reported > report->runs)
-        share_among_processes(sum, measured_energy_j(&report->figures));
+    if (counts.reported > report->runs) {
+        share_among_processes(sum, "energy_j", measured_energy_j(&report->figures));
+        share_among_processes(sum, meter_quantity(GPU_TOTAL_ENERGY),
+                              figures_value(&report->figures, GPU_TOTAL_ENERGY));
+    }
     if (merge.overflowed && sum->mistakes++ == 0)
         text_format(sum->first_mistake, sizeof sum->first_mistake,
                     "the processes together have more than %d regions", MAX_REGIONS);

@@ -18,7 +18,7 @@ static bool may_match_gpu(const char *glob)
 
 int gpu_check_wanted(struct source_context *context)
 {
-    const char *disabled = getenv("PRONY_NO_GPU");
+    const char *disabled = secure_getenv("PRONY_NO_GPU");
     if (disabled && *disabled)
         return source_unavailable(context, -ECANCELED, "unset it", "PRONY_NO_GPU is set");
 

@@ -2,12 +2,15 @@
 
 import csv
 import json
+import math
 import re
 
 import pytest
 from fake_gpus import FakeNvml, Gpu, uuid
 from pytest import approx
+from region_scripts import REGIONS
 from support import PRONY, prony, prony_json, stat_json, values
+from watchdog import Watchdog
 
 TOTAL, OWN = "system.accelerator_energy_j", "cmd.accelerator_energy_j"
 
@@ -67,3 +70,22 @@ def test_a_job_counts_each_gpu_once(tmp_path, start):
 
     assert values(prony_json("job", tmp_path / "job")["meters"])[TOTAL] == approx(300 * 15 + 500)
     assert re.search(r"GPU energy +5,000 J +1.39 Wh; 333 W", prony("job", tmp_path / "job").stdout)
+
+
+def test_regions_divide_gpu_energy_by_their_time(tmp_path):
+    gpu = Gpu([(0, 400, 400), (1, 50, 50)], counter=False)
+    script = "+train sleep 1000 -train +save sleep 500 -save".split()
+    with Watchdog() as watchdog:
+        report = stat_json(REGIONS, *script, env=FakeNvml(tmp_path, gpu).env)
+    train, save = (values(row["meters"]) for row in report["regions"])
+    allowed_j = 400 * (0.1 + 2 * watchdog.stalled_s(0, math.inf))  # a reading's time, at the step
+    assert train["accelerator_energy_j"] == approx(400, abs=allowed_j)
+    assert save["accelerator_energy_j"] == approx(25, abs=allowed_j)
+    assert "GPU J" in prony("stat", REGIONS, "+a", "-a", env=FakeNvml(tmp_path, gpu).env).stderr
+
+
+def test_processes_with_regions_claim_the_gpu_once(tmp_path):
+    script = f"{REGIONS} +a sleep 300 -a & {REGIONS} +b sleep 300 -b; wait"
+    report = stat_json("sh", "-c", script, env=FakeNvml(tmp_path, Gpu(300, counter=False)).env)
+    claimed = sum(values(row["meters"])["accelerator_energy_j"] for row in report["regions"])
+    assert 0.25 * 300 < claimed < 1.1 * values(report["meters"])[TOTAL]
