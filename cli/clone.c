@@ -5,13 +5,14 @@
 #include "output/format.h"
 #include "output/json.h"
 #include "output/output.h"
+#include "subject_options.h"
 #include "util/alloc.h"
 
 #include <math.h>
 #include <sys/stat.h>
 
 static struct {
-    const char *output, *recording;
+    const char *output, *recording, *cgroup;
     uint64_t pid;
     int64_t duration_ns, step_ns;
     double level_pct;
@@ -19,11 +20,13 @@ static struct {
 
 static const struct command_option options[] = {
     {"output", 'o', "FILE", "write the load profile to FILE", .text = &given.output},
-    {"pid", 'p', "PID", "clone a running process and its descendants", .count = &given.pid,
-     .most = INT32_MAX},
+    PID_OPTION(given.pid, "clone"),
+    {"cgroup", 0, "PATH", "clone a cgroup, such as a service or a container",
+     .text = &given.cgroup},
     {"from", 0, "RECORDING", "build the profile from a recording made by prony log",
      .text = &given.recording},
-    {"duration", 0, "TIME", "with --pid, stop after this long", .duration_ns = &given.duration_ns},
+    {"duration", 0, "TIME", "with --pid or --cgroup, stop after this long",
+     .duration_ns = &given.duration_ns},
     {"level", 0, "PERCENT", "label this run as PERCENT of full load; other levels in FILE are kept",
      .percent = &given.level_pct},
     {"step", 0, "TIME", "length of each step of the profile (default 1s)",
@@ -33,21 +36,22 @@ static const struct command_option options[] = {
 
 static int check_usage(char **command)
 {
-    if (!*command && !given.pid && !given.recording)
-        return usage_error("name a command, or give --pid or --from");
+    bool attached = given.pid || given.cgroup;
+    if (!*command && !attached && !given.recording)
+        return usage_error("name a command, or give --pid, --cgroup or --from");
     if (!given.output)
         return usage_error("name the profile to write, as in '-o load.json'");
-    if (given.recording && (*command || given.pid))
-        return usage_error("--from cannot be combined with a command or --pid");
+    if (given.recording && (*command || attached))
+        return usage_error("--from cannot be combined with a command, --pid or --cgroup");
     if (same_file(given.recording, given.output))
         return usage_error("--output would overwrite the recording");
     if (given.duration_ns && (*command || given.recording))
-        return usage_error("--duration applies only to --pid without a command");
+        return usage_error("--duration applies only to --pid or --cgroup without a command");
     if (given.step_ns < 100 * MILLISECOND || given.step_ns > 3600 * SECOND)
         return usage_error("--step: it must be from 100ms to 1h");
     if (given.level_pct < MIN_LEVEL_PCT || given.level_pct > MAX_LEVEL_PCT)
         return usage_error("--level: it must be from %g to %d%%", MIN_LEVEL_PCT, MAX_LEVEL_PCT);
-    return 0;
+    return check_attachment(given.pid, given.cgroup);
 }
 
 static bool has_old_profile(void)
@@ -66,11 +70,9 @@ static int read_kept_levels(struct load_profile *kept)
     return status;
 }
 
-static char *describe(char **command, int exit_code)
+static char *describe(const struct subject_request *request, int exit_code)
 {
-    char *subject = given.pid         ? text_new("process %d", (int)given.pid)
-                    : given.recording ? text_new("%s", given.recording)
-                                      : shell_words(command);
+    char *subject = given.recording ? text_new("%s", given.recording) : subject_describe(request);
     char *source = text_new(exit_code ? "%s (exit status %d)" : "%s", subject, exit_code);
     free(subject);
     return source;
@@ -93,7 +95,7 @@ static int check_exit_code(int exit_code, json_t *warnings)
 static int clone_into(struct output *output, const struct load_profile *kept, char **command,
                       struct load_trace *trace)
 {
-    struct subject_request request = {*command ? command : NULL, (pid_t)given.pid,
+    struct subject_request request = {*command ? command : NULL, (pid_t)given.pid, given.cgroup,
                                       .duration_ns = given.duration_ns};
     struct load_level level = {.level_pct = isnan(given.level_pct) ? 100 : given.level_pct};
     json_t *warnings = must(json_array());
@@ -103,7 +105,7 @@ static int clone_into(struct output *output, const struct load_profile *kept, ch
         (status = check_exit_code(trace->ending.exit_code, warnings)) < 0) {
         output_abandon(output);
     } else {
-        char *source = describe(command, trace->ending.exit_code);
+        char *source = describe(&request, trace->ending.exit_code);
         load_profile_write(output_begin(output), kept, &level, source, trace->machine);
         if ((status = output_close(output)) == 0) {
             print_styled(stderr, NULL, "%s: ", given.output);
@@ -138,9 +140,10 @@ const struct command clone_command = {
     .name = "clone",
     .summary = "record a workload's event rates, for prony replay",
     .usage = "-o FILE [OPTION...] [--] COMMAND [ARGUMENT...]\n"
-             "-o FILE [OPTION...] --pid PID [-- COMMAND]\n"
+             "-o FILE [OPTION...] (--pid PID | --cgroup PATH) [-- COMMAND]\n"
              "-o FILE [OPTION...] --from RECORDING",
-    .details = "The exit status is that of COMMAND. With --pid, recording stops at Ctrl-C, after "
+    .details = "The exit status is that of COMMAND. With --pid or --cgroup, recording stops at "
+               "Ctrl-C, after "
                "--duration, or when the process or COMMAND exits.",
     .example = "prony clone -o load.json --pid $(cat /run/nginx.pid) --duration 60s",
     .options = options,

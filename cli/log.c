@@ -4,14 +4,15 @@
 #include "log/logger.h"
 #include "output/format.h"
 #include "sampling_options.h"
+#include "subject_options.h"
 #include "util/alloc.h"
 
 #include <unistd.h>
 
 static struct {
     bool detach;
-    const char *interval;
-    uint64_t rows;
+    const char *interval, *cgroup;
+    uint64_t rows, pid;
     int64_t duration_ns;
     char **command;
     struct recording_options recording;
@@ -25,6 +26,8 @@ static const struct command_option options[] = {
      .text = &given.interval},
     {"count", 'n', "N", "stop after N rows", .count = &given.rows},
     {"duration", 0, "TIME", "stop after this long", .duration_ns = &given.duration_ns},
+    PID_OPTION(given.pid, "also record"),
+    {"cgroup", 0, "PATH", "also record a cgroup", .text = &given.cgroup},
     {"output", 'o', "FILE", "write to FILE, compressed if it ends in .zst; -f is the same",
      .text = &given.recording.path, .other_letter = 'f'},
     {"force", 0, NULL, "replace files that exist", .flag = &given.recording.replace},
@@ -32,6 +35,8 @@ static const struct command_option options[] = {
      .count = &given.recording.rotate_bytes},
     {"rotate-time", 0, "TIME", "go on in a numbered file this often",
      .duration_ns = &given.recording.rotate_ns},
+    {"rotate-keep", 0, "N", "keep only the newest N files of this recording",
+     .count = &given.recording.kept_files},
     {"detach", 'd', NULL, "run in the background, and print the process id", .flag = &given.detach},
     {"plain", 0, NULL, "leave out the # rows", .flag = &given.recording.plain},
     SAMPLING_OPTIONS(given.sampling),
@@ -70,7 +75,9 @@ static int check_usage(char **command)
         return usage_error("--detach needs -o FILE");
     if ((recording->rotate_bytes || recording->rotate_ns) && !recording->path)
         return usage_error("rotating needs -o FILE");
-    return 0;
+    if (recording->kept_files && !recording->rotate_bytes && !recording->rotate_ns)
+        return usage_error("--rotate-keep needs --rotate-size or --rotate-time");
+    return check_attachment(given.pid, given.cgroup);
 }
 
 static int record(const struct log_request *request)
@@ -90,7 +97,7 @@ static int record(const struct log_request *request)
         status == -EPIPE && !request->subject.argv && on_closed_pipe.sa_handler == SIG_DFL;
     int exit_code = status < 0 && !ends_silently ? failure() : EXIT_SUCCESS;
     if (status == 0 && logger.merger.last_row_ns && request->recording.path &&
-        isatty(STDERR_FILENO))
+        !request->recording.kept_files && isatty(STDERR_FILENO))
         notice("saved; to draw it: prony view %s -o page.html", request->recording.path);
     logger_close(&logger);
     if (ends_silently) {
@@ -111,7 +118,8 @@ static int run_log(char **operands)
         .connection.sources.globs = (const char *const *)operands,
         .recording = given.recording,
         .rows = given.rows,
-        .subject = {given.command, .duration_ns = given.duration_ns},
+        .subject = {given.command, (pid_t)given.pid, given.cgroup,
+                    .duration_ns = given.duration_ns},
     };
     if (check_usage(given.command) ||
         read_sampling_options(&given.sampling, &request.connection.sources) ||
@@ -125,7 +133,8 @@ const struct command log_command = {
     .summary = "record meters over time, as CSV",
     .usage = "[OPTION...] [GLOB...] [-- COMMAND [ARGUMENT...]]",
     .details = "Reads a running daemon's board, or else samples for itself, until it is "
-               "interrupted or COMMAND ends. Exits as COMMAND did. 'prony view' draws a recording.",
+               "interrupted or COMMAND ends. With --pid or --cgroup, the cmd.* meters describe "
+               "that process or cgroup. Exits as COMMAND did. 'prony view' draws a recording.",
     .example = "prony log -o run.csv 'system.*' 'cpu*.clock_mhz' -- make",
     .options = options,
     .after_dashes = &given.command,

@@ -4,13 +4,15 @@
 #include "sampling_options.h"
 #include "stat/job_rank.h"
 #include "stat/report_text.h"
+#include "subject_options.h"
 #include "util/alloc.h"
 
 enum { MAX_RUNS = 10000 };
 
 static struct {
     bool json;
-    const char *output, *cgroup, *job;
+    const char *output, *job;
+    struct text_list cgroups;
     uint64_t runs, pid;
     int64_t duration_ns;
     struct sampling_options sampling;
@@ -20,9 +22,9 @@ static struct {
 static const struct command_option options[] = {
     {"runs", 'r', "N", "run the command N times, and give means", .count = &given.runs,
      .most = MAX_RUNS},
-    {"pid", 'p', "PID", "measure a running process and its descendants", .count = &given.pid,
-     .most = INT32_MAX},
-    {"cgroup", 0, "PATH", "measure a cgroup", .text = &given.cgroup},
+    PID_OPTION(given.pid, "measure"),
+    {"cgroup", 0, "PATH", "measure a cgroup; repeat it for a report on each",
+     .texts = &given.cgroups},
     {"duration", 0, "TIME", "with --pid or --cgroup, stop after this long",
      .duration_ns = &given.duration_ns},
     {"job", 0, "DIR", "under mpirun or srun: report to DIR, for 'prony job'", .text = &given.job},
@@ -35,13 +37,12 @@ static const struct command_option options[] = {
 
 static int check_usage(char **operands)
 {
-    bool attached = given.pid || given.cgroup;
+    bool attached = given.pid || given.cgroups.count > 0;
     if (!*operands && !attached)
         return usage_error("name a command to measure, as in 'prony stat -- make'");
-    if (given.pid && given.cgroup)
-        return usage_error("give --pid or --cgroup, not both");
-    if (given.cgroup && !*given.cgroup)
-        return usage_error("--cgroup: the path is empty; the root is /");
+    for (size_t i = 0; i < given.cgroups.count; i++)
+        if (check_attachment(given.pid, given.cgroups.items[i]))
+            return EXIT_USAGE;
     if (given.job && (attached || given.runs > 1 || !*given.job))
         return usage_error("--job needs a directory, and one run of a command");
     if (given.job && (given.json || given.output))
@@ -53,25 +54,43 @@ static int check_usage(char **operands)
     return given.runs > 1 && !*operands ? usage_error("--runs needs a command") : 0;
 }
 
-static char *describe(const struct run_request *request)
+static char *describe(const struct run_request *request, size_t index)
 {
     if (given.pid)
         return text_new("process %d and its descendants", (int)given.pid);
-    return given.cgroup ? text_new("cgroup %s", given.cgroup) : shell_words(request->subject.argv);
+    return subject_describe(
+        &(struct subject_request){request->subject.argv, .cgroup = given.cgroups.items[index]});
+}
+
+static json_t *reports_to_json(const struct run_request *request, const struct run_report *reports)
+{
+    json_t *list = request->other_count > 0 ? must(json_array()) : NULL;
+    for (size_t i = 0; i <= request->other_count; i++) {
+        char *subject = describe(request, i);
+        json_t *document = run_report_to_json(&reports[i]);
+        json_object_set_new(document, "command", json_text(subject));
+        free(subject);
+        if (!list)
+            return document;
+        json_object_set_new(document, "path", json_text(given.cgroups.items[i]));
+        json_array_append_new(list, document);
+    }
+    return must(json_pack("{so}", "cgroups", list));
 }
 
 static int print_report(struct output *output, const struct run_request *request,
-                        const struct run_report *report)
+                        const struct run_report *reports)
 {
-    char *subject = describe(request);
     if (given.json) {
-        json_t *document = run_report_to_json(report);
-        json_object_set_new(document, "command", json_text(subject));
-        json_print(output_begin(output), document);
-    } else if (!report->ending.exec_error) {
-        run_report_print(output_begin(output), subject, report);
+        json_print(output_begin(output), reports_to_json(request, reports));
+    } else if (!reports->ending.exec_error) {
+        FILE *stream = output_begin(output);
+        for (size_t i = 0; i <= request->other_count; i++) {
+            char *subject = describe(request, i);
+            run_report_print(stream, subject, &reports[i]);
+            free(subject);
+        }
     }
-    free(subject);
     return output_close(output);
 }
 
@@ -110,23 +129,27 @@ static int run_stat(char **operands)
     struct run_request request = {
         .subject = {.argv = *operands ? operands : NULL,
                     .pid = (pid_t)given.pid,
-                    .cgroup = given.cgroup,
+                    .cgroup = given.cgroups.items[0],
                     .duration_ns = given.duration_ns,
                     .attach_late = given.runs == 1},
+        .other_cgroups = given.cgroups.items + 1,
+        .other_count = given.cgroups.count > 1 ? given.cgroups.count - 1 : 0,
         .poll_processes = true,
     };
     if (check_usage(operands) || read_sampling_options(&given.sampling, &request.sources))
         return EXIT_USAGE;
 
-    struct run_report report = {0};
-    int ours = given.job ? stat_in_job(request, &report) : stat_alone(&request, &report);
-    int status = report.ending.exit_code ? report.ending.exit_code : ours,
-        signal_number = report.ending.signal;
+    struct run_report *reports = must(calloc(1 + request.other_count, sizeof *reports));
+    int ours = given.job ? stat_in_job(request, reports) : stat_alone(&request, reports);
+    int status = reports->ending.exit_code ? reports->ending.exit_code : ours,
+        signal_number = reports->ending.signal;
     /* A signal that no command saw, or that cut the repeats short, is ours to answer for. */
     if (status == 0 && recorded_stop_signal() &&
-        (!report.ending.interruption || report.runs < given.runs))
+        (!reports->ending.interruption || reports->runs < given.runs))
         status = EXIT_SIGNAL_BASE + (signal_number = recorded_stop_signal());
-    run_report_free(&report);
+    for (size_t i = 0; i <= request.other_count; i++)
+        run_report_free(&reports[i]);
+    free(reports);
     return exit_like(status, signal_number);
 }
 

@@ -86,7 +86,8 @@ static void drain(struct live_capture *capture)
             time_bins_add_sample(&trace->bins, trace->bins.meters[i],
                                  seconds_of(reading.time_ns - capture->start_ns), reading.value);
 
-    size_t active = process_tree_count_busy_threads(capture->subject.tree, ACTIVE_FRACTION);
+    struct process_tree *tree = capture->subject.tree;
+    size_t active = tree ? process_tree_count_busy_threads(tree, ACTIVE_FRACTION) : 0;
     trace->active_threads = active > trace->active_threads ? active : trace->active_threads;
 }
 

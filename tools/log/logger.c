@@ -32,8 +32,7 @@ static int describe(struct logger *logger)
     const struct machine *machine = logger->connection.machine;
     if (sysroot_is_live())
         gethostname(logger->host, sizeof logger->host - 1);
-    if (logger->request.subject.argv)
-        logger->command = shell_words(logger->request.subject.argv);
+    logger->command = subject_describe(&logger->request.subject);
 
     struct recording_preamble preamble = {
         .model = machine_name(machine),
@@ -101,6 +100,8 @@ static int prepare(struct logger *logger)
     signal(SIGXFSZ, SIG_IGN);
     subject_set_sources(&logger->subject, &request->connection.sources);
     request->connection.sources.follow_command = true;
+    if (request->subject.pid || request->subject.cgroup) /* a daemon has no cmd.* meters */
+        request->connection.mode = OWN_SAMPLER;
 
     int status;
     if ((status = recording_writer_open(&request->recording, &logger->writer)) < 0 ||

@@ -1,4 +1,4 @@
-/* Records a board until a signal, a number of rows, a time or the end of a command. */
+/* Records a board until a signal, a number of rows, a time or the end of a command or process. */
 #pragma once
 
 #include "log/merger.h"
@@ -8,7 +8,7 @@ struct log_request {
     struct connection_options connection;
     struct recording_options recording;
     uint64_t rows;                  /* 0 for no limit */
-    struct subject_request subject; /* a command, a duration or neither */
+    struct subject_request subject; /* it may be empty */
 };
 
 struct logger {

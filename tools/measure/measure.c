@@ -11,8 +11,21 @@
 #include "measure/regions.h"
 #include "measure/run_mean.h"
 #include "measure/set_id.h"
+#include "util/alloc.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
 
 #define OBSERVE_PERIOD (1500 * MILLISECOND)
+
+/* One subject of a run. The first decides when the run ends, and alone samples the machine. */
+struct run_part {
+    struct subject subject;
+    struct measurement measurement;
+    struct process_poller poller;
+};
+
+static const char *const subject_meters[] = {"cmd.*", "cgroup.*", NULL};
 
 /* A report that lacks one of these says why. */
 static const char *const expected_meters[] = {
@@ -48,8 +61,10 @@ static bool is_silent_sensor(const struct measurement *measurement, const char *
            board_accumulator_find(&measurement->frames, name);
 }
 
-static void explain_missing(const struct measurement *measurement, struct run_report *report)
+static void explain_missing(const struct run_part *first, const struct run_part *part,
+                            struct run_report *report)
 {
+    const struct measurement *measurement = &part->measurement;
     struct event_list named = {0};
     for (const char *const *text = measurement->sources.events; text && *text; text++)
         event_list_add(&named, *text, measurement->connection.machine);
@@ -60,9 +75,11 @@ static void explain_missing(const struct measurement *measurement, struct run_re
     }
     event_list_free(&named);
 
-    for (size_t i = 0; i < LENGTH(expected_meters); i++)
-        explain(measurement, report, expected_meters[i],
-                is_silent_sensor(measurement, expected_meters[i]));
+    for (size_t i = 0; i < LENGTH(expected_meters); i++) {
+        const char *name = expected_meters[i];
+        measurement = starts_with(name, "cmd.") ? &part->measurement : &first->measurement;
+        explain(measurement, report, name, is_silent_sensor(measurement, name));
+    }
 }
 
 static void explain_unsampled(struct run_report *report)
@@ -89,17 +106,27 @@ static void observe(struct measurement *measurement, const struct run_request *r
     pthread_mutex_unlock(&measurement->lock);
 }
 
-static void wait_for_end(struct measurement *measurement, struct subject *subject,
-                         const struct run_request *request, struct process_poller *poller)
+/* Gives the time of the next poll. */
+static int64_t poll_if_due(struct run_part *parts, size_t count)
+{
+    int64_t due_ns = NO_DEADLINE;
+    for (struct run_part *part = parts; part < parts + count; part++) {
+        if (monotonic_ns() >= part->poller.due_ns)
+            process_poller_poll(&part->poller);
+        due_ns = MIN(due_ns, part->poller.due_ns);
+    }
+    return due_ns;
+}
+
+static void wait_for_end(struct run_part *parts, size_t count, const struct run_request *request)
 {
     int64_t observe_ns = request->observe ? monotonic_ns() + OBSERVE_PERIOD : NO_DEADLINE;
-    while (!subject_wait(subject, observe_ns < poller->due_ns ? observe_ns : poller->due_ns)) {
-        int64_t now_ns = monotonic_ns();
-        if (now_ns >= poller->due_ns)
-            process_poller_poll(poller);
-        if (now_ns >= observe_ns) {
-            observe(measurement, request);
-            observe_ns = now_ns + OBSERVE_PERIOD;
+    int64_t poll_ns = parts->poller.due_ns;
+    while (!subject_wait(&parts->subject, MIN(observe_ns, poll_ns))) {
+        poll_ns = poll_if_due(parts, count);
+        if (monotonic_ns() >= observe_ns) {
+            observe(&parts->measurement, request);
+            observe_ns = monotonic_ns() + OBSERVE_PERIOD;
         }
     }
 }
@@ -130,93 +157,143 @@ static void add_command_totals(const struct subject *subject, bool was_polled,
     figures_sort(figures);
 }
 
-static int make_report(const struct measurement *measurement, const struct subject *subject,
+static void copy_machine_figures(const struct figures *from, struct figures *to)
+{
+    for (const struct figure *figure = from->items; figure < from->items + from->count; figure++) {
+        struct figure *copy = matches_globs(subject_meters, figure->record.name)
+                                  ? NULL
+                                  : figures_add(to, &figure->record, figure->value);
+        if (copy)
+            *copy = *figure;
+    }
+}
+
+static int make_report(const struct run_part *first, struct run_part *part,
                        const struct run_request *request, struct run_report *report)
 {
+    const struct subject *subject = &part->subject;
     if (request->subject.argv)
-        report->ending = subject->ending;
-    int status = measurement_figures(measurement, subject->end_ns - subject->start_ns,
+        report->ending = first->subject.ending;
+    int status = measurement_figures(&part->measurement, subject->end_ns - subject->start_ns,
                                      subject_usage(subject), &report->figures);
     if (status < 0)
         return status;
     add_command_totals(subject, request->poll_processes, &report->figures);
     drop_counts_cut_by_set_id(subject, report);
-    explain_missing(measurement, report);
+    explain_missing(first, part, report);
     if (request->poll_processes)
         explain_unsampled(report);
-    find_disturbances(measurement, subject, !request->skip_neighbour_probe, report);
+    find_disturbances(&first->measurement, subject, !request->skip_neighbour_probe, report);
+    name_competitors(&part->poller, report);
     return 0;
 }
 
-static int run(struct measurement *measurement, struct subject *subject,
-               const struct run_request *request, struct run_report *report)
+/* The first part may wait for a daemon's frames as it stops, so it stops last. */
+static int run(struct run_part *parts, size_t count, const struct run_request *request,
+               struct run_report *reports)
 {
-    int status = connection_start(&measurement->connection);
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < count; i++)
+        status = connection_start(&parts[i].measurement.connection);
     if (status < 0)
         return status;
-    struct process_poller poller =
-        process_poller_start(request->poll_processes ? subject->tree : NULL);
-    subject_start(subject);
-    wait_for_end(measurement, subject, request, &poller);
-    connection_stop(&measurement->connection);
-    observe(measurement, request);
+    for (size_t i = 0; i < count; i++)
+        parts[i].poller =
+            process_poller_start(request->poll_processes ? parts[i].subject.tree : NULL);
+    subject_start(&parts->subject);
+    wait_for_end(parts, count, request);
+    for (size_t i = count; i-- > 0;)
+        connection_stop(&parts[i].measurement.connection);
+    observe(&parts->measurement, request);
 
-    if ((status = make_report(measurement, subject, request, report)) == 0)
-        name_competitors(&poller, report);
-    process_poller_free(&poller);
+    for (size_t i = 0; status == 0 && i < count; i++) {
+        parts[i].subject.start_ns = parts->subject.start_ns;
+        parts[i].subject.end_ns = parts->subject.end_ns;
+        if (i > 0)
+            copy_machine_figures(&reports->figures, &reports[i].figures);
+        status = make_report(parts, &parts[i], request, &reports[i]);
+    }
     return status;
 }
 
-int measure(const struct machine *machine, const struct run_request *request,
-            struct run_report *report)
+static int open_part(const struct machine *machine, const struct run_request *request, size_t index,
+                     struct run_part *part)
 {
-    *report = (struct run_report){.runs = 1};
-    struct subject subject;
-    int status = subject_open(&subject, &request->subject);
-    if (status == 0) {
-        struct measurement measurement;
-        struct source_options sources = request->sources;
-        subject_set_sources(&subject, &sources);
-        if ((status = measurement_open(&measurement, machine, &sources, request->interval_ns)) == 0)
-            status = run(&measurement, &subject, request, report);
-        measurement_close(&measurement);
+    struct subject_request subject = request->subject;
+    struct source_options sources = request->sources;
+    if (index > 0) {
+        subject = (struct subject_request){.cgroup = request->other_cgroups[index - 1]};
+        sources.globs = subject_meters;
     }
-    subject_close(&subject);
+    int status = subject_open(&part->subject, &subject);
+    if (status < 0)
+        return status;
+    subject_set_sources(&part->subject, &sources);
+    return measurement_open(&part->measurement, machine, &sources, request->interval_ns);
+}
+
+int measure(const struct machine *machine, const struct run_request *request,
+            struct run_report *reports)
+{
+    size_t count = 1 + request->other_count, opened = 0;
+    for (size_t i = 0; i < count; i++)
+        reports[i] = (struct run_report){.runs = 1};
+    struct run_part *parts = must(calloc(count, sizeof *parts));
+    int status = 0;
+    for (; status == 0 && opened < count; opened++)
+        status = open_part(machine, request, opened, &parts[opened]);
+    if (status == 0)
+        status = run(parts, count, request, reports);
+
+    /* In reverse, since each subject restores the signal mask that it found. */
+    while (opened-- > 0) {
+        process_poller_free(&parts[opened].poller);
+        measurement_close(&parts[opened].measurement);
+        subject_close(&parts[opened].subject);
+    }
+    free(parts);
     return status;
 }
 
 static int add_runs(const struct machine *machine, const struct run_request *request, size_t runs,
-                    struct run_mean *mean)
+                    struct run_mean *means)
 {
-    const struct run_report *so_far = &mean->report;
+    const struct run_report *so_far = &means->report;
+    struct run_report *reports = must(calloc(1 + request->other_count, sizeof *reports));
     int status;
     do {
-        struct run_report report;
-        if ((status = measure(machine, request, &report)) == 0)
-            run_mean_add(mean, &report);
-        run_report_free(&report);
+        status = measure(machine, request, reports);
+        for (size_t i = 0; i <= request->other_count; i++) {
+            if (status == 0)
+                run_mean_add(&means[i], &reports[i]);
+            run_report_free(&reports[i]);
+        }
     } while (status == 0 && so_far->runs < runs && so_far->ending.exit_code == 0 &&
              !recorded_stop_signal());
+    free(reports);
     return status;
 }
 
-int measure_repeatedly(const struct run_request *request, size_t runs, struct run_report *report)
+int measure_repeatedly(const struct run_request *request, size_t runs, struct run_report *reports)
 {
     struct machine machine;
     int status = machine_open(&machine);
     if (status < 0)
         return status;
 
-    struct run_mean mean = {0};
+    struct run_mean *means = must(calloc(1 + request->other_count, sizeof *means));
     int sink = request->subject.argv ? regions_listen() : -1;
     if (request->subject.argv)
         defer_stop_signals();
-    status = add_runs(&machine, request, runs, &mean);
-    *report = run_mean_finish(&mean);
+    status = add_runs(&machine, request, runs, means);
+    for (size_t i = 0; i <= request->other_count; i++) {
+        reports[i] = run_mean_finish(&means[i]);
+        if (status < 0)
+            run_report_free(&reports[i]);
+    }
     if (status == 0)
-        regions_collect(sink, report);
-    else
-        run_report_free(report);
+        regions_collect(sink, reports);
+    free(means);
     restore_stop_signals();
     file_close(&sink);
     machine_close(&machine);

@@ -7,6 +7,11 @@
 
 struct run_request {
     struct subject_request subject;
+
+    /* Measured over the same time as the subject, with a report each after the subject's. */
+    const char *const *other_cgroups;
+    size_t other_count;
+
     bool skip_neighbour_probe; /* take no time afterwards to find whose memory traffic it was */
     bool poll_processes; /* for I/O wait, the memory of the whole tree, and the names of others */
     int64_t interval_ns; /* between samples; 0 for the usual */
@@ -17,9 +22,10 @@ struct run_request {
     void *context;
 };
 
-/* A command that fails, or cannot be run, is still a report. */
+/* A command that fails, or cannot be run, is still a report. Both calls fill one report, and one
+ * more for each of the other cgroups. */
 int measure(const struct machine *machine, const struct run_request *request,
-            struct run_report *report);
+            struct run_report *reports);
 
 /* The mean of so many runs, or of those until one fails or the user interrupts. */
-int measure_repeatedly(const struct run_request *request, size_t runs, struct run_report *report);
+int measure_repeatedly(const struct run_request *request, size_t runs, struct run_report *reports);

@@ -25,6 +25,15 @@ static bool is_command(const struct subject *subject)
     return subject->request.argv && !subject->request.pid && !subject->request.cgroup;
 }
 
+char *subject_describe(const struct subject_request *request)
+{
+    if (request->pid)
+        return text_new("process %d", (int)request->pid);
+    if (request->cgroup)
+        return text_new("cgroup %s", request->cgroup);
+    return request->argv ? shell_words(request->argv) : NULL;
+}
+
 static bool has_gone(pid_t pid)
 {
     return kill(pid, 0) < 0 && errno == ESRCH;

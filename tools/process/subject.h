@@ -18,6 +18,9 @@ struct subject_request {
     bool attach_late;
 };
 
+/* For people: the command line, "process 123" or "cgroup PATH". Free it. NULL for no subject. */
+char *subject_describe(const struct subject_request *request);
+
 struct run_ending {
     int exit_code, signal, exec_error; /* as in struct command_result; 0 with no command */
     int interruption;                  /* a stop signal that came during the run, or 0 */

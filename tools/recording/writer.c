@@ -6,6 +6,7 @@
 #include "output/csv.h"
 #include "recording/writer_file.h"
 #include "recording/writer_numbers.h"
+#include "recording/writer_retention.h"
 #include "util/alloc.h"
 
 #include <float.h>
@@ -38,6 +39,7 @@ struct recording_writer {
 
     struct recording_file file;
     unsigned file_number;
+    struct retention finished;
     bool has_header, has_new_meters;
     int64_t rotate_at_ns;
 
@@ -181,15 +183,18 @@ static char *numbered_path(const char *path, unsigned number)
 /* Skips numbers that are in use, since failing would lose the rest of the recording. */
 static int open_next_file(struct recording_writer *writer)
 {
-    int status;
-    if ((status = recording_writer_flush(writer)) < 0 ||
-        (status = recording_file_close(&writer->file)) < 0)
+    int status = recording_writer_flush(writer);
+    if (status == 0 && writer->options.kept_files)
+        retention_add(&writer->finished, &writer->file);
+    if (status < 0 || (status = recording_file_close(&writer->file)) < 0)
         return status;
     do {
         char *path = numbered_path(writer->options.path, ++writer->file_number);
         status = recording_file_open(&writer->file, path, writer->options.replace);
         free(path);
     } while (status == -EEXIST);
+    if (status == 0 && writer->options.kept_files)
+        retention_trim(&writer->finished, writer->options.kept_files - 1);
     return status;
 }
 
@@ -262,6 +267,7 @@ int recording_writer_close(struct recording_writer *writer)
     if (!writer)
         return 0;
     int flushed = recording_writer_flush(writer), closed = recording_file_close(&writer->file);
+    retention_free(&writer->finished);
     free(writer->meters);
     free(writer->formats);
     free(writer->batch);

@@ -10,6 +10,7 @@ struct recording_options {
     bool plain, replace;
     uint64_t rotate_bytes; /* 0 for no limit */
     int64_t rotate_ns;     /* the same */
+    uint64_t kept_files;   /* with the current one; 0 for all */
 };
 
 struct recording_preamble {

@@ -82,6 +82,7 @@ def test_a_bare_interval_is_microseconds(powered):
         (["-i", "soon"], 2, "not a duration"),
         (["-d"], 2, "needs -o FILE"),
         (["--rotate-size", "1M"], 2, "needs -o FILE"),
+        (["-f", "r.csv", "--rotate-keep", "2"], 2, "needs --rotate-size"),
         (["--"], 2, "name a command"),
         (["-f", "r.csv", "no.such"], 1, "no.such: no source"),
         (["-d", "-f", "none/r.csv"], 1, "cannot write none/r.csv"),
@@ -198,6 +199,26 @@ def test_rotation_loses_no_row_and_passes_over_others_files(tmp_path, powered, l
         assert all(700 <= path.stat().st_size < 750 for path in paths[:-1])
     else:
         assert all(part[-1] - part[0] < 0.05 for part in parts)
+
+
+@pytest.mark.parametrize("kept", [1, 3])
+def test_only_the_oldest_of_its_own_files_are_deleted(tmp_path, powered, kept):
+    (tmp_path / "r.2.csv").write_text("precious")
+    rotation = "--rotate-size", 1, "--rotate-keep", kept
+    prony("log", "-i", "2ms", "-n", 9, "-f", tmp_path / "r.csv", *rotation, ENERGY[0], env=powered)
+    newest = {f"r.{number}.csv" for number in range(10 - kept, 10)}
+    assert {path.name for path in tmp_path.glob("r.*")} == {"r.2.csv", *newest}
+    assert all(len(read(tmp_path / name).rows) == 1 for name in newest)
+
+
+def test_a_file_that_was_replaced_is_not_deleted(tmp_path, powered, logger):
+    rotation = "--rotate-time", "50ms", "--rotate-keep", 20
+    process = logger("-i", "10ms", "-f", tmp_path / "r.csv", *rotation, ENERGY[0], env=powered)
+    wait_for((tmp_path / "r.1.csv").exists)
+    (tmp_path / "r.csv").write_text("precious")
+    wait_for(lambda: not (tmp_path / "r.1.csv").exists())
+    stop(process)
+    assert (tmp_path / "r.csv").read_text() == "precious"
 
 
 @both_kinds
