@@ -68,3 +68,10 @@ int user_directory(char *path, size_t size, bool create)
                     path);
     return 0;
 }
+
+bool user_file(char *path, size_t size, const char *name, bool create_directory)
+{
+    char directory[64];
+    return user_directory(directory, sizeof directory, create_directory) == 0 &&
+           text_format(path, size, "%s/%s", directory, name);
+}

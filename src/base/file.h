@@ -18,3 +18,6 @@ void file_close(int *fd);
 /* The user's private directory in memory. Fails where it is missing and not to be created, or
  * where someone else has taken its name. */
 int user_directory(char *path, size_t size, bool create);
+
+/* The path of a file in that directory. */
+bool user_file(char *path, size_t size, const char *name, bool create_directory);

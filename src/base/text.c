@@ -74,8 +74,9 @@ bool matches_globs(const char *const *globs, const char *name)
 {
     if (!globs || !*globs)
         return true;
+    /* Most globs differ from the name in their plain prefix, and fnmatch is slow to tell. */
     for (; *globs; globs++)
-        if (fnmatch(*globs, name, 0) == 0)
+        if (strncmp(*globs, name, strcspn(*globs, "*?[\\")) == 0 && fnmatch(*globs, name, 0) == 0)
             return true;
     return false;
 }

@@ -33,12 +33,10 @@ static bool may_replace(const char *path)
 
 static bool find_cache_path(char path[PATH_SIZE], bool create)
 {
-    char directory[PATH_SIZE];
     const char *chosen = secure_getenv("PRONY_CALIBRATION");
     if (chosen && *chosen)
         return text_copy(path, PATH_SIZE, chosen) && may_replace(path);
-    return user_directory(directory, sizeof directory, create) == 0 &&
-           text_format(path, PATH_SIZE, "%s/calibration.json", directory);
+    return user_file(path, PATH_SIZE, "calibration.json", create);
 }
 
 static json_t *read_cache(const struct machine *machine)

@@ -3,6 +3,7 @@
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "machine/cpu_list.h"
+#include "machine/topology_cache.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -41,14 +42,22 @@ void machine_complete(struct machine *machine)
     machine_identify(machine);
 }
 
+static int discover_topology(struct machine *machine)
+{
+    int status = topology_from_hwloc(machine);
+    if (status == -ENODATA || (status == 0 && machine->cpu_count == 0))
+        return topology_from_labels(machine);
+    if (status == 0)
+        topology_cache_save(machine);
+    return status;
+}
+
 int machine_open(struct machine *machine)
 {
     *machine = (struct machine){0};
     if (sysroot_from_environment() < 0)
         return -ENOENT;
-    int status = topology_from_hwloc(machine);
-    if (status == -ENODATA || (status == 0 && machine->cpu_count == 0))
-        status = topology_from_labels(machine);
+    int status = topology_cache_load(machine) ? 0 : discover_topology(machine);
     if (status < 0)
         machine_close(machine);
     else

@@ -13,13 +13,6 @@
 /* The file holds each level in thousandths, and then the monotonic time at which it was saved. */
 enum { NUMBER_SIZE = 24 };
 
-static bool find_file(char path[PATH_SIZE], const char *name, bool create)
-{
-    char directory[PATH_SIZE];
-    return user_directory(directory, sizeof directory, create) == 0 &&
-           text_format(path, PATH_SIZE, "%s/%s", directory, name);
-}
-
 static int64_t parse_levels(const char *text, double *levels, size_t count)
 {
     uint64_t number, now_ns = (uint64_t)monotonic_ns();
@@ -35,7 +28,7 @@ int64_t quiet_levels_load(const char *name, double *levels, size_t count)
     size_t size = (count + 2) * NUMBER_SIZE;
     char path[PATH_SIZE], *text = malloc(size);
     int64_t age_ns = -1;
-    if (text && find_file(path, name, false) && path_read_text(path, text, size) >= 0)
+    if (text && user_file(path, sizeof path, name, false) && path_read_text(path, text, size) >= 0)
         age_ns = parse_levels(text, levels, count);
     free(text);
     if (age_ns < 0)
@@ -46,7 +39,7 @@ int64_t quiet_levels_load(const char *name, double *levels, size_t count)
 void quiet_levels_save(const char *name, const double *levels, size_t count)
 {
     char path[PATH_SIZE], *text = malloc((count + 1) * NUMBER_SIZE), *end = text;
-    if (text && find_file(path, name, true)) {
+    if (text && user_file(path, sizeof path, name, true)) {
         for (size_t i = 0; i < count; i++, end += strlen(end))
             text_format(end, NUMBER_SIZE, "%010lld ", (long long)(levels[i] * 1000));
         text_format(end, NUMBER_SIZE, "%020lld\n", (long long)monotonic_ns());
