@@ -128,7 +128,7 @@ def judge_false_winners() -> None:
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
         write_inputs(Path(folder))
         names = "xz", "sort", "sqlite3"
-        commands = [scaled(name, SIZES[name][0] / 5, Path(folder)) for name in names]
+        commands = [scaled(name, SIZES[name][0] / 15, Path(folder)) for name in names]
 
         def has_winner(command: str) -> bool:
             argv = "compare", "--by", "adjusted", "--json", "-N", "-w", 1, "-M", 20

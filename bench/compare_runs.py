@@ -15,17 +15,17 @@ from pathlib import Path
 from harness import PRONY, Word, words
 from noise_runs import real_programs, write_inputs
 
-RUNS, PEER_RUNS, TRAP_RUNS = 40, 15, 15
+RUNS, PEER_RUNS, TRAP_RUNS = 15, 5, 10
 
-# The share of its usual input with which a program takes 50 to 100 ms, and the factor on that input
+# The share of its usual input with which a program takes about 0.2 s, and the factor on that input
 # which adds 15% to its CPU time.
 SIZES = {
-    "xz": (0.22, 1.15),
-    "sort": (0.32, 1.135),
-    "gcc": (0.06, 1.25),
-    "python": (0.2, 1.18),
-    "sqlite3": (0.26, 1.15),
-    "zstd -T2": (0.25, 1.15),
+    "xz": (0.75, 1.13),
+    "sort": (0.8, 1.135),
+    "gcc": (0.3, 1.2),
+    "python": (0.5, 1.18),
+    "sqlite3": (0.6, 1.145),
+    "zstd -T2": (0.8, 1.15),
 }
 
 LOOKUPS = (

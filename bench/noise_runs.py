@@ -90,26 +90,28 @@ def row_of(name: str, command: Sequence[Word], **labels: Any) -> Row:
     return {"program": name, "time": time.time(), **labels, **bounds, **values}
 
 
-def program_rows(rounds: int) -> list[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        write_inputs(Path(folder))
-        commands = real_programs(Path(folder))
-        return [row_of(name, command) for _ in range(rounds) for name, command in commands.items()]
+def program_rows(commands: dict[str, list[Word]], rounds: int) -> list[Row]:
+    return [row_of(name, command) for _ in range(rounds) for name, command in commands.items()]
 
 
-def hog_rows(rounds: int) -> list[Row]:
+def hog_rows(commands: dict[str, list[Word]], rounds: int) -> list[Row]:
     rows = []
     for turn in range(rounds):
         for hog, argv in hogs().items():
             with running(*argv, stderr=subprocess.DEVNULL) if argv else nullcontext():
                 time.sleep(0.4 if argv else 0)
-                rows += [row_of(name, run, hog=hog, turn=turn) for name, run in victims().items()]
+                rows += [row_of(name, run, hog=hog, turn=turn) for name, run in commands.items()]
     return rows
 
 
 def add_batch(directory: Path, rounds: int = 20, hog_rounds: int = 2) -> None:
+    """The fitted programs also run beside the hogs: a host alone varies the latency too little."""
     batch = int(time.time())
-    rows = program_rows(rounds) + hog_rows(hog_rounds)
+    with tempfile.TemporaryDirectory() as folder:
+        write_inputs(Path(folder))
+        commands = real_programs(Path(folder))
+        beside_hogs = victims() | {name: commands[name] for name in FITTED}
+        rows = program_rows(commands, rounds) + hog_rows(beside_hogs, hog_rounds)
     directory.mkdir(parents=True, exist_ok=True)
     lines = (json.dumps({"batch": batch, **row}) + "\n" for row in rows)
     (directory / f"{batch}.jsonl").write_text("".join(lines))
