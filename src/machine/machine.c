@@ -3,7 +3,6 @@
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "machine/cpu_list.h"
-#include "machine/topology_cache.h"
 
 #include <sched.h>
 #include <stdlib.h>

@@ -44,5 +44,9 @@ const char *machine_name(const struct machine *machine);
 int topology_from_hwloc(struct machine *machine);
 int topology_from_labels(struct machine *machine);
 
-/* After either: orders the CPUs, and fills in all else. */
+/* Loading fails, and changes nothing, unless the same CPUs and nodes are online as at the save. */
+bool topology_cache_load(struct machine *machine);
+void topology_cache_save(const struct machine *machine);
+
+/* After any of those: orders the CPUs, and fills in all else. */
 void machine_complete(struct machine *machine);

@@ -1,4 +1,6 @@
-#include "machine/topology_cache.h"
+/* Keeps hwloc's answer in the user's directory in memory, so until the next boot. hwloc opens some
+ * thirty files for each CPU, which would be the largest part of a command's start-up. */
+#include "machine/machine.h"
 
 #include "base/atomic_file.h"
 #include "base/file.h"
