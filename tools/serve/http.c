@@ -45,7 +45,7 @@ struct http {
 
     /* Clients share the latest response, so that slow ones do not each hold a copy of a long one.
      */
-    struct http_reply reply;
+    uint64_t body_id;
     struct MHD_Response *response;
 };
 
@@ -80,10 +80,10 @@ static struct MHD_Response *new_response(struct http_reply reply)
 static enum MHD_Result send_reply(struct http *http, struct MHD_Connection *connection,
                                   struct http_reply reply)
 {
-    if (reply.type != http->reply.type || reply.version != http->reply.version) {
+    if (reply.body_id != http->body_id) {
         mhd.destroy_response(http->response);
         http->response = new_response(reply);
-        http->reply = reply;
+        http->body_id = reply.body_id;
     }
     return mhd.queue_response(connection, MHD_HTTP_OK, http->response);
 }

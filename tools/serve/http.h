@@ -8,7 +8,7 @@ struct http_reply {
     const char *type; /* NULL where there is no such path */
     const char *body; /* it is copied before the next request is answered */
     size_t size;
-    uint64_t version; /* replies of one type and version have the same body */
+    uint64_t body_id; /* not 0; replies with the same one have the same body */
 };
 
 typedef struct http_reply http_responder(void *context, const char *path);

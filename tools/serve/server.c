@@ -28,7 +28,7 @@ static struct route {
     const char *path, *type;
     char *body;
     size_t size;
-    uint64_t version;
+    uint64_t version, body_id;
 } routes[] = {
     [PAGE] = {"/", "text/html; charset=utf-8"},
     [DATA] = {"/" LIVE_DATA_URL, "application/json"},
@@ -43,6 +43,7 @@ struct server {
     struct live_charts charts;
     struct signal_queue stops;
     struct http *http;
+    uint64_t bodies_written;
 };
 
 static uint64_t current_version(const struct server *server)
@@ -60,6 +61,7 @@ static void write_metrics(FILE *stream, struct server *server)
 static void write_body(struct server *server, struct route *route)
 {
     free(route->body);
+    route->body_id = ++server->bodies_written;
     FILE *stream = must(open_memstream(&route->body, &route->size));
     if (route == &routes[PAGE])
         charts_write_page(stream, &server->charts);
@@ -79,7 +81,7 @@ static struct http_reply respond(void *context, const char *path)
             continue;
         if (!route->body || route->version != current_version(server))
             write_body(server, route);
-        return (struct http_reply){route->type, must(route->body), route->size, route->version};
+        return (struct http_reply){route->type, must(route->body), route->size, route->body_id};
     }
     return (struct http_reply){0};
 }
