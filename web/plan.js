@@ -59,6 +59,16 @@ function powerLines(recording) {
 }
 
 /** @type {Chooser} */
+function gpuPowerLines(recording) {
+  // A counter that rises in steps has a jagged rate, so the GPUs' own readings come first.
+  const each = firstOf(recording, "gpu*.power_w", "gpu*.energy_j");
+  const names = ["system.accelerator_power_w", "system.accelerator_energy_j"];
+  const total = linesNamed(recording, names, { label: "all GPUs", colour: hue(0) });
+  const lines = each.map((meter, i) => ({ meter, label: scopeOf(meter), colour: hue(i + 1) }));
+  return each.length === 1 ? lines : [...total, ...(each.length > MAX_LINES ? [] : lines)];
+}
+
+/** @type {Chooser} */
 function latencyLines(recording) {
   const contention = { label: "contention", colour: "grey", area: true };
   const neighbour = { label: "added by one process", colour: "red" };
@@ -184,6 +194,7 @@ export function standardPlans(recordings, redraw) {
     "Power",
     overlay(recordings, (one) => powerLines(one).slice(0, recordings.length > 1 ? 1 : 8)),
   );
+  add("GPU power", overlay(recordings, gpuPowerLines));
   add("Core and cache contention", overlay(recordings, contentionLines));
   add("Memory latency", overlay(recordings, latencyLines));
   add("Memory traffic", overlay(recordings, trafficLines));
@@ -198,6 +209,14 @@ export function standardPlans(recordings, redraw) {
     const fewest = recordings.length > 1 ? MAX_LINES : 1;
     const tells = recordings.some((one) => firstOf(one, name).length > fewest);
     const figure = tells && figureOf(recordings, name, redraw);
+    if (figure) plans.push({ title, figure });
+  }
+  for (const [title, name] of [
+    ["GPU utilisation", "gpu*.busy_pct"],
+    ["GPU clock", "gpu*.clock_mhz"],
+    ["GPU temperature", "gpu*.temp_c"],
+  ]) {
+    const figure = figureOf(recordings, name, redraw);
     if (figure) plans.push({ title, figure });
   }
   return plans;

@@ -32,25 +32,28 @@ int carbon_parse(const char *intensity, const char *pue, struct carbon *carbon)
     return 0;
 }
 
+static double joules_or_zero(const struct figures *figures, const char *name)
+{
+    return fmax(figures_value(figures, name), 0);
+}
+
 /* `energy` is the whole of the machine's energy meter, or a share of it. */
 static void add_carbon(const struct carbon *carbon, struct scope scope, const struct figure *energy,
-                       double gpu_j, struct figures *figures)
+                       struct estimate gpus, struct figures *figures)
 {
     if (carbon->pue == 0 || !energy)
         return;
     /* A meter of the whole platform has counted the GPUs already. */
     double without_gpus = 1;
     if (energy_kind_in_figures(figures) == ENERGY_OF_PLATFORM) {
-        double all_gpus_j = fmax(figures_value(figures, GPU_TOTAL_ENERGY), 0);
+        double all_gpus_j = joules_or_zero(figures, GPU_TOTAL_ENERGY);
         without_gpus = fmax(1 - all_gpus_j / measured_energy_j(figures), 0);
     }
-    bool has_gpus = gpu_j > 0;
-    gpu_j = has_gpus ? gpu_j : 0;
     double grams_per_j = carbon->grams_per_kwh * carbon->pue / (1000 * JOULES_PER_WH);
     struct estimate grams = {
-        .value = (energy->value * without_gpus + gpu_j) * grams_per_j,
-        .low = (energy->low * without_gpus + gpu_j) * grams_per_j,
-        .high = (energy->high * without_gpus + gpu_j) * grams_per_j,
+        .value = (energy->value * without_gpus + gpus.value) * grams_per_j,
+        .low = (energy->low * without_gpus + gpus.low) * grams_per_j,
+        .high = (energy->high * without_gpus + gpus.high) * grams_per_j,
     };
 
     struct figure *figure =
@@ -61,23 +64,25 @@ static void add_carbon(const struct carbon *carbon, struct scope scope, const st
     figure->low = isnan(grams.low) ? grams.value : grams.low;
     figure->high = isnan(grams.high) ? grams.value : grams.high;
     text_format(figure->record.note, sizeof figure->record.note, "CO2e at %g g/kWh and PUE %g%s",
-                carbon->grams_per_kwh, carbon->pue, has_gpus ? ", with GPUs" : "");
+                carbon->grams_per_kwh, carbon->pue, gpus.value > 0 ? ", with GPUs" : "");
     figures_sort(figures);
 }
 
 void carbon_add_for_command(const struct carbon *carbon, struct figures *figures)
 {
     const struct figure *share = figures_find(figures, "cmd.energy_estimate_j");
-    const char *gpus =
-        figures_find(figures, COMMAND_GPU_ENERGY) ? COMMAND_GPU_ENERGY : GPU_TOTAL_ENERGY;
+    /* Unless GPUs were assigned to it, the command may have used all of them or none. */
+    bool is_assigned = figures_find(figures, COMMAND_GPU_ENERGY);
+    double gpu_j = joules_or_zero(figures, is_assigned ? COMMAND_GPU_ENERGY : GPU_TOTAL_ENERGY);
     add_carbon(carbon, SCOPE(CMD, 0),
                share ? share : figures_find(figures, "cmd.wall_energy_estimate_j"),
-               figures_value(figures, gpus), figures);
+               (struct estimate){gpu_j, is_assigned ? gpu_j : 0, gpu_j}, figures);
 }
 
 void carbon_add_for_machine(const struct carbon *carbon, struct figures *figures)
 {
     const char *energy = energy_meters[energy_kind_in_figures(figures)].energy;
+    double gpu_j = joules_or_zero(figures, GPU_TOTAL_ENERGY);
     add_carbon(carbon, SYSTEM_SCOPE, figures_find(figures, energy),
-               figures_value(figures, GPU_TOTAL_ENERGY), figures);
+               (struct estimate){gpu_j, gpu_j, gpu_j}, figures);
 }

@@ -138,7 +138,8 @@ static void save_sensors(struct capture *capture)
     if (hwmon_find(&chips) < 0)
         out_of_memory();
     for (size_t i = 0; i < chips.count; i++)
-        if (has_word(HWMON_TEMPERATURE_DRIVERS " " HWMON_POWER_DRIVERS, chips.items[i].name))
+        if (has_word(HWMON_TEMPERATURE_DRIVERS " " HWMON_POWER_DRIVERS " " HWMON_GPU_DRIVERS,
+                     chips.items[i].name))
             save_chip(capture, &chips.items[i]);
     free(chips.items);
 

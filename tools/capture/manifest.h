@@ -83,6 +83,6 @@ static const struct excerpt {
 /* The `names` for directories that must be searched for. */
 #define CHIP_FILES                                                                                 \
     "name temp*_input temp*_label temp*_crit power*_input power*_label power*_average "            \
-    "power*_average_interval"
+    "power*_average_interval energy*_input energy*_label freq1_input in1_input"
 #define ZONE_FILES   "type temp device/description"
 #define CGROUP_FILES "cpu.max cpu.stat cpu.cfs_quota_us cpu.cfs_period_us"

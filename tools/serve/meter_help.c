@@ -6,7 +6,7 @@
 
 static const char *const help_texts[][2] = {
     {"busy_s", "CPU time spent busy"},
-    {"busy_pct", "CPU utilisation"},
+    {"busy_pct", "Utilisation"},
     {"steal_s", "CPU time stolen by the hypervisor"},
     {"steal_pct", "Share of CPU time stolen by the hypervisor"},
     {"online_s", "Time online, busy or not"},

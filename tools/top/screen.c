@@ -116,7 +116,7 @@ static int draw_summary(const struct top_screen *screen)
         /* These two have no source but a probe, which cannot run on a captured machine. */
         if (sysroot_is_live() || (metric != METRIC_CORE && metric != METRIC_CACHE))
             draw_metric(screen, metric, row++);
-    return row;
+    return screen->size.rows >= MIN_ROWS_FOR_SUMMARY ? draw_gpus(screen, row) : row;
 }
 
 void set_body_length(struct top_screen *screen, int length)

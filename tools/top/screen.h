@@ -41,6 +41,9 @@ static inline bool shows_usage(const struct top_screen *screen)
 
 void draw_screen(struct top_screen *screen);
 
+/* Draws from `row` down, and returns the next free row. */
+int draw_gpus(const struct top_screen *screen, int row);
+
 /* These draw the body and its heading. */
 void draw_table(struct top_screen *screen);
 void draw_grid(struct top_screen *screen);

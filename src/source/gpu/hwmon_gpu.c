@@ -108,12 +108,19 @@ static int add_gpu(struct hwmon_gpus *self, struct source_context *context,
     return 0;
 }
 
+/* This is much quicker than listing the chips. A copy of a machine need not have /sys/module. */
+static bool may_have_driver(void)
+{
+    return !sysroot_is_live() || sysroot_exists("/sys/module/amdgpu") ||
+           sysroot_exists("/sys/module/i915") || sysroot_exists("/sys/module/xe");
+}
+
 static int hwmon_gpu_open(struct source_context *context, void *state)
 {
     struct hwmon_gpus *self = state;
     struct hwmon_chips chips = {0};
     int status = gpu_check_wanted(context);
-    if (status == 0)
+    if (status == 0 && may_have_driver())
         status = hwmon_find(&chips);
     for (size_t i = 0; status == 0 && i < chips.count; i++)
         if (has_word(HWMON_GPU_DRIVERS, chips.items[i].name))

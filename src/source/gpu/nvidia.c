@@ -168,17 +168,28 @@ static void declare_visible_energy(struct nvidia *self, struct source_context *c
             slot_depend(self->visible_energy, self->gpus[i].meters.slots[GPU_ENERGY_J]);
 }
 
+/* A search for a missing library takes 80 system calls, so it needs a sign of a driver: the device,
+ * the kernel module or WSL's device; or else the user's own choice of libraries. A sysroot with the
+ * device is our host's root, and one without is a copy of another machine. */
+static int load_library(struct source_context *context, struct nvml *nvml)
+{
+    bool has_driver = sysroot_exists("/dev/nvidiactl") ||
+                      (sysroot_is_live() && sysroot_exists("/proc/driver/nvidia"));
+    bool may_have_library =
+        sysroot_is_live() &&
+        (sysroot_exists("/dev/dxg") || getenv("LD_LIBRARY_PATH") || getenv("LD_PRELOAD"));
+    int status = has_driver || may_have_library ? nvml_load(nvml) : -ELIBACC;
+    if (status == -ELIBACC && !has_driver)
+        return source_unavailable(context, -ENOENT, "if there is a GPU, load its driver",
+                                  "no NVIDIA GPU was found");
+    return status;
+}
+
 static int nvidia_open(struct source_context *context, void *state)
 {
     struct nvidia *self = state;
     int error = gpu_check_wanted(context);
-    /* A host's root that is mounted in a container has our GPUs. A copy of a machine does not. */
-    if (error == 0 && !sysroot_is_live() && !sysroot_exists("/dev/nvidiactl"))
-        error = source_require_live(context);
-    if (error == 0 && (error = nvml_load(&self->nvml)) == -ELIBACC)
-        return source_unavailable(context, -ENOENT, "for an NVIDIA GPU, install its driver",
-                                  "there is no libnvidia-ml.so.1");
-    if (error < 0)
+    if (error < 0 || (error = load_library(context, &self->nvml)) < 0)
         return error;
 
     unsigned count = 0;

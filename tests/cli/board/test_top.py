@@ -6,6 +6,7 @@ import signal
 import tempfile
 
 import pytest
+from fake_gpus import FakeNvml, Gpu
 from recordings import start_daemon
 from sensor_machine import machine_with_sensors
 from simulator import Machine
@@ -193,3 +194,12 @@ def test_no_terminal():
     done = prony("top", status=1)
     assert "standard output is not a terminal" in done.stderr and done.stdout == ""
     assert "between 100ms and 60s" in prony("top", "-i", "1ms", status=2).stderr
+
+
+def test_gpus_have_lines_of_their_own(terminal, tmp_path):
+    terminal.start(FakeNvml(tmp_path, *[Gpu(300)] * 8).env)
+    screen = terminal.shows(
+        r"GPUs +2400.0 W +all 8 together; a taller window",
+        r"gpu4 +300.0 W +87 % busy +1410 MHz +96 C +NVIDIA A100",
+    )
+    assert "gpu5" not in screen

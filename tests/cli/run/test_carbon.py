@@ -40,9 +40,11 @@ def test_carbon_includes_the_commands_gpus(tmp_path, visible, gpus):
     machine.file("dev/nvidiactl", "")
     zone(machine, "0", "package-0", TIME * 40e6 + 1)
     env = {**machine.sysroot(), **FakeNvml(tmp_path, Gpu(300), Gpu(100)).env, **visible}
-    meters = values(stat_json("--carbon", 400, *WORK, env=env)["meters"])
-    joules = meters["cmd.energy_estimate_j"] + sum(meters[f"gpu{n}.energy_j"] for n in gpus)
-    assert meters[CARBON] == grams(joules, 400)
+    meters = stat_json("--carbon", 400, *WORK, env=env)["meters"]
+    share = meters["cmd.energy_estimate_j"]
+    gpu_j = sum(meters[f"gpu{n}.energy_j"]["value"] for n in gpus)
+    assert meters[CARBON]["value"] == grams(share["value"] + gpu_j, 400)
+    assert meters[CARBON]["low"] == grams(share["low"] + (gpu_j if visible else 0), 400)
 
 
 def test_gpus_are_not_counted_again_inside_a_platform_meter(tmp_path):

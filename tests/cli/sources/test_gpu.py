@@ -2,6 +2,7 @@
 
 import errno
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -216,3 +217,14 @@ def test_the_daemon_keeps_gpus_out_of_the_sections_that_release_1_0_reads(tmp_pa
     daemon.wait()
     start(PRONY, "daemon")
     wait_for(lambda: [path.name for path in board.glob("*.board")] == ["daemon.board"])
+
+
+def test_a_capture_keeps_the_sensors_of_gpus(tmp_path):
+    machine = Machine(tmp_path / "m")
+    amdgpu(machine, 1, {"power1_average": 212_000_000, "freq1_input": 2_400_000_000})
+    amdgpu(machine, 2, {"power1_average": 30_000_000, "in1_input": 900})
+    prony("capture", tmp_path / "copy.tar.gz", env=machine.sysroot())
+    shutil.unpack_archive(tmp_path / "copy.tar.gz", tmp_path / "copy")
+    (root,) = (path.parent for path in (tmp_path / "copy").rglob("proc"))
+    meters = gpu_values({"PRONY_SYSROOT": str(root)})
+    assert (meters["system.accelerator_power_w"], meters["gpu0.clock_mhz"]) == (212, 2400)
