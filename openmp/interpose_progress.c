@@ -12,6 +12,7 @@
         struct task_thread *thread = task_thread_of_caller(__builtin_return_address(0));           \
         if (thread)                                                                                \
             task_barrier(thread);                                                                  \
+        member_set_working(current_member, false);                                                 \
         REAL(CALLERS_RUNTIME(ABI_GOMP), name)();                                                   \
         member_count_barrier(current_member);                                                      \
     }
@@ -40,6 +41,7 @@ GOMP_SCHEDULE(maybe_nonmonotonic_runtime)
 INTERPOSED void __kmpc_barrier(const void *location, int32_t thread);
 void __kmpc_barrier(const void *location, int32_t thread)
 {
+    member_set_working(current_member, false);
     REAL(CALLERS_RUNTIME(ABI_KMP), __kmpc_barrier)(location, thread);
     member_count_barrier(current_member);
 }

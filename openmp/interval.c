@@ -54,7 +54,7 @@ static double time_unthrottled(const struct call_interval *interval, double ns, 
 {
     const struct controller *controller = interval->controller;
     double by_slowdown = ns / (1 + interval->region->row->slowdown);
-    if (!controller || controller->steady_work == 0)
+    if (!controller || controller->steady_work == 0 || interval->is_transient)
         return fmin(by_slowdown, ns);
     if (interval->limit != controller->policy.committed)
         return work * controller->last_full_ns_per_work;
@@ -132,8 +132,8 @@ static void update_policy(const struct call_interval *interval, int64_t ns, doub
     struct parallel_region *region = interval->region;
     struct policy *policy = &interval->controller->policy;
     uint64_t cuts = policy->cuts, undos = policy->undos;
-    if (interval->limit < interval->max_limit && region->respawn_ns)
-        ns += atomic_exchange(&region->respawn_ns, 0);
+    if (interval->limit < interval->max_limit && region->restoring_ns)
+        ns += atomic_exchange(&region->restoring_ns, 0);
     if (!region->table->random_seed)
         policy_record(policy, work, ns);
     atomic_store_explicit(&region->row->slowdown, policy->slowdown, memory_order_relaxed);
@@ -161,6 +161,10 @@ void interval_end(const struct call_interval *interval, int64_t ns, double work,
 
     if (row->decision <= DECISION_UNTRIED)
         count_untried_time(interval, ns);
+    if (interval->is_transient && was_applied) {
+        raise_decision(row, decision_of(interval));
+        return;
+    }
     record_history(interval, ns, work);
     /* A limit that was lifted early must not pass its test, so assume perfect scaling. */
     update_policy(interval, was_applied ? ns : ns * interval->max_limit / interval->limit, work);

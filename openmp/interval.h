@@ -11,6 +11,7 @@ struct call_interval {
     struct controller *controller; /* NULL if the policy is not consulted */
     unsigned limit, max_limit;     /* threads or CPUs, according to the method */
     bool samples_cpu;
+    bool is_transient; /* its work is no measure of the limit's speed */
     int64_t start_ns, start_cpu_ns;
 };
 

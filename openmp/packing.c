@@ -1,18 +1,18 @@
 #include "packing.h"
 
 #include "base/futex.h"
+#include "base/thread.h"
+#include "thread_mask.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
 struct packed_thread {
     struct packed_thread *next;
     struct packing *_Atomic packing;
-    pid_t id; /* 0 until it is in the list */
-    bool is_confined;
+    struct thread_mask mask; /* its ID is 0 until it is in the list */
     atomic_bool is_working;
-    cpu_set_t own, confined;
+    atomic_bool is_spread; /* it is confined to one CPU, though its team is not packed */
 };
 
 /* Guards the list, its entries, `suspensions`, and every change of a packing's limit. */
@@ -35,18 +35,6 @@ static struct packed_thread *find_thread(struct packed_thread *thread,
     return thread;
 }
 
-/* System calls, because this library interposes libc's wrappers. */
-static bool get_mask(pid_t id, cpu_set_t *mask)
-{
-    CPU_ZERO(mask);
-    return syscall(SYS_sched_getaffinity, id, sizeof *mask, mask) > 0;
-}
-
-static bool set_mask(pid_t id, const cpu_set_t *mask)
-{
-    return syscall(SYS_sched_setaffinity, id, sizeof *mask, mask) == 0;
-}
-
 /* The set must not be empty. */
 static size_t next_cpu(const cpu_set_t *set, size_t cpu)
 {
@@ -56,53 +44,40 @@ static size_t next_cpu(const cpu_set_t *set, size_t cpu)
     return cpu;
 }
 
-/* A bound thread stays within its own mask if any of those CPUs is in use. */
-static void confine(struct packed_thread *thread, const cpu_set_t *chosen)
+static void release(struct packed_thread *thread)
 {
-    if (!get_mask(thread->id, &thread->own))
-        return;
-    CPU_AND(&thread->confined, &thread->own, chosen);
-    if (CPU_COUNT(&thread->confined) == 0)
-        thread->confined = *chosen;
-    thread->is_confined = set_mask(thread->id, &thread->confined);
+    mask_restore(&thread->mask);
+    thread->is_spread = false;
 }
 
-/* Keeps a mask that something else, such as taskset, has set meanwhile. A thread is first moved to
- * `cpu`, since the kernel would take some milliseconds to spread the team. */
-static void release(struct packed_thread *thread, size_t cpu)
+/* Each thread is first moved to a CPU of its own, since the kernel would take some milliseconds to
+ * spread the team. A sleeping thread moves only if it `stays` bound until it wakes. */
+static void spread(struct packing *packing, bool stays)
 {
-    cpu_set_t mask;
-    if (thread->is_confined && get_mask(thread->id, &mask)) {
-        CPU_AND(&thread->confined, &thread->confined, &mask); /* a cpuset may have removed CPUs */
-        if (CPU_EQUAL(&mask, &thread->confined)) {
-            if (cpu < CPU_SETSIZE && CPU_ISSET(cpu, &thread->own)) {
-                CPU_ZERO(&mask);
-                CPU_SET(cpu, &mask);
-                set_mask(thread->id, &mask);
-            }
-            set_mask(thread->id, &thread->own);
-        }
+    size_t cpu = (size_t)sched_getcpu();
+    for (struct packed_thread *thread = threads; (thread = find_thread(thread, packing));
+         thread = thread->next) {
+        bool has_moved = thread != &this_thread &&
+                         mask_move_to(&thread->mask, cpu = next_cpu(&packing->allowed, cpu));
+        if (has_moved && stays)
+            thread->is_spread = true;
+        else
+            release(thread);
     }
-    thread->is_confined = false;
+    packing->limit = 0;
+    futex_wake(&packing->limit);
 }
 
 static void unpack(struct packing *packing)
 {
-    if (!packing || !packing->limit)
-        return;
-    size_t cpu = (size_t)sched_getcpu();
-    for (struct packed_thread *thread = threads; (thread = find_thread(thread, packing));
-         thread = thread->next)
-        release(thread,
-                thread == &this_thread ? CPU_SETSIZE : (cpu = next_cpu(&packing->allowed, cpu)));
-    packing->limit = 0;
-    futex_wake(&packing->limit);
+    if (packing && packing->limit)
+        spread(packing, false);
 }
 
 static void allow_cpus_of(struct packing *packing, const struct packed_thread *thread)
 {
     cpu_set_t mask;
-    get_mask(thread->id, &mask);
+    mask_read(&thread->mask, &mask);
     CPU_OR(&packing->allowed, &packing->allowed, &mask);
     packing->cpu_count = (unsigned)CPU_COUNT(&packing->allowed);
 }
@@ -112,8 +87,10 @@ static void pack(struct packing *packing, unsigned limit)
 {
     CPU_ZERO(&packing->allowed);
     for (struct packed_thread *thread = threads; (thread = find_thread(thread, packing));
-         thread = thread->next)
+         thread = thread->next) {
+        release(thread);
         allow_cpus_of(packing, thread);
+    }
     if (suspensions > 0 || limit >= packing->cpu_count)
         return;
 
@@ -126,7 +103,7 @@ static void pack(struct packing *packing, unsigned limit)
     for (struct packed_thread *thread = threads; (thread = find_thread(thread, packing));
          thread = thread->next)
         if (thread != &this_thread)
-            confine(thread, &packing->chosen);
+            mask_confine(&thread->mask, &packing->chosen);
     packing->limit = limit;
 }
 
@@ -184,18 +161,20 @@ static void *run_helper(void *context)
     return NULL;
 }
 
+bool start_internal_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    is_internal = true;
+    bool has_started = thread_start(thread, 0, run, argument) == 0;
+    is_internal = false;
+    return has_started;
+}
+
 static bool start_helper(struct packing *packing)
 {
-    sigset_t all, old;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
-    is_internal = true;
     sem_init(&packing->helper_ready, 0, 0);
-    packing->has_helper = pthread_create(&packing->helper, NULL, run_helper, packing) == 0;
-    is_internal = false;
+    packing->has_helper = start_internal_thread(&packing->helper, run_helper, packing);
     while (packing->has_helper && sem_wait(&packing->helper_ready) < 0)
         continue;
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
     return packing->has_helper;
 }
 
@@ -230,8 +209,8 @@ static void change_limit(struct packing *packing, const struct omp_runtime *runt
 
 static void confine_this_thread(struct packing *packing)
 {
-    if (packing->limit && !this_thread.is_confined)
-        confine(&this_thread, &packing->chosen);
+    if (packing->limit && !this_thread.mask.is_confined)
+        mask_confine(&this_thread.mask, &packing->chosen);
 }
 
 void packing_set(struct packing *packing, const struct omp_runtime *runtime, unsigned limit,
@@ -242,6 +221,28 @@ void packing_set(struct packing *packing, const struct omp_runtime *runtime, uns
     int error = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     change_limit(packing, runtime, limit, team);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = error;
+}
+
+/* libgomp's threads sleep readily until the helper has gone, and each could then be woken on
+ * another's CPU. The host holds on to its own while it waits for that. */
+void packing_spread(struct packing *packing)
+{
+    int error = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    cpu_set_t here = {0};
+    CPU_SET((size_t)sched_getcpu(), &here);
+    pthread_mutex_lock(&lock);
+    if (packing->limit)
+        spread(packing, true);
+    mask_confine(&this_thread.mask, &here);
+    pthread_mutex_unlock(&lock);
+
+    join_helper(packing);
+    pthread_mutex_lock(&lock);
+    release(&this_thread);
+    pthread_mutex_unlock(&lock);
     pthread_setcancelstate(cancel_state, NULL);
     errno = error;
 }
@@ -263,7 +264,7 @@ void packing_release_host(struct packing *packing)
         return;
     int error = errno;
     pthread_mutex_lock(&lock);
-    release(&this_thread, CPU_SETSIZE);
+    release(&this_thread);
     pthread_mutex_unlock(&lock);
     errno = error;
 }
@@ -275,8 +276,10 @@ static void remove_thread(void *unused)
     pthread_mutex_lock(&lock);
     unpack(&hosted);
     for (struct packed_thread *thread = threads; (thread = find_thread(thread, &hosted));
-         thread = thread->next)
+         thread = thread->next) {
+        release(thread);
         thread->packing = NULL;
+    }
     struct packed_thread **link = &threads;
     while (*link && *link != &this_thread)
         link = &(*link)->next;
@@ -306,18 +309,18 @@ static void set_up(void)
 void packing_add_thread(struct packing *packing)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (this_thread.packing == packing)
+    if (this_thread.packing == packing && !this_thread.is_spread)
         return;
     int error = errno;
     pthread_once(&once, set_up);
     is_in_use = true;
     pthread_mutex_lock(&lock);
-    if (!this_thread.id && pthread_setspecific(exit_key, &this_thread) == 0) {
-        this_thread = (struct packed_thread){.next = threads, .id = gettid()};
+    if (!this_thread.mask.id && pthread_setspecific(exit_key, &this_thread) == 0) {
+        this_thread = (struct packed_thread){.next = threads, .mask.id = gettid()};
         threads = &this_thread;
     }
-    if (this_thread.id) {
-        release(&this_thread, CPU_SETSIZE); /* libomp moves threads between hosts */
+    if (this_thread.mask.id) {
+        release(&this_thread); /* libomp moves threads between hosts */
         this_thread.packing = packing;
         allow_cpus_of(packing, &this_thread);
         confine_this_thread(packing);
@@ -329,6 +332,17 @@ void packing_add_thread(struct packing *packing)
 void packing_set_working(bool is_working)
 {
     atomic_store_explicit(&this_thread.is_working, is_working, memory_order_relaxed);
+}
+
+void packing_visit_working_threads(const struct packing *packing,
+                                   void (*visit)(void *context, pid_t id), void *context)
+{
+    pthread_mutex_lock(&lock);
+    for (struct packed_thread *thread = threads; (thread = find_thread(thread, packing));
+         thread = thread->next)
+        if (thread->is_working)
+            visit(context, thread->mask.id);
+    pthread_mutex_unlock(&lock);
 }
 
 struct packing *packing_of_host(const struct omp_runtime *runtime)
@@ -350,8 +364,10 @@ void packing_suspend(void)
     pthread_mutex_lock(&lock);
     suspensions++;
     own_suspensions++;
-    for (struct packed_thread *thread = threads; thread; thread = thread->next)
+    for (struct packed_thread *thread = threads; thread; thread = thread->next) {
         unpack(thread->packing);
+        release(thread);
+    }
     pthread_mutex_unlock(&lock);
     errno = error;
 }

@@ -36,13 +36,19 @@ struct packing *packing_of_host(const struct omp_runtime *runtime);
 /* Each thread of the team calls this before it runs the program's code. */
 void packing_add_thread(struct packing *packing);
 
-/* Sets the calling thread's flag for packing_visit_threads(). */
+/* A thread is working while it runs the program's code, and does not wait in the runtime. */
 void packing_set_working(bool is_working);
+void packing_visit_working_threads(const struct packing *packing,
+                                   void (*visit)(void *context, pid_t id), void *context);
 
 /* Packs the other threads of a team of `team` onto `limit` CPUs; 0 unpacks it. It may be refused,
  * or be undone at any time, so packing->limit has the true state. */
 void packing_set(struct packing *packing, const struct omp_runtime *runtime, unsigned limit,
                  unsigned team);
+
+/* Unpacks a team that is between regions. The kernel tends to wake its threads where they last ran,
+ * so each is bound to a different CPU until it enters the next region. */
+void packing_spread(struct packing *packing);
 
 /* The host is packed only while it runs a region's body, so that serial code has its own mask, and
  * so does libomp, which saves and restores it while forking. The other threads stay packed between
@@ -53,3 +59,6 @@ void packing_release_host(struct packing *packing);
 /* Between these calls every thread has its own mask. */
 void packing_suspend(void);
 void packing_resume(void);
+
+/* Starts a thread of this library's own, without unpacking any team. */
+bool start_internal_thread(pthread_t *thread, void *(*run)(void *), void *argument);

@@ -23,10 +23,10 @@ struct controller {
 struct parallel_region {
     struct shared_table *table;
     struct shared_row *row;
-    _Atomic int64_t respawn_ns; /* spent by other regions to recreate its threads */
+    _Atomic int64_t restoring_ns; /* spent by other regions to recreate or unpack its threads */
 
     /* Written by the thread that has set row->policy_locked. */
-    struct controller controller;
+    struct controller controllers[PROGRESS_MEASURES];
     unsigned timed_calls;
     _Atomic double mean_call_ns; /* unthrottled; 0 until a call has ended */
 };

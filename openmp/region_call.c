@@ -10,10 +10,14 @@
 /* A team's size is fixed during a call, so regions longer than this are always packed. */
 #define LONG_CALL (250 * MILLISECOND)
 
-/* A call may be divided once it has run for the first time, into intervals of at least the
- * second. Whole calls are preferred, because their work varies less. */
-#define WHOLE_CALL   (25 * MILLISECOND)
-#define MIN_INTERVAL (10 * MILLISECOND)
+/* A call is divided into intervals only after this time, because the work of whole calls varies
+ * less. It may be measured in instructions if it usually lasts the second. */
+#define WHOLE_CALL     (25 * MILLISECOND)
+#define MONITORED_CALL (100 * MILLISECOND)
+
+/* After a change of limit within a call, threads move, and the host wakes earlier or later from
+ * barriers. The steps of this time are not judged. */
+#define SETTLING_TIME (2 * MILLISECOND)
 
 /* The watchdog allows an interval this time, plus a multiple of the last one's. */
 #define STALL_TIME (50 * MILLISECOND)
@@ -38,16 +42,18 @@ static struct controller *choose_controller(const struct region_call *call)
 {
     struct parallel_region *region = call->interval.region;
     bool is_short = region->mean_call_ns > 0 && region->mean_call_ns < SHORT_CALL;
-    struct controller *controller =
-        call->method == METHOD_PACKING && is_short ? &short_regions : &region->controller;
+    struct controller *controller = call->method == METHOD_PACKING && is_short
+                                        ? &short_regions
+                                        : &region->controllers[call->measure];
     if (controller->method != call->method)
         *controller = (struct controller){.method = call->method,
                                           .policy = policy_new(region->table->max_slowdown)};
     return controller;
 }
 
-/* A search over CPUs, not threads, lets an oversubscribed team reach its best count. */
-static void begin_interval(struct region_call *call, int64_t now_ns)
+/* A search over CPUs, not threads, lets an oversubscribed team reach its best count. Returns the
+ * limit for packing_set(). */
+static unsigned choose_limit(struct region_call *call, int64_t now_ns)
 {
     struct call_interval *interval = &call->interval;
     bool packs = call->method == METHOD_PACKING;
@@ -58,42 +64,87 @@ static void begin_interval(struct region_call *call, int64_t now_ns)
 
     bool is_limited = interval->limit < interval->max_limit;
     call->was_limited |= is_limited;
-    if (packs && is_limited)
-        call->packing->deadline_ns =
-            now_ns + STALL_TIME + STALL_FACTOR * interval->controller->last_ns;
-    bool was_packed = call->packing->limit > 0;
-    packing_set(call->packing, call->runtime, packs && is_limited ? interval->limit : 0,
-                call->max_threads);
+    if (!packs || !is_limited)
+        return 0;
+    call->packing->deadline_ns = now_ns + STALL_TIME + STALL_FACTOR * interval->controller->last_ns;
+    return interval->limit;
+}
 
-    /* Repacking for a test is not part of either side's speed. Repacking at every call, after
-     * another region, is a cost of the lower limit. */
-    bool has_changed = packs && interval->limit != interval->controller->last_limit;
+/* Repacking for a test is not part of either side's speed. Packing at every call, after another
+ * region, is a cost of the lower limit, and so is unpacking for that other region. */
+static void begin_first_interval(struct region_call *call)
+{
+    static _Thread_local struct parallel_region *last_region;
+    struct call_interval *interval = &call->interval;
+    struct parallel_region *previous = last_region ? last_region : interval->region;
+    unsigned limit = choose_limit(call, call->start_ns);
+    bool is_test = interval->limit != interval->controller->last_limit;
+    bool unpacks = !limit && call->packing->limit > 0;
+    last_region = interval->region;
     interval->controller->last_limit = interval->limit;
-    if (is_limited ? has_changed : was_packed) {
+
+    if (unpacks)
+        packing_spread(call->packing);
+    else
+        packing_set(call->packing, call->runtime, limit, call->max_threads);
+    if (unpacks || (limit && is_test)) {
         interval->start_ns = monotonic_ns();
-        add_to_counter(interval->region->row, COUNTER_ADDED_NS, interval->start_ns - now_ns);
+        int64_t ns = interval->start_ns - call->start_ns;
+        add_to_counter((is_test ? interval->region : previous)->row, COUNTER_ADDED_NS, ns);
+        if (!is_test)
+            previous->restoring_ns += ns;
     }
 }
 
+static void begin_next_interval(struct region_call *call, int64_t now_ns)
+{
+    struct call_interval *interval = &call->interval;
+    unsigned limit = choose_limit(call, now_ns);
+    interval->controller->last_limit = interval->limit;
+    interval->is_transient = limit != call->packing->limit;
+    packing_set(call->packing, call->runtime, limit, call->max_threads);
+    interval_start(interval);
+}
+
 /* The shared policy measures the work of a call by how long that region usually takes. */
-static void end_interval(struct region_call *call, int64_t now_ns, uint64_t steps)
+static void end_interval(struct region_call *call, int64_t now_ns, double work)
 {
     const struct call_interval *interval = &call->interval;
-    double work =
-        interval->controller == &short_regions ? interval->region->mean_call_ns : (double)steps;
+    if (interval->controller == &short_regions)
+        work = interval->region->mean_call_ns;
     bool was_applied = call->method != METHOD_PACKING || interval->limit == interval->max_limit ||
                        call->packing->limit == interval->limit;
     interval_end(interval, now_ns - interval->start_ns, work, was_applied);
 }
 
+/* For an interval whose work was not measured to its end. */
+static void abandon_interval(struct region_call *call, int64_t now_ns)
+{
+    call->interval.is_transient = true;
+    end_interval(call, now_ns, 0);
+}
+
+static bool needs_monitor(const struct region_call *call)
+{
+    const struct parallel_region *region = call->interval.region;
+    return call->method == METHOD_PACKING && !region->table->lacks_pmu &&
+           (region->mean_call_ns == 0 || region->mean_call_ns > MONITORED_CALL);
+}
+
+/* A call starts with the measure that the last one ended with. */
 static void govern(struct region_call *call)
 {
     struct call_interval *interval = &call->interval;
+    struct shared_row *row = interval->region->row;
+    if (needs_monitor(call) && row->measure == PROGRESS_INSTRUCTIONS)
+        call->measure = PROGRESS_INSTRUCTIONS;
+    interval->is_transient = call->measure == PROGRESS_INSTRUCTIONS;
     interval->controller = choose_controller(call);
     call->counts_steps = call->method == METHOD_PACKING && interval->controller != &short_regions;
-    store_if_changed(&interval->region->row->method, call->method);
-    store_if_changed(&interval->region->row->max_threads, call->max_threads);
-    begin_interval(call, call->start_ns);
+    store_if_changed(&row->method, call->method);
+    store_if_changed(&row->measure, call->measure);
+    store_if_changed(&row->max_threads, call->max_threads);
+    begin_first_interval(call);
 }
 
 /* While another host thread is in the same region, a dynamic team follows that thread's decision. A
@@ -139,6 +190,8 @@ static void begin_outermost(struct region_call *call, struct parallel_region *re
     if (call->method == METHOD_TEAM_SIZE)
         call->num_threads = team_size_begin_call(&call->interval, call->runtime);
     interval_start(&call->interval);
+    if (call->counts_steps && needs_monitor(call))
+        monitor_start(call);
 }
 
 void call_begin(struct region_call *call, struct call_site *site, struct region_origin origin,
@@ -165,18 +218,52 @@ void call_begin(struct region_call *call, struct call_site *site, struct region_
         begin_outermost(call, region, requested);
 }
 
-void call_note_progress(struct region_call *call, int64_t now_ns)
+static bool is_interval_due(const struct region_call *call, int64_t now_ns)
 {
-    int64_t ns = now_ns - call->interval.start_ns;
-    bool is_due = call->interval.region->table->random_seed
-                      ? ns >= RANDOM_PERIOD
-                      : ns >= MIN_INTERVAL && now_ns - call->start_ns >= WHOLE_CALL;
-    if (!is_due || call->steps == 0)
+    const struct call_interval *interval = &call->interval;
+    int64_t ns = now_ns - interval->start_ns;
+    if (interval->region->table->random_seed)
+        return ns >= RANDOM_PERIOD;
+    return ns >= (interval->is_transient ? SETTLING_TIME : MIN_INTERVAL) &&
+           now_ns - call->start_ns >= WHOLE_CALL;
+}
+
+void call_note_steps(struct region_call *call, int64_t at_ns)
+{
+    atomic_store_explicit(&call->monitor.last_report_ns, at_ns, memory_order_relaxed);
+    if (call->monitor.is_running && pthread_mutex_trylock(&call->monitor.lock) != 0)
         return;
-    end_interval(call, now_ns, atomic_exchange(&call->steps, 0));
-    begin_interval(call, now_ns);
-    packing_confine_host(call->packing);
-    interval_start(&call->interval);
+    if (call->measure == PROGRESS_STEPS && is_interval_due(call, at_ns) && call->steps > 0) {
+        end_interval(call, at_ns, (double)atomic_exchange(&call->steps, 0));
+        begin_next_interval(call, at_ns);
+        packing_confine_host(call->packing);
+    }
+    if (call->monitor.is_running)
+        pthread_mutex_unlock(&call->monitor.lock);
+}
+
+void call_note_instructions(struct region_call *call, double instructions)
+{
+    pthread_mutex_lock(&call->monitor.lock);
+    int64_t now_ns = monotonic_ns();
+    end_interval(call, now_ns, instructions);
+    begin_next_interval(call, now_ns);
+    pthread_mutex_unlock(&call->monitor.lock);
+}
+
+void call_measure_by(struct region_call *call, enum progress_measure measure)
+{
+    if (call->measure == measure)
+        return;
+    pthread_mutex_lock(&call->monitor.lock);
+    int64_t now_ns = monotonic_ns();
+    abandon_interval(call, now_ns);
+    call->row->measure = call->measure = measure;
+    call->interval.controller = choose_controller(call);
+    call->steps = 0;
+    begin_next_interval(call, now_ns);
+    call->interval.is_transient = true;
+    pthread_mutex_unlock(&call->monitor.lock);
 }
 
 static void update_mean_call(struct parallel_region *region, int64_t ns)
@@ -194,9 +281,14 @@ void call_end(struct region_call *call)
         packing_resume();
     if (!region)
         return;
+    if (call->monitor.is_running)
+        monitor_stop(call);
     int64_t now_ns = monotonic_ns();
     team_size_end_call();
-    end_interval(call, now_ns, call->steps + 1);
+    if (call->measure == PROGRESS_INSTRUCTIONS)
+        abandon_interval(call, now_ns);
+    else
+        end_interval(call, now_ns, (double)call->steps + 1);
     packing_release_host(call->packing);
     if (call->interval.controller) {
         if (!call->was_limited || region->timed_calls == 0)

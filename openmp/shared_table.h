@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #define SHARED_TABLE_VARIABLE "PRONY_THROTTLE"
-#define SHARED_TABLE_FILE     "prony-throttle-3" /* the memfd; renumber for a new layout */
+#define SHARED_TABLE_FILE     "prony-throttle-4" /* the memfd; renumber for a new layout */
 
 #define PRESSURE_LIFETIME SECOND
 #define LONG_INTERVAL_NS  (50 * MILLISECOND)
@@ -78,6 +78,12 @@ enum throttling_method {
     METHOD_TEAM_SIZE, /* the limit is on threads */
 };
 
+enum progress_measure {
+    PROGRESS_STEPS, /* calls, barriers, loop chunks and tasks */
+    PROGRESS_INSTRUCTIONS,
+    PROGRESS_MEASURES
+};
+
 /* Where a region's code is. */
 struct code_location {
     char path[LOCATION_PATH_SIZE];
@@ -90,7 +96,7 @@ struct code_location {
 struct shared_row {
     _Alignas(64) _Atomic int64_t counters[REGION_COUNTERS];
     atomic_uint decision, tasks;
-    atomic_uint method, max_threads;
+    atomic_uint method, measure, max_threads;
     atomic_uint limit, max_limit; /* the chosen limit, and its value without throttling */
     _Atomic double slowdown;
     atomic_uint policy_locked; /* 1 during a call, whose thread then owns the region's policy */
@@ -103,6 +109,7 @@ struct shared_table {
     unsigned random_seed;        /* if it is not 0, limits are chosen at random */
     _Atomic int64_t pressure_ns; /* when the next two fields were last valid */
     atomic_uint pressure, min_workers;
+    atomic_bool lacks_pmu;
 
     _Alignas(64) atomic_uint wakeups; /* a futex, on which Prony sleeps */
     atomic_uint claimed;              /* rows; beyond SHARED_TABLE_ROWS they were refused */

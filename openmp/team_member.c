@@ -41,12 +41,15 @@ void member_enter(struct team_member *member, struct region_call *call)
         packing_confine_host(call->packing);
     else if (call->packing)
         packing_add_thread(call->packing);
+    member_set_working(member, true);
     follow_packing(member);
 }
 
 /* The block time stays, for the wait between regions. libomp resets it at the next one. */
 void member_leave(struct team_member *member)
 {
+    member_set_working(member, false);
+    follow_packing(member);
     if (member->call->counts_steps && member->steps > 0)
         member->call->steps += member->steps;
     if (member->has_made_tasks && member->call->row &&
@@ -55,35 +58,48 @@ void member_leave(struct team_member *member)
     current_member = member->outer;
 }
 
-void member_report_steps(struct team_member *member)
+static void report_steps_at(struct team_member *member, int64_t at_ns)
 {
     struct region_call *call = member->call;
-    unsigned steps = member->steps;
-    member->steps = 0;
-    if (!call->counts_steps)
-        return;
-
-    int64_t now_ns = monotonic_ns();
-    if (now_ns - member->reported_ns > 4 * REPORT_PERIOD)
+    if (at_ns - member->reported_ns > 4 * REPORT_PERIOD)
         member->batch = (member->batch + 3) / 4;
-    else if (now_ns - member->reported_ns < REPORT_PERIOD && member->batch < MAX_BATCH)
+    else if (at_ns - member->reported_ns < REPORT_PERIOD && member->batch < MAX_BATCH)
         member->batch *= 2;
-    member->reported_ns = now_ns;
-    atomic_fetch_add_explicit(&call->steps, steps, memory_order_relaxed);
+    member->reported_ns = at_ns;
+    atomic_fetch_add_explicit(&call->steps, member->steps, memory_order_relaxed);
+    member->steps = 0;
     if (member->is_host)
-        call_note_progress(call, now_ns);
+        call_note_steps(call, at_ns);
     follow_packing(member);
 }
 
+void member_report_steps(struct team_member *member)
+{
+    if (member->call->counts_steps)
+        report_steps_at(member, monotonic_ns());
+    else
+        member->steps = 0;
+}
+
+/* In a packed team the host may get a CPU long after a barrier has ended, so the first thread to
+ * pass it notes the time. */
 void member_count_barrier(struct team_member *member)
 {
+    member_set_working(member, true);
     if (!member || !member->call->counts_steps)
         return;
+    struct region_call *call = member->call;
+    member->barriers++;
+    if (call->packing->limit && call->barriers < member->barriers) {
+        call->barrier_ns = monotonic_ns();
+        call->barriers = member->barriers;
+    }
     member->steps += member->is_host;
-    if (member->steps > 0)
-        member_report_steps(member);
-    else
+    if (member->steps == 0)
         follow_packing(member);
+    else
+        report_steps_at(member,
+                        call->barriers == member->barriers ? call->barrier_ns : monotonic_ns());
 }
 
 /* After a tail call from a region's body, the caller appears to be this library, whose code lies

@@ -14,6 +14,7 @@ struct team_member {
     /* Steps are reported in batches, whose size adapts to their rate. */
     unsigned steps, batch;
     int64_t reported_ns;
+    uint64_t barriers;
 };
 
 /* This thread's innermost membership, or NULL outside any region. */

@@ -45,7 +45,7 @@ static void respawn_threads(struct call_interval *interval, const struct omp_run
     interval->start_ns = now_ns;
     add_to_counter(this_thread.shrunk_by->row, COUNTER_ADDED_NS, ns);
     if (this_thread.shrunk_by != interval->region)
-        this_thread.shrunk_by->respawn_ns += ns;
+        this_thread.shrunk_by->restoring_ns += ns;
 }
 
 /* By default libomp's idle threads spin for longer than the time between checks, and never

@@ -218,6 +218,65 @@ static void silent(void)
     usleep(400000);
 }
 
+/* A simulated PMU supplies the progress. Its counters must take none of the program's descriptors.
+ */
+static void sleep_until(bool (*is_done)(void))
+{
+    int first_fd = dup(STDERR_FILENO);
+#pragma omp parallel
+    while (!is_done())
+        usleep(5000);
+    EXPECT(dup(STDERR_FILENO) == first_fd + 1 && !is_packed());
+}
+
+static bool has_stayed_packed(void)
+{
+    if (omp_get_thread_num() == 0)
+        streak = is_packed() ? streak + 1 : 0;
+    return streak >= 24;
+}
+
+static void unmarked(void)
+{
+    sleep_until(has_stayed_packed);
+}
+
+static bool has_been_tried(void)
+{
+    static atomic_int unpacked_since;
+    if (omp_get_thread_num() == 0) {
+        streak += is_packed();
+        unpacked_since = is_packed() || streak == 0 ? 0 : unpacked_since + 1;
+    }
+    return unpacked_since >= 24;
+}
+
+static void unmarked_trial(void)
+{
+    sleep_until(has_been_tried);
+}
+
+static void unmarked_then_barriers(void)
+{
+#pragma omp parallel
+    for (int i = 0; i < 300; i++) {
+        usleep(i == 0 ? 150000 : 1000);
+#pragma omp barrier
+    }
+}
+
+/* Under --random. A thread must not keep the mask that moved it away from a packed CPU. */
+static void spreading(void)
+{
+    for (int switches = 0; switches < 20;) {
+        int cpus[2];
+#pragma omp parallel num_threads(2)
+        cpus[omp_get_thread_num()] = cpus_now();
+        switches += (cpus[0] < all_cpus) != switches % 2;
+        EXPECT(cpus[0] < all_cpus || cpus[1] == all_cpus);
+    }
+}
+
 __attribute__((noinline)) static void brief(void)
 {
 #pragma omp parallel
@@ -237,10 +296,23 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        {"clause", clause},       {"barriers", barriers}, {"chunks", chunks}, {"tasks", tasks},
-        {"short", short_regions}, {"scales", scales},     {"stall", stall},   {"masks", masks},
-        {"waiters", waiters},     {"bound", bound},       {"silent", silent}, {"brief", brief},
+        {"clause", clause},
+        {"barriers", barriers},
+        {"chunks", chunks},
+        {"tasks", tasks},
+        {"short", short_regions},
+        {"scales", scales},
+        {"stall", stall},
+        {"masks", masks},
+        {"waiters", waiters},
+        {"bound", bound},
+        {"silent", silent},
+        {"brief", brief},
         {"dynamic", dynamic},
+        {"unmarked", unmarked},
+        {"unmarked_trial", unmarked_trial},
+        {"unmarked_then_barriers", unmarked_then_barriers},
+        {"spreading", spreading},
     };
     for (int i = 1; i < argc; i++) {
         size_t found = 0;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "machine/perf_access.h"
 #include "tasks/governor.h"
 
 #define POLL_PERIOD (50 * MILLISECOND)
@@ -70,9 +71,22 @@ static void poll_table(struct governor_thread *self, struct poll_state *state)
     table->pressure_ns = now_ns;
 }
 
+/* Asking here spares the command a thread and a system call that it cannot use. */
+static bool may_count_instructions(void)
+{
+    struct perf_event_attr attributes = {.type = PERF_TYPE_HARDWARE,
+                                         .config = PERF_COUNT_HW_INSTRUCTIONS,
+                                         .disabled = true,
+                                         .exclude_kernel = true,
+                                         .exclude_hv = true};
+    int fd = perf_open(&attributes, 0, -1, -1, 0);
+    return fd >= 0 && close(fd) == 0;
+}
+
 static void *run_governor(void *context)
 {
     struct governor_thread *self = context;
+    self->table->lacks_pmu = !may_count_instructions();
     for (unsigned wakeups; wakeups = self->table->wakeups, !self->table->claimed;)
         if (!wait_for_wakeup(self, wakeups, SECOND))
             return NULL;

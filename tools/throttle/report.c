@@ -27,7 +27,8 @@ static const struct wording reasons[UNTRIED_REASONS] = {
                            "the region ran for too little time to complete a trial"},
     [UNTRIED_NO_PROGRESS] =
         {"no_progress", "too few steps",
-         "barriers, dynamic loop chunks, tasks and calls were too far apart to measure progress"},
+         "barriers, dynamic loop chunks, tasks and calls were too far apart to measure progress, "
+         "and no hardware counter showed any"},
     [UNTRIED_NO_METERS] = {"no_meters", "no meters",
                            "the meters gave no reading ('prony info' says why)"},
     [UNTRIED_NO_LOAD] = {"no_load", "low load", "the meters did not show a loaded machine"},
@@ -91,6 +92,9 @@ static json_t *region_to_json(const struct team_result *region)
         {"method", json_text(shrinks ? "team_size"
                              : packs ? "packing"
                                      : NULL)},
+        {"progress", json_text(!shrinks && !packs                         ? NULL
+                               : region->measure == PROGRESS_INSTRUCTIONS ? "instructions"
+                                                                          : "steps")},
         {"tasks", json_text(region->tasks == TASKS_NONE        ? NULL
                             : region->tasks == TASKS_ON_QUEUES ? "prony"
                                                                : "runtime")},

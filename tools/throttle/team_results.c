@@ -17,6 +17,7 @@ static struct team_result result_of(const struct shared_row *row)
                                  .decision = row->decision % DECISIONS,
                                  .tasks = row->tasks % TASK_SCHEDULERS,
                                  .method = row->method,
+                                 .measure = row->measure,
                                  .max_threads = row->max_threads,
                                  .limit = row->limit,
                                  .max_limit = row->max_limit};

@@ -25,6 +25,7 @@ struct team_result {
 
     /* At the end, in the process that spent longest there. */
     enum throttling_method method;
+    enum progress_measure measure;
     unsigned max_threads, limit, max_limit;
 
     double counters[REGION_COUNTERS];

@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from formula import TIME
+from formula import CPUS, TIME
 from simulated_sensors import zone
 from simulator import Machine
 from support import BUILD, PRONY, ROOT, SANITIZERS, as_nobody, needs_root, prony, run
@@ -131,6 +131,49 @@ def test_a_team_that_does_not_scale_is_packed(packed, built, compiler, scenario)
 def test_a_team_that_scales_keeps_its_cpus(packed, built):
     (region,) = packed(run=[built("gcc", "packing.c"), "scales"])["regions"]
     assert (region["decision"], region["cpus"]) == ("kept", 2)
+
+
+@pytest.fixture
+def counted(packed, machine, built):
+    """Runs a scenario on a simulated PMU, with each thread's rates of events."""
+
+    def region(scenario, instructions, branches, compiler="gcc", **pmu):
+        counts = {"instructions": TIME * instructions, "branches": TIME * branches}
+        machine.core_pmu(**pmu).generic(counts)
+        command = [built(compiler, "packing.c"), scenario]
+        (only,) = packed(run=command, threads=2, env=machine.live())["regions"]
+        return only
+
+    return region
+
+
+@either_compiler
+def test_a_region_without_steps_is_packed_by_its_instructions(counted, compiler):
+    region = counted("unmarked", 3e9 / CPUS, 3e8 / CPUS, compiler)
+    assert (region["decision"], region["cpus"], region["calls"]) == ("throttled", 1, 1)
+    assert region["progress"] == "instructions"
+
+
+@pytest.mark.parametrize("spin_loops", [0, 2e9])
+def test_a_region_without_steps_that_scales_is_kept_even_if_it_spins(counted, spin_loops):
+    spins = spin_loops * (2 - CPUS)  # only while packed, with three instructions in the loop
+    region = counted("unmarked_trial", 1e9 * CPUS + 3 * spins, 1e8 * CPUS + spins)
+    assert region["decision"] != "throttled" and region["cpus"] == 2
+    assert region["progress"] == "instructions"
+
+
+@pytest.mark.parametrize("branches, pmu", [(1e9, {}), (3e8, {"task_share": 0.5})])
+def test_spinning_and_partial_counts_are_no_progress(counted, branches, pmu):
+    assert counted("silent", 3e9, branches, **pmu)["reason"] == "no_progress"
+
+
+def test_steps_replace_instructions_when_they_return(counted):
+    assert counted("unmarked_then_barriers", 3e9, 3e8)["progress"] == "steps"
+
+
+def test_threads_get_their_masks_back_after_spreading(packed, built):
+    command = [built("gcc", "packing.c"), "spreading"]
+    assert decisions(packed("--random", 1, run=command, threads=2)) == ["throttled"]
 
 
 def test_the_program_and_its_children_see_their_own_masks(packed, built):

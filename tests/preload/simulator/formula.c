@@ -66,6 +66,8 @@ static int run(const char *word, struct evaluation *evaluation, FILE *output)
             *++top = strtold(word, NULL);
         } else if (*word == 't' || *word == 'n') {
             *++top = *word == 't' ? evaluation->time : evaluation->reads;
+        } else if (*word == 'c') {
+            *++top = evaluation->cpus;
         } else if (*word == '_') {
             *top = floorl(*top);
         } else if (*word == '!') {

@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -152,9 +154,19 @@ static long double turn_of(const struct fake_event *leader)
     return size > room ? 0 : fminl(1, (long double)room / wanted);
 }
 
+/* Those of the real machine that the task may run on now. */
+static int cpus_of(pid_t pid)
+{
+    cpu_set_t mask = {0};
+    syscall(SYS_sched_getaffinity, pid, sizeof mask, &mask);
+    return CPU_COUNT(&mask);
+}
+
 static long double count_at(const struct fake_event *event, long double time)
 {
-    struct evaluation evaluation = {.time = time, .reads = event->reads ? event->reads - 1 : 0};
+    struct evaluation evaluation = {.time = time,
+                                    .reads = event->reads ? event->reads - 1 : 0,
+                                    .cpus = event->pid < 0 ? 0 : cpus_of(event->pid)};
     evaluate(event->formula, &evaluation);
     free(evaluation.text);
     if (event->pmu.software)

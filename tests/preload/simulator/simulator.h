@@ -56,7 +56,7 @@ void tree_log(long double time, const char *what, uint64_t detail);
 /* formula.c */
 
 struct evaluation {
-    long double time, reads;
+    long double time, reads, cpus;
     long double result;
     char *text; /* what the formula printed; to be freed */
     size_t length;
