@@ -31,6 +31,7 @@ from harness import (
 
 RUNS = int(os.environ.get("RUNS", 20))
 ROUNDS = 6
+MACHINE_S = 30
 PHASES = BUILD / "tests/profiled/phases"
 PERF_RECORD = "perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock"
 PYTHON = (
@@ -77,6 +78,24 @@ def own_cpu(scratch: Path) -> None:
     judge("prony's own % of a CPU, once symbols are read", median(shares), at_most=2)
 
 
+def whole_machine(scratch: Path) -> None:
+    """With every CPU busy, which gives the most samples. The cost includes reading the symbols."""
+    if os.geteuid() != 0:
+        return note("skipped -a, which needs root")
+    command = PRONY, "profile", "-a", "--duration", f"{MACHINE_S}s", "-o", scratch / "p.html"
+
+    def share_pct() -> float:
+        spinner = words([PHASES, "first-until", time.monotonic() + MACHINE_S])
+        spinners = [subprocess.Popen(spinner) for _ in os.sched_getaffinity(0)]
+        usage = usage_of(*command)
+        for process in spinners:
+            process.wait()
+        return 100 * usage.cpu_s / usage.wall_s
+
+    shares = [share_pct() for _ in range(ROUNDS)]
+    judge(f"% of a CPU for -a at 99 Hz, over {MACHINE_S} s", median(shares), at_most=1)
+
+
 def time_and_disk(scratch: Path) -> None:
     page, data = scratch / "p.html", scratch / "perf.data"
     page_bytes: list[float] = []
@@ -93,7 +112,7 @@ def time_and_disk(scratch: Path) -> None:
         return record.wall_s + usage_of("perf", "report", "--stdio", "-i", data).wall_s
 
     against(
-        "from command to flame graph, against perf record and report", ours, perf, ROUNDS, "s", 1
+        "from command to flame graph, against perf record and report", ours, perf, ROUNDS, "s", 0.6
     )
     judge("disk, against perf.data", ratio(page_bytes, data_bytes), at_most=0.1)
     note(f"{statistics.median(page_bytes):.0f} against {statistics.median(data_bytes):.0f} bytes")
@@ -181,7 +200,7 @@ def killing(scratch: Path) -> None:
 
 def run() -> None:
     with tempfile.TemporaryDirectory() as name:
-        for part in (interruptions, own_cpu, time_and_disk, agreement, killing):
+        for part in (interruptions, own_cpu, whole_machine, time_and_disk, agreement, killing):
             part(Path(name))
     split()
     contention()

@@ -11,9 +11,7 @@ set_target_properties(phases PROPERTIES BUILD_RPATH $ORIGIN)
 add_executable(generated generated.c)
 target_include_directories(generated PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
-find_package(OpenMP QUIET COMPONENTS C)
-if(OpenMP_C_FOUND)
-    add_executable(waiting waiting.c)
-    target_include_directories(waiting PRIVATE ${PROJECT_SOURCE_DIR}/src)
-    target_link_libraries(waiting PRIVATE OpenMP::OpenMP_C)
-endif()
+# The tests build this one themselves, with each compiler. This entry is for the linter.
+add_library(waiting OBJECT EXCLUDE_FROM_ALL waiting.c)
+target_include_directories(waiting PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(waiting PRIVATE -fopenmp)

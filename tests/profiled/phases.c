@@ -6,7 +6,7 @@
  *     library SECONDS                 first, called back from a shared library
  *     handler SECONDS                 first, in a signal handler
  *     deep SECONDS                    first, under 20 KiB of recursion
- *     thread SECONDS, child SECONDS   second, there
+ *     thread SECONDS, child SECONDS   second, there; the thread is called "helper"
  *     clock SECONDS                   reads the clock
  *     say NUMBER                      prints it
  *     kill SIGNAL                     sends it to itself */
@@ -126,6 +126,7 @@ static void deep(double seconds)
 
 static void *in_thread(void *seconds)
 {
+    pthread_setname_np(pthread_self(), "helper");
     second_for(*(double *)seconds);
     return NULL;
 }

@@ -198,7 +198,7 @@ void jit_code_add_warnings(const struct jit_code *jit, uint64_t notable, json_t 
             *(map->has_names && map->process.runtime != RUNTIME_JVM
                   ? &outdated
                   : &without_map[map->process.runtime]) += frames;
-        else if (frames == 0 || refusals++ >= MAX_REFUSAL_WARNINGS)
+        else if ((frames == 0 && !map->is_too_large) || refusals++ >= MAX_REFUSAL_WARNINGS)
             continue;
         else if (map->is_too_large)
             json_append_printf(warnings,

@@ -1,20 +1,8 @@
 #include "profile/openmp.h"
 
-#include "base/text.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-enum frame_role {
-    ROLE_PROGRAM,
-    ROLE_THREAD_START,
-    ROLE_SYSTEM_HELPER, /* the runtime calls it for its own ends, so it is no region's body */
-    ROLE_SYSTEM_WAIT,
-    ROLE_RUNTIME, /* this and the rest are in the runtime */
-    ROLE_RUNTIME_FORK,
-    ROLE_RUNTIME_WAIT,
-};
 
 /* A thread that begins regions, which OpenMP calls the primary thread. */
 struct openmp_team {
@@ -38,103 +26,6 @@ struct wait_credit {
     uint32_t position;
     int64_t samples;
 };
-
-/* Roles --------------------------------------------------------------------------------------- */
-
-#define GLOBS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-static enum frame_role classify(const struct function *function)
-{
-    const char *name = function->name, *file = function->object ? basename(function->object) : "";
-    if (matches_globs(GLOBS("libgomp*.so*", "libomp.so*", "libomp-*.so*", "libiomp5*.so*"), file) ||
-        matches_globs(GLOBS("GOMP_*", "gomp_*", "__kmp*", "* __kmp*", "kmp_flag*"), name)) {
-        if (matches_globs(GLOBS("GOMP_parallel*", "GOMP_teams*", "__kmp_invoke_microtask"), name))
-            return ROLE_RUNTIME_FORK;
-        bool waits = matches_globs(GLOBS("*barrier*", "*wait*", "*_acquire_*lock*"), name);
-        return waits ? ROLE_RUNTIME_WAIT : ROLE_RUNTIME;
-    }
-    if (matches_globs(GLOBS("*sched_yield", "syscall", "*pthread_cond_*wait*", "*sleep"), name))
-        return ROLE_SYSTEM_WAIT;
-    if (matches_globs(
-            GLOBS("*pthread_*", "*clock_gettime*", "*gettimeofday*", "*tls_get_addr*", "[[]vdso]"),
-            name))
-        return ROLE_SYSTEM_HELPER;
-    bool starts = matches_globs(GLOBS("*clone", "*clone3", "start_thread", "thread_start",
-                                      "[[]libc.so*", "[[]libpthread*", "[[]ld-musl*"),
-                                name);
-    return starts ? ROLE_THREAD_START : ROLE_PROGRAM;
-}
-
-static enum frame_role role_at(struct openmp *self, uint32_t location)
-{
-    uint32_t function = outermost_function(self->calls, location);
-    while (self->role_count <= function)
-        *PUSH(self->roles, self->role_count) = UINT8_MAX;
-    if (self->roles[function] == UINT8_MAX)
-        self->roles[function] = classify(&self->calls->functions[function]);
-    return self->roles[function];
-}
-
-/* A spin loop without a symbol is known by the instruction that relaxes the CPU in it. */
-static bool is_in_spin_loop(const struct openmp *self, const struct stack_frame *frame)
-{
-    enum { REACH = 48 };
-    char code[2 * REACH];
-    size_t size = frame->object == NONE || frame->offset < REACH
-                      ? 0
-                      : object_cache_read(&self->processes->objects, frame->object,
-                                          frame->offset - REACH, code, sizeof code);
-    return memmem(code, size, SPIN_HINT, strlen(SPIN_HINT)) != NULL;
-}
-
-/* A stack, with indices from its outermost frame. */
-struct stack_shape {
-    const struct stack_frame *frames;
-    uint8_t roles[MAX_STACK_DEPTH];
-    size_t depth;
-    bool is_worker; /* the runtime started the thread */
-    size_t first;   /* the first frame that is not the start of a worker */
-    size_t end;     /* where the program called the runtime code that is running; or `depth` */
-    bool is_waiting;
-};
-
-static void find_runtime_call(const struct openmp *self, struct stack_shape *shape)
-{
-    size_t after = shape->depth;
-    while (after > 0 && shape->roles[after - 1] < ROLE_RUNTIME)
-        after--;
-    enum frame_role callee = after < shape->depth ? shape->roles[after] : ROLE_SYSTEM_HELPER;
-    shape->end = shape->depth;
-    if (after == 0 || (callee != ROLE_SYSTEM_HELPER && callee != ROLE_SYSTEM_WAIT))
-        return;
-
-    shape->is_waiting = callee == ROLE_SYSTEM_WAIT;
-    for (shape->end = after; shape->end > 0 && shape->roles[shape->end - 1] >= ROLE_RUNTIME;) {
-        shape->end--;
-        shape->is_waiting = shape->is_waiting || shape->roles[shape->end] == ROLE_RUNTIME_WAIT ||
-                            is_in_spin_loop(self, &shape->frames[shape->end]);
-    }
-}
-
-static void find_shape(struct openmp *self, const struct backtrace *trace,
-                       struct stack_shape *shape)
-{
-    shape->frames = trace->frames;
-    shape->depth = trace->depth;
-    shape->is_waiting = false;
-    for (size_t i = 0; i < trace->depth; i++)
-        shape->roles[i] = role_at(self, trace->frames[i].location);
-    find_runtime_call(self, shape);
-
-    size_t i = 0;
-    while (i < shape->depth && shape->roles[i] == ROLE_THREAD_START)
-        i++;
-    shape->is_worker = i > 0 && i < shape->depth && shape->roles[i] >= ROLE_RUNTIME;
-    while (i < shape->end && shape->roles[i] >= ROLE_RUNTIME)
-        i++;
-    shape->first = shape->is_worker ? i : 0;
-    shape->is_waiting |= shape->is_worker && shape->first == shape->end;
-}
 
 /* Teams, regions and credit ------------------------------------------------------------------- */
 
@@ -252,7 +143,7 @@ static uint32_t note_region(struct openmp *self, struct profiled_thread *thread,
     size_t site = index;
     while (site > 0 && shape->roles[site - 1] >= ROLE_RUNTIME)
         site--;
-    if (site > 0 && shape->roles[index - 1] == ROLE_RUNTIME_FORK) /* and not a task */
+    if (site > 0 && shape->roles[index - 1] == ROLE_RUNTIME_INVOKE) /* and not a task */
         *region_at_call_site(self, team, &shape->frames[site - 1]) = number;
     return body_node(self, region);
 }
@@ -261,7 +152,7 @@ static uint32_t note_region(struct openmp *self, struct profiled_thread *thread,
 static uint32_t copy_runtime_frames(struct openmp *self, uint32_t model, uint32_t under)
 {
     struct call_node last = self->calls->nodes[model];
-    if (last.parent == NONE || role_at(self, last.location) < ROLE_RUNTIME)
+    if (last.parent == NONE || frame_role_at(&self->roles, last.location) < ROLE_RUNTIME)
         return under;
     return call_tree_child(self->calls, copy_runtime_frames(self, last.parent, under),
                            last.location);
@@ -279,12 +170,23 @@ static uint32_t region_begun_at(struct openmp *self, uint32_t team, const struct
     return body_node(self, region);
 }
 
+/* The innermost frame of a stack that is neither inlined nor in a system library. */
+static uint32_t own_code(struct openmp *self, uint32_t node)
+{
+    for (;; node = self->calls->nodes[node].parent) {
+        const struct call_node *at = &self->calls->nodes[node];
+        if (at->parent == NONE || (self->calls->locations[at->location].inlined_into == NONE &&
+                                   frame_role_at(&self->roles, at->location) == ROLE_PROGRAM))
+            return node;
+    }
+}
+
 /* A task also runs under the runtime, but only the outermost one tells where the thread is. */
 static bool is_body(const struct stack_shape *shape, size_t index, bool is_in_region)
 {
     if (index <= shape->first || shape->roles[index] >= ROLE_RUNTIME)
         return false;
-    return shape->roles[index - 1] == ROLE_RUNTIME_FORK ||
+    return shape->roles[index - 1] == ROLE_RUNTIME_INVOKE ||
            (shape->roles[index - 1] >= ROLE_RUNTIME && !is_in_region && !shape->is_worker);
 }
 
@@ -292,7 +194,7 @@ uint32_t openmp_enter(struct openmp *self, struct profiled_thread *thread, uint3
                       const struct backtrace *trace, bool *is_waiting)
 {
     struct stack_shape shape;
-    find_shape(self, trace, &shape);
+    stack_shape_find(&self->roles, trace, &shape);
     uint32_t node = shape.is_worker ? place_worker(self, thread, root, &shape) : root;
     uint32_t team = team_of(self, thread), region = NONE;
     for (size_t i = shape.first; i < shape.end; i++) {
@@ -305,7 +207,9 @@ uint32_t openmp_enter(struct openmp *self, struct profiled_thread *thread, uint3
     uint32_t begun =
         calls_runtime ? region_begun_at(self, team, &shape.frames[shape.end - 1], node) : NONE;
     if (shape.depth > 0)
-        self->teams[team].position = begun != NONE ? begun : region != NONE ? region : node;
+        self->teams[team].position = begun != NONE    ? begun
+                                     : region != NONE ? region
+                                                      : own_code(self, node);
 
     if ((*is_waiting = shape.is_waiting))
         return call_tree_child(self->calls, begun != NONE ? begun : node,
@@ -327,14 +231,15 @@ uint32_t openmp_resolve(struct openmp *self, uint32_t placeholder)
 void openmp_open(struct openmp *self, struct process_table *processes)
 {
     struct call_tree *calls = processes->objects.calls;
-    *self = (struct openmp){processes, calls, call_tree_placeholder(calls, "openmp")};
+    *self = (struct openmp){
+        processes, calls, call_tree_placeholder(calls, "openmp"), {&processes->objects}};
 }
 
 void openmp_close(struct openmp *self)
 {
     for (size_t i = 0; i < self->team_count; i++)
         free(self->teams[i].in_credit);
-    free(self->roles);
+    free(self->roles.by_function);
     free(self->teams);
     free(self->regions);
     free(self->credits);

@@ -3,7 +3,7 @@
  * which distributions ship without symbols. */
 #pragma once
 
-#include "profile/unwind.h"
+#include "profile/openmp_frames.h"
 
 #define OPENMP_WAIT "[OpenMP wait]"
 
@@ -11,11 +11,11 @@ struct openmp {
     struct process_table *processes;
     struct call_tree *calls;
     uint32_t placeholder; /* the function, for a region whose caller has not been sampled yet */
-    uint8_t *roles;       /* of the call tree's functions */
+    struct frame_roles roles;
     struct openmp_team *teams;
     struct openmp_region *regions;
     struct wait_credit *credits;
-    size_t role_count, team_count, region_count, credit_count;
+    size_t team_count, region_count, credit_count;
     struct hash_index by_body, by_call_site, by_position;
 };
 

@@ -73,6 +73,16 @@ static uint32_t leaf_as_in_1_0(const struct call_tree *calls, uint32_t leaf)
                                                                                        : leaf;
 }
 
+/* Older clang does not name a region's body after its function, so that function stands for it. */
+static uint32_t region_function(const struct call_tree *calls, uint32_t node)
+{
+    static const char *const anonymous[] = {".omp_outlined*", "__kmp*", "[[]lib*omp*", NULL};
+    while (calls->nodes[node].parent != NONE &&
+           matches_globs(anonymous, calls->functions[function_at(calls, node)].name))
+        node = calls->nodes[node].parent;
+    return function_at(calls, node);
+}
+
 /* A recursive function counts once for each stack. `last_stacks` has the last that it was in. */
 static void add_stack(const struct profile *profile, uint32_t stack, uint32_t leaf,
                       struct ranking_row *rows, uint32_t *last_stacks)
@@ -85,7 +95,7 @@ static void add_stack(const struct profile *profile, uint32_t stack, uint32_t le
     for (size_t i = 0; i < CONTENTION_CAUSES; i++)
         own->by_cause[i] += weights->by_cause[i];
     if (is_label(calls, leaf, OPENMP_WAIT) && calls->nodes[leaf].parent != NONE)
-        rows[function_at(calls, calls->nodes[leaf].parent)].openmp_wait_s +=
+        rows[region_function(calls, calls->nodes[leaf].parent)].openmp_wait_s +=
             weights->of[WEIGHT_TIME];
 
     bool found_python = false;

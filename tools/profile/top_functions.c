@@ -53,7 +53,7 @@ static void add_function(struct text_table *table, const struct ranking_row *row
     if (function->file && row->line)
         location = text_new("%s:%u", basename(function->file), row->line);
     else if (function->object && *name != '[')
-        location = text_new("%s", basename(function->object));
+        location = text_new("%s", basename(function->file ? function->file : function->object));
 
     char *elided = elide_name(name, room);
     bool fits = location && strlen(name) + 2 + strlen(location) <= room;

@@ -26,7 +26,7 @@ struct jit_symbol {
 static int by_range(const void *left, const void *right)
 {
     const struct jit_symbol *a = left, *b = right;
-    return (a->start >= b->end) - (a->end <= b->start);
+    return a->start >= b->end ? 1 : a->end <= b->start ? -1 : 0;
 }
 
 static void add_symbol(struct perf_map *map, uint64_t start, uint64_t size, const char *name)

@@ -19,9 +19,10 @@ export function callUnder(event) {
  * @param {Routine} routine
  */
 function label({ name, scope }) {
+  if (!scope) return [name];
   const characters = [...name];
-  const own = element("span", "", characters.slice(scope).join(""));
-  return scope ? [element("span", "scope", characters.slice(0, scope).join("")), own] : [own];
+  const [before, own] = [characters.slice(0, scope), characters.slice(scope)];
+  return [element("span", "scope", before.join("")), element("span", "own", own.join(""))];
 }
 
 /** @param {ViewState} view */

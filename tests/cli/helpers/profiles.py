@@ -4,9 +4,18 @@ import json
 from collections import Counter
 from pathlib import Path
 
+import host
+import pytest
 from support import BUILD, prony
 
 PHASES = BUILD / "tests/profiled/phases"
+
+needs_sampling = pytest.mark.skipif(not host.can_sample(), reason="perf_event is refused here")
+
+
+def about(seconds):
+    """A sample that is due while the host runs another guest may be skipped, or be charged."""
+    return pytest.approx(seconds, rel=0.35)
 
 
 def profile_json(*argv, **options):

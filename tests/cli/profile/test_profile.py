@@ -14,16 +14,17 @@ import sys
 import time
 
 import debian
-import host
 import pytest
 from formula import integral
-from profiles import PHASES, function, profile_json, read_folded, through
+from profiles import PHASES, about, function, needs_sampling, profile_json, read_folded, through
 from pytest import approx
 from root_daemon import GROUP, RootDaemon
 from simulated_sensors import POWERCAP, zone
 from simulator import Machine
 from support import PRONY, ROOT, as_nobody, needs_root, program, prony, run, wait_for
 from watchdog import Watchdog, gaps_in
+
+pytestmark = needs_sampling
 
 CPP = """
 #include <ctime>
@@ -42,12 +43,6 @@ int main() { shapes::Circle<long> circle{3}; shapes::measure(circle); }
 """
 
 
-@pytest.fixture(autouse=True, scope="module")
-def sampling():
-    if not host.can_sample():
-        pytest.skip("perf_event is refused here")
-
-
 @pytest.fixture
 def folded(tmp_path):
     def stacks(*argv, **options):
@@ -63,11 +58,6 @@ def nobody(public):
     for name in ("phases", "librelay.so"):
         shutil.copy(PHASES.with_name(name), public)
     return {"binary": public / "prony", "cwd": public, **as_nobody()}
-
-
-def about(seconds):
-    """A sample that is due while the host runs another guest may be skipped, or be charged."""
-    return approx(seconds, rel=0.35)
 
 
 def line_with(text):
@@ -303,6 +293,14 @@ def test_memory_is_probed_as_the_program_runs():
     assert sum(weights) == approx(report["meters"]["cmd.contention_s"]["value"])
     assert sum(weights) < report["meters"]["cmd.cpu_s"]["value"]
 
+    causes = {"core", "cache", "memory"}
+    parts = [report["meters"].get(f"cmd.{cause}_contention_s", {"value": 0}) for cause in causes]
+    assert sum(part["value"] for part in parts) == approx(sum(weights))
+    assert {"cmd.core_contention_s", "cmd.memory_contention_s"} <= set(report["meters"])
+    for each, weight in zip(report["functions"], weights):
+        assert each.get("contention_cause") in (causes if weight else {None})
+        assert weight == 0 or weight >= 1e-6
+
 
 def test_the_command_is_left_alone(tmp_path):
     script = 'cat; echo "$DEBUGINFOD_URLS"; exit 3'
@@ -364,6 +362,9 @@ def test_a_failed_write_names_the_file_and_keeps_the_table(format):
     [
         ("", 2, "name a command"),
         ("--pid 1 true", 2, "not both"),
+        ("-a --pid 1", 2, "only one of"),
+        ("--inline --no-inline true", 2, "not both"),
+        ("--cgroup /no/such/group", 1, "there is no cgroup"),
         ("--duration 1s true", 2, "is for --pid"),
         ("--weight heat true", 2, "'heat' is not time"),
         ("--format svg -o x true", 2, "'svg' is not html"),

@@ -102,4 +102,7 @@ def test_names_stay_text_in_either_theme(flame, tmp_path):
 
 def test_a_profile_with_next_to_nothing(flame):
     page, _ = flame("-F", 1, "true")
-    assert "no samples" in page.texts(".notice")[0] and page.texts(".bar") == ["all"]
+    assert "no samples" in page.texts(".notice")[0]
+    assert page.texts(".bar")[0] == "all" and all(
+        "not sampled" in bar for bar in page.texts(".bar")[1:]
+    )
