@@ -5,7 +5,8 @@
 extern const struct command stat_command, compare_command, job_command, info_command, get_command,
     boost_command, temp_command, hot_command, msr_command, capture_command, selftest_command,
     ps_command, top_command, daemon_command, log_command, view_command, serve_command,
-    profile_command, throttle_command, trigger_command, clone_command, replay_command;
+    profile_command, throttle_command, trigger_command, clone_command, replay_command,
+    model_command;
 
 const struct listed_command commands[] = {
     {&stat_command, "Measure a run"},
@@ -19,6 +20,7 @@ const struct listed_command commands[] = {
     {&msr_command},
     {&capture_command},
     {&selftest_command},
+    {&model_command},
     {&ps_command, "Monitor and record"},
     {&top_command},
     {&daemon_command},

@@ -67,7 +67,7 @@ static const struct command_option options[] = {
     {"tolerance", 0, "PERCENT",
      "allowed regression from the baseline (default 5%), or else from the first command",
      .percent = &given.tolerance_pct},
-    WATTS_OPTION(given.sampling.watts),
+    MODEL_OPTIONS(given.sampling.model),
 
     JSON_OPTION(given.reports.is_main_json),
     {"output", 'o', "FILE", "write the report to FILE instead of standard output",

@@ -1,9 +1,9 @@
 #include "base/clock.h"
 #include "command.h"
+#include "model_options.h"
 #include "output/output.h"
 #include "profile/ranking.h"
 #include "profile/session.h"
-#include "sampling_options.h"
 #include "source/source.h"
 
 #include <string.h>
@@ -15,7 +15,8 @@ enum { MIN_STACK_SIZE = 256, MAX_STACK_SIZE = 64 << 10 };
 
 static struct {
     bool json, all, threads, inlines, no_inlines;
-    const char *output, *format, *weight, *baseline, *watts, *cgroup;
+    const char *output, *format, *weight, *baseline, *cgroup;
+    struct model_options model;
     uint64_t pid, hertz, stack_size;
     int64_t duration_ns, interval_ns;
 } given = {.weight = "time", .stack_size = 32 << 10, .interval_ns = 10 * MILLISECOND};
@@ -48,7 +49,7 @@ static const struct command_option options[] = {
      .count = &given.stack_size},
     {"interval", 'i', "TIME", "time between energy readings (default 10ms)",
      .duration_ns = &given.interval_ns},
-    WATTS_OPTION(given.watts),
+    MODEL_OPTIONS(given.model),
     JSON_OPTION(given.json),
     {0},
 };
@@ -98,7 +99,7 @@ static int read_request(char **operands, struct profile_request *request)
     while (strcmp(given.weight, weight_kinds[request->weight].name) != 0)
         if (++request->weight == WEIGHT_COUNT)
             return usage_error("--weight: '%s' is not time, energy or contention", given.weight);
-    return parse_watts(given.watts, &request->watts) < 0 ? usage_error("%s", error_text()) : 0;
+    return apply_model_options(&given.model, &request->model);
 }
 
 /* The functions are printed even if the file cannot be saved. */

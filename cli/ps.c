@@ -24,7 +24,7 @@ static const struct command_option options[] = {
     {"sort", 0, SORT_KEYS, "put the highest of this first (default cpu)", .text = &given.sort},
     {"count", 'n', "N", "list at most N services and N processes (default 15; in JSON, all)",
      .count = &given.count},
-    WATTS_OPTION(given.sampling.watts),
+    MODEL_OPTIONS(given.sampling.model),
     JSON_OPTION(given.json),
     {0},
 };

@@ -1,15 +1,15 @@
 #include "base/text.h"
 #include "load/trigger_mix.h"
 #include "load_run/stop_signals.h"
+#include "model_options.h"
 #include "output/output.h"
 #include "plugin_option.h"
 #include "replay/sweep_report.h"
-#include "sampling_options.h"
-#include "source/energy/energy_model.h"
 
 static struct {
     bool json;
-    const char *level, *levels, *output, *watts;
+    const char *level, *levels, *output;
+    struct model_options model;
     uint64_t workers;
     struct text_list plugins;
     struct prony_load_options load;
@@ -26,7 +26,7 @@ static const struct command_option options[] = {
      .text = &given.load.method},
     {"workers", 0, "N", "use N threads instead of the number in the profile",
      .count = &given.workers, .most = MAX_WORKERS},
-    WATTS_OPTION(given.watts),
+    MODEL_OPTIONS(given.model),
     PLUGIN_OPTION(given.plugins),
     JSON_OPTION(given.json),
     {"output", 'o', "FILE", "write the report to FILE; a .html file gets efficiency charts",
@@ -46,8 +46,6 @@ static int check_usage(char **operands, double *levels, size_t *count)
         return usage_error("--level%s: %s", given.levels ? "s" : "", error_text());
     if (mix_method_find(given.load.method, &method) < 0)
         return usage_error("--method: %s", error_text());
-    if (parse_watts(given.watts, &(struct watts){0}) < 0)
-        return usage_error("%s", error_text());
     if (same_file(given.output, *operands))
         return usage_error("--output would overwrite the profile");
     return 0;
@@ -94,12 +92,12 @@ static int run_replay(char **operands)
     if (check_usage(operands, levels, &count))
         return EXIT_USAGE;
     given.load.workers = given.workers;
-    if (given.watts)
-        setenv("PRONY_WATTS", given.watts, 1); /* the library reads it from there */
+    int status = apply_model_options(&given.model, &(struct model_choice){0});
+    if (status)
+        return status;
 
     struct load_profile profile = {0};
     struct sweep sweep = {*operands, &profile, given.load};
-    int status;
     if (add_plugins(&given.plugins) < 0 || load_profile_read(&profile, *operands) < 0) {
         status = failure();
     } else {

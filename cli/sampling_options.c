@@ -1,7 +1,6 @@
 #include "sampling_options.h"
 
 #include "machine/events.h"
-#include "source/energy/energy_model.h"
 
 int read_sampling_options(const struct sampling_options *options, struct source_options *sources)
 {
@@ -14,8 +13,8 @@ int read_sampling_options(const struct sampling_options *options, struct source_
     for (size_t i = 0; status == 0 && i < options->events.count; i++)
         status = event_list_add(&list, options->events.items[i], &machine);
     event_list_free(&list);
-    if (status < 0 || parse_watts(options->watts, &sources->watts) < 0)
+    if (status < 0)
         return usage_error("%s", error_text());
     sources->events = options->events.items;
-    return 0;
+    return apply_model_options(&options->model, &sources->model);
 }

@@ -51,7 +51,7 @@ static int read_request(const struct prony_client_options *given, struct client_
 
     request->interval_ns = options.interval_ns;
     request->sources.globs = (const char *const *)request->globs;
-    return parse_watts(NULL, &request->sources.watts);
+    return model_choice_from_environment(&request->sources.model);
 }
 
 static void free_request(struct client_request *request)

@@ -51,7 +51,7 @@ static bool daemon_serves(const struct connection *connection,
                           const struct connection_options *options)
 {
     const struct source_options *sources = &options->sources;
-    if ((sources->events && *sources->events) || sources->watts.full > 0)
+    if ((sources->events && *sources->events) || model_is_chosen(&sources->model))
         return false;
     for (const char *const *glob = sources->globs; !options->any_of_globs && glob && *glob; glob++)
         if (!starts_with(*glob, "app.") && !connection_has_match(connection, *glob))

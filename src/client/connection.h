@@ -6,7 +6,7 @@
 
 enum connection_mode {
     /* A daemon serves if it is alive, samples at least as fast as asked, has a meter for each glob
-     * but the applications', and no events or watts are named. */
+     * but the applications', and no events or power model are named. */
     PREFER_DAEMON,
 
     /* For exact first and last frames. The daemon is then one more source, of what we may not read.

@@ -174,7 +174,7 @@ static void add_energy(const struct measurement *measurement, int64_t wall_ns,
     const struct machine *machine = measurement->connection.machine;
     double cpu_s = figures_value(figures, "cmd.cpu_s"), joules = measured_energy_j(figures);
     if (isnan(joules)) {
-        struct energy_model model = energy_model_for(machine, measurement->sources.watts);
+        struct energy_model model = energy_model_for(machine, &measurement->sources.model);
         add_estimate(figures, "wall_energy_estimate_j", "energy-model", model.basis,
                      modelled_energy(&model, cpu_s));
         return;

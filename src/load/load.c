@@ -56,7 +56,7 @@ int load_sample(struct prony_load *load, const char *const *globs)
         .sources = {.globs = globs, .model_beside_sensors = true},
         .machine = &load->machine,
     };
-    int status = parse_watts(NULL, &options.sources.watts);
+    int status = model_choice_from_environment(&options.sources.model);
     if (status == 0)
         status = connection_open(&load->connection, &options);
     return status < 0 ? status : board_accumulator_open(&load->frames, load->connection.board);

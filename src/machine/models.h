@@ -1,12 +1,7 @@
-/* Everything that Prony knows about particular processors. An unknown one loses only detail. */
+/* What Prony knows about each family of processors. An unknown one loses only detail. */
 #pragma once
 
 #include "machine/identity.h"
-
-/* Whole-server wall power for each hardware thread. */
-struct watts {
-    double idle, full;
-};
 
 enum flop_events {
     FLOPS_NONE,
@@ -75,7 +70,6 @@ struct cpu_model {
     unsigned first_stepping;
 
     const char *microarchitecture;
-    struct watts watts;    /* zero where nothing is published */
     unsigned integer_alus; /* of each core; zero where unknown, or where cores differ */
     enum flop_events flops;
     enum turbo_layout turbo;
@@ -87,6 +81,3 @@ struct cpu_model {
 
 /* Never NULL: an unknown processor gets a row with no microarchitecture. */
 const struct cpu_model *model_of(const struct identity *identity);
-
-/* For processors with no published figure. */
-#define UNKNOWN_CPU_WATTS ((struct watts){0.74, 3.50})

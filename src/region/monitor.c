@@ -157,14 +157,14 @@ int monitor_open(int64_t interval_ns, struct monitor **result)
 
     struct source_options energy = {energy_globs}, gauges = {gauge_meters};
     int status;
-    if ((status = parse_watts(NULL, &energy.watts)) < 0 ||
+    if ((status = model_choice_from_environment(&energy.model)) < 0 ||
         (status = machine_open(&monitor->machine)) < 0 ||
         (status = open_connection(monitor, ENERGY_SAMPLER, interval_ns, energy)) < 0 ||
         (status = open_connection(monitor, GAUGE_SAMPLER, DEFAULT_INTERVAL, gauges)) < 0) {
         monitor_close(monitor);
         return status;
     }
-    monitor->model = energy_model_for(&monitor->machine, energy.watts);
+    monitor->model = energy_model_for(&monitor->machine, &energy.model);
     monitor->energy_choice = energy_choice_new(monitor->connections[ENERGY_SAMPLER].board);
     use_chosen_energy(monitor);
     for (enum channel channel = CLOCK; channel < CHANNELS; channel++)

@@ -13,6 +13,9 @@ enum { STACK_SIZE = 512 << 10 };
 
 int source_group_open(struct source_group *group)
 {
+    for (size_t i = 0; i < group->source_count; i++)
+        group->sources[i]->context.thread = group;
+
     const struct source_context *first = &group->sources[0]->context;
     int status = first->probe ? probe_scheduler_open(first->machine, first->options, &group->lock,
                                                      &group->probes)

@@ -174,9 +174,18 @@ static bool is_free_and_asked_for(const struct source_context *context, struct s
     return matches_globs(context->options->globs, name) && !catalog_find(context->catalog, name);
 }
 
+static bool is_input_of_wanted_model(const struct source_context *context, const char *quantity)
+{
+    return model_takes_meter(&context->options->model.fitted, quantity) &&
+           (is_free_and_asked_for(context, SYSTEM_SCOPE, "wall_energy_estimate_j") ||
+            is_free_and_asked_for(context, SYSTEM_SCOPE, "wall_power_estimate_w") ||
+            is_free_and_asked_for(context, SYSTEM_SCOPE, "model_extrapolated_pct"));
+}
+
 bool meter_is_wanted(const struct source_context *context, struct scope scope, const char *quantity)
 {
     return is_free_and_asked_for(context, scope, quantity) ||
            (scope_is_cpu_part(scope.kind) && !find_declared(context, scope, quantity) &&
-            is_free_and_asked_for(context, SYSTEM_SCOPE, quantity));
+            (is_free_and_asked_for(context, SYSTEM_SCOPE, quantity) ||
+             is_input_of_wanted_model(context, quantity)));
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "board/naming.h"
 #include "machine/machine.h"
+#include "source/energy/power_model.h"
 #include "source/slot.h"
 
 #include <sys/types.h>
@@ -69,7 +70,7 @@ struct source_options {
     bool probe_subject;  /* the probes follow that process and its descendants, and run densely */
     bool probe_densely;  /* they do so for the whole run, and not only at its start */
     const char *cgroup;
-    struct watts watts;        /* the user's own figures for the energy model, or zero */
+    struct model_choice model; /* in place of the built-in power model, or zero */
     bool model_beside_sensors; /* model energy even where a sensor exists, in case it is dead */
     bool is_brief; /* too short a look for events to take turns, so it may use the whole PMU */
     bool probe_idle_cpus; /* the user asked about these CPUs, busy or not */
@@ -110,6 +111,8 @@ struct source_context {
     /* Preset from the descriptor; open() may change them. */
     int64_t shortest_period_ns, longest_period_ns;
     const struct probe *probe;
+
+    const void *thread; /* the same for all sources that one thread samples */
 
     /* During sample(). A slow source may set an earlier time for its frame, or 0 for no frame. */
     int64_t now_ns;
@@ -156,7 +159,7 @@ struct clock_slots declare_clock(struct source_context *context, const struct cp
 struct slot *find_declared(const struct source_context *context, struct scope scope,
                            const char *quantity);
 
-/* Whether a meter is still free, and is wanted itself or for the system's total. Unwanted meters
- * are dropped anyway: this is for those that cost something to open. */
+/* Whether a meter is still free, and is wanted itself, for the system's total or for the power
+ * model. Unwanted meters are dropped anyway: this is for those that cost something to open. */
 bool meter_is_wanted(const struct source_context *context, struct scope scope,
                      const char *quantity);

@@ -33,6 +33,7 @@ def own_board(monkeypatch, tmp_path):
     for name in (
         "PRONY_SYSROOT",
         "PRONY_WATTS",
+        "PRONY_MODEL",
         "PRONY_CARBON",
         "PRONY_NO_GPU",
         "CUDA_VISIBLE_DEVICES",

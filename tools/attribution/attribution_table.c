@@ -98,7 +98,7 @@ static void divide_energy(struct attribution_table *table, const struct latest_v
     double cpu_s = recent_cpu_seconds(table);
     if (isnan(utilisation))
         utilisation = cpu_s / capacity_s;
-    struct energy_model model = energy_model_for(latest->machine, latest->request.sources.watts);
+    struct energy_model model = energy_model_for(latest->machine, &latest->request.sources.model);
     double idle_j = idle_energy(&model, joules, fmin(utilisation, 1));
 
     /* The kernel samples busy time at its ticks, so the cgroups may have counted a little more. */

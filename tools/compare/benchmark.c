@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "compare/adjustment.h"
-#include "compare/progress.h"
+#include "output/progress.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -37,6 +37,8 @@ static double fraction_done(const struct benchmark *benchmark, double rounds)
                 fmin(of_time, rounds / (double)settings->min_rounds));
 }
 
+/* It shows no interim result, because stopping on a favourable one would invalidate the confidence
+ * level. */
 static void show_progress(struct benchmark *benchmark, size_t turn)
 {
     size_t rounds = benchmark->comparison->candidates[0].runs;

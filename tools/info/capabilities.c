@@ -82,7 +82,7 @@ static const struct prony_meter *find_meter(const struct sampler *sampler,
 static bool has_energy_model(const struct sampler *sampler, struct capability *capability)
 {
     *capability = (struct capability){"energy estimate", true,
-                                      "by a power model, which --watts IDLE:FULL improves", ""};
+                                      "by a power model, which 'prony model' can fit", ""};
     return prony_board_find(sampler_board(sampler), "system.wall_energy_estimate_j");
 }
 

@@ -76,7 +76,7 @@ int meters_open(struct meters *meters, const struct machine *machine, struct sou
         return status;
 
     const struct prony_board *board = meters->measurement.connection.board;
-    profile->model = energy_model_for(machine, sources.watts);
+    profile->model = energy_model_for(machine, &sources.model);
     meters->energy_choice = energy_choice_new(board);
     follow_chosen_energy(meters, profile);
     frames_open(&meters->busy, prony_board_find(board, BUSY));

@@ -158,7 +158,7 @@ static int open_meters(struct profile_session *session)
 {
     const struct profile_request *request = session->request;
     struct profile *profile = session->profile;
-    struct source_options sources = {.watts = request->watts};
+    struct source_options sources = {.model = request->model};
     if (!request->whole_machine)
         subject_set_sources(&session->subject, &sources);
 

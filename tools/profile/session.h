@@ -9,7 +9,7 @@ struct profile_request {
     int64_t period_ns;              /* of CPU time, between samples */
     int64_t interval_ns;            /* between readings of energy */
     size_t stack_size;
-    struct watts watts;
+    struct model_choice model;
     enum weight weight;
     bool splits_threads, symbols_only;
     const struct profile_baseline *baseline; /* or NULL */

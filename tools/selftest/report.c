@@ -59,7 +59,10 @@ static void print_row(FILE *stream, const struct check *check, const char *verdi
     if (check->is_absolute && !isnan(difference_of(check)))
         text_format(difference.text, sizeof difference.text, "%+.1f %s", difference_of(check),
                     check->unit);
-    if (!isnan(check->allowed))
+    if (check->range.high > 0)
+        text_format(allowed.text, sizeof allowed.text, "%s",
+                    check->range.low > 0 ? "range" : "top");
+    else if (!isnan(check->allowed))
         text_format(allowed.text, sizeof allowed.text, "%g%s%s", check->allowed,
                     check->is_absolute ? " " : "%", check->is_absolute ? check->unit : "");
 
@@ -80,25 +83,31 @@ static json_t *source_value_to_json(const struct source_value *measured)
 
 void report_check(struct selftest *test, const struct check *check)
 {
-    bool is_judged = !isnan(check->allowed), agrees = fabs(difference_of(check)) <= check->allowed;
+    bool has_range = check->range.high > 0, is_judged = has_range || !isnan(check->allowed);
+    double truth = check->reference.value;
+    bool agrees = has_range ? truth >= check->range.low && truth <= check->range.high
+                            : fabs(difference_of(check)) <= check->allowed;
     const char *verdict = !is_judged ? "noted" : agrees ? "agrees" : "differs";
     test->agreed += agrees;
     test->differed += is_judged && !agrees;
+    test->outside_range += has_range && !agrees;
     if (test->stream && (!test->load || strcmp(test->load, check->load) != 0))
         fprintf(test->stream, "%s\n", check->load);
     if (test->stream)
         print_row(test->stream, check, verdict);
     test->load = check->load;
 
-    json_array_append_new(test->checks,
-                          json_pack("{ss ss ss ss so so so so ss}", "part", test->part, "what",
-                                    check->what, "load", check->load, "unit", check->unit,
-                                    "subject", source_value_to_json(&check->subject), "reference",
-                                    source_value_to_json(&check->reference),
-                                    check->is_absolute ? "deviation" : "deviation_pct",
-                                    json_quantity(difference_of(check)),
-                                    check->is_absolute ? "allowed" : "allowed_pct",
-                                    json_quantity(check->allowed), "verdict", verdict));
+    json_t *entry = must(json_pack(
+        "{ss ss ss ss so so so so ss}", "part", test->part, "what", check->what, "load",
+        check->load, "unit", check->unit, "subject", source_value_to_json(&check->subject),
+        "reference", source_value_to_json(&check->reference),
+        check->is_absolute ? "deviation" : "deviation_pct", json_quantity(difference_of(check)),
+        check->is_absolute ? "allowed" : "allowed_pct", json_quantity(check->allowed), "verdict",
+        verdict));
+    if (has_range)
+        json_object_update_new(
+            entry, json_pack("{sf sf}", "low", check->range.low, "high", check->range.high));
+    json_array_append_new(test->checks, entry);
 }
 
 void report_unchecked(struct selftest *test, const char *what, const char *reason)
@@ -147,7 +156,11 @@ static void print_summary(const struct selftest *test)
     print_unchecked(test);
     fprintf(test->stream, "\n%zu agreed, %zu differed, %zu not checked%s.\n", test->agreed,
             test->differed, unchecked, test->signal ? "; stopped before the end" : "");
-    if (test->differed > 0)
+    if (test->outside_range > 0)
+        fputs("The built-in power model does not fit this machine; 'prony model calibrate' fits "
+              "one.\n",
+              test->stream);
+    if (test->differed > test->outside_range)
         fputs("If that repeats on an idle machine, please report it, with a 'prony capture'.\n",
               test->stream);
 }

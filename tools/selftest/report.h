@@ -3,6 +3,7 @@
 
 #include "load/placement.h"
 #include "output/json.h"
+#include "source/energy/power_curve.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,8 +18,9 @@ struct check {
     const char *what, *unit;
     const char *load; /* what the machine was doing */
     struct source_value subject, reference;
-    double allowed;   /* tolerance in percent; NAN if the values need not agree */
-    bool is_absolute; /* `allowed` is in the values' own unit */
+    double allowed;      /* tolerance in percent; NAN if the values need not agree */
+    bool is_absolute;    /* `allowed` is in the values' own unit */
+    struct bounds range; /* if it is not zero, the reference must lie in it instead */
 };
 
 /* Initialise to zero, except for the first two fields. */
@@ -32,7 +34,8 @@ struct selftest {
     const char *load; /* of the last check */
     json_t *checks, *unchecked;
     size_t agreed, differed;
-    int signal; /* that stopped it, or 0 */
+    size_t outside_range; /* of those that differed */
+    int signal;           /* that stopped it, or 0 */
 };
 
 void report_begin(struct selftest *test);

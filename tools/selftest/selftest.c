@@ -6,11 +6,18 @@
 
 #include <string.h>
 
+static void check_power(struct selftest *test)
+{
+    check_sources(test);
+    if (!test->signal)
+        check_model(test);
+}
+
 static const struct selftest_part {
     const char *name;
     void (*run)(struct selftest *test);
 } parts[] = {
-    {"clock", check_sources},  {"power", check_sources},     {"heat", check_sources},
+    {"clock", check_sources},  {"power", check_power},       {"heat", check_sources},
     {"counts", check_sources}, {"triggers", check_triggers}, {"replay", check_replay},
 };
 

@@ -13,5 +13,6 @@ int run_selftest(struct selftest *test, char *const *names, FILE *stream);
  * This one runs the parts "clock", "power", "heat" and "counts". */
 void check_sources(struct selftest *test);
 
+void check_model(struct selftest *test);
 void check_triggers(struct selftest *test);
 void check_replay(struct selftest *test);

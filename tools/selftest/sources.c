@@ -15,9 +15,7 @@ enum { MAX_COMPARED = 7 };
 /* A source that takes part in a comparison. Each list starts with the most accurate. */
 struct source_under_test {
     const char *source;
-    const char *depends_on; /* a source whose meters it needs */
-    const char *meter;      /* overrides the comparison's meter */
-    double allowed_pct;     /* overrides the comparison's tolerance */
+    double allowed_pct; /* overrides the comparison's tolerance */
 };
 
 typedef const struct source_under_test source_list[MAX_COMPARED + 1];
@@ -26,8 +24,6 @@ typedef const struct source_under_test source_list[MAX_COMPARED + 1];
 static source_list clocks = {{"perf-aperf"},  {"msr"},         {"cppc"},
                              {"perf-cycles"}, {"clock-probe"}, {"cpufreq", .allowed_pct = 10}};
 static source_list rapl = {{"perf-power"}, {"powercap"}, {"msr-rapl"}};
-static source_list wall = {{"power-meter", .meter = "system.platform_power_w"},
-                           {"energy-model", .depends_on = "proc-stat"}};
 static source_list temperatures = {{"msr-thermal"}, {"hwmon"}, {"thermal-zone"}};
 static source_list traffic = {{"uncore"}, {"resctrl"}};
 static source_list switches = {{"proc-stat"}, {"perf-cpu"}};
@@ -61,7 +57,6 @@ static const struct source_comparison {
     {"clock", NULL, clocks, &one_busy, .allowed = 3},
     {"clock", NULL, clocks, &all_busy, .allowed = 3},
     {"power", "package*.power_w", rapl, &all_busy, .allowed = 2},
-    {"power", "system.wall_power_estimate_w", wall, &all_busy, .allowed = NAN},
     {"power", "package*.dram_power_w", rapl, &reading, .allowed = 2},
     {"heat", "package*.temp_c", temperatures, &all_busy, .allowed = 3, .is_absolute = true},
     {"counts", "system.mem_bytes", traffic, &reading, .allowed = 15},
@@ -72,7 +67,7 @@ static const struct source_comparison {
 /* A sampler with just one source. */
 struct source_reader {
     const struct source_under_test *tested;
-    const struct source *choice[3];
+    const struct source *choice[2];
     const char *globs[2];
     struct sampler *sampler;
     struct board_accumulator frames;
@@ -129,11 +124,7 @@ static bool source_reader_open(struct source_reader *reader, const struct source
                                const char *glob, const struct machine *machine,
                                struct absent_source *absent)
 {
-    *reader = (struct source_reader){tested, .globs = {tested->meter ? tested->meter : glob}};
-    if (tested->depends_on)
-        reader->choice[0] = source_named(tested->depends_on);
-    reader->choice[tested->depends_on != NULL] = source_named(tested->source);
-
+    *reader = (struct source_reader){tested, {source_named(tested->source)}, {glob}};
     struct sampler_options options = {
         .interval_ns = DEFAULT_INTERVAL, .sources.globs = reader->globs, .choice = reader->choice};
     if (sampler_open(machine, &options, &reader->sampler) == 0 && has_meters(reader) &&
@@ -169,8 +160,7 @@ static int read_under_load(struct selftest *test, const struct source_comparison
 
 static double reading_of(const struct source_reader *reader, const char *name)
 {
-    const char *meter = reader->tested->meter ? reader->tested->meter : name;
-    return summary_value(board_accumulator_find(&reader->frames, meter));
+    return summary_value(board_accumulator_find(&reader->frames, name));
 }
 
 /* The reference is the first source with a value. Any other that gives none fails its check. */

@@ -1,22 +1,14 @@
 // Plots efficiency and power against the load level, and lists the levels.
 import { byId, element, followTheme } from "../dom.js";
-import { amount, tilde, valueAxis } from "../format.js";
+import { amount, tilde } from "../format.js";
+import { drawAxes, shape } from "../plot/axes.js";
 
 /** @type {Sweep} */
 const sweep = JSON.parse(byId("data").textContent ?? "");
 const anyPower = sweep.levels.find((step) => step.power)?.power;
 const mark = anyPower ? tilde(anyPower) : "";
 
-/** @param {string} tag @param {object} attributes @param {(Node | string)[]} children */
-function shape(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children);
-  return made;
-}
-
 /**
- * The SVG has no viewBox, so that its text keeps its size on a narrow screen.
  * @param {HTMLElement} card
  * @param {"power" | "energy"} key
  * @param {(value: number) => number} convert
@@ -29,32 +21,21 @@ function drawPlot(card, key, convert) {
     return [{ ...step, values: [value, low, high].map(convert) }];
   });
   points.sort((a, b) => a.percent - b.percent);
-  const across = valueAxis([0, Math.max(100, ...points.map((point) => point.percent))], "%").ticks;
-  const up = valueAxis([0, Math.max(0, ...points.flatMap((point) => point.values))], "").ticks;
-  const [left, right, top, bottom] = [52, card.clientWidth - 28, 18, 272];
-  const x = (/** @type {number} */ v) => left + ((right - left) * v) / across[across.length - 1].v;
-  const y = (/** @type {number} */ v) => bottom - ((bottom - top) * v) / up[up.length - 1].v;
-  const path = (/** @type {number} */ i) => points.map((p) => [x(p.percent), y(p.values[i])]);
-
-  const parts = [
-    ...up.flatMap(({ v, label }) => [
-      shape("line", { x1: left, x2: right, y1: y(v), y2: y(v) }),
-      shape("text", { x: left - 8, y: y(v) + 4, "text-anchor": "end" }, label),
-    ]),
-    ...across.map(({ v, label }) =>
-      shape("text", { x: x(v), y: bottom + 18, "text-anchor": "middle" }, label),
-    ),
-    shape("text", { x: (left + right) / 2, y: bottom + 36, "text-anchor": "middle" }, "load level"),
-    shape("polygon", { points: [...path(1), ...path(2).reverse()] }),
-    shape("polyline", { points: path(0) }),
-    ...points.map(({ percent, reached, values: [value] }) => {
-      const circle = { cx: x(percent), cy: y(value), r: 4, class: reached ? "" : "short" };
-      const tip = shape("title", {}, `${percent}%: ${mark}${amount(value, "")}`);
-      return shape("circle", circle, tip);
-    }),
-  ];
-  card.querySelector("svg")?.remove();
-  card.append(shape("svg", { role: "img", "aria-label": card.textContent }, ...parts));
+  const highest = Math.max(100, ...points.map((point) => point.percent));
+  const load = { title: "load level", unit: "%", most: highest };
+  const most = Math.max(0, ...points.flatMap((point) => point.values));
+  drawAxes(card, load, { unit: "", most }, (x, y) => {
+    const path = (/** @type {number} */ i) => points.map((p) => [x(p.percent), y(p.values[i])]);
+    return [
+      shape("polygon", { points: [...path(1), ...path(2).reverse()] }),
+      shape("polyline", { points: path(0) }),
+      ...points.map(({ percent, reached, values: [value] }) => {
+        const circle = { cx: x(percent), cy: y(value), r: 4, class: reached ? "" : "short" };
+        const tip = shape("title", {}, `${percent}%: ${mark}${amount(value, "")}`);
+        return shape("circle", circle, tip);
+      }),
+    ];
+  });
 }
 
 /** @param {SweepLevel} step */

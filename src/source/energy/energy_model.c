@@ -1,36 +1,71 @@
 #include "source/energy/energy_model.h"
 
-#include "base/clock.h"
 #include "base/number.h"
-#include "base/sysroot.h"
 #include "base/text.h"
-#include "source/source.h"
+#include "source/energy/default_curve.h"
+#include "source/energy/model_file.h"
 
 #include <stdlib.h>
 
 enum { MAX_WATTS = 1000 };
 
-struct model_source {
-    struct watts watts;
-    struct slot *energy;
-    const struct slot *first_online;
-    double joules;
-    uint64_t busy_us;
-    int64_t time_ns;
-};
-
-struct energy_model energy_model_for(const struct machine *machine, struct watts own)
+static const char *use_fitted(struct energy_model *model, const struct platform *platform,
+                              const struct power_model *fitted)
 {
-    /* docs/energy.md gives the grounds for these ranges. */
-    struct energy_model model = {.watts = UNKNOWN_CPU_WATTS, .low = 0.4, .high = 2.5};
-    const char *whose = "an average server's";
-    if (own.full > 0) {
-        model = (struct energy_model){.watts = own, .low = 0.8, .high = 1.25};
-        whose = "your";
-    } else if (machine->model->watts.full > 0) {
-        model = (struct energy_model){.watts = machine->model->watts, .low = 0.5, .high = 2};
-        whose = "the published";
+    model->power = *fitted;
+    model->is_fitted = true;
+    if (same_processor(platform, &fitted->platform))
+        return fitted->is_of_packages ? "fitted to packages and DRAM:" : "fitted to wall power:";
+
+    /* Its own errors say nothing about another processor. */
+    struct bounds widest = default_ranges[TDP_OF_ANY_PROCESSOR];
+    for (size_t i = 0; i < fitted->curve_count; i++) {
+        struct bounds *range = &model->power.curves[i].range;
+        *range = (struct bounds){fmin(range->low, widest.low), fmax(range->high, widest.high)};
     }
+    return "fitted on another processor:";
+}
+
+/* Nothing has checked the user's figures, so their range is never narrower than the built-in's. */
+static const char *use_watts(struct power_curve *curve, struct tdp tdp, struct watts watts)
+{
+    curve->range = default_ranges[tdp.basis == TDP_BY_NAME ? TDP_OF_SIMILAR_PROCESSORS : tdp.basis];
+    for (int knot = 0; knot < CURVE_KNOTS; knot++)
+        curve->watts[knot] = watts.idle + (watts.full - watts.idle) * curve_knots_pct[knot] / 100;
+    return "your";
+}
+
+static const char *use_default(struct power_curve *curve, struct tdp tdp, size_t cpus)
+{
+    static const char *const grounds[TDP_BASES] = {
+        [TDP_BY_NAME] = "by the processor's TDP:",
+        [TDP_OF_SIMILAR_PROCESSORS] = "by the TDP of similar processors:",
+        [TDP_OF_ANY_PROCESSOR] = "by an average processor's TDP:",
+    };
+    curve->range = default_ranges[tdp.basis];
+    for (int knot = 0; knot < CURVE_KNOTS; knot++)
+        curve->watts[knot] = watts_per_tdp[knot] * tdp.watts / (double)cpus;
+    return grounds[tdp.basis];
+}
+
+struct energy_model energy_model_of(const struct platform *platform,
+                                    const struct model_choice *choice)
+{
+    struct energy_model model = {
+        .power = {*platform, .curves[0].inputs = INPUT_BIT(INPUT_BUSY), .curve_count = 1}};
+    struct power_curve *curve = model.power.curves;
+    const char *whose;
+    if (choice->fitted.curve_count > 0)
+        whose = use_fitted(&model, platform, &choice->fitted);
+    else if (choice->watts.full > 0)
+        whose = use_watts(curve, tdp_of(platform), choice->watts);
+    else
+        whose = use_default(curve, tdp_of(platform), platform->cpus);
+
+    model.watts = (struct watts){curve->watts[0], curve->watts[CURVE_KNOTS - 1]};
+    model.low = curve->range.low;
+    model.high = curve->range.high;
+
     /* In whole numbers, since the locale may not write a decimal point. */
     long idle = lround(model.watts.idle * 100), full = lround(model.watts.full * 100);
     text_format(model.basis, sizeof model.basis, "%s %ld.%02ld to %ld.%02ld W per CPU", whose,
@@ -38,12 +73,15 @@ struct energy_model energy_model_for(const struct machine *machine, struct watts
     return model;
 }
 
+struct energy_model energy_model_for(const struct machine *machine,
+                                     const struct model_choice *choice)
+{
+    struct platform platform = platform_of(machine);
+    return energy_model_of(&platform, choice);
+}
+
 int parse_watts(const char *text, struct watts *watts)
 {
-    *watts = (struct watts){0};
-    if (!text && (!(text = secure_getenv("PRONY_WATTS")) || !*text))
-        return 0;
-
     const char *rest = text;
     if (!scan_double(&rest, &watts->idle) || *rest != ':' ||
         !parse_double(rest + 1, &watts->full) || watts->idle < 0 || watts->full <= 0 ||
@@ -55,85 +93,11 @@ int parse_watts(const char *text, struct watts *watts)
     return 0;
 }
 
-/* The packages' sum is the machine's energy only if none is missing from it. */
-static bool energy_is_measured(struct source_context *context)
+int model_choice_from_environment(struct model_choice *choice)
 {
-    size_t measured = 0, count = context->machine->package_count;
-    for (size_t i = 0; i < count; i++)
-        measured += find_declared(context, SCOPE(PACKAGE, i), "energy_j") != NULL;
-    if (measured > 0 && measured < count) {
-        char reason[96];
-        text_format(reason, sizeof reason, "only %zu of the %zu packages have an energy sensor",
-                    measured, count);
-        declare_absent(context, SYSTEM_SCOPE, "energy_j", reason);
-        declare_absent(context, SYSTEM_SCOPE, "power_w", reason);
-    }
-    return measured == count || find_declared(context, SYSTEM_SCOPE, "platform_energy_j");
+    const char *path = secure_getenv("PRONY_MODEL"), *watts = secure_getenv("PRONY_WATTS");
+    *choice = (struct model_choice){0};
+    if (path && *path)
+        return model_file_read(&choice->fitted, path);
+    return watts && *watts ? parse_watts(watts, &choice->watts) : 0;
 }
-
-static void mark_estimate(struct slot *slot, const struct energy_model *model)
-{
-    if (slot) {
-        slot->record.low = model->low;
-        slot->record.high = model->high;
-        slot_note(slot, model->basis);
-    }
-}
-
-static int model_open(struct source_context *context, void *state)
-{
-    struct model_source *self = state;
-    const struct machine *machine = context->machine;
-    if (energy_is_measured(context) && !context->options->model_beside_sensors)
-        return 0;
-    if (!find_declared(context, SCOPE(CPU, machine->cpus[0].id), "busy_s"))
-        return source_unavailable(context, -ENOENT, "mount /proc",
-                                  "it needs busy time from /proc/stat");
-
-    struct energy_model model = energy_model_for(machine, context->options->watts);
-    self->watts = model.watts;
-    self->first_online = find_declared(context, SCOPE(CPU, machine->cpus[0].id), "online_s");
-    self->energy = declare_energy(context, SYSTEM_SCOPE, "wall_energy_estimate_j");
-    mark_estimate(self->energy, &model);
-    mark_estimate(find_declared(context, SYSTEM_SCOPE, "wall_power_estimate_w"), &model);
-    for (size_t i = 0; i < machine->cpu_count; i++)
-        slot_depend(self->energy,
-                    find_declared(context, SCOPE(CPU, machine->cpus[i].id), "busy_s"));
-    return 0;
-}
-
-/* It has the period of proc-stat, and so runs just after it on the same thread. */
-static void model_sample(struct source_context *context, void *state)
-{
-    struct model_source *self = state;
-    uint64_t busy_us = 0;
-    size_t online = 0;
-    for (size_t i = 0; i < self->energy->input_count; i++) {
-        busy_us += self->energy->inputs[i]->word;
-        online += self->energy->inputs[i]->known;
-    }
-    if (online == 0)
-        return;
-
-    if (self->time_ns > 0)
-        self->joules +=
-            self->watts.idle * (double)online * seconds_of(context->now_ns - self->time_ns) +
-            (self->watts.full - self->watts.idle) * (double)(busy_us - self->busy_us) / 1e6;
-    self->busy_us = busy_us;
-    self->time_ns = context->now_ns;
-
-    /* In a saved machine time stands still, which is not the same as idling. */
-    if (sysroot_is_live() || context->edge == EDGE_FIRST || self->first_online->word > 0)
-        slot_add(self->energy, rise(self->energy->word, (uint64_t)(self->joules * 1e6)));
-}
-
-const struct source energy_model_source = {
-    .name = "energy-model",
-    .summary = "wall energy, estimated from busy time and watts per CPU",
-    .supplies = "*.wall_*_estimate_*",
-    .quality = PRONY_ESTIMATED,
-    .shortest_period_ns = 100 * MILLISECOND,
-    .state_size = sizeof(struct model_source),
-    .open = model_open,
-    .sample = model_sample,
-};

@@ -10,10 +10,11 @@ import pytest
 from formula import TIME
 from loads import own_calibration  # noqa: F401
 from simulated_sensors import aperf_pmu, chip, each_cpu, power_pmu, temperatures, zone
-from simulator import Machine
+from simulator import Machine, intel
 from support import PRONY, as_nobody, prony
 
 BRIEF = "--duration=600ms"
+MODEL = "system.wall_power_estimate_w", "energy-model"
 
 
 def selftest(*argv, **options):
@@ -33,10 +34,11 @@ def rapl_machine(root, register_watts):
 
 def test_three_readings_of_one_power_agree(tmp_path):
     report = selftest("power", env=rapl_machine(tmp_path / "m", 50).live())
+    assert report["by_source"].pop(MODEL)["verdict"] == "agrees"
     assert list(report["by_source"]) == [
         ("package0.power_w", name) for name in ("powercap", "msr-rapl")
     ]
-    for check in report["checks"]:
+    for check in report["by_source"].values():
         assert check["reference"] == {"source": "perf-power", "value": pytest.approx(50, rel=0.02)}
         assert check["verdict"] == "agrees"
     assert "package*.dram_power_w" in report["reasons"]
@@ -51,7 +53,7 @@ def test_a_wrong_unit_of_energy_is_found(tmp_path):
     assert re.search(
         r"package0.power_w .* W msr-rapl .* W perf-power +\+\d+.\d+% +2% +differs", table
     )
-    assert "1 agreed, 1 differed" in table and max(map(len, table.splitlines())) <= 100
+    assert "3 agreed, 1 differed" in table and max(map(len, table.splitlines())) <= 100
 
 
 @pytest.mark.parametrize("dead", ["perf-power", "powercap"])
@@ -60,7 +62,7 @@ def test_a_dead_sensor_differs_and_a_missing_one_is_named(tmp_path, dead):
     power_pmu(machine, {"pkg": 7 if dead == "perf-power" else TIME * 50})
     zone(machine, "0", "package-0", 7 if dead == "powercap" else TIME * 50e6)
     report = selftest("power", env=machine.live(), status=1)
-    (check,) = report["checks"]
+    check = report["by_source"]["package0.power_w", dead]
     assert (check["subject"], check["verdict"]) == ({"source": dead, "value": None}, "differs")
     assert "modprobe msr" in report["reasons"]["package*.power_w from msr-rapl"]
 
@@ -85,12 +87,27 @@ def test_temperatures_differ_in_degrees(tmp_path, degrees, status):
     assert (check["deviation"], check["allowed"]) == (degrees - 60, 3)
 
 
-def test_the_estimate_is_shown_beside_a_wall_meter_and_not_judged(tmp_path):
-    machine = Machine(tmp_path / "m")
-    chip(machine, 0, "power_meter", "ACPI000D:00", {"power1_average": 900_000_000})
-    (check,) = selftest("power", env=machine.live())["checks"]
-    assert check["reference"] == {"source": "power-meter", "value": pytest.approx(900, rel=0.01)}
-    assert (check["subject"]["source"], check["verdict"]) == ("energy-model", "noted")
+@pytest.mark.parametrize(
+    "sensor, watts, status",
+    [("wall", 120, 0), ("wall", 900, 1), ("wall", 20, 1), ("rapl", 20, 0), ("rapl", 900, 1)],
+)
+def test_the_built_in_model_is_checked_against_a_sensor(tmp_path, sensor, watts, status):
+    machine = Machine(tmp_path / "m", intel(0x2D, "Intel(R) Xeon(R) CPU E5-2637 0 @ 2.50GHz"))
+    if sensor == "wall":
+        chip(machine, 0, "power_meter", "ACPI000D:00", {"power1_average": watts * 10**6})
+    else:
+        zone(machine, "0", "package-0", TIME * watts * 1e6)
+    env = {**machine.live(), "PRONY_WATTS": "1000:1000"}
+    report = selftest("power", env=env, status=status)
+    assert [check["load"] for check in report["checks"]] == ["With every CPU busy", "While idle"]
+    check = report["by_source"][MODEL]
+    assert check["reference"]["value"] == pytest.approx(watts, rel=0.02)
+    assert check["verdict"] == ("differs" if status else "agrees")
+    assert (check["low"] <= watts <= check["high"]) == (status == 0)
+    if watts == 900:
+        assert (
+            "prony model calibrate" in prony("selftest", "power", BRIEF, env=env, status=1).stdout
+        )
 
 
 def test_a_denial_is_the_reason_given(tmp_path):

@@ -10,6 +10,7 @@ import subprocess
 import pytest
 from formula import TIME
 from loads import GOLDEN, own_calibration  # noqa: F401
+from power_logs import random_states, write_meter, write_recording
 from sensor_machine import machine_with_sensors
 from simulator import Machine
 from support import BUILD, PRONY, ROOT, SANITIZERS, program, prony, put, run
@@ -79,8 +80,10 @@ def run_example(user_shell, tmp_path, start):
     put(directory, {name: f"#!/bin/sh\n{script}" for name, script in FAKE_PROGRAMS.items()})
     for name in FAKE_PROGRAMS:
         (directory / name).chmod(0o755)
-    for name in "before.csv", "after.csv", "turbostat.txt", "wall-meter.csv":
+    for name in "before.csv", "after.csv", "turbostat.txt":
         shutil.copy(RECORDING, directory / name)
+    write_recording(directory / "load.csv", states := random_states(100))
+    write_meter(directory / "wall-meter.csv", states)
     shutil.copy(GOLDEN, directory / "load.json")
     shutil.copy(ROOT / "examples/trigger_plugin/signals.c", directory)
     subject = start(program("workload"), "spin", 30)

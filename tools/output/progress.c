@@ -1,4 +1,4 @@
-#include "compare/progress.h"
+#include "output/progress.h"
 
 #include "base/clock.h"
 
@@ -9,7 +9,7 @@
 
 enum { BAR_WIDTH = 24 };
 
-/* Drawing wakes the terminal, which competes with the next run. */
+/* Drawing wakes the terminal, which competes with what is measured. */
 #define DRAW_PERIOD (200 * MILLISECOND)
 
 void progress_show(struct progress_bar *progress, double share, const char *label)

@@ -1,5 +1,4 @@
-/* A progress bar on standard error, if that is a terminal. It shows no interim result, because
- * stopping on a favourable one would invalidate the confidence level. */
+/* A progress bar on standard error, if that is a terminal. */
 #pragma once
 
 #include <stdint.h>
