@@ -63,13 +63,18 @@ regions_ direct "{REGIONS}"
 workload spin 1 &
 case_ cpus root "get --json cpu0.*"
 wait
+# As a Neoverse V1, whose flops take two more counters. The default events must then take turns.
+sed s/0xd0c/0xd40/ /proc/cpuinfo > /tmp/cpuinfo; mount --bind /tmp/cpuinfo /proc/cpuinfo
 prony daemon --board /tmp/board 2>/dev/null &
-sleep 2
+sleep 1
 export PRONY_BOARD=/tmp/board
 beside_() {{ echo "@$1"; $2 2>&1; echo "@end"; }}
+workload loop 1000000000000 & spinner=$!
+sleep 0.5
 beside_ before "prony get --json cpu0.*"
-beside_ group "counted_group {20 * TURNS}"
+beside_ group "counted_group {10 * TURNS}"
 beside_ after "prony get --json cpu0.*"
+kill $spinner
 """
 
 
@@ -174,12 +179,17 @@ def test_the_clock_comes_from_cycles(guest):
 
 def test_a_tasks_group_counts_all_the_time_beside_the_daemon(guest):
     enabled_ns, running_ns, *counts = map(int, guest["group"].split())
-    assert running_ns == enabled_ns > 1e9 and len(counts) == 4 and min(counts) > 20 * TURNS
+    assert running_ns == enabled_ns > 5e8 and len(counts) == 4 and min(counts) > 10 * TURNS
 
+
+def test_the_daemons_events_take_turns_and_are_extrapolated(guest):
+    """The CPU is always busy, and runs an instruction in 2 ns."""
     before, after = (json.loads(guest[case]) for case in ("before", "after"))
     rise = {name: after[name]["value"] - before[name]["value"] for name in before.keys() & after}
-    assert rise["cpu0.instructions"] == pytest.approx(counts[0], rel=0.25)
-    assert rise["cpu0.cycles"] > counts[0] and after["cpu0.clock_mhz"]["source"] == "perf-cycles"
+    assert after["cpu0.instructions"]["note"] == "extrapolated from 50% of the time"
+    assert rise["cpu0.instructions"] == pytest.approx(5e8 * rise["cpu0.online_s"], rel=0.05)
+    assert rise["cpu0.cycles"] == pytest.approx(1e9 * rise["cpu0.online_s"], rel=0.05)
+    assert after["cpu0.clock_mhz"]["value"] == pytest.approx(1000, rel=0.05)
 
 
 def test_each_paranoid_level(guest):
