@@ -4,9 +4,12 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "board/naming.h"
+#include "machine/cgroup.h"
 #include "serve/meter_help.h"
+#include "util/alloc.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 struct base_unit {
     const char *ours, *suffix;
@@ -49,10 +52,31 @@ static void label_app(struct prometheus_name *metric, const struct meter_record 
         add_label(metric, "unit", strlen(record->unit), record->unit);
 }
 
+/* The cgroup.* meters are the exporter's own, and must not be taken for a service's. */
+static void label_own_cgroup(struct prometheus_name *metric)
+{
+    struct cgroup group;
+    if (cgroup_of_process(0, "cpu", &group) < 0)
+        return;
+    cgroup_find_quota(&group);
+    const char *path = group.directory + group.root_length;
+
+    char *label;
+    size_t length;
+    FILE *stream = must(open_memstream(&label, &length));
+    print_label(stream, "cgroup", *path ? path : "/");
+    fclose(stream);
+    if (length + METER_NAME_SIZE < sizeof metric->labels) /* the other labels need room too */
+        text_copy(metric->labels, sizeof metric->labels, label);
+    free(label);
+}
+
 static void label_scope(struct prometheus_name *metric, const struct meter_record *record)
 {
     char number[16];
     text_format(number, sizeof number, "%u", record->scope_index);
+    if (record->scope == SCOPE_CGROUP)
+        label_own_cgroup(metric);
     if (scope_is_numbered(record->scope))
         add_label(metric, scope_name(record->scope), strlen(number), number);
     add_label(metric, "source", strlen(record->source), record->source);

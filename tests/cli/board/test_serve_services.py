@@ -146,6 +146,14 @@ def test_names_stay_text_and_distinct(exporter):
     assert f"prony_service_info{{{labels}}} 1\n" in exporter.get()[1]
 
 
+def test_its_own_quota_is_labelled(exporter):
+    exporter.use({"limited": 1, "limited/exporter": 1}, "\nnr_periods 5\nnr_throttled 1")
+    put(exporter.tree, {"limited/cpu.max": "50000 100000", "cgroup.controllers": "cpu"})
+    exporter.machine.file("proc/self/cgroup", "0::/limited/exporter")
+    exporter.serve()
+    exporter.shows("prony_cgroup_quota_cpus", "/limited", lambda cpus: cpus == 0.5)
+
+
 def test_a_large_cookie(exporter):
     exporter.serve("app.*")
     assert exporter.get(Cookie="a=" + "x" * 15000)[0] == 200
