@@ -15,13 +15,16 @@ write_basic_package_version_file(prony-config-version.cmake COMPATIBILITY SameMa
 install(EXPORT prony NAMESPACE prony:: FILE prony-config.cmake DESTINATION ${cmake_folder})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/prony-config-version.cmake DESTINATION ${cmake_folder})
 
-# The unit needs whole paths, and --prefix may set those as late as this.
-set(unit ${CMAKE_CURRENT_BINARY_DIR}/prony.service)
-install(CODE "
-    get_filename_component(BINDIR \"${CMAKE_INSTALL_BINDIR}\" ABSOLUTE BASE_DIR \"\${CMAKE_INSTALL_PREFIX}/\")
-    configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/prony.service.in\" \"${unit}\" @ONLY)")
-install(FILES ${unit} DESTINATION lib/systemd/system)
+# The units need whole paths, and --prefix may set those as late as this.
+foreach(name prony.service prony-serve.service)
+    set(unit ${CMAKE_CURRENT_BINARY_DIR}/${name})
+    install(CODE "
+        get_filename_component(BINDIR \"${CMAKE_INSTALL_BINDIR}\" ABSOLUTE BASE_DIR \"\${CMAKE_INSTALL_PREFIX}/\")
+        configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/${name}.in\" \"${unit}\" @ONLY)")
+    install(FILES ${unit} DESTINATION lib/systemd/system)
+endforeach()
 install(FILES prony.sysusers DESTINATION lib/sysusers.d RENAME prony.conf)
+install(DIRECTORY monitoring container DESTINATION ${CMAKE_INSTALL_DATADIR}/prony)
 
 install(FILES completions/prony.bash RENAME prony
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -42,3 +42,6 @@ find "$prefix/share/zsh" -name _prony | grep .
 find "$prefix/share/man" -name 'prony-stat.1*' | grep .
 cat "$prefix/lib/systemd/system/prony.service" /lib/systemd/system/prony.service 2>/dev/null |
     grep "^ExecStart=$prefix/bin/prony daemon"
+cat "$prefix/lib/systemd/system/prony-serve.service" /lib/systemd/system/prony-serve.service 2>/dev/null |
+    grep "^ExecStart=$prefix/bin/prony serve"
+test -s "$prefix/share/prony/monitoring/prony.rules.yml"

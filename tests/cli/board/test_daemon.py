@@ -303,12 +303,13 @@ def test_a_stopped_daemon_is_not_believed(start, tmp_path):
 
 @pytest.mark.heavy
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
-def test_systemd_accepts_the_unit_and_finds_it_hardened(tmp_path):
-    text = (ROOT / "packaging/prony.service.in").read_text()
-    unit = tmp_path / "prony.service"
+@pytest.mark.parametrize("name", ["prony.service", "prony-serve.service"])
+def test_systemd_accepts_the_unit_and_finds_it_hardened(tmp_path, name):
+    text = (ROOT / f"packaging/{name}.in").read_text()
+    unit = tmp_path / name
     unit.write_text(text.replace("@BINDIR@", str(PRONY.parent)))
     analyze = {"binary": "systemd-analyze"}
-    assert "prony.service" not in prony("verify", "--man=no", unit, **analyze).stderr
+    assert name not in prony("verify", "--man=no", unit, **analyze).stderr
     prony("security", "--offline=true", "--threshold=25", unit, **analyze)
     sysusers = ROOT / "packaging/prony.sysusers"
     (tmp_path / "etc").mkdir()
