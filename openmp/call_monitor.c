@@ -1,6 +1,7 @@
+#include "call_monitor.h"
+
 #include "base/futex.h"
 #include "instructions.h"
-#include "region_call.h"
 
 /* The host takes over again once it has reported steps in this many periods in a row. */
 enum { BUSY_PERIODS = 3 };
@@ -22,52 +23,58 @@ static bool wait_for_silence(struct call_monitor *monitor)
     return !monitor->is_stopping;
 }
 
-/* An interval without progress is not ended, so the watchdog unpacks a team that only spins. */
-static void follow_instructions(struct region_call *call, struct instruction_counters *counters)
+static void measure_by(struct call_monitor *monitor, enum progress_measure measure)
 {
-    struct call_monitor *monitor = &call->monitor;
-    instructions_progress(counters, call->packing);
+    pthread_mutex_lock(&monitor->lock);
+    monitor->measure_by(monitor->call, measure);
+    pthread_mutex_unlock(&monitor->lock);
+}
+
+/* A period without progress is not reported, so the watchdog unpacks a team that only spins. */
+static void follow_instructions(struct call_monitor *monitor, struct instruction_counters *counters)
+{
+    measure_by(monitor, PROGRESS_INSTRUCTIONS);
+    instructions_progress(counters, monitor->packing);
     for (unsigned busy = 0; busy < BUSY_PERIODS;) {
         int64_t start_ns = monotonic_ns();
-        if (!pause_for(monitor, MIN_INTERVAL))
+        if (!pause_for(monitor, monitor->period_ns))
             return;
         busy = monitor->last_report_ns > start_ns ? busy + 1 : 0;
-        double progress = instructions_progress(counters, call->packing);
+        double progress = instructions_progress(counters, monitor->packing);
+        pthread_mutex_lock(&monitor->lock);
         if (progress > 0)
-            call_note_instructions(call, progress);
+            monitor->note_instructions(monitor->call, progress);
+        pthread_mutex_unlock(&monitor->lock);
     }
-    call_measure_by(call, PROGRESS_STEPS);
+    measure_by(monitor, PROGRESS_STEPS);
 }
 
 static void *run_monitor(void *context)
 {
-    struct region_call *call = context;
-    const struct shared_table *table = call->interval.region->table;
-    struct instruction_counters *counters = NULL;
-    while ((call->measure == PROGRESS_INSTRUCTIONS && !call->monitor.is_stopping) ||
-           wait_for_silence(&call->monitor)) {
-        if (!counters && (table->lacks_pmu || !(counters = instructions_open(call->max_threads))))
-            break;
-        call_measure_by(call, PROGRESS_INSTRUCTIONS);
-        follow_instructions(call, counters);
-    }
+    struct call_monitor *monitor = context;
+    if (monitor->first_measure == PROGRESS_STEPS && !wait_for_silence(monitor))
+        return NULL;
+    struct instruction_counters *counters =
+        monitor->table->lacks_pmu ? NULL : instructions_open(monitor->max_threads);
+    if (!counters)
+        return NULL;
+    do
+        follow_instructions(monitor, counters);
+    while (wait_for_silence(monitor));
     instructions_close(counters);
     return NULL;
 }
 
-void monitor_start(struct region_call *call)
+void monitor_start(struct call_monitor *monitor)
 {
-    struct call_monitor *monitor = &call->monitor;
     int error = errno;
-    *monitor =
-        (struct call_monitor){.last_report_ns = call->start_ns, .lock = PTHREAD_MUTEX_INITIALIZER};
-    monitor->is_running = start_internal_thread(&monitor->thread, run_monitor, call);
+    pthread_mutex_init(&monitor->lock, NULL);
+    monitor->is_running = start_internal_thread(&monitor->thread, run_monitor, monitor);
     errno = error;
 }
 
-void monitor_stop(struct region_call *call)
+void monitor_stop(struct call_monitor *monitor)
 {
-    struct call_monitor *monitor = &call->monitor;
     int error = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     monitor->is_stopping = true;

@@ -45,7 +45,7 @@ struct instruction_counters *instructions_open(unsigned max_threads)
 
 void instructions_close(struct instruction_counters *counters)
 {
-    for (unsigned i = 0; counters && i < counters->max_threads && counters->threads[i].id; i++) {
+    for (unsigned i = 0; i < counters->max_threads && counters->threads[i].id; i++) {
         close(counters->threads[i].branches_fd);
         close(counters->threads[i].instructions_fd);
     }

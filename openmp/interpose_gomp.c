@@ -1,6 +1,6 @@
 /* Interposes the libgomp calls that start a team. Their thread count is 0 unless the region has a
  * num_threads clause or a false `if` clause. */
-#include "task_team.h"
+#include "task_scheduler.h"
 #include "team_member.h"
 
 #include <stdlib.h>

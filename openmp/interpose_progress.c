@@ -1,6 +1,6 @@
 /* Interposes barriers and the calls that hand out loop chunks, to measure progress inside a region.
  * Guided schedules are left out where the entry point tells, since their chunks keep shrinking. */
-#include "task_team.h"
+#include "task_scheduler.h"
 #include "team_member.h"
 
 #define CALLERS_RUNTIME(abi) runtime_of_caller(__builtin_return_address(0), abi)

@@ -1,5 +1,5 @@
 /* Interposes libgomp's task calls. They go to the team's queues if it has them. */
-#include "task_team.h"
+#include "task_scheduler.h"
 #include "team_member.h"
 
 #define CALLER __builtin_return_address(0)

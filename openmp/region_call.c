@@ -15,6 +15,9 @@
 #define WHOLE_CALL     (25 * MILLISECOND)
 #define MONITORED_CALL (100 * MILLISECOND)
 
+/* The shortest part of a call whose speed is measured. */
+#define MIN_INTERVAL (10 * MILLISECOND)
+
 /* After a change of limit within a call, threads move, and the host wakes earlier or later from
  * barriers. The steps of this time are not judged. */
 #define SETTLING_TIME (2 * MILLISECOND)
@@ -124,6 +127,41 @@ static void abandon_interval(struct region_call *call, int64_t now_ns)
     end_interval(call, now_ns, 0);
 }
 
+static void note_instructions(void *call, double instructions)
+{
+    int64_t now_ns = monotonic_ns();
+    end_interval(call, now_ns, instructions);
+    begin_next_interval(call, now_ns);
+}
+
+static void measure_by(void *context, enum progress_measure measure)
+{
+    struct region_call *call = context;
+    if (call->measure == measure)
+        return;
+    int64_t now_ns = monotonic_ns();
+    abandon_interval(call, now_ns);
+    call->row->measure = call->measure = measure;
+    call->interval.controller = choose_controller(call);
+    call->steps = 0;
+    begin_next_interval(call, now_ns);
+    call->interval.is_transient = true;
+}
+
+static void start_monitor(struct region_call *call)
+{
+    call->monitor = (struct call_monitor){.measure_by = measure_by,
+                                          .note_instructions = note_instructions,
+                                          .call = call,
+                                          .table = call->interval.region->table,
+                                          .packing = call->packing,
+                                          .max_threads = call->max_threads,
+                                          .first_measure = call->measure,
+                                          .period_ns = MIN_INTERVAL,
+                                          .last_report_ns = call->start_ns};
+    monitor_start(&call->monitor);
+}
+
 static bool needs_monitor(const struct region_call *call)
 {
     const struct parallel_region *region = call->interval.region;
@@ -191,7 +229,7 @@ static void begin_outermost(struct region_call *call, struct parallel_region *re
         call->num_threads = team_size_begin_call(&call->interval, call->runtime);
     interval_start(&call->interval);
     if (call->counts_steps && needs_monitor(call))
-        monitor_start(call);
+        start_monitor(call);
 }
 
 void call_begin(struct region_call *call, struct call_site *site, struct region_origin origin,
@@ -242,30 +280,6 @@ void call_note_steps(struct region_call *call, int64_t at_ns)
         pthread_mutex_unlock(&call->monitor.lock);
 }
 
-void call_note_instructions(struct region_call *call, double instructions)
-{
-    pthread_mutex_lock(&call->monitor.lock);
-    int64_t now_ns = monotonic_ns();
-    end_interval(call, now_ns, instructions);
-    begin_next_interval(call, now_ns);
-    pthread_mutex_unlock(&call->monitor.lock);
-}
-
-void call_measure_by(struct region_call *call, enum progress_measure measure)
-{
-    if (call->measure == measure)
-        return;
-    pthread_mutex_lock(&call->monitor.lock);
-    int64_t now_ns = monotonic_ns();
-    abandon_interval(call, now_ns);
-    call->row->measure = call->measure = measure;
-    call->interval.controller = choose_controller(call);
-    call->steps = 0;
-    begin_next_interval(call, now_ns);
-    call->interval.is_transient = true;
-    pthread_mutex_unlock(&call->monitor.lock);
-}
-
 static void update_mean_call(struct parallel_region *region, int64_t ns)
 {
     region->timed_calls += region->timed_calls < MEAN_CALLS;
@@ -282,7 +296,7 @@ void call_end(struct region_call *call)
     if (!region)
         return;
     if (call->monitor.is_running)
-        monitor_stop(call);
+        monitor_stop(&call->monitor);
     int64_t now_ns = monotonic_ns();
     team_size_end_call();
     if (call->measure == PROGRESS_INSTRUCTIONS)

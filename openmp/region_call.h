@@ -5,9 +5,6 @@
 #include "interval.h"
 #include "packing.h"
 
-/* The shortest part of a call whose speed is measured. */
-#define MIN_INTERVAL (10 * MILLISECOND)
-
 struct region_call {
     /* Read by the whole team. */
     const struct omp_runtime *runtime;
@@ -37,8 +34,6 @@ void call_begin(struct region_call *call, struct call_site *site, struct region_
                 unsigned requested);
 void call_end(struct region_call *call);
 
-/* Each of these may begin an interval with another limit. The host calls the first after reporting
- * steps, with the time of the last one. The monitor calls the others. */
+/* The host calls this after reporting steps, with the time of the last one. It may begin an
+ * interval with another limit. */
 void call_note_steps(struct region_call *call, int64_t at_ns);
-void call_note_instructions(struct region_call *call, double instructions);
-void call_measure_by(struct region_call *call, enum progress_measure measure);

@@ -11,7 +11,7 @@
 
 #include "dependences.h"
 #include "task_icvs.h"
-#include "task_team.h"
+#include "task_scheduler.h"
 #include "team_member.h"
 
 #include <stdlib.h>
@@ -21,7 +21,7 @@
 /* The longest pause between two attempts to take a task. */
 #define MAX_BACKOFF (100 * MICROSECOND)
 
-enum task_state { TASK_FINISHED, TASK_OWNED, TASK_DISOWNED };
+enum task_ownership { TASK_FINISHED, TASK_OWNED, TASK_DISOWNED };
 
 struct omp_task {
     struct prony_task link; /* first, so that task_of() is a cast */

@@ -14,7 +14,9 @@ FAST_PATH struct omp_task *newest_after(const struct task_thread *self, uint64_t
 /* Pops the newest task. Returns false if another thread has taken it. */
 FAST_PATH bool pop(struct task_thread *self, struct omp_task *task)
 {
-    return prony_task_pop_or_wait_(&self->worker->stack, &task->link) || self->has_reclaimed;
+    if (__builtin_expect(prony_task_pop_or_wait_(&self->worker->stack, &task->link), true))
+        return true;
+    return self->has_reclaimed;
 }
 
 /* The slow path of that inline pop. It leaves any waiting to the caller. */
