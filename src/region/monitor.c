@@ -39,11 +39,10 @@ static bool is_modelled(const struct monitor *monitor)
 /* The model's energy follows CPU time alone. A sensor's also has that of the idle machine. */
 static double idle_weight(const struct monitor *monitor)
 {
-    struct watts watts = monitor->model.watts;
     if (is_modelled(monitor))
         return 0;
-    double idle_w = watts.idle * (double)monitor->machine.cpu_count;
-    return fmin(fmax(idle_w / (watts.full - watts.idle), MIN_IDLE_WEIGHT), MAX_IDLE_WEIGHT);
+    double idle = idle_energy(&monitor->model, 1, 1 / (double)monitor->machine.cpu_count);
+    return fmin(fmax(idle / (1 - idle), MIN_IDLE_WEIGHT), MAX_IDLE_WEIGHT);
 }
 
 /* Beside a dead sensor the model has no meter, and the sensor's frames only mark the time. */

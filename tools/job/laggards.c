@@ -15,7 +15,8 @@
 
 static struct laggard rank_delay(const struct job *job, const struct rank_region *part)
 {
-    return (struct laggard){part, part->wall_s, job->regions.rows[part->row].typical_s};
+    const struct job_region *region = &job->regions.rows[part->row];
+    return (struct laggard){part, part->wall_s, region->is_wait ? NAN : region->typical_s};
 }
 
 static struct laggard thread_delay(const struct job *job, const struct rank_region *part)
@@ -27,6 +28,12 @@ static struct laggard thread_delay(const struct job *job, const struct rank_regi
 static double delay_s(const struct laggard *laggard)
 {
     return laggard->time_s - laggard->typical_s;
+}
+
+static bool is_significant(const struct job *job, double seconds, double typical_s)
+{
+    return seconds > MIN_REGION_DELAY_S && seconds > MIN_SHARE_OF_TYPICAL * typical_s &&
+           seconds > MIN_SHARE_OF_JOB * figures_value(&job->figures, "cmd.wall_s");
 }
 
 static bool is_nested(const struct job *job, size_t row, size_t outer)
@@ -47,14 +54,12 @@ static struct laggards find(const struct job *job,
                             struct laggard (*delay_of)(const struct job *,
                                                        const struct rank_region *))
 {
-    double min_s =
-        fmax(MIN_REGION_DELAY_S, MIN_SHARE_OF_JOB * figures_value(&job->figures, "cmd.wall_s"));
     struct laggards found = {0};
     struct laggard *last = NULL;
     for (size_t i = 0; i < job->regions.part_count; i++) {
         const struct rank_region *part = &job->regions.parts[i];
         struct laggard next = delay_of(job, part);
-        if (!(delay_s(&next) > fmax(min_s, MIN_SHARE_OF_TYPICAL * next.typical_s)))
+        if (!is_significant(job, delay_s(&next), next.typical_s))
             continue;
         if (!last || last->part->rank != part->rank)
             *(last = PUSH(found.items, found.count)) = next;
@@ -67,8 +72,23 @@ static struct laggards find(const struct job *job,
     return found;
 }
 
+/* Where the rank with the longest delay was quicker than the others, they were waiting for it. */
+static void mark_waits(struct job *job, uint32_t slowest_rank)
+{
+    for (size_t i = 0; i < job->regions.part_count; i++) {
+        const struct rank_region *part = &job->regions.parts[i];
+        struct laggard own = rank_delay(job, part);
+        if (part->rank == slowest_rank && is_significant(job, -delay_s(&own), own.typical_s))
+            job->regions.rows[part->row].is_wait = true;
+    }
+}
+
 void job_find_laggards(struct job *job)
 {
+    struct laggards suspects = find(job, rank_delay);
+    if (suspects.count > 0)
+        mark_waits(job, suspects.items->part->rank);
+    free(suspects.items);
     job->slow_ranks = find(job, rank_delay);
     job->slow_threads = find(job, thread_delay);
     for (size_t i = 0; i < job->slow_ranks.count; i++)

@@ -124,7 +124,9 @@ static int prepare(struct logger *logger)
 
 int logger_open(struct logger *logger, const struct log_request *request)
 {
-    *logger = (struct logger){.request = *request};
+    *logger = (struct logger){.request = *request, .regions.fd = -1};
+    if (request->subject.argv)
+        logger->regions = region_listener_open();
     int status = subject_open(&logger->subject, &request->subject);
     if (status == 0 && (status = prepare(logger)) == 0) {
         subject_start(&logger->subject);
@@ -190,7 +192,8 @@ static int record_loop(struct logger *logger)
         if (status == 0 && is_write_due) {
             flushed_ns = now_ns;
             report_losses(logger);
-            status = recording_writer_flush(logger->writer);
+            if ((status = region_listener_record(&logger->regions, logger->writer)) == 0)
+                status = recording_writer_flush(logger->writer);
         }
     }
     return status;
@@ -213,6 +216,8 @@ int logger_record(struct logger *logger)
     bool ran = !logger->subject.ending.exec_error; /* or else the file is left as it was */
     if (status == 0 && ran && logger->merger.rows_left > 0)
         status = take_last_frames(logger);
+    if (status == 0)
+        status = region_listener_record(&logger->regions, logger->writer);
     report_losses(logger);
     if (status == 0 && ran && !logger->merger.last_row_ns)
         notice("no frame came, so nothing was recorded");
@@ -230,6 +235,7 @@ int logger_record(struct logger *logger)
 void logger_close(struct logger *logger)
 {
     merger_close(&logger->merger);
+    region_listener_close(&logger->regions);
     connection_close(&logger->connection);
     free(logger->command);
     subject_close(&logger->subject);

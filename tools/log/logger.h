@@ -2,6 +2,7 @@
 #pragma once
 
 #include "log/merger.h"
+#include "log/region_listener.h"
 #include "process/subject.h"
 
 struct log_request {
@@ -17,6 +18,7 @@ struct logger {
     struct connection connection;
     struct recording_writer *writer;
     struct merger merger;
+    struct region_listener regions;
     char *command, host[HOST_NAME_MAX + 1];
     bool daemon_was_publishing;
     int64_t urgent_until_ns;

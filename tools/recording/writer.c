@@ -262,6 +262,43 @@ int recording_writer_add_row(struct recording_writer *writer, int64_t time_ns,
     return writer->used >= BATCH_BYTES ? recording_writer_flush(writer) : 0;
 }
 
+bool recording_writer_has_rows(const struct recording_writer *writer)
+{
+    return writer->has_header;
+}
+
+static void print_span(FILE *stream, const struct span_record *span, const char *path,
+                       int64_t origin_ns)
+{
+    fprintf(stream, "# region,%.6f,%.6f,%d,%d", seconds_of(span->start_ns - origin_ns),
+            seconds_of(span->end_ns - origin_ns), span->pid, span->depth);
+    print_text_cell(stream, path);
+    fprintf(stream, ",%.6f,%.6f,", seconds_of(span->wall_ns), seconds_of(span->cpu_ns));
+    if (isfinite(span->joules))
+        fprintf(stream, "%.6g,%s\n", span->joules,
+                quality_name(span->is_estimate ? PRONY_ESTIMATED : PRONY_MEASURED));
+    else
+        fputs(",\n", stream);
+}
+
+int recording_writer_add_span(struct recording_writer *writer, const struct span_record *span,
+                              const char *path)
+{
+    if (writer->options.plain)
+        return 0;
+    char *text;
+    size_t size;
+    FILE *stream = must(open_memstream(&text, &size));
+    print_span(stream, span, path, writer->preamble.origin_ns);
+    if (fclose(stream) != 0)
+        out_of_memory();
+    int status = writer->used + size > BATCH_BYTES ? recording_writer_flush(writer) : 0;
+    memcpy(writer->batch + writer->used, text, size);
+    writer->used += size;
+    free(text);
+    return status;
+}
+
 int recording_writer_close(struct recording_writer *writer)
 {
     if (!writer)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "board/format.h"
+#include "region/spans.h"
 
 #include <stdbool.h>
 
@@ -41,6 +42,12 @@ void recording_writer_set_meters(struct recording_writer *writer, const struct m
 /* `words` are as on a board, one for each meter. Time must not decrease. */
 int recording_writer_add_row(struct recording_writer *writer, int64_t time_ns,
                              const uint64_t *words);
+bool recording_writer_has_rows(const struct recording_writer *writer);
+
+/* Adds a `# region` row, unless the file is plain. There must have been a row of values. */
+int recording_writer_add_span(struct recording_writer *writer, const struct span_record *span,
+                              const char *path);
+
 int recording_writer_flush(struct recording_writer *writer);
 
 /* Flushes and closes. If no row was written, the file is left as it was found. */

@@ -304,6 +304,13 @@ def test_regions_across_ranks_name_the_slow_rank_and_thread(golden):
     assert "slow: OpenMP thread 1 of rank 1: 4.00 s in all/step" in text
 
 
+def test_ranks_that_wait_for_the_slow_one_are_not_called_slow(golden):
+    for number, (work_s, wait_s) in enumerate([(2, 4), (2, 6), (8, 0)]):
+        rows = region("work", 0, work_s, 0), region("wait", 0, wait_s, 0)
+        add_regions(golden / f"rank-{number}.json", *rows)
+    assert [slow["rank"] for slow in prony_json("job", golden)["slow_ranks"]] == [2]
+
+
 def test_damaged_regions_cost_only_those_regions(golden):
     add_regions(golden / "rank-0.json", region("a", 0, 1, 1))
     add_regions(golden / "rank-1.json", region("a", 5, 1, 1))
