@@ -11,7 +11,7 @@ endif()
 
 include(UseJava)
 set(CMAKE_JAVA_COMPILE_FLAGS --release 11 -Xlint:all)
-add_jar(prony-java prony/Load.java OUTPUT_NAME prony)
+add_jar(prony-java prony/Load.java OUTPUT_NAME prony VERSION ${PROJECT_VERSION})
 
 add_library(prony-jni MODULE load_jni.c)
 target_include_directories(prony-jni SYSTEM PRIVATE ${jdk}/include ${jdk}/include/linux)
