@@ -22,6 +22,7 @@ static const struct quantity {
     {"hardware counters", {"cmd.cycles"}},
     {"energy", {"system.energy_j", "system.platform_energy_j"}},
     {"temperature", {"system.temp_c"}},
+    {"GPU energy", {GPU_TOTAL_ENERGY}},
 };
 
 static const struct source_context *source_named(const struct sampler *sampler, const char *name)
