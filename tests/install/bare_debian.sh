@@ -4,8 +4,9 @@
 #   bare_debian.sh package DEB   installs, uses and purges the package
 # It exits with 77 where this machine cannot make such a system.
 set -euo pipefail
+here=$(realpath "$(dirname "$0")")
 # shellcheck source=tests/install/debian_root.bash
-source "$(dirname "$0")/debian_root.bash"
+source "$here/debian_root.bash"
 
 test_readme() {
     git clone --quiet "file://$(git -C "$here" rev-parse --show-toplevel)" "$root/root/prony"

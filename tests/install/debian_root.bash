@@ -1,6 +1,5 @@
 # Sourced by the scripts that test in a minimal Debian. It creates that system in $root, from this
 # machine's mirror, or exits with 77 if it cannot. DEBIAN_SUITE names a release other than ours.
-here=$(realpath "$(dirname "$0")")
 work=$(mktemp -d) root=$work/root
 trap 'rm -rf --one-file-system "$work"' EXIT
 umask 022

@@ -2,8 +2,9 @@
 # systemd_guest.sh DEB: boots a minimal Debian with the package in QEMU, with no network, and runs
 # use_units.sh there under a real systemd.
 set -euo pipefail
+here=$(realpath "$(dirname "$0")")
 # shellcheck source=tests/install/debian_root.bash
-source "$(dirname "$0")/debian_root.bash"
+source "$here/debian_root.bash"
 [[ $(uname -m) == x86_64 ]] || skip "the guest is for x86-64"
 
 cp "$1" "$root/prony.deb"
@@ -37,10 +38,10 @@ END
 chmod +x "$root/init"
 (cd "$root" && find . | cpio --quiet -o -H newc) >"$work/initramfs"
 
-timeout 600 qemu-system-x86_64 -accel tcg -nic none -m 1536 -smp 2 -display none -no-reboot \
+timeout --foreground 600 qemu-system-x86_64 -accel tcg -nic none -m 1536 -smp 2 -display none -no-reboot \
     -serial "file:$work/console" -serial "file:$work/check" \
     -kernel "$work/kernel" -initrd "$work/initramfs" \
-    -append 'console=ttyS0 quiet panic=-1 systemd.unit=check.service' </dev/null || true
+    -append 'console=ttyS0 quiet panic=-1 systemd.unit=check.service systemd.mask=getty.target' </dev/null || true
 cat "$work/check"
 grep -q '^both units passed' "$work/check" || {
     tail -n 40 "$work/console" >&2

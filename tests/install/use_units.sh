@@ -24,11 +24,11 @@ systemctl enable --now prony-serve
 until_true "serve starts the daemon, and reads it" reads_daemon
 until_true "serve has no capability" has_no_capability prony-serve
 until_true "the daemon counts perf events" exports '^prony_cpu_cpu_migrations_total{cpu="1"'
-until_true "the probes run" exports '^prony_system_mem_latency_seconds'
 
-systemd-run --quiet --unit=burner -p CPUQuota=10% sh -c 'while :; do :; done'
-until_true "a unit's CPU time is exported" exports '^prony_service_cpu_seconds_total.*burner.service.* 0\.0*[1-9]'
+systemd-run --quiet --unit=burner -p CPUQuota=50% sh -c 'while :; do :; done'
+until_true "a unit's CPU time is exported" exports '^prony_service_cpu_seconds_total.*burner.service.* [0.]*[1-9]'
 until_true "so is its throttling" exports '^prony_service_throttled_periods_total.*burner.service.* [1-9]'
+until_true "the probes run" exports '^prony_cpu_clock_hertz.*clock-probe'
 systemctl stop burner
 
 systemctl kill --signal=KILL prony
