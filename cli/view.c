@@ -1,23 +1,38 @@
+#include "base/clock.h"
 #include "base/text.h"
 #include "chart/chart_page.h"
 #include "command.h"
 #include "output/output.h"
+#include "util/alloc.h"
 #include "view/load_recordings.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 static struct {
-    const char *output;
+    const char *output, *from, *to, *decimal, *dates;
     bool json;
+    struct text_list keys, counters;
     struct reader_options reading;
 } given;
 
 static const struct command_option options[] = {
     {"output", 'o', "FILE", "write to FILE instead of standard output", .text = &given.output},
     {"json", 0, NULL, "print a JSON summary instead of the page", .flag = &given.json},
+    {"from", 0, "TIME",
+     "ignore rows before TIME: seconds on the recording's axis, a time of day, or a date",
+     .text = &given.from},
+    {"to", 0, "TIME", "ignore rows after TIME", .text = &given.to},
     {"time", 0, "COLUMN", "the CSV's time column, if it is not detected by name",
      .text = &given.reading.time_column},
+    {"key", 0, "COLUMN",
+     "a column that says which series a row belongs to; or 'position', or 'none'",
+     .texts = &given.keys},
+    {"counter", 0, "COLUMN", "a column that is a running total", .texts = &given.counters},
+    {"decimal", 0, "point|comma", "the CSV's decimal mark, if its numbers do not show it",
+     .text = &given.decimal},
+    {"dates", 0, "dmy|mdy", "whether 01/02/2026 has its day or its month first",
+     .text = &given.dates},
     {"interval", 'i', "TIME",
      "the interval of turbostat output that has no timestamps (default 5s)",
      .duration_ns = &given.reading.interval_ns},
@@ -45,8 +60,57 @@ static void notice_warnings(const struct recordings *recordings)
     }
 }
 
+static int parse_options(struct load_options *loading)
+{
+    struct reader_options *reading = &loading->reading;
+    *reading = given.reading;
+    reading->keys = given.keys.items;
+    reading->counters = given.counters.items;
+    if (given.decimal && !has_word("point comma", given.decimal))
+        return fail(-EINVAL, "--decimal must be point or comma");
+    if (given.dates && !has_word("dmy mdy", given.dates))
+        return fail(-EINVAL, "--dates must be dmy or mdy");
+    if (given.decimal)
+        reading->decimal_mark = *given.decimal == 'p' ? '.' : ',';
+    if (given.dates)
+        reading->date_order = *given.dates == 'd' ? DAY_FIRST : MONTH_FIRST;
+    if (time_bound_parse(given.from, &loading->from) < 0)
+        return fail(-EINVAL, "--from: %s", error_text());
+    if (time_bound_parse(given.to, &loading->to) < 0)
+        return fail(-EINVAL, "--to: %s", error_text());
+    return 0;
+}
+
+static void add_argument(json_t *arguments, const char *option, const char *value)
+{
+    if (!value)
+        return;
+    json_array_append_new(arguments, json_text(option));
+    json_array_append_new(arguments, json_text(value));
+}
+
+/* The page quotes these in the command that shows a stretch in full detail. */
+static json_t *reading_arguments(void)
+{
+    json_t *arguments = must(json_array());
+    char interval[32];
+    text_format(interval, sizeof interval, "%.9gs", seconds_of(given.reading.interval_ns));
+    add_argument(arguments, "--interval", given.reading.interval_ns ? interval : NULL);
+    add_argument(arguments, "--time", given.reading.time_column);
+    add_argument(arguments, "--decimal", given.decimal);
+    add_argument(arguments, "--dates", given.dates);
+    for (size_t i = 0; i < given.keys.count; i++)
+        add_argument(arguments, "--key", given.keys.items[i]);
+    for (size_t i = 0; i < given.counters.count; i++)
+        add_argument(arguments, "--counter", given.counters.items[i]);
+    return arguments;
+}
+
 static int run_view(char **operands)
 {
+    struct load_options loading;
+    if (parse_options(&loading) < 0)
+        return usage_error("%s", error_text());
     if (!*operands)
         return usage_error("name a recording, such as one from 'prony log -o run.csv'");
     if (!given.output && !given.json && isatty(STDOUT_FILENO))
@@ -59,12 +123,14 @@ static int run_view(char **operands)
         return failure();
 
     struct recordings recordings = {0};
-    int result = recordings_load(&recordings, operands, &given.reading);
+    int result = recordings_load(&recordings, operands, &loading);
     if (result < 0) {
         output_abandon(&output);
     } else {
         notice_warnings(&recordings);
         json_t *document = chart_document(recordings.items, recordings.count, !given.json);
+        if (!given.json)
+            json_object_set_new(document, "arguments", reading_arguments());
         (given.json ? json_print : chart_page_write)(output_begin(&output), document);
         result = output_close(&output);
     }
@@ -76,11 +142,12 @@ const struct command view_command = {
     .name = "view",
     .summary = "chart recordings in a self-contained HTML page",
     .usage = "[OPTION...] FILE... -o PAGE.html",
-    .details = "Reads the recordings of 'prony log', the output of turbostat and of 'perf stat -I "
-               "-x,', and any CSV with a time column. Files may be compressed with zstd, gzip, xz "
-               "or bzip2, and '-' "
-               "is standard input. Several recordings are overlaid, and the rotated files of one "
-               "recording are joined.",
+    .details =
+        "Reads the recordings of 'prony log', the output of turbostat and of 'perf stat -I' with "
+        "-x or -j, and any CSV with a time column. Files may be compressed with zstd, gzip, xz "
+        "or bzip2, and '-' "
+        "is standard input. Several recordings are overlaid, and the rotated files of one "
+        "recording are joined.",
     .example = "prony view before.csv after.csv -o page.html",
     .options = options,
     .omits = NO_BOARD | NO_SYSROOT,

@@ -1,26 +1,31 @@
-// A card around a figure. dygraphs draws its axes and grid, and follows the mouse as it zooms and
-// pans. Figures paint their own points, since meters do not share their times as its rows must.
+// A card around a figure. dygraphs draws its axes and grid. Figures paint their own points, since
+// meters do not share their times as its rows must.
 import { paintShade } from "./disturbed.js";
-import { button, element, themed } from "./dom.js";
+import { button, element, patch, themed } from "./dom.js";
 import { timeText, timeTicks } from "./format.js";
+import { followKeys, followPointers } from "./gestures.js";
 
 const AXIS_WIDTH = 62;
+const KEY_HELP =
+  "Plus and minus zoom, arrows pan, comma and full stop move the cursor, 0 shows all";
 
 /**
  * @typedef {object} ChartEvents
  * @property {(span: Span | null) => void} zoom
- * @property {(time?: number, chart?: Chart, y?: number) => void} point
+ * @property {(share?: number, chart?: Chart, y?: number) => void} point
  * @property {(choice: string) => void} toggle
+ * @property {() => Span} span
  */
 
 export class Chart {
-  /** @param {HTMLElement} parent @param {Plan} plan @param {ChartEvents} events */
-  constructor(parent, { title, choice, figure }, events) {
+  /** @param {Plan} plan @param {ChartEvents} events */
+  constructor({ title, choice, figure }, events) {
     this.figure = figure;
     this.events = events;
     this.legend = element("div", "legend");
     this.plot = element("div", "plot");
     this.cursor = element("div", "cursor");
+    this.selection = element("div", "selection");
     /** @type {{graph: Dygraph, model: Model, span: Span} | null} */
     this.shown = null;
 
@@ -30,23 +35,43 @@ export class Chart {
       "section",
       "card chart",
       heading,
-      element("div", "frame", this.plot, this.cursor),
+      element("div", "frame", this.plot, this.cursor, this.selection),
     );
-    this.plot.setAttribute("role", "img");
-    this.plot.setAttribute("aria-label", `${title}, over time`);
-    this.plot.addEventListener("mousemove", (event) => this.follow(event));
-    this.plot.addEventListener("mouseleave", () => events.point());
-    parent.append(this.card);
+    this.plot.tabIndex = 0;
+    this.plot.setAttribute("role", "application");
+    this.plot.setAttribute("aria-label", `${title}, over time. ${KEY_HELP}`);
+    this.span = events.span;
+    this.zoom = events.zoom;
+    this.highlight(null);
+    followPointers(this);
+    followKeys(this);
   }
 
-  /** @param {MouseEvent} event */
-  follow(event) {
-    if (!this.shown) return;
-    const { graph, span } = this.shown;
-    const box = this.plot.getBoundingClientRect();
-    const time = graph.toDataXCoord(event.clientX - box.left);
-    if (time < span[0] || time > span[1]) this.events.point();
-    else this.events.point(time, this, graph.toDataYCoord(event.clientY - box.top));
+  area() {
+    return this.shown?.graph.getArea() ?? { x: 0, y: 0, w: 1, h: 1 };
+  }
+
+  /** @param {number} clientX */
+  shareAt(clientX) {
+    const { x, w } = this.area();
+    return (clientX - this.plot.getBoundingClientRect().left - x) / w;
+  }
+
+  /** @param {Span | null} shares */
+  highlight(shares) {
+    this.selection.hidden = !shares;
+    if (!shares) return;
+    const { x, w } = this.area();
+    const [left, right] = shares.map((share) => x + w * Math.min(Math.max(share, 0), 1));
+    Object.assign(this.selection.style, { left: `${left}px`, width: `${right - left}px` });
+  }
+
+  /** @param {number} [share] @param {number} [clientY] */
+  pointTo(share, clientY) {
+    const { top } = this.plot.getBoundingClientRect();
+    const y = clientY === undefined ? undefined : this.shown?.graph.toDataYCoord(clientY - top);
+    if (share === undefined || share < 0 || share > 1) this.events.point();
+    else this.events.point(share, this, y);
   }
 
   /** @param {CanvasRenderingContext2D} context @param {Dygraph} graph */
@@ -75,20 +100,7 @@ export class Chart {
       rightGap: 0,
       /** @param {PlotterEvent} e */
       plotter: (e) => e.seriesIndex === 0 && this.paint(e.drawingContext, e.dygraph),
-      /** @param {Dygraph} graph */
-      drawCallback: (graph) => {
-        const span = graph.xAxisRange();
-        if (this.shown?.span.some((time, i) => time !== span[i])) this.events.zoom(span);
-      },
-      interactionModel: {
-        /** @param {MouseEvent} event @param {Dygraph} graph @param {{is2DPan: boolean}} context */
-        mousedown(event, graph, context) {
-          Dygraph.defaultInteractionModel.mousedown(event, graph, context);
-          context.is2DPan = false;
-        },
-        dblclick: () => this.events.zoom(null),
-        willDestroyContextMyself: true,
-      },
+      interactionModel: {},
     };
   }
 
@@ -118,7 +130,7 @@ export class Chart {
 
     this.plot.style.height = `${this.figure.height}px`;
     if (this.shown) {
-      this.shown.graph.resize(); // draws the old span, which must not pass for a zoom
+      this.shown.graph.resize();
       Object.assign(this.shown, { model, span });
       this.shown.graph.updateOptions({ ...options, file });
     } else {
@@ -128,17 +140,20 @@ export class Chart {
   }
 
   /**
-   * Shows the values at a time, or without one the means.
-   * @param {number} [time]
+   * Shows the values at a place across the chart, or without one the means.
+   * @param {number | undefined} share
+   * @param {boolean} isSource whether the pointer is on this chart
    * @param {number} [y]
    */
-  point(time, y) {
+  point(share, isSource, y) {
     if (!this.shown) return;
     const { graph, model, span } = this.shown;
-    const keys = this.figure.legend(span, time, y);
+    const time = share === undefined ? share : span[0] + share * (span[1] - span[0]);
+    const keys = this.figure.legend(span, time, isSource ? y : undefined);
     // A legend that grew a line under the pointer would move the chart away from it.
     this.legend.style.height = time === undefined ? "" : `${this.legend.offsetHeight}px`;
-    this.legend.replaceChildren(...keys);
+    patch(this.legend, keys);
+    this.cursor.classList.toggle("labelled", isSource);
     this.cursor.hidden = time === undefined;
     if (time === undefined) return;
     this.cursor.style.left = `${graph.toDomXCoord(time)}px`;

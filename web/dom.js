@@ -25,8 +25,36 @@ export function byId(id) {
  */
 export function button(className, action, ...children) {
   const made = element("button", className, ...children);
-  made.addEventListener("click", action);
+  made.onclick = action;
   return made;
+}
+
+/**
+ * Like replaceChildren(), but changes the existing nodes where it can, so that an update keeps the
+ * focus, a scroll position and a click in progress.
+ * @param {Node} parent
+ * @param {Node[]} nodes
+ */
+export function patch(parent, nodes) {
+  const existing = [...parent.childNodes];
+  for (const extra of existing.slice(nodes.length)) extra.remove();
+  nodes.forEach((node, i) => {
+    const old = existing[i];
+    if (!old) parent.appendChild(node);
+    else if (old.nodeName !== node.nodeName) old.replaceWith(node);
+    else if (old instanceof HTMLElement && node instanceof HTMLElement) patchElement(old, node);
+    else if (old.nodeValue !== node.nodeValue) old.nodeValue = node.nodeValue;
+  });
+}
+
+/** @param {HTMLElement} old @param {HTMLElement} wanted */
+function patchElement(old, wanted) {
+  for (const name of old.getAttributeNames())
+    if (!wanted.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of wanted.attributes)
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  old.onclick = wanted.onclick;
+  patch(old, [...wanted.childNodes]);
 }
 
 /** @param {string} colour @param {string} [shape] */

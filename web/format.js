@@ -14,7 +14,8 @@ const SCALABLE = new Map([
 
 /** @param {number} value @param {number} digits */
 function rounded(value, digits) {
-  const decimals = value ? digits - 1 - Math.floor(Math.log10(Math.abs(value))) : 0;
+  const size = Math.abs(Number(value.toPrecision(digits))); // 99.99 has the decimals of 100
+  const decimals = value ? digits - 1 - Math.floor(Math.log10(size)) : 0;
   if (decimals > 8 || decimals < -8) return value.toExponential(digits - 1);
   return value.toFixed(Math.max(decimals, 0));
 }
@@ -99,6 +100,16 @@ export function dateText(unixSeconds) {
 }
 
 /**
+ * From the axis to the reader's local time, where the axis shows that; else 0.
+ * @param {Model} model
+ * @param {number} time
+ */
+function clockShift({ showsClock, origin }, time) {
+  if (!showsClock || origin === null) return 0;
+  return origin - 60 * new Date(1000 * (origin + time)).getTimezoneOffset();
+}
+
+/**
  * A place on the time axis.
  * @param {Model} model
  * @param {number} time
@@ -106,13 +117,15 @@ export function dateText(unixSeconds) {
  */
 export function timeText(model, time, step) {
   const decimals = Math.min(Math.max(Math.ceil(-Math.log10(step) - 1e-6), 0), 9);
-  if (!model.live && Math.abs(model.whole[1]) < 600) return `${time.toFixed(decimals)} s`;
+  if (!model.showsClock && Math.abs(model.whole[1]) < 600) return `${time.toFixed(decimals)} s`;
 
-  const local = (time - 60 * new Date(1000 * time).getTimezoneOffset()) % 86400;
-  const size = Number(Math.abs(model.live ? local : time).toFixed(decimals));
+  const exact = Number((time + clockShift(model, time)).toFixed(decimals));
+  if (model.showsClock && exact % 86400 === 0)
+    return new Date(1000 * exact).toISOString().slice(0, 10);
+  const size = model.showsClock ? exact % 86400 : Math.abs(exact);
   const minutes = String(Math.floor(size / 60) % 60).padStart(2, "0");
   const seconds = (size % 60).toFixed(decimals).padStart(decimals ? decimals + 3 : 2, "0");
-  return `${time < 0 ? "-" : ""}${Math.floor(size / 3600)}:${minutes}:${seconds}`;
+  return `${exact < 0 ? "-" : ""}${Math.floor(size / 3600)}:${minutes}:${seconds}`;
 }
 
 /** @param {number} minStep @param {number[]} [mantissas] */
@@ -128,9 +141,10 @@ export function timeTicks(model, [from, to], pixels) {
   let step = roundStep(minStep);
   if (minStep > 10)
     step = steps.find((one) => one >= minStep) ?? 86400 * roundStep(minStep / 86400);
-  const first = Math.ceil(from / step);
-  const length = Math.floor(to / step) - first + 1;
-  return Array.from({ length }, (_, i) => (first + i) * step || 0).map((v) => ({
+  const phase = clockShift(model, from) % step;
+  const first = Math.ceil((from + phase) / step);
+  const length = Math.floor((to + phase) / step) - first + 1;
+  return Array.from({ length }, (_, i) => (first + i) * step - phase || 0).map((v) => ({
     v,
     label: timeText(model, v, step),
   }));

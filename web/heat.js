@@ -2,12 +2,24 @@
 import { button, element, swatch, hue, themed } from "./dom.js";
 import { level } from "./format.js";
 import { readingAt } from "./lines.js";
-import { extremesIn, pointsIn, reachOf, scopeOf } from "./model.js";
+import { scopeOf } from "./model.js";
+import { extremesIn, highestIn, pointsIn, statisticsIn } from "./points.js";
 
 const SHADES = 64;
 
 /** What a cell shows where it stands for several samples. */
 let showsPeaks = false;
+
+/**
+ * dygraphs takes a label as HTML, and a key is the file's own text.
+ * @param {Meter} meter
+ */
+function rowLabel(meter) {
+  return scopeOf(meter)
+    .replace(/^.*=/, "")
+    .replace(/[^\p{L}\p{N} ._-]/gu, "?")
+    .slice(-9);
+}
 
 /** The theme's ramp, as pixels. */
 function rampPixels() {
@@ -26,16 +38,19 @@ function rampPixels() {
  * @param {(Meter | null)[]} rows
  * @param {Span} scale
  */
-function paintHeat({ context, area, span, x, y }, rows, [low, high]) {
+function paintHeat({ context, area, span, y }, rows, [low, high]) {
   const width = Math.max(Math.round(area.w), 1);
+  const pixelsPerSecond = width / (span[1] - span[0]);
   const ramp = rampPixels();
   const shades = new Uint8Array(width * rows.length);
   rows.forEach((meter, row) => {
     if (!meter) return;
-    const values = showsPeaks ? meter.maxima : meter.means;
-    const [first, end] = pointsIn(meter, span);
+    const { points, first, end } = pointsIn(meter, span, width / 2);
+    const values = showsPeaks ? points.maxima : points.means;
+    const start = span[0] - meter.recording.shift;
     for (let i = first; i < end; i++) {
-      const [left, right] = reachOf(meter, i).map((time) => Math.round(x(time) - area.x));
+      const left = Math.round((points.from[i] - start) * pixelsPerSecond);
+      const right = Math.round((points.to[i] - start) * pixelsPerSecond);
       const share = Math.min(Math.max((values[i] - low) / (high - low || 1), 0), 1);
       const shade = 1 + Math.round(share * (SHADES - 1));
       const stop = Math.min(Math.max(right, left + 1), width);
@@ -53,6 +68,19 @@ function paintHeat({ context, area, span, x, y }, rows, [low, high]) {
 }
 
 /**
+ * On a machine that is nearly idle, a scale to 100% or to its one spike would leave the map blank.
+ * @param {Meter[]} meters
+ * @param {Span} span
+ * @returns {Span}
+ */
+function heatScale(meters, span) {
+  const [low, high] = extremesIn(meters, span);
+  if (!meters[0].name.endsWith(".busy_pct")) return [low, high];
+  const busiest = statisticsIn(highestIn(meters, span, "mean"), span).mean;
+  return [0, [1, 2, 5, 10, 20, 50].find((top) => top >= Math.min(high, 2 * busiest)) ?? 100];
+}
+
+/**
  * @param {Meter[][]} blocks
  * @param {boolean} overlaid
  * @param {() => void} redraw
@@ -60,7 +88,7 @@ function paintHeat({ context, area, span, x, y }, rows, [low, high]) {
  */
 export function heatFigure(blocks, overlaid, redraw) {
   const meters = blocks.flat();
-  const rowHeight = Math.min(Math.max(Math.floor(256 / meters.length), 1), 14);
+  const rowHeight = Math.min(Math.max(Math.floor(384 / meters.length), 1), 14);
   const spacer = Array(Math.ceil(6 / rowHeight)).fill(null);
   /** @type {(Meter | null)[]} */
   const rows = blocks.flatMap((block, i) => (i ? [...spacer, ...block] : block));
@@ -68,39 +96,52 @@ export function heatFigure(blocks, overlaid, redraw) {
   const ticks = blocks.flatMap((block) =>
     block
       .filter((_, i) => i % labelEvery === 0 && (i === 0 || i + labelEvery / 2 <= block.length))
-      .map((meter) => ({ v: rows.length - rows.indexOf(meter) - 0.5, label: scopeOf(meter) })),
+      .map((meter) => ({ v: rows.length - rows.indexOf(meter) - 0.5, label: rowLabel(meter) })),
   );
 
-  const toggle = button("small", () => {
-    showsPeaks = !showsPeaks;
-    redraw();
-  });
-  toggle.title = "A cell stands for several samples: show their mean, or their peak";
-  toggle.hidden = meters.every((meter) => meter.maxima === meter.means);
+  const hasPeaks = meters.some(({ points, times }) => points.max || times.count > 500);
+  const toggle = () => {
+    const made = button("small", () => {
+      showsPeaks = !showsPeaks;
+      redraw();
+    });
+    made.append(showsPeaks ? "Peaks" : "Means");
+    made.title = "A cell stands for several samples: show their mean, or their peak";
+    made.hidden = !hasPeaks;
+    return made;
+  };
 
   let scale = [0, 0];
   return {
     height: rows.length * rowHeight + 28,
     axes(span) {
-      scale = meters[0].name.endsWith(".busy_pct") ? [0, 100] : extremesIn(meters, span);
+      scale = heatScale(meters, span);
       return [{ range: [0, rows.length], ticks }];
     },
     paint: (canvas) => paintHeat(canvas, rows, [scale[0], scale[1]]),
-    legend(_, time, y) {
+    legend(span, time, y) {
       const [low, high] = scale.map((value) => level(meters[0], value));
       const meter = y === undefined ? null : rows[Math.floor(rows.length - y)];
       const pointed = meter && time !== undefined ? [meter] : [];
-      toggle.textContent = showsPeaks ? "Peaks" : "Means";
+      const figure = showsPeaks || meters[0].unit === "C" ? "max" : "mean";
+      const top = highestIn(meters, span, figure);
+      const highest = `${scopeOf(top)}, ${level(top, statisticsIn(top, span)[figure])}`;
       return [
+        toggle(),
+        element(
+          "span",
+          "key",
+          figure === "max" ? "highest" : "highest mean",
+          element("b", "", highest),
+        ),
         ...pointed.map((one) =>
-          element("span", "key", scopeOf(one), element("b", "", readingAt(one, time ?? 0))),
+          element("span", "key", scopeOf(one), element("b", "", readingAt(one, time ?? 0, span))),
         ),
         ...(overlaid ? blocks : []).map(([{ recording }], i) => {
           const place = blocks.length === 1 ? "" : i === 0 ? "top: " : "then ";
           return element("span", "key", swatch(hue(recording.index)), place + recording.name);
         }),
         element("span", "key", low, element("span", "ramp"), high),
-        toggle,
       ];
     },
   };

@@ -1,42 +1,44 @@
 // A figure of lines. Each is drawn at its meter's own times, within the band of its extremes.
 import { element, swatch, themed } from "./dom.js";
 import { level, valueAxis } from "./format.js";
-import { extremesIn, meanIn, pointAt, pointsIn } from "./model.js";
+import { extremesIn, pointAt, pointsIn, pointsOf, statisticsIn } from "./points.js";
 
 /** Levels that are never near zero, where an axis from zero would flatten every change. */
 const FLOATING_UNITS = ["MHz", "C", "ns", "V"];
 
-/**
- * The unbroken runs of points, as first and end.
- * @param {Meter} meter
- * @param {Span} span
- */
-function runsIn(meter, span) {
-  const [first, end] = pointsIn(meter, span);
-  const starts = [first, ...[...meter.breaks].filter((i) => i > first && i < end)];
-  return starts.map((start, i) => [start, starts[i + 1] ?? end]);
-}
-
 /** @param {Canvas} canvas @param {Line} line */
-function paintLine({ context, span, x, y }, { meter, colour, dash, area, right }) {
-  const xOf = (/** @type {number} */ i) => x(meter.times[i] + meter.recording.shift);
+function paintLine({ context, area: { w }, span, x, y }, { meter, colour, dash, area, right }) {
+  const { points, first: start, end: stop } = pointsIn(meter, span, w);
+  const { from, to, at, means, minima, maxima } = points;
+  const { shift, format } = meter.recording;
+  const starts = [start, ...points.breaks.filter((i) => i > start && i < stop)];
+
+  // A rate or a mean holds over its interval, so where that is wide enough it is drawn as a step.
+  const isMean = meter.kind === "counter" || meter.points.reduced || format !== "csv";
+  const [lefts, rights] = isMean && stop - start < w / 3 ? [from, to] : [at, at];
+  /** @param {Path2D} path @param {number} i @param {number} value @param {Float64Array[]} ends */
+  const trace = (path, i, value, ends = [lefts, rights]) => {
+    path.lineTo(x(ends[0][i] + shift), y(value, right));
+    if (lefts !== rights) path.lineTo(x(ends[1][i] + shift), y(value, right));
+  };
+
   context.fillStyle = context.strokeStyle = themed(colour);
   context.lineJoin = "round";
-  for (const [first, end] of runsIn(meter, span)) {
+  for (const [first, end] of starts.map((one, i) => [one, starts[i + 1] ?? stop])) {
     const mean = new Path2D();
     const band = new Path2D();
-    for (let i = first; i < end; i++) mean.lineTo(xOf(i), y(meter.means[i], right));
-    if (meter.minima !== meter.means) {
-      for (let i = first; i < end; i++) band.lineTo(xOf(i), y(meter.maxima[i], right));
-      for (let i = end - 1; i >= first; i--) band.lineTo(xOf(i), y(meter.minima[i], right));
+    for (let i = first; i < end; i++) trace(mean, i, means[i]);
+    if (minima !== means) {
+      for (let i = first; i < end; i++) trace(band, i, maxima[i]);
+      for (let i = end - 1; i >= first; i--) trace(band, i, minima[i], [rights, lefts]);
     }
 
     context.globalAlpha = 0.13;
     context.fill(band);
     if (area) {
       const under = new Path2D(mean);
-      under.lineTo(xOf(end - 1), y(0, right));
-      under.lineTo(xOf(first), y(0, right));
+      under.lineTo(x(rights[end - 1] + shift), y(0, right));
+      under.lineTo(x(lefts[first] + shift), y(0, right));
       context.fill(under);
     }
     // A spike is narrower than a pixel, and only an outline shows it.
@@ -51,7 +53,7 @@ function paintLine({ context, span, x, y }, { meter, colour, dash, area, right }
     context.stroke(mean);
     if (end - first === 1) {
       context.beginPath();
-      context.arc(xOf(first), y(meter.means[first], right), 2, 0, 2 * Math.PI);
+      context.arc(x(at[first] + shift), y(means[first], right), 2, 0, 2 * Math.PI);
       context.fill();
     }
   }
@@ -72,8 +74,8 @@ function paintRule({ context, area, y }, { value, colour }) {
 function axisFor(lines, marks, span) {
   const meters = lines.map((line) => line.meter);
   const unit = meters[0].shownUnit;
-  const values = [...extremesIn(meters, span), ...marks];
-  if (!FLOATING_UNITS.includes(unit)) values.push(0);
+  const values = [...extremesIn(meters, span), ...marks].filter((value) => Number.isFinite(value));
+  if (!FLOATING_UNITS.includes(unit) || values.length === 0) values.push(0);
   if (meters.some((meter) => /\.(busy|\w+_contention)_pct$/.test(meter.name))) values.push(100);
   const high = Math.max(...values);
   return valueAxis(
@@ -82,12 +84,11 @@ function axisFor(lines, marks, span) {
   );
 }
 
-/** @param {Meter} meter @param {number} time */
-export function readingAt(meter, time) {
-  const i = pointAt(meter, time);
-  const [min, mean, max] = [meter.minima, meter.means, meter.maxima].map((values) =>
-    level(meter, values[i]),
-  );
+/** @param {Meter} meter @param {number} time @param {Span} span */
+export function readingAt(meter, time, span) {
+  const i = pointAt(meter, time, (span[1] - span[0]) / 200);
+  const { minima, means, maxima } = pointsOf(meter);
+  const [min, mean, max] = [minima, means, maxima].map((values) => level(meter, values[i]));
   const unit = mean.replace(/^[~\d.-]+/, "");
   const bare = (/** @type {string} */ text) => text.replace(unit, "");
   return min === max ? mean : `${mean} (${bare(min)} to ${bare(max)})`;
@@ -111,8 +112,11 @@ export function linesFigure(lines, rules = []) {
     legend: (span, time) => [
       ...(time === undefined ? [element("span", "key aside", "mean")] : []),
       ...lines.map(({ meter, label, colour, dash, area }) => {
+        const { mean, isRough } = statisticsIn(meter, span);
         const text =
-          time === undefined ? level(meter, meanIn(meter, span)) : readingAt(meter, time);
+          time === undefined
+            ? (isRough ? "≈" : "") + level(meter, mean)
+            : readingAt(meter, time, span);
         const mark = swatch(colour, area ? "area" : dash?.length ? "dashed" : "line");
         const key = element("span", "key", mark, label, element("b", "", text));
         key.title = `${meter.name}: ${meter.quality}, from ${meter.source}`;

@@ -1,23 +1,23 @@
 // The page's state, and what changes it.
 import { Chart } from "./chart.js";
-import { byId, followTheme } from "./dom.js";
-import { duration } from "./format.js";
+import { reductionNotices } from "./detail.js";
+import { byId, followTheme, patch } from "./dom.js";
+import { duration, timeText } from "./format.js";
+import { shifted, widened } from "./gestures.js";
+import { followServer } from "./live.js";
 import { align, areDated, areSimultaneous, recordingsOf } from "./model.js";
 import { chosenPlans, firstChoices, standardPlans } from "./plan.js";
 import { summaryNodes } from "./summary.js";
-import { tableRows } from "./table.js";
-
-const POLL_MS = 1000;
-const TIMEOUT_MS = 10000;
+import { MeterTable } from "./table.js";
 
 /** @type {PageData} */
 const embedded = JSON.parse(byId("data").textContent ?? "");
 const live = embedded.poll !== undefined;
-const filter = /** @type {HTMLInputElement} */ (byId("filter"));
 
 let recordings = recordingsOf(embedded);
-let model = align(recordings, live, areSimultaneous(recordings));
+let model = align(recordings, { live, byClock: areSimultaneous(recordings), showsClock: live });
 const choices = new Set(firstChoices(recordings));
+const table = new MeterTable(choices, toggle);
 /** @type {Map<string, Chart>} */
 const charts = new Map();
 /** @type {Span | null} */
@@ -25,19 +25,39 @@ let zoomed = null;
 /** @type {Parameters<typeof point>} */
 let pointer = [];
 let frame = 0;
-let pressed = false;
 
-/** @param {number} [time] @param {Chart} [source] @param {number} [y] */
-function point(time, source, y) {
-  pointer = [time, source, y];
-  for (const chart of charts.values()) chart.point(time, chart === source ? y : undefined);
+const shownSpan = () => zoomed ?? model.whole;
+
+/**
+ * @param {number} [share] of the way across the time axis
+ * @param {Chart} [source]
+ * @param {number} [y]
+ */
+function point(share, source, y) {
+  pointer = [share, source, y];
+  for (const chart of charts.values()) chart.point(share, chart === source, y);
 }
 
 function drawCharts() {
-  const span = zoomed ?? model.whole;
-  for (const chart of charts.values()) chart.draw(model, span);
+  for (const chart of charts.values()) chart.draw(model, shownSpan());
   point(...pointer);
-  byId("reset").toggleAttribute("disabled", !zoomed);
+}
+
+/** All that follows the zoom. */
+function drawSpan() {
+  const span = shownSpan();
+  const options = embedded.arguments ?? [];
+  patch(byId("summary"), [
+    ...summaryNodes(model, span, { zoom, toggle }),
+    ...recordings.flatMap((one) => reductionNotices(one, span, options)),
+  ]);
+  table.show(model, span);
+  drawCharts();
+  for (const id of ["earlier", "later", "zoom-out", "reset"])
+    byId(id).setAttribute("aria-disabled", String(!zoomed));
+  byId("span").title = span
+    .map((time) => timeText(model, time, (span[1] - span[0]) / 1e4))
+    .join(" to ");
   byId("span").textContent = zoomed ? `Showing ${duration(span[1] - span[0])}` : "";
 }
 
@@ -46,19 +66,21 @@ function zoom(span) {
   const [start, end] = model.whole;
   const width = span ? Math.max(span[1] - span[0], 1e-6, Math.abs(end) * 1e-11) : Infinity;
   const from = Math.min(Math.max(span?.[0] ?? start, start), end - width);
-  zoomed = width < end - start ? [from, from + width] : null;
+  zoomed = width < (end - start) * (1 - 1e-9) ? [from, from + width] : null;
   cancelAnimationFrame(frame);
-  frame = requestAnimationFrame(drawCharts);
+  frame = requestAnimationFrame(drawSpan);
 }
 
 /** @param {string} choice */
 function toggle(choice) {
   if (!choices.delete(choice)) choices.add(choice);
   render();
-  charts.get(`chosen ${choice}`)?.card.scrollIntoView({ block: "nearest" });
+  const chart = charts.get(`chosen ${choice}`);
+  chart?.card.scrollIntoView({ block: "nearest" });
+  chart?.plot.focus({ preventScroll: true });
 }
 
-/** Charts that stay are kept, so that a live page does not flicker. */
+/** Charts that stay are kept in place, so that a live page neither flickers nor loses its focus. */
 function arrangeCharts() {
   const plans = [
     ...standardPlans(recordings, drawCharts),
@@ -69,71 +91,55 @@ function arrangeCharts() {
   );
   for (const [key, chart] of charts) if (!wanted.has(key) && charts.delete(key)) chart.remove();
   [...wanted].forEach(([key, plan], order) => {
-    const chart = charts.get(key) ?? new Chart(byId("charts"), plan, { zoom, point, toggle });
+    const chart = charts.get(key) ?? new Chart(plan, { zoom, point, toggle, span: shownSpan });
+    const occupant = byId("charts").children[order] ?? null;
+    if (occupant !== chart.card) byId("charts").insertBefore(chart.card, occupant);
     chart.figure = plan.figure;
-    chart.card.style.order = String(order);
     charts.set(key, chart);
   });
-}
-
-function renderTable() {
-  byId("table").replaceChildren(...tableRows(recordings, filter.value.trim(), choices, toggle));
 }
 
 function render() {
   document.title = `${recordings.map(({ name }) => name).join(", ")} · Prony`;
   byId("align").hidden = !areDated(recordings);
   byId("align").textContent = model.byClock ? "Aligned by clock" : "Aligned by start";
-  byId("summary").replaceChildren(...summaryNodes(recordings, zoom));
-  renderTable();
+  byId("clock").hidden = live || model.origin === null;
+  byId("clock").setAttribute("aria-pressed", String(model.showsClock));
   arrangeCharts();
-  drawCharts();
+  drawSpan();
 }
 
-/** @param {"live" | "lost"} state @param {string} text */
-function setStatus(state, text) {
-  Object.assign(byId("status"), { className: state, textContent: text });
-}
-
-/**
- * A large machine's data is asked for less often, to spare both ends.
- * @param {string} address
- */
-async function poll(address) {
-  const start = performance.now();
-  const controller = new AbortController();
-  setTimeout(() => controller.abort(), TIMEOUT_MS);
-  const data = document.hidden
-    ? undefined
-    : await fetch(address, { signal: controller.signal })
-        .then((reply) => reply.json())
-        .catch(() => setStatus("lost", "No answer; trying again"));
-  const spent = performance.now() - start;
-  setTimeout(() => poll(address), data ? Math.max(POLL_MS, 4 * spent) : POLL_MS);
-  if (!data || pressed) return; // redrawing would break a drag or a click
-
+/** @param {PageData} data */
+function showUpdate(data) {
   const known = new Set(firstChoices(recordings));
   recordings = recordingsOf(data);
-  model = align(recordings, live, false);
+  model = align(recordings, model);
   for (const name of firstChoices(recordings)) if (!known.has(name)) choices.add(name);
   if (zoomed && zoomed[1] < model.whole[0]) zoomed = null;
-  setStatus("live", "Live");
   render();
 }
 
-byId("reset").addEventListener("click", () => zoom(null));
-byId("align").addEventListener("click", () => {
-  model = align(recordings, live, !model.byClock);
-  zoomed = null;
+/** @param {Partial<Layout>} change */
+function realign(change) {
+  model = align(recordings, { ...model, ...change });
   render();
-});
-filter.addEventListener("input", renderTable);
-for (const type of ["pointerdown", "pointerup", "pointermove"])
-  addEventListener(type, (event) => (pressed = /** @type {PointerEvent} */ (event).buttons !== 0));
+}
+
+const commands = {
+  "zoom-in": () => zoom(widened(shownSpan(), 0.5)),
+  "zoom-out": () => zoom(widened(shownSpan(), 2)),
+  earlier: () => zoom(shifted(shownSpan(), -0.5)),
+  later: () => zoom(shifted(shownSpan(), 0.5)),
+  reset: () => zoom(null),
+  clock: () => realign({ showsClock: !model.showsClock }),
+  align() {
+    zoomed = null;
+    realign({ byClock: !model.byClock });
+  },
+};
+for (const [id, command] of Object.entries(commands)) byId(id).addEventListener("click", command);
 
 followTheme(drawCharts);
 render();
-if (embedded.poll) {
-  setStatus("live", "Live");
-  setTimeout(poll, POLL_MS, embedded.poll);
-}
+if (embedded.poll && embedded.status)
+  followServer({ ...embedded, poll: embedded.poll, status: embedded.status }, showUpdate);

@@ -1,46 +1,34 @@
-// The recordings, decoded and placed on one time axis.
+// The recordings, placed on one time axis.
 
-const NUMBERED_SCOPE = /^(package|die|l3cache|core|cpu|numa)\d+\./;
+const NUMBERED_SCOPE = /^(package|die|l3cache|core|cpu|numa|gpu)\d+\./;
+const KEYS = / \{(.*)\}$/; // of a table's series, as in "power.draw [W] {index=0}"
 
 /** @type {Record<string, string>} */
 const RATE_UNITS = { J: "W", "": "/s" };
-
-/** @param {string} base64 */
-function bytesOf(base64) {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return bytes.buffer;
-}
 
 /**
  * @param {string} name
  * @param {Reading} reading
  * @param {Recording} recording
- * @param {Float64Array[]} clocks
+ * @param {PackedTimes[]} times
  * @returns {Meter}
  */
-function meterOf(name, reading, recording, clocks) {
+function meterOf(name, reading, recording, times) {
   const { points, unit } = reading;
-  const means = new Float32Array(bytesOf(points.mean));
   const rateUnit = Object.keys(RATE_UNITS).includes(unit) ? RATE_UNITS[unit] : `${unit}/s`;
   return {
     ...reading,
     name,
-    family: name.replace(NUMBERED_SCOPE, "$1*."),
+    family: name.replace(NUMBERED_SCOPE, "$1*.").replace(KEYS, " {*}"),
     recording,
     shownUnit: reading.kind === "counter" ? rateUnit : unit,
-    times: clocks[points.clock],
-    means,
-    minima: points.min ? new Float32Array(bytesOf(points.min)) : means,
-    maxima: points.max ? new Float32Array(bytesOf(points.max)) : means,
-    breaks: new Set(points.breaks),
+    times: times[points.times],
+    levels: [],
   };
 }
 
 /** @param {PageData} data @returns {Recording[]} */
 export function recordingsOf(data) {
-  const clocks = data.clocks.map((text) => new Float64Array(bytesOf(text)));
   const { compare } = new Intl.Collator("en", { numeric: true });
   const names = data.recordings.map(({ files, host }) => files[0] ?? host ?? "This machine");
   return data.recordings.map((stored, index) => {
@@ -49,7 +37,7 @@ export function recordingsOf(data) {
     /** @type {Recording} */
     const recording = { ...stored, name, index, shift: 0, meters: new Map(), families: new Map() };
     for (const [key, reading] of Object.entries(stored.meters)) {
-      const meter = meterOf(key, reading, recording, clocks);
+      const meter = meterOf(key, reading, recording, data.times);
       const family = recording.families.get(meter.family) ?? [];
       family.push(meter);
       recording.meters.set(key, meter);
@@ -61,9 +49,19 @@ export function recordingsOf(data) {
   });
 }
 
+/**
+ * A file of one row has no course in time, and so no say in how the others are aligned.
+ * @param {Recording[]} recordings
+ */
+function lasting(recordings) {
+  const long = recordings.filter(({ rows }) => rows > 1);
+  return long.length > 0 ? long : recordings;
+}
+
 /** @param {Recording[]} recordings */
 export function areDated(recordings) {
-  return recordings.length > 1 && recordings.every((one) => one.origin_unix_s !== null);
+  const all = lasting(recordings);
+  return all.length > 1 && all.every((one) => one.origin_unix_s !== null);
 }
 
 /**
@@ -71,97 +69,31 @@ export function areDated(recordings) {
  * @param {Recording[]} recordings
  */
 export function areSimultaneous(recordings) {
-  const starts = recordings.map((one) => (one.origin_unix_s ?? NaN) + one.from_s);
-  const ends = recordings.map((one) => (one.origin_unix_s ?? NaN) + one.to_s);
-  return recordings.length > 1 && Math.max(...starts) < Math.min(...ends);
+  const starts = lasting(recordings).map((one) => (one.origin_unix_s ?? NaN) + one.from_s);
+  const ends = lasting(recordings).map((one) => (one.origin_unix_s ?? NaN) + one.to_s);
+  return starts.length > 1 && Math.max(...starts) < Math.min(...ends);
 }
 
-/**
- * @param {Recording[]} recordings
- * @param {boolean} live
- * @param {boolean} byClock
- * @returns {Model}
- */
-export function align(recordings, live, byClock) {
-  const earliest = Math.min(...recordings.map((one) => (one.origin_unix_s ?? 0) + one.from_s));
+/** @param {Recording[]} recordings @param {Layout} layout @returns {Model} */
+export function align(recordings, { live, byClock, showsClock }) {
+  const leading = lasting(recordings);
+  const earliest = Math.min(...leading.map((one) => (one.origin_unix_s ?? 0) + one.from_s));
+  const latest = Math.max(...leading.map((one) => (one.origin_unix_s ?? 0) + one.to_s));
   for (const recording of recordings) {
-    const origin = recording.origin_unix_s ?? 0;
+    const origin = recording.origin_unix_s ?? NaN;
+    const isAmongThem = origin + recording.to_s >= earliest && origin + recording.from_s <= latest;
     if (live) recording.shift = origin;
-    else if (byClock) recording.shift = origin - earliest;
+    else if (byClock && isAmongThem) recording.shift = origin - earliest;
     else recording.shift = recordings.length > 1 ? -recording.from_s : 0;
   }
   const from = Math.min(...recordings.map((one) => one.from_s + one.shift));
   const to = Math.max(...recordings.map((one) => one.to_s + one.shift));
-  return { recordings, live, byClock, whole: [from, to > from ? to : from + 1] };
-}
 
-/**
- * The first point at or after a place on the axis.
- * @param {Meter} meter
- * @param {number} time
- */
-function indexFrom({ times, recording }, time) {
-  let [low, high] = [0, times.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (times[middle] + recording.shift < time) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-
-/**
- * The points in a span, and one more on each side.
- * @param {Meter} meter
- * @param {Span} span
- */
-export function pointsIn(meter, [from, to]) {
-  const end = Math.min(indexFrom(meter, to) + 1, meter.times.length);
-  return [Math.max(indexFrom(meter, from) - 1, 0), end];
-}
-
-/**
- * The time that a point stands for: halfway to its neighbours.
- * @param {Meter} meter
- * @param {number} i
- */
-export function reachOf({ times, breaks, recording }, i) {
-  const before = i > 0 && !breaks.has(i) ? times[i] - times[i - 1] : NaN;
-  const after = i + 1 < times.length && !breaks.has(i + 1) ? times[i + 1] - times[i] : NaN;
-  const alone = (recording.to_s - recording.from_s) / 100 || 1;
-  const time = times[i] + recording.shift;
-  return [time - (before || after || alone) / 2, time + (after || before || alone) / 2];
-}
-
-/**
- * The point at a place on the axis, or -1 in a gap.
- * @param {Meter} meter
- * @param {number} time
- */
-export function pointAt(meter, time) {
-  const next = indexFrom(meter, time);
-  if (next > 0 && time <= reachOf(meter, next - 1)[1]) return next - 1;
-  return next < meter.times.length && time >= reachOf(meter, next)[0] ? next : -1;
-}
-
-/** @param {Meter} meter @param {Span} span */
-export function meanIn(meter, [from, to]) {
-  const [first, end] = [indexFrom(meter, from), indexFrom(meter, to + 1e-6)];
-  if (end - first === meter.times.length) return meter.mean;
-  return meter.means.subarray(first, end).reduce((sum, mean) => sum + mean, 0) / (end - first);
-}
-
-/** @param {Meter[]} meters @param {Span} span @returns {Span} */
-export function extremesIn(meters, span) {
-  let [low, high] = [Infinity, -Infinity];
-  for (const meter of meters) {
-    const [first, end] = pointsIn(meter, span);
-    for (let i = first; i < end; i++) {
-      low = Math.min(low, meter.minima[i]);
-      high = Math.max(high, meter.maxima[i]);
-    }
-  }
-  return [low, high];
+  const [{ origin_unix_s: start, shift }] = leading;
+  const origin = start !== null && (byClock || leading.length === 1) ? start - shift : null;
+  /** @type {Span} */
+  const whole = [from, to > from ? to : from + 1];
+  return { recordings, live, byClock, showsClock: showsClock && origin !== null, origin, whole };
 }
 
 /**
@@ -174,9 +106,9 @@ export function firstOf(recording, ...names) {
 }
 
 /**
- * cpu3, of cpu3.busy_pct.
+ * cpu3, of cpu3.busy_pct; or the keys of a series.
  * @param {Meter} meter
  */
 export function scopeOf(meter) {
-  return meter.name.split(".")[0];
+  return KEYS.exec(meter.name)?.[1] ?? meter.name.split(".")[0];
 }

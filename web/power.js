@@ -24,6 +24,8 @@ export function powersOf(recording) {
   if (isRepeated && parts[0] !== packages[0]) return parts.filter((part) => part !== packages[0]);
   if (parts.length > 0) return parts;
 
+  const chosen = recording.summary.power_w?.meters ?? [];
   const others = [...recording.meters.values()].filter((meter) => meter.shownUnit === "W");
+  others.sort((a, b) => Number(chosen.includes(b.name)) - Number(chosen.includes(a.name)));
   return others.slice(0, 8).map((meter) => ({ meter, label: meter.name }));
 }

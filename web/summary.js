@@ -1,58 +1,29 @@
 // What comes first: where each recording is from, its main figures, and what disturbed it.
 import { CAUSES, causesOf, disturbedPeriodsOf, lengthOf } from "./disturbed.js";
 import { button, element, hue, swatch } from "./dom.js";
-import { amount, amountParts, counted, dateText, duration, level, tilde } from "./format.js";
-import { firstOf } from "./model.js";
-import { powersOf } from "./power.js";
+import { amount, amountParts, counted, dateText, duration, tilde } from "./format.js";
+import { headlinesOf, lengthIn } from "./headlines.js";
 
-/**
- * An estimate's range around one of its figures.
- * @param {Meter} meter
- * @param {number} value
- * @param {string} unit
- */
-function rangeText({ low, high, value: whole }, value, unit) {
-  if (low === undefined || high === undefined || !whole) return "";
-  return `${amount((value * low) / whole, unit)} to ${amount((value * high) / whole, unit)}`;
-}
+/** @typedef {{zoom: (span: Span) => void, toggle: (choice: string) => void}} SummaryActions */
 
-/** @param {Recording} recording */
-function headlinesOf(recording) {
-  /** @type {Headline[]} */
-  const headlines = [];
-  /** @param {string} title @param {Meter} meter @param {string} remark */
-  const add = (title, meter, remark, value = meter.mean, unit = meter.shownUnit) =>
-    headlines.push({ title, meter, value, unit, remark: rangeText(meter, value, unit) || remark });
-  const peak = (/** @type {Meter} */ meter) => `peak ${level(meter, meter.max)}`;
-
-  for (const meter of firstOf(recording, "system.busy_pct")) add("Busy", meter, peak(meter));
-  for (const meter of firstOf(recording, "system.clock_mhz")) {
-    const base = recording.base_mhz;
-    add("Clock", meter, base ? `${Math.round((100 * meter.mean) / base)}% of base` : peak(meter));
-  }
-  for (const meter of firstOf(recording, "system.temp_c", "system.core_temp_c"))
-    add("Peak temperature", meter, `mean ${level(meter, meter.mean)}`, meter.max);
-  for (const { meter, label } of powersOf(recording).slice(0, 1)) {
-    const isCounter = meter.kind === "counter";
-    const joules = isCounter ? meter.value : meter.mean * lasted(recording);
-    add("Power", meter, peak(meter));
-    if (joules) add("Energy", meter, isCounter ? label : "mean power × duration", joules, "J");
-  }
-  for (const meter of firstOf(recording, "system.mem_latency_ns"))
-    add("Memory latency", meter, peak(meter));
-  if (headlines.length === 0)
-    for (const meter of [...recording.meters.values()].slice(0, 5))
-      add(meter.name, meter, peak(meter));
-  return headlines;
-}
-
-/** @param {Headline} headline */
-function headlineNodes({ meter, value, unit, remark }) {
-  const [number, suffix] = amountParts(value, unit);
-  const figure = element("div", "figure", tilde(meter) + number, element("small", "", suffix));
-  const quality = meter.quality === "measured" ? "" : ` · ${meter.quality}`;
+/** @param {Headline} headline @param {SummaryActions} actions */
+function headlineNodes({ title, meter, value, unit, isRough, subject, remarks, source }, actions) {
+  const [number, suffix] = Number.isFinite(value) ? amountParts(value, unit) : ["–", ""];
+  const mark = number === "–" ? "" : (isRough ? "≈" : "") + tilde(meter);
+  const figure = element("div", "figure", mark + number, element("small", "", suffix));
   figure.title = `${meter.name}, from ${meter.source}${meter.note ? `: ${meter.note}` : ""}`;
-  return [figure, element("div", "remark", remark + quality)];
+  const nodes = [figure, ...remarks.map((text) => element("div", "remark", text))];
+  if (subject) {
+    const link = button("link", () => actions.toggle(meter.name), subject);
+    link.title = "Chart it";
+    nodes.splice(
+      1,
+      0,
+      element("div", "", link, element("span", "remark", meter.note ? ` ${meter.note}` : "")),
+    );
+  }
+  const origin = [title !== source && source, meter.quality].filter(Boolean).join(" · ");
+  return [...nodes, element("div", "remark source", origin)];
 }
 
 /** @param {Recording} recording */
@@ -110,23 +81,33 @@ function lasted({ from_s, to_s }) {
   return to_s - from_s;
 }
 
-/** @param {Recording[]} recordings */
-function comparison(recordings) {
-  const headlines = recordings.map(headlinesOf);
+/**
+ * Changes are from the first recording that has more than one row.
+ * @param {Recording[]} recordings
+ * @param {Span} span
+ * @param {SummaryActions} actions
+ */
+function comparison(recordings, span, actions) {
+  const headlines = recordings.map((one) => headlinesOf(one, span, false));
   const titles = [...new Set(headlines.flat().map(({ title }) => title))];
+  const baseline = recordings.find(({ rows }) => rows > 1) ?? recordings[0];
   const rows = recordings.map((recording, i) => {
     const cells = titles.map((title) => {
-      const [first, own] = [0, i].map((at) => headlines[at].find((one) => one.title === title));
+      const [first, own] = [baseline.index, i].map((at) =>
+        headlines[at].find((one) => one.title === title),
+      );
       if (!own) return element("td", "remark", "–");
-      const [figure, remark] = headlineNodes(own);
+      const [figure, ...remarks] = headlineNodes(own, actions);
       // A package's watts and a wall meter's are not two results of one measurement.
-      if (i > 0 && first?.meter.name === own.meter.name)
+      if (recording !== baseline && first?.meter.family === own.meter.family)
         figure.append(changeNode(own.value, first.value, own.unit));
-      return element("td", "", figure, remark);
+      return element("td", "", figure, ...remarks);
     });
-    const length = element("div", "figure", duration(lasted(recording)));
-    if (i > 0) length.append(changeNode(lasted(recording), lasted(recordings[0]), "s"));
+    const seconds = lengthIn(recording, span);
+    const length = element("div", "figure", duration(seconds));
+    if (recording !== baseline) length.append(changeNode(seconds, lengthIn(baseline, span), "s"));
     cells.unshift(element("td", "", length));
+    cells.forEach((cell, column) => (cell.dataset.title = titles[column - 1] ?? "Duration"));
     const name = element("h1", "", swatch(hue(i)), recording.name);
     return element("tr", "", element("td", "", name, ...factsOf(recording)), ...cells);
   });
@@ -138,17 +119,22 @@ function comparison(recordings) {
   return element("div", "card scroll", element("table", "comparison", head, ...rows));
 }
 
-/** @param {Recording[]} recordings @param {(span: Span) => void} zoom */
-export function summaryNodes(recordings, zoom) {
+/** @param {Model} model @param {Span} span @param {SummaryActions} actions */
+export function summaryNodes({ recordings, live, whole }, span, actions) {
   const several = recordings.length > 1;
   const notices = recordings.flatMap((one) =>
-    noticesOf(one, several ? `${one.name} · ` : "", zoom),
+    noticesOf(one, several ? `${one.name} · ` : "", actions.zoom),
   );
-  if (several) return [comparison(recordings), ...notices];
+  if (several) return [comparison(recordings, span, actions), ...notices];
 
   const [recording] = recordings;
-  const tiles = headlinesOf(recording).map((headline) =>
-    element("div", "card tile", element("h3", "", headline.title), ...headlineNodes(headline)),
+  const tiles = headlinesOf(recording, span, live && span === whole).map((headline) =>
+    element(
+      "div",
+      "card tile",
+      element("h3", "", headline.title),
+      ...headlineNodes(headline, actions),
+    ),
   );
   const title = element("h1", "", recording.name);
   return [title, ...factsOf(recording), element("div", "tiles", ...tiles), ...notices];

@@ -14,7 +14,37 @@ interface Reading {
   mean: number; // these three, and the points, are a counter's rate
   min: number;
   max: number;
-  points: { clock: number; breaks: number[]; mean: string; min?: string; max?: string };
+  samples: number;
+  covered_s: number;
+  current?: number | null; // on the live page
+  points: PackedValues;
+}
+
+interface PackedValues {
+  times: number; // an index into the page's list
+  reduced: boolean;
+  dropped_bits: number;
+  breaks: number[];
+  mean: string;
+  min?: string;
+  max?: string;
+  weights?: string;
+}
+
+interface PackedTimes {
+  count: number;
+  tick_s: number;
+  ends: string;
+  leads: string;
+  offsets: string;
+}
+
+interface SummaryFigure {
+  value: number;
+  unit: string;
+  rule: "mean" | "peak" | "sum" | "integral";
+  label: string;
+  meters: string[];
 }
 
 interface Heading {
@@ -30,13 +60,49 @@ interface Heading {
   to_s: number;
   rows: number;
   warnings: string[];
+  summary: Record<string, SummaryFigure>;
   disturbed: { cause: string; from_s: number; to_s: number }[];
 }
 
 interface PageData {
   recordings: (Heading & { meters: Record<string, Reading> })[];
-  clocks: string[];
+  times: PackedTimes[];
+  arguments?: string[];
   poll?: string;
+  status?: string;
+  version?: number;
+}
+
+interface ServerStatus {
+  version: number;
+  stopped: boolean;
+  age_s: number; // of the newest sample
+  period_s: number;
+}
+
+// In the recording's own times: the stretch that each point stands for, and where it is drawn.
+interface Times {
+  from: Float64Array;
+  to: Float64Array;
+  at: Float64Array;
+}
+
+interface Points extends Times {
+  means: Float32Array;
+  minima: Float32Array;
+  maxima: Float32Array;
+  weights: Float64Array;
+  breaks: number[]; // the points that follow a gap
+}
+
+interface Statistics {
+  mean: number;
+  min: number;
+  max: number;
+  total: number; // the integral over time
+  weight: number;
+  covered: number; // seconds
+  isRough: boolean; // since the points are reduced, and few
 }
 
 interface Recording extends Heading {
@@ -52,18 +118,21 @@ interface Meter extends Reading {
   family: string; // cpu*.busy_pct
   recording: Recording;
   shownUnit: string; // of the level or rate
-  times: Float64Array;
-  means: Float32Array;
-  minima: Float32Array;
-  maxima: Float32Array;
-  breaks: Set<number>;
+  times: PackedTimes;
+  levels: Points[]; // from the finest
+  latest?: { key: string; statistics: Statistics };
 }
 
-interface Model {
+interface Layout {
+  live: boolean;
+  byClock: boolean; // recordings are aligned by the time of day, and not by their starts
+  showsClock: boolean; // so are the axis's labels
+}
+
+interface Model extends Layout {
   recordings: Recording[];
   whole: Span;
-  live: boolean;
-  byClock: boolean;
+  origin: number | null; // the axis's 0, in seconds since 1970
 }
 
 interface Headline {
@@ -71,7 +140,10 @@ interface Headline {
   meter: Meter;
   value: number;
   unit: string;
-  remark: string;
+  isRough: boolean;
+  subject: string; // which of many meters it is
+  remarks: string[];
+  source: string;
 }
 
 interface Line {
@@ -125,9 +197,6 @@ interface PlotterEvent {
 
 declare class Dygraph {
   constructor(element: HTMLElement, rows: number[][], options: object);
-  static defaultInteractionModel: {
-    mousedown(event: MouseEvent, graph: Dygraph, context: object): void;
-  };
   updateOptions(options: object): void;
   destroy(): void;
   resize(): void;
@@ -135,6 +204,5 @@ declare class Dygraph {
   xAxisRange(): Span;
   toDomXCoord(x: number): number;
   toDomYCoord(y: number, axis: number): number;
-  toDataXCoord(x: number): number;
   toDataYCoord(y: number): number;
 }

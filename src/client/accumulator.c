@@ -39,6 +39,12 @@ double summary_value(const struct meter_summary *summary)
     return summary->count > 0 ? summary->sum / (double)summary->count : NAN;
 }
 
+double summary_over_time(const struct meter_summary *summary)
+{
+    bool is_level = summary && summary->count > 1 && !is_ratio(summary->record);
+    return is_level ? weighted_mean_value(summary->by_time) : summary_value(summary);
+}
+
 double summary_latest(const struct meter_summary *summary)
 {
     if (!summary || !summary->known)
@@ -79,9 +85,13 @@ void accumulator_close(struct accumulator *accumulator)
     free(accumulator->columns);
 }
 
-static void add_gauge_value(struct meter_summary *summary, double value)
+static void add_gauge_value(struct meter_summary *summary, double value, double step_s)
 {
     double *recent = summary->recent;
+    if (summary->count == 1)
+        weighted_mean_add(&summary->by_time, recent[0], sample_span(true, NAN, step_s).before_s);
+    if (summary->count > 0)
+        weighted_mean_add(&summary->by_time, value, sample_span(true, step_s, NAN).before_s);
     recent[2] = recent[1];
     recent[1] = recent[0];
     recent[0] = value;
@@ -99,7 +109,7 @@ static void add_gauge_value(struct meter_summary *summary, double value)
 }
 
 static void add_frame(struct meter_summary *summary, uint64_t word, const uint64_t *words,
-                      int64_t time_ns)
+                      int64_t time_ns, double step_s)
 {
     const struct meter_record *record = summary->record;
     struct ratio_point point = {word, (uint64_t)time_ns};
@@ -110,7 +120,7 @@ static void add_frame(struct meter_summary *summary, uint64_t word, const uint64
                      (summary->last.numerator != summary->first.numerator || summary->count > 0);
 
     if (record->kind == PRONY_GAUGE && !isnan(value))
-        add_gauge_value(summary, value);
+        add_gauge_value(summary, value, step_s);
     if (summary->known && (record->kind == PRONY_COUNTER || is_ratio(record))) {
         summary->first = summary->has_points ? summary->first : point;
         summary->last = point;
@@ -122,7 +132,7 @@ void accumulator_add(struct accumulator *accumulator, const uint64_t *words, int
 {
     for (size_t i = 0; i < accumulator->count; i++) {
         struct meter_summary *summary = &accumulator->columns[i];
-        add_frame(summary, words[i], words, time_ns);
+        add_frame(summary, words[i], words, time_ns, seconds_of(time_ns - accumulator->time_ns));
         if (accumulator->time_ns == 0)
             summary->known_first = summary->known;
     }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "board/cursor.h"
+#include "client/time_weighting.h"
 
 /* One meter over the window. */
 struct meter_summary {
@@ -21,12 +22,16 @@ struct meter_summary {
     uint64_t count;
     double sum, max, steady_min, steady_max;
     double recent[3]; /* the newest first */
+    struct weighted_mean by_time;
 };
 
 /* These give NAN where it is unknown, or `summary` is NULL. */
 
 /* A counter's rise, a ratio over the window, or a gauge's mean. */
 double summary_value(const struct meter_summary *summary);
+
+/* The same, but a gauge's frames are weighted by time, as they must be where they are uneven. */
+double summary_over_time(const struct meter_summary *summary);
 
 /* A counter's total or a gauge's value, in the last frame. */
 double summary_latest(const struct meter_summary *summary);

@@ -80,7 +80,7 @@ static double value_over_run(const struct meter_summary *summary)
     if (summary->count > 0 && is_peak(summary->record))
         return summary->max;
     return ends_with(summary->record->name, ".counted_pct") ? summary_latest(summary)
-                                                            : summary_value(summary);
+                                                            : summary_over_time(summary);
 }
 
 static void add_meters(const struct measurement *measurement, struct figures *figures)

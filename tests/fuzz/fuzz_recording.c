@@ -10,7 +10,7 @@ static void view(const char *path)
 {
     struct recordings recordings = {0};
     if (succeeds(recordings_load(&recordings, (char *[]){(char *)path, NULL},
-                                 &(struct reader_options){0}))) {
+                                 &(struct load_options){0}))) {
         insist(recordings.items[0]->from_s <= recordings.items[0]->to_s);
         insist_on_json(chart_document(recordings.items, recordings.count, true));
     }

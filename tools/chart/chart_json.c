@@ -1,98 +1,37 @@
 #include "chart/chart_page.h"
 
+#include "chart/packing.h"
+#include "chart/summary.h"
 #include "output/figures.h"
-#include "recording/reader.h"
 #include "util/alloc.h"
 
-#include <endian.h>
-#include <float.h>
+/* The page must stay under 5 MB. Its script and each meter's description take their part. */
+#define DATA_BYTES      4.6e6
+#define BYTES_PER_METER 330
+#define MIN_POINT_BYTES 1.5e6
 
-/* The page's arrays are little-endian floats in base64: exact enough, and of a known size. */
-static json_t *base64_of(const void *data, size_t size)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    char *text = must(malloc(size / 3 * 4 + 4)), *end = text;
-    for (size_t at = 0; at < size; at += 3) {
-        uint8_t bytes[3] = {0};
-        size_t taken = size - at < 3 ? size - at : 3;
-        memcpy(bytes, (const char *)data + at, taken);
-        unsigned group = (unsigned)bytes[0] << 16 | (unsigned)bytes[1] << 8 | bytes[2];
-        for (size_t i = 0; i < 4; i++)
-            *end++ = i <= taken ? digits[group >> (18 - 6 * i) & 63] : '=';
-    }
-    json_t *string = must(json_stringn_nocheck(text, (size_t)(end - text)));
-    free(text);
-    return string;
-}
-
-static uint32_t float_bits(double value)
-{
-    float narrow = (float)fmax(-FLT_MAX, fmin(value, FLT_MAX));
-    uint32_t bits;
-    memcpy(&bits, &narrow, sizeof bits);
-    return htole32(bits);
-}
-
-/* Most meters have the same times, so each list of them is stored once, as a key of `clocks`. */
-static size_t time_axis_index(const struct time_series *series, json_t **clocks)
-{
-    uint64_t *times = must(calloc(series->count, sizeof *times));
-    for (size_t i = 0; i < series->count; i++) {
-        double middle_s = (series->points[i].first_s + series->points[i].last_s) / 2;
-        memcpy(&times[i], &middle_s, sizeof middle_s);
-        times[i] = htole64(times[i]);
-    }
-    json_t *text = base64_of(times, series->count * sizeof *times);
-    size_t index = ordinal_of(clocks, json_string_value(text));
-    json_decref(text);
-    free(times);
-    return index;
-}
-
-static json_t *points_to_json(const struct time_series *series, json_t **clocks)
-{
-    size_t count = series->count, size = count * sizeof(uint32_t);
-    uint32_t *means = must(malloc(3 * size)), *min = means + count, *max = min + count;
-    json_t *breaks = must(json_array());
-    for (size_t i = 0; i < count; i++) {
-        const struct series_point *point = &series->points[i];
-        means[i] = float_bits(point->sum / point->weight);
-        min[i] = float_bits(point->min);
-        max[i] = float_bits(point->max);
-        if (series_breaks_before(series, i))
-            json_array_append_new(breaks, json_integer((json_int_t)i));
-    }
-
-    json_t *points =
-        must(json_pack("{sI so so}", "clock", (json_int_t)time_axis_index(series, clocks), "breaks",
-                       breaks, "mean", base64_of(means, size)));
-    if (memcmp(min, max, size) != 0) {
-        json_object_set_new(points, "min", base64_of(min, size));
-        json_object_set_new(points, "max", base64_of(max, size));
-    }
-    free(means);
-    return points;
-}
-
-/* Adds and returns a reading, whose value is a gauge's mean or a counter's increase. */
-static json_t *add_reading(json_t *meters, const struct time_series *series)
+static json_t *reading_to_json(const struct time_series *series, bool is_live)
 {
     const struct meter_record *record = &series->record;
-    struct series_point whole = series_summary(series);
-    double mean = whole.sum / whole.weight;
-    double value = record->kind == PRONY_COUNTER ? whole.sum + series->gap_increase : mean;
+    const struct series_totals *totals = &series->totals;
+    double value = record->kind == PRONY_COUNTER ? series_integral(series) : series_mean(series);
     struct figure figure = {*record, value, NAN, NAN, NAN};
     if (record->high > 0) {
         figure.low = value * record->low;
         figure.high = value * record->high;
     }
-    json_object_update_new(meters, figures_to_json(&(struct figures){&figure, 1}));
+    json_t *named = figures_to_json(&(struct figures){&figure, 1});
+    json_t *reading = json_incref(json_object_iter_value(json_object_iter(named)));
+    json_decref(named);
 
-    json_t *reading = json_object_get(meters, record->name);
-    json_object_update_new(
-        reading, json_pack("{ss so so so sI}", "kind", kind_name(record->kind), "mean",
-                           json_quantity(mean), "min", json_quantity(whole.min), "max",
-                           json_quantity(whole.max), "samples", (json_int_t)whole.samples));
+    json_object_update_new(reading,
+                           json_pack("{ss so so so sI so}", "kind", kind_name(record->kind), "mean",
+                                     json_quantity(series_mean(series)), "min",
+                                     json_quantity(totals->min), "max", json_quantity(totals->max),
+                                     "samples", (json_int_t)totals->samples, "covered_s",
+                                     json_quantity(totals->covered_s)));
+    if (is_live)
+        json_object_set_new(reading, "current", json_quantity(series->level));
     return reading;
 }
 
@@ -126,29 +65,87 @@ static json_t *metadata_to_json(const struct timeline *timeline)
     return object;
 }
 
+static json_t *recording_to_json(const struct timeline *timeline)
+{
+    json_t *recording = metadata_to_json(timeline), *meters = must(json_object());
+    for (size_t i = 0; i < timeline->track_count; i++) {
+        const struct time_series *series = &timeline->tracks[i].series;
+        if (series->count)
+            json_object_set_new(meters, series->record.name,
+                                reading_to_json(series, timeline->is_live));
+    }
+    json_object_set_new(recording, "summary", summary_to_json(timeline));
+    json_object_set_new(recording, "meters", meters);
+    return recording;
+}
+
+/* Each distinct list of times is stored once, and a meter has its index. */
+struct packed_times {
+    json_t *list, *indices;
+    size_t page_bytes; /* of all the points so far */
+};
+
+static json_t *points_to_json(const struct time_series *series, struct packed_times *times)
+{
+    json_t *points = pack_values(series), *own = pack_times(series);
+    char *text = must(json_dumps(own, JSON_COMPACT));
+    size_t index = ordinal_of(&times->indices, text);
+    if (index == json_array_size(times->list)) {
+        json_array_append(times->list, own);
+        times->page_bytes += strlen(text);
+    }
+    json_object_set_new(points, "times", json_integer((json_int_t)index));
+    times->page_bytes += json_dumpb(points, NULL, 0, JSON_COMPACT);
+    json_decref(own);
+    free(text);
+    return points;
+}
+
+/* Sets or replaces every meter's points, and returns how many bytes of the page they take. */
+static size_t add_points(json_t *document, struct timeline *const *timelines, size_t count)
+{
+    struct packed_times times = {must(json_array())};
+    json_object_set_new(document, "times", times.list);
+    for (size_t i = 0; i < count; i++) {
+        const json_t *recording = json_array_get(json_object_get(document, "recordings"), i);
+        for (size_t j = 0; j < timelines[i]->track_count; j++) {
+            const struct time_series *series = &timelines[i]->tracks[j].series;
+            json_t *reading =
+                json_object_get(json_object_get(recording, "meters"), series->record.name);
+            if (reading && series->count)
+                json_object_set_new(reading, "points", points_to_json(series, &times));
+        }
+    }
+    json_decref(times.indices);
+    return times.page_bytes;
+}
+
+/* How well the points compress is known only by trying. */
+static void add_points_that_fit(json_t *document, struct timeline *const *timelines, size_t count)
+{
+    double room = DATA_BYTES;
+    for (size_t i = 0; i < count; i++)
+        room = fmax(room - BYTES_PER_METER * (double)timelines[i]->track_count, MIN_POINT_BYTES);
+    for (;;) {
+        double size = (double)add_points(document, timelines, count), detail = 0;
+        for (size_t i = 0; i < count; i++)
+            detail = fmax(detail, timeline_detail(timelines[i]));
+        if (size <= room || detail == 0)
+            return;
+        for (size_t i = 0; i < count; i++)
+            timeline_reduce_detail(timelines[i], detail * fmin(room / size, 0.9));
+    }
+}
+
 json_t *chart_document(struct timeline *const *timelines, size_t count, bool with_points)
 {
-    json_t *recordings = must(json_array()), *clocks = must(json_object());
-    for (struct timeline *const *timeline = timelines; timeline < timelines + count; timeline++) {
-        json_t *recording = metadata_to_json(*timeline), *meters = must(json_object());
-        timeline_downsample(*timeline);
-        for (size_t i = 0; i < (*timeline)->track_count; i++) {
-            const struct time_series *series = &(*timeline)->tracks[i].series;
-            json_t *reading = series->count ? add_reading(meters, series) : NULL;
-            if (reading && with_points)
-                json_object_set_new(reading, "points", points_to_json(series, &clocks));
-        }
-        json_object_set_new(recording, "meters", meters);
-        json_array_append_new(recordings, recording);
+    json_t *recordings = must(json_array()),
+           *document = must(json_pack("{so}", "recordings", recordings));
+    for (size_t i = 0; i < count; i++) {
+        timeline_flush(timelines[i]);
+        json_array_append_new(recordings, recording_to_json(timelines[i]));
     }
-
-    json_t *document = must(json_pack("{so}", "recordings", recordings));
-    if (with_points) {
-        json_t *list = must(json_array());
-        for (void *at = json_object_iter(clocks); at; at = json_object_iter_next(clocks, at))
-            json_array_append_new(list, json_string_nocheck(json_object_iter_key(at)));
-        json_object_set_new(document, "clocks", list);
-    }
-    json_decref(clocks);
+    if (with_points)
+        add_points_that_fit(document, timelines, count);
     return document;
 }

@@ -1,355 +1,367 @@
 /* A recording, or any other CSV with a time column. */
+#include "recording/csv_header.h"
 #include "recording/import_csv_columns.h"
 
 #include "base/text.h"
-#include "recording/reader_time.h"
 #include "util/alloc.h"
 
-#include <ctype.h>
+enum { MAX_NAMED_COLUMNS = 40, LATER_PREVIEW_BYTES = 16384 };
 
-enum { NO_COLUMN = -1 };
+/* The meter of one column in one series. */
+struct csv_cell_state {
+    int meter; /* + 1; 0 until it has a number */
+    struct parsed_unit unit;
+    double total; /* of a column of increments */
+};
 
-struct csv_column {
-    int meter; /* or NO_COLUMN */
-    bool has_numbers;
-    struct skipped_input text_cells; /* before its first number; reported only if one comes */
+struct csv_series {
+    char *label; /* "index=0"; empty in a table with no keys */
+    struct csv_cell_state *cells;
 };
 
 struct csv_import {
-    char *header_line;
-    struct cells header;
-    char delimiter, decimal_mark;
-    int time_column, date_column;
-    double time_unit_s; /* 0 until inferred from the name or the first row */
+    struct header_search search;
+    struct csv_header header;
+    struct time_column time;
+    struct csv_keys keys;
     struct csv_column *columns;
-    bool is_recording, started, warned_of_rounding;
-
-    double epoch; /* subtracted from each numeric time */
-    struct timestamp stamp;
+    struct csv_series *series;
+    size_t series_count;
+    json_t *labels;
+    size_t rows;
+    double first_step_s; /* taken as the length of the first row's interval */
+    bool is_recording, has_full_rows;
 };
 
-/* Scores how likely a column with this name is to be the time column. */
-static int time_rank(const struct recording_reader *reader, const char *name)
+static void report_columns(struct recording_reader *reader, struct csv_import *csv)
 {
-    if (reader->options.time_column)
-        return strcmp(name, reader->options.time_column) == 0;
-    char word[16] = "";
-    size_t length = 0;
-    for (; isalpha((unsigned char)name[length]) && length + 1 < sizeof word; length++)
-        word[length] = (char)tolower((unsigned char)name[length]);
-
-    if (strcasecmp(name, "time_s") == 0)
-        return 5;
-    if (has_word("time timestamp datetime zeit uhrzeit", word))
-        return 4;
-    if (has_word("elapsed seconds epoch unix utc ts", word) || strcasestr(name, "timestamp"))
-        return 3;
-    if (has_word("date datum", word))
-        return 2;
-    return (has_word("t", word) && !isdigit((unsigned char)name[1])) || strcasestr(name, "time");
+    char *names = NULL;
+    size_t size, count = 0;
+    FILE *list = must(open_memstream(&names, &size));
+    for (size_t i = 0; csv->columns && i < csv->header.names.count; i++) {
+        struct csv_column *column = &csv->columns[i];
+        if (column->is_meter && !column->has_numbers && !csv->is_recording) {
+            if (count++ < MAX_NAMED_COLUMNS)
+                fprintf(list, "%s'%s'", count > 1 ? ", " : "", column->record.name);
+        } else {
+            reader_report(reader, &column->bad_cells, SKIPPED_CELL, column->record.name);
+        }
+    }
+    fputs(count > MAX_NAMED_COLUMNS ? " and others" : "", list);
+    fclose(list);
+    if (count)
+        reader_warn(reader, "left out %zu column%s with no numbers: %s", count,
+                    count > 1 ? "s" : "", names);
+    free(names);
 }
 
-static double time_unit_of(const char *name)
+static void end_table(struct csv_import *csv)
 {
-    static const struct {
-        const char *words;
-        double seconds;
-    } units[] = {
-        {"s sec seconds", 1},    {"ms msec millis", 1e-3}, {"us µs usec micros", 1e-6},
-        {"ns nsec nanos", 1e-9}, {"min minutes", 60},      {"h hours", 3600},
-        {"days", DAY_S},
-    };
-    char unit[16];
-    const char *ending = strrchr(name, '_') ? strrchr(name, '_') : strrchr(name, ' ');
-    if (!bracketed_unit(name, unit, sizeof unit))
-        text_copy(unit, sizeof unit, ending ? ending + 1 : name);
-    for (char *c = unit; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    for (size_t i = 0; i < LENGTH(units) && *unit; i++)
-        if (has_word(units[i].words, unit))
-            return units[i].seconds;
+    for (size_t i = 0; i < csv->series_count; i++) {
+        free(csv->series[i].label);
+        free(csv->series[i].cells);
+    }
+    free(csv->series);
+    free(csv->columns);
+    json_decref(csv->labels);
+    csv_header_free(&csv->header);
+    csv->series = NULL;
+    csv->columns = NULL;
+    csv->labels = NULL;
+    csv->series_count = csv->rows = 0;
+}
+
+/* A later table continues a meter of the same name, unless it covers the same time again. */
+static int claim_meter(struct recording_reader *reader, const char *column, const char *label)
+{
+    for (unsigned table = 1;; table++) {
+        char name[METER_NAME_SIZE], keys[600];
+        text_format(keys, sizeof keys,
+                    table == 1 ? "%s"
+                    : *label   ? "%s,table=%u"
+                               : "%stable=%u",
+                    label, table);
+        keyed_name(name, column, keys);
+        int index = reader_meter(reader, name, "csv");
+        if (index < 0 || isinf(reader->latest_s[index]) || reader->latest_s[index] < reader->time_s)
+            return index;
+    }
+}
+
+static int add_meter(struct recording_reader *reader, const struct csv_column *column,
+                     const struct csv_series *series, struct csv_cell_state *state)
+{
+    size_t described = reader->meter_count;
+    int index = claim_meter(reader, column->record.name, series->label);
+    if (index < 0)
+        return index;
+    state->meter = index + 1;
+    struct meter_record *meter = &reader->meters[index];
+    if (index >= (int)described) {
+        struct meter_record record = column->record;
+        memcpy(record.name, meter->name, sizeof record.name);
+        *meter = record;
+        state->unit = column->unit;
+        if (!*meter->unit && *series->label) /* the key may be a name such as power_w */
+            state->unit = unit_of_column(strrchr(series->label, '=') + 1);
+        text_copy(meter->unit, sizeof meter->unit, state->unit.name);
+    } else {
+        state->unit.factor = strcmp(meter->unit, column->unit.name) == 0 ? column->unit.factor : 1;
+    }
     return 0;
 }
 
-/* Keeps the line as the header, in place of any title before it, if it names a time column. */
-static void consider_header(struct recording_reader *reader, struct csv_import *csv,
-                            const char *line)
+static int find_series(struct recording_reader *reader, struct csv_import *csv)
 {
-    int best = 0, column = NO_COLUMN;
-    size_t widest = 1;
-    for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
-        char *copy = must(strdup(line));
-        cells_split(&reader->cells, copy, *delimiter);
-        for (size_t i = 0; i < reader->cells.count && reader->cells.count >= widest; i++) {
-            int rank = reader->cells.count > 1 ? time_rank(reader, reader->cells.items[i]) : 0;
-            if (rank > (reader->cells.count > widest ? 0 : best)) {
-                best = rank;
-                column = (int)i;
-                widest = reader->cells.count;
-                csv->delimiter = *delimiter;
-            }
-        }
-        free(copy);
+    if (csv->series_count && !csv->keys.count && !csv->keys.rotation)
+        return 0;
+    char label[512] = "";
+    if (csv->keys.rotation)
+        text_format(label, sizeof label, "position=%zu", csv->rows % csv->keys.rotation);
+    for (size_t i = 0; i < csv->keys.count; i++) {
+        size_t length = strlen(label), column = csv->keys.columns[i];
+        text_format(label + length, sizeof label - length, "%s%s=%s", length ? "," : "",
+                    csv->header.names.items[column], cell_at(&reader->cells, column));
     }
-    if (!best)
-        return;
-
-    reader->skipped_lines.count = 0;
-    free(csv->header_line);
-    csv->header_line = must(strdup(line));
-    cells_split(&csv->header, csv->header_line, csv->delimiter);
-    csv->time_column = column;
-    csv->date_column = NO_COLUMN;
-    for (int i = 0; i < (int)csv->header.count; i++)
-        if (i != column && (strcasecmp(csv->header.items[i], "date") == 0 ||
-                            strcasecmp(csv->header.items[i], "datum") == 0))
-            csv->date_column = i;
-    if (!reader->metadata.format)
-        reader->metadata.format = "csv";
+    size_t index = ordinal_of(&csv->labels, label), width = csv->header.names.count;
+    if (index * width > 16 * (size_t)READER_MAX_METERS)
+        return fail_at_line(reader, "more meters than the limit of %d", READER_MAX_METERS);
+    if (index == csv->series_count)
+        *PUSH(csv->series, csv->series_count) = (struct csv_series){
+            must(strdup(label)), must(calloc(width, sizeof *csv->series->cells))};
+    return (int)index;
 }
 
-static int add_column(struct recording_reader *reader, struct csv_import *csv, size_t index,
-                      json_t **taken)
+/* Without keys, every meter is known from the start, in the order of the columns. */
+static int add_all_meters(struct recording_reader *reader, struct csv_import *csv)
 {
-    const char *given = csv->header.items[index];
-    char name[METER_NAME_SIZE];
-    copy_as_utf8(name, sizeof name, given);
-    size_t seen = json_object_size(*taken), described = reader->meter_count;
-    if (!*name || ordinal_of(taken, name) < seen) {
-        char start[METER_NAME_SIZE - 24];
-        copy_as_utf8(start, sizeof start, given);
-        text_format(name, sizeof name, "%s%scolumn %zu", start, *start ? ", " : "", index + 1);
-    }
-    int meter = reader_meter(reader, name, "csv");
-    if (meter >= (int)described)
-        infer_meter_from_name(&reader->meters[meter]);
-    return csv->columns[index].meter = meter;
+    int result = find_series(reader, csv);
+    for (size_t i = 0; i < csv->header.names.count && result >= 0; i++)
+        if (csv->columns[i].is_meter)
+            result = add_meter(reader, &csv->columns[i], csv->series, &csv->series->cells[i]);
+    return result;
 }
 
-static int begin_rows(struct recording_reader *reader, struct csv_import *csv,
-                      const char *first_row)
+/* One odd row is left out later, but a header that fits no row cannot be trusted for any. */
+static int check_widths(struct csv_import *csv, const struct csv_preview *preview)
 {
-    const char *time_name = csv->header.items[csv->time_column];
-    if (strcmp(time_name, "time_s") == 0 && csv->time_column == 0 &&
-        strchr(csv->header.items[1], '.'))
-        reader->metadata.format = "prony";
-    csv->is_recording = strcmp(reader->metadata.format, "prony") == 0;
-    csv->time_unit_s = time_unit_of(time_name);
-
-    char *rows = text_new("%s\n%s", first_row, lines_ahead(&reader->lines));
-    csv->decimal_mark = decimal_mark_of(rows, csv->delimiter);
-    free(rows);
-
-    json_t *taken = NULL;
-    int result = 0;
-    csv->columns = must(calloc(csv->header.count, sizeof *csv->columns));
-    for (int i = 0; i < (int)csv->header.count && result >= 0; i++) {
-        csv->columns[i].meter = NO_COLUMN;
-        /* pandas writes its index first, under no name. */
-        if (i != csv->time_column && i != csv->date_column && (i || *csv->header.items[0]))
-            result = add_column(reader, csv, (size_t)i, &taken);
+    size_t width = csv->header.names.count, wide = 0, full = 0, widest = 0;
+    for (const struct preview_row *row = preview->rows; row < preview->rows + preview->count;
+         row++) {
+        wide += row->cells.count > width;
+        full += row->cells.width >= width;
+        widest = row->cells.count > widest ? row->cells.count : widest;
     }
-    json_decref(taken);
-    return result < 0 ? result : 1;
+    csv->has_full_rows = !csv->is_recording && 2 * full > preview->count;
+    if (2 * wide <= preview->count)
+        return 0;
+    return fail(-EINVAL, "%zu cells, but the header has %zu%s", widest, width,
+                csv->header.delimiter == ',' ? "; are there decimal commas?" : "");
 }
 
-static bool is_time_cell(const char *cell)
+static int begin_table(struct recording_reader *reader, struct csv_import *csv,
+                       const char *first_row)
 {
-    struct timestamp stamp;
-    double value;
-    const char *point = cell_number(cell, '.', &value), *comma = cell_number(cell, ',', &value);
-    return (point && !*point) || (comma && !*comma) || timestamp_parse(cell, &stamp);
-}
+    const struct csv_header *header = &csv->header;
+    if (header->names.count > READER_MAX_METERS + 1)
+        return fail_at_line(reader, "more meters than the limit of %d", READER_MAX_METERS);
+    const char *ahead = lines_ahead(&reader->lines);
+    size_t length = *first_row ? SIZE_MAX : LATER_PREVIEW_BYTES; /* headers may alternate */
+    char *rows =
+        text_new("%s\n%.*s", first_row, (int)lines_whole_length(&reader->lines, length), ahead);
+    csv->time.index = header->time_column;
+    csv->time.date_index = header->date_column;
+    csv->time.decimal_mark = reader->options.decimal_mark
+                                 ? reader->options.decimal_mark
+                                 : decimal_mark_of(rows, header->delimiter);
 
-/* A row of units under the header is skipped silently, and a row of numbers with a warning. */
-static void skip_row(struct recording_reader *reader, const struct csv_import *csv)
-{
-    double value;
-    for (size_t i = 0; i < reader->cells.count; i++) {
-        if (cell_number(reader->cells.items[i], '.', &value)) {
-            reader_skip(reader, &reader->skipped_lines,
-                        cell_at(&reader->cells, (size_t)csv->time_column));
-            return;
-        }
-    }
+    struct csv_preview preview;
+    preview_open(&preview, rows, header, csv->time);
+    int result = check_widths(csv, &preview);
+    if (result == 0 && !csv->is_recording)
+        result = preview_find_keys(&preview, &header->names, &csv->time, reader->options.keys,
+                                   &csv->keys);
+    if (result == 0)
+        csv->columns = describe_columns(reader, header, &csv->keys, &preview);
+    csv->first_step_s = preview_first_step_s(&preview);
+    preview_close(&preview);
+    if (result < 0)
+        return as_failure(reader_locate_error(reader));
+    return csv->keys.count || csv->keys.rotation || !*first_row ? 0 : add_all_meters(reader, csv);
 }
 
 static int recognise(struct recording_reader *reader, void *state, char *line)
 {
     struct csv_import *csv = state;
-    char *whole = must(strdup(line));
-    int result = read_metadata_line(reader, line);
-    if (result == 0 && csv->header_line) {
-        cells_split(&reader->cells, memcpy(line, whole, strlen(whole) + 1), csv->delimiter);
-        if (is_time_cell(cell_at(&reader->cells, (size_t)csv->time_column))) {
-            result = begin_rows(reader, csv, whole);
-            free(whole);
-            return result;
-        }
-        skip_row(reader, csv);
-    }
-    if (result == 0)
-        consider_header(reader, csv, whole);
-    free(whole);
-    return result < 0 ? result : 0;
+    char *copy = must(strdup(line));
+    int result = read_metadata_line(reader, copy);
+    free(copy);
+    if (result != 0)
+        return result < 0 ? result : 0;
+
+    bool is_row = header_search_feed(&csv->search, reader, line, &csv->header);
+    const struct header_search *search = &csv->search;
+    if (!reader->metadata.format && (is_row || search->count))
+        reader->metadata.format = "csv";
+    reader->skipped[SKIPPED_LINE] = is_row          ? csv->header.skipped
+                                    : search->count ? search->candidates[search->count - 1].skipped
+                                                    : search->early_rows;
+    if (!is_row)
+        return 0;
+
+    const struct cells *names = &csv->header.names;
+    if (strcmp(names->items[0], "time_s") == 0 && names->count > 1 && strchr(names->items[1], '.'))
+        reader->metadata.format = "prony";
+    csv->is_recording = reader->has_interval_means = strcmp(reader->metadata.format, "prony") == 0;
+    csv->time.unit_s = time_unit_of(&csv->header);
+    csv->time.date_order = reader->options.date_order;
+    result = begin_table(reader, csv, line);
+    return result < 0 ? result : 1;
 }
 
-/* The magnitude of a Unix timestamp implies its unit. The first one becomes the origin. */
-static void infer_time_unit(struct recording_reader *reader, struct csv_import *csv, double number)
+/* Reads what follows a number, as in "1.2 kW". A column with no unit takes its first cell's. */
+static bool apply_unit_suffix(struct meter_record *meter, bool is_first, const char *suffix,
+                              double *value)
 {
-    static const double units_s[] = {1, 1e-3, 1e-6, 1e-9};
-    for (size_t i = 0; i < LENGTH(units_s) && !csv->time_unit_s; i++)
-        if (number * units_s[i] >= 1e9 && number * units_s[i] < 4e9)
-            csv->time_unit_s = units_s[i];
-    double dated_s = spreadsheet_day_utc_s(number);
-    if (!csv->time_unit_s && !isnan(dated_s))
-        json_append_printf(reader->warnings,
-                           "times were read as seconds; if they are a spreadsheet's day numbers, "
-                           "name the column 'time (days)'");
-    if (!csv->time_unit_s)
-        csv->time_unit_s = 1;
-    if (csv->time_unit_s == DAY_S && !isnan(dated_s)) {
-        csv->epoch = number;
-        reader->metadata.origin_s = dated_s;
-    } else if (number * csv->time_unit_s >= 1e9) {
-        csv->epoch = number;
-        reader->metadata.origin_s = number * csv->time_unit_s;
-    }
+    struct parsed_unit unit;
+    suffix += strspn(suffix, " ");
+    if (!unit_parse(suffix, &unit))
+        return strcmp(suffix, meter->unit) == 0;
+    if (is_first && (!*meter->unit || *meter->note))
+        text_copy(meter->unit, sizeof meter->unit, unit.name);
+    *value *= unit.factor;
+    return strcmp(unit.name, meter->unit) == 0;
 }
 
-static int bad_number_error(const struct recording_reader *reader, const struct csv_import *csv,
-                            size_t column)
+static void check_for_rounding(struct recording_reader *reader, const char *cell, const char *end)
 {
-    const char *cell = reader->cells.items[column], *name = csv->header.items[column];
-    if (!csv->decimal_mark && strchr(cell, ','))
-        return fail_at_line(reader,
-                            "the comma of '%.40s', in column %s, may mark decimals or thousands; "
-                            "save the file with decimal points and no separators of thousands",
-                            cell, name);
-    return fail_at_line(reader, "'%.40s', in column %s, is not a number%s", cell, name,
-                        csv->decimal_mark == ',' ? " with a decimal comma, as others are" : "");
+    if (end - cell <= 4 || end[-4] != 'E' || end[-3] != '+')
+        return;
+    reader_warn(reader, "a spreadsheet may have rounded counters, which makes rates coarse");
 }
 
-/* Returns 1, 0 where the line has no time, or a negative errno. */
-static int read_time(struct recording_reader *reader, struct csv_import *csv)
-{
-    const char *cell = cell_at(&reader->cells, (size_t)csv->time_column);
-    double number;
-    const char *rest = cell_number(cell, csv->decimal_mark, &number);
-    if (rest && !*rest) {
-        if (!csv->started)
-            infer_time_unit(reader, csv, number);
-        reader->time_s = (number - csv->epoch) * csv->time_unit_s;
-        return 1;
-    }
-
-    char dated[96];
-    struct timestamp stamp;
-    text_format(dated, sizeof dated, "%s %s", cell_at(&reader->cells, (size_t)csv->date_column),
-                cell);
-    if (!*cell || (!timestamp_parse(dated, &stamp) && !timestamp_parse(cell, &stamp)))
-        return is_time_cell(cell) ? bad_number_error(reader, csv, (size_t)csv->time_column) : 0;
-    if (!csv->started)
-        reader->metadata.origin_s = timestamp_utc_s(&stamp);
-    double step_s = csv->started ? timestamp_step_s(&csv->stamp, &stamp) : 0;
-    if (isnan(step_s))
-        return fail_at_line(reader,
-                            "'%s' may have its day or its month first; write dates as "
-                            "2026-01-31",
-                            text_trim(dated));
-    reader->time_s = csv->started ? reader->time_s + step_s : 0;
-    csv->stamp = stamp;
-    return 1;
-}
-
-/* Whether what follows a number is its unit, as in "45.2 W". The first one seen is kept. */
-static bool accept_unit_suffix(struct meter_record *meter, const struct csv_column *column,
-                               const char *rest)
-{
-    rest += strspn(rest, " ");
-    rest += starts_with(rest, "°") ? strlen("°") : 0;
-    if (!column->has_numbers && has_word("% W mW kW V mV A mA C MHz GHz Hz MiB J Wh kWh", rest))
-        text_copy(meter->unit, sizeof meter->unit, rest);
-    return strcmp(rest, meter->unit) == 0;
-}
-
-static int read_cell(struct recording_reader *reader, struct csv_import *csv, size_t index)
+static int read_cell(struct recording_reader *reader, struct csv_import *csv,
+                     struct csv_series *series, size_t index)
 {
     struct csv_column *column = &csv->columns[index];
-    struct meter_record *meter = &reader->meters[column->meter];
+    struct csv_cell_state *state = &series->cells[index];
     const char *cell = reader->cells.items[index];
     double value;
-    const char *rest = cell_number(cell, csv->decimal_mark, &value);
-    if (rest && (!*rest || accept_unit_suffix(meter, column, rest))) {
-        if (meter->kind == PRONY_COUNTER && rest - cell > 4 && rest[-4] == 'E' && rest[-3] == '+' &&
-            !csv->warned_of_rounding) {
-            json_append_printf(reader->warnings,
-                               "a spreadsheet may have rounded counters, which makes rates coarse");
-            csv->warned_of_rounding = true;
-        }
-        if (!column->has_numbers && column->text_cells.count) {
-            column->text_cells.count += reader->skipped_cells.count;
-            reader->skipped_cells = column->text_cells;
-        }
-        column->has_numbers = true;
-        reader_emit(reader, (size_t)column->meter, reader->time_s, value);
-    } else if (!cell_is_unknown(cell)) {
-        bool in_other_locale = rest && (*rest == ',' || *rest == '.') && !strpbrk(rest + 1, ".:");
-        if (in_other_locale || (csv->is_recording && column->has_numbers))
-            return bad_number_error(reader, csv, index);
-        bool is_loss = column->has_numbers || csv->is_recording;
-        reader_skip(reader, is_loss ? &reader->skipped_cells : &column->text_cells, cell);
+    const char *rest = cell_number(cell, csv->time.decimal_mark, &value);
+    if (!rest && cell_boolean(cell, &value))
+        rest = "";
+    else if (rest && column->record.kind == PRONY_COUNTER)
+        check_for_rounding(reader, cell, rest);
+    if (rest && *rest == ',' && !csv->time.decimal_mark && is_time_cell(cell)) {
+        (void)fail_ambiguous_comma(cell);
+        return as_failure(reader_locate_error(reader));
     }
+    if (rest && !state->meter && add_meter(reader, column, series, state) < 0)
+        return -EINVAL;
+
+    size_t meter = (size_t)state->meter - 1;
+    if (rest && !*rest) {
+        value *= state->unit.factor;
+    } else if (!rest || !apply_unit_suffix(&reader->meters[meter], isinf(reader->latest_s[meter]),
+                                           rest, &value)) {
+        if (!cell_is_unknown(cell))
+            reader_skip(reader, &column->bad_cells, cell);
+        return 0;
+    }
+    column->has_numbers = true;
+    if (column->is_increment && isinf(reader->latest_s[meter]) && csv->first_step_s > 0)
+        reader_emit(reader, meter, reader->time_s - csv->first_step_s, 0);
+    if (column->is_increment)
+        value = state->total += value;
+    reader_emit(reader, meter, reader->time_s, value);
     return 0;
 }
 
-/* A recording marks lost frames and a daemon's restart with a row of nothing but the time. */
-static void emit_gap(struct recording_reader *reader)
+/* Logs that were joined repeat their header, and may have other columns after it. */
+static int read_other_line(struct recording_reader *reader, struct csv_import *csv)
 {
-    for (size_t i = 0; i < reader->meter_count; i++)
-        reader_emit(reader, i, reader->time_s, NAN);
+    if (repeats_header(&csv->header, &reader->cells))
+        return 0;
+    char *line = cells_join(&reader->cells, csv->header.delimiter);
+    struct csv_header next;
+    int result = 0;
+    if (is_like_header(&csv->header, &reader->cells) &&
+        csv_header_parse(&next, reader, line, csv->header.delimiter)) {
+        report_columns(reader, csv);
+        end_table(csv);
+        csv->header = next;
+        result = begin_table(reader, csv, "");
+    } else if (*line != '#' || !csv->is_recording) {
+        reader_skip(reader, &reader->skipped[SKIPPED_LINE], reader->cells.items[0]);
+    }
+    free(line);
+    return result < 0 ? result : 0;
+}
+
+static int read_time(struct recording_reader *reader, struct csv_import *csv)
+{
+    bool had_started = csv->time.started;
+    int result = time_column_read(&csv->time, &reader->cells);
+    if (result <= 0)
+        return result < 0 ? as_failure(reader_locate_error(reader)) : 0;
+    reader->time_s = csv->time.time_s;
+    if (!had_started && !isnan(csv->time.origin_s))
+        reader->metadata.origin_s = csv->time.origin_s;
+    if (!had_started && csv->time.may_be_days)
+        reader_warn(reader, "times were read as seconds; if they are a spreadsheet's day numbers, "
+                            "name the column 'time (days)'");
+    return 1;
 }
 
 static int read_row(struct recording_reader *reader, void *state, char *line)
 {
     struct csv_import *csv = state;
     const struct cells *cells = &reader->cells;
-    cells_split(&reader->cells, line, csv->delimiter);
-    if (cells->count == 0 || *cells->items[0] == '#')
+    cells_split(&reader->cells, line, csv->header.delimiter);
+    if (cells->count == 0)
         return 0;
-
     int result = read_time(reader, csv);
-    size_t time_column = (size_t)csv->time_column;
-    if (result == 0 && strcmp(cell_at(cells, time_column), csv->header.items[time_column]) != 0)
-        reader_skip(reader, &reader->skipped_lines, cells->items[0]);
     if (result <= 0)
-        return result;
-    if (cells->count > csv->header.count)
-        return fail_at_line(reader, "%zu cells, but the header has %zu%s", cells->count,
-                            csv->header.count,
-                            csv->delimiter == ',' ? "; are there decimal commas?" : "");
+        return result < 0 ? result : read_other_line(reader, csv);
 
-    csv->started = true;
-    if (csv->is_recording && cells->count == 1)
-        emit_gap(reader);
+    const char *time = cells->items[csv->time.index];
+    if (cells->count > csv->header.names.count) {
+        reader_skip(reader, &reader->skipped[SKIPPED_WIDE_ROW], time);
+        return 0;
+    }
+    if (cells->width < csv->header.names.count && csv->has_full_rows)
+        reader_skip(reader, &reader->skipped[SHORT_ROW], time);
+    if ((result = find_series(reader, csv)) < 0)
+        return result;
+    struct csv_series *series = &csv->series[result];
+    csv->rows++;
+
+    /* A recording marks lost frames and a daemon's restart with a row of nothing but the time. */
+    for (size_t i = 0; csv->is_recording && cells->count == 1 && i < reader->meter_count; i++)
+        reader_emit(reader, i, reader->time_s, NAN);
     for (size_t i = 0; i < cells->count; i++)
-        if (*cells->items[i] && csv->columns[i].meter != NO_COLUMN &&
-            (result = read_cell(reader, csv, i)) < 0)
+        if (*cells->items[i] && csv->columns[i].is_meter &&
+            (result = read_cell(reader, csv, series, i)) < 0)
             return result;
     return 1;
+}
+
+static void finish(struct recording_reader *reader, void *state)
+{
+    report_columns(reader, state);
 }
 
 static void release(void *state)
 {
     struct csv_import *csv = state;
-    free(csv->header_line);
-    free(csv->header.items);
-    free(csv->columns);
+    header_search_free(&csv->search);
+    end_table(csv);
 }
 
 const struct importer csv_importer = {
     .state_size = sizeof(struct csv_import),
     .recognise = recognise,
     .read = read_row,
+    .finish = finish,
     .release = release,
 };

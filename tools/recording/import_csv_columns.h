@@ -1,14 +1,29 @@
-/* What a table's columns measure: from a recording's # lines, or else from their names. */
+/* What a table's columns measure: from a recording's # lines, or else from their names and their
+ * first values. */
 #pragma once
 
-#include "recording/reader.h"
+#include "recording/csv_header.h"
+#include "recording/csv_layout.h"
+#include "recording/units.h"
 
-/* Parses a # line, even if a spreadsheet has padded or quoted it. Returns 1 for such a line, 0 for
- * any other, or a negative errno. The line may be modified either way. */
+struct csv_column {
+    bool is_meter; /* and not a time or a key */
+    struct meter_record record;
+    struct parsed_unit unit;
+    bool is_increment; /* each cell is what a counter gained since the row before */
+
+    bool has_numbers;
+    struct skipped_input bad_cells;
+};
+
+/* Parses one of a recording's # lines, even if a spreadsheet has padded or quoted it. Returns 1 for
+ * such a line, 0 for any other, or a negative errno. The line may be modified either way. */
 int read_metadata_line(struct recording_reader *reader, char *line);
 
-/* Sets the unit, kind and quality of a meter that no # line described. */
-void infer_meter_from_name(struct meter_record *meter);
+/* A new array, with an item for each of the header's names. */
+struct csv_column *describe_columns(struct recording_reader *reader,
+                                    const struct csv_header *header, const struct csv_keys *keys,
+                                    const struct csv_preview *preview);
 
-/* "W" of "Power (W)" or "power [W]"; false where the name does not end so. */
-bool bracketed_unit(const char *name, char *unit, size_t size);
+/* Seconds in the unit of the time column; 0 where the header does not give it. */
+double time_unit_of(const struct csv_header *header);

@@ -1,6 +1,6 @@
 /* `perf stat -I -x,` prints a line for each event and interval:
  * time, [aggregation, [CPUs,]] count, unit, event, time counted, share counted, and derived
- * figures. */
+ * figures. With -j, each line is a JSON object. */
 #include "recording/reader.h"
 
 #include "base/number.h"
@@ -11,7 +11,7 @@
 #include <time.h>
 
 struct perf_import {
-    char delimiter;
+    char delimiter; /* 0 for JSON */
     time_t started;
     double interval_start_s;
     struct perf_event_total {
@@ -24,16 +24,39 @@ struct perf_import {
 struct event_line {
     double time_s, count; /* the count is NAN where perf has none */
     double counted_pct;
-    const char *aggregation, *unit;
-    char event[METER_NAME_SIZE];
+    char aggregation[64], unit[16], event[METER_NAME_SIZE], cgroup[256];
 };
 
-static bool parse_count_cell(const char *cell, double *count)
+static bool parse_count_text(const char *text, double *count)
 {
-    const char *rest = cell_number(cell, strchr(cell, ',') ? ',' : '.', count);
+    const char *rest = cell_number(text, strchr(text, ',') ? ',' : '.', count);
     if (!rest)
         *count = NAN;
-    return rest ? !*rest : starts_with(cell, "<not ");
+    return rest ? !*rest : starts_with(text, "<not ");
+}
+
+static bool is_digits(const char *text)
+{
+    return *text && !text[strspn(text, "0123456789")];
+}
+
+/* perf does not quote a decimal comma, so one number may take two cells. No whole number that is
+ * read here has another after it. */
+static bool scan_count(const struct cells *cells, size_t *at, double *count)
+{
+    char joined[64];
+    const char *cell = cell_at(cells, (*at)++);
+    if (!is_digits(cell) || !is_digits(cell_at(cells, *at)))
+        return parse_count_text(cell, count);
+    return text_format(joined, sizeof joined, "%s,%s", cell, cells->items[(*at)++]) &&
+           parse_count_text(joined, count);
+}
+
+/* "Not counted" at 100% means that the command slept for the whole interval. */
+static void count_sleep_as_zero(struct event_line *line, const char *count)
+{
+    if (count && strcmp(count, "<not counted>") == 0 && line->counted_pct == 100)
+        line->count = 0;
 }
 
 static bool has_unclosed_slash(const char *event)
@@ -42,40 +65,77 @@ static bool has_unclosed_slash(const char *event)
     return slash && !strchr(slash + 1, '/');
 }
 
-static bool parse_event_line(const struct cells *cells, struct event_line *line)
+static bool parse_cells(const struct cells *cells, struct event_line *line)
 {
+    static const char *const groups_of_cpus[] = {"S[0-9]", "S[0-9][0-9]", "S[0-9]*-[A-Z]*",
+                                                 "N[0-9]", "N[0-9][0-9]", NULL};
     double unused;
     size_t at = 1;
     const char *time = cell_at(cells, 0), *point = strchr(time, '.');
     if (!point || strlen(point + 1) != 9 || !parse_double(time, &line->time_s))
         return false;
 
-    line->aggregation = "";
-    if (!parse_count_cell(cell_at(cells, at), &unused)) {
-        line->aggregation = cell_at(cells, at++);
-        at += parse_count_cell(cell_at(cells, at + 1), &unused);
+    if (!parse_count_text(cell_at(cells, at), &unused)) {
+        copy_as_utf8(line->aggregation, sizeof line->aggregation, cell_at(cells, at++));
+        at += matches_globs(groups_of_cpus, line->aggregation); /* their number */
     }
-    if (!parse_count_cell(cell_at(cells, at), &line->count))
+    const char *count = cell_at(cells, at);
+    if (!scan_count(cells, &at, &line->count))
         return false;
-    bool not_counted = strcmp(cell_at(cells, at), "<not counted>") == 0;
-    line->unit = cell_at(cells, ++at);
-    text_copy(line->event, sizeof line->event, cell_at(cells, ++at));
+    copy_as_utf8(line->unit, sizeof line->unit, cell_at(cells, at++));
+    text_copy(line->event, sizeof line->event, cell_at(cells, at++));
 
-    /* perf does not quote the commas of cpu/event=0x3c,umask=0/. */
-    while (has_unclosed_slash(line->event) && at + 1 < cells->count) {
+    /* Nor does it quote the commas of cpu/event=0x3c,umask=0/. */
+    while (has_unclosed_slash(line->event) && at < cells->count) {
         size_t length = strlen(line->event);
-        text_format(line->event + length, sizeof line->event - length, ",%s", cells->items[++at]);
+        text_format(line->event + length, sizeof line->event - length, ",%s", cells->items[at++]);
     }
-    /* A cgroup's name or a variance may come before the time counted. */
-    at += !parse_double(cell_at(cells, at + 1), &unused);
-    if (!parse_count_cell(cell_at(cells, at + 2), &line->counted_pct))
+    /* A cgroup's name and a variance may come before the time counted. */
+    if (!is_digits(cell_at(cells, at)) && !ends_with(cell_at(cells, at), "%"))
+        text_copy(line->cgroup, sizeof line->cgroup, cell_at(cells, at++));
+    at += ends_with(cell_at(cells, at + 1), "%") ? 2 : ends_with(cell_at(cells, at), "%");
+    at++;
+    if (!scan_count(cells, &at, &line->counted_pct))
         return false;
-
-    /* "Not counted" at 100% means that the command slept for the whole interval. */
-    if (not_counted && line->counted_pct == 100)
-        line->count = 0;
+    count_sleep_as_zero(line, count);
     return *line->event && !parse_double(line->event, &unused) &&
            !parse_double(line->unit, &unused);
+}
+
+static const char *text_member(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static bool parse_object(const char *text, struct event_line *line)
+{
+    static const char *const places[] = {"cpu", "core",   "cache", "cluster",
+                                         "die", "socket", "node",  "thread"};
+    json_t *object = json_loads(text, JSON_DECODE_INT_AS_REAL, NULL);
+    const char *count = text_member(object, "counter-value");
+    bool is_event = json_unpack(object, "{sF sF}", "interval", &line->time_s, "pcnt-running",
+                                &line->counted_pct) == 0 &&
+                    parse_count_text(count, &line->count);
+    copy_as_utf8(line->unit, sizeof line->unit, text_member(object, "unit"));
+    copy_as_utf8(line->event, sizeof line->event, text_member(object, "event"));
+    copy_as_utf8(line->cgroup, sizeof line->cgroup, text_member(object, "cgroup"));
+    for (size_t i = 0; i < LENGTH(places) && !*line->aggregation; i++)
+        if (*text_member(object, places[i]))
+            text_format(line->aggregation, sizeof line->aggregation, "%s%s", i == 0 ? "CPU" : "",
+                        text_member(object, places[i]));
+    count_sleep_as_zero(line, count);
+    json_decref(object);
+    return is_event && *line->event;
+}
+
+static bool parse_event_line(struct recording_reader *reader, const struct perf_import *self,
+                             char *text, struct event_line *line)
+{
+    *line = (struct event_line){0};
+    bool is_object = !self->delimiter && parse_object(text, line);
+    cells_split(&reader->cells, text, self->delimiter);
+    return self->delimiter ? parse_cells(&reader->cells, line) : is_object;
 }
 
 static int recognise(struct recording_reader *reader, void *state, char *text)
@@ -84,16 +144,15 @@ static int recognise(struct recording_reader *reader, void *state, char *text)
     struct tm started = {.tm_isdst = -1};
     if (strptime(text, "# started on %a %b %d %H:%M:%S %Y", &started))
         self->started = mktime(&started);
-    if (reader->metadata.format)
+    if (reader->metadata.format && *text != '{')
         return 0;
 
     struct event_line line;
     const char *after_time = text + strspn(text, " 0123456789.");
-    if (!*after_time || !strchr(DELIMITERS, *after_time))
+    if (*text != '{' && (!*after_time || !strchr(DELIMITERS, *after_time)))
         return 0;
-    self->delimiter = *after_time;
-    cells_split(&reader->cells, text, self->delimiter);
-    if (!parse_event_line(&reader->cells, &line))
+    self->delimiter = *text == '{' ? '\0' : *after_time;
+    if (!parse_event_line(reader, self, text, &line))
         return 0;
     reader->metadata.format = "perf";
     reader->metadata.origin_s = self->started ? (double)self->started : NAN;
@@ -136,8 +195,10 @@ static double convert_unit(const char *unit, struct meter_record *meter)
 static int emit_count(struct recording_reader *reader, struct perf_import *self,
                       const struct event_line *line)
 {
-    char name[METER_NAME_SIZE];
-    name_meter(self, line, name, sizeof name);
+    char event[METER_NAME_SIZE], name[METER_NAME_SIZE], label[sizeof line->cgroup + 8];
+    name_meter(self, line, event, sizeof event);
+    text_format(label, sizeof label, "%s%s", *line->cgroup ? "cgroup=" : "", line->cgroup);
+    keyed_name(name, event, label);
     int index = reader_meter(reader, name, "perf");
     if (index < 0)
         return index;
@@ -148,8 +209,10 @@ static int emit_count(struct recording_reader *reader, struct perf_import *self,
     struct perf_event_total *total = &self->totals[index];
     meter->kind = PRONY_COUNTER;
     double count = line->count * convert_unit(line->unit, meter);
-    if (total->time_s == line->time_s)
-        return 1; /* the same event, asked for twice */
+    if (total->time_s == line->time_s) {
+        reader_skip(reader, &reader->skipped[SKIPPED_DUPLICATE], name);
+        return 0;
+    }
     if (!isnan(count) && line->counted_pct < 99.5) {
         meter->quality = PRONY_ESTIMATED;
         text_copy(meter->note, sizeof meter->note, "scaled up from part of the time");
@@ -169,12 +232,13 @@ static int read_row(struct recording_reader *reader, void *state, char *text)
     struct perf_import *self = state;
     const struct cells *cells = &reader->cells;
     struct event_line line;
-    cells_split(&reader->cells, text, self->delimiter);
-    if (!parse_event_line(cells, &line)) {
-        bool is_derived = !*cell_at(cells, 2) && !*cell_at(cells, 3) && cells->count > 4;
+    if (!parse_event_line(reader, self, text, &line)) {
+        bool is_derived = self->delimiter
+                              ? !*cell_at(cells, 2) && !*cell_at(cells, 3) && cells->count > 4
+                              : strstr(text, "\"metric-value\"") && !strstr(text, "\"event\"");
         if (cells->count && !is_derived && *cells->items[0] != '#' &&
             strcmp(cells->items[0], "summary") != 0)
-            reader_skip(reader, &reader->skipped_lines, cells->items[0]);
+            reader_skip(reader, &reader->skipped[SKIPPED_LINE], cells->items[0]);
         return 0;
     }
     if (line.time_s > reader->time_s)

@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,9 +38,11 @@ void cells_split(struct cells *cells, char *line, char delimiter)
             line++;
         while (*line == *NO_BREAK_SPACE && starts_with(line, NO_BREAK_SPACE))
             line += 2;
-        char *cell = line, *end = *line == '"' ? unquote(&line) : NULL;
+        char *cell = line, *end = *line == '"' && strchr(line + 1, '"') ? unquote(&line) : NULL;
         line = strchrnul(line, delimiter);
         end = end ? end : line;
+        while (cell < end && *cell == ' ')
+            cell++;
         while (end > cell && is_padding(end[-1], delimiter))
             end--;
         while (end > cell + 1 && memcmp(end - 2, NO_BREAK_SPACE, 2) == 0)
@@ -53,6 +56,21 @@ void cells_split(struct cells *cells, char *line, char delimiter)
         if (*cell)
             cells->count = count;
     }
+    cells->width = count;
+}
+
+char *cells_join(const struct cells *cells, char delimiter)
+{
+    char *line;
+    size_t size;
+    FILE *stream = must(open_memstream(&line, &size));
+    for (size_t i = 0; i < cells->count; i++) {
+        if (i > 0)
+            fputc(delimiter, stream);
+        fprintf(stream, strchr(cells->items[i], delimiter) ? "\"%s\"" : "%s", cells->items[i]);
+    }
+    fclose(stream);
+    return line;
 }
 
 static char decimal_mark_in(const char *cell)
@@ -67,23 +85,39 @@ static char decimal_mark_in(const char *cell)
     size_t after = length - last - 1;
     if (last == before)
         return after && (after != 3 || before > 3 || before == 0 || *cell == '0') ? cell[last] : 0;
+    if (before > 3 || (last - before) % 4 != 0) /* a version or an address */
+        return 0;
     if (cell[last] != cell[before])
         return cell[last];
-    return after != 3 ? 0 : cell[last] == '.' ? ',' : '.';
+    return after != 3 || (last - before == 8 && cell[last] == '.') ? 0
+           : cell[last] == '.'                                     ? ','
+                                                                   : '.';
 }
 
 char decimal_mark_of(const char *rows, char delimiter)
 {
-    char *copy = must(strdup(rows)), *rest = copy, mark = 0;
+    enum { DECISIVE_LEAD = 100 };
+    char *copy = must(strdup(rows)), *rest = copy;
     struct cells cells = {0};
-    while (!mark && rest) {
+    int lead = 0; /* of points over commas, so that one odd cell does not decide */
+    while (abs(lead) < DECISIVE_LEAD && rest) {
         cells_split(&cells, strsep(&rest, "\r\n"), delimiter);
-        for (size_t i = 0; i < cells.count && !mark; i++)
-            mark = decimal_mark_in(cells.items[i]);
+        for (size_t i = 0; i < cells.count; i++) {
+            char mark = decimal_mark_in(cells.items[i]);
+            lead += (mark == '.') - (mark == ',');
+        }
     }
     free(cells.items);
     free(copy);
-    return mark;
+    return lead > 0 ? '.' : lead < 0 ? ',' : 0;
+}
+
+int fail_ambiguous_comma(const char *cell)
+{
+    return fail(-EINVAL,
+                "the comma of '%.40s' may mark decimals or thousands; say which with --decimal "
+                "comma or --decimal point",
+                cell);
 }
 
 /* The length of a separator of thousands at `text`; else 0. */
@@ -149,6 +183,20 @@ const char *cell_number(const char *cell, char decimal_mark, double *value)
     }
     *value = times_power_of_ten(negative ? -(double)digits : (double)digits, exponent);
     return found && isfinite(*value) ? at : NULL;
+}
+
+bool cell_boolean(const char *cell, double *value)
+{
+    static const char *const words[] = {"no",         "yes",    "false",    "true",
+                                        "off",        "on",     "nein",     "ja",
+                                        "not active", "active", "disabled", "enabled"};
+    for (size_t i = 0; i < LENGTH(words); i++) {
+        if (strcasecmp(cell, words[i]) == 0) {
+            *value = (double)(i % 2);
+            return true;
+        }
+    }
+    return false;
 }
 
 bool cell_is_unknown(const char *cell)

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { MIB = 1 << 20, CHUNK = 128 << 10, MAX_LINE_BYTES = 4 * MIB };
+enum { MIB = 1 << 20, CHUNK = 128 << 10, MAX_LINE_BYTES = 4 * MIB, MAX_QUOTED_LINES = 100 };
 
 /* libarchive could read zstd too, but drops the last rows of a file whose logger was killed. */
 struct decoder {
@@ -152,18 +152,35 @@ void lines_close(struct lines *lines)
     free(lines->buffer);
 }
 
-/* The first line end outside quotes, or else the terminator. A quote opens only a whole cell. */
-static char *find_line_end(char *line, bool *quoted)
+/* The quote that closes a cell; the terminator if more text may have it; or NULL for a stray quote,
+ * which must not swallow the rows after it. */
+static char *find_closing_quote(char *open, bool at_eof)
 {
-    *quoted = false;
-    for (char *at = line;; at++) {
-        at += strcspn(at, *quoted ? "\"" : "\"\r\n");
+    size_t line_ends = 0;
+    for (char *at = open + 1; line_ends < MAX_QUOTED_LINES; at++) {
+        at += strcspn(at, "\"\r\n");
+        if (!*at)
+            return at_eof ? NULL : at;
         if (*at != '"')
-            return at;
-        if (*quoted && at[1] == '"')
+            line_ends++;
+        else if (at[1] == '"')
             at++;
         else
-            *quoted = !*quoted && (at == line || strchr(",;\t", at[-1]));
+            return !line_ends || strchr(DELIMITERS "\r\n", at[1]) ? at : NULL;
+    }
+    return NULL;
+}
+
+/* The first line end outside quotes, or else the terminator. A quote opens only a whole cell. */
+static char *find_line_end(char *line, bool at_eof)
+{
+    for (char *at = line;; at++) {
+        at += strcspn(at, "\"\r\n");
+        if (*at != '"')
+            return at;
+        char *close = at == line || strchr(",;\t", at[-1]) ? find_closing_quote(at, at_eof) : NULL;
+        if (close && !*(at = close))
+            return at;
     }
 }
 
@@ -206,25 +223,36 @@ static bool looks_partial(const struct lines *lines, const char *line, const cha
            (usual.last_width ? ours.last_width < usual.last_width : ours.last_width > 0);
 }
 
+/* Replaces each run of zeros in the new text by one mark, and returns the text's length. */
+static size_t mark_zeros(struct lines *lines, size_t size)
+{
+    char *text = lines->buffer + lines->end;
+    size_t length = strnlen(text, size);
+    lines->has_zeros |= length < size;
+    for (size_t i = length; i < size; i++)
+        if (text[i] || length == 0 || text[length - 1] != ZEROS_MARK)
+            text[length++] = text[i] ? text[i] : ZEROS_MARK;
+    return length;
+}
+
 static int refill(struct lines *lines)
 {
     lines->end -= lines->start;
     memmove(lines->buffer, lines->buffer + lines->start, lines->end);
     lines->start = 0;
     if (lines->end > MAX_LINE_BYTES)
-        return fail(-E2BIG, "%s: line %zu is over the limit of %d MiB, or has an unclosed quote",
-                    lines->name, lines->number + 1, MAX_LINE_BYTES / MIB);
+        return fail(-E2BIG, "%s: line %zu is over the limit of %d MiB", lines->name,
+                    lines->number + 1, MAX_LINE_BYTES / MIB);
     ssize_t got = fill_text(lines);
     if (got < 0)
         return (int)got;
 
-    /* A machine that crashed can leave zeros where the last of the file should be. */
     size_t length = strnlen(lines->buffer + lines->end, (size_t)got);
-    if (length < (size_t)got && lines->number == 0 && lines->end + length < 64)
+    if (length < (size_t)got && lines->number == 0 && lines->end + length < 64 &&
+        !memchr(lines->buffer, '\n', lines->end + length))
         return fail(-EINVAL, "%s is not text", lines->name);
-    lines->truncated |= length < (size_t)got;
-    lines->at_eof = got == 0 || length < (size_t)got;
-    lines->end += length;
+    lines->at_eof = got == 0;
+    lines->end += mark_zeros(lines, (size_t)got);
     lines->buffer[lines->end] = '\0';
     note_last_whole_line(lines);
     return 0;
@@ -232,27 +260,34 @@ static int refill(struct lines *lines)
 
 int lines_next(struct lines *lines, char **line)
 {
-    bool quoted;
-    char *end = find_line_end(lines->buffer + lines->start, &quoted);
+    char *end = find_line_end(lines->buffer + lines->start, lines->at_eof);
     /* The byte after a line's end tells CR from CRLF. */
-    while (!lines->at_eof && end + 1 >= lines->buffer + lines->end) {
+    while (!lines->at_eof &&
+           (end + 1 >= lines->buffer + lines->end || (lines->number == 0 && lines->end < MIB))) {
         int result = refill(lines);
         if (result < 0)
             return result;
-        end = find_line_end(lines->buffer, &quoted);
+        end = find_line_end(lines->buffer, lines->at_eof);
     }
     if (lines->start == lines->end)
         return 0;
 
     lines->number++;
     *line = lines->buffer + lines->start;
-    if (quoted && strpbrk(*line, "\r\n"))
-        return fail(-EINVAL, "%s: line %zu has an unclosed quote", lines->name, lines->number);
     lines->unterminated = !*end;
     lines->is_partial = lines->unterminated && looks_partial(lines, *line, end);
     lines->start = (size_t)(end - lines->buffer) + !!*end + (*end == '\r' && end[1] == '\n');
     *end = '\0';
     return 1;
+}
+
+size_t lines_whole_length(const struct lines *lines, size_t at_most)
+{
+    size_t end = lines->end - lines->start > at_most ? lines->start + at_most : lines->end;
+    bool is_whole = lines->at_eof && end == lines->end;
+    while (!is_whole && end > lines->start && !strchr("\r\n", lines->buffer[end - 1]))
+        end--;
+    return end - lines->start;
 }
 
 const char *lines_ahead(const struct lines *lines)

@@ -4,12 +4,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Stands in a line for a run of zero bytes, such as a crash leaves in a file. */
+#define ZEROS_MARK '\x1a'
+
 struct lines {
     const char *name;
     size_t number;     /* of the last line returned, from 1 */
     bool unterminated; /* that line had no line end */
     bool truncated;    /* the compressed stream stopped within a frame */
     bool is_partial;   /* that line had no line end, and looks shorter than it was meant to be */
+    bool has_zeros;    /* some line so far has ZEROS_MARK */
 
     struct decoder *decoder;
     char *buffer;
@@ -30,5 +34,7 @@ void lines_close(struct lines *lines);
  * A quoted cell may hold line ends. */
 int lines_next(struct lines *lines, char **line);
 
-/* Peeks at the buffered text that follows. */
+/* Peeks at the buffered text that follows, which at first is a MiB, and at the length of the whole
+ * lines in it. */
 const char *lines_ahead(const struct lines *lines);
+size_t lines_whole_length(const struct lines *lines, size_t at_most);

@@ -6,6 +6,8 @@
 
 enum { HOUR_S = 3600, DAY_S = 24 * HOUR_S };
 
+enum date_order { DATES_UNKNOWN, DAY_FIRST, MONTH_FIRST };
+
 struct timestamp {
     enum {
         STAMP_UTC,
@@ -21,6 +23,9 @@ struct timestamp {
  * 2 Jan 2026 03:04, 03:04:05. */
 bool timestamp_parse(const char *text, struct timestamp *stamp);
 
+/* Reads an ambiguous date in the given order, if one is given. False if it is then no date. */
+bool timestamp_settle_date(struct timestamp *stamp, enum date_order order);
+
 /* Seconds since 1970 in UTC, taking local time as this machine's; NAN without a certain date. */
 double timestamp_utc_s(const struct timestamp *stamp);
 
@@ -29,3 +34,7 @@ double spreadsheet_day_utc_s(double day);
 
 /* Seconds from one row to the next. NAN where the order of day and month would decide it. */
 double timestamp_step_s(const struct timestamp *from, const struct timestamp *to);
+
+/* The time that passed while this machine's local time moved by `step_s`, from a moment in UTC. It
+ * differs where summer time began or ended in between. */
+double elapsed_in_local_step_s(double from_utc_s, double step_s);

@@ -13,9 +13,12 @@
 #define RETENTION_S       600.0
 #define RETENTION_SLACK_S 10.0 /* so that old points are dropped in batches */
 
+enum { MAX_POINTS = 200000 }; /* the page fetches them all every second */
+
 static void open_timeline(struct live_charts *charts, const struct machine *machine)
 {
-    charts->timeline = timeline_new();
+    charts->timeline = timeline_new(MAX_POINTS);
+    charts->timeline->is_live = true;
     charts->origin_ns = monotonic_ns();
     struct recording_metadata *metadata = &charts->timeline->metadata;
     const char *name = machine_name(machine);
@@ -28,13 +31,26 @@ static void open_timeline(struct live_charts *charts, const struct machine *mach
     metadata->base_mhz = base_clock_mhz(machine, &machine->cpus[0]);
 }
 
-/* Adds a gauge's level or a counter's total. NAN ends the line. */
+/* Queues a gauge's level or a counter's total. NAN ends the line. */
 static void put_sample(struct live_charts *charts, int column, int64_t time_ns, double value)
 {
+    *PUSH(charts->samples, charts->sample_count) =
+        (struct recording_sample){(size_t)column, seconds_of(time_ns - charts->origin_ns), value};
+    if (isnan(value)) { /* the next total may be a new counter's */
+        struct time_series *series = &charts->timeline->tracks[column].series;
+        series_flush(series);
+        series->previous.value = NAN;
+    }
+}
+
+static void add_queued_samples(struct live_charts *charts)
+{
     struct timeline *timeline = charts->timeline;
-    timeline_put(timeline, (size_t)column, seconds_of(time_ns - charts->origin_ns), value);
-    if (isnan(value))
-        timeline->tracks[column].series.previous = NAN; /* the next total may be a new counter's */
+    if (charts->sample_count > 0)
+        timeline_put(timeline, charts->samples, charts->sample_count, 0);
+    free(charts->samples);
+    charts->samples = NULL;
+    charts->sample_count = 0;
     if (timeline->to_s - timeline->from_s > RETENTION_S + RETENTION_SLACK_S)
         timeline_forget_before(timeline, timeline->to_s - RETENTION_S);
 }
@@ -43,6 +59,8 @@ static json_t *current_document(struct live_charts *charts)
 {
     json_t *document = chart_document(&charts->timeline, 1, true);
     json_object_set_new(document, "poll", json_string(LIVE_DATA_URL));
+    json_object_set_new(document, "status", json_string(LIVE_STATUS_URL));
+    json_object_set_new(document, "version", json_integer((json_int_t)charts->value_version));
     return document;
 }
 
@@ -87,7 +105,7 @@ void charts_update(struct live_charts *charts, const struct latest_values *lates
 
     charts->value_version = latest->value_version;
     for (size_t i = 0; i < latest->count; i++) {
-        int column = timeline_track(charts->timeline, &latest->meters[i].record);
+        int column = timeline_track(charts->timeline, &latest->meters[i].record, true);
         if (column == (int)charts->line_count)
             PUSH(charts->lines, charts->line_count);
         if (column >= 0 && !isnan(latest->meters[i].value))
@@ -96,6 +114,29 @@ void charts_update(struct live_charts *charts, const struct latest_values *lates
     for (size_t i = 0; i < charts->line_count; i++)
         if (charts->lines[i].value_version != charts->value_version)
             end_line(charts, (int)i);
+    add_queued_samples(charts);
+}
+
+/* The age is that of the newest frame, which shows that sampling goes on between two versions. An
+ * application may pause as it likes, so its meters do not count. */
+void charts_write_status(FILE *stream, const struct latest_values *latest)
+{
+    int64_t newest_ns = 0, period_ns = 0;
+    bool has_machine = false;
+    for (size_t i = 0; i < latest->window_count; i++) {
+        const struct prony_meter *meter = latest->windows[i]->meter;
+        if (meter->record.scope == SCOPE_APP)
+            continue;
+        int64_t time_ns = ring_time_of(&meter->ring, ring_newest(&meter->ring));
+        newest_ns = time_ns > newest_ns ? time_ns : newest_ns;
+        period_ns = has_machine && period_ns < meter->period_ns ? period_ns : meter->period_ns;
+        has_machine = true;
+    }
+    double age_s = has_machine && newest_ns ? seconds_of(monotonic_ns() - newest_ns) : 0;
+    bool is_silent = latest->origin == ORIGIN_SILENT_DAEMON;
+    html_data_write(stream, must(json_pack("{sI sb sf sf}", "version",
+                                           (json_int_t)latest->value_version, "stopped", is_silent,
+                                           "age_s", age_s, "period_s", seconds_of(period_ns))));
 }
 
 void charts_write_data(FILE *stream, struct live_charts *charts)

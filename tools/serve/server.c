@@ -21,9 +21,9 @@
 
 #define MAX_WARM_UP (2 * SECOND)
 
-enum { PAGE, DATA, METRICS };
+enum { PAGE, DATA, STATUS, METRICS };
 
-/* Each body is kept until the values change. */
+/* Each body but the status is kept until the values change. */
 static struct route {
     const char *path, *type;
     char *body;
@@ -32,6 +32,7 @@ static struct route {
 } routes[] = {
     [PAGE] = {"/", "text/html; charset=utf-8"},
     [DATA] = {"/" LIVE_DATA_URL, "application/json"},
+    [STATUS] = {"/" LIVE_STATUS_URL, "application/json"},
     [METRICS] = {"/metrics", "text/plain; version=0.0.4; charset=utf-8"},
 };
 
@@ -67,6 +68,8 @@ static void write_body(struct server *server, struct route *route)
         charts_write_page(stream, &server->charts);
     else if (route == &routes[DATA])
         charts_write_data(stream, &server->charts);
+    else if (route == &routes[STATUS])
+        charts_write_status(stream, &server->latest);
     else
         write_metrics(stream, server);
     fclose(stream);
@@ -79,7 +82,7 @@ static struct http_reply respond(void *context, const char *path)
     for (struct route *route = routes; route < routes + LENGTH(routes); route++) {
         if (strcmp(path, route->path) != 0)
             continue;
-        if (!route->body || route->version != current_version(server))
+        if (!route->body || route == &routes[STATUS] || route->version != current_version(server))
             write_body(server, route);
         return (struct http_reply){route->type, must(route->body), route->size, route->body_id};
     }

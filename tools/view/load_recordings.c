@@ -1,10 +1,16 @@
 #include "view/load_recordings.h"
 
+#include "base/clock.h"
+#include "base/number.h"
 #include "base/text.h"
+#include "chart/summary.h"
 #include "recording/reader.h"
 #include "util/alloc.h"
 
 #include <unistd.h>
+
+/* Of all recordings together. They take 60 MB, and about fill the page. */
+enum { MAX_POINTS = 1500000 };
 
 /* run.2.csv.zst is file number 2 of the base path run.csv.zst. */
 struct rotated_file {
@@ -58,20 +64,63 @@ static bool continues(const struct timeline *timeline, const struct recording_re
            same_origin && reader->time_s >= timeline->to_s;
 }
 
-static int read_rows(struct timeline *timeline, struct recording_reader *reader)
+int time_bound_parse(const char *text, struct time_bound *bound)
 {
+    int64_t ns;
+    *bound = (struct time_bound){text ? ON_AXIS : UNBOUNDED};
+    if (!text || parse_double(text, &bound->seconds))
+        return 0;
+    if (parse_duration(text, &ns) == 0) {
+        bound->seconds = seconds_of(ns);
+        return 0;
+    }
+    bound->kind = ON_CLOCK;
+    if (timestamp_parse(text, &bound->stamp) && bound->stamp.form != STAMP_AMBIGUOUS_DATE)
+        return 0;
+    return fail(-EINVAL,
+                "'%s' is not a duration or a time, such as 12.5, 2min, 14:30:05 or "
+                "2026-01-31T14:30:05",
+                text);
+}
+
+/* On the recording's axis; NAN if that takes a date which the recording lacks. A time of day is the
+ * first one from an hour before the start. */
+static double bound_s(const struct time_bound *bound, double origin_s, double unbounded_s)
+{
+    if (bound->kind != ON_CLOCK)
+        return bound->kind == ON_AXIS ? bound->seconds : unbounded_s;
+    if (bound->stamp.form != STAMP_UNDATED || isnan(origin_s))
+        return timestamp_utc_s(&bound->stamp) - origin_s;
+    struct timestamp stamp = {STAMP_LOCAL, {(time_t)(origin_s / DAY_S) - 1}, bound->stamp.seconds};
+    while (timestamp_utc_s(&stamp) < origin_s - HOUR_S)
+        stamp.days[0]++;
+    return timestamp_utc_s(&stamp) - origin_s;
+}
+
+static int read_rows(struct timeline *timeline, struct recording_reader *reader,
+                     const struct load_options *options)
+{
+    double from_s = bound_s(&options->from, reader->metadata.origin_s, -INFINITY);
+    double to_s = bound_s(&options->to, reader->metadata.origin_s, INFINITY);
+    if (isnan(from_s) || isnan(to_s))
+        return fail(-EINVAL, "%s has no date; give --from and --to in seconds", reader->lines.name);
+
+    /* In a table each line is a row, but other programs print many lines for one time. */
+    bool is_table = has_word("csv prony", reader->metadata.format);
     int tracks[READER_MAX_METERS], result;
     size_t known = 0;
     do {
         for (; known < reader->meter_count; known++)
-            if ((tracks[known] = timeline_track(timeline, &reader->meters[known])) < 0)
+            if ((tracks[known] = timeline_track(timeline, &reader->meters[known],
+                                                reader->has_interval_means)) < 0)
                 return tracks[known];
-        timeline->rows += reader->time_s > timeline->to_s;
+        if (reader->time_s < from_s || reader->time_s > to_s)
+            continue;
+        timeline->rows += is_table || reader->time_s > timeline->to_s;
         timeline->metadata.cpu_count = reader->metadata.cpu_count;
-        for (size_t i = 0; i < reader->sample_count; i++) {
-            const struct recording_sample *sample = &reader->samples[i];
-            timeline_put(timeline, (size_t)tracks[sample->meter], sample->time_s, sample->value);
-        }
+        for (size_t i = 0; i < reader->sample_count; i++)
+            reader->samples[i].meter = (size_t)tracks[reader->samples[i].meter];
+        timeline_put(timeline, reader->samples, reader->sample_count, reader->interval_s);
         timeline->from_s = fmin(timeline->from_s, reader->time_s);
         timeline->to_s = fmax(timeline->to_s, reader->time_s);
     } while ((result = reader_next(reader)) > 0);
@@ -83,34 +132,43 @@ static int read_rows(struct timeline *timeline, struct recording_reader *reader)
 }
 
 /* Pages get shared, so they name files without their directories. */
-static int append_file(struct timeline *timeline, struct recording_reader *reader)
+static int append_file(struct timeline *timeline, struct recording_reader *reader,
+                       const struct load_options *options)
 {
     const char *name = basename(reader->lines.name);
     timeline->metadata = reader->metadata;
     json_array_append_new(timeline->files, json_text(name));
-    int result = read_rows(timeline, reader);
+    int result = read_rows(timeline, reader, options);
     for (size_t i = 0; i < json_array_size(reader->warnings); i++)
         json_append_printf(timeline->warnings, "%s: %s", name,
                            json_string_value(json_array_get(reader->warnings, i)));
     return result;
 }
 
+static struct timeline *add_recording(struct recordings *recordings)
+{
+    size_t share = MAX_POINTS / (recordings->count + 1);
+    for (size_t i = 0; i < recordings->count; i++)
+        timeline_limit(recordings->items[i], share);
+    return recordings->items[recordings->count++] = timeline_new(share);
+}
+
 static int load_file(struct recordings *recordings, const struct rotated_file *file,
-                     bool has_previous, const struct reader_options *options)
+                     bool has_previous, const struct load_options *options)
 {
     struct timeline *previous = has_previous ? recordings->items[recordings->count - 1] : NULL;
     struct recording_reader reader;
-    int result = reader_open(&reader, file->path, options);
+    int result = reader_open(&reader, file->path, &options->reading);
     if (result == -ENODATA && previous) {
         /* The logger was killed just after it began this file. */
         json_append_printf(previous->warnings, "%s: it has no whole row", basename(file->path));
         result = 0;
     } else if (result == 0 && previous && continues(previous, &reader)) {
-        result = append_file(previous, &reader);
+        result = append_file(previous, &reader, options);
     } else if (result == 0 && recordings->count == MAX_RECORDINGS) {
         result = fail(-E2BIG, "more recordings than the limit of %d", MAX_RECORDINGS);
     } else if (result == 0) {
-        result = append_file(recordings->items[recordings->count++] = timeline_new(), &reader);
+        result = append_file(add_recording(recordings), &reader, options);
     }
     reader_close(&reader);
     return result;
@@ -118,7 +176,7 @@ static int load_file(struct recordings *recordings, const struct rotated_file *f
 
 /* Like the logger, skips a number that another recording uses. */
 static int load_rotated_files(struct timeline *timeline, const struct rotated_file *first,
-                              const struct reader_options *options)
+                              const struct load_options *options)
 {
     int result = 0;
     bool more = strcmp(timeline->metadata.format, "prony") == 0;
@@ -127,12 +185,12 @@ static int load_rotated_files(struct timeline *timeline, const struct rotated_fi
                               first->base_path + first->stem_length);
         if ((more = access(path, F_OK) == 0)) {
             struct recording_reader reader;
-            if (reader_open(&reader, path, options) < 0)
+            if (reader_open(&reader, path, &options->reading) < 0)
                 json_append_printf(timeline->warnings,
                                    "%s: it has no row that can be read, and was left out",
                                    basename(path));
             else if (continues(timeline, &reader))
-                result = append_file(timeline, &reader);
+                result = append_file(timeline, &reader, options);
             reader_close(&reader);
         }
         free(path);
@@ -142,16 +200,31 @@ static int load_rotated_files(struct timeline *timeline, const struct rotated_fi
 
 static int finish(struct timeline *timeline)
 {
+    const char *name = json_string_value(json_array_get(timeline->files, 0));
+    if (timeline->rows == 0)
+        return fail(-ENODATA, "%s has no row between --from and --to", name);
     disturbances_evaluate(&timeline->disturbances, timeline->metadata.cpu_count);
-    for (size_t i = 0; i < timeline->track_count; i++)
-        if (timeline->tracks[i].series.count > 0)
-            return 0;
+    timeline_flush(timeline);
+    summary_warn_of_gaps(timeline);
+
+    const struct time_series *unused = NULL;
+    size_t unused_count = 0;
+    for (const struct track *track = timeline->tracks;
+         track < timeline->tracks + timeline->track_count; track++)
+        if (!track->series.count && !isnan(track->series.newest.time_s) && unused_count++ == 0)
+            unused = &track->series;
+    if (unused && strcmp(timeline->metadata.format, "csv") == 0)
+        json_append_printf(timeline->warnings,
+                           "%s: left out the counter '%s'%s, as a rate needs two rows", name,
+                           unused->record.name, unused_count > 1 ? " and others" : "");
+    if (timeline->points > 0)
+        return 0;
     return fail(-ENODATA, "%s has times, but nothing to plot: no number, or one row of counters",
-                json_string_value(json_array_get(timeline->files, 0)));
+                name);
 }
 
 int recordings_load(struct recordings *recordings, char *const *paths,
-                    const struct reader_options *options)
+                    const struct load_options *options)
 {
     struct rotated_file *files = NULL;
     size_t count = 0;

@@ -1,6 +1,7 @@
 """Headless Chromium, and a page that is open in it."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -16,7 +17,12 @@ def chromium():
     options = webdriver.ChromeOptions()
     for flag in (
         "headless=new",
-        "no-sandbox",
+        *["no-sandbox"] * (os.geteuid() == 0),
+        "no-first-run",
+        "disable-background-networking",
+        "disable-component-update",
+        "disable-sync",
+        "disable-quic",
         "disable-gpu",
         "disable-dev-shm-usage",
         "window-size=1200,1400",

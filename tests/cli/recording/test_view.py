@@ -7,7 +7,7 @@ import lzma
 import random
 
 import pytest
-from pages import page_data, points, record, summary, ticks
+from pages import noisy_recording, page_data, points, record, summary, ticks
 from pytest import approx
 from support import ROOT, as_nobody, prony, prony_json, run
 
@@ -18,7 +18,8 @@ STEADY = {"system.busy_pct": lambda t: 90, "system.energy_j": lambda t: 50 * t}
 @pytest.mark.parametrize("suffix", ["", ".zst"])
 def test_golden_recording(suffix):
     recording = summary(f"{GOLDEN}{suffix}")
-    meters = recording.pop("meters")
+    meters, figures = recording.pop("meters"), recording.pop("summary")
+    assert (figures["energy_j"]["value"], figures["energy_j"]["label"]) == (7.5, "packages")
     assert recording == {
         "files": [GOLDEN.name + suffix],
         "format": "prony",
@@ -129,17 +130,47 @@ def test_numbered_runs_are_overlaid(tmp_path):
     assert [one["rows"] for one in prony_json("view", first, second)["recordings"]] == [10, 20]
 
 
-def test_downsampling_keeps_spikes(tmp_path):
+def test_the_page_holds_every_sample_that_fits(tmp_path):
+    shuffler = random.Random(1)
+    levels = [shuffler.choice([-1, 1e-6, 1e9]) * shuffler.random() for _ in range(20000)]
     meters = {
-        "system.temp_c": lambda t: {31.337: 99, 77.001: -5}.get(t, 50),
-        "system.energy_j": lambda t: 10 * t + (t >= 60),
+        "app.a.wide": lambda t: levels[round(t * 1000)],
+        "app.a.mains": lambda t: 50 + round(t * 1000) % 7 / 1000,
     }
-    data = page_data(record(tmp_path / "run.csv", meters, ticks(100, rate=1000)))
-    heat, power = points(data, "system.temp_c"), points(data, "system.energy_j")
-    assert 1000 < len(heat["times"]) <= 4096
-    assert heat["times"][heat["max"].index(99)] == approx(31.337, abs=0.05)
-    assert heat["times"][heat["min"].index(-5)] == approx(77.001, abs=0.05)
-    assert max(power["max"]) == approx(1010) and min(power["min"]) == approx(10)
+    data = page_data(record(tmp_path / "run.csv", meters, ticks(20, rate=1000)))
+    wide, mains = (points(data, name) for name in meters)
+    assert not wide["reduced"] and len(data["times"]) == 1
+    assert all(abs(ours / level - 1) < 5e-4 for ours, level in zip(wide["mean"], levels))
+    assert wide["times"] == approx(ticks(20, rate=1000), abs=1e-6)
+    assert mains["mean"][:7] == approx([50 + i / 1000 for i in range(7)], abs=1e-5)
+
+
+@pytest.mark.heavy
+def test_a_reduced_page_keeps_its_spikes_and_its_size(tmp_path):
+    path = noisy_recording(tmp_path / "run.csv")
+    assert 3e6 < len(prony("view", path).stdout) < 5e6
+    spiky = points(page_data(path), "app.a.m7")
+    assert spiky["reduced"] and len(spiky["times"]) > 5000
+    assert spiky["times"][spiky["max"].index(max(spiky["max"]))] == approx(31.337, abs=0.02)
+    assert max(spiky["max"]) == approx(5000, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "start, end",
+    [("2", "4.5"), ("2000ms", "4.5s"), ("03:04:07", "3:04:09.5"), ("2", "2026-01-02T03:04:09.5Z")],
+)
+def test_from_and_to(tmp_path, start, end):
+    path = record(tmp_path / "run.csv", STEADY, ticks(10))
+    recording = summary(path, "--from", start, "--to", end, env={"TZ": "UTC"})
+    assert (recording["from_s"], recording["to_s"], recording["rows"]) == (2, 4.5, 26)
+    assert recording["summary"]["energy_j"]["value"] == approx(125)
+
+
+def test_from_and_to_that_cannot_be_met(tmp_path):
+    path = record(tmp_path / "run.csv", STEADY, ticks(1))
+    assert "no row between" in prony("view", path, "--from", "5", status=1).stderr
+    assert "or a time" in prony("view", path, "--to", "soon", status=2).stderr
+    assert "no date" in prony("view", "-", "--to", "12:00", input="t,P\n0,1\n", status=1).stderr
 
 
 def test_a_restart_is_a_gap_and_no_spike(tmp_path):
@@ -152,7 +183,7 @@ def test_a_restart_is_a_gap_and_no_spike(tmp_path):
     for name in "system.energy_j", "package0.energy_j":
         power = points(data, name)
         assert power["max"] == approx([50] * 98) and power["breaks"] == [49]
-    assert points(data, "system.mem_latency_ns")["breaks"] == [5]
+    assert points(data, "system.mem_latency_ns")["breaks"] == []  # three missing samples
 
 
 def test_an_empty_row_is_a_gap_however_short(tmp_path):

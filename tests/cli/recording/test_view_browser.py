@@ -1,13 +1,20 @@
 """The page in headless Chromium."""
 
 import math
+import random
 import re
+import shlex
+import signal
 import subprocess
+from bisect import bisect
+from itertools import accumulate
 
 import pytest
 from browser import Page, chromium  # noqa: F401
-from pages import record, ticks
+from pages import noisy_recording, record, summary, ticks
 from pytest import approx
+from recordings import start_daemon
+from sensor_machine import machine_with_sensors
 from support import PRONY, SHARED, needs_shared, prony, wait_for
 
 pytestmark = pytest.mark.heavy
@@ -26,6 +33,26 @@ INKED = """return [...document.querySelectorAll(".plot canvas:first-of-type")].m
     return columns.size / canvas.width;
 })"""
 
+# How many separate stretches of a chart's line are in the upper half of it.
+PEAKS = """const canvas = arguments[0].querySelector("canvas");
+    const copy = new OffscreenCanvas(canvas.width, canvas.height / 2).getContext("2d");
+    copy.drawImage(canvas, 0, 0);
+    const { data } = copy.getImageData(0, 0, canvas.width, canvas.height / 2);
+    const inked = Array(canvas.width).fill(false);
+    for (let i = 0; i < data.length; i += 4)
+        if (data[i + 3] > 80 && Math.abs(data[i] - data[i + 2]) > 50) inked[(i / 4) % canvas.width] = true;
+    return inked.filter((on, x) => on && !inked[x - 1]).length"""
+
+OVERFLOW = """return [document.documentElement, ...document.querySelectorAll("header, .scroll")]
+    .filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.outerHTML.slice(0, 80))"""
+
+# Notes the last moment at which the page, given the chance to check, still said that it was live.
+WATCH_STATUS = """setInterval(() => {
+    const now = Date.now();
+    document.dispatchEvent(new Event("visibilitychange"));
+    if (document.getElementById("status").textContent === "Live") window.lastLiveAt = now;
+}, 20)"""
+
 
 @pytest.fixture
 def view(chromium, tmp_path):  # noqa: F811
@@ -35,11 +62,66 @@ def view(chromium, tmp_path):  # noqa: F811
     def opener(*files):
         prony("view", *files, "-o", path)
         pages.append(Page(chromium, path.as_uri()))
-        return pages[0]
+        return pages[-1]
 
     yield opener
     assert chromium.get_log("browser") == []
-    assert pages[0].requests() - {"data:,"} == {path.as_uri()}
+    assert pages[-1].requests() - {"data:,"} == {path.as_uri()}
+
+
+@pytest.fixture
+def phone(chromium):  # noqa: F811
+    screen = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+    chromium.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    chromium.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    yield
+    chromium.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": False})
+    chromium.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def swipe(page, element, *fingers):
+    """Each finger is its x and y at the start and at the end, from the element's corner."""
+    script = "arguments[0].scrollIntoView({block: 'center'}); return arguments[0].getBoundingClientRect()"
+    box = page.driver.execute_script(script, element)
+
+    def touch(kind, share):
+        places = [
+            {"x": box["x"] + x0 + share * (x1 - x0), "y": box["y"] + y0 + share * (y1 - y0)}
+            for x0, y0, x1, y1 in fingers
+        ]
+        event = {"type": kind, "touchPoints": [] if kind == "touchEnd" else places}
+        page.driver.execute_cdp_cmd("Input.dispatchTouchEvent", event)
+
+    for kind, share in ("touchStart", 0), ("touchMove", 0.5), ("touchMove", 1), ("touchEnd", 1):
+        touch(kind, share)
+
+
+def plot_of(page, title):
+    return page.find(f'.plot[aria-label^="{title},"]')[0]
+
+
+def tiles(page):
+    return dict(zip(page.texts(".tile h3"), page.texts(".tile .figure")))
+
+
+def zoomed_span(page):
+    page.driver.execute_async_script("requestAnimationFrame(arguments[0])")
+    return [float(t) for t in re.findall(r"[\d.]+", page.find("#span")[0].get_attribute("title"))]
+
+
+def drag_to(page, plot, start, end):
+    """Selects at least 40 pixels at a time, as a person would."""
+    page.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", plot)
+    width = plot.size["width"] - 2 * 66
+    for _ in range(4):
+        low, high = zoomed_span(page)
+        left, right = (round(((t - low) / (high - low) - 0.5) * width) for t in (start, end))
+        margin = max(40 - (right - left), 0) // 2
+        drag = page.mouse().move_to_element_with_offset(plot, left - margin, 0).click_and_hold()
+        drag.move_by_offset(right - left + 2 * margin, 0).release().perform()
+        if not margin:
+            break
+    return zoomed_span(page)
 
 
 def machine(cpus, mhz=3000):
@@ -98,7 +180,7 @@ def test_many_cpus_make_a_heat_map_in_both_themes(view, tmp_path):
     assert len(backgrounds) == 2
 
     page.find("#filter")[0].send_keys("cpu200.")
-    page.find("#table button")[0].click()
+    page.find("#table td button")[0].click()
     assert page.texts(".chart h2")[-1] == "cpu200.busy_pct"
     assert page.texts(".chart:last-child .key b") == ["99.0%"]
 
@@ -114,12 +196,109 @@ def test_recordings_are_overlaid(view, tmp_path):
     assert page.shown_span()[1] >= 60
 
 
+def test_a_file_of_one_row_is_no_baseline(view, tmp_path):
+    (tmp_path / "one.csv").write_text("time,P\n0,5\n")
+    before = record(tmp_path / "before.csv", machine(2), ticks(30))
+    after = record(tmp_path / "after.csv", machine(2, 3300), ticks(30), "2026-01-02T03:04:15Z")
+    page = view(tmp_path / "one.csv", before, after)
+    assert page.texts("#align") == ["Aligned by clock"] and "+10.0%" in page.texts(".change")
+
+
+def test_zoom_shows_the_samples_and_their_figures(view, tmp_path):
+    """A minute at 1 ms, with bursts of 10 ms at 31.21, 31.23 and 31.25 s."""
+    shuffler = random.Random(1)
+    times = [round(i / 1000 + shuffler.uniform(0, 1e-4), 7) for i in range(60000)]
+    watts = [
+        shuffler.uniform(35, 45) + 100 * (31210 <= i < 31260 and (i - 31210) % 20 < 10)
+        for i in range(60000)
+    ]
+    joules = list(accumulate(w * (t - s) for w, s, t in zip(watts, [0, *times], times)))
+    path = tmp_path / "run.csv"
+    rows = [f"{t},{j:.6f},{w:.3f}\n" for t, j, w in zip(times, joules, watts)]
+    path.write_text("time_s,system.energy_j,system.power_w\n" + "".join(rows))
+
+    def joules_at(time):
+        i = bisect(times, time)
+        return joules[i] - watts[i] * (times[i] - time)
+
+    page = view(path)
+    assert not page.find(".reduced")
+    plot = plot_of(page, "Power")
+    for stretch in (25, 40), (31.2, 31.27), (31.214, 31.226):
+        start, end = drag_to(page, plot, *stretch)
+        energy = joules_at(end) - joules_at(start)
+        shown = [float(re.match(r"[\d.]+", tiles(page)[name])[0]) for name in ("Power", "Energy")]
+        assert shown == approx([energy / (end - start), energy], rel=0.01)
+        assert page.texts("#table tr:nth-child(3) td")[1] == f"{tiles(page)['Power'][:-1]} W"
+        if stretch == (31.2, 31.27):
+            assert page.driver.execute_script(PEAKS, plot) == 3
+
+
+def test_a_reduced_page_gives_the_command_for_every_sample(view, tmp_path):
+    page = view(noisy_recording(tmp_path / "my run.csv"))
+    start, end = drag_to(page, page.find(".plot")[0], 31, 32)
+    _, *argv, _, _ = shlex.split(page.texts(".reduced code")[0])
+    recording = summary(*argv[1:], cwd=tmp_path)
+    assert [recording["from_s"], recording["to_s"]] == approx([start, end], abs=0.02)
+    assert not view(*argv[1:-1], tmp_path / argv[-1]).find(".reduced")
+
+
+def test_the_keyboard_and_the_time_of_day(view, tmp_path):
+    from selenium.webdriver import Keys
+
+    page = view(record(tmp_path / "run.csv", machine(2), ticks(100, rate=1) + [100]))
+    plot = plot_of(page, "Power")
+    plot.send_keys("++", Keys.ARROW_RIGHT)
+    assert zoomed_span(page) == [43.75, 68.75] and tiles(page)["Energy"] == "3.00kJ"
+    plot.send_keys(",")
+    assert "55.8 s" in [one.get_attribute("data-time") for one in page.find(".cursor.labelled")]
+    plot.send_keys("0")
+    assert zoomed_span(page) == [0, 100]
+    page.find("#clock")[0].send_keys(Keys.ENTER)
+    assert re.fullmatch(r"\d+:\d[49]:15", page.texts(".dygraph-axis-label-x")[0])
+
+
+def test_a_phone(view, phone, tmp_path):
+    before = record(tmp_path / "before.csv", machine(8), ticks(100, rate=1))
+    after = record(tmp_path / "after.csv", machine(8), ticks(100, rate=1), "2026-01-03T00:00:00Z")
+    page = view(before, after)
+    plot = plot_of(page, "Power")
+    swipe(page, plot, (120, 60, 240, 65))
+    start, end = zoomed_span(page)
+    assert end - start == approx(50, abs=6)
+    swipe(page, plot, (160, 60, 130, 60), (200, 60, 230, 60))
+    pinched = zoomed_span(page)
+    assert pinched[1] - pinched[0] == approx((end - start) * 0.4, rel=0.05)
+    swipe(page, plot, (160, 100, 162, 10))
+    assert zoomed_span(page) == pinched and page.driver.execute_script(OVERFLOW) == []
+
+    next(one for one in page.find("#table td button") if one.text.startswith("cpu*")).click()
+    title, header = (page.find(one)[-1] for one in (".chart h2", "header"))
+    top = "return arguments[0].getBoundingClientRect().top"
+    assert page.driver.execute_script(top, title) >= header.size["height"]
+
+
+def test_the_hottest_of_128_cores(view, tmp_path):
+    sensors = machine_with_sensors(tmp_path / "m", packages=2, cores=64, threads=1)
+    sensors.file("sys/class/hwmon/hwmon1/temp15_input", 97000)
+    path = tmp_path / "run.csv"
+    prony("log", "-o", path, "-n", 8, "*.temp_c", "*.energy_j", env=sensors.sysroot())
+    page = view(path)
+    assert tiles(page)["Hottest core"] == "97.0°C" and page.texts(".tile button") == ["core77"]
+    assert float(tiles(page)["Power"][:-1]) == approx(170, rel=0.2)
+    assert "system.energy_j · measured" in page.texts(".tile .source")
+
+    page.find("#filter")[0].send_keys("core")
+    next(one for one in page.find("#table th button") if one.text == "Max").click()
+    assert page.texts("#table td button.link")[:2] == ["core*.temp_c", "core77.temp_c"]
+
+
 @needs_shared
 def test_turbostat_beside_a_wall_meter(view):
     logs = SHARED / "data/recorded/turbostat"
     page = view(logs / "epyc-9354-2s.intervals.txt", logs / "epyc-9354-2s.wall-meter.csv")
     assert page.texts("#align") == ["Aligned by clock"]
-    assert {"1.58 GHz", "197 W", "290 W"} <= set(page.texts(".key b"))
+    assert {"1.59 GHz", "197 W", "289 W"} <= set(page.texts(".key b"))
 
 
 def test_markup_stays_text(view, tmp_path):
@@ -139,16 +318,36 @@ def test_markup_stays_text(view, tmp_path):
     assert markup in page.texts(".notice")[0]
 
 
-def test_live_page_follows_the_server(chromium, start):  # noqa: F811
-    server = start(PRONY, "serve", "--listen", "127.0.0.1:0", stdout=subprocess.PIPE, text=True)
+def test_the_live_page_is_current_or_says_that_it_is_not(chromium, phone, start, tmp_path):  # noqa
+    sensors = machine_with_sensors(tmp_path / "m")
+    daemon = start_daemon(start, env=sensors.sysroot())
+    serving = {"stdout": subprocess.PIPE, "text": True, "env": sensors.sysroot()}
+    server = start(PRONY, "serve", "--listen", "127.0.0.1:0", **serving)
     address = re.search(r"http://\S+/", server.stdout.readline())[0]
     page = Page(chromium, address)
-    wait_for(lambda: "Utilisation" in " ".join(page.texts(".chart h2")).title())
-    facts = page.texts("#summary > .remark")
-    wait_for(lambda: page.texts("#summary > .remark") != facts)
-    assert page.texts("#status") == ["Live"] and chromium.get_log("browser") == []
-    assert page.requests() - {"data:,"} == {address, f"{address}data.json"}
+    chromium.execute_script(WATCH_STATUS)
+    wait_for(lambda: re.fullmatch(r"(7\d|8\d)\.\dW", tiles(page).get("Power now", "")))
+    assert "system.energy_j · measured" in page.texts(".tile .source")
 
-    server.terminate()
-    wait_for(lambda: page.texts("#status") == ["No answer; trying again"])
-    assert page.find(".chart")
+    # After a scroll by touch, it goes on updating, and keeps the focus.
+    swipe(page, plot_of(page, "Power"), (160, 100, 162, 10))
+    button = page.find("#table td button")[0]
+    chromium.execute_script("arguments[0].focus()", button)
+    sensors.file("sys/class/hwmon/hwmon0/temp1_input", 99000)
+    wait_for(lambda: tiles(page)["Temperature now"] == "99.0°C")
+    assert chromium.switch_to.active_element == button and chromium.execute_script(OVERFLOW) == []
+    assert chromium.get_log("browser") == []
+    assert page.requests() - {"data:,"} == {address + p for p in ("", "data.json", "status.json")}
+
+    for process, number, cause in [
+        (server, signal.SIGSTOP, "no answer from the server"),
+        (daemon, signal.SIGSTOP, "sampling has stopped"),
+        (daemon, signal.SIGTERM, "sampling has stopped"),
+    ]:
+        wait_for(lambda: page.texts("#status") == ["Live"])
+        process.send_signal(number)
+        stopped_ms = chromium.execute_script("return Date.now()")
+        wait_for(lambda: page.texts("#status") == [f"Stale: {cause}"])
+        assert chromium.execute_script("return lastLiveAt") - stopped_ms < 2000
+        process.send_signal(signal.SIGCONT)
+    assert page.find(".stale .chart")

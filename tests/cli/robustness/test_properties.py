@@ -3,7 +3,6 @@
 import json
 import random
 import shlex
-import statistics
 from itertools import accumulate
 
 import pytest
@@ -54,7 +53,10 @@ def test_a_summary_is_that_of_all_the_rows(tmp_path, rng):
     levels, gauge = [row[3] for row in rows if row[3] != ""], meters["app.a.level"]
     assert (count, gauge["samples"]) == (len(rows), len(levels))
     assert (gauge["min"], gauge["max"]) == approx((min(levels), max(levels)), rel=1e-6, abs=0)
-    assert gauge["mean"] == approx(statistics.fmean(levels), abs=1e-6 * max(map(abs, levels)))
+    times = [row[0] for row in rows if row[3] != ""]
+    steps = [after - before for before, after in zip(times, times[1:])]
+    mean = sum(map(float.__mul__, levels, steps[:1] + steps)) / sum(steps[:1] + steps)
+    assert gauge["mean"] == approx(mean, abs=1e-6 * max(map(abs, levels)))
     assert meters["system.page_faults"]["value"] == rows[-1][2]
 
 

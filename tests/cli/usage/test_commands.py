@@ -53,6 +53,7 @@ def test_an_option_is_the_same_in_every_command(options):
             names[letter].add(name)
             forms[name].add((letter, value))
     del names[""]
+    assert forms.pop("from") == {("", "RECORDING"), ("", "TIME")}  # clone's, and view's with --to
     assert names["o"] == {"output"}
     assert not {letter: found for letter, found in names.items() if len(found) > 1}
     assert not {name: found for name, found in forms.items() if len(found) > 1}
