@@ -63,15 +63,19 @@ def test_it_recovers_the_law_of_a_machine_that_responds_to_its_load(tmp_path, st
     """Busy time is the real CPU time of the triggers. The clock changes every 1.3 s."""
     machine = powered_machine(tmp_path / "m", 0, processor=intel(0x55, PROCESSOR))
     argv = "model", "calibrate", "-o", tmp_path / "model", "--duration", f"{LONG_RUN_S}s"
-    machine.registers({0xE7: 1, 0xE8: 1})
+    machine.registers({0xE7: TIME * 1e7, 0xE8: TIME * 1e7})
+    clock = prony_json("get", "system.clock_mhz", env=machine.live())["system.clock_mhz"]
+    assert clock["source"] == "msr"
     process = start(PRONY, *argv, env=machine.live())
 
     clocks, shares = [state.mhz for state in random_states(5000)[::5]], []
-    totals, rates, since, cpu_s = [0.0] * 3, [0.0] * 3, machine.now(), 0.0
+    rates, since, cpu_s = [0.004, 1e7, 0], machine.now(), 0.0
+    totals = [rate * since for rate in rates]
     while process.poll() is None:
         time.sleep(0.05)
         now, before, cpu_s = machine.now(), cpu_s, cpu_seconds(process.pid)
-        state = State(min((cpu_s - before) / (now - since) / 2, 1), clocks[int(now / 1.3)], 0)
+        share = min(max((cpu_s - before) / (now - since) / 2, 0.004), 1)
+        state = State(share, clocks[int(now / 1.3)], 0)
         shares.append(state.busy)
 
         # The new rates start a little later, by when the files have been written.
@@ -85,7 +89,7 @@ def test_it_recovers_the_law_of_a_machine_that_responds_to_its_load(tmp_path, st
         rates, since = new, now
         set_busy_time(machine, busy, hertz=100)
         machine.file(f"{ZONE}/energy_uj", joules * 1e6 + 1e6)
-        machine.registers({0xE7: busy * 2.5e9 + 1, 0xE8: cycles + 1})
+        machine.registers({0xE7: busy * 2.5e9, 0xE8: cycles})
 
     assert process.returncode == 0
     assert {round(4 * share) for share in shares} == {0, 1, 2, 3, 4}
