@@ -35,6 +35,13 @@ _prony_operand() {
     get | log | daemon | serve) _prony_offer -W "$("$program" get -i 1ms 2>/dev/null | cut -d ' ' -f 1)" ;;
     trigger) _prony_offer -W "$("$program" trigger --list 2>/dev/null | cut -d ' ' -f 1)" ;;
     selftest) _prony_offer -W "$(sed -n '1{s/.*\[//;s/\].*//;s/|/ /g;p}' <<<"$help")" ;;
+    model)
+        if [[ " ${COMP_WORDS[*]:2:COMP_CWORD-2} " =~ \ (calibrate|fit|check)\  ]]; then
+            _prony_offer_paths -f
+        else
+            _prony_offer -W 'calibrate fit check'
+        fi
+        ;;
     job) _prony_offer_paths -d ;;
     view | replay | capture) _prony_offer_paths -f ;;
     esac

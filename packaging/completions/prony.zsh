@@ -33,6 +33,7 @@ case $command in
 get | log | daemon | serve) specs+=('*:meter:{compadd -- ${${(f)"$($program get -i 1ms 2>/dev/null)"}%% *}}') ;;
 trigger) specs+=(':event:{compadd -- ${${(f)"$($program trigger --list)"}%% *}}') ;;
 selftest) specs+=("*:part:(${${${${help%%$'\n'*}##*\[}%\]*}//|/ })") ;;
+model) specs+=(':action:(calibrate fit check)' '*:file:_files') ;;
 job) specs+=(':directory:_directories') ;;
 view | replay | capture) specs+=('*:file:_files') ;;
 esac

@@ -107,6 +107,6 @@ struct estimate modelled_energy(const struct energy_model *model, double cpu_s)
 
 double idle_energy(const struct energy_model *model, double joules, double utilisation)
 {
-    double watts = model->watts.idle + utilisation * (model->watts.full - model->watts.idle);
+    double watts = curve_watts(model->power.curves, (double[POWER_INPUTS]){100 * utilisation});
     return watts > 0 ? joules * model->watts.idle / watts : joules;
 }

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from pytest import approx
-from support import PRONY, ROOT, SANITIZERS, SHARED
+from support import PRONY, ROOT, SHARED
 
 sys.path.insert(0, str(ROOT / "bench"))
 import power_data  # noqa: E402
@@ -15,7 +15,6 @@ from power_trials import at_least_two_rows, mean_of, pooled  # noqa: E402
 DATA = SHARED / "data" / "power"
 
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="needs the power measurements")
-slow_fits = pytest.mark.skipif(bool(SANITIZERS), reason="dozens of fits are slow under a sanitizer")
 
 
 @pytest.fixture
@@ -47,7 +46,7 @@ def test_the_built_in_model_on_held_out_machines(trials):
     assert sum(report["samples"] for report in ec2) == 154 and pooled(ec2, "above_range_pct") <= 5
 
 
-@slow_fits
+@pytest.mark.heavy
 def test_fitted_models_on_held_out_workloads(trials):
     cloudsuite = [trials.fitted_held_out(s, WALL, COUNTERS) for s in power_data.cloudsuite(DATA)]
     assert mean_of(cloudsuite, "mean_error_pct") <= 7

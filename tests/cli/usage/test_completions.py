@@ -62,6 +62,8 @@ def complete(request, tmp_path_factory):
         ("prony view -o page.html rec", "ording.csv"),
         ("prony trigger --workers 2 page", "-faults"),
         ("prony selftest clock po", "wer"),
+        ("prony model cal", "ibrate"),
+        ("prony model check rec", "ording.csv"),
         ("prony get system.context_sw", "itches"),
         ("prony stat -r 3 sha256s", "um"),
         ("prony log cpu0.busy_pct -- sha256s", "um"),
