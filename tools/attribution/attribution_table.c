@@ -2,6 +2,9 @@
 
 #include "base/sysroot.h"
 
+/* Frames that are a whole interval apart may be noticed this much less than that apart. */
+#define FRAME_JITTER (250 * MILLISECOND)
+
 #define NO_ENERGY ((struct energy_parts){NAN, NAN, NAN, NAN, 0})
 
 int attribution_open(struct attribution_table *table, const struct attribution_options *options)
@@ -46,9 +49,8 @@ bool attribution_is_due(struct attribution_table *table, const struct latest_val
     bool is_fresh = !meter || meter->window->start_ns != table->seen_frame_ns;
     table->meter_is_known = meter != NULL;
     table->seen_frame_ns = meter ? meter->window->start_ns : 0;
-    /* Frames that are a whole interval apart may be noticed a little less than that apart. */
-    return is_fresh &&
-           (table->scan_count == 0 || monotonic_ns() - table->scan_ns >= interval_ns / 4 * 3);
+    return is_fresh && (table->scan_count == 0 ||
+                        monotonic_ns() - table->scan_ns >= interval_ns - FRAME_JITTER);
 }
 
 /* The counter's rise since it was last known, and in how long; or NAN. */

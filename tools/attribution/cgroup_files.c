@@ -78,7 +78,8 @@ static double stalled_seconds(const char *pressure)
 }
 
 struct cgroup_counters cgroup_read_counters(const struct cgroup_mounts *mounts,
-                                            enum cgroup_hierarchy hierarchy, const char *path)
+                                            enum cgroup_hierarchy hierarchy, const char *path,
+                                            const struct cgroup_counters *last)
 {
     const int *fds = mounts->fds, unified = hierarchy == UNIFIED ? fds[UNIFIED] : -1;
     struct cgroup_counters counters;
@@ -89,6 +90,8 @@ struct cgroup_counters cgroup_read_counters(const struct cgroup_mounts *mounts,
         hierarchy == UNIFIED
             ? field(stat, "usage_usec") / 1e6
             : number_at(read_file(fds[V1_CPUACCT], path, "cpuacct.usage", &file)) / 1e9;
+    if (last && counters.cpu_s == last->cpu_s)
+        return *last;
     counters.wait_s = stalled_seconds(read_file(unified, path, "cpu.pressure", &file));
 
     /* A controller is attached to only one of the two versions. */

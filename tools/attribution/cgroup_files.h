@@ -23,9 +23,12 @@ struct cgroup_counters {
     double cpu_s, wait_s, throttled_s, quota_periods, throttled_periods, memory_bytes;
 };
 
-/* The CPU time is that of `hierarchy`. The rest is from any that has the same path. */
+/* The CPU time is that of `hierarchy`. The rest is from any that has the same path.
+ * `last` may be NULL; if the cgroup has not run since then, it is returned to save the other reads.
+ */
 struct cgroup_counters cgroup_read_counters(const struct cgroup_mounts *mounts,
-                                            enum cgroup_hierarchy hierarchy, const char *path);
+                                            enum cgroup_hierarchy hierarchy, const char *path,
+                                            const struct cgroup_counters *last);
 
 struct cgroup_directory {
     uint64_t inode; /* tells a cgroup from an earlier one with the same path */

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A cgroup that has not run may still have lost memory, or have waited all along. */
+enum { SCANS_PER_FULL_READ = 4 };
+
 struct cgroup_scan {
     struct cgroup_table *table;
     double capacity_s;
@@ -118,11 +121,16 @@ static void visit(struct cgroup_scan *scan, const char *path)
         table->unlisted_count++;
         return;
     }
-    if (!cgroup_read_directory(&table->mounts, scan->hierarchy, path, &directory))
+    bool is_found = entry && entry->scan_number == table->scan_number;
+    if ((is_found && entry->is_whole) ||
+        !cgroup_read_directory(&table->mounts, scan->hierarchy, path, &directory))
         return;
 
-    if (!entry || entry->scan_number != table->scan_number) {
-        struct cgroup_counters now = cgroup_read_counters(&table->mounts, scan->hierarchy, path);
+    if (!is_found) {
+        bool may_skip = is_live && entry->inode == directory.inode &&
+                        table->scan_number % SCANS_PER_FULL_READ != 0;
+        struct cgroup_counters now = cgroup_read_counters(&table->mounts, scan->hierarchy, path,
+                                                          may_skip ? &entry->counters : NULL);
         if (isnan(now.cpu_s) && scan->parent) /* before Linux 5.8, the root has no cpu.stat */
             return;
         entry = entry ? entry : add_entry(table, path);

@@ -9,10 +9,10 @@
 /* Several scrapes at the longest usual interval, which is a minute. */
 #define KEEP_ENDED (300 * SECOND)
 
-/* A cgroup takes some tens of microseconds to read, so this holds scans under 0.5% of a core. */
-#define INTERVAL_PER_CGROUP (10 * MILLISECOND)
-#define MIN_SCAN_INTERVAL   SECOND
-#define MAX_SCAN_INTERVAL   (10 * SECOND)
+/* Scans are spaced so that they take 0.3% of a core, but often enough for a rate over a minute. */
+#define INTERVAL_PER_SCAN_TIME 333
+#define MIN_SCAN_INTERVAL      SECOND
+#define MAX_SCAN_INTERVAL      (25 * SECOND)
 
 #define ESTIMATED "quality=\"estimated\""
 
@@ -56,16 +56,24 @@ void service_metrics_close(struct service_metrics *metrics)
     free(metrics->text);
 }
 
+static void scan(struct service_metrics *metrics, const struct latest_values *latest)
+{
+    int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    attribution_scan(&metrics->table, latest);
+    int64_t interval_ns = (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) * INTERVAL_PER_SCAN_TIME;
+
+    /* The first scan is slow, and there are no figures until the second. */
+    if (metrics->table.scan_count == 1 || interval_ns < MIN_SCAN_INTERVAL)
+        interval_ns = MIN_SCAN_INTERVAL;
+    metrics->interval_ns = interval_ns < MAX_SCAN_INTERVAL ? interval_ns : MAX_SCAN_INTERVAL;
+}
+
 void service_metrics_update(struct service_metrics *metrics, const struct latest_values *latest)
 {
-    int64_t interval_ns = (int64_t)metrics->table.cgroups.live_count * INTERVAL_PER_CGROUP;
-    interval_ns = interval_ns < MIN_SCAN_INTERVAL   ? MIN_SCAN_INTERVAL
-                  : interval_ns > MAX_SCAN_INTERVAL ? MAX_SCAN_INTERVAL
-                                                    : interval_ns;
     bool meter_was_known = metrics->table.meter_is_known;
-    bool is_due = attribution_is_due(&metrics->table, latest, interval_ns);
+    bool is_due = attribution_is_due(&metrics->table, latest, metrics->interval_ns);
     if (is_due)
-        attribution_scan(&metrics->table, latest);
+        scan(metrics, latest);
     if (is_due || metrics->table.meter_is_known != meter_was_known) {
         free(metrics->text);
         metrics->text = NULL;

@@ -7,7 +7,8 @@
 
 struct service_metrics {
     struct attribution_table table;
-    char *text; /* as of the last scan; NULL until it is wanted */
+    int64_t interval_ns; /* until the next scan */
+    char *text;          /* as of the last scan; NULL until it is wanted */
     size_t size;
 };
 
