@@ -3,6 +3,7 @@
 #include "base/futex.h"
 #include "base/thread.h"
 #include "machine/cpu_list.h"
+#include "machine/sampling_threads.h"
 
 #include <sched.h>
 
@@ -29,12 +30,14 @@ static bool spin_while(struct cpu_pauser *pauser, unsigned state, int64_t limit_
 static void *pause_on_request(void *argument)
 {
     struct cpu_pauser *pauser = argument;
+    size_t slot = sampling_thread_add();
     request_short_time_slice();
     while (atomic_load(&pauser->state) != STOPPING) {
         if (change_state(pauser, REQUESTED, PAUSING))
             spin_while(pauser, PAUSING, LONGEST_PAUSE);
         futex_wait(&pauser->state, WAITING, NO_DEADLINE);
     }
+    sampling_thread_remove(slot);
     return NULL;
 }
 

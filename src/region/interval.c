@@ -1,6 +1,6 @@
 #include "region/interval.h"
 
-#include "base/array.h"
+#include "machine/sampling_threads.h"
 #include "region/accounting.h"
 #include "region/overhead.h"
 #include "region/spans.h"
@@ -14,8 +14,6 @@
  * That is set against the following intervals, up to this much. */
 #define MAX_CPU_DEBT (10 * MILLISECOND)
 
-enum { MAX_SAMPLER_THREADS = 32 };
-
 struct cpu_clock {
     clockid_t id; /* 0 for none */
     int64_t taken_ns;
@@ -26,7 +24,7 @@ static struct interval_state {
     int64_t edge_allowed_ns;
     bool is_measuring;
 
-    struct cpu_clock process, main_thread, samplers[MAX_SAMPLER_THREADS];
+    struct cpu_clock process, main_thread, samplers[MAX_SAMPLING_THREADS];
     int64_t unmarked_ns; /* 0, or the debt as a negative number */
 } state;
 
@@ -40,23 +38,25 @@ void interval_reset(void)
         pthread_getcpuclockid(pthread_self(), &state.main_thread.id);
     edge_due_ns = 0;
     child_cpu_reset();
+    sampling_threads_forget();
 }
 
-void interval_exclude_this_thread(void)
-{
-    static _Thread_local bool is_excluded;
-    for (size_t i = 0; !is_excluded && i < LENGTH(state.samplers); i++)
-        if ((is_excluded = !state.samplers[i].id))
-            pthread_getcpuclockid(pthread_self(), &state.samplers[i].id);
-}
-
-/* The clock of a thread that has ended reads 0, and is then forgotten. */
 static int64_t take_cpu(struct cpu_clock *clock)
 {
-    int64_t ns = clock->id ? clock_ns(clock->id) : 0;
-    if (ns == 0)
-        *clock = (struct cpu_clock){0};
-    return advance_mark(&clock->taken_ns, ns);
+    return clock->id ? advance_mark(&clock->taken_ns, clock_ns(clock->id)) : 0;
+}
+
+/* Prony's own CPU time belongs to no region. */
+static int64_t take_sampling_cpu(void)
+{
+    int64_t ns = 0;
+    for (size_t i = 0; i < MAX_SAMPLING_THREADS; i++) {
+        clockid_t id = sampling_thread_clock(i);
+        if (id != state.samplers[i].id)
+            state.samplers[i] = (struct cpu_clock){id};
+        ns += take_cpu(&state.samplers[i]);
+    }
+    return ns;
 }
 
 static int64_t take_time(struct stopwatch *stopwatch, int64_t now_ns)
@@ -87,8 +87,7 @@ static int64_t read_clocks(int64_t end_ns, enum child_search search, struct unma
         others_ns += advance_mark(&thread->taken_cpu_ns, thread->cpu_ns);
         others_in_regions_ns += take_time(&thread->root.cpu, thread->cpu_ns);
     }
-    for (size_t i = 0; i < LENGTH(state.samplers); i++)
-        total_ns -= take_cpu(&state.samplers[i]);
+    total_ns -= take_sampling_cpu();
     int64_t marked_ns = take_cpu(&state.main_thread) +
                         (unmarked->main_covered_ns ? others_in_regions_ns : others_ns);
     total_ns += take_cpu(&state.process);

@@ -19,8 +19,5 @@ int64_t interval_last_end_ns(void);
 /* The whole run's usage grows only while it is being measured. */
 void interval_set_measuring(bool is_measuring, int64_t now_ns);
 
-/* The calling thread is Prony's own, so its CPU time belongs to no region. */
-void interval_exclude_this_thread(void);
-
 /* In the child of a fork. */
 void interval_reset(void);

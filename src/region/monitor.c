@@ -18,9 +18,6 @@ static const char *const energy_globs[] = {SENSOR_ENERGY_METERS, MODEL_ENERGY_ME
 #define MIN_IDLE_WEIGHT 0.1
 #define MAX_IDLE_WEIGHT 1000
 
-/* Frames are taken by the samplers' threads, and by those of the program that start or flush. */
-static _Thread_local bool is_program_thread;
-
 static void finish_flush(struct monitor *monitor)
 {
     if (!monitor->is_flushing)
@@ -127,8 +124,6 @@ static void after_frame(void *argument)
 {
     struct monitor *monitor = argument;
     pthread_mutex_lock(&accounting.lock);
-    if (!is_program_thread)
-        interval_exclude_this_thread();
     update_energy_choice(monitor, false);
     take_new_readings(monitor);
     pthread_mutex_unlock(&accounting.lock);
@@ -194,7 +189,7 @@ int monitor_start(struct monitor *monitor)
     monitor->first_start_ns = monitor->first_start_ns ? monitor->first_start_ns : now_ns;
     pthread_mutex_unlock(&accounting.lock);
 
-    monitor->running = is_program_thread = true;
+    monitor->running = true;
     int status = connection_start(&monitor->connections[GAUGE_SAMPLER]);
     if (status < 0 || (status = connection_start(&monitor->connections[ENERGY_SAMPLER])) < 0)
         monitor_stop(monitor);
@@ -204,7 +199,6 @@ int monitor_start(struct monitor *monitor)
 /* Taking a frame may block on a daemon, so the flush is dated at the time of the request. */
 static void flush_samplers(struct monitor *monitor, void (*take)(struct connection *connection))
 {
-    is_program_thread = true;
     pthread_mutex_lock(&accounting.lock);
     monitor->flushed_at_ns = monotonic_ns();
     interval_close(monitor->flushed_at_ns, SEARCH_ALWAYS);

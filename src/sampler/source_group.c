@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/futex.h"
 #include "base/thread.h"
+#include "machine/sampling_threads.h"
 #include "sampler/probe_scheduler.h"
 #include "sampler/rollup.h"
 
@@ -122,6 +123,7 @@ static bool probe_until(struct source_group *group, int64_t time_ns)
 static void *run(void *argument)
 {
     struct source_group *group = argument;
+    size_t slot = sampling_thread_add();
     prctl(PR_SET_NAME, "prony-sampler");
     /* The default slack of 50 us is too much for a short period. */
     if (group->period_ns < 10 * MILLISECOND)
@@ -134,6 +136,7 @@ static void *run(void *argument)
         int64_t overdue = (monotonic_ns() - due_ns) / group->period_ns;
         due_ns += (overdue > 1 ? overdue : 1) * group->period_ns;
     }
+    sampling_thread_remove(slot);
     return NULL;
 }
 
