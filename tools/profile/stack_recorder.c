@@ -44,6 +44,8 @@ static struct kernel_symbol find_kernel_symbol(struct stack_recorder *self, uint
     self->kernel_read_ns = monotonic_ns();
     FILE *listing = fopen("/proc/kallsyms", "re");
     if (listing) {
+        char buffer[16 << 10]; /* stdio would read a file of /proc 1 KiB at a time */
+        setvbuf(listing, buffer, _IOFBF, sizeof buffer);
         kernel_symbols_read(&self->kernel, listing);
         fclose(listing);
     }

@@ -49,8 +49,7 @@ static enum file_change change_of(const struct elf_object *object)
 {
     struct stat now;
     const struct stat *then = &object->as_opened;
-    if (!object->module || stat(object->path, &now) < 0 || now.st_dev != then->st_dev ||
-        now.st_ino != then->st_ino)
+    if (!object->module || fstat(object->fd, &now) < 0)
         return UNCHANGED;
     if (now.st_size != then->st_size)
         return RESIZED;
@@ -215,14 +214,16 @@ static void open_object(struct elf_object *object, pid_t pid, bool symbols_only)
     free(path);
 }
 
-static Dwarf_Frame *frame_at(Dwfl_Module *module, uint64_t address)
+/* For .debug_frame, libdw decompresses all the DWARF, which a gap in .eh_frame is not worth unless
+ * that is read anyway. */
+static Dwarf_Frame *frame_at(Dwfl_Module *module, uint64_t address, bool symbols_only)
 {
     Dwarf_Addr bias;
     Dwarf_Frame *frame;
     Dwarf_CFI *table = dw.dwfl_module_eh_cfi(module, &bias);
     if (table && dw.dwarf_cfi_addrframe(table, address - bias, &frame) == 0)
         return frame;
-    table = dw.dwfl_module_dwarf_cfi(module, &bias);
+    table = table && symbols_only ? NULL : dw.dwfl_module_dwarf_cfi(module, &bias);
     return table && dw.dwarf_cfi_addrframe(table, address - bias, &frame) == 0 ? frame : NULL;
 }
 
@@ -235,9 +236,11 @@ static struct instruction unknown_instruction(struct call_tree *calls,
     return (struct instruction){.location = call_tree_location(calls, function, 0, NONE)};
 }
 
-static struct instruction look_up(struct call_tree *calls, struct elf_object *object,
+static struct instruction look_up(const struct object_cache *objects, struct elf_object *object,
                                   uint64_t offset)
 {
+    struct call_tree *calls = objects->calls;
+
     /* Reading past the end of a truncated file would raise SIGBUS. */
     const struct address_range *segment = ranges_find(&object->segments, offset);
     if (!segment || change_of(object) == RESIZED)
@@ -250,7 +253,7 @@ static struct instruction look_up(struct call_tree *calls, struct elf_object *ob
 
     struct instruction instruction = {
         .location = debug_info_location(&object->debug, calls, address, name, object->path),
-        .frame = frame_at(object->module, address),
+        .frame = frame_at(object->module, address, objects->symbols_only),
     };
     free(name);
     return instruction;
@@ -266,8 +269,7 @@ struct instruction object_cache_instruction(struct object_cache *objects, uint32
     uint32_t *instruction = hash_index_at(&objects->by_offset, number, object->module ? offset : 0);
     if (*instruction == NONE) {
         *instruction = (uint32_t)objects->instruction_count;
-        *PUSH(objects->instructions, objects->instruction_count) =
-            look_up(objects->calls, object, offset);
+        *PUSH(objects->instructions, objects->instruction_count) = look_up(objects, object, offset);
     }
     return objects->instructions[*instruction];
 }
