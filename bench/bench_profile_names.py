@@ -43,14 +43,15 @@ def shares_of(weights: list[tuple[str, int]]) -> Shares:
 
 def both_profiles(scratch: Path, command: list[Word]) -> tuple[Shares, Shares]:
     """They sample the same run, at rates that do not keep step. c++filt demangles for perf."""
+    data = scratch / "perf.data"
     record = "perf record -q --no-buildid-cache --no-bpf-event -e cpu-clock -F 2503".split()
-    stacks, _ = folded(scratch, "--no-inline", "-F", 2999, "--", *record, *command)
+    stacks, _ = folded(scratch, "--no-inline", "-F", 2999, "--", *record, "-o", data, *command)
     ours = [
         (stack[-1], weight) for stack, weight in stacks if stack[0] not in ("perf", "perf-exec")
     ]
 
     options = "--stdio -q --no-demangle --fields sample,sym --sort sym".split()
-    report = output_of("perf", "report", *options, "-i", scratch / "perf.data")
+    report = output_of("perf", "report", *options, "-i", data)
     report = subprocess.check_output(["c++filt", "--no-verbose"], input=report, text=True)
     rows = re.findall(r"^ *(\d+) +\[.\] (.*?) *$", report, re.MULTILINE)
     return shares_of(ours), shares_of([(name, int(samples)) for samples, name in rows])
@@ -74,16 +75,15 @@ def agreement(name: str, scratch: Path, command: list[Word]) -> None:
 
 
 def openmp(scratch: Path, compiler: str, kind: str, unit_s: float) -> None:
-    """The truth is the program's own count, which is a third on a quiet machine."""
+    """The truth is the program's own count of the waiting in one region: about a third."""
     under_main, errors, truths = [], [], []
     for _ in range(ROUNDS):
         spin = "env", "OMP_WAIT_POLICY=active", "OMP_PROC_BIND=true"
         stacks, output = folded(scratch, *spin, f"./{compiler}", kind, unit_s, round(0.2 / unit_s))
         total = sum(weight for _, weight in stacks)
-        truths.append(100 * float(output))
+        truths.append(100 * float(output.split()[1]))
         under_main.append(100 * sum(weight for stack, weight in stacks if "main" in stack) / total)
-        culprit = "alone" if kind == "serial" else "unbalanced"
-        waits = sum(weight for stack, weight in stacks if WAIT in stack and culprit in stack)
+        waits = sum(weight for stack, weight in stacks if WAIT in stack and "unbalanced" in stack)
         errors.append(100 * waits / total - truths[-1])
     title = f"{compiler} -fopenmp, {kind}, units of {unit_s * 1e3:g} ms"
     judge(f"{title}: % under main", median(under_main), at_least=95)

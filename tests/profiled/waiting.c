@@ -5,7 +5,8 @@
  *     mixed    a region of 1 unit each, and then one in which only the first thread works, for 2
  *     serial   a region of 1 unit each, and then 2 units outside any region
  *
- * The threads work by the clock. It prints the fraction of their CPU time in which they did not. */
+ * It prints two fractions: of its CPU time, what was not work; and of its threads' wall time, what
+ * they did not spend working while unbalanced() ran. The second needs a CPU for each thread. */
 #include "base/clock.h"
 
 #include <omp.h>
@@ -16,7 +17,7 @@
 #define FUNCTION     __attribute__((noinline))
 #define KEEP_FRAME() __asm__ volatile("")
 
-static int64_t unit_ns, worked_ns;
+static int64_t unit_ns, worked_ns, unbalanced_wait_ns;
 
 /* A longer gap between two readings of the clock is time in which the thread was preempted. */
 #define LONGEST_STEP (50 * MICROSECOND)
@@ -46,12 +47,14 @@ FUNCTION void balanced(void)
 
 FUNCTION void unbalanced(int first_units, int second_units)
 {
-#pragma omp parallel num_threads(2)
+    int64_t start_ns = monotonic_ns(), busy_ns = 0;
+#pragma omp parallel num_threads(2) reduction(+ : busy_ns)
     {
+        busy_ns -= monotonic_ns();
         work(omp_get_thread_num() == 0 ? first_units : second_units);
-        KEEP_FRAME();
+        busy_ns += monotonic_ns();
     }
-    KEEP_FRAME();
+    unbalanced_wait_ns += 2 * (monotonic_ns() - start_ns) - busy_ns;
 }
 
 FUNCTION void alone(void)
@@ -65,6 +68,7 @@ int main(int argc, char **argv)
     if (argc != 4)
         return EXIT_FAILURE;
     unit_ns = (int64_t)(strtod(argv[2], NULL) * SECOND);
+    int64_t start_ns = monotonic_ns();
     for (long round = 0; round < strtol(argv[3], NULL, 10); round++) {
         if (strcmp(argv[1], "uneven") == 0) {
             unbalanced(round % 2 ? 3 : 1, round % 2 ? 1 : 3);
@@ -76,6 +80,7 @@ int main(int argc, char **argv)
         else
             alone();
     }
-    printf("%g\n", 1 - (double)worked_ns / (double)clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+    printf("%g %g\n", 1 - (double)worked_ns / (double)clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+           (double)unbalanced_wait_ns / (double)(2 * (monotonic_ns() - start_ns)));
     return EXIT_SUCCESS;
 }

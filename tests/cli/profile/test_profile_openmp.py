@@ -26,7 +26,7 @@ def waiting(request, tmp_path_factory):
 def sampled(tmp_path, *argv):
     """The stacks, the true share of waiting, and the text of the report."""
     done = prony("profile", "-o", tmp_path / "p.folded", *argv, env=SPIN)
-    return read_folded(tmp_path / "p.folded"), float(done.stdout), done.stderr
+    return read_folded(tmp_path / "p.folded"), float(done.stdout.split()[0]), done.stderr
 
 
 def test_workers_are_under_main_and_waiting_is_charged_to_its_region(waiting, tmp_path):
