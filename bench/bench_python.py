@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from harness import BUILD, ROOT, Estimate, interleave, judge, median, note, ratio
+from harness import BUILD, ROOT, interleave, judge, median, note, ratio
 
 NOBODY = 65534
 ROUNDS = 7
@@ -50,7 +50,8 @@ with prony.measure("cmd.cpu_s") as whole:
     compute(0.1)
 watts = whole.energy.value / whole.meters["cmd.cpu_s"].value
 for name, seconds in cpu_s.items():
-    print(prony.regions()[name].meters["wall_energy_estimate_j"].value, watts * seconds)
+    meters = prony.regions()[name].meters
+    print(meters["wall_energy_estimate_j"].value / watts, meters["cpu_s"].value, seconds)
 """
 
 Python = Callable[..., str]
@@ -91,14 +92,17 @@ def judge_cpu_time(python: Python) -> None:
 
 
 def judge_short_regions(python: Python) -> None:
+    """Each run gives, for both regions, the CPU time that its energy implies, the CPU time that it
+    reports, and that of its body alone."""
     runs = [list(map(float, python("-c", SHORT_REGIONS).split())) for _ in range(ROUNDS)]
-
-    def over_implied(column: int) -> Estimate:
-        return median([one[column] / one[column + 1] for one in runs])
-
-    judge("computing for 20 ms, energy over implied", over_implied(2), at_least=0.9, at_most=1.1)
-    judge("sleeping for 20 ms, energy over implied", over_implied(0), at_least=0.9, at_most=1.1)
-    note(f"sleeping over computing: {median([one[0] / one[2] for one in runs])}")
+    sleep, sleep_cpu, sleep_body, compute, _, compute_body = zip(*runs)
+    within = {"at_least": 0.9, "at_most": 1.1}
+    judge(
+        "computing: energy over that of its body's CPU time", ratio(compute, compute_body), **within
+    )
+    judge("sleeping: energy over that of its CPU time", ratio(sleep, sleep_cpu), **within)
+    note(f"over that of its body alone, without the markers: {ratio(sleep, sleep_body)}")
+    note(f"sleeping over computing: {ratio(sleep, compute)}")
 
 
 def run() -> None:

@@ -9,7 +9,7 @@ from setuptools.command.build_py import build_py
 LIBRARY = Path(__file__).resolve().parent / "../../build/libprony.so.1"
 
 
-class BuildWithLibrary(build_py):
+class BuildWithLibrary(build_py):  # type: ignore[misc]
     def run(self) -> None:
         super().run()
         if LIBRARY.exists() and not self.editable_mode:

@@ -38,9 +38,14 @@ class region
         prony_region_begin(name_);
     }
 
-    PRONY_NODISCARD explicit region(const std::string &name) noexcept : region(name.c_str()) {}
+    PRONY_NODISCARD explicit region(const std::string &name) noexcept : region(name.c_str())
+    {
+    }
 
-    ~region() { prony_region_end(name_); }
+    ~region()
+    {
+        prony_region_end(name_);
+    }
 
     region(const region &) = delete;
     region &operator=(const region &) = delete;

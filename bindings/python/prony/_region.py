@@ -89,9 +89,9 @@ _watches_workers = False
 def _watch_workers() -> None:
     """A forked worker of multiprocessing ends by _exit(), which would lose its regions."""
     global _watches_workers
-    util = sys.modules.get("multiprocessing.util")
-    if not util or _watches_workers:
+    if _watches_workers or "multiprocessing.util" not in sys.modules:
         return
+    util = sys.modules["multiprocessing.util"]
     _watches_workers = True
 
     def send_at_exit(_: object = None) -> None:

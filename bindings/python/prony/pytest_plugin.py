@@ -51,7 +51,7 @@ class EnergyReport:
         self.measured: dict[str, Any] | None = None
         self.tests: list[tuple[prony.Reading, float, str]] = []
 
-    @pytest.hookimpl(hookwrapper=True)
+    @pytest.hookimpl(hookwrapper=True)  # type: ignore[misc]
     def pytest_runtest_call(self) -> Generator[None, None, None]:
         with prony.measure(*METERS) as measurement:
             yield
@@ -60,7 +60,7 @@ class EnergyReport:
             fields = {name: getattr(energy, name) for name in energy.__slots__}
             self.measured = {"energy": fields, "cpu_s": cpu.value}
 
-    @pytest.hookimpl(hookwrapper=True)
+    @pytest.hookimpl(hookwrapper=True)  # type: ignore[misc]
     def pytest_runtest_makereport(self) -> Generator[None, Any, None]:
         outcome = yield
         outcome.get_result().prony, self.measured = self.measured, None
