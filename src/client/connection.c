@@ -95,7 +95,6 @@ static int open_sampler(struct connection *connection, const struct connection_o
     struct sampler_options options = {
         .interval_ns = given->interval_ns ? given->interval_ns : default_ns,
         .sources = given->sources,
-        .first_source = given->first_source,
         .after_frame = given->after_frame,
         .after_frame_argument = given->after_frame_argument,
     };

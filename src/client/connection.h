@@ -26,7 +26,6 @@ struct connection_options {
     const char *const *any_of_globs; /* a daemon with one of these serves, whatever else it lacks */
 
     /* For our own sampler. Each may be NULL. */
-    const struct source *first_source;   /* ahead of all the usual ones */
     void (*after_frame)(void *argument); /* is called on the thread that took the frame */
     void *after_frame_argument;
 };

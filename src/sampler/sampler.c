@@ -96,8 +96,6 @@ static int open_sources(struct sampler *sampler, const struct machine *machine)
     for (size_t i = 0; i < reserved; i++)
         reserve[i] = i ? fcntl(reserve[0], F_DUPFD_CLOEXEC, 0) : open("/", O_PATH | O_CLOEXEC);
 
-    if (options->first_source)
-        open_source(sampler, machine, options->first_source);
     for (size_t i = 0; i < count; i++)
         if (!options->is_daemon || suits_a_daemon(choice[i]))
             open_source(sampler, machine, choice[i]);

@@ -13,7 +13,6 @@ struct sampler_options {
     struct source_options sources;
     struct section_location place;      /* zeroed: a board for this process alone */
     const struct source *const *choice; /* NULL for all_sources */
-    const struct source *first_source;  /* ahead of those; or NULL */
     bool is_daemon;                     /* reads no other daemon, and probes less often */
 
     /* Called after each frame, on whichever thread took it; or NULL. */
