@@ -112,7 +112,7 @@ def time_and_disk(scratch: Path) -> None:
         return record.wall_s + usage_of("perf", "report", "--stdio", "-i", data).wall_s
 
     against(
-        "from command to flame graph, against perf record and report", ours, perf, ROUNDS, "s", 0.6
+        "from command to flame graph, against perf record and report", ours, perf, RUNS, "s", 0.6
     )
     judge("disk, against perf.data", ratio(page_bytes, data_bytes), at_most=0.1)
     note(f"{statistics.median(page_bytes):.0f} against {statistics.median(data_bytes):.0f} bytes")
