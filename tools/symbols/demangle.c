@@ -32,7 +32,8 @@ static void append_to_name(const char *text, size_t length, void *context)
     struct rust_name *name = context;
     if (length > sizeof name->text - name->length)
         longjmp(name->too_long, 1);
-    memcpy(name->text + name->length, text, length);
+    if (length > 0) /* or else the text may be NULL */
+        memcpy(name->text + name->length, text, length);
     name->length += length;
 }
 
