@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define EXPECT(truth) ((truth) ? (void)0 : (fprintf(stderr, "not so: " #truth "\n"), _exit(1)))
+#define EXPECT(truth) ((truth) ? (void)0 : (fputs("not so: " #truth "\n", stderr), _exit(1)))
 
 static int all_cpus;
 
