@@ -196,7 +196,7 @@ static bool has_new_meters(const struct daemon *daemon)
 
 static const char *reason_to_republish(struct daemon *daemon)
 {
-    if (section_inode(daemon, daemon->place.name) != daemon->inode ||
+    if (!daemon->inode || section_inode(daemon, daemon->place.name) != daemon->inode ||
         (daemon->request.is_public && !section_inode(daemon, PUBLIC_SECTION)))
         return "its files were removed from the board";
     if (hardware_has_changed(&daemon->hardware) && has_new_meters(daemon))

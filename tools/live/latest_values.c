@@ -97,6 +97,17 @@ static int attach(struct latest_values *latest)
     return 0;
 }
 
+/* A daemon replaces its section without a visible pause when a CPU first comes online. */
+static bool has_new_cpu(const struct latest_values *latest)
+{
+    for (size_t i = 0; i < latest->count; i++) {
+        const struct meter_record *record = &latest->meters[i].record;
+        if (record->scope == SCOPE_CPU && !machine_cpu(latest->machine, record->scope_index))
+            return true;
+    }
+    return false;
+}
+
 static int follow_writers(struct latest_values *latest)
 {
     struct connection *connection = &latest->connection;
@@ -112,8 +123,7 @@ static int follow_writers(struct latest_values *latest)
         return attach(latest);
     }
     list_meters(latest);
-    /* A daemon replaces its section without a visible pause when a CPU first comes online. */
-    return daemon_lives ? connection_open_machine(connection) : 0;
+    return is_new || has_new_cpu(latest) ? connection_open_machine(connection) : 0;
 }
 
 static double value_of(struct latest_value *meter)

@@ -8,6 +8,7 @@ import struct
 import subprocess
 import time
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from formula import TIME, integral
@@ -113,6 +114,8 @@ def test_late_sensors_and_cpus_are_picked_up(start, tmp_path):
     machine.set_online(2, False)
     daemon = start_daemon(start, "--public", env=machine.live())
     assert not published().keys() & {"system.energy_j", "package0.temp_c", "cpu2.online_s"}
+    serve = start(PRONY, "serve", "--listen", 0, env=machine.live(), stdout=subprocess.PIPE)
+    url = serve.stdout.readline().split()[-1].decode()
 
     machine.set_online(2, True)
     machine.shared_pmu("power").event("energy-pkg", "event=2", TIME * 5e7, scale=1e-6)
@@ -122,6 +125,9 @@ def test_late_sensors_and_cpus_are_picked_up(start, tmp_path):
     machine.put({f"sys/class/hwmon/hwmon0/{name}": text for name, text in chip.items()})
     late = {"system.energy_j", "package0.temp_c", "cpu2.online_s", "system.mem_read_bytes"}
     wait_for(lambda: published().keys() >= late)
+    wait_for(
+        lambda: 'prony_cpu_info{cpu="2"' in build_opener(ProxyHandler({})).open(url).read().decode()
+    )
     assert "a CPU or a sensor has appeared" in stop(daemon)
 
 
