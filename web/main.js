@@ -7,6 +7,7 @@ import { shifted, widened } from "./gestures.js";
 import { followServer } from "./live.js";
 import { align, areDated, areSimultaneous, recordingsOf } from "./model.js";
 import { chosenPlans, firstChoices, standardPlans } from "./plan.js";
+import { regionPlans } from "./regions.js";
 import { summaryNodes } from "./summary.js";
 import { MeterTable } from "./table.js";
 
@@ -85,6 +86,7 @@ function arrangeCharts() {
   const plans = [
     ...standardPlans(recordings, drawCharts),
     ...chosenPlans(recordings, choices, drawCharts),
+    ...regionPlans(recordings),
   ];
   const wanted = new Map(
     plans.map((plan) => [plan.choice ? `chosen ${plan.title}` : plan.title, plan]),

@@ -47,6 +47,13 @@ interface SummaryFigure {
   meters: string[];
 }
 
+interface RecordedRegion {
+  path: string;
+  depth: number;
+  quality: "measured" | "estimated";
+  bands: [from: number, to: number, wall: number, cpu: number, joules: number | null][];
+}
+
 interface Heading {
   files: string[];
   format: string;
@@ -62,6 +69,7 @@ interface Heading {
   warnings: string[];
   summary: Record<string, SummaryFigure>;
   disturbed: { cause: string; from_s: number; to_s: number }[];
+  regions: RecordedRegion[];
 }
 
 interface PageData {

@@ -121,7 +121,7 @@ static uint32_t flags_of(const struct monitor *monitor, const struct region_stat
     bool is_shared = (double)usage->share_ns < (1 - SHARED_FRACTION) * (double)usage->wall_ns &&
                      usage->wall_ns - usage->share_ns > MICROSECOND;
     return (is_brief ? ROW_BRIEF : 0) | (is_shared ? ROW_SHARED : 0) |
-           (region->is_inherited && figures->calls == 1 ? ROW_INHERITED : 0);
+           (region_is_inherited(region) ? ROW_INHERITED : 0);
 }
 
 /* After a fork, most regions were entered only by the parent process. */

@@ -75,7 +75,7 @@ static bool can_continue(const struct region_span *span, int64_t time_ns)
 
 void spans_add(const struct region_stats *region, int64_t start_ns)
 {
-    if (!queue)
+    if (!queue || region_is_inherited(region))
         return;
     struct region_span **latest = &queue->latest[region->index];
     if ((!*latest || !can_continue(*latest, start_ns)) && queue->count < MAX_SPANS) {

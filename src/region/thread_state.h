@@ -130,6 +130,16 @@ static inline int64_t stopwatch_ns(const struct stopwatch *stopwatch, int64_t no
     return word % 2 ? (word - 1) / 2 + now_ns : word / 2;
 }
 
+/* Whether it has only stayed open since a fork, so that the parent process counts it too. */
+static inline bool region_is_inherited(const struct region_stats *region)
+{
+    uint64_t calls = 0;
+    for (const struct thread_region *node = region->per_thread; region->is_inherited && node;
+         node = node->next_in_region)
+        calls += node->calls;
+    return calls == 1;
+}
+
 /* Moves a mark forward to `value`, never back, and returns the distance. */
 static inline int64_t advance_mark(int64_t *mark, int64_t value)
 {

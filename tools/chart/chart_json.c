@@ -62,6 +62,7 @@ static json_t *metadata_to_json(const struct timeline *timeline)
     json_object_set_new(object, "rows", json_integer((json_int_t)timeline->rows));
     json_object_set_new(object, "warnings", json_incref(timeline->warnings));
     json_object_set_new(object, "disturbed", disturbances_to_json(&timeline->disturbances));
+    json_object_set_new(object, "regions", region_bands_to_json(&timeline->regions));
     return object;
 }
 
@@ -125,7 +126,9 @@ static void add_points_that_fit(json_t *document, struct timeline *const *timeli
 {
     double room = DATA_BYTES;
     for (size_t i = 0; i < count; i++)
-        room = fmax(room - BYTES_PER_METER * (double)timelines[i]->track_count, MIN_POINT_BYTES);
+        room = fmax(room - BYTES_PER_METER * (double)timelines[i]->track_count -
+                        BYTES_PER_BAND * (double)timelines[i]->regions.count,
+                    MIN_POINT_BYTES);
     for (;;) {
         double size = (double)add_points(document, timelines, count), detail = 0;
         for (size_t i = 0; i < count; i++)

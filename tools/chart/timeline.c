@@ -35,6 +35,7 @@ void timeline_free(struct timeline *timeline)
     for (size_t i = 0; i < timeline->track_count; i++)
         free(timeline->tracks[i].series.points);
     free(timeline->tracks);
+    region_bands_free(&timeline->regions);
     json_decref(timeline->files);
     json_decref(timeline->warnings);
     json_decref(timeline->indices);
@@ -198,6 +199,7 @@ static void count_points(struct timeline *timeline)
 
 void timeline_flush(struct timeline *timeline)
 {
+    region_bands_flush(&timeline->regions);
     for (size_t i = 0; i < timeline->track_count; i++)
         series_flush(&timeline->tracks[i].series);
     count_points(timeline);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "chart/disturbed_periods.h"
+#include "chart/region_bands.h"
 #include "chart/series.h"
 #include "recording/reader.h"
 
@@ -25,6 +26,7 @@ struct timeline {
     size_t points, max_points;
     double points_per_share;
     struct disturbed_periods disturbances;
+    struct region_bands regions;
 };
 
 struct timeline *timeline_new(size_t max_points);

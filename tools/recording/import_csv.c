@@ -313,6 +313,15 @@ static int read_time(struct recording_reader *reader, struct csv_import *csv)
     return 1;
 }
 
+static void read_region(struct recording_reader *reader, const struct csv_import *csv)
+{
+    struct recorded_span span;
+    if (!region_row_parse(&reader->cells, csv->time.decimal_mark, &span))
+        reader_skip(reader, &reader->skipped[SKIPPED_LINE], REGION_ROW_KEY);
+    else if (reader->take_span)
+        reader->take_span(reader->span_context, &span);
+}
+
 static int read_row(struct recording_reader *reader, void *state, char *line)
 {
     struct csv_import *csv = state;
@@ -320,6 +329,10 @@ static int read_row(struct recording_reader *reader, void *state, char *line)
     cells_split(&reader->cells, line, csv->header.delimiter);
     if (cells->count == 0)
         return 0;
+    if (csv->is_recording && strcmp(cells->items[0], REGION_ROW_KEY) == 0) {
+        read_region(reader, csv);
+        return 0;
+    }
     int result = read_time(reader, csv);
     if (result <= 0)
         return result < 0 ? result : read_other_line(reader, csv);

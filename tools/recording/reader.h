@@ -7,6 +7,7 @@
 #include "recording/reader_cells.h"
 #include "recording/reader_lines.h"
 #include "recording/reader_time.h"
+#include "recording/region_row.h"
 
 enum { READER_MAX_METERS = 16384, IMPORTER_COUNT = 3 };
 
@@ -67,6 +68,10 @@ struct recording_reader {
     double interval_s; /* the time that its means cover, where the file says; else 0 */
     struct recording_sample *samples;
     size_t sample_count;
+
+    /* Is given each period of a region that reader_next() passes. */
+    void (*take_span)(void *context, const struct recorded_span *span); /* may be NULL */
+    void *span_context;
 
     /* For the importers. */
     struct reader_options options;

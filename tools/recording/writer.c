@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "board/naming.h"
 #include "output/csv.h"
+#include "recording/region_row.h"
 #include "recording/writer_file.h"
 #include "recording/writer_numbers.h"
 #include "recording/writer_retention.h"
@@ -270,7 +271,7 @@ bool recording_writer_has_rows(const struct recording_writer *writer)
 static void print_span(FILE *stream, const struct span_record *span, const char *path,
                        int64_t origin_ns)
 {
-    fprintf(stream, "# region,%.6f,%.6f,%d,%d", seconds_of(span->start_ns - origin_ns),
+    fprintf(stream, REGION_ROW_KEY ",%.6f,%.6f,%d,%d", seconds_of(span->start_ns - origin_ns),
             seconds_of(span->end_ns - origin_ns), span->pid, span->depth);
     print_text_cell(stream, path);
     fprintf(stream, ",%.6f,%.6f,", seconds_of(span->wall_ns), seconds_of(span->cpu_ns));

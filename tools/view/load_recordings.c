@@ -97,6 +97,21 @@ static double bound_s(const struct time_bound *bound, double origin_s, double un
     return timestamp_utc_s(&stamp) - origin_s;
 }
 
+struct span_filter {
+    struct recording_reader *reader;
+    struct timeline *timeline;
+    double from_s, to_s;
+};
+
+static void take_span(void *context, const struct recorded_span *span)
+{
+    const struct span_filter *filter = context;
+    if (span->to_s >= filter->from_s && span->from_s <= filter->to_s &&
+        !region_bands_add(&filter->timeline->regions, span))
+        reader_warn(filter->reader, "only the first %zu regions are shown",
+                    filter->timeline->regions.region_count);
+}
+
 static int read_rows(struct timeline *timeline, struct recording_reader *reader,
                      const struct load_options *options)
 {
@@ -104,6 +119,10 @@ static int read_rows(struct timeline *timeline, struct recording_reader *reader,
     double to_s = bound_s(&options->to, reader->metadata.origin_s, INFINITY);
     if (isnan(from_s) || isnan(to_s))
         return fail(-EINVAL, "%s has no date; give --from and --to in seconds", reader->lines.name);
+
+    struct span_filter filter = {reader, timeline, from_s, to_s};
+    reader->take_span = take_span;
+    reader->span_context = &filter;
 
     /* In a table each line is a row, but other programs print many lines for one time. */
     bool is_table = has_word("csv prony", reader->metadata.format);

@@ -303,9 +303,11 @@ def test_recordings_load_into_pandas(python, tmp_path):
         prony.read_recording("{tmp_path}/other.csv")
     except ValueError as error:
         same = [frame.equals(frames[0]) and frame.attrs == frames[0].attrs for frame in frames]
-        show(same, frames[0].attrs["meters"], list(frames[0].index), str(error))
+        spans = prony.read_regions("{ROOT}/tests/golden/recording-regions-v1.csv")
+        show(dict(spans.groupby("path").energy_j.sum()), same, frames[0].attrs["meters"], list(frames[0].index), str(error))
     """
-    same, meters, times, error = python(program)
+    joules, same, meters, times, error = python(program)
+    assert (joules["solve"], joules["solve/<b>step</b>"]) == (40, 25) and "=save" in joules
     header, *rows = [line.split(",") for line in text.splitlines() if line[0] != "#"]
     assert same == [True] * 4 and "other.csv: it is not a recording" in error
     assert list(meters) == header[1:] and times == [float(row[0]) for row in rows]

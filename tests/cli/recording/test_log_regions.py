@@ -3,12 +3,15 @@
 import csv
 import signal
 
+import pytest
+from browser import Page, chromium  # noqa: F401
 from formula import TIME
 from pytest import approx
 from region_scripts import REGIONS, machine_with_energy
 from simulator import Machine
-from support import PRONY, prony, wait_for
+from support import PRONY, ROOT, prony, prony_json, wait_for
 
+GOLDEN = ROOT / "tests/golden/recording-regions-v1.csv"
 COLUMNS = "start_s end_s pid depth path wall_s cpu_s energy_j quality".split()
 
 
@@ -65,3 +68,41 @@ def test_names_stay_text_and_plain_files_stay_plain():
 def test_junk_from_the_command_is_refused():
     done = prony("log", "--", "sh", "-c", "head -c 999 /dev/zero >> $PRONY_REGION_SPANS")
     assert "no more regions are recorded" in done.stderr and not spans_in(done.stdout)
+
+
+def viewed(path):
+    (recording,) = prony_json("view", path)["recordings"]
+    return {region["path"]: region for region in recording["regions"]}, recording["warnings"]
+
+
+@pytest.mark.parametrize("encoding, newline", [("utf-8", "\n"), ("utf-16", "\r\n")])
+def test_view_joins_pieces_and_totals_each_region(tmp_path, encoding, newline):
+    (tmp_path / "run.csv").write_text(GOLDEN.read_text(), encoding=encoding, newline=newline)
+    regions, warnings = viewed(tmp_path / "run.csv")
+    assert not warnings and regions["solve"]["bands"] == [[0.2, 1.8, 1.6, 1.2, 40]]
+    assert [band[4] for band in regions["solve/<b>step</b>"]["bands"]] == [10, 15]
+    assert regions["solve/<b>step</b>"]["energy_j"] == 25 and regions["=save"]["energy_j"] is None
+
+
+def test_view_keeps_the_energy_of_very_many_spans_and_skips_damaged_ones(tmp_path):
+    rows = (
+        f"# region,{i / 100},{i / 100 + 0.004},7,0,tick,0.004,0,0.5,measured" for i in range(30000)
+    )
+    text = GOLDEN.read_text() + "\n".join(rows) + "\n# region,2,1,7,0,back,1,1,,\n"
+    (tmp_path / "run.csv").write_text(text)
+    regions, warnings = viewed(tmp_path / "run.csv")
+    assert len(regions["tick"]["bands"]) <= 5000 and regions["tick"]["energy_j"] == approx(15000)
+    assert "back" not in regions and "# region" in warnings[0]
+
+
+@pytest.mark.heavy
+def test_the_page_draws_bands_with_their_energy(tmp_path, chromium):  # noqa: F811
+    prony("view", GOLDEN, "-o", tmp_path / "run.html")
+    page = Page(chromium, (tmp_path / "run.html").as_uri())
+    assert page.texts(".chart h2")[-1] == "Regions"
+    keys = page.texts(".chart:last-child .key")
+    assert keys[0].startswith("solve40") and keys[1].startswith("solve/<b>step</b>25")
+    plot = page.find(".chart:last-child .plot")[0]
+    page.mouse().move_to_element_with_offset(plot, 0, -plot.size["height"] // 2 + 12).perform()
+    (pointed,) = page.texts(".chart:last-child .key")
+    assert pointed.startswith("solve40") and "CPU time 1.2" in pointed
