@@ -21,8 +21,7 @@ int attribution_open(struct attribution_table *table, const struct attribution_o
 void attribution_close(struct attribution_table *table)
 {
     cgroup_table_close(&table->cgroups);
-    process_list_free(&table->processes.live);
-    process_list_free(&table->processes.ended);
+    process_usage_free(&table->processes);
 }
 
 static bool has_moved(const void *latest, const char *name)
@@ -126,7 +125,7 @@ void attribution_scan(struct attribution_table *table, const struct latest_value
     table->seconds += seconds;
     cgroup_table_scan(&table->cgroups, now_ns, capacity_s);
     if (table->has_processes)
-        process_table_scan(&table->processes, &table->cgroups);
+        process_usage_scan(&table->processes, &table->cgroups);
 
     const struct latest_value *meter = choose_meter(table, latest);
     struct timed_total rises[ENERGY_KINDS];
@@ -146,16 +145,6 @@ void attribution_restart(struct attribution_table *table)
 {
     table->seconds = 0;
     table->energy = NO_ENERGY;
-    table->cgroups.dropped_energy_j = 0;
-    for (size_t i = 0; i < table->cgroups.count; i++)
-        table->cgroups.entries[i]->usage = UNKNOWN_USAGE;
-    process_list_free(&table->processes.ended);
-
-    /* The memory of a process that has not run is not read again. */
-    for (size_t i = 0; i < table->processes.live.count; i++) {
-        struct resource_usage *usage = &table->processes.live.entries[i].usage;
-        double memory_bytes = usage->memory_bytes;
-        *usage = UNKNOWN_USAGE;
-        usage->memory_bytes = memory_bytes;
-    }
+    cgroup_table_restart(&table->cgroups);
+    process_usage_restart(&table->processes);
 }

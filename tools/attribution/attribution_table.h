@@ -1,7 +1,7 @@
 /* Divides the machine's energy among cgroups and processes by their CPU time. */
 #pragma once
 
-#include "attribution/process_table.h"
+#include "attribution/process_usage.h"
 #include "client/energy.h"
 #include "live/latest_values.h"
 
@@ -23,7 +23,7 @@ struct energy_parts {
 
 struct attribution_table {
     struct cgroup_table cgroups;
-    struct process_table processes;
+    struct process_usage processes;
     double seconds; /* between the scans; 0 until there have been two */
     struct energy_parts energy;
     enum energy_kind kind;
@@ -55,5 +55,5 @@ bool attribution_is_due(struct attribution_table *table, const struct latest_val
 /* Adds what was used since the last scan. The first scan only starts the counts. */
 void attribution_scan(struct attribution_table *table, const struct latest_values *latest);
 
-/* Forgets the totals and the processes that have ended. Counting goes on from the last scan. */
+/* Forgets the totals and whatever has ended. Counting goes on from the last scan. */
 void attribution_restart(struct attribution_table *table);

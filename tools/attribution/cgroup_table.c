@@ -272,9 +272,8 @@ static int64_t expiry_time(const struct cgroup_table *table, int64_t now_ns)
     return newest_extra_ns > expiry_ns ? newest_extra_ns : expiry_ns;
 }
 
-static void drop_expired(struct cgroup_table *table, int64_t now_ns)
+static void drop_ended(struct cgroup_table *table, int64_t expiry_ns)
 {
-    int64_t expiry_ns = expiry_time(table, now_ns);
     size_t kept = 0;
     for (size_t i = 0; i < table->count; i++) {
         struct cgroup_entry *entry = table->entries[i];
@@ -306,7 +305,15 @@ void cgroup_table_scan(struct cgroup_table *table, int64_t now_ns, double capaci
         if (scan.found[i]->hierarchy == UNIFIED)
             add_own_usage(&scan, scan.found[i]);
     free(scan.found);
-    drop_expired(table, now_ns);
+    drop_ended(table, expiry_time(table, now_ns));
+}
+
+void cgroup_table_restart(struct cgroup_table *table)
+{
+    drop_ended(table, INT64_MAX);
+    table->dropped_energy_j = 0;
+    for (size_t i = 0; i < table->count; i++)
+        table->entries[i]->usage = UNKNOWN_USAGE;
 }
 
 int cgroup_table_open(struct cgroup_table *table, struct cgroup_limits limits)

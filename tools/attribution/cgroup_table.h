@@ -55,5 +55,8 @@ void cgroup_table_close(struct cgroup_table *table);
  * scan only starts the counts. */
 void cgroup_table_scan(struct cgroup_table *table, int64_t now_ns, double capacity_s);
 
+/* Forgets the totals and the cgroups that have ended. */
+void cgroup_table_restart(struct cgroup_table *table);
+
 /* The entry in which a process is counted, or NULL. It is valid until the next scan. */
 const struct cgroup_entry *cgroup_table_find_process(const struct cgroup_table *table, pid_t pid);

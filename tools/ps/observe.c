@@ -11,56 +11,60 @@
 /* A daemon that has just started has no energy until its second frame. */
 #define DAEMON_WARM_UP (2 * SECOND)
 
-/* Our own sampler takes a frame whenever we ask. */
-static int observe_own_sampler(struct attribution_table *table, struct latest_values *latest,
-                               struct signal_queue *stops, int64_t duration_ns)
+struct usage_observer {
+    struct attribution_table *table;
+    struct latest_values latest;
+    struct signal_queue stops;
+    bool is_stopped;
+};
+
+static int await_own_frame(struct usage_observer *self, int64_t interval_ns)
 {
-    int64_t due_ns = monotonic_ns(), end_ns = due_ns + duration_ns;
-    attribution_scan(table, latest);
-    for (bool stopped = false; !stopped && due_ns < end_ns;) {
-        due_ns = end_ns - due_ns < SCAN_INTERVAL * 3 / 2 ? end_ns : due_ns + SCAN_INTERVAL;
-        stopped = signal_queue_wait(stops, due_ns);
-        connection_sample_now(&latest->connection);
-        int status = latest_values_update(latest);
-        if (status < 0)
-            return status;
-        attribution_scan(table, latest);
-    }
-    return 0;
+    self->is_stopped =
+        self->is_stopped || signal_queue_wait(&self->stops, self->table->scan_ns + interval_ns);
+    connection_sample_now(&self->latest.connection);
+    return latest_values_update(&self->latest);
 }
 
-/* Passes over the daemon's newest frame, which may be a whole period old. */
-static int await_energy(struct attribution_table *table, struct latest_values *latest)
+static int await_daemon_frame(struct usage_observer *self, int64_t interval_ns)
 {
-    int status = 0;
-    int64_t give_up_ns = monotonic_ns() + DAEMON_WARM_UP;
-    attribution_is_due(table, latest, 0);
-    while (status == 0 && !table->meter_is_known && monotonic_ns() < give_up_ns) {
-        sleep_until(monotonic_ns() + POLL_INTERVAL);
-        status = latest_values_update(latest);
-        attribution_is_due(table, latest, 0);
+    struct attribution_table *table = self->table;
+    int64_t warm_ns = table->scan_count == 1 ? table->scan_ns + DAEMON_WARM_UP : 0;
+    for (;;) {
+        self->is_stopped |= signal_queue_wait(&self->stops, monotonic_ns() + POLL_INTERVAL) != 0;
+        int status = latest_values_update(&self->latest);
+        bool is_due = status == 0 && attribution_is_due(table, &self->latest, interval_ns) &&
+                      (table->meter_is_known || monotonic_ns() > warm_ns);
+        if (status < 0 || is_due || self->is_stopped)
+            return status;
     }
+}
+
+static int scan_after(struct usage_observer *self, int64_t interval_ns)
+{
+    int status = self->latest.origin == ORIGIN_OWN_SAMPLER ? await_own_frame(self, interval_ns)
+                                                           : await_daemon_frame(self, interval_ns);
+    if (status == 0)
+        attribution_scan(self->table, &self->latest);
     return status;
 }
 
-static int observe_daemon(struct attribution_table *table, struct latest_values *latest,
-                          struct signal_queue *stops, int64_t duration_ns)
+static int observe(struct usage_observer *self, int64_t duration_ns)
 {
-    int status = await_energy(table, latest);
-    if (status < 0)
-        return status;
-    for (int64_t left_ns = duration_ns; left_ns > 2 * POLL_INTERVAL || table->scan_count < 2;) {
-        bool stopped = signal_queue_wait(stops, monotonic_ns() + POLL_INTERVAL);
-        if ((status = latest_values_update(latest)) < 0)
-            return status;
-        if (stopped ||
-            attribution_is_due(table, latest, left_ns < SCAN_INTERVAL ? left_ns : SCAN_INTERVAL))
-            attribution_scan(table, latest);
-        if (stopped)
-            break;
-        left_ns = duration_ns - (int64_t)(table->seconds * 1e9);
-    }
-    return table->scan_count < 2 ? fail(-EINTR, "stopped before the daemon's next sample") : 0;
+    /* The first scan is the slowest, and a daemon's newest frame may be a whole period old. So the
+     * period starts at the second, and all cgroups and processes are measured for equally long. */
+    attribution_scan(self->table, &self->latest);
+    attribution_is_due(self->table, &self->latest, 0);
+    int status = scan_after(self, 0);
+    attribution_restart(self->table);
+
+    int64_t end_ns = self->table->scan_ns + duration_ns, left_ns = duration_ns;
+    do {
+        if (status == 0)
+            status = scan_after(self, left_ns < SCAN_INTERVAL * 3 / 2 ? left_ns : SCAN_INTERVAL);
+        left_ns = end_ns - self->table->scan_ns;
+    } while (status == 0 && !self->is_stopped && left_ns > 2 * POLL_INTERVAL);
+    return status;
 }
 
 static bool is_relayed(const void *latest, const char *name)
@@ -91,17 +95,14 @@ static int open_meters(struct latest_values *latest, const struct source_options
 int observe_usage(struct attribution_table *table, const struct source_options *sources,
                   int64_t duration_ns)
 {
-    struct latest_values latest;
-    struct signal_queue stops;
-    int status = signal_queue_open(&stops, stop_signals());
+    struct usage_observer self = {table};
+    int status = signal_queue_open(&self.stops, stop_signals());
     if (status < 0)
         return status;
-    if ((status = open_meters(&latest, sources)) == 0) {
-        status = latest.origin == ORIGIN_OWN_SAMPLER
-                     ? observe_own_sampler(table, &latest, &stops, duration_ns)
-                     : observe_daemon(table, &latest, &stops, duration_ns);
-        latest_values_close(&latest);
+    if ((status = open_meters(&self.latest, sources)) == 0) {
+        status = observe(&self, duration_ns);
+        latest_values_close(&self.latest);
     }
-    signal_queue_close(&stops);
+    signal_queue_close(&self.stops);
     return status;
 }

@@ -9,6 +9,7 @@
 #include "serve/service_metrics.h"
 #include "util/alloc.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 /* Clients are not authenticated, and fast energy readings are a side channel (CVE-2020-8694).
@@ -20,6 +21,8 @@
 #define OWN_INTERVAL (250 * MILLISECOND)
 
 #define MAX_WARM_UP (2 * SECOND)
+
+enum { LARGE_BODY_BYTES = 128 << 10 };
 
 enum { PAGE, DATA, STATUS, METRICS };
 
@@ -180,6 +183,9 @@ int serve(union address address, const struct source_options *sources, size_t ma
     if (status < 0)
         return status;
 
+    /* glibc would raise this to the size of the first body freed, and later ones would then
+     * fragment the heap. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_BODY_BYTES);
     signal(SIGPIPE, SIG_IGN); /* whoever read the address may be gone */
     if ((status = signal_queue_open(&server.stops, stop_signals())) == 0) {
         status = connect_and_serve(&server, &address, sources, max_cgroups);

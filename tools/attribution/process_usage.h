@@ -20,13 +20,15 @@ struct process_list {
 };
 
 /* Start it zeroed. */
-struct process_table {
+struct process_usage {
     struct process_list live;  /* by pid */
     struct process_list ended; /* only those that used some CPU time, up to a limit */
     uint64_t scan_ticks;       /* the time of the last scan, as /proc gives a start time */
 };
 
 /* Adds what was used since the last scan. The first scan only starts the counts. */
-void process_table_scan(struct process_table *table, const struct cgroup_table *cgroups);
+void process_usage_scan(struct process_usage *table, const struct cgroup_table *cgroups);
 
-void process_list_free(struct process_list *list);
+/* Forgets the totals and the processes that have ended. */
+void process_usage_restart(struct process_usage *table);
+void process_usage_free(struct process_usage *table);

@@ -1,4 +1,4 @@
-#include "attribution/process_table.h"
+#include "attribution/process_usage.h"
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -12,7 +12,7 @@
 enum { MAX_ENDED_PROCESSES = 100000 };
 
 struct process_scan {
-    struct process_table *table;
+    struct process_usage *table;
     const struct cgroup_table *cgroups;
     struct process_list old;
     size_t old_index;
@@ -46,7 +46,7 @@ static struct schedstat read_waits(pid_t pid, const struct pid_stat *stat)
     return waits.sum;
 }
 
-static void retire(struct process_table *table, struct process_entry *entry)
+static void retire(struct process_usage *table, struct process_entry *entry)
 {
     entry->usage.memory_bytes = NAN;
     entry->recent_cpu_s = 0;
@@ -134,7 +134,7 @@ static void scan_process(void *context, pid_t pid)
     update_entry(scan, entry, cpu_ns, &stat);
 }
 
-void process_table_scan(struct process_table *table, const struct cgroup_table *cgroups)
+void process_usage_scan(struct process_usage *table, const struct cgroup_table *cgroups)
 {
     uint64_t now_ticks = (uint64_t)(clock_ns(CLOCK_BOOTTIME) / (SECOND / sysconf(_SC_CLK_TCK)));
     struct process_scan scan = {table, cgroups, table->live};
@@ -146,10 +146,28 @@ void process_table_scan(struct process_table *table, const struct cgroup_table *
     table->scan_ticks = now_ticks;
 }
 
-void process_list_free(struct process_list *list)
+static void free_list(struct process_list *list)
 {
     for (size_t i = 0; i < list->count; i++)
         free(list->entries[i].cgroup);
     free(list->entries);
     *list = (struct process_list){0};
+}
+
+void process_usage_restart(struct process_usage *table)
+{
+    free_list(&table->ended);
+    for (size_t i = 0; i < table->live.count; i++) {
+        /* The memory of a process that does not run is not read again. */
+        struct resource_usage *usage = &table->live.entries[i].usage;
+        double memory_bytes = usage->memory_bytes;
+        *usage = UNKNOWN_USAGE;
+        usage->memory_bytes = memory_bytes;
+    }
+}
+
+void process_usage_free(struct process_usage *table)
+{
+    free_list(&table->live);
+    free_list(&table->ended);
 }
