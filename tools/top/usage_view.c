@@ -90,8 +90,9 @@ void draw_usage(struct top_screen *screen)
     draw_heading(screen, screen->body_top++);
     screen->body_rows--;
     set_body_length(screen, (int)rows.count);
-    for (int i = 0; i < screen->body_rows && screen->scroll + i < (int)rows.count; i++)
-        draw_row(screen, &rows.items[screen->scroll + i], screen->body_top + i);
+    size_t first = (size_t)screen->scroll;
+    for (size_t i = first; i < rows.count && (int)(i - first) < screen->body_rows; i++)
+        draw_row(screen, &rows.items[i], screen->body_top + (int)(i - first));
     if (rows.count == 0)
         terminal_put(screen->body_top, 0, STYLE_DIM, "%s", reason_for_no_rows(screen));
     free(rows.items);
