@@ -111,6 +111,8 @@ static int plan(struct event_rotation *rotation, const struct event *events, siz
     rotation->cpu_count = machine->cpu_count;
     list_terms(rotation, events);
     list_groups(rotation, room);
+    if (rotation->group_count == 0)
+        return fail(-EINVAL, "there are no events to rotate");
 
     int status = 0;
     for (size_t i = 0; status == 0 && i < machine->cpu_count; i++)

@@ -8,8 +8,9 @@
 
 struct event_rotation;
 
-/* Groups the events so that each group takes at most `room` counters; the terms of a sum may be in
- * different groups. The CPUs are the machine's, by index. `events` must outlive the rotation. */
+/* Groups one or more events so that each group takes at most `room` counters; the terms of a sum
+ * may be in different groups. The CPUs are the machine's, by index. `events` must outlive the
+ * rotation. */
 int event_rotation_open(const struct event *events, size_t count, size_t room,
                         const struct machine *machine, struct event_rotation **rotation);
 void event_rotation_close(struct event_rotation *rotation);

@@ -145,8 +145,8 @@ static void close_sections(struct daemon *daemon)
 /* Without CAP_CHOWN, root can give a later section only to a group that it belongs to. */
 static int join_group(const struct daemon *daemon)
 {
-    if (daemon->access == ACCESS_GROUP && geteuid() == 0 && setegid(daemon->place.group) < 0 &&
-        errno != EPERM)
+    if (daemon->access == ACCESS_GROUP && geteuid() == 0 &&
+        initgroups("root", daemon->place.group) < 0 && errno != EPERM)
         return fail_errno("cannot join the group " DAEMON_GROUP);
     return 0;
 }

@@ -58,6 +58,7 @@ class Pmu:
         self.formats = formats or {"event": "config:0-63"}
         self.directory, self.log_name = f"sys/devices/{name}", f"perf/{type}"
         files = {"type": type, **{f"format/{term}": bits for term, bits in self.formats.items()}}
+        files["perf_event_mux_interval_ms"] = 4  # libpfm4 looks for it
         if cpumask:
             files["cpumask"] = cpu_list(cpumask)
         if cpus:
