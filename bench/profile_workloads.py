@@ -12,7 +12,8 @@ NODE = """
 function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
 function sieve(n) {
   const composite = new Uint8Array(n);
-  for (let i = 2; i < n; i++) if (!composite[i]) for (let j = 2 * i; j < n; j += i) composite[j] = 1;
+  for (let i = 2; i < n; i++) if (!composite[i])
+    for (let j = 2 * i; j < n; j += i) composite[j] = 1;
 }
 function records(n) {
   const rows = Array.from({ length: n }, (_, i) => ({ id: i * 7919 % n, name: "row" + i }));
@@ -55,8 +56,7 @@ use std::hint::black_box;
 #[inline(never)]
 fn fib(n: u32) -> u64 { if n < 2 { n as u64 } else { fib(n - 1) + fib(n - 2) } }
 fn main() {
-    let start = std::time::Instant::now();
-    while start.elapsed().as_secs() < 2 {
+    for _ in 0..100 {
         let mut keys: Vec<String> = (0..20000u64).map(|n| (n * 7919 % 10007).to_string()).collect();
         black_box(keys.iter().zip(0..).collect::<HashMap<_, u32>>());
         black_box(keys.iter().zip(0..).collect::<BTreeMap<_, u32>>());
@@ -68,10 +68,11 @@ fn main() {
 
 GO = """
 package main
-import ("crypto/md5"; "sort"; "strconv"; "time")
+import ("crypto/md5"; "sort"; "strconv")
 func fib(n int) int { if n < 2 { return n }; return fib(n-1) + fib(n-2) }
 func main() {
-    for start := time.Now(); time.Since(start) < 2*time.Second; fib(30) {
+    for round := 0; round < 100; round++ {
+        fib(30)
         counts, keys := map[string]int{}, []string{}
         for i := 0; i < 20000; i++ { keys = append(keys, strconv.Itoa(i*7919%10007)) }
         for _, key := range keys { counts[key]++ }

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_REFUSAL_WARNINGS = 3, MAX_FORK_DEPTH = 8 };
+enum { MAX_FILE_WARNINGS = 3, MAX_FORK_DEPTH = 8 };
 
 /* For the maps of all processes together. Once it is reached, no more lines are read. */
 #define MAX_TOTAL_MEMORY ((size_t)4 * MAX_PERF_MAP_MEMORY)
@@ -187,33 +187,38 @@ static uint64_t count_unnamed(const struct jit_code *jit, const struct process_j
     return frames;
 }
 
+static bool explain_file(const struct process_jit_map *map, uint64_t unnamed, json_t *warnings)
+{
+    if (map->is_too_large)
+        json_append_printf(warnings,
+                           "/tmp/%s was read only in part, since the limits are %d MiB for the "
+                           "file and %d MiB for its names",
+                           map->file.name, MAX_PERF_MAP_FILE_SIZE >> 20, MAX_PERF_MAP_MEMORY >> 20);
+    else if (unnamed > 0)
+        json_append_printf(warnings, "/tmp/%s was ignored, since %s", map->file.name,
+                           map->file.refusal);
+    return map->is_too_large || unnamed > 0;
+}
+
 void jit_code_add_warnings(const struct jit_code *jit, uint64_t notable, json_t *warnings)
 {
-    uint64_t without_map[JIT_RUNTIMES] = {0}, outdated = 0;
-    size_t refusals = 0;
+    uint64_t without_map[JIT_RUNTIMES] = {0}, not_in_map = 0;
+    size_t explained = 0;
     for (size_t i = 0; i < jit->map_count; i++) {
         const struct process_jit_map *map = &jit->maps[i];
-        uint64_t frames = count_unnamed(jit, map);
-        if (!map->file.refusal && !map->is_too_large)
-            *(map->has_names && map->process.runtime != RUNTIME_JVM
-                  ? &outdated
-                  : &without_map[map->process.runtime]) += frames;
-        else if ((frames == 0 && !map->is_too_large) || refusals++ >= MAX_REFUSAL_WARNINGS)
-            continue;
-        else if (map->is_too_large)
-            json_append_printf(warnings,
-                               "/tmp/%s was read only in part, since the limits are %d MiB for the "
-                               "file and %d MiB for its names",
-                               map->file.name, MAX_PERF_MAP_FILE_SIZE >> 20,
-                               MAX_PERF_MAP_MEMORY >> 20);
+        uint64_t unnamed = count_unnamed(jit, map);
+        if (map->file.refusal || map->is_too_large)
+            explained += explained < MAX_FILE_WARNINGS && explain_file(map, unnamed, warnings);
+        else if (map->has_names)
+            not_in_map += unnamed;
         else
-            json_append_printf(warnings, "/tmp/%s was ignored, since %s", map->file.name,
-                               map->file.refusal);
+            without_map[map->process.runtime] += unnamed;
     }
     for (enum jit_runtime runtime = 0; runtime < JIT_RUNTIMES; runtime++)
         if (without_map[runtime] > notable)
             json_append_printf(warnings, "to name " UNNAMED_JIT ", %s",
                                jit_runtime_remedy(runtime));
-    if (outdated > notable)
-        json_append_printf(warnings, "some generated code is missing from its runtime's perf map");
+    if (not_in_map > notable)
+        json_append_printf(warnings, "some generated code is missing from its perf map; a JVM "
+                                     "lists only the code that it has when it writes the map");
 }

@@ -13,10 +13,12 @@ struct role_rule {
 };
 
 static const struct role_rule runtime_rules[] = {
+    {ROLE_RUNTIME_WAIT,
+     {"*barrier*", "*_wait*", "*taskwait*", "*_acquire_*lock*", "__kmpc_reduce*",
+      "GOMP_parallel_end", "GOMP_loop_end"}},
     {ROLE_RUNTIME_INVOKE, {"GOMP_parallel*", "GOMP_teams*", "__kmp_invoke_microtask"}},
     {ROLE_RUNTIME_ENTRY, {"__kmpc_fork_call"}},
     {ROLE_RUNTIME_START, {"__kmp_fork_call"}},
-    {ROLE_RUNTIME_WAIT, {"*barrier*", "*wait", "*wait_*", "*_acquire_*lock*", "__kmpc_reduce*"}},
     {ROLE_RUNTIME},
 };
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from profiles import PHASES, about, function, needs_sampling, profile_json, read_folded, through
-from support import PRONY, ROOT, as_nobody, needs_root, prony, run, wait_for
+from support import PRONY, ROOT, as_nobody, needs_root, run, wait_for
 
 pytestmark = needs_sampling
 
