@@ -261,7 +261,8 @@ def tdp_source(tables: Tables) -> str:
         for name, tdp in tables.typical.items()
     )
     return (
-        f'{HEADING}#include "machine/tdp_table.h"\n\n#include <stddef.h>\n\n/* clang-format off */\n'
+        f'{HEADING}#include "machine/tdp_table.h"\n\n#include <stddef.h>\n\n'
+        "/* clang-format off */\n"
         f"const struct typical_tdp typical_tdps[] = {{\n{typical}"
         f"    {{NULL, {tables.average.package_w:.0f}, {tables.average.thread_w:.2f}}},\n}};\n\n"
         f"const struct part_list threads_by_part[] = {{\n{part_rows(tables.threads)}}};\n\n"

@@ -96,7 +96,7 @@ static int fit_and_save(int status, const struct power_logs *logs, struct output
 static int run_fit(char **files, struct power_logs *logs, json_t *warnings)
 {
     struct file_request request;
-    struct output output;
+    struct output output = {0};
     int status;
     if ((status = read_file_request(files, &request)) || (status = open_model_file(&output)))
         return status;
@@ -113,7 +113,7 @@ static int run_calibrate(char **operands, struct power_logs *logs, json_t *warni
         return usage_error("--offset is for fit and check");
     if (given.duration_ns && given.duration_ns < SHORTEST_DURATION)
         return usage_error("--duration: it must be at least 7s");
-    struct output output;
+    struct output output = {0};
     int status = open_model_file(&output);
     if (status)
         return status;

@@ -15,6 +15,10 @@ enum { FEW_SAMPLES = 30, MOST_SAMPLES = 20000 };
 
 #define TIMING_JITTER 0.05
 
+/* The share of a recording that external meters cover. */
+#define LEAST_COVERAGE 0.5
+#define MOST_COVERAGE  1.2
+
 struct input_files {
     struct model_columns *items;
     size_t count;
@@ -119,6 +123,24 @@ static int no_power_error(const struct input_files *files, const struct model_co
                 file->path, file->has_estimate ? ", only an estimate" : "");
 }
 
+static int check_coverage(const struct input_files *files, const struct model_columns *file,
+                          const struct power_log *log)
+{
+    double covered_s = 0, recorded_s = integral_end(&file->inputs[INPUT_BUSY].values).known_s;
+    for (size_t i = 0; i < log->count; i++)
+        covered_s += log->samples[i].seconds;
+    if (covered_s > MOST_COVERAGE * recorded_s)
+        return fail(-EINVAL,
+                    "several meters' files cover the same time of %s; give one, or add them up "
+                    "into one file",
+                    file->path);
+    if (covered_s < LEAST_COVERAGE * recorded_s)
+        json_append_printf(files->warnings,
+                           "the meter covers only %.0f%% of %s; check its clock and time zone",
+                           100 * covered_s / recorded_s, basename(file->path));
+    return 0;
+}
+
 /* An external meter takes the place of the file's own sensor. */
 static int add_power(const struct input_files *files, const struct model_columns *file,
                      struct power_log *log)
@@ -135,7 +157,8 @@ static int add_power(const struct input_files *files, const struct model_columns
         last_meter = meter;
     }
     if (last_meter)
-        return log->count > 0 ? 0 : no_overlap_error(file, last_meter);
+        return log->count > 0 ? check_coverage(files, file, log)
+                              : no_overlap_error(file, last_meter);
     if (file->power.values.count == 0)
         return no_power_error(files, file);
     add_samples(log, file, &file->power, 0);

@@ -86,6 +86,9 @@ def test_a_meters_gap_and_a_counters_reset_give_no_samples(tmp_path):
     report = check(recording, meter)
     assert report["samples"] == 500 and report["mean_error_pct"] < 1
 
+    meter.write_text("".join(lines[:441]))
+    assert "covers only 17%" in check(recording, meter)["warnings"][0]
+
     recording.write_text(recording.read_text() + "601,50,0,3000\n602,0,60,3000\n")
     assert check(recording)["samples"] == 601
 
@@ -137,6 +140,10 @@ def two_outlets(path):
     return [*only_an_estimate(path), "m.csv"]
 
 
+def two_meters(path):
+    return [*only_an_estimate(path), *(write_meter(path / name, STATES) for name in "mn")]
+
+
 def two_machines(path):
     return [write_recording(path / f"{cpus}.csv", STATES, cpus=cpus) for cpus in (8, 16)]
 
@@ -149,6 +156,7 @@ def two_machines(path):
         (late_meter, "do not overlap: .* 03:04:00 UTC, .* 05:03:50 UTC.* --offset"),
         (undated_meter, "the times of m.csv have no date"),
         (two_outlets, "'left_w' and 'right_w'; choose one with --power"),
+        (two_meters, "cover the same time"),
         (two_machines, "different machines"),
         (lambda path: [write_meter(path / "m.csv", STATES)], "no file has busy time"),
         (lambda path: [write_recording(path / "a.csv", STATES[:7])], "only 7 samples"),
