@@ -196,6 +196,10 @@ static void identify(const struct input_files *files, const struct model_columns
 
 static int make_logs(struct power_logs *logs, const struct input_files *files)
 {
+    for (size_t i = 0; i < files->count; i++)
+        if (!has_busy_time(&files->items[i]) && !is_external_meter(&files->items[i]))
+            return no_power_error(files, &files->items[i]);
+
     int status = 0;
     for (const struct model_columns *file = files->items;
          status == 0 && file < files->items + files->count; file++) {
@@ -204,8 +208,6 @@ static int make_logs(struct power_logs *logs, const struct input_files *files)
             log->name = file->path;
             identify(files, file, log);
             status = add_power(files, file, log);
-        } else if (!is_external_meter(file)) {
-            status = no_power_error(files, file);
         }
     }
     if (status == 0 && logs->count == 0)

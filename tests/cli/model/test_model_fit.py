@@ -140,6 +140,10 @@ def two_outlets(path):
     return [*only_an_estimate(path), "m.csv"]
 
 
+def meter_without_power(path):
+    return [*only_an_estimate(path), write_meter(path / "m.csv", STATES, heading="Current (A)")]
+
+
 def two_meters(path):
     return [*only_an_estimate(path), *(write_meter(path / name, STATES) for name in "mn")]
 
@@ -156,6 +160,7 @@ def two_machines(path):
         (late_meter, "do not overlap: .* 03:04:00 UTC, .* 05:03:50 UTC.* --offset"),
         (undated_meter, "the times of m.csv have no date"),
         (two_outlets, "'left_w' and 'right_w'; choose one with --power"),
+        (meter_without_power, "m.csv has no column of measured power"),
         (two_meters, "cover the same time"),
         (two_machines, "different machines"),
         (lambda path: [write_meter(path / "m.csv", STATES)], "no file has busy time"),
