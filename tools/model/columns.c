@@ -161,8 +161,8 @@ static int read_rows(struct column_search *search, struct recording_reader *read
 {
     int status;
     do {
-        for (const struct recording_sample *sample = reader->samples;
-             sample < reader->samples + reader->sample_count; sample++) {
+        for (size_t i = 0; i < reader->sample_count; i++) {
+            const struct recording_sample *sample = &reader->samples[i];
             struct column_candidate **candidate = &search->by_meter[sample->meter];
             if (!*candidate)
                 *candidate = classify(search, reader, &reader->meters[sample->meter]);
