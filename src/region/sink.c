@@ -1,5 +1,6 @@
 #include "region/sink.h"
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/memfd.h"
 #include "board/naming.h"
@@ -60,9 +61,16 @@ static void write_binary(FILE *stream, const struct region_report *report)
     }
 }
 
+/* Release 1.0 would show the newer meters as counts of events. */
 static void write_json(FILE *stream, const struct region_report *report)
 {
-    json_t *document = region_report_to_json(report);
+    static const char *const newer_meters[] = {
+        "wall_s", "cpu_s", "thread_min_s", "thread_mean_s", "thread_max_s", "thread_imbalance_pct"};
+    json_t *document = region_report_to_json(report), *row;
+    size_t index;
+    json_array_foreach (json_object_get(document, "regions"), index, row)
+        for (size_t i = 0; i < LENGTH(newer_meters); i++)
+            json_object_del(json_object_get(row, "meters"), newer_meters[i]);
     json_dumpf(document, stream, JSON_COMPACT);
     fputc('\n', stream);
     json_decref(document);

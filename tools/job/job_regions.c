@@ -76,7 +76,9 @@ static void find_typical_times(struct job_regions *regions)
         times[ends[regions->parts[i].row]++] = regions->parts[i].wall_s;
     for (size_t i = 0; i < row_count; i++) {
         size_t count = regions->rows[i].ranks.times.count;
-        regions->rows[i].typical_s = typical_value(times + ends[i] - count, count);
+        double *own = times + ends[i] - count;
+        regions->rows[i].typical_s = typical_value(own, count);
+        regions->rows[i].spread_s = regions->rows[i].typical_s - own[(count - 1) / 4];
     }
     free(times);
     free(ends);

@@ -21,6 +21,7 @@ struct rank_region {
 struct job_region {
     struct balance ranks; /* of their wall times; its members are rank numbers */
     double typical_s;
+    double spread_s;                       /* from the lower quartile to that */
     bool is_wait;                          /* the other ranks wait here for the slowest */
     const struct rank_region *most_uneven; /* where a thread lagged the most; or NULL */
 };

@@ -10,13 +10,19 @@
 #define MIN_SHARE_OF_JOB     0.02
 #define MIN_REGION_DELAY_S   0.02
 
+/* Among enough ranks to show a spread, a rank's delay must also stand out from it. */
+enum { MIN_SPREADS = 3, MIN_RANKS_FOR_SPREAD = 5 };
+
 /* A nested region with this much of a delay says better where it is. */
 #define NESTED_SHARE 0.8
 
 static struct laggard rank_delay(const struct job *job, const struct rank_region *part)
 {
     const struct job_region *region = &job->regions.rows[part->row];
-    return (struct laggard){part, part->wall_s, region->is_wait ? NAN : region->typical_s};
+    bool is_usual = region->ranks.times.count >= MIN_RANKS_FOR_SPREAD &&
+                    part->wall_s - region->typical_s < MIN_SPREADS * region->spread_s;
+    return (struct laggard){part, part->wall_s,
+                            region->is_wait || is_usual ? NAN : region->typical_s};
 }
 
 static struct laggard thread_delay(const struct job *job, const struct rank_region *part)
@@ -72,23 +78,37 @@ static struct laggards find(const struct job *job,
     return found;
 }
 
-/* Where the rank with the longest delay was quicker than the others, they were waiting for it. */
-static void mark_waits(struct job *job, uint32_t slowest_rank)
+/* A rank's time in a region as a fraction of the typical one, if it was clearly quicker; else 1. */
+static double quickness(const struct job *job, const struct rank_region *part)
 {
-    for (size_t i = 0; i < job->regions.part_count; i++) {
-        const struct rank_region *part = &job->regions.parts[i];
-        struct laggard own = rank_delay(job, part);
-        if (part->rank == slowest_rank && is_significant(job, -delay_s(&own), own.typical_s))
+    double typical_s = job->regions.rows[part->row].typical_s;
+    return is_significant(job, typical_s - part->wall_s, typical_s) ? part->wall_s / typical_s : 1;
+}
+
+/* The rank that arrives last hardly waits. So of the ranks that are slow somewhere, the one that is
+ * also quickest somewhere holds the others up, and the regions in which it is quick are waits. */
+static void mark_waits(struct job *job)
+{
+    struct laggards suspects = find(job, rank_delay);
+    bool *is_suspect = must(calloc(job->size + 1, sizeof *is_suspect));
+    for (size_t i = 0; i < suspects.count; i++)
+        is_suspect[suspects.items[i].part->rank] = true;
+
+    const struct rank_region *parts = job->regions.parts, *end = parts + job->regions.part_count;
+    const struct rank_region *last = NULL;
+    for (const struct rank_region *part = parts; part < end; part++)
+        if (is_suspect[part->rank] && quickness(job, part) < (last ? quickness(job, last) : 1))
+            last = part;
+    for (const struct rank_region *part = parts; last && part < end; part++)
+        if (part->rank == last->rank && quickness(job, part) < 1)
             job->regions.rows[part->row].is_wait = true;
-    }
+    free(is_suspect);
+    free(suspects.items);
 }
 
 void job_find_laggards(struct job *job)
 {
-    struct laggards suspects = find(job, rank_delay);
-    if (suspects.count > 0)
-        mark_waits(job, suspects.items->part->rank);
-    free(suspects.items);
+    mark_waits(job);
     job->slow_ranks = find(job, rank_delay);
     job->slow_threads = find(job, thread_delay);
     for (size_t i = 0; i < job->slow_ranks.count; i++)

@@ -305,7 +305,7 @@ def test_regions_across_ranks_name_the_slow_rank_and_thread(golden):
 
 
 def test_ranks_that_wait_for_the_slow_one_are_not_called_slow(golden):
-    for number, (work_s, wait_s) in enumerate([(2, 4), (2, 6), (8, 0)]):
+    for number, (work_s, wait_s) in enumerate([(4, 2), (3, 8), (8, 0)]):
         rows = region("work", 0, work_s, 0), region("wait", 0, wait_s, 0)
         add_regions(golden / f"rank-{number}.json", *rows)
     assert [slow["rank"] for slow in prony_json("job", golden)["slow_ranks"]] == [2]
