@@ -222,6 +222,8 @@ def test_forks_and_exit_are_safe_beside_busy_threads(python):
 
     for step in measure, prony.regions:
         threading.Thread(target=churn, args=[step], daemon=True).start()
+    import warnings
+    warnings.filterwarnings("ignore", ".*multi-threaded")  # Python 3.12 and later
     statuses = []
     for _ in range(8):
         with prony.measure("cmd.cpu_s") as m, prony.region("fork"):
