@@ -24,7 +24,8 @@ export function drawAxes(card, horizontal, vertical, drawData) {
   const [left, right, top, bottom] = [52, card.clientWidth - 28, 18, 272];
   const x = (/** @type {number} */ v) => left + ((right - left) * v) / across[across.length - 1].v;
   const y = (/** @type {number} */ v) => bottom - ((bottom - top) * v) / up[up.length - 1].v;
-  const below = (/** @type {number} */ at, /** @type {number} */ down, /** @type {string} */ text) =>
+  /** @type {(at: number, down: number, text: string) => Node} */
+  const below = (at, down, text) =>
     shape("text", { x: at, y: bottom + down, "text-anchor": "middle" }, text);
 
   const parts = [
