@@ -10,12 +10,16 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from harness import PRONY, Word, judge, median, note, output_of, program, ratio, words
+from harness import PRONY, Word, judge, median, need, note, output_of, program, ratio, words
 
 ROWS = 1_000_000
 ROWS_A_TURN = 4000
 ROUNDS = 6
 SPIKE = 5000
+CHROMIUM_FLAGS = (
+    "headless dump-dom disable-gpu disable-quic no-first-run disable-background-networking "
+    "disable-component-update disable-sync"
+).split()
 GENERATOR = program("recording_rows")
 
 
@@ -56,12 +60,30 @@ class View:
         return Cost(wall_s, user_s + system_s, peak_kib / 1024, self.page.stat().st_size / 1e6)
 
 
+def opening_s(page: Path) -> float:
+    """From the start of navigation until the charts are drawn, by the clock of a new Chromium."""
+    timed = page.with_name("timed.html")
+    timer = '<script type="module">document.title = performance.now()</script>'
+    timed.write_text(page.read_text() + timer)
+    flags = [*CHROMIUM_FLAGS, *["no-sandbox"] * (os.geteuid() == 0)]
+    with tempfile.TemporaryDirectory() as profile:
+        flags.append(f"user-data-dir={profile}")
+        argv = ["chromium", *(f"--{flag}" for flag in flags), timed.as_uri()]
+        document = subprocess.run(argv, capture_output=True, text=True, check=True).stdout
+    if "<canvas" not in document:
+        raise RuntimeError("the page has no chart")
+    return float(re.findall(r"<title>(.*?)</title>", document)[0]) / 1000
+
+
 def million_rows(million: Path) -> None:
     costs = [View(million, million.with_name("short.html")).finish(ROWS) for _ in range(ROUNDS)]
     judge("a million rows of 40 meters, s", median([c.wall_s for c in costs]), at_most=5)
     note(f"from a file of {million.stat().st_size / 1e6:.0f} MB; {ROUNDS} rounds")
     judge("its memory, MiB", median([c.peak_mib for c in costs]), at_most=100)
     judge("its page, MB", median([c.page_mb for c in costs]), at_most=5)
+    need("chromium")
+    openings_s = [opening_s(million.with_name("short.html")) for _ in range(ROUNDS)]
+    judge("opening it, s", median(openings_s), at_most=2)
 
 
 def ten_times(million: Path, ten_million: IO[bytes]) -> None:

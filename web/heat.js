@@ -120,7 +120,8 @@ export function heatFigure(blocks, overlaid, redraw) {
     },
     paint: (canvas) => paintHeat(canvas, rows, [scale[0], scale[1]]),
     legend(span, time, y) {
-      const [low, high] = scale.map((value) => level(meters[0], value));
+      const [low, end] = scale.map((value) => level(meters[0], value));
+      const high = extremesIn(meters, span)[1] > 1.01 * scale[1] && scale[1] > 0 ? `≥ ${end}` : end;
       const meter = y === undefined ? null : rows[Math.floor(rows.length - y)];
       const pointed = meter && time !== undefined ? [meter] : [];
       const figure = showsPeaks || meters[0].unit === "C" ? "max" : "mean";

@@ -283,8 +283,9 @@ int reader_open(struct recording_reader *reader, const char *path,
         reader->states[i] = must(calloc(1, importers[i]->state_size));
     char *line = NULL;
     int result = lines_open(&reader->lines, path);
-    if (result == 0)
-        result = recognise(reader, &line);
+    if (result < 0)
+        return result;
+    result = recognise(reader, &line);
     if (result > 0 && (result = read_line(reader, line)) == 0)
         result = reader_next(reader);
     return result == 0 ? explain_no_rows(reader) : result < 0 ? result : 0;

@@ -89,7 +89,7 @@ static double bound_s(const struct time_bound *bound, double origin_s, double un
 {
     if (bound->kind != ON_CLOCK)
         return bound->kind == ON_AXIS ? bound->seconds : unbounded_s;
-    if (bound->stamp.form != STAMP_UNDATED || isnan(origin_s))
+    if (bound->stamp.form != STAMP_UNDATED || !(fabs(origin_s) < 1e11))
         return timestamp_utc_s(&bound->stamp) - origin_s;
     struct timestamp stamp = {STAMP_LOCAL, {(time_t)(origin_s / DAY_S) - 1}, bound->stamp.seconds};
     while (timestamp_utc_s(&stamp) < origin_s - HOUR_S)

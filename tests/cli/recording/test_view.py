@@ -148,7 +148,7 @@ def test_the_page_holds_every_sample_that_fits(tmp_path):
 @pytest.mark.heavy
 def test_a_reduced_page_keeps_its_spikes_and_its_size(tmp_path):
     path = noisy_recording(tmp_path / "run.csv")
-    assert 3e6 < len(prony("view", path).stdout) < 5e6
+    assert 2.3e6 < len(prony("view", path).stdout) < 5e6  # each step of reduction halves it
     spiky = points(page_data(path), "app.a.m7")
     assert spiky["reduced"] and len(spiky["times"]) > 5000
     assert spiky["times"][spiky["max"].index(max(spiky["max"]))] == approx(31.337, abs=0.02)

@@ -40,7 +40,8 @@ PEAKS = """const canvas = arguments[0].querySelector("canvas");
     const { data } = copy.getImageData(0, 0, canvas.width, canvas.height / 2);
     const inked = Array(canvas.width).fill(false);
     for (let i = 0; i < data.length; i += 4)
-        if (data[i + 3] > 80 && Math.abs(data[i] - data[i + 2]) > 50) inked[(i / 4) % canvas.width] = true;
+        if (data[i + 3] > 80 && Math.abs(data[i] - data[i + 2]) > 50)
+            inked[(i / 4) % canvas.width] = true;
     return inked.filter((on, x) => on && !inked[x - 1]).length"""
 
 OVERFLOW = """return [document.documentElement, ...document.querySelectorAll("header, .scroll")]
@@ -81,8 +82,8 @@ def phone(chromium):  # noqa: F811
 
 def swipe(page, element, *fingers):
     """Each finger is its x and y at the start and at the end, from the element's corner."""
-    script = "arguments[0].scrollIntoView({block: 'center'}); return arguments[0].getBoundingClientRect()"
-    box = page.driver.execute_script(script, element)
+    page.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
+    box = page.driver.execute_script("return arguments[0].getBoundingClientRect()", element)
 
     def touch(kind, share):
         places = [

@@ -9,7 +9,7 @@ import re
 import shutil
 
 import pytest
-from pages import page_data, points, summary
+from pages import page_data, summary
 from pytest import approx
 from support import ROOT, SHARED, needs_shared, prony, run
 

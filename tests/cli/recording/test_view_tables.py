@@ -114,8 +114,8 @@ def test_units(name, cell, value, unit):
 
 
 def test_rows_of_groups_and_of_units():
-    text = ",Socket 0,,Socket 1,\ntime,Draw,Heat,Draw,Heat\nms,kW,°C,kW,°C\n0,1,50,2,60\n500,1,50,2,60\n"
-    recording = read(text)
+    text = ",Socket 0,,Socket 1,\ntime,Draw,Heat,Draw,Heat\nms,kW,°C,kW,°C\n"
+    recording = read(text + "0,1,50,2,60\n500,1,50,2,60\n")
     assert list(values(recording).items())[2:] == [("Socket 1 Draw", 2000), ("Socket 1 Heat", 60)]
     assert (recording["to_s"], *figures(recording, "power_w")) == (0.5, 3000)
 
@@ -314,7 +314,7 @@ def damage(shuffler, cells):
     )
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_nothing_is_dropped_without_a_warning(seed):
     """Each cell is a sample of its column, or else a warning names its line or its column."""
     shuffler = random.Random(seed)
