@@ -46,7 +46,7 @@ static struct stack_tally *export_stacks(struct profile *profile, struct stack_r
         if (attribution->tallies[node].samples == 0)
             continue;
         uint32_t copy = stack_recorder_export(&export, node);
-        while (count < profile->calls.node_count)
+        while (!tallies || count < profile->calls.node_count)
             PUSH(tallies, count);
         add_tally(&tallies[copy], &attribution->tallies[node]);
     }
