@@ -27,7 +27,7 @@ def populate(stack: ExitStack, groups: Any, count: int) -> list[int]:
     """Containers with quotas, which have every series."""
     for number in range(count):
         groups.set_quota(container(number), 1)
-    pids = [os.posix_spawnp("sleep", ["sleep", "600"], {}) for _ in range(PROCESSES)]
+    pids = [os.posix_spawnp("sleep", ["sleep", "600"], os.environ) for _ in range(PROCESSES)]
     for pid in pids:
         stack.callback(os.waitpid, pid, 0)
     for number, pid in enumerate(pids):
@@ -80,7 +80,8 @@ def measure(count: int, scans: int) -> tuple[list[float], float]:
             f"{count} cgroups: a scan every {(time.monotonic() - began) / scans:.1f} s;"
             f" {text.count('} ')} series in {len(text) / 2**20:.1f} MiB"
         )
-        return shares, scraper.resident_mib("VmHWM")
+        peak_mib = scraper.resident_mib("VmHWM")
+    return shares, peak_mib
 
 
 def growth_in_churn() -> float:

@@ -70,30 +70,29 @@ static void draw_row(const struct top_screen *screen, const struct usage_row *it
                  screen->size.columns, utf8_sanitize(owner.name));
 }
 
-static const char *reason_for_no_rows(const struct top_screen *screen)
+static void draw_rows(struct top_screen *screen)
 {
-    if (screen->usage.seconds == 0)
-        return "Measuring...";
-    return screen->layout == LAYOUT_SERVICES ? "No cgroups are visible; 'prony ps' says why."
-                                             : "No processes are visible.";
+    bool of_services = screen->layout == LAYOUT_SERVICES;
+    struct usage_rows rows = of_services ? cgroup_rows(&screen->usage, screen->order)
+                                         : process_rows(&screen->usage, screen->order);
+    set_body_length(screen, (int)rows.count);
+    for (int i = 0; i < screen->body_rows && screen->scroll + i < screen->body_length; i++)
+        draw_row(screen, &rows.items[screen->scroll + i], screen->body_top + i);
+    if (rows.count == 0)
+        terminal_put(screen->body_top, 0, STYLE_DIM, "No %s are visible.",
+                     of_services ? "cgroups" : "processes");
+    free(rows.items);
 }
 
 void draw_usage(struct top_screen *screen)
 {
-    const struct attribution_table *table = &screen->usage;
-    struct usage_rows rows = {0};
-    if (table->seconds > 0) {
-        rows = screen->layout == LAYOUT_SERVICES ? cgroup_rows(table, screen->order)
-                                                 : process_rows(table, screen->order);
-        terminal_put(screen->body_top - 1, 0, STYLE_BOLD, "%s", summarise_power(table).text);
-    }
+    bool has_figures = screen->usage.seconds > 0;
+    terminal_put(screen->body_top - 1, 0, STYLE_BOLD, "%s",
+                 has_figures ? summarise_power(&screen->usage).text : "Measuring...");
     draw_heading(screen, screen->body_top++);
     screen->body_rows--;
-    set_body_length(screen, (int)rows.count);
-    size_t first = (size_t)screen->scroll;
-    for (size_t i = first; i < rows.count && (int)(i - first) < screen->body_rows; i++)
-        draw_row(screen, &rows.items[i], screen->body_top + (int)(i - first));
-    if (rows.count == 0)
-        terminal_put(screen->body_top, 0, STYLE_DIM, "%s", reason_for_no_rows(screen));
-    free(rows.items);
+    if (has_figures)
+        draw_rows(screen);
+    else
+        set_body_length(screen, 0);
 }
