@@ -1,6 +1,7 @@
 """python_workloads.py NAME: prints the CPU time of a workload, by Prony and by getrusage."""
 
 import asyncio
+import contextlib
 import json
 import multiprocessing
 import resource
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import prony
 
@@ -54,13 +56,25 @@ def cpu_s():
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
+def sampling_cpu_s():
+    """getrusage includes Prony's sampling threads, which regions leave out."""
+    tasks = Path("/proc/self/task").iterdir()
+    total_ns = 0
+    for task in tasks:
+        with contextlib.suppress(OSError):
+            if (task / "comm").read_text().startswith("prony-"):
+                total_ns += int((task / "schedstat").read_text().split()[0])
+    return total_ns / 1e9
+
+
 if __name__ == "__main__":
     with prony.region("start"):
         pass
     with prony.measure() as measurement, prony.region("work"):
-        before = cpu_s()
+        before, sampling = cpu_s(), sampling_cpu_s()
         globals()[sys.argv[1]](float(sys.argv[2]))
-        used = cpu_s() - before
+        sampling, used = sampling_cpu_s() - sampling, cpu_s() - before
     region = prony.regions()["work"]
     figures = {"measure": measurement.meters["cmd.cpu_s"], "region": region.meters["cpu_s"]}
-    print(json.dumps({"getrusage": used, **{name: one.value for name, one in figures.items()}}))
+    reported = {name: one.value for name, one in figures.items()}
+    print(json.dumps({"getrusage": used, "sampling": sampling, **reported}))

@@ -52,7 +52,7 @@ def test_cpu_time_agrees_with_getrusage(public, env, workload):
     text = (ROOT / "tests/programs/python_workloads.py").read_text()
     cpu_s = printed_json(public, text, workload, 0.6, env=env, **as_nobody())
     assert cpu_s["getrusage"] > 0.6
-    assert cpu_s["region"] == approx(cpu_s["getrusage"], rel=0.05)
+    assert cpu_s["region"] + cpu_s["sampling"] == approx(cpu_s["getrusage"], rel=0.05)
     assert cpu_s["measure"] == approx(cpu_s["getrusage"], rel=0.05)
 
 
