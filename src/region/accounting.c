@@ -210,13 +210,15 @@ static void reset_region(struct region_stats *region)
     memset(region->attributed, 0, sizeof region->attributed);
     memset(region->totals, 0, sizeof region->totals);
     region->unmetered_ns = region->first_ns = region->last_ns = 0;
-    region->was_open = region->is_inherited = region->is_in_team = false;
+    region->was_open = region->is_inherited = false;
+    region->is_in_team = false;
 }
 
 static void reset_thread(struct thread_state *thread, bool survives)
 {
     for (struct thread_region *node = &thread->root; node; node = node->next_in_thread) {
-        node->wall.word = node->cpu.word = node->wall.taken_ns = node->cpu.taken_ns = 0;
+        node->wall.word = node->wall.taken_ns = 0;
+        node->cpu.word = node->cpu.taken_ns = 0;
         node->calls = 0;
         node->reentries = survives ? node->reentries : 0;
         for (size_t i = 0; i < MAX_REGION_EVENTS; i++)

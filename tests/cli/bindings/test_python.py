@@ -64,7 +64,8 @@ def test_an_estimate_keeps_its_unit_quality_and_range(python, tmp_path):
     try:
         m.meters["system.energy_j"]
     except KeyError as error:
-        show(e.unit, e.quality, e.low < e.value < e.high, str(m.energy) == str(e), str(e), str(error))
+        facts = e.unit, e.quality, e.low < e.value < e.high, str(m.energy) == str(e)
+        show(*facts, str(e), str(error))
     """
     *facts, text, error = python(program, Machine(tmp_path / "m").sysroot())
     assert facts == ["J", "estimated", True, True] and text[0] == "~" and " to " in text
@@ -306,7 +307,8 @@ def test_recordings_load_into_pandas(python, tmp_path):
     except ValueError as error:
         same = [frame.equals(frames[0]) and frame.attrs == frames[0].attrs for frame in frames]
         spans = prony.read_regions("{ROOT}/tests/golden/recording-regions-v1.csv")
-        show(dict(spans.groupby("path").energy_j.sum()), same, frames[0].attrs["meters"], list(frames[0].index), str(error))
+        joules = dict(spans.groupby("path").energy_j.sum())
+        show(joules, same, frames[0].attrs["meters"], list(frames[0].index), str(error))
     """
     joules, same, meters, times, error = python(program)
     assert (joules["solve"], joules["solve/<b>step</b>"]) == (40, 25) and "=save" in joules

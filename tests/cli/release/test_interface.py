@@ -77,10 +77,10 @@ def test_a_break_would_be_found(differences, tmp_path, old, new):
 
 def constants(directory):
     """No function's type mentions most of them, so the ABI's record lacks them."""
-    text = "".join(path.read_text() for path in sorted(HEADERS.iterdir()))
+    text = "".join(path.read_text() for path in sorted(HEADERS.glob("*.h")))
     bodies = "".join(re.findall(r"^enum \w+ \{(.*?)\}", text, re.MULTILINE | re.DOTALL))
     lines = [f'printf("{name}=%d ", {name});' for name in re.findall(r"PRONY_\w+", bodies)]
-    includes = "".join(f"#include <prony/{path.name}>\n" for path in HEADERS.iterdir())
+    includes = "".join(f"#include <prony/{path.name}>\n" for path in HEADERS.glob("*.h"))
     source = f"#include <stdio.h>\n{includes}int main(void) {{ {''.join(lines)} }}"
     run("cc", "-xc", f"-I{HEADERS.parent}", "-", "-o", directory / "constants", input=source)
     return run(directory / "constants").stdout.split()
