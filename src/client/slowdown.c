@@ -19,7 +19,7 @@
 static const double exponents[SLOWDOWN_CAUSES] = {
     [CAUSE_CORE] = 0.23,
     [CAUSE_CACHE] = 0.19,
-    [CAUSE_MEMORY] = 0.37,
+    [CAUSE_MEMORY] = 0.56,
     [CAUSE_CLOCK] = 1.0,
 };
 
