@@ -236,13 +236,13 @@ static void reset_thread(struct thread_state *thread, bool survives)
 static void reopen_regions(struct thread_state *thread)
 {
     int64_t now_ns = monotonic_ns();
+    accounting.outer_region = thread->innermost->region;
     for (struct thread_region *node = thread->innermost; node; node = node->parent) {
         node->calls = 1;
         node->region->is_inherited = true;
         stopwatch_start(&node->wall, now_ns);
         stopwatch_start(&node->cpu, thread->cpu_ns);
     }
-    accounting.outer_region = thread->innermost->region;
 }
 
 void accounting_reset(struct thread_state *survivor)
