@@ -120,10 +120,6 @@ static int read_rows(struct timeline *timeline, struct recording_reader *reader,
     if (isnan(from_s) || isnan(to_s))
         return fail(-EINVAL, "%s has no date; give --from and --to in seconds", reader->lines.name);
 
-    struct span_filter filter = {reader, timeline, from_s, to_s};
-    reader->take_span = take_span;
-    reader->span_context = &filter;
-
     /* In a table each line is a row, but other programs print many lines for one time. */
     bool is_table = has_word("csv prony", reader->metadata.format);
     int tracks[READER_MAX_METERS], result;
@@ -157,7 +153,14 @@ static int append_file(struct timeline *timeline, struct recording_reader *reade
     const char *name = basename(reader->lines.name);
     timeline->metadata = reader->metadata;
     json_array_append_new(timeline->files, json_text(name));
+    double origin_s = reader->metadata.origin_s;
+    struct span_filter filter = {reader, timeline, bound_s(&options->from, origin_s, -INFINITY),
+                                 bound_s(&options->to, origin_s, INFINITY)};
+    reader->take_span = take_span;
+    reader->span_context = &filter;
     int result = read_rows(timeline, reader, options);
+    reader->take_span = NULL;
+    reader->span_context = NULL;
     for (size_t i = 0; i < json_array_size(reader->warnings); i++)
         json_append_printf(timeline->warnings, "%s: %s", name,
                            json_string_value(json_array_get(reader->warnings, i)));
