@@ -62,9 +62,10 @@ def test_an_option_is_the_same_in_every_command(options):
 def test_a_value_of_one_kind_is_refused_in_one_way(options):
     hints = {"TIME": "is not a duration", "SIZE": "is not a whole number", "PID": "whole number"}
     for command in COMMANDS:
+        operands = ("check", "log.csv") if command == "model" else ()
         for _, name, value in options[command]:
             if value in hints:
-                error = prony(command, f"--{name}", "soon", status=2).stderr
+                error = prony(command, f"--{name}", "soon", *operands, status=2).stderr
                 assert f"prony {command}: --{name}: 'soon' " in error and hints[value] in error
 
 
