@@ -1,6 +1,7 @@
 """Totals, and profiles of a cgroup and of the whole machine."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -17,11 +18,11 @@ pytestmark = needs_sampling
 
 def timed(script):
     """bash reports the CPU time of itself and its children in the file `times`."""
-    return "bash", "-c", f'TIMEFORMAT="%U %S"; {{ time {{ {script}; }}; }} 2>times'
+    return "bash", "-c", f"{script}; times >times"
 
 
 def true_cpu_s(directory):
-    return sum(map(float, (directory / "times").read_text().split()))
+    return sum(map(float, re.findall(r"0m(\S+)s", (directory / "times").read_text())))
 
 
 def test_short_processes_are_counted_though_not_sampled(tmp_path):

@@ -34,6 +34,7 @@ def test_golden_recording(suffix):
         "rows": 5,
         "warnings": [],
         "disturbed": [],
+        "regions": [],
     }
     energy, estimate = meters["package0.energy_j"], meters["system.wall_power_estimate_w"]
     assert (energy["kind"], energy["value"], energy["mean"]) == ("counter", 7.5, approx(25))

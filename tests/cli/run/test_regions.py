@@ -80,7 +80,9 @@ def test_brief_regions_are_marked_and_paid_by_their_time(tmp_path):
     rows = regions("+all repeat 3000 { +blink loop 50000 -blink } -all", env=machine.sysroot())
     whole, blink = rows["all"], rows["all/blink"]
     assert blink["brief"] and not whole["brief"] and blink["calls"] == 3000
-    assert blink["energy_j"] == approx(100 * blink["time_s"], rel=0.1)
+    # Idle power is divided by wall time and the rest by CPU time, which differ under preemption.
+    shares = [blink[time] / whole[time] for time in ("time_s", "cpu_s")]
+    assert 0.9 * min(shares) < blink["energy_j"] / (100 * whole["time_s"]) < 1.1 * max(shares)
 
 
 def test_the_clock_is_the_mean_while_it_was_open(tmp_path):
