@@ -195,7 +195,8 @@ def test_amperes_cores_and_io_make_the_package(tmp_path):
     chip(machine, 0, "apm_xgene", "APMC0D29:00", files)
     chip(machine, 1, "amdgpu", "0000:03:00.0", {"power1_average": 200 * 10**6})
     got = values(watts(machine.sysroot(), "system.*power_w"))
-    assert got == approx({"system.power_w": 85, "system.core_power_w": 60}, rel=1e-3)
+    expected = {"system.power_w": 85, "system.core_power_w": 60, "system.accelerator_power_w": 200}
+    assert got == approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("unknown", [4294967295000, 0, error(errno.ENODATA)])
