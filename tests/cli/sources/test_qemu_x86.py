@@ -17,7 +17,8 @@ pytestmark = [
 
 RDMSR_ARGUMENTS = ["0x1b", "-a 0x1b", "-p 3 27", "-a -f 8:8 0x1b", "-f 31:0 -x 0x1b", "-d 0x277"]
 
-# CPU 2 is the one through which the second package's registers are read.
+# CPU 2 is the one through which the second package's registers are read. The daemon samples the
+# clock in a thread of its own, which can lag behind `prony temp` on a loaded host.
 SCRIPT = f"""
 echo root:x:0:0::/:/bin/sh > /etc/passwd
 echo nobody:x:65534:65534::/:/bin/sh >> /etc/passwd
@@ -25,6 +26,8 @@ case_() {{ echo "@$1"; sh -c "$2" 2>&1; echo "@end"; }}
 each() {{ for words in {" ".join(map(repr, RDMSR_ARGUMENTS))}; do echo "$1 $words"; done; }}
 rows() {{ end=$(($(wc -l < /tmp/rows) + 3)); until [ $(wc -l < /tmp/rows) -ge $end ]; do
     sleep 0.1; done; }}
+clocks() {{ for i in $(seq 20); do
+    [ $(prony get --json cpu2.clock_mhz | grep -c '"msr"') = $1 ] && break; sleep 0.1; done; }}
 
 case_ no_driver "prony msr 0x1b"
 insmod /msr.ko
@@ -40,12 +43,12 @@ touch /tmp/rows
 LD_PRELOAD=/fill_registers.so prony daemon -i 100ms &
 until [ -n "$(ls /tmp/board 2> /dev/null)" ]; do sleep 0.1; done
 LD_PRELOAD=/fill_registers.so prony temp --json 0.2 >> /tmp/rows &
-rows
+rows; clocks 1
 case_ before "prony get --json"
-echo 0 > /sys/devices/system/cpu/cpu2/online; rows
+echo 0 > /sys/devices/system/cpu/cpu2/online; rows; clocks 0
 case_ during "prony get --json"
 case_ offline "prony msr -p 2 0x1b"
-echo 1 > /sys/devices/system/cpu/cpu2/online; rows
+echo 1 > /sys/devices/system/cpu/cpu2/online; rows; clocks 1
 case_ after "prony get --json"
 kill $!
 case_ rows "cat /tmp/rows"
