@@ -162,8 +162,7 @@ int daemon_start(struct daemon *daemon, const struct daemon_request *request)
     if ((status = choose_directory(daemon)) == 0)
         daemon->place = choose_location(daemon);
     if (status < 0 || (status = open_sections(daemon)) < 0 || (status = join_group(daemon)) < 0 ||
-        (status = drop_privileges(daemon->sampler, &daemon->machine)) < 0 ||
-        (status = sampler_start(daemon->sampler)) < 0)
+        (status = drop_privileges(daemon)) < 0 || (status = sampler_start(daemon->sampler)) < 0)
         daemon_stop(daemon);
     else
         update_public_sections(daemon);

@@ -46,6 +46,6 @@ int daemon_serve(struct daemon *daemon);
 void daemon_stop(struct daemon *daemon);
 
 /* Gives up, for good, every capability that the sampler's sources do not need to reopen a sensor,
- * or to open one whose module loads later. Capabilities belong to a thread, so this must come
- * before sampler_start(). */
-int drop_privileges(const struct sampler *sampler, const struct machine *machine);
+ * or to open one whose module loads later, and that the board does not need. Capabilities belong to
+ * a thread, so this must come before sampler_start(). */
+int drop_privileges(const struct daemon *daemon);

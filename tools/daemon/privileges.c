@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "machine/perf_access.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -61,8 +62,17 @@ static uint64_t capability_for_perf(uint64_t permitted, const struct machine *ma
     return CAPABILITY(CAP_SYS_ADMIN);
 }
 
-int drop_privileges(const struct sampler *sampler, const struct machine *machine)
+/* Root may have been given a board in another user's directory. */
+static bool needs_capability_for(const char *directory, uint64_t permitted)
 {
+    return set_capabilities(0, permitted) == 0 &&
+           faccessat(AT_FDCWD, directory, W_OK | X_OK, AT_EACCESS) < 0;
+}
+
+int drop_privileges(const struct daemon *daemon)
+{
+    const struct sampler *sampler = daemon->sampler;
+    const struct machine *machine = &daemon->machine;
     uint64_t permitted = permitted_capabilities(), kept = 0;
     /* A guest gets no RAPL or uncore counters, however many modules are loaded. */
     bool is_metal = !identity_is_guest(&machine->identity);
@@ -78,6 +88,8 @@ int drop_privileges(const struct sampler *sampler, const struct machine *machine
     if ((is_metal && sysroot_is_live()) || uses_source(sampler, "perf") ||
         uses_source(sampler, "uncore"))
         kept |= capability_for_perf(permitted, machine);
+    if (needs_capability_for(daemon->directory, permitted))
+        kept |= CAPABILITY(CAP_DAC_OVERRIDE);
 
     /* Or root would get everything back by running a program. */
     if (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL) < 0)

@@ -152,6 +152,16 @@ def test_a_board_that_is_removed_is_published_again(service):
     assert "removed from the board" in stop(daemon)
 
 
+@needs_root
+def test_root_keeps_a_board_in_a_users_private_directory(start, tmp_path):
+    (home := tmp_path / "home").mkdir(0o700)
+    shutil.chown(home, "nobody")
+    daemon = start_daemon(start, "--board", home / "board")
+    shutil.rmtree(home / "board")
+    wait_for((home / "board/daemon.board").exists)
+    assert "now publishing" in stop(daemon)
+
+
 def test_the_quota_is_the_readers_own(start, tmp_path):
     machine = Machine(tmp_path / "m")
     machine.put({"sys/fs/cgroup/cgroup.controllers": "cpu", "proc/self/cgroup": "0::/daemon"})

@@ -37,7 +37,9 @@ pytestmark = [needs_root, pytest.mark.skipif(bool(SANITIZERS), reason="measures 
 def small_disk(tmp_path, start):
     """A file system that only this test sees, and that ends with it."""
     (place := tmp_path / "disk").mkdir()
-    script = f"mount -t tmpfs -o size=32m,mode=755 none {place} && echo && exec cat"
+    # The daemon drops its capabilities, and may then enter the root only of a process without any.
+    hold = "setpriv --bounding-set=-all --inh-caps=-all sh -c 'echo; exec cat'"
+    script = f"mount -t tmpfs -o size=32m,mode=755 none {place} && exec {hold}"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     holder = start("unshare", "--mount", "sh", "-c", script, **pipes)
     if not holder.stdout.readline():
@@ -207,6 +209,7 @@ class Deployment:
     def holdings(self, *names):
         """Once all have found the daemon again."""
         time.sleep(2.5)
+        assert self.daemon.poll() is None, self.daemon.stderr.read()
         spared = {f"reader {index}": self.readers[index] for index in range(SPARED)}
         return {name: holdings(spared.get(name) or getattr(self, name)) for name in names}
 
