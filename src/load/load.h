@@ -33,6 +33,7 @@ struct prony_load {
     size_t outcome_count;
     double seconds;
     double clock_mhz; /* used by a replay to convert cycles to time; else NAN */
+    double work_s;    /* what a replay got done, in seconds of the original at full load */
 };
 
 /* The counted total, or the triggers' own estimate where there is no counter. */
@@ -59,6 +60,6 @@ const char *meter_of_event(size_t event);
 int load_return_or_close(struct prony_load *load, int status, struct prony_load **result);
 
 /* Like prony_load_profile(), for a profile already read. `level_pct` replaces the level in the
- * options, and may be 0 for idle. */
+ * options, and may be 0 for idle, or above MAX_LEVEL_PCT. */
 int load_replay(const struct load_profile *profile, double level_pct,
                 const struct prony_load_options *options, struct prony_load **load);

@@ -29,6 +29,9 @@ struct replay {
     size_t step;
     double step_spent_s;
     double clock_mhz, cycles, cycles_ns; /* the current clock; totals converted so far */
+    double first_clock_mhz;
+    double work_s; /* the targets so far, in seconds of the level at its mean rates */
+    double mean_cost;
 
     const struct mix_method *method;
     struct trigger_mix mix;
@@ -55,6 +58,16 @@ static double rate_of(const struct load_step *step, size_t event, double clock_m
     return step->rates[event] + (cycles > 0 ? cycles / clock_mhz * 1e3 : 0);
 }
 
+/* Only to weigh one step against another, so it takes the same clock for all. */
+static double step_cost(const struct replay *replay, const struct load_step *step)
+{
+    double cost = 0;
+    for (size_t i = 0; i < replay->mix.size; i++)
+        cost += rate_of(step, replay->events[i], replay->first_clock_mhz) *
+                replay->schedule.costs_ns[i];
+    return cost;
+}
+
 /* Adds the profile's next `seconds` to the targets, and stores the increase in `deltas`. */
 static void advance_profile(struct replay *replay, double seconds, double *deltas)
 {
@@ -66,6 +79,8 @@ static void advance_profile(struct replay *replay, double seconds, double *delta
         double cycles = (step->rates[USER_CYCLES] + step->rates[SYSTEM_CYCLES]) * taken_s;
         for (size_t i = 0; i < replay->mix.size; i++)
             deltas[i] += rate_of(step, replay->events[i], replay->clock_mhz) * taken_s;
+        if (replay->mean_cost > 0)
+            replay->work_s += taken_s * step_cost(replay, step) / replay->mean_cost;
         replay->cycles += cycles;
         replay->cycles_ns += cycles / replay->clock_mhz * 1e3;
 
@@ -172,6 +187,8 @@ static int run_replay(struct prony_load *load)
     if (period % PERIODS_PER_SECOND == 0 || period < PERIODS_PER_SECOND)
         score_second(load, replay);
 
+    load->work_s = replay->work_s * schedule_share_done(&replay->schedule, pool) *
+                   replay->level.level_pct / 100;
     load->clock_mhz = replay->cycles > 0 ? replay->cycles / replay->cycles_ns * 1e3 : NAN;
     for (size_t i = 0; i < replay->mix.size; i++) {
         load->outcomes[i].event = replay->events[i];
@@ -257,7 +274,8 @@ static int prepare_replay(struct prony_load *load, struct replay *replay,
         load->duration_ns = llround(fmin(mean.seconds * 1e9, (double)(INT64_MAX / 4)));
 
     bool has_cycles = mean.rates[USER_CYCLES] + mean.rates[SYSTEM_CYCLES] > 0;
-    replay->clock_mhz = has_cycles ? initial_clock_mhz(&load->machine) : NAN;
+    replay->clock_mhz = replay->first_clock_mhz =
+        has_cycles ? initial_clock_mhz(&load->machine) : NAN;
     if (has_cycles && !(replay->clock_mhz > 0))
         return fail(-ENOTSUP, "the profile has cycles, but this machine's clock cannot be found");
 
@@ -275,6 +293,7 @@ static int prepare_replay(struct prony_load *load, struct replay *replay,
         .until_ns = 1,
     };
     int status = open_workers(load, replay, &config, mean_rates);
+    replay->mean_cost = step_cost(replay, &mean);
     return status < 0 ? status
                       : load_sample(load, has_cycles ? sampled_meters : sampled_meters + 1);
 }
@@ -284,8 +303,6 @@ int load_replay(const struct load_profile *profile, double level_pct,
 {
     struct prony_load_options options;
     struct prony_load *load;
-    if (!(level_pct >= 0 && level_pct <= MAX_LEVEL_PCT))
-        return fail(-EINVAL, "a level is from 0 to %d%%", MAX_LEVEL_PCT);
     int status = load_new(given, &options, &load);
     if (status < 0)
         return status;
@@ -310,6 +327,8 @@ int prony_load_profile(const char *path, const struct prony_load_options *given,
     struct prony_load_options options;
     struct load_profile profile = {0};
     int status = sized_options_copy(&options, sizeof options, given);
+    if (status == 0 && !(options.level_pct >= 0 && options.level_pct <= MAX_LEVEL_PCT))
+        return fail(-EINVAL, "a level is from 0 to %d%%", MAX_LEVEL_PCT);
     if (status == 0 && (status = load_profile_read(&profile, path)) == 0)
         status =
             load_replay(&profile, options.level_pct != 0 ? options.level_pct : 100, given, load);

@@ -33,6 +33,19 @@ double schedule_overhead(struct replay_schedule *schedule, size_t event, size_t 
     return event == PRONY_SYSCALLS ? iterations : 0;
 }
 
+double schedule_share_done(const struct replay_schedule *schedule, const struct worker_pool *pool)
+{
+    double scheduled_ns = 0, left_ns = 0;
+    for (size_t i = 0; i < pool->config.trigger_count; i++) {
+        double left = schedule->after[i];
+        for (size_t worker = 0; worker < pool->count; worker++)
+            left -= (double)pool->workers[worker].instances[i].fired;
+        scheduled_ns += schedule->after[i] * schedule->costs_ns[i];
+        left_ns += fmax(0, left) * schedule->costs_ns[i];
+    }
+    return scheduled_ns > 0 ? 1 - left_ns / scheduled_ns : 1;
+}
+
 /* Computes what this worker must fire to be on schedule at `time_ns`. True if the schedule ends
  * there. */
 static bool compute_backlog(struct replay_schedule *schedule, const struct load_worker *worker,

@@ -24,5 +24,8 @@ void schedule_append(struct replay_schedule *schedule, const double *amounts, si
 /* Estimates the events caused by the scheduling itself. */
 double schedule_overhead(struct replay_schedule *schedule, size_t event, size_t trigger_count);
 
+/* The share of all that was scheduled, by its cost, that the workers fired before they ended. */
+double schedule_share_done(const struct replay_schedule *schedule, const struct worker_pool *pool);
+
 /* The work function of a pool whose context is the schedule. */
 int schedule_follow(struct load_worker *worker, void *schedule);
