@@ -42,6 +42,7 @@ SHARED_TOOLS = [
     "rank",
     "chart",
     "load_capture",
+    "efficiency",
     "load_run",
 ]
 

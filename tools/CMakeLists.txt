@@ -30,5 +30,5 @@ endfunction()
 
 prony_page(chart/chart_page.c web)
 prony_page(profile/format_html.c web/flame page.css dom.js format.js)
-prony_page(replay/sweep_report.c web/efficiency page.css dom.js format.js plot/plot.css plot/axes.js)
+prony_page(efficiency/report.c web/efficiency page.css dom.js format.js plot/plot.css plot/axes.js)
 prony_page(model/check.c web/model page.css dom.js format.js plot/plot.css plot/axes.js)

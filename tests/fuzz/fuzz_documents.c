@@ -1,10 +1,11 @@
-/* The other JSON that is read back: a baseline, a profile, a job's ranks, and a program's regions.
- */
+/* The other JSON that is read back: a baseline, a profile, a replay's result, a job's ranks, and a
+ * program's regions. */
 #include "fuzz.h"
 
 #include "base/text.h"
 #include "compare/report.h"
 #include "compare/significance.h"
+#include "efficiency/report.h"
 #include "job/job.h"
 #include "measure/regions.h"
 #include "profile/ranking.h"
@@ -49,6 +50,27 @@ static void as_profile(const char *path)
     json_decref(baseline.self_s);
 }
 
+/* A form feed parts two machines' results. */
+static void as_replay_results(char *text)
+{
+    struct machine_ranking ranking = {0};
+    bool is_loaded = true;
+    for (char *file; is_loaded && (file = strsep(&text, "\f"));) {
+        const char *path = plant("result.json", file, strlen(file));
+        is_replay_result(path);
+        is_loaded = succeeds(machine_ranking_load(&ranking, path));
+    }
+    if (is_loaded) {
+        machine_ranking_finish(&ranking);
+        for (size_t i = 1; i < ranking.range_count; i++)
+            insist(ranking.ranges[i].from_pct == ranking.ranges[i - 1].to_pct);
+        machine_ranking_print(nowhere(), &ranking);
+        machine_ranking_write_page(nowhere(), &ranking);
+        insist_on_json(machine_ranking_to_json(&ranking));
+    }
+    machine_ranking_free(&ranking);
+}
+
 /* Form feeds part the ranks' files. */
 static void as_job(char *text)
 {
@@ -76,6 +98,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     as_profile(path);
 
     char *text = text_of(data, size);
+    as_replay_results(text);
+    free(text);
+    text = text_of(data, size);
     as_job(text);
     free(text);
     return 0;

@@ -3,8 +3,9 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "client/energy.h"
+#include "efficiency/result.h"
 #include "load/registry.h"
-#include "load/trigger_mix.h"
+#include "load_run/disturbance_watch.h"
 #include "load_run/event_amount.h"
 #include "load_run/stop_signals.h"
 #include "util/alloc.h"
@@ -14,6 +15,17 @@
 #include <string.h>
 
 #define MIN_REPORTED_S 0.05
+
+/* work_units counts this many instructions, cycles or other events as one. */
+#define WORK_UNIT 1e9
+
+/* The search for the maximum raises the level until less than this share of it is carried. After
+ * that warm-up it offers somewhat more than was carried, and averages a few such runs. */
+#define SATURATED_SHARE 0.9
+#define SEARCH_GROWTH   4
+#define OVERLOAD        1.5
+#define WARM_UP_RUN     (500 * MILLISECOND)
+enum { SATURATED_RUNS = 2 };
 
 static int parse_numbers(const char *text, const char *separator, double *numbers, size_t *count)
 {
@@ -62,16 +74,13 @@ static bool try_work_quantity(struct sweep *sweep, size_t quantity)
             return false;
     const struct prony_trigger *trigger = prony_trigger_at(quantity);
     sweep->work_name = trigger ? trigger->name : "cycles";
-    const char *unit = trigger ? trigger->unit : NULL;
-    text_format(sweep->work_unit, sizeof sweep->work_unit, "billion %s%s%s", unit ? unit : "",
-                unit ? " of " : "", sweep->work_name);
     return true;
 }
 
-/* Work is the first of these that every level has: instructions, cycles, user time, any event. */
+/* work_units counts the first of these that every level has: instructions, cycles, user time, any
+ * event. */
 static void choose_work(struct sweep *sweep)
 {
-    text_copy(sweep->work_unit, sizeof sweep->work_unit, "billion events");
     bool is_chosen = try_work_quantity(sweep, PRONY_INSTRUCTIONS) ||
                      try_work_quantity(sweep, USER_CYCLES) ||
                      try_work_quantity(sweep, PRONY_USER_TIME);
@@ -118,7 +127,6 @@ static void find_energy(struct level_report *report, const struct board_accumula
         add_figure(&report->figures, energy->record, "energy_per_work", "J", joules / report->work);
     }
     report->power = report->figures.count > 1 ? &report->figures.items[1] : NULL;
-    report->energy_per_work = report->figures.count > 2 ? &report->figures.items[2] : NULL;
 }
 
 static void compare_power(struct sweep *sweep, struct level_report *report)
@@ -143,18 +151,19 @@ static bool overshoots(const struct load_outcome *outcome)
     return result->counted > result->target + fmax(result->target / 4, noise);
 }
 
-static void warn(struct sweep *sweep, const struct level_report *report)
+static void warn_of_targets(struct sweep *sweep, const struct level_report *report,
+                            const char *when)
 {
     for (size_t i = 0; i < report->outcome_count; i++) {
         const struct prony_load_result *result = &report->outcomes[i].result;
         char *shortfall = describe_shortfall(result, report->workers);
         if (!result->reached)
-            json_append_printf(sweep->warnings, "at level %g%%, %s", report->level_pct, shortfall);
+            json_append_printf(sweep->warnings, "%s, %s", when, shortfall);
         else if (overshoots(&report->outcomes[i]))
             json_append_printf(sweep->warnings,
-                               "at level %g%%, %s went far over its target: the excess comes from "
+                               "%s, %s went far over its target: the excess comes from "
                                "the other triggers or from other work on this machine",
-                               report->level_pct, result->event);
+                               when, result->event);
         free(shortfall);
     }
 }
@@ -163,6 +172,7 @@ static void init_sweep(struct sweep *sweep, const struct machine *machine)
 {
     const char *name = machine_name(machine);
     text_copy(sweep->machine, sizeof sweep->machine, name ? name : "this machine");
+    sweep->cpus = machine->cpu_count;
     sweep->warnings = must(json_array());
     choose_work(sweep);
 
@@ -178,17 +188,73 @@ static void init_sweep(struct sweep *sweep, const struct machine *machine)
                            "is not that of the original workload");
 }
 
-static void add_level(struct sweep *sweep, double level_pct, const struct prony_load *load)
+/* One replay, and what disturbed it. */
+struct sweep_run {
+    struct prony_load *load;
+    struct run_report disturbances;
+};
+
+/* Close the run even after a failure. A signal is no failure. */
+static int run_level(struct sweep *sweep, double level_pct, struct prony_load_options options,
+                     struct sweep_run *run)
 {
-    if (sweep->level_count == 0)
-        init_sweep(sweep, &load->machine);
+    *run = (struct sweep_run){0};
+    const struct load_profile *profile = sweep->steady.levels ? &sweep->steady : sweep->profile;
+    int status = load_replay(profile, level_pct, &options, &run->load);
+    if (status < 0)
+        return status;
+    if (!sweep->warnings)
+        init_sweep(sweep, &run->load->machine);
+
+    struct disturbance_watch watch;
+    if ((status = disturbance_watch_start(&watch, &run->load->machine)) == 0 &&
+        (status = run_until_signal(run->load)) >= 0) {
+        sweep->signal = status;
+        status = disturbance_watch_stop(&watch, &run->disturbances);
+    }
+    disturbance_watch_close(&watch);
+    return status;
+}
+
+static void close_run(struct sweep_run *run)
+{
+    prony_load_close(run->load);
+    run_report_free(&run->disturbances);
+}
+
+static double throughput_pct(const struct prony_load *load)
+{
+    return 100 * load->work_s / load->seconds;
+}
+
+/* Returns whether there were any. */
+static bool warn_of_disturbances(struct sweep *sweep, const struct sweep_run *run, const char *when)
+{
+    size_t before = json_array_size(sweep->warnings);
+    for (size_t i = 0; i < DISTURBANCES; i++)
+        if (run->disturbances.warnings[i])
+            json_append_printf(sweep->warnings, "%s, %s", when, run->disturbances.warnings[i]);
+    return json_array_size(sweep->warnings) > before;
+}
+
+static void add_level(struct sweep *sweep, double level_pct, double given_pct,
+                      const struct sweep_run *run)
+{
+    const struct prony_load *load = run->load;
+    char when[48];
+    text_format(when, sizeof when, "at level %g%%", given_pct);
     struct level_report *report = PUSH(sweep->levels, sweep->level_count);
-    *report = (struct level_report){level_pct,
-                                    load->seconds,
-                                    load->clock_mhz,
-                                    load->pool.count,
-                                    .outcome_count = load->outcome_count,
-                                    .reached = true};
+    *report = (struct level_report){
+        .level_pct = level_pct,
+        .of_maximum_pct = sweep->maximum_pct > 0 ? given_pct : NAN,
+        .throughput_pct = throughput_pct(load),
+        .seconds = load->seconds,
+        .clock_mhz = load->clock_mhz,
+        .workers = load->pool.count,
+        .outcome_count = load->outcome_count,
+        .reached = true,
+        .disturbed = warn_of_disturbances(sweep, run, when),
+    };
     memcpy(report->outcomes, load->outcomes, sizeof report->outcomes);
     for (size_t i = 0; i < report->outcome_count; i++)
         report->reached &= report->outcomes[i].result.reached != 0;
@@ -196,23 +262,77 @@ static void add_level(struct sweep *sweep, double level_pct, const struct prony_
     find_energy(report, &load->frames);
     compare_power(sweep, report);
     if (!sweep->signal)
-        warn(sweep, report);
+        warn_of_targets(sweep, report, when);
 }
 
-int sweep_level(struct sweep *sweep, double level_pct)
+int sweep_level(struct sweep *sweep, double given_pct)
 {
-    struct prony_load *load;
-    int status = load_replay(sweep->profile, level_pct, &sweep->options, &load);
+    struct prony_load_options options = sweep->options;
+    double level_pct = sweep->maximum_pct > 0 ? given_pct * sweep->maximum_pct / 100 : given_pct;
+    if (sweep->maximum_pct > 0 && level_pct == 0)
+        options.workers = 1; /* a worker that only wakes up would still keep its CPU from idling */
+
+    struct sweep_run run;
+    int status = run_level(sweep, level_pct, options, &run);
+    if (status == 0 && (!sweep->signal || run.load->seconds >= MIN_REPORTED_S))
+        add_level(sweep, level_pct, given_pct, &run);
+    sweep->is_cut_short = status < 0 || sweep->signal;
+    if (sweep->is_cut_short && sweep->level_count > 0)
+        json_append_printf(sweep->warnings, "it was stopped before its end, so it has no score");
+    close_run(&run);
+    return status;
+}
+
+/* A load that varies would fall behind at its peaks before its mean reached the maximum. */
+static void flatten_profile(const struct load_profile *profile, struct load_profile *steady)
+{
+    for (size_t i = 0; i < profile->level_count; i++) {
+        struct load_level *level = PUSH(steady->levels, steady->level_count);
+        *level = profile->levels[i];
+        level->steps = must(malloc(sizeof *level->steps));
+        level->steps[0] = load_level_mean(&profile->levels[i]);
+        level->step_count = 1;
+    }
+}
+
+static int count_allowed_cpus(size_t *count)
+{
+    struct machine machine;
+    int status = machine_open(&machine);
     if (status < 0)
         return status;
-    if ((status = run_until_signal(load)) > 0)
-        sweep->signal = status;
-    if (status == 0 || (status > 0 && load->seconds >= MIN_REPORTED_S))
-        add_level(sweep, level_pct, load);
-    if (status > 0 && sweep->level_count > 0)
-        json_append_printf(sweep->warnings, "it was stopped before its end");
-    prony_load_close(load);
-    return status < 0 ? status : 0;
+    for (size_t i = 0; i < machine.cpu_count && *count < MAX_WORKERS; i++)
+        *count += machine.cpus[i].allowed;
+    machine_close(&machine);
+    return 0;
+}
+
+int sweep_find_maximum(struct sweep *sweep)
+{
+    flatten_profile(sweep->profile, &sweep->steady);
+    int status = sweep->options.workers ? 0 : count_allowed_cpus(&sweep->options.workers);
+    double level_pct = 100 * (double)sweep->options.workers, sum_pct = 0;
+    for (int saturated = 0; status == 0 && !sweep->signal && saturated <= SATURATED_RUNS;) {
+        if (!(level_pct > 0 && level_pct <= MAX_THROUGHPUT_PCT))
+            return fail(-ERANGE, "%s has too little work to find a maximum throughput for it",
+                        sweep->path);
+        struct prony_load_options options = sweep->options;
+        if (saturated == 0 && options.duration_ns > WARM_UP_RUN)
+            options.duration_ns = WARM_UP_RUN;
+
+        struct sweep_run run;
+        status = run_level(sweep, level_pct, options, &run);
+        double carried_pct = status == 0 ? throughput_pct(run.load) : NAN;
+        bool is_saturated = carried_pct < SATURATED_SHARE * level_pct;
+        if (is_saturated && saturated++ > 0) {
+            sum_pct += carried_pct;
+            warn_of_disturbances(sweep, &run, "while the maximum throughput was measured");
+        }
+        level_pct = is_saturated ? OVERLOAD * carried_pct : SEARCH_GROWTH * level_pct;
+        close_run(&run);
+    }
+    sweep->maximum_pct = sum_pct / SATURATED_RUNS;
+    return status;
 }
 
 void sweep_free(struct sweep *sweep)
@@ -220,6 +340,7 @@ void sweep_free(struct sweep *sweep)
     for (size_t i = 0; i < sweep->level_count; i++)
         figures_free(&sweep->levels[i].figures);
     free(sweep->levels);
+    load_profile_free(&sweep->steady);
     json_decref(sweep->warnings);
 }
 
@@ -230,43 +351,4 @@ struct error_summary summarize_errors(const struct running_stats *ratios)
     double farthest = ratios->max - 1 > 1 - ratios->min ? ratios->max : ratios->min;
     return (struct error_summary){100 * (ratios->mean - 1), 100 * (farthest - 1),
                                   100 * running_stats_stddev(ratios) / ratios->mean};
-}
-
-static json_t *errors_to_json(const struct running_stats *ratios)
-{
-    struct error_summary errors = summarize_errors(ratios);
-    return json_pack("{so so so}", "mean_pct", json_quantity(errors.mean_pct), "max_pct",
-                     json_quantity(errors.max_pct), "cv_pct", json_quantity(errors.cv_pct));
-}
-
-static json_t *level_to_json(const struct level_report *report)
-{
-    json_t *events = must(json_object());
-    for (size_t i = 0; i < report->outcome_count; i++) {
-        const struct load_outcome *outcome = &report->outcomes[i];
-        json_t *event = load_result_to_json(prony_trigger_at(outcome->event), &outcome->result);
-        json_object_set_new(event, "each_second", errors_to_json(&outcome->ratios));
-        json_object_set_new(events, outcome->result.event, event);
-    }
-    return must(json_pack("{so sI sf so sb so so so ss so}", "level_pct",
-                          json_quantity(report->level_pct), "workers", (json_int_t)report->workers,
-                          "wall_s", report->seconds, "clock_mhz", json_quantity(report->clock_mhz),
-                          "reached", report->reached, "events", events, "work_units",
-                          json_quantity(report->work), "meters", figures_to_json(&report->figures),
-                          "energy_meter", report->energy_meter, "power_error_pct",
-                          json_quantity(report->power_error_pct)));
-}
-
-json_t *sweep_to_json(const struct sweep *sweep)
-{
-    const struct mix_method *method;
-    mix_method_find(sweep->options.method, &method);
-    json_t *levels = must(json_array());
-    for (size_t i = 0; i < sweep->level_count; i++)
-        json_array_append_new(levels, level_to_json(&sweep->levels[i]));
-    return must(json_pack(
-        "{ss so so so so sb sO}", "method", method->name, "model_name", json_text(sweep->machine),
-        "work_of", json_text(sweep->work_name), "levels", levels, "power_error_summary",
-        sweep->power_ratios.count ? errors_to_json(&sweep->power_ratios) : json_null(), "stopped",
-        sweep->signal != 0, "warnings", sweep->warnings));
 }

@@ -86,7 +86,7 @@ int json_save(const char *path, const json_t *document)
     return status;
 }
 
-static int check_format(const char *path, const struct json_format *format, const json_t *document)
+int json_check_format(const char *path, const struct json_format *format, const json_t *document)
 {
     const char *name = json_string_value(json_object_get(document, "format"));
     if (!name || strcmp(name, format->name) != 0)
@@ -101,7 +101,7 @@ static int check_format(const char *path, const struct json_format *format, cons
     return 0;
 }
 
-int json_load(const char *path, const struct json_format *format, json_t **document)
+int json_read(const char *path, json_t **document)
 {
     char *text;
     size_t size;
@@ -109,11 +109,17 @@ int json_load(const char *path, const struct json_format *format, json_t **docum
     int status = text_file_read(path, MAX_MIB, &text, &size);
     if (status >= 0 && (status = json_parse(text, size, 0, document)) < 0)
         error_set("%s%s: %s", path, status == -EINVAL ? " is not valid JSON" : "", error_text());
-    if (status < 0 || (status = check_format(path, format, *document)) < 0) {
+    free(text);
+    return status;
+}
+
+int json_load(const char *path, const struct json_format *format, json_t **document)
+{
+    int status = json_read(path, document);
+    if (status < 0 || (status = json_check_format(path, format, *document)) < 0) {
         json_decref(*document);
         *document = NULL;
     }
-    free(text);
     return status;
 }
 

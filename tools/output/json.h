@@ -38,6 +38,10 @@ int json_save(const char *path, const json_t *document);
 /* Takes UTF-8 or marked UTF-16. Refuses another format, a later version, or more than 64 MiB. */
 int json_load(const char *path, const struct json_format *format, json_t **document);
 
+/* The two steps of json_load(), for a format that once had no name. */
+int json_read(const char *path, json_t **document);
+int json_check_format(const char *path, const struct json_format *format, const json_t *document);
+
 enum json_kind { KIND_OBJECT, KIND_LIST, KIND_TEXT, KIND_NUMBER, KIND_COUNT, KIND_FLAG };
 
 /* A member of that kind; or NULL, with an error that names it as `where` and then `key`. */

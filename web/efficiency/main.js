@@ -1,83 +1,123 @@
-// Plots efficiency and power against the load level, and lists the levels.
+// Shows each machine's score and levels, and with several, which is the most efficient.
 import { byId, element, followTheme } from "../dom.js";
-import { amount, tilde } from "../format.js";
-import { drawAxes, shape } from "../plot/axes.js";
+import { amount, amountParts, counted, tilde } from "../format.js";
+import { drawPlot, plotCard } from "./plots.js";
+import { levelText, loadText, machineLabel, ranking, readingOf, readingText } from "./ranking.js";
+import { showWinners } from "./winners.js";
 
-/** @type {Sweep} */
-const sweep = JSON.parse(byId("data").textContent ?? "");
-const anyPower = sweep.levels.find((step) => step.power)?.power;
-const mark = anyPower ? tilde(anyPower) : "";
-
-/**
- * @param {HTMLElement} card
- * @param {"power" | "energy"} key
- * @param {(value: number) => number} convert
- */
-function drawPlot(card, key, convert) {
-  const points = sweep.levels.flatMap((step) => {
-    const reading = step[key];
-    if (!reading || !Number.isFinite(convert(reading.value))) return [];
-    const { value, low = value, high = value } = reading;
-    return [{ ...step, values: [value, low, high].map(convert) }];
-  });
-  points.sort((a, b) => a.percent - b.percent);
-  const highest = Math.max(100, ...points.map((point) => point.percent));
-  const load = { title: "load level", unit: "%", most: highest };
-  const most = Math.max(0, ...points.flatMap((point) => point.values));
-  drawAxes(card, load, { unit: "", most }, (x, y) => {
-    const path = (/** @type {number} */ i) => points.map((p) => [x(p.percent), y(p.values[i])]);
-    return [
-      shape("polygon", { points: [...path(1), ...path(2).reverse()] }),
-      shape("polyline", { points: path(0) }),
-      ...points.map(({ percent, reached, values: [value] }) => {
-        const circle = { cx: x(percent), cy: y(value), r: 4, class: reached ? "" : "short" };
-        const tip = shape("title", {}, `${percent}%: ${mark}${amount(value, "")}`);
-        return shape("circle", circle, tip);
-      }),
-    ];
-  });
+/** @param {RankedMachine} machine */
+function scoreFigure(machine) {
+  const score = readingOf(machine, "score");
+  if (!score) return element("p", "figure", "No score");
+  const [number, unit] = amountParts(score.value, score.unit);
+  const figure = element("p", "figure", tilde(score) + number, element("small", "", unit));
+  if (machine.name === ranking.best_score) figure.append(element("small", "good", " best score"));
+  return figure;
 }
 
-/** @param {SweepLevel} step */
-function levelRow({ percent, power, rate, energy, powerError, reached }) {
+/** @param {RankedMachine} machine */
+function scoreTile(machine) {
+  const { levels, cpus, best_level: bestIndex, max_throughput_pct: maximum } = machine;
+  const score = readingOf(machine, "score");
+  const best = bestIndex === null ? null : levels[bestIndex];
+  const range = score?.low && `: ${amount(score.low, "")} to ${amount(score.high ?? NaN, "")}`;
+  const lines = [
+    score && `Work per joule over ${counted(levels.length, "level")}${range ?? ""}`,
+    best &&
+      `Best level: ${levelText(best)}${maximum === null ? "" : " of its maximum"}, ` +
+        `at ${readingText(readingOf(best, "efficiency"))}`,
+    maximum !== null && `Maximum throughput: ${loadText(maximum)}`,
+  ];
+  return element(
+    "section",
+    "card tile",
+    element("h2", "", ...machineLabel(machine.name)),
+    element("p", "remark", machine.model_name + (cpus ? `, ${counted(cpus, "CPU")}` : "")),
+    scoreFigure(machine),
+    ...lines.flatMap((text) => (text ? [element("p", "", text)] : [])),
+  );
+}
+
+/** @param {MachineLevel} step @param {boolean} isBest */
+function levelRow(step, isBest) {
   const cells = [
-    `${percent}%`,
-    power ? tilde(power) + amount(power.value, "W") : "–",
-    amount(rate ?? NaN, ""),
-    energy ? tilde(energy) + amount(energy.value, "J") : "–",
-    ((powerError ?? 0) > 0 ? "+" : "") + amount(powerError ?? NaN, "%"),
-  ].map((text) => element("td", "", text.replace(" ", "\u00a0")));
-  const target = reached ? element("td", "", "reached") : element("td", "short", "not reached");
-  return element("tr", "", ...cells, target);
+    levelText(step),
+    loadText(step.throughput_pct),
+    readingText(readingOf(step, "power")),
+    readingText(readingOf(step, "efficiency")),
+  ].map((text) => element("td", "", text));
+  const error = step.power_error_pct;
+  const notes = [
+    isBest && "best",
+    step.disturbed && "disturbed",
+    !step.reached && "not reached",
+    error !== null && `power error ${error > 0 ? "+" : ""}${amount(error, "%")}`,
+  ];
+  const style = step.disturbed || !step.reached ? "short" : "remark";
+  const note = element("td", style, notes.filter(Boolean).join(", "));
+  return element("tr", isBest ? "best" : "", ...cells, note);
 }
 
-const unit = sweep.workUnit;
-const headings = [
-  "Level", "Power", `Work per second (${unit})`, `Energy per ${unit}`, "Power error", "Target",
-];
-const cards = [`Efficiency: ${mark}${unit} per joule`, `Power: ${mark}watts`].map((title) =>
-  element("section", "card", element("div", "heading", element("h2", "", title))),
-);
+/** @param {RankedMachine} machine */
+function levelTable({ name, levels, best_level: best }) {
+  const headings = ["Level", "Throughput", "Power", "Work per joule", "Notes"];
+  const table = element(
+    "table",
+    "",
+    element("tr", "", ...headings.map((text) => element("th", "", text))),
+    ...levels.map((step, index) => levelRow(step, index === best)),
+  );
+  const heading = element("div", "heading", element("h2", "", ...machineLabel(name)));
+  return element("section", "card scroll", heading, table);
+}
+
+function describeMeters() {
+  const powers = ranking.machines.flatMap(({ levels }) =>
+    levels.flatMap((step) => readingOf(step, "power") ?? []),
+  );
+  if (powers.some(tilde))
+    return "Figures with ~ are a model's estimates, and the bands are their ranges.";
+  const sources = [...new Set(powers.map(({ source }) => source))];
+  return sources.length ? `Energy measured by ${sources.join(" and ")}.` : "";
+}
+
+const [efficiencyCard, powerCard] = ["Work per joule, in ms/J", "Power, in watts"].map(plotCard);
+
+/** @type {number | null} */
+let markedLoad = null;
 
 function drawPlots() {
-  drawPlot(cards[0], "energy", (joules) => 1 / joules);
-  drawPlot(cards[1], "power", (watts) => watts);
+  drawPlot(efficiencyCard, "efficiency", markedLoad);
+  drawPlot(powerCard, "power", markedLoad);
 }
 
+const { machines } = ranking;
+const place = machines.length > 1 ? counted(machines.length, "machine") : machines[0].name;
 document.title = "Prony: efficiency";
-byId("title").append(`${sweep.profile} on ${sweep.machine}`);
+byId("title").append(`${ranking.profile ?? "A replay"} on ${place}`);
 byId("facts").append(
-  mark
-    ? "No sensor measures energy here. These figures are a model's estimates, and the bands are " +
-        "their ranges."
-    : `Energy measured by ${anyPower?.source ?? "nothing"}.`,
+  "The original at full load has a throughput of 100%, and does 1,000 ms of work per second. ",
+  describeMeters(),
 );
-for (const text of sweep.warnings) byId("warnings").append(element("p", "notice", text));
-byId("plots").append(...cards);
-byId("levels").append(
-  element("tr", "", ...headings.map((text) => element("th", "", text))),
-  ...sweep.levels.map(levelRow),
-);
+byId("scores").append(...machines.map(scoreTile));
+for (const { name, levels } of machines) {
+  const count = levels.filter((step) => step.disturbed).length;
+  const text = `${name} was disturbed at ${counted(count, "level")}: see the warnings below.`;
+  if (count > 0) byId("cautions").append(element("p", "notice", text));
+}
+byId("plots").append(efficiencyCard, powerCard);
+byId("machines").append(...machines.map(levelTable));
+
+// Where machines could not be compared, the first warning says why.
+const warnings = ranking.warnings.map((text) => element("p", "notice", text));
+byId("warnings").append(...warnings);
+if (machines.length > 1 && ranking.ranges.length === 0) byId("cautions").append(warnings[0]);
+
 followTheme();
 addEventListener("resize", drawPlots);
 drawPlots();
+if (ranking.ranges.length > 0)
+  showWinners((load) => {
+    markedLoad = load;
+    drawPlots();
+  });

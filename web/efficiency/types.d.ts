@@ -1,26 +1,47 @@
-// What tools/replay/sweep_report.c writes into the page.
+// What tools/efficiency/report.c writes into the page. Loads are percentages of the original's.
 
-interface SweepReading {
+interface Reading {
   value: number;
+  unit: string;
   source: string;
   quality: string;
   low?: number; // of an estimate
   high?: number;
 }
 
-interface SweepLevel {
-  percent: number;
+// Holds a reading under its name, or with "_estimate" after it.
+type Readings<Name extends string> = { [key in Name | `${Name}_estimate`]?: Reading };
+
+interface MachineLevel extends Readings<"power" | "efficiency"> {
+  level_pct: number;
+  of_maximum_pct: number | null;
+  throughput_pct: number | null;
+  load_pct: number | null; // where it lies on the axis
   reached: boolean;
-  rate: number | null; // units of work per second
-  power: SweepReading | null;
-  energy: SweepReading | null; // per unit of work
-  powerError: number | null; // percent
+  disturbed: boolean;
+  power_error_pct: number | null;
 }
 
-interface Sweep {
-  profile: string;
-  machine: string;
-  workUnit: string;
-  levels: SweepLevel[];
+interface RankedMachine extends Readings<"score"> {
+  name: string;
+  model_name: string;
+  cpus: number | null;
+  max_throughput_pct: number | null;
+  levels: MachineLevel[];
+  best_level: number | null; // an index
+}
+
+interface LoadRange {
+  from_pct: number;
+  to_pct: number;
+  winner: string | null;
+  verdict: "least-power" | "only-one" | "too-close";
+}
+
+interface Ranking {
+  profile: string | null;
+  machines: RankedMachine[];
+  ranges: LoadRange[];
+  best_score: string | null;
   warnings: string[];
 }

@@ -55,6 +55,7 @@ define("or", "|", lambda a, b: int(a) | int(b))
 
 TIME = Formula("t", lambda time: time)  # seconds since the machine was first used
 READS = Formula("n", None)  # how many reads this descriptor has had before
+CPU_TIME = Formula("p", None)  # seconds that the reading process has really used
 CPUS = Formula("c", None)  # in the real affinity mask of the task that an event counts
 
 

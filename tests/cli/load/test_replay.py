@@ -72,10 +72,9 @@ def test_a_fraction_of_an_event_is_no_target(tmp_path):
     assert level["reached"] and level["events"]["context-switches"]["deviation_pct"] is None
 
 
-def test_work_is_time_before_it_is_a_side_effect(tmp_path):
+def test_work_units_count_time_before_a_side_effect(tmp_path):
     profile = write_profile(tmp_path / "load.json", {**SERVER, "seconds": 0.01})
-    text = prony("replay", profile, "--levels=10,20").stdout
-    assert "a unit of work is a billion ns of user-time" in text
+    assert replay(profile, "--levels=10,20")["work_of"] == "user-time"
 
 
 def test_cycles_take_the_time_that_the_clock_gives_them(tmp_path):
@@ -123,10 +122,10 @@ def test_measured_power_gives_the_error_and_the_page(tmp_path):
     page = (tmp_path / "page.html").read_text()
     data = json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.S)[1])
     assert data["profile"] == str(profile) and "<b>" not in page
-    for shown, level in zip(data["levels"], report["levels"], strict=True):
+    for shown, level in zip(data["machines"][0]["levels"], report["levels"], strict=True):
         assert shown["power"] == level["meters"]["power_w"]
         assert shown["power"]["source"] == "powercap"
-        assert shown["energy"] == level["meters"]["energy_per_work_j"]
+        assert shown["efficiency"] == level["efficiency"]
     assert "Power error: mean" in prony("replay", profile, "--level=50", env=machine.live()).stdout
 
 
@@ -135,7 +134,7 @@ def test_without_a_sensor_power_is_an_estimate(tmp_path):
     text = prony("replay", profile, "--levels=10:20:10", env=Machine(tmp_path / "m").live()).stdout
     assert re.search("target +result +deviation +mean +max +CV", text)
     assert re.search(r"power +~[\d.]+ W +by a model", text) and "Power error" not in text
-    assert "no cache or memory events" in text and re.search(r"\n +20% +~", text)
+    assert "no cache or memory events" in text and re.search(r"\n +20% +[\d.]+% +~", text)
 
 
 def test_the_estimate_takes_the_users_watts(tmp_path):

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { STACK_SIZE = 64 };
 
@@ -68,6 +69,8 @@ static int run(const char *word, struct evaluation *evaluation, FILE *output)
             *++top = *word == 't' ? evaluation->time : evaluation->reads;
         } else if (*word == 'c') {
             *++top = evaluation->cpus;
+        } else if (*word == 'p') {
+            *++top = (long double)clock() / CLOCKS_PER_SEC;
         } else if (*word == '_') {
             *top = floorl(*top);
         } else if (*word == '!') {
