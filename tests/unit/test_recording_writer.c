@@ -8,9 +8,13 @@
 #include "recording/writer.h"
 #include "recording/writer_numbers.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { TRIALS = 200000 };
 
@@ -120,6 +124,33 @@ static void the_golden_recording_is_still_what_we_write(void **state)
     assert_string_equal(ours, golden);
 }
 
+static bool has_entry(const char *name)
+{
+    return lstat(scratch_path(name), &(struct stat){0}) == 0;
+}
+
+static void rotation_deletes_no_link_and_no_edited_file(void **state)
+{
+    enum { KEPT = 3 };
+    char path[PATH_MAX];
+    text_copy(path, sizeof path, scratch_path("r.csv"));
+    struct recording_options options = {.path = path, .rotate_bytes = 1, .kept_files = KEPT};
+    struct meter_record record = meter(SYSTEM_SCOPE, "context_switches", "proc-stat", 1);
+    struct recording_writer *writer;
+    assert_ok(symlink("elsewhere.csv", path));
+    assert_ok(recording_writer_open(&options, &writer));
+    recording_writer_set_meters(writer, &record, 1);
+    for (int64_t i = 0; i < KEPT; i++)
+        assert_ok(recording_writer_add_row(writer, i * SECOND, &(uint64_t){0}));
+
+    const struct timespec edited[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = 1}};
+    assert_ok(utimensat(AT_FDCWD, scratch_path("r.1.csv"), edited, 0));
+    for (int64_t i = KEPT; i < KEPT + KEPT; i++)
+        assert_ok(recording_writer_add_row(writer, i * SECOND, &(uint64_t){0}));
+    assert_ok(recording_writer_close(writer));
+    require(has_entry("r.csv") && has_entry("r.1.csv") && !has_entry("r.2.csv"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -127,6 +158,7 @@ int main(void)
         cmocka_unit_test(exact_numbers_read_back_the_same),
         cmocka_unit_test(numbers_are_no_longer_than_they_need_be),
         scratch_test(the_golden_recording_is_still_what_we_write),
+        scratch_test(rotation_deletes_no_link_and_no_edited_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

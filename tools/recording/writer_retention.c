@@ -20,11 +20,15 @@ void retention_add(struct retention *retention, const struct recording_file *fil
     fstat(file->fd, &finished->status);
 }
 
+/* A link or a device that was written through is not ours. Inode numbers are reused. */
 static bool is_unchanged(const struct finished_file *file)
 {
+    const struct stat *then = &file->status;
     struct stat now;
-    return stat(file->name, &now) == 0 && now.st_dev == file->status.st_dev &&
-           now.st_ino == file->status.st_ino && now.st_size == file->status.st_size;
+    return lstat(file->name, &now) == 0 && S_ISREG(now.st_mode) && now.st_dev == then->st_dev &&
+           now.st_ino == then->st_ino && now.st_size == then->st_size &&
+           now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+           now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
 }
 
 void retention_trim(struct retention *retention, size_t kept)
