@@ -249,8 +249,8 @@ static void a_hybrid_machine_counts_nothing_twice(void **state)
     put_file(ROOT "/unified/cgroup.controllers", "\n");
     put_unified("", 0), put_v1("", 0);
     start(100);
-    put_file("proc/77/cgroup", "2:cpu,cpuacct:/slurm/job_1\n0::/slurmd.service\n");
-    put_file(ROOT "/cpuacct/slurm/job_1/cgroup.procs", "77\n78\n");
+    put_file("proc/77/cgroup", "2:cpu,cpuacct:/slurm/job_1/step_0/task_0\n0::/slurmd.service\n");
+    put_file(ROOT "/cpuacct/slurm/job_1/step_0/task_0/cgroup.procs", "77\n78\n");
     put_unified("", 10), put_unified("/slurmd.service", 6), put_unified("/both", 3);
     put_v1("", 10), put_v1("/slurm", 5.5), put_v1("/slurm/job_1", 5), put_v1("/both", 3);
     scan();
@@ -266,6 +266,19 @@ static void a_hybrid_machine_counts_nothing_twice(void **state)
     cgroup_table_close(&table);
 }
 
+static void a_cgroup_may_leave_version_2_first(void **state)
+{
+    put_file(ROOT "/unified/cgroup.controllers", "\n");
+    put_unified("", 0), put_v1("", 0);
+    start(100);
+    put_unified("", 3), put_unified("/a", 3), put_v1("", 3), put_v1("/a", 3);
+    scan();
+    remove_v2("/unified/a");
+    scan();
+    assert_cpu("/a", 3);
+    cgroup_table_close(&table);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -278,6 +291,7 @@ int main(void)
         scratch_test(ended_cgroups_are_bounded_too),
         scratch_test(version_1_has_each_controller_apart),
         scratch_test(a_hybrid_machine_counts_nothing_twice),
+        scratch_test(a_cgroup_may_leave_version_2_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -134,10 +134,28 @@ void cgroup_for_each_child(const struct cgroup_mounts *mounts, enum cgroup_hiera
     closedir(directory);
 }
 
+struct process_search {
+    const struct cgroup_mounts *mounts;
+    enum cgroup_hierarchy hierarchy;
+    const char *parent;
+    pid_t pid;
+};
+
+static void search_child(void *context, const char *name)
+{
+    struct process_search *search = context;
+    char path[PATH_SIZE];
+    if (!search->pid && text_format(path, sizeof path, "%s/%s", search->parent, name))
+        search->pid = cgroup_any_process(search->mounts, search->hierarchy, path, true);
+}
+
 pid_t cgroup_any_process(const struct cgroup_mounts *mounts, enum cgroup_hierarchy hierarchy,
-                         const char *path)
+                         const char *path, bool with_descendants)
 {
     struct file_text file;
     double pid = number_at(read_file(mounts->fds[hierarchy], path, "cgroup.procs", &file));
-    return pid <= INT_MAX ? (pid_t)pid : 0;
+    struct process_search search = {mounts, hierarchy, path, pid <= INT_MAX ? (pid_t)pid : 0};
+    if (!search.pid && with_descendants)
+        cgroup_for_each_child(mounts, hierarchy, path, search_child, &search);
+    return search.pid;
 }

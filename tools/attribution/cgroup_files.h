@@ -42,6 +42,6 @@ typedef void cgroup_visitor(void *context, const char *name);
 void cgroup_for_each_child(const struct cgroup_mounts *mounts, enum cgroup_hierarchy hierarchy,
                            const char *path, cgroup_visitor *visit, void *context);
 
-/* One of the cgroup's own processes, or 0. */
+/* One of the cgroup's processes, or 0. */
 pid_t cgroup_any_process(const struct cgroup_mounts *mounts, enum cgroup_hierarchy hierarchy,
-                         const char *path);
+                         const char *path, bool with_descendants);

@@ -73,14 +73,16 @@ static double rise_of(double before, double now)
 }
 
 /* The counters from which this scan counts. Those of a new cgroup started at zero, unless it may
- * be older than it seems: it was beyond the limit, or has been renamed. */
+ * be older than it seems: it was beyond the limit, has been renamed, or is what is left in version
+ * 1 of a cgroup that is being removed. */
 static struct cgroup_counters baseline(const struct cgroup_scan *scan,
                                        const struct cgroup_entry *entry, uint64_t inode,
                                        const struct cgroup_counters *now)
 {
     if (entry->inode == inode && !(now->cpu_s < entry->counters.cpu_s))
         return entry->counters;
-    bool is_new = scan->last_was_complete || entry->scan_number + 1 == scan->table->scan_number;
+    bool was_listed = entry->scan_number + 1 == scan->table->scan_number;
+    bool is_new = was_listed ? scan->hierarchy <= entry->hierarchy : scan->last_was_complete;
     return is_new && scan->table->scan_number > 1 && now->cpu_s <= 2 * scan->capacity_s
                ? (struct cgroup_counters){0}
                : *now;
@@ -213,7 +215,7 @@ static void subtract_from_host(const struct cgroup_table *table, struct cgroup_e
     if (!ancestor || !(entry->recent_cpu_s > 0))
         return;
 
-    pid_t pid = cgroup_any_process(&table->mounts, V1_CPUACCT, entry->path);
+    pid_t pid = cgroup_any_process(&table->mounts, V1_CPUACCT, entry->path, entry->is_whole);
     struct cgroup_entry *host = find_process(table, pid, NULL);
     /* Ancestors have no processes to ask, but get the last moments of the children that end. */
     for (struct cgroup_entry *at = entry; host && at != ancestor; at = at->parent)
