@@ -4,7 +4,6 @@
 
 #include "base/array.h"
 #include "base/shared_library.h"
-#include "base/utf8.h"
 #include "output/format.h"
 
 #define NCURSES_NOMACROS
@@ -15,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <wchar.h>
 
 /* clang-format off */
 #define FUNCTIONS(X)                                                                               \
@@ -144,6 +144,21 @@ static int attributes_of(enum text_style style)
     return (int)(in_colour ? NCURSES_BITS(style, 0) : style == STYLE_CRITICAL ? A_BOLD : A_NORMAL);
 }
 
+struct glyph {
+    int bytes, columns;
+};
+
+/* Replaces the first byte with '?' unless it starts a character that this locale can print. */
+static struct glyph make_printable(char *text)
+{
+    wchar_t character;
+    int bytes = mbtowc(&character, text, MB_CUR_MAX), columns = bytes > 0 ? wcwidth(character) : -1;
+    if (columns >= 0)
+        return (struct glyph){bytes, columns};
+    *text = '?';
+    return (struct glyph){1, 1};
+}
+
 int terminal_put(int row, int column, enum text_style style, const char *format, ...)
 {
     char text[MAX_TEXT_BYTES];
@@ -152,11 +167,16 @@ int terminal_put(int row, int column, enum text_style style, const char *format,
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    /* Each character that we draw is one column wide. ncurses spells out any control character. */
+    /* ncurses would wrap what does not fit. */
     int start = column, edge = curses.getmaxx(window);
     size_t length = 0;
-    for (size_t step; text[length] && column < edge; column++, length += step ? step : 1)
-        step = utf8_length(text + length);
+    while (text[length]) {
+        struct glyph glyph = make_printable(text + length);
+        if (column + glyph.columns > edge)
+            break;
+        column += glyph.columns;
+        length += (size_t)glyph.bytes;
+    }
     if (length > 0) {
         curses.wattrset(window, attributes_of(style));
         curses.mvwaddnstr(window, row, start, text, (int)length);

@@ -45,6 +45,7 @@ int terminal_key(void);
 struct screen_size terminal_begin(void);
 void terminal_show(void);
 
-/* Clips the text at the screen's edge. Returns the column after it. */
+/* Clips the text at the screen's edge, and shows what cannot be printed as '?'. Returns the column
+ * after it. */
 int terminal_put(int row, int column, enum text_style style, const char *format, ...)
     PRINTF_LIKE(4, 5);

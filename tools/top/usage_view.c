@@ -1,11 +1,13 @@
 /* A row for each service or process. */
 #include "attribution/cgroup_owner.h"
-#include "base/utf8.h"
 #include "top/screen.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { PID_WIDTH = 8, PROCESS_WIDTH = 16, GAP = 2 };
+
+#define ELLIPSIS "..."
 
 /* Waiting or throttled for this share of the time. */
 #define WARNING_SHARE 0.25
@@ -50,6 +52,16 @@ static enum text_style cell_style(const struct top_screen *screen, const struct 
                                                                         : STYLE_PLAIN;
 }
 
+/* Paths differ at their ends, so one that is too long loses its first components. */
+static const char *end_of_path(const char *path, int width)
+{
+    if (*path != '/' || (int)strlen(path) <= width)
+        return path;
+    while ((int)(strlen(ELLIPSIS) + strlen(path)) > width && strchr(path + 1, '/'))
+        path = strchr(path + 1, '/');
+    return path;
+}
+
 static void draw_row(const struct top_screen *screen, const struct usage_row *item, int row)
 {
     int column = 0;
@@ -58,16 +70,16 @@ static void draw_row(const struct top_screen *screen, const struct usage_row *it
             column = terminal_put(row, column, cell_style(screen, item, i), "%*s", widths[i],
                                   usage_cell(&screen->usage, item->usage, i).text);
     if (item->process) {
-        struct process_entry process = *item->process;
-        column = terminal_put(row, column, STYLE_PLAIN, "%*d", PID_WIDTH, process.pid) + GAP;
-        terminal_put(row, column, STYLE_PLAIN, "%s", utf8_sanitize(process.name));
+        column = terminal_put(row, column, STYLE_PLAIN, "%*d", PID_WIDTH, item->process->pid) + GAP;
+        terminal_put(row, column, STYLE_PLAIN, "%s", item->process->name);
         column += PROCESS_WIDTH;
     }
     struct cgroup_owner owner;
     cgroup_owner_of(row_cgroup_path(item), &owner);
+    const char *name = end_of_path(owner.name, screen->size.columns - column - GAP);
     /* The spaces cover the end of a kernel thread's long name. */
-    terminal_put(row, column, item->process ? STYLE_DIM : STYLE_PLAIN, "%*s%-*s", GAP, "",
-                 screen->size.columns, utf8_sanitize(owner.name));
+    terminal_put(row, column, item->process ? STYLE_DIM : STYLE_PLAIN, "%*s%s%-*s", GAP, "",
+                 name == owner.name ? "" : ELLIPSIS, screen->size.columns, name);
 }
 
 static void draw_rows(struct top_screen *screen)

@@ -4,6 +4,7 @@ import shlex
 import shutil
 import signal
 import tempfile
+from itertools import accumulate
 
 import pytest
 from fake_gpus import FakeNvml, Gpu
@@ -128,6 +129,20 @@ def test_services_processes_and_help(terminal, start):
     terminal.shows("view: CPUs")
     terminal.press("q")
     assert terminal.is_restored(0)
+
+
+@pytest.mark.parametrize("locale, shown", [("C.UTF-8", "日{15}"), ("C", r"\?{30}")])
+def test_names_keep_to_their_rows(terminal, tmp_path, locale, shown):
+    machine = Machine(tmp_path / "m")
+    deep = "a-long-name-for-a-parent/and-another/leaf"
+    for path in "", *accumulate(deep.split("/"), os.path.join), f"z\x1b{'日' * 40}.scope":
+        machine.file(f"sys/fs/cgroup/{path}/cpu.stat", "usage_usec 0")
+    terminal.start({**machine.sysroot(), "LC_ALL": locale}, size=(79, 24))
+    terminal.shows("view: CPUs")
+    terminal.press("c")
+    screen = terminal.shows(r" \.\.\./and-another/leaf$", rf" z\?{shown}$")
+    rows = screen.split("SERVICE\n")[1].split("q quit")[0]
+    assert len(rows.strip().splitlines()) == 5
 
 
 def test_256_cpus_fit_and_follow_a_resize(terminal, tmp_path):
