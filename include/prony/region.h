@@ -61,6 +61,12 @@ int prony_region_end(const char *name);
 int prony_region_resume(const char *name);
 
 /*
+ * Counts a mistake in the results, as a failed call does. A binding for another language uses it to
+ * say that the regions' figures are unreliable, and why. The first message is kept.
+ */
+void prony_region_note_mistake(const char *message);
+
+/*
  * Sends this process's results to the `prony stat` or `prony log` that runs it, if there is one.
  * exit() does that too, so call it only before _exit() or exec. Only a process's first call counts.
  */

@@ -12,6 +12,7 @@
 /* The lock guards everything but the fields that a thread uses to enter and leave. */
 extern struct region_accounting {
     _Alignas(64) struct region_stats *_Atomic outer_region; /* see team.h */
+    bool nests_threads;                                     /* fixed before the first region */
 
     _Alignas(64) pthread_mutex_t lock;
     struct region_stats whole_run;             /* the parent of the outermost regions */

@@ -160,6 +160,9 @@ static int open_monitor(struct prony_region_options options)
         monitor_close(monitor);
         return status;
     }
+    const char *nesting = secure_getenv("PRONY_REGION_NESTING");
+    if (!state.interval_ns)
+        accounting.nests_threads = !nesting || strcmp(nesting, "0") != 0;
     state.interval_ns = interval_ns;
     state.monitor = monitor;
     sink_send_start();

@@ -20,7 +20,7 @@ static int misuse(int code)
 static int find_node(struct thread_state *thread, const char *name, struct thread_region **result)
 {
     struct thread_region *outer = thread->innermost;
-    bool joins_team = outer == &thread->root && !thread->is_main;
+    bool joins_team = outer == &thread->root && !thread->is_main && accounting.nests_threads;
     struct region_stats *parent = joins_team ? team_parent_of(name) : outer->region;
     uint32_t hash = hash_path(parent, name);
     struct thread_region **bucket = &thread->buckets[hash % BUCKETS];
@@ -77,6 +77,12 @@ int prony_region_begin(const char *name)
 int prony_region_resume(const char *name)
 {
     return begin(name, 0);
+}
+
+void prony_region_note_mistake(const char *message)
+{
+    error_set("%s", message ? message : "");
+    record_misuse();
 }
 
 static void end_innermost(struct thread_state *thread)

@@ -181,14 +181,6 @@ json_t *region_report_to_json(const struct region_report *report)
                      "uncounted_children", *uncounted ? sanitized_string(uncounted) : NULL);
 }
 
-/* In 1.0, the regions of other threads were not nested in the main thread's. */
-static bool had_path(const json_t *row, const char *path)
-{
-    const char *own = json_string_value(json_object_get(row, "path"));
-    return json_object_get(row, "threads") && strlen(own) > strlen(path) && ends_with(own, path) &&
-           own[strlen(own) - strlen(path) - 1] == '/';
-}
-
 json_t *results_row(const json_t *results, const char *path)
 {
     size_t index;
@@ -197,9 +189,6 @@ json_t *results_row(const json_t *results, const char *path)
         return json_object_get(results, "total");
     json_array_foreach (json_object_get(results, "regions"), index, row)
         if (strcmp(json_string_value(json_object_get(row, "path")), path) == 0)
-            return row;
-    json_array_foreach (json_object_get(results, "regions"), index, row)
-        if (had_path(row, path))
             return row;
     return NULL;
 }

@@ -78,6 +78,18 @@ def test_a_threads_region_is_still_found_by_its_path_of_1_0():
     assert output.split() == ["1", "nan"]
 
 
+TWO_PHASES = "+a thread { +work -work } join -a +b thread { repeat 2 { +work -work } } join -b"
+
+
+def test_a_path_of_1_0_has_the_sum_of_the_rows_that_it_became():
+    assert perform(f"{TWO_PHASES} calls-of work calls-of b/work").split() == ["3", "2"]
+
+
+def test_nesting_can_be_turned_off_for_the_paths_of_1_0():
+    rows = regions(TWO_PHASES, env={"PRONY_REGION_NESTING": "0"})
+    assert {path: row["calls"] for path, row in rows.items()} == {"a": 1, "work": 3, "b": 1}
+
+
 def test_many_threads_in_turn_share_the_last_figures():
     row = regions("+all repeat 300 { thread { +a -a } join } -all")["all/a"]
     assert row["calls"] == 300 and len(row["threads"]) == 255
