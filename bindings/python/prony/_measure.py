@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import math
-import os
 import time
+from os import getpid  # by name, since the measured code may be a test that replaces it
 
 from ._decorate import decorate
 from ._library import ClientOptions, Frame, Result, check, library, text
@@ -65,13 +65,13 @@ class Measurement:
         if self._handle:
             raise RuntimeError("this measurement is running; call prony.measure() for another")
         options = _options(self._globs, self._interval_s)
-        self._pid = os.getpid()
+        self._pid = getpid()
         check(library().prony_measurement_start(options, self._handle))
         return self
 
     def __exit__(self, *exception: object) -> None:
         handle, self._handle = self._handle, ctypes.c_void_p()
-        if os.getpid() != self._pid:  # the sampling threads did not survive the fork
+        if getpid() != self._pid:  # the sampling threads did not survive the fork
             return
         try:
             check(library().prony_measurement_stop(handle))

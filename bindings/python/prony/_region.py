@@ -76,11 +76,11 @@ _awaits_asyncio = True
 
 def _follow_tasks() -> None:
     global _awaits_asyncio, _begin, _end
-    from ._tasks import task_aware_markers
-
-    assert _native
-    _begin, _end = task_aware_markers(_native)
-    _awaits_asyncio = False
+    _awaits_asyncio = False  # first, since an import hook may begin a region
+    try:
+        from ._tasks import begin as _begin, end as _end
+    except ImportError:  # asyncio is still being imported, or the interpreter is exiting
+        _awaits_asyncio = True
 
 
 _watches_workers = False

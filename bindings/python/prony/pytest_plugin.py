@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Generator
 
 import pytest
 
 import prony
-from prony._library import library
 
 if TYPE_CHECKING:
     from _pytest.terminal import TerminalReporter
@@ -29,7 +29,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("prony_energy"):
         try:
-            library()
+            with prony.measure(*METERS):
+                pass
         except prony.Error as error:
             raise pytest.UsageError(f"--prony-energy: {error}") from None
         config.pluginmanager.register(EnergyReport(config.getoption("prony_top")))
@@ -50,10 +51,17 @@ class EnergyReport:
         self.top = top
         self.measured: dict[str, Any] | None = None
         self.tests: list[tuple[prony.Reading, float, str]] = []
+        self.unmeasured = 0
 
     @pytest.hookimpl(hookwrapper=True)  # type: ignore[misc]
     def pytest_runtest_call(self) -> Generator[None, None, None]:
-        with prony.measure(*METERS) as measurement:
+        """A failure to measure, which a fixture can cause, fails no test."""
+        measurement = prony.measure(*METERS)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(measurement)
+            except prony.Error:
+                pass
             yield
         energy, cpu = measurement.energy, measurement.meters.get("cmd.cpu_s")
         if energy and cpu:
@@ -70,8 +78,12 @@ class EnergyReport:
             self.tests.append(
                 (prony.Reading(**measured["energy"]), measured["cpu_s"], report.nodeid)
             )
+        elif report.when == "call":
+            self.unmeasured += 1
 
     def pytest_terminal_summary(self, terminalreporter: TerminalReporter) -> None:
+        if self.unmeasured:
+            terminalreporter.write_line(f"prony: no energy for {self.unmeasured} of the tests")
         if not self.tests:
             return
         ranked = sorted(self.tests, key=lambda test: -test[0].value)

@@ -169,6 +169,146 @@ def test_interleaved_tasks_keep_their_own_regions(python):
     assert regions["loop/all/b"] == approx([2, 0.15], rel=0.1)
 
 
+def test_a_task_that_outlasts_a_region_adds_nothing_to_it(python):
+    program = """
+    import asyncio
+
+    async def serve(started):
+        await started.wait()
+        burn(0.05)
+        with prony.region("request"):
+            pass
+
+    async def main():
+        with prony.region("start"):
+            server = asyncio.create_task(serve(started := asyncio.Event()))
+        started.set()
+        await server
+
+    asyncio.run(main())
+    show(regions("cpu_s"))
+    """
+    (regions,) = python(program)
+    assert list(regions) == ["start", "request"] and regions["start"][1] < 0.025
+
+
+def test_a_region_can_be_ended_by_another_task_or_by_the_garbage_collector(python):
+    program = """
+    import asyncio, gc
+
+    async def resource():
+        with prony.region("held"):
+            yield
+
+    async def abandoned():
+        with prony.region("lost"):
+            await asyncio.Event().wait()
+
+    async def main(generator):
+        await asyncio.ensure_future(generator.asend(None))
+        await asyncio.ensure_future(generator.aclose())
+        asyncio.create_task(abandoned())
+        await asyncio.sleep(0)
+
+    loop = asyncio.new_event_loop()
+    loop.set_exception_handler(lambda *_: None)
+    loop.run_until_complete(main(resource()))
+    gc.collect()
+    before = regions("time_s")
+    loop.run_until_complete(asyncio.sleep(0.01))
+    show(before, regions("time_s"), prony.regions().first_mistake)
+    """
+    before, after, mistake = python(program)
+    assert list(before) == ["held", "lost"] and after == before and mistake is None
+
+
+def test_a_failed_task_is_freed_and_reported_as_promptly_as_without_regions(python):
+    program = """
+    import asyncio, gc
+    gc.disable()
+
+    async def fail():
+        1 / 0
+
+    @prony.region("main")
+    async def main():
+        messages, loop = [], asyncio.get_running_loop()
+        loop.set_exception_handler(lambda _, context: messages.append(context["message"]))
+        asyncio.create_task(fail())
+        await asyncio.sleep(0.001)
+        show(*messages)
+
+    asyncio.run(main())
+    """
+    assert python(program) == ["Task exception was never retrieved"]
+
+
+OVERLAPPING_TASKS = """
+    async def task(name):
+        with prony.region(name):
+            await asyncio.sleep(0.001)
+        return name
+
+    async def main():
+        return await asyncio.gather(task("a"), task("b"))
+
+    show(asyncio.run(main()), regions("time_s"), prony.regions().first_mistake)
+"""
+
+# As if a later Python had renamed a private name that the package uses.
+RENAMED = """
+    import importlib.machinery
+    sys.modules["_asyncio"] = None
+    loader = importlib.machinery.SourceFileLoader
+
+    def get_code(self, name, get_code=loader.get_code):
+        if not name.startswith("asyncio"):
+            return get_code(self, name)
+        import re
+        return compile(re.sub(r"\\b%s\\b", "_renamed", self.get_source(name)), self.path, "exec")
+
+    loader.get_code = get_code
+    import asyncio
+"""
+
+
+@pytest.mark.parametrize("private_name", ["_run", "_context"])
+def test_a_loop_that_cannot_be_followed_runs_unchanged_and_is_reported(python, private_name):
+    results, regions, mistake = python(RENAMED % private_name + OVERLAPPING_TASKS)
+    assert results == list(regions) == ["a", "b"] and "their figures are mixed" in mistake
+
+
+def test_uvloop_is_reported(python):
+    pytest.importorskip("uvloop")
+    results, _, mistake = python("    import asyncio, uvloop; uvloop.install()" + OVERLAPPING_TASKS)
+    assert results == ["a", "b"] and "uvloop" in mistake
+
+
+def test_regions_work_while_asyncio_is_imported_and_while_python_exits(python):
+    program = """
+    class Finder:
+        def find_spec(*_):
+            with prony.region("import"):
+                pass
+
+    sys.meta_path.insert(0, Finder())
+    import asyncio
+    show(list(prony.regions()))
+    """
+    assert python(program) == [["import"]]
+    program = """
+    import asyncio
+
+    class Resource:
+        def __del__(self, region=prony.region("close"), write=os.write):
+            with region:
+                write(1, b"true")
+
+    resource = Resource()
+    """
+    assert python(program) is True
+
+
 def test_a_thread_pool_has_figures_for_each_thread(python):
     program = """
     import threading
@@ -260,6 +400,27 @@ def check_the_plugin(directory, *python, **options):
     first, second, total = output.split("the most energy =")[1].splitlines()[1:4]
     assert first.endswith("::test_heavy") and second.endswith("::test_light")
     assert first.startswith("~") and "in all 3 tests" in total
+
+
+UNUSUAL_TESTS = """
+import os, pytest
+from unittest.mock import Mock
+
+@pytest.fixture
+def invalid_setting(monkeypatch): monkeypatch.setenv("PRONY_CARBON", "much")
+
+def test_unmeasurable(invalid_setting): pass
+def test_mocked(monkeypatch): monkeypatch.setattr(os, "getpid", Mock(side_effect=OSError))
+"""
+
+
+def test_the_plugin_fails_no_test(public, env):
+    (public / "test_unusual.py").write_text(UNUSUAL_TESTS)
+    argv = sys.executable, "-m", "pytest", "-p", "prony.pytest_plugin", "--prony-energy"
+    output = run(*argv, cwd=public, env=env).stdout
+    assert "::test_mocked" in output and "no energy for 1 of the tests" in output
+    done = run(*argv, cwd=public, env={**env, "PRONY_CARBON": "much"}, status=4)
+    assert "much" in done.stderr
 
 
 def test_cmake_installs_the_package_and_its_plugin(public):
