@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import debian
 import pytest
+from fake_gpus import FakeNvml, Gpu
 from formula import TIME
 from recordings import start_daemon
 from sensor_machine import machine_with_sensors
@@ -99,6 +100,22 @@ def unpacked(package):
         return debian.unpacked(package) / "usr/bin"
     except debian.NotAvailable as lack:
         pytest.skip(str(lack))
+
+
+def test_gpus_are_labelled_and_have_a_total(serve, tmp_path):
+    server = serve(env=FakeNvml(tmp_path, Gpu(300), Gpu(80)).env)
+    series = server.scrape_with('prony_gpu_power_watts{gpu="1"}')
+    assert [series[f'prony_gpu_power_watts{{gpu="{n}"}}'] for n in (0, 1)] == [300, 80]
+    assert series['prony_gpu_busy_ratio{gpu="0"}'] == pytest.approx(0.87)
+    assert series['prony_gpu_clock_hertz{gpu="0"}'] == 1.41e9
+
+    def joules(series):
+        return [series.get(f'prony_gpu_energy_joules_total{{gpu="{n}"}}', 0) for n in (0, 1)]
+
+    series = wait_for(lambda: min(joules(found := server.scrape())) > 80 and found)
+    first, second = joules(series)
+    assert first / second == pytest.approx(300 / 80, rel=0.15)
+    assert series["prony_system_accelerator_power_watts"] == 380
 
 
 def test_base_units_and_scopes_as_labels(serve, tmp_path):

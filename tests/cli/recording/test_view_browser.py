@@ -11,6 +11,7 @@ from itertools import accumulate
 
 import pytest
 from browser import Page, chromium  # noqa: F401
+from fake_gpus import FakeNvml, Gpu
 from pages import noisy_recording, record, summary, ticks
 from pytest import approx
 from recordings import start_daemon
@@ -352,3 +353,11 @@ def test_the_live_page_is_current_or_says_that_it_is_not(chromium, phone, start,
         assert chromium.execute_script("return lastLiveAt") - stopped_ms < 2000
         process.send_signal(signal.SIGCONT)
     assert page.find(".stale .chart")
+
+
+def test_gpus_have_a_headline_and_charts(view, tmp_path):
+    path, fake = tmp_path / "run.csv", FakeNvml(tmp_path, Gpu(300), Gpu(80))
+    prony("log", "-o", path, "-i", "100ms", "-n", 8, env=fake.env)
+    text = view(path).find("body")[0].text
+    for title in "energy", "power", "utilisation", "clock", "temperature":
+        assert f"GPU {title}" in text

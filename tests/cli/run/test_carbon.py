@@ -6,6 +6,7 @@ import pytest
 from fake_gpus import FakeNvml, Gpu
 from formula import TIME
 from pytest import approx
+from python_package import copy_package, needs_plain_library, printed_json
 from simulated_sensors import chip, zone
 from simulator import Machine
 from support import prony, prony_json, stat_json, values
@@ -25,6 +26,28 @@ def test_carbon_scales_the_estimate_and_its_range():
     for key in "value", "low", "high":
         assert meters[CARBON][key] == grams(energy[key], 380, 1.5)
     assert (meters[CARBON]["unit"], meters[CARBON]["quality"]) == ("g", "estimated")
+
+
+MEASURING = """
+import json, prony
+try:
+    with prony.measure() as m:
+        sum(range(2000000))
+    print(json.dumps({name: [one.value, one.low, one.high] for name, one in m.meters.items()}))
+except prony.Error as error:
+    print(json.dumps(str(error)))
+"""
+
+
+@needs_plain_library
+def test_the_library_takes_the_intensity_from_the_environment(tmp_path):
+    env = {**copy_package(tmp_path), **Machine(tmp_path / "m").sysroot()}
+    given, unset, wrong = (
+        printed_json(tmp_path, MEASURING, env={**env, "PRONY_CARBON": intensity})
+        for intensity in ("380", "", "France")
+    )
+    assert given[CARBON] == [grams(joules, 380) for joules in given["cmd.wall_energy_estimate_j"]]
+    assert given[CARBON][0] > 0 and CARBON not in unset and "PRONY_CARBON: 'France'" in wrong
 
 
 def test_there_is_no_carbon_figure_without_an_intensity():

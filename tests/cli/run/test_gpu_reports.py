@@ -7,6 +7,7 @@ import re
 
 import pytest
 from fake_gpus import FakeNvml, Gpu, uuid
+from pages import record, summary, ticks
 from pytest import approx
 from region_scripts import REGIONS
 from support import PRONY, prony, prony_json, stat_json, values
@@ -50,6 +51,15 @@ def test_log_records_gpus(tmp_path):
     rows = list(csv.DictReader(line for line in open(path) if not line.startswith("#")))
     assert {float(row["gpu0.power_w"]) for row in rows if row["gpu0.power_w"]} == {300}
     assert max(float(row[TOTAL] or 0) for row in rows) >= 300 * 0.39
+
+
+@pytest.mark.parametrize("total", [{}, {TOTAL: lambda time: 380 * time}])
+def test_view_keeps_the_gpus_energy_beside_the_processors(tmp_path, total):
+    watts = {"system.energy_j": 50, "gpu0.energy_j": 300, "gpu1.energy_j": 80}
+    meters = {name: (lambda time, w=w: w * time) for name, w in watts.items()}
+    found = summary(record(tmp_path / "run.csv", {**meters, **total}, ticks(10)))["summary"]
+    assert found["energy_j"]["value"] == approx(50 * 9.9)
+    assert found["accelerator_energy_j"]["value"] == approx(380 * 9.9)
 
 
 def test_a_job_counts_each_gpu_once(tmp_path, start):
