@@ -6,6 +6,7 @@ from typing import Optional
 
 import power_data
 from harness import PRONY, ROOT, Estimate, Unavailable, judge, note
+from power_derive import Derivation
 from power_trials import CLOCK, COUNTERS, PACKAGES, WALL, Report, Trials, mean_of, pooled
 
 DATA = ROOT.parent / "shared" / "data" / "power"
@@ -35,6 +36,16 @@ def run_default(trials: Trials) -> None:
     show("SPECpower", trials.default_on_specpower())
 
 
+def run_unnamed(trials: Trials) -> None:
+    derivation = Derivation.from_data(DATA)
+    for title, servers in ("metered", derivation.metered), ("EC2", derivation.inferred):
+        reports = trials.default_held_out(servers, WALL, named=False)
+        for name, report in reports.items():
+            show(f"{name}, name hidden", report)
+        keys = "mean_error_pct", "in_range_pct"
+        show(f"{title}, name hidden", {key: mean_of(list(reports.values()), key) for key in keys})
+
+
 def run_fitted(trials: Trials) -> None:
     for title, inputs in ("busy time", ()), ("counters", COUNTERS):
         servers = power_data.cloudsuite(DATA)
@@ -57,4 +68,5 @@ def run() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         trials = Trials(PRONY, DATA, Path(scratch))
         run_default(trials)
+        run_unnamed(trials)
         run_fitted(trials)

@@ -12,8 +12,8 @@ import textwrap
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import linear_regression, median, median_low, mode
-from typing import Optional, Sequence
+from statistics import fmean, linear_regression, median, median_low, mode, stdev
+from typing import Callable, Optional, Sequence
 
 import power_data
 from power_data import Point, Server, grouped
@@ -139,6 +139,10 @@ class Tables:
             return self.tdps[key] * server.packages
         return self.typical[server.microarchitecture].package_w * server.packages
 
+    def similar_thread_w(self, server: Server) -> Optional[float]:
+        typical = self.typical.get(server.microarchitecture)
+        return typical.thread_w if typical else None
+
     def tdp_spreads(self) -> tuple[Spread, Spread]:
         """The error of a TDP per thread that is guessed from the other processors of the same
         microarchitecture, and that of one guessed from nothing."""
@@ -214,16 +218,32 @@ class Derivation:
         quantile = STUDENT_95[len(self.metered) - 1]
         return quantile * below, quantile * above
 
+    def guessed_top(self, thread_w: Callable[[Server], Optional[float]], above: float) -> float:
+        """The top of the range, as a logarithm, from the errors of a guessed TDP per thread on the
+        real machines. SPECpower's processors have more threads for each watt, so it is biased."""
+        errors = [
+            math.log(self.tables.rated_w(server) / server.cpus / guess)
+            for server in self.metered + self.inferred
+            if (guess := thread_w(server))
+        ]
+        return fmean(errors) + math.hypot(above, NORMAL_95 * stdev(errors))
+
     def ranges(self) -> dict[str, tuple[float, float]]:
         """As multiples of the estimate, for each way of finding the TDP."""
         below, above = self.spread()
-        bases = ("TDP_BY_NAME", "TDP_OF_SIMILAR_PROCESSORS", "TDP_OF_ANY_PROCESSOR")
-        return {
-            basis: (
-                round(math.exp(-math.hypot(below, NORMAL_95 * tdp_below)), 2),
-                round(math.exp(math.hypot(above, NORMAL_95 * tdp_above)), 2),
+        ranges = {"TDP_BY_NAME": (below, above)}
+        guesses: dict[str, Callable[[Server], Optional[float]]] = {
+            "TDP_OF_SIMILAR_PROCESSORS": self.tables.similar_thread_w,
+            "TDP_OF_ANY_PROCESSOR": lambda _: self.tables.average.thread_w,
+        }
+        for (basis, guess), spread in zip(guesses.items(), self.tables.tdp_spreads()):
+            ranges[basis] = (
+                math.hypot(below, NORMAL_95 * spread[0]),
+                max(math.hypot(above, NORMAL_95 * spread[1]), self.guessed_top(guess, above)),
             )
-            for basis, (tdp_below, tdp_above) in zip(bases, [(0, 0), *self.tables.tdp_spreads()])
+        return {
+            basis: (round(math.exp(-down), 2), round(math.exp(up), 2))
+            for basis, (down, up) in ranges.items()
         }
 
 

@@ -60,7 +60,19 @@ class Trials:
         """What the built-in model would be on this machine, with this derivation."""
         listed, similar, _ = derivation.ranges().values()
         low, high = listed if derivation.tables.is_listed(server) else similar
-        watts = [derivation.tables.rated_w(server) * ratio for ratio in derivation.curve()]
+        return self.curve_file(derivation, server, derivation.tables.rated_w(server), low, high)
+
+    def unnamed_model_file(self, derivation: Derivation, server: Server) -> Path:
+        """The same in a guest that has all its CPUs, and sees only their microarchitecture."""
+        _, similar, average = derivation.ranges().values()
+        thread_w = derivation.tables.similar_thread_w(server)
+        tdp_w = (thread_w or derivation.tables.average.thread_w) * server.cpus
+        return self.curve_file(derivation, server, tdp_w, *(similar if thread_w else average))
+
+    def curve_file(
+        self, derivation: Derivation, server: Server, tdp_w: float, low: float, high: float
+    ) -> Path:
+        watts = [tdp_w * ratio for ratio in derivation.curve()]
         document = {
             "prony_model": 1,
             "processor": server.processor,
@@ -72,11 +84,14 @@ class Trials:
         }
         return self.save(json.dumps(document), "json")
 
-    def default_held_out(self, servers: Sequence[Server], meter: str) -> dict[str, Report]:
+    def default_held_out(
+        self, servers: Sequence[Server], meter: str, named: bool = True
+    ) -> dict[str, Report]:
         """Each machine is left out together with any other that has its processor."""
         derivation, reports = Derivation.from_data(self.data), {}
         for same in grouped(servers, lambda server: server.processor).values():
-            model = self.model_file(derivation.without(same[0]), same[0])
+            make_file = self.model_file if named else self.unnamed_model_file
+            model = make_file(derivation.without(same[0]), same[0])
             for server in same:
                 recording = self.recording(at_least_two_rows(server), meter)
                 reports[server.name] = self.model("check", "--model", model, recording)

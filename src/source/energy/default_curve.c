@@ -5,6 +5,6 @@ const double watts_per_tdp[CURVE_KNOTS] = {0.656, 0.741, 0.843, 0.929, 1.091, 1.
 
 const struct bounds default_ranges[TDP_BASES] = {
     [TDP_BY_NAME] = {0.55, 1.34},
-    [TDP_OF_SIMILAR_PROCESSORS] = {0.44, 1.92},
-    [TDP_OF_ANY_PROCESSOR] = {0.33, 3.4},
+    [TDP_OF_SIMILAR_PROCESSORS] = {0.44, 2.87},
+    [TDP_OF_ANY_PROCESSOR] = {0.33, 3.44},
 };

@@ -46,6 +46,11 @@ def test_the_built_in_model_on_held_out_machines(trials):
     assert sum(report["samples"] for report in ec2) == 154 and pooled(ec2, "above_range_pct") <= 5
 
 
+def test_the_range_holds_when_the_processors_name_is_hidden(trials):
+    reports = trials.default_held_out(power_data.wall_metered(DATA), WALL, named=False)
+    assert min(report["in_range_pct"] for report in reports.values()) >= 90
+
+
 @pytest.mark.heavy
 def test_fitted_models_on_held_out_workloads(trials):
     cloudsuite = [trials.fitted_held_out(s, WALL, COUNTERS) for s in power_data.cloudsuite(DATA)]

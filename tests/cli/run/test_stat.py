@@ -77,7 +77,7 @@ def test_software_events_count_the_whole_tree():
 
 def test_the_energy_estimate_follows_the_users_watts(tmp_path):
     put(tmp_path, {"proc/cpuinfo": "vendor_id: AuthenticAMD\ncpu family: 25\nmodel: 1"})
-    for options, watts, spread in ([], 1.618 * 2.19, 1.92), (["--watts", "1:10"], 10, 1.92):
+    for options, watts, spread in ([], 1.618 * 2.19, 2.87), (["--watts", "1:10"], 10, 2.87):
         meters = stat_json("--sysroot", tmp_path, *options, WORKLOAD, "spin", 0.05)["meters"]
         energy = meters["cmd.wall_energy_estimate_j"]
         assert energy["value"] == pytest.approx(watts * meters["cmd.cpu_s"]["value"])
