@@ -9,6 +9,7 @@
 #include "model/read_logs.h"
 #include "model_options.h"
 #include "output/output.h"
+#include "reading_options.h"
 #include "util/alloc.h"
 #include "util/spelling.h"
 
@@ -23,6 +24,7 @@ static struct {
     uint64_t packages;
     int64_t duration_ns;
     struct model_options model;
+    struct reading_options reading;
 } given;
 
 static const struct command_option options[] = {
@@ -38,6 +40,7 @@ static const struct command_option options[] = {
     {"duration", 0, "TIME", "for calibrate, how long to load the machine (default 1min)",
      .duration_ns = &given.duration_ns},
     MODEL_OPTIONS(given.model),
+    READING_OPTIONS(given.reading),
     JSON_OPTION(given.json),
     {0},
 };
@@ -49,6 +52,8 @@ static int read_file_request(char **files, struct file_request *request)
         return usage_error("name the recordings, and any external meter's file");
     if (given.duration_ns)
         return usage_error("--duration is for calibrate");
+    if (parse_reading_options(&given.reading, &request->columns.reading) < 0)
+        return usage_error("%s", error_text());
     for (; *files; files++)
         if (same_file(given.output, *files))
             return usage_error("--output would overwrite %s", *files);

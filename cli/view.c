@@ -3,6 +3,7 @@
 #include "chart/chart_page.h"
 #include "command.h"
 #include "output/output.h"
+#include "reading_options.h"
 #include "util/alloc.h"
 #include "view/load_recordings.h"
 
@@ -10,10 +11,9 @@
 #include <unistd.h>
 
 static struct {
-    const char *output, *from, *to, *decimal, *dates;
+    const char *output, *from, *to;
     bool json;
-    struct text_list keys, counters;
-    struct reader_options reading;
+    struct reading_options reading;
 } given;
 
 static const struct command_option options[] = {
@@ -23,19 +23,7 @@ static const struct command_option options[] = {
      "ignore rows before TIME: seconds on the recording's axis, a time of day, or a date",
      .text = &given.from},
     {"to", 0, "TIME", "ignore rows after TIME", .text = &given.to},
-    {"time", 0, "COLUMN", "the CSV's time column, if it is not detected by name",
-     .text = &given.reading.time_column},
-    {"key", 0, "COLUMN",
-     "a column that says which series a row belongs to; or 'position', or 'none'",
-     .texts = &given.keys},
-    {"counter", 0, "COLUMN", "a column that is a running total", .texts = &given.counters},
-    {"decimal", 0, "point|comma", "the CSV's decimal mark, if its numbers do not show it",
-     .text = &given.decimal},
-    {"dates", 0, "dmy|mdy", "whether 01/02/2026 has its day or its month first",
-     .text = &given.dates},
-    {"interval", 'i', "TIME",
-     "the interval of turbostat output that has no timestamps (default 5s)",
-     .duration_ns = &given.reading.interval_ns},
+    READING_OPTIONS(given.reading),
     {0},
 };
 
@@ -62,18 +50,8 @@ static void notice_warnings(const struct recordings *recordings)
 
 static int parse_options(struct load_options *loading)
 {
-    struct reader_options *reading = &loading->reading;
-    *reading = given.reading;
-    reading->keys = given.keys.items;
-    reading->counters = given.counters.items;
-    if (given.decimal && !has_word("point comma", given.decimal))
-        return fail(-EINVAL, "--decimal must be point or comma");
-    if (given.dates && !has_word("dmy mdy", given.dates))
-        return fail(-EINVAL, "--dates must be dmy or mdy");
-    if (given.decimal)
-        reading->decimal_mark = *given.decimal == 'p' ? '.' : ',';
-    if (given.dates)
-        reading->date_order = *given.dates == 'd' ? DAY_FIRST : MONTH_FIRST;
+    if (parse_reading_options(&given.reading, &loading->reading) < 0)
+        return -EINVAL;
     if (time_bound_parse(given.from, &loading->from) < 0)
         return fail(-EINVAL, "--from: %s", error_text());
     if (time_bound_parse(given.to, &loading->to) < 0)
@@ -97,12 +75,12 @@ static json_t *reading_arguments(void)
     text_format(interval, sizeof interval, "%.9gs", seconds_of(given.reading.interval_ns));
     add_argument(arguments, "--interval", given.reading.interval_ns ? interval : NULL);
     add_argument(arguments, "--time", given.reading.time_column);
-    add_argument(arguments, "--decimal", given.decimal);
-    add_argument(arguments, "--dates", given.dates);
-    for (size_t i = 0; i < given.keys.count; i++)
-        add_argument(arguments, "--key", given.keys.items[i]);
-    for (size_t i = 0; i < given.counters.count; i++)
-        add_argument(arguments, "--counter", given.counters.items[i]);
+    add_argument(arguments, "--decimal", given.reading.decimal);
+    add_argument(arguments, "--dates", given.reading.dates);
+    for (size_t i = 0; i < given.reading.keys.count; i++)
+        add_argument(arguments, "--key", given.reading.keys.items[i]);
+    for (size_t i = 0; i < given.reading.counters.count; i++)
+        add_argument(arguments, "--counter", given.reading.counters.items[i]);
     return arguments;
 }
 

@@ -194,7 +194,8 @@ int measure_power_sweep(struct power_log *log, const char *meter, int64_t durati
         (status = choose_sensor(&sweep, meter)) == 0 &&
         (status = worker_placement_open(&sweep.placement, sweep.connection.machine)) == 0 &&
         (status = board_accumulator_open(&sweep.frames, sweep.connection.board)) == 0) {
-        *log = (struct power_log){"this machine", platform_of(sweep.connection.machine)};
+        *log =
+            (struct power_log){must(strdup("this machine")), platform_of(sweep.connection.machine)};
         status = run_steps(&sweep);
         text_copy(log->meter, sizeof log->meter, energy_meters[sweep.energy.kind].energy);
         log->is_of_packages = sweep.energy.kind == ENERGY_OF_PACKAGES;

@@ -6,7 +6,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-enum { POWER = POWER_INPUTS, MAX_CANDIDATES = 32 };
+enum { POWER = POWER_INPUTS };
 
 /* Of the candidates for one quantity, the one of lowest rank is used. */
 enum column_rank {
@@ -64,11 +64,26 @@ struct column_candidate {
 
 struct column_search {
     const struct column_request *request;
-    struct model_columns *columns;
-    struct column_candidate candidates[MAX_CANDIDATES], ignored;
+    struct model_columns file; /* what all its series share */
+    struct column_candidate *candidates;
     size_t count;
-    struct column_candidate *by_meter[READER_MAX_METERS];
+    size_t by_meter[READER_MAX_METERS]; /* a candidate's index + 1, IGNORED, or 0 for a new meter */
 };
+
+#define IGNORED SIZE_MAX
+
+/* The end of a name such as "power_w {outlet=2}". Empty for a table with one series. */
+static const char *series_of(const char *name)
+{
+    const char *label = strstr(name, " {");
+    return label && ends_with(label, "}") ? label : "";
+}
+
+static bool is_column(const char *name, const char *column)
+{
+    size_t length = strlen(name) - strlen(series_of(name));
+    return strlen(column) == length && strncasecmp(name, column, length) == 0;
+}
 
 static bool matches_any(const char *name, const char *const *globs)
 {
@@ -98,7 +113,8 @@ static bool is_not_the_total(const char *name)
 static bool describe_power(const struct column_request *request, const struct meter_record *meter,
                            const struct known_column *known, struct column_candidate *candidate)
 {
-    bool is_named = request->power && strcmp(request->power, meter->name) == 0;
+    bool is_named = request->power && (strcmp(request->power, meter->name) == 0 ||
+                                       is_column(meter->name, request->power));
     const struct power_unit *unit = power_unit_of(meter, is_named);
     if (!unit || meter->quality == PRONY_ESTIMATED ||
         (!is_named && (request->power || (!known && is_not_the_total(meter->name)))))
@@ -137,24 +153,23 @@ static void note_meter(struct model_columns *columns, const struct meter_record 
 }
 
 /* A column's unit may come with its first value. */
-static struct column_candidate *classify(struct column_search *search,
-                                         const struct recording_reader *reader,
-                                         const struct meter_record *meter)
+static size_t classify(struct column_search *search, const struct recording_reader *reader,
+                       const struct meter_record *meter)
 {
     const struct known_column *known = NULL;
     for (size_t i = 0; i < LENGTH(known_columns); i++)
-        known = strcasecmp(known_columns[i].name, meter->name) == 0 ? &known_columns[i] : known;
-    note_meter(search->columns, meter);
+        known = is_column(meter->name, known_columns[i].name) ? &known_columns[i] : known;
+    note_meter(&search->file, meter);
 
     struct column_candidate candidate = {0};
     bool is_useful = known && known->quantity != POWER
                          ? describe_input(reader, meter, known, &candidate)
                          : describe_power(search->request, meter, known, &candidate);
-    if (!is_useful || search->count == MAX_CANDIDATES)
-        return &search->ignored;
+    if (!is_useful)
+        return IGNORED;
     text_copy(candidate.column.name, sizeof candidate.column.name, meter->name);
-    search->candidates[search->count] = candidate;
-    return &search->candidates[search->count++];
+    *PUSH(search->candidates, search->count) = candidate;
+    return search->count;
 }
 
 static int read_rows(struct column_search *search, struct recording_reader *reader)
@@ -163,12 +178,14 @@ static int read_rows(struct column_search *search, struct recording_reader *read
     do {
         for (size_t i = 0; i < reader->sample_count; i++) {
             const struct recording_sample *sample = &reader->samples[i];
-            struct column_candidate **candidate = &search->by_meter[sample->meter];
-            if (!*candidate)
-                *candidate = classify(search, reader, &reader->meters[sample->meter]);
-            if (*candidate != &search->ignored)
-                integral_add(&(*candidate)->column.values, sample->time_s,
-                             sample->value * (*candidate)->scale);
+            size_t *number = &search->by_meter[sample->meter];
+            if (!*number)
+                *number = classify(search, reader, &reader->meters[sample->meter]);
+            if (*number == IGNORED)
+                continue;
+            struct column_candidate *candidate = &search->candidates[*number - 1];
+            integral_add(&candidate->column.values, sample->time_s,
+                         sample->value * candidate->scale);
         }
     } while ((status = reader_next(reader)) > 0);
     return status;
@@ -181,11 +198,15 @@ static bool has_values(const struct column_candidate *candidate)
     return candidate->quantity == INPUT_BUSY ? end.known_s > 0 : end.sum > 0;
 }
 
-static int take_best(struct column_search *search, int quantity, struct model_column *column)
+/* With no `series`, it chooses among all the columns. */
+static int take_best(struct column_search *search, const char *series, int quantity,
+                     struct model_column *column)
 {
     struct column_candidate *best = NULL, *rival = NULL;
-    for (struct column_candidate *each = search->candidates;
-         each < search->candidates + search->count; each++) {
+    for (size_t i = 0; i < search->count; i++) {
+        struct column_candidate *each = &search->candidates[i];
+        if (*series && strcmp(series, series_of(each->column.name)) != 0)
+            continue;
         if (each->quantity != quantity || !has_values(each) || (best && each->rank > best->rank))
             continue;
         rival = best && each->rank == best->rank ? best : NULL;
@@ -195,7 +216,7 @@ static int take_best(struct column_search *search, int quantity, struct model_co
         return fail(-EINVAL,
                     "%s has several columns of power, such as '%s' and '%s'; choose one "
                     "with --power",
-                    search->columns->path, rival->column.name, best->column.name);
+                    search->file.path, rival->column.name, best->column.name);
     if (best) {
         *column = best->column;
         best->column.values = (struct integral){0};
@@ -203,37 +224,74 @@ static int take_best(struct column_search *search, int quantity, struct model_co
     return 0;
 }
 
-int model_columns_read(struct model_columns *columns, const char *path,
+static int take_series(struct column_search *search, const char *series, struct columns_list *list)
+{
+    struct model_columns *columns = PUSH(list->items, list->count);
+    *columns = search->file;
+    text_copy(columns->series, sizeof columns->series, series);
+    for (int input = 0; input < POWER_INPUTS; input++)
+        take_best(search, series, input, &columns->inputs[input]);
+    return take_best(search, series, POWER, &columns->power);
+}
+
+/* Each series that has busy time; or else the whole file, which may be an external meter's. */
+static int take_all_series(struct column_search *search, struct columns_list *list)
+{
+    json_t *seen = NULL;
+    size_t taken = 0;
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < search->count; i++) {
+        const struct column_candidate *each = &search->candidates[i];
+        const char *series = series_of(each->column.name);
+        if (each->quantity == INPUT_BUSY && has_values(each) &&
+            ordinal_of(&seen, series) == taken) {
+            status = take_series(search, series, list);
+            taken++;
+        }
+    }
+    json_decref(seen);
+    return taken > 0 ? status : take_series(search, "", list);
+}
+
+int model_columns_read(struct columns_list *list, const char *path,
                        const struct column_request *request, json_t *warnings)
 {
-    *columns = (struct model_columns){path};
     struct column_search *search = must(calloc(1, sizeof *search));
     search->request = request;
-    search->columns = columns;
+    search->file.path = path;
 
     struct recording_reader reader;
-    int status = reader_open(&reader, path, &(struct reader_options){0});
+    int status = reader_open(&reader, path, &request->reading);
     if (status == 0)
         status = read_rows(search, &reader);
-    columns->metadata = reader.metadata;
+    search->file.metadata = reader.metadata;
     for (size_t i = 0; i < json_array_size(reader.warnings); i++)
         json_append_printf(warnings, "%s: %s", basename(path),
                            json_string_value(json_array_get(reader.warnings, i)));
     reader_close(&reader);
 
-    for (int input = 0; status == 0 && input < POWER_INPUTS; input++)
-        status = take_best(search, input, &columns->inputs[input]);
+    size_t first = list->count;
+    const char *const *keys = request->reading.keys;
     if (status == 0)
-        status = take_best(search, POWER, &columns->power);
+        status = take_all_series(search, list);
+    if (list->count > first + 1 && !(keys && *keys))
+        json_append_printf(
+            warnings,
+            "%s: each series, such as%s, is taken to be a separate run of the whole machine",
+            basename(path), list->items[first].series);
     for (size_t i = 0; i < search->count; i++)
         free(search->candidates[i].column.values.points);
+    free(search->candidates);
     free(search);
     return status;
 }
 
-void model_columns_free(struct model_columns *columns)
+void columns_list_free(struct columns_list *list)
 {
-    for (int input = 0; input < POWER_INPUTS; input++)
-        free(columns->inputs[input].values.points);
-    free(columns->power.values.points);
+    for (size_t i = 0; i < list->count; i++) {
+        for (int input = 0; input < POWER_INPUTS; input++)
+            free(list->items[i].inputs[input].values.points);
+        free(list->items[i].power.values.points);
+    }
+    free(list->items);
 }

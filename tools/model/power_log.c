@@ -31,7 +31,9 @@ void power_log_add(struct power_log *log, struct power_sample sample)
 
 void power_logs_free(struct power_logs *logs)
 {
-    for (size_t i = 0; i < logs->count; i++)
+    for (size_t i = 0; i < logs->count; i++) {
+        free(logs->items[i].name);
         free(logs->items[i].samples);
+    }
     free(logs->items);
 }

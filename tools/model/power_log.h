@@ -12,7 +12,7 @@ struct power_sample {
 };
 
 struct power_log {
-    const char *name;
+    char *name;
     struct platform platform;
     bool guessed_packages;
     char meter[METER_NAME_SIZE]; /* of the power */

@@ -20,7 +20,7 @@ enum { FEW_SAMPLES = 30, MOST_SAMPLES = 20000 };
 #define MOST_COVERAGE  1.2
 
 struct input_files {
-    struct model_columns *items;
+    const struct model_columns *items;
     size_t count;
     const struct file_request *request;
     struct platform here;
@@ -71,7 +71,9 @@ static void add_samples(struct power_log *log, const struct model_columns *file,
         power_log_add(log, sample);
         from = to;
     }
-    text_copy(log->meter, sizeof log->meter, power->name);
+    size_t length = strlen(power->name);
+    length -= ends_with(power->name, file->series) ? strlen(file->series) : 0;
+    text_format(log->meter, sizeof log->meter, "%.*s", (int)length, power->name);
     log->is_of_packages = power->is_of_packages;
 }
 
@@ -175,7 +177,7 @@ static void identify(const struct input_files *files, const struct model_columns
     const char *name = file->metadata.model_name;
     size_t cpus = file->metadata.cpu_count ? file->metadata.cpu_count : files->here.cpus;
     struct platform *platform = &log->platform;
-    if (!*name)
+    if (!*name && (file == files->items || file[-1].path != file->path))
         json_append_printf(files->warnings,
                            "%s names no processor, so it is taken to be from this "
                            "machine",
@@ -205,7 +207,7 @@ static int make_logs(struct power_logs *logs, const struct input_files *files)
          status == 0 && file < files->items + files->count; file++) {
         if (has_busy_time(file)) {
             struct power_log *log = PUSH(logs->items, logs->count);
-            log->name = file->path;
+            log->name = text_new("%s%s", file->path, file->series);
             identify(files, file, log);
             status = add_power(files, file, log);
         }
@@ -226,15 +228,16 @@ int power_logs_read(struct power_logs *logs, char *const *paths, const struct fi
         files.here = platform_of(&machine);
     machine_close(&machine);
 
-    for (; status == 0 && *paths; paths++)
-        status = files.count == MAX_MODEL_FILES
-                     ? fail(-E2BIG, "more files than the limit of %d", MAX_MODEL_FILES)
-                     : model_columns_read(PUSH(files.items, files.count), *paths, &request->columns,
-                                          warnings);
+    struct columns_list list = {0};
+    for (; status == 0 && *paths; paths++) {
+        status = model_columns_read(&list, *paths, &request->columns, warnings);
+        if (list.count > MAX_MODEL_FILES)
+            status = fail(-E2BIG, "more files or series than the limit of %d", MAX_MODEL_FILES);
+    }
+    files.items = list.items;
+    files.count = list.count;
     if (status == 0)
         status = make_logs(logs, &files);
-    for (size_t i = 0; i < files.count; i++)
-        model_columns_free(&files.items[i]);
-    free(files.items);
+    columns_list_free(&list);
     return status;
 }

@@ -12,6 +12,6 @@ struct file_request {
     size_t packages; /* 0 to find out */
 };
 
-/* Gives one log for each file that has busy time. Free the logs even after a failure. */
+/* Gives one log for each file or series that has busy time. Free the logs even after a failure. */
 int power_logs_read(struct power_logs *logs, char *const *paths, const struct file_request *request,
                     json_t *warnings);

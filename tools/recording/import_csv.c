@@ -171,9 +171,8 @@ static int begin_table(struct recording_reader *reader, struct csv_import *csv,
         text_new("%s\n%.*s", first_row, (int)lines_whole_length(&reader->lines, length), ahead);
     csv->time.index = header->time_column;
     csv->time.date_index = header->date_column;
-    csv->time.decimal_mark = reader->options.decimal_mark
-                                 ? reader->options.decimal_mark
-                                 : decimal_mark_of(rows, header->delimiter);
+    char given = reader->options.decimal_mark, shown = decimal_mark_of(rows, header->delimiter);
+    csv->time.decimal_mark = given && !(csv->is_recording && shown) ? given : shown;
 
     struct csv_preview preview;
     preview_open(&preview, rows, header, csv->time);
@@ -198,6 +197,10 @@ static int recognise(struct recording_reader *reader, void *state, char *line)
     free(copy);
     if (result != 0)
         return result < 0 ? result : 0;
+
+    /* The options are for the other files that are read with a recording. */
+    if (reader->metadata.format && strcmp(reader->metadata.format, "prony") == 0)
+        reader->options.time_column = NULL;
 
     bool is_row = header_search_feed(&csv->search, reader, line, &csv->header);
     const struct header_search *search = &csv->search;

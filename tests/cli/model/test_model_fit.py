@@ -77,6 +77,39 @@ def test_an_external_meter_is_aligned_by_time(tmp_path, late_s, options, heading
     assert check(write_recording(tmp_path / "b.csv", OTHER_STATES))["mean_error_pct"] < 1
 
 
+def test_the_options_for_an_ambiguous_meter_leave_the_recording_alone(tmp_path):
+    rows = (
+        f"02/01/2026 03:{4 + second // 60:02}:{second % 60:02};{outlet};{watts:.3f}".replace(
+            ".", ","
+        )
+        for second, state in enumerate(STATES, 1)
+        for outlet, watts in enumerate([20, true_watts(state)])
+    )
+    (tmp_path / "m.csv").write_text("\n".join(["Heure;Prise;power_w", *rows, ""]))
+    recording = write_recording(tmp_path / "a.csv", STATES, ["clock_mhz"])
+    options = "--time Heure --key Prise --dates dmy --decimal comma".split()
+    argv = "model", "fit", "-o", "model.json", *options, recording, "m.csv"
+    assert "'power_w {Prise=1}'; choose one with --power" in prony(*argv, status=1).stderr
+    fitted = prony_json(*argv, "--power", "power_w {Prise=1}", env={"TZ": "UTC"})
+    assert fitted["samples"] == 600 and fitted["mean_error_pct"] < 1
+
+
+def test_each_series_of_a_table_counts_as_a_file(tmp_path):
+    rows = (
+        f"job{number},{second},{100 * state.busy},{state.mhz},{true_watts(state)},1"
+        for number in range(12)
+        for second, state in enumerate(STATES[50 * number :][:50])
+    )
+    header = "workload,time_s,busy_pct,clock_mhz,wall_w,fan_w"
+    (tmp_path / "a.csv").write_text("\n".join(["# machine,Xeon,8", header, *rows, ""]))
+    fitted = fit("--key", "workload", "--power", "wall_w", "a.csv")
+    assert (fitted["samples"], fitted["meter"], fitted["warnings"]) == (600, "wall_w", [])
+
+    report = check("--power", "wall_w", "a.csv")
+    assert report["files"][11]["file"] == "a.csv {workload=job11}" and report["mean_error_pct"] < 1
+    assert "each series, such as {workload=job0}, is taken" in report["warnings"][0]
+
+
 def test_a_meters_gap_and_a_counters_reset_give_no_samples(tmp_path):
     recording = write_recording(tmp_path / "a.csv", STATES)
     fit(recording)
