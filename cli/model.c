@@ -54,9 +54,8 @@ static int read_file_request(char **files, struct file_request *request)
         return usage_error("--duration is for calibrate");
     if (parse_reading_options(&given.reading, &request->columns.reading) < 0)
         return usage_error("%s", error_text());
-    for (; *files; files++)
-        if (same_file(given.output, *files))
-            return usage_error("--output would overwrite %s", *files);
+    if (given.output && would_lose_recording(given.output, files))
+        return usage_error("--output would overwrite the recording %s", given.output);
     if (given.offset) {
         int64_t ns;
         char sign = *given.offset;

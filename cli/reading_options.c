@@ -1,6 +1,10 @@
 #include "reading_options.h"
 
 #include "base/text.h"
+#include "output/output.h"
+#include "view/load_recordings.h"
+
+#include <sys/stat.h>
 
 int parse_reading_options(const struct reading_options *given, struct reader_options *options)
 {
@@ -19,4 +23,15 @@ int parse_reading_options(const struct reading_options *given, struct reader_opt
     if (given->dates)
         options->date_order = *given->dates == 'd' ? DAY_FIRST : MONTH_FIRST;
     return 0;
+}
+
+bool would_lose_recording(const char *output, char **inputs)
+{
+    struct stat target;
+    if (stat(output, &target) < 0 || !S_ISREG(target.st_mode))
+        return false;
+    for (; *inputs; inputs++)
+        if (same_file(*inputs, output))
+            return true;
+    return ends_with(output, ".csv") || is_compressed_name(output);
 }

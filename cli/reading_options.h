@@ -1,4 +1,4 @@
-/* The options that settle a file which can be read in two ways. The reader's errors name them. */
+/* What the commands that read recordings share. The reader's errors name these options. */
 #pragma once
 
 #include "command.h"
@@ -28,3 +28,6 @@ struct reading_options {
 /* clang-format on */
 
 int parse_reading_options(const struct reading_options *given, struct reader_options *options);
+
+/* As with '-o *.csv', where the shell makes the first recording the output. */
+bool would_lose_recording(const char *output, char **inputs);

@@ -7,7 +7,6 @@
 #include "util/alloc.h"
 #include "view/load_recordings.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 static struct {
@@ -26,18 +25,6 @@ static const struct command_option options[] = {
     READING_OPTIONS(given.reading),
     {0},
 };
-
-/* As with 'view -o *.csv', where the shell makes the first recording the output. */
-static bool would_lose_recording(const char *output, char **inputs)
-{
-    struct stat target;
-    if (stat(output, &target) < 0 || !S_ISREG(target.st_mode))
-        return false;
-    for (; *inputs; inputs++)
-        if (same_file(*inputs, output))
-            return true;
-    return ends_with(output, ".csv") || is_compressed_name(output);
-}
 
 static void notice_warnings(const struct recordings *recordings)
 {

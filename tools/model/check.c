@@ -70,11 +70,6 @@ static void warn_about_log(json_t *warnings, const struct model_choice *choice,
         json_append_printf(warnings, "the model estimates %s, but %s measures %s",
                            covers[choice->fitted.is_of_packages], log->meter,
                            covers[log->is_of_packages]);
-    if (log->guessed_packages && !model_is_chosen(choice))
-        json_append_printf(warnings,
-                           "the number of packages is not recorded, and is taken to be "
-                           "%zu; --packages sets it",
-                           log->platform.packages);
     if (choice->fitted.curve_count == 0)
         return;
 
@@ -88,6 +83,21 @@ static void warn_about_log(json_t *warnings, const struct model_choice *choice,
     warn_of_extrapolation(warnings, &choice->fitted, &count);
 }
 
+static void warn_of_guessed_packages(const struct model_check *check)
+{
+    const struct power_logs *logs = check->logs;
+    size_t reported = 0;
+    for (const struct power_log *log = logs->items; log < logs->items + logs->count; log++) {
+        if (!log->guessed_packages || log->platform.packages == reported)
+            continue;
+        reported = log->platform.packages;
+        json_append_printf(check->warnings,
+                           "%s: the number of packages is not recorded, and is taken to be %zu; "
+                           "--packages sets it",
+                           basename(log->name), reported);
+    }
+}
+
 void model_check_warn(const struct model_check *check)
 {
     const struct power_logs *logs = check->logs;
@@ -99,6 +109,8 @@ void model_check_warn(const struct model_check *check)
                                json_string_value(json_array_get(own, i)));
         json_decref(own);
     }
+    if (!model_is_chosen(check->choice))
+        warn_of_guessed_packages(check);
 }
 
 static void add_row(struct text_table *table, const char *name, const char *meter,

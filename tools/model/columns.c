@@ -172,6 +172,16 @@ static size_t classify(struct column_search *search, const struct recording_read
     return search->count;
 }
 
+/* A meter that counts in coarse steps has no news between them, which is not the same as 0 W. */
+static void add_value(struct column_candidate *candidate, const struct recording_sample *sample)
+{
+    struct integral *values = &candidate->column.values;
+    double value = sample->value * candidate->scale;
+    bool is_energy = candidate->quantity == POWER && values->is_counter;
+    if (!(is_energy && values->has_last && value == values->last))
+        integral_add(values, sample->time_s, value);
+}
+
 static int read_rows(struct column_search *search, struct recording_reader *reader)
 {
     int status;
@@ -183,9 +193,7 @@ static int read_rows(struct column_search *search, struct recording_reader *read
                 *number = classify(search, reader, &reader->meters[sample->meter]);
             if (*number == IGNORED)
                 continue;
-            struct column_candidate *candidate = &search->candidates[*number - 1];
-            integral_add(&candidate->column.values, sample->time_s,
-                         sample->value * candidate->scale);
+            add_value(&search->candidates[*number - 1], sample);
         }
     } while ((status = reader_next(reader)) > 0);
     return status;

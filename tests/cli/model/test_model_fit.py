@@ -2,10 +2,12 @@
 
 import json
 import re
+from itertools import accumulate
 from statistics import fmean
 
 import pytest
-from power_logs import GOLDEN_MODEL, random_states, true_watts, write_meter, write_recording
+from power_logs import GOLDEN_MODEL, ORIGIN_S, random_states, true_watts, utc
+from power_logs import write_meter, write_recording
 from pytest import approx
 from support import prony, prony_json
 
@@ -108,6 +110,30 @@ def test_each_series_of_a_table_counts_as_a_file(tmp_path):
     report = check("--power", "wall_w", "a.csv")
     assert report["files"][11]["file"] == "a.csv {workload=job11}" and report["mean_error_pct"] < 1
     assert "each series, such as {workload=job0}, is taken" in report["warnings"][0]
+
+
+def test_a_coarse_energy_counter_is_read_from_one_step_to_the_next(tmp_path):
+    """A smart plug counts whole watt-hours, so most of its rows repeat the last."""
+    states = [state for state in STATES[::30] for _ in range(300)]
+    totals = enumerate(accumulate(map(true_watts, states), initial=0))
+    rows = (f"{utc(ORIGIN_S + second)},{joules // 3600 / 1000}" for second, joules in totals)
+    (tmp_path / "m.csv").write_text("\n".join(["Time,Energy (kWh)", *rows, ""]))
+    recording = write_recording(tmp_path / "a.csv", states, ["clock_mhz"])
+    assert fit(recording, "m.csv")["mean_error_pct"] < 10
+    assert check(recording, "m.csv")["power_w"] == approx(fmean(map(true_watts, states)), rel=0.01)
+
+
+def test_a_guess_at_the_packages_is_warned_of_once(tmp_path):
+    files = [write_recording(tmp_path / name, STATES, ["platform_power_w"]) for name in "abc"]
+    (warning,) = prony_json("model", "check", *files)["warnings"]
+    assert "--packages" in warning
+
+
+def test_a_pattern_after_the_output_option_loses_no_recording(tmp_path):
+    first, second = (write_recording(tmp_path / f"{name}.csv", STATES) for name in "ab")
+    for action in "fit", "check":
+        assert "overwrite" in prony("model", action, "-o", first, second, status=2).stderr
+    assert first.read_text() == second.read_text()
 
 
 def test_a_meters_gap_and_a_counters_reset_give_no_samples(tmp_path):
@@ -214,7 +240,6 @@ def test_an_error_names_its_cause_and_keeps_the_old_model(tmp_path, make_files, 
         ("", "calibrate, fit or check"),
         ("chek a.csv", "check"),
         ("fit a.csv", "-o"),
-        ("fit -o a.csv a.csv", "overwrite"),
         ("check --offset soon a.csv", "--offset"),
         ("check --model a.csv --watts 1:2 a.csv", "not both"),
         ("calibrate -o m --duration 1s", "at least"),
