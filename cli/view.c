@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/text.h"
+#include "carbon_options.h"
 #include "chart/chart_page.h"
 #include "command.h"
 #include "output/output.h"
@@ -13,6 +14,7 @@ static struct {
     const char *output, *from, *to;
     bool json;
     struct reading_options reading;
+    struct carbon_options carbon;
 } given;
 
 static const struct command_option options[] = {
@@ -23,6 +25,7 @@ static const struct command_option options[] = {
      .text = &given.from},
     {"to", 0, "TIME", "ignore rows after TIME", .text = &given.to},
     READING_OPTIONS(given.reading),
+    CARBON_OPTIONS(given.carbon),
     {0},
 };
 
@@ -64,6 +67,8 @@ static json_t *reading_arguments(void)
     add_argument(arguments, "--time", given.reading.time_column);
     add_argument(arguments, "--decimal", given.reading.decimal);
     add_argument(arguments, "--dates", given.reading.dates);
+    add_argument(arguments, "--carbon", given.carbon.intensity);
+    add_argument(arguments, "--pue", given.carbon.pue);
     for (size_t i = 0; i < given.reading.keys.count; i++)
         add_argument(arguments, "--key", given.reading.keys.items[i]);
     for (size_t i = 0; i < given.reading.counters.count; i++)
@@ -74,7 +79,9 @@ static json_t *reading_arguments(void)
 static int run_view(char **operands)
 {
     struct load_options loading;
-    if (parse_options(&loading) < 0)
+    struct carbon carbon;
+    if (parse_options(&loading) < 0 ||
+        carbon_parse(given.carbon.intensity, given.carbon.pue, &carbon) < 0)
         return usage_error("%s", error_text());
     if (!*operands)
         return usage_error("name a recording, such as one from 'prony log -o run.csv'");
@@ -93,6 +100,8 @@ static int run_view(char **operands)
         output_abandon(&output);
     } else {
         notice_warnings(&recordings);
+        for (size_t i = 0; i < recordings.count; i++)
+            recordings.items[i]->carbon = carbon;
         json_t *document = chart_document(recordings.items, recordings.count, !given.json);
         if (!given.json)
             json_object_set_new(document, "arguments", reading_arguments());

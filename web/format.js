@@ -10,6 +10,8 @@ const SCALABLE = new Map([
   ["s", ["s", 1]],
   ["W", ["W", 1]],
   ["J", ["J", 1]],
+  ["Wh", ["Wh", 1]],
+  ["g", ["g", 1]],
 ]);
 
 /** @param {number} value @param {number} digits */

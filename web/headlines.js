@@ -1,5 +1,5 @@
 // The main figures of the stretch that is shown. tools/chart/summary.c has chosen their meters.
-import { amount, duration, level } from "./format.js";
+import { amount, duration, level, tilde } from "./format.js";
 import { scopeOf } from "./model.js";
 import { highestIn, statisticsIn } from "./points.js";
 
@@ -12,9 +12,12 @@ const TITLES = new Map(
     power_w: "Power",
     energy_j: "Energy",
     accelerator_energy_j: "GPU energy",
+    carbon_estimate_g: "Carbon",
     mem_latency_ns: "Memory latency",
   }),
 );
+
+const JOULES_PER_WH = 3600;
 
 /** @param {number[]} values */
 function sumOf(values) {
@@ -41,14 +44,26 @@ function currentValue(rule, meters) {
 }
 
 /**
- * An estimate's range around one of its figures.
- * @param {Meter} meter
+ * The range of a figure that has estimates among its meters. Each counts by its share of the span.
+ * @param {Meter[]} meters
+ * @param {Statistics[]} statistics
  * @param {number} value
  * @param {string} unit
  */
-function rangeText({ low, high, value: whole }, value, unit) {
-  if (low === undefined || high === undefined || !whole || !Number.isFinite(value)) return "";
-  return `${amount((value * low) / whole, unit)} to ${amount((value * high) / whole, unit)}`;
+function rangeText(meters, statistics, value, unit) {
+  if (!meters.some((meter) => meter.high && meter.value) || !Number.isFinite(value)) return "";
+  const shares = statistics.map(({ total }) => total || 1e-18);
+  const ends = /** @type {const} */ (["low", "high"]).map((end) => {
+    const parts = meters.map((one, i) => shares[i] * ((one[end] ?? one.value) / one.value || 1));
+    return amount((value * sumOf(parts)) / sumOf(shares), unit);
+  });
+  return ends.join(" to ");
+}
+
+/** @param {Meter} meter @param {number} value @param {string} unit */
+function wattHoursText(meter, value, unit) {
+  const isLarge = unit === "J" && value >= JOULES_PER_WH;
+  return isLarge ? tilde(meter) + amount(value / JOULES_PER_WH, "Wh") : "";
 }
 
 /** @param {Recording} recording @param {Span} span */
@@ -92,7 +107,7 @@ function sourceText(meters, label) {
  * @returns {Headline}
  */
 function headlineOf(recording, key, figure, span, showsCurrent) {
-  const { rule, unit, label } = figure;
+  const { rule, unit, label, factor } = figure;
   const all = figure.meters.flatMap((name) => recording.meters.get(name) ?? []);
   const isCurrent = showsCurrent && rule !== "integral";
   const hottest = isCurrent
@@ -102,8 +117,8 @@ function headlineOf(recording, key, figure, span, showsCurrent) {
   const statistics = meters.map((meter) => statisticsIn(meter, span));
   const length = lengthIn(recording, span);
   const isWhole = length >= recording.to_s - recording.from_s && rule !== "peak";
-  const overall =
-    isWhole && Number.isFinite(figure.value) ? figure.value : applyRule(rule, statistics);
+  const isExact = isWhole && Number.isFinite(figure.value);
+  const overall = isExact ? figure.value : applyRule(rule, statistics) * (factor ?? 1);
 
   const [meter] = meters;
   const value = isCurrent ? currentValue(rule, meters) : overall;
@@ -111,15 +126,16 @@ function headlineOf(recording, key, figure, span, showsCurrent) {
   const remark = isCurrent
     ? `${past}: ${level(meter, overall)}`
     : remarkOn(key, figure, meters, span, value);
+  const range = rangeText(meters, statistics, value, unit);
   const title = TITLES.get(key) ?? key;
   return {
     title: isCurrent ? `${title.replace("Peak t", "T")} now` : title,
-    meter,
+    meter: factor === undefined ? meter : { ...meter, quality: "estimated" },
     value,
     unit,
     isRough: statistics.some(({ isRough }) => isRough),
     subject: key === "peak_core_temp_c" ? scopeOf(meter) : "",
-    remarks: [rangeText(meter, value, unit), remark].filter(Boolean),
+    remarks: [range, wattHoursText(meter, value, unit), remark].filter(Boolean),
     source: sourceText(meters, label),
   };
 }

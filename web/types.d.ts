@@ -45,6 +45,7 @@ interface SummaryFigure {
   rule: "mean" | "peak" | "sum" | "integral";
   label: string;
   meters: string[];
+  factor?: number; // makes it an estimate: what the rule gives, times this
 }
 
 interface RecordedRegion {

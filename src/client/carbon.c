@@ -32,6 +32,17 @@ int carbon_parse(const char *intensity, const char *pue, struct carbon *carbon)
     return 0;
 }
 
+double carbon_grams_per_j(const struct carbon *carbon)
+{
+    return carbon->grams_per_kwh * carbon->pue / (1000 * JOULES_PER_WH);
+}
+
+void carbon_describe(const struct carbon *carbon, bool has_gpus, char *text, size_t size)
+{
+    text_format(text, size, "CO2e at %g g/kWh and PUE %g%s", carbon->grams_per_kwh, carbon->pue,
+                has_gpus ? ", with GPUs" : "");
+}
+
 static double joules_or_zero(const struct figures *figures, const char *name)
 {
     return fmax(figures_value(figures, name), 0);
@@ -49,7 +60,7 @@ static void add_carbon(const struct carbon *carbon, struct scope scope, const st
         double all_gpus_j = joules_or_zero(figures, GPU_TOTAL_ENERGY);
         without_gpus = fmax(1 - all_gpus_j / measured_energy_j(figures), 0);
     }
-    double grams_per_j = carbon->grams_per_kwh * carbon->pue / (1000 * JOULES_PER_WH);
+    double grams_per_j = carbon_grams_per_j(carbon);
     struct estimate grams = {
         .value = (energy->value * without_gpus + gpus.value) * grams_per_j,
         .low = (energy->low * without_gpus + gpus.low) * grams_per_j,
@@ -63,8 +74,7 @@ static void add_carbon(const struct carbon *carbon, struct scope scope, const st
     figure->record.quality = PRONY_ESTIMATED;
     figure->low = isnan(grams.low) ? grams.value : grams.low;
     figure->high = isnan(grams.high) ? grams.value : grams.high;
-    text_format(figure->record.note, sizeof figure->record.note, "CO2e at %g g/kWh and PUE %g%s",
-                carbon->grams_per_kwh, carbon->pue, gpus.value > 0 ? ", with GPUs" : "");
+    carbon_describe(carbon, gpus.value > 0, figure->record.note, sizeof figure->record.note);
     figures_sort(figures);
 }
 

@@ -15,6 +15,11 @@ struct carbon {
  */
 int carbon_parse(const char *intensity, const char *pue, struct carbon *carbon);
 
+double carbon_grams_per_j(const struct carbon *carbon);
+
+/* Such as "CO2e at 380 g/kWh and PUE 1.2". */
+void carbon_describe(const struct carbon *carbon, bool has_gpus, char *text, size_t size);
+
 /* Adds cmd.carbon_estimate_g, for the command's share of the machine's energy and for its GPUs. */
 void carbon_add_for_command(const struct carbon *carbon, struct figures *figures);
 

@@ -9,6 +9,7 @@
 enum summary_rule { RULE_MEAN, RULE_PEAK, RULE_SUM, RULE_INTEGRAL };
 
 static const char *const rule_names[] = {"mean", "peak", "sum", "integral"};
+static const char *const energy_labels[ENERGY_KINDS] = {"system", "platform", "wall, by model"};
 
 /* The meters of one figure. */
 struct selection {
@@ -151,14 +152,13 @@ static void select_column(struct selection *selection, const struct timeline *ti
 
 static struct selection select_power(const struct timeline *timeline)
 {
-    static const char *const labels[ENERGY_KINDS] = {"system", "platform", "wall, by model"};
     struct selection selection = {0};
     enum energy_kind kind = choose_energy(has_energy, timeline);
     const struct energy_meter *meter = &energy_meters[kind];
     const char *name =
         is_working(timeline_find(timeline, meter->energy)) ? meter->energy : meter->power;
     if ((kind == ENERGY_OF_PACKAGES || !select_packages(&selection, timeline)) &&
-        !select_matching(&selection, timeline, name, labels[kind]))
+        !select_matching(&selection, timeline, name, energy_labels[kind]))
         select_column(&selection, timeline);
     return selection;
 }
@@ -178,9 +178,9 @@ static double apply_rule(const struct selection *selection, enum summary_rule ru
     return values[rule];
 }
 
-/* Frees the selection. */
-static void add_figure(json_t *summary, const char *name, struct selection selection,
-                       enum summary_rule rule, const char *unit)
+/* Frees the selection. Returns the figure, or NULL if it has no value. */
+static json_t *add_figure(json_t *summary, const char *name, struct selection selection,
+                          enum summary_rule rule, const char *unit)
 {
     double value = apply_rule(&selection, rule);
     if (selection.count > 0 && isfinite(value)) {
@@ -193,6 +193,7 @@ static void add_figure(json_t *summary, const char *name, struct selection selec
                                       "meters", meters));
     }
     free(selection.series);
+    return json_object_get(summary, name);
 }
 
 static struct selection select_any(const struct timeline *timeline, const char *const *globs)
@@ -204,6 +205,46 @@ static struct selection select_any(const struct timeline *timeline, const char *
 }
 
 #define SELECT_ANY(timeline, ...) select_any(timeline, (const char *[]){__VA_ARGS__, NULL})
+
+static struct selection select_gpus(const struct timeline *timeline)
+{
+    return SELECT_ANY(timeline, "system.accelerator_energy_j", "gpu[0-9]*.energy_j");
+}
+
+/* A meter of the whole platform has counted the GPUs already, and an unlabelled column may have. */
+static bool append_gpus(struct selection *selection, const struct timeline *timeline)
+{
+    if (!selection->count || !*selection->label ||
+        selection->label == energy_labels[ENERGY_OF_PLATFORM])
+        return false;
+    struct selection gpus = select_gpus(timeline);
+    for (size_t i = 0; i < gpus.count; i++)
+        *PUSH(selection->series, selection->count) = gpus.series[i];
+    free(gpus.series);
+    return gpus.count > 0;
+}
+
+static void add_carbon(json_t *summary, const struct timeline *timeline)
+{
+    struct selection selection = select_power(timeline);
+    char label[80];
+    carbon_describe(&timeline->carbon, append_gpus(&selection, timeline), label, sizeof label);
+    selection.label = label;
+
+    double factor = carbon_grams_per_j(&timeline->carbon);
+    struct estimate grams = {0};
+    for (size_t i = 0; i < selection.count; i++) {
+        const struct meter_record *record = &selection.series[i]->record;
+        double own = factor * series_integral(selection.series[i]);
+        grams.value += own;
+        grams.low += record->high > 0 ? own * record->low : own;
+        grams.high += record->high > 0 ? own * record->high : own;
+    }
+    json_t *figure = add_figure(summary, "carbon_estimate_g", selection, RULE_INTEGRAL, "g");
+    json_object_update_new(figure, json_pack("{so so so sf}", "value", json_quantity(grams.value),
+                                             "low", json_quantity(grams.low), "high",
+                                             json_quantity(grams.high), "factor", factor));
+}
 
 json_t *summary_to_json(const struct timeline *timeline)
 {
@@ -217,9 +258,9 @@ json_t *summary_to_json(const struct timeline *timeline)
                "C");
     add_figure(summary, "power_w", select_power(timeline), RULE_SUM, "W");
     add_figure(summary, "energy_j", select_power(timeline), RULE_INTEGRAL, "J");
-    add_figure(summary, "accelerator_energy_j",
-               SELECT_ANY(timeline, "system.accelerator_energy_j", "gpu[0-9]*.energy_j"),
-               RULE_INTEGRAL, "J");
+    add_figure(summary, "accelerator_energy_j", select_gpus(timeline), RULE_INTEGRAL, "J");
+    if (timeline->carbon.pue > 0)
+        add_carbon(summary, timeline);
     add_figure(summary, "mem_latency_ns", SELECT_ANY(timeline, "system.mem_latency_ns"), RULE_MEAN,
                "ns");
     return summary;

@@ -4,6 +4,7 @@
 #include "chart/disturbed_periods.h"
 #include "chart/region_bands.h"
 #include "chart/series.h"
+#include "client/carbon.h"
 #include "recording/reader.h"
 
 struct track {
@@ -19,6 +20,7 @@ struct timeline {
     size_t rows;
     double from_s, to_s;
     bool is_live; /* the newest level of each track is its current one */
+    struct carbon carbon;
 
     struct track *tracks;
     size_t track_count, weighted_count;

@@ -361,3 +361,12 @@ def test_gpus_have_a_headline_and_charts(view, tmp_path):
     text = view(path).find("body")[0].text
     for title in "energy", "power", "utilisation", "clock", "temperature":
         assert f"GPU {title}" in text
+
+
+def test_carbon_and_watt_hours_follow_the_zoom(view, tmp_path):
+    meters = {"system.energy_j": lambda t: 600 * t, "gpu0.energy_j": lambda t: 400 * t}
+    page = view("--carbon", 500, record(tmp_path / "run.csv", meters, range(0, 7201, 10)))
+    assert tiles(page)["Carbon"] == "~1.00kg" and "1.20 kWh" in page.texts(".tile .remark")
+    page.find("#zoom-in")[0].click()
+    zoomed_span(page)
+    assert tiles(page)["Carbon"] == "~500g" and "600 Wh" in page.texts(".tile .remark")

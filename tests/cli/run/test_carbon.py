@@ -5,13 +5,14 @@ import re
 import pytest
 from fake_gpus import FakeNvml, Gpu
 from formula import TIME
+from pages import record, summary
 from pytest import approx
 from python_package import copy_package, needs_plain_library, printed_json
 from simulated_sensors import chip, zone
 from simulator import Machine
 from support import prony, prony_json, stat_json, values
 
-CARBON = "cmd.carbon_estimate_g"
+CARBON, RECORDED_CARBON = "cmd.carbon_estimate_g", "carbon_estimate_g"
 WORK = "sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done"
 
 
@@ -81,6 +82,33 @@ def test_gpus_are_not_counted_again_inside_a_platform_meter(tmp_path):
     assert meters["system.accelerator_energy_j"] > 100
     assert meters["system.carbon_estimate_g"] == grams(meters["system.platform_energy_j"], 400, 1.2)
     assert "CO2e at 400 g/kWh" in prony("job", "--carbon", 400, job).stdout
+
+
+@pytest.mark.parametrize(
+    "meter, joules",
+    [
+        ("system.energy_j", 8000),
+        ("package0.energy_j", 8000),
+        ("system.platform_energy_j", 5000),
+        ("system.busy_s", 3000),
+    ],
+)
+def test_view_counts_a_recordings_gpus_once(tmp_path, meter, joules):
+    meters = {meter: lambda t: 500 * t, "system.accelerator_energy_j": lambda t: 300 * t}
+    path = record(tmp_path / "a.csv", meters, range(21))
+    carbon = summary("--carbon", 400, "--pue", 1.2, "--to", 10, path)["summary"][RECORDED_CARBON]
+    assert carbon["low"] == carbon["value"] == carbon["high"] == grams(joules, 400, 1.2)
+    assert RECORDED_CARBON not in summary(path)["summary"]
+
+
+def test_view_gives_the_range_of_a_modelled_recording(tmp_path):
+    path = tmp_path / "a.csv"
+    prony("log", "-o", path, "-i", "100ms", "-n", 5, env=Machine(tmp_path / "m").sysroot())
+    report = summary(path, env={"PRONY_CARBON": "380"})
+    energy = report["meters"]["system.wall_energy_estimate_j"]
+    assert energy["low"] < energy["high"]
+    for key in "value", "low", "high":
+        assert report["summary"][RECORDED_CARBON][key] == grams(energy[key], 380)
 
 
 def test_an_energy_of_a_watt_hour_or_more_is_also_shown_in_watt_hours(tmp_path):
