@@ -80,6 +80,7 @@ void monitor_stop(struct call_monitor *monitor)
     monitor->is_stopping = true;
     futex_wake(&monitor->is_stopping);
     pthread_join(monitor->thread, NULL);
+    monitor->is_running = false;
     pthread_setcancelstate(cancel_state, NULL);
     errno = error;
 }

@@ -16,7 +16,8 @@ struct gomp_call {
     void *reductions; /* libgomp reads this from the start of a body's data, if it has any */
     body *code;
     void *data;
-    struct task_team *task_team; /* NULL if the runtime schedules the tasks */
+    struct task_team *task_team;     /* NULL if the runtime schedules the tasks */
+    struct task_thread *outer_tasks; /* the host's queue in the enclosing team */
     struct region_call call;
 };
 
@@ -33,14 +34,26 @@ static void run_body(void *context)
     member_leave(&member);
 }
 
+/* The runtime runs a nested team's last tasks after the host has left the body. Their children and
+ * waits belong to that team too, so the enclosing team's queue is hidden for the whole call. */
 static const struct omp_runtime *begin(struct gomp_call *call, body *code, void *data,
                                        unsigned requested)
 {
     call->code = code;
     call->data = data;
     call->task_team = NULL;
+    call->outer_tasks = current_member ? current_member->tasks : NULL;
+    if (call->outer_tasks)
+        current_member->tasks = NULL;
     call_begin(&call->call, site_at(code, ABI_GOMP), (struct region_origin){0}, requested);
     return call->call.runtime;
+}
+
+static void end_call(struct gomp_call *call)
+{
+    call_end(&call->call);
+    if (call->outer_tasks)
+        current_member->tasks = call->outer_tasks;
 }
 
 static void create_task_team(struct gomp_call *call)
@@ -59,7 +72,7 @@ static void create_task_team(struct gomp_call *call)
         create_task_team(call);                                                                    \
         REAL(runtime, name)(arguments);                                                            \
         task_team_free(call->task_team);                                                           \
-        call_end(&call->call);                                                                     \
+        end_call(call);                                                                            \
     }
 #define CHUNKED_LOOP(name)                                                                         \
     COMBINED(name, PASS(PASS_BOUNDS, chunk, flags), BOUNDS, long chunk, unsigned flags)
@@ -84,7 +97,7 @@ unsigned GOMP_parallel_reductions(body *code, void *data, unsigned requested, un
     call->reductions = *(void **)data;
     const struct omp_runtime *runtime = begin(call, code, data, requested);
     unsigned team = REAL(runtime, GOMP_parallel_reductions)(PASS(flags));
-    call_end(&call->call);
+    end_call(call);
     return team;
 }
 
@@ -135,6 +148,6 @@ void GOMP_parallel_end(void)
     innermost = ending->outer;
     member_leave(&ending->host);
     REAL(ending->host.runtime, GOMP_parallel_end)();
-    call_end(&ending->call.call);
+    end_call(&ending->call);
     free(ending);
 }

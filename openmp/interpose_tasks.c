@@ -90,6 +90,27 @@ void GOMP_taskwait_depend(void **depend)
         task_wait_for_dependences(thread, depend);
 }
 
+/* A copyprivate clause has a barrier inside these calls, at which the team must run its tasks. */
+INTERPOSED void *GOMP_single_copy_start(void);
+void *GOMP_single_copy_start(void)
+{
+    struct task_thread *thread = task_thread_of_caller(CALLER);
+    if (!thread)
+        return REAL(runtime_of_caller(CALLER, ABI_GOMP), GOMP_single_copy_start)();
+    bool is_chosen = thread->member->runtime->GOMP_single_start();
+    return is_chosen ? NULL : task_barrier_broadcast(thread, NULL);
+}
+
+INTERPOSED void GOMP_single_copy_end(void *data);
+void GOMP_single_copy_end(void *data)
+{
+    struct task_thread *thread = task_thread_of_caller(CALLER);
+    if (!thread)
+        REAL(runtime_of_caller(CALLER, ABI_GOMP), GOMP_single_copy_end)(data);
+    else
+        task_barrier_broadcast(thread, data);
+}
+
 #define IN_FINAL(name)                                                                             \
     INTERPOSED int name(void);                                                                     \
     int name(void)                                                                                 \

@@ -108,7 +108,7 @@ bool object_links(struct loaded_object object, struct loaded_object library)
 }
 
 struct import_visitor {
-    void (*visit)(const char *name, void *context);
+    import_callback *visit;
     void *context;
 };
 
@@ -122,7 +122,7 @@ static void visit_relocations(const struct dl_phdr_info *info, ElfW(Sxword) tabl
     for (size_t i = 0; i < count; i++) {
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM((uint64_t)entries[i].r_info)];
         if (symbol->st_name && symbol->st_shndx == SHN_UNDEF)
-            visitor->visit(names + symbol->st_name, visitor->context);
+            visitor->visit(info->dlpi_addr, names + symbol->st_name, visitor->context);
     }
 }
 
@@ -137,7 +137,7 @@ static int visit_imports(struct dl_phdr_info *info, size_t size, void *visitor)
     return 0;
 }
 
-void for_each_import(void (*visit)(const char *name, void *context), void *context)
+void for_each_import(import_callback *visit, void *context)
 {
     dl_iterate_phdr(visit_imports, &(struct import_visitor){visit, context});
 }

@@ -22,5 +22,6 @@ bool object_links(struct loaded_object object, struct loaded_object library);
 /* A count that grows whenever an object is loaded. */
 uint64_t objects_ever_loaded(void);
 
-/* Calls `visit` with the name of each undefined dynamic symbol of each loaded object. */
-void for_each_import(void (*visit)(const char *name, void *context), void *context);
+/* Calls `visit` with the base of each loaded object, and each of its undefined dynamic symbols. */
+typedef void import_callback(uintptr_t base, const char *name, void *context);
+void for_each_import(import_callback *visit, void *context);

@@ -148,6 +148,17 @@ static void measure_by(void *context, enum progress_measure measure)
     call->interval.is_transient = true;
 }
 
+/* A host can start a second outermost call, inside a team of one or a team of another runtime. Both
+ * calls use its packing, which only one thread may change, so the first loses its monitor. */
+static _Thread_local struct call_monitor *running_monitor;
+
+static void stop_monitor(void)
+{
+    if (running_monitor)
+        monitor_stop(running_monitor);
+    running_monitor = NULL;
+}
+
 static void start_monitor(struct region_call *call)
 {
     call->monitor = (struct call_monitor){.measure_by = measure_by,
@@ -160,6 +171,7 @@ static void start_monitor(struct region_call *call)
                                           .period_ns = MIN_INTERVAL,
                                           .last_report_ns = call->start_ns};
     monitor_start(&call->monitor);
+    running_monitor = call->monitor.is_running ? &call->monitor : NULL;
 }
 
 static bool needs_monitor(const struct region_call *call)
@@ -218,6 +230,7 @@ static void begin_outermost(struct region_call *call, struct parallel_region *re
         return;
     }
 
+    stop_monitor();
     call->scheduler = choose_task_scheduler(region, call->runtime);
     call->method = choose_method(call, requested > 0);
     raise_decision(row, DECISION_ONE_CPU);
@@ -296,7 +309,7 @@ void call_end(struct region_call *call)
     if (!region)
         return;
     if (call->monitor.is_running)
-        monitor_stop(&call->monitor);
+        stop_monitor();
     int64_t now_ns = monotonic_ns();
     team_size_end_call();
     if (call->measure == PROGRESS_INSTRUCTIONS)

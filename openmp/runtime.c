@@ -112,6 +112,8 @@ static void bind_functions(struct omp_runtime *runtime, void *provider, bool is_
     BIND_QUERY(omp_get_schedule);
     BIND_QUERY(omp_set_schedule);
     BIND_QUERY(omp_set_num_threads);
+    BIND_QUERY(omp_set_max_active_levels);
+    BIND_QUERY(GOMP_single_start);
     BIND_QUERY(kmp_get_blocktime);
     BIND_QUERY(kmp_set_blocktime);
     BIND_QUERY(__kmpc_global_thread_num);

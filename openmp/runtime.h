@@ -44,6 +44,8 @@
     X(omp_in_final)                                                                                \
     X(omp_in_final_)                                                                               \
     X(GOMP_barrier)                                                                                \
+    X(GOMP_single_copy_start)                                                                      \
+    X(GOMP_single_copy_end)                                                                        \
     X(GOMP_loop_end)                                                                               \
     X(GOMP_sections_end)                                                                           \
     X(GOMP_loop_dynamic_next)                                                                      \
@@ -89,6 +91,8 @@ struct omp_runtime {
     void (*omp_get_schedule)(int *kind, int *chunk);
     void (*omp_set_schedule)(int kind, int chunk);
     void (*omp_set_num_threads)(int threads);
+    void (*omp_set_max_active_levels)(int levels);
+    bool (*GOMP_single_start)(void);
     int (*kmp_get_blocktime)(void);
     void (*kmp_set_blocktime)(int milliseconds);
     int (*__kmpc_global_thread_num)(const void *location);

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #define SHARED_TABLE_VARIABLE "PRONY_THROTTLE"
-#define SHARED_TABLE_FILE     "prony-throttle-4" /* the memfd; renumber for a new layout */
+#define SHARED_TABLE_FILE     "prony-throttle-5" /* the memfd; renumber for a new layout */
 
 #define PRESSURE_LIFETIME SECOND
 #define LONG_INTERVAL_NS  (50 * MILLISECOND)
@@ -64,6 +64,7 @@ enum task_scheduler {
     FALLBACK_NESTING,
     FALLBACK_MEMBARRIER,
     FALLBACK_NEWER_FEATURE,
+    FALLBACK_TASKYIELD,
     FALLBACK_NEST_LOCK,
     FALLBACK_TARGET,
     FALLBACK_CANCELLATION,

@@ -66,6 +66,7 @@ struct task_team {
     /* Its count includes 1 until all threads have arrived at the barrier. */
     CACHE_ALIGNED struct task_group group;
     atomic_uint arrived;
+    void *broadcast;
 
     /* For find_work(), a barrier is a task. Two are used in turn. */
     unsigned turn;

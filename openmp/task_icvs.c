@@ -2,7 +2,8 @@
 
 struct task_icvs icvs_read(const struct omp_runtime *runtime)
 {
-    struct task_icvs icvs = {runtime->omp_get_max_threads(), runtime->omp_get_dynamic()};
+    struct task_icvs icvs = {runtime->omp_get_max_threads(), runtime->omp_get_dynamic(),
+                             runtime->omp_get_max_active_levels()};
     runtime->omp_get_schedule(&icvs.schedule, &icvs.chunk);
     return icvs;
 }
@@ -13,6 +14,8 @@ static void change(const struct omp_runtime *runtime, struct task_icvs from, str
         runtime->omp_set_num_threads(to.num_threads);
     if (to.is_dynamic != from.is_dynamic)
         ((void (*)(int))runtime->omp_set_dynamic)(to.is_dynamic);
+    if (to.max_active_levels != from.max_active_levels)
+        runtime->omp_set_max_active_levels(to.max_active_levels);
     if (to.schedule != from.schedule || to.chunk != from.chunk)
         runtime->omp_set_schedule(to.schedule, to.chunk);
 }

@@ -6,7 +6,7 @@
 #include "runtime.h"
 
 struct task_icvs {
-    int num_threads, is_dynamic, schedule, chunk;
+    int num_threads, is_dynamic, max_active_levels, schedule, chunk;
 };
 
 struct task_icvs icvs_read(const struct omp_runtime *runtime);

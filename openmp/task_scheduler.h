@@ -75,3 +75,7 @@ void task_group_end(struct task_thread *thread);
 /* Returns when every thread has arrived and every task has finished. The runtime's own barrier must
  * follow before the next call. */
 void task_barrier(struct task_thread *thread);
+
+/* Both barriers. Returns the `data` of the one thread that passes any. Another barrier must follow
+ * before the next call. */
+void *task_barrier_broadcast(struct task_thread *thread, void *data);

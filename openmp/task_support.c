@@ -19,6 +19,7 @@ static const struct {
     {"GOMP_parallel_reductions", FALLBACK_REDUCTION},
     {"GOMP_taskwait_depend_nowait", FALLBACK_NEWER_FEATURE},
     {"omp_in_explicit_task", FALLBACK_NEWER_FEATURE},
+    {"GOMP_taskyield", FALLBACK_TASKYIELD}, /* tasks that poll may rely on libgomp's order */
     {"GOMP_task", TASKS_ON_QUEUES},
     {"GOMP_cancel", FALLBACK_CANCELLATION},
     {"GOMP_target", FALLBACK_TARGET},
@@ -26,6 +27,9 @@ static const struct {
     {"omp_set_num_threads", .sets_icv = true},
     {"omp_set_dynamic", .sets_icv = true},
     {"omp_set_schedule", .sets_icv = true},
+    {"dlsym", .sets_icv = true}, /* these can reach a setter that is not imported */
+    {"dlvsym", .sets_icv = true},
+    {"dlopen", .sets_icv = true},
     {"omp_set_max_active_levels", FALLBACK_NESTING},
     {"omp_set_nested", FALLBACK_NESTING},
     {"omp_fulfill_event", FALLBACK_DETACH},
@@ -35,14 +39,17 @@ static const struct {
 
 static _Thread_local struct import_scan {
     uint64_t loads;
+    uintptr_t own_base, runtime_base; /* both import dlsym(), for purposes of their own */
     enum task_scheduler highest;
     bool sets_icv;
 } last_scan;
 
-static void note_import(const char *name, void *context)
+static void note_import(uintptr_t base, const char *name, void *context)
 {
     struct import_scan *scan = context;
-    for (size_t i = 0; (*name == 'G' || *name == 'o') && i < LENGTH(imports); i++) {
+    if (base == scan->own_base || base == scan->runtime_base)
+        return;
+    for (size_t i = 0; (*name == 'G' || *name == 'o' || *name == 'd') && i < LENGTH(imports); i++) {
         if (starts_with(name, imports[i].prefix)) {
             if (imports[i].scheduler > scan->highest)
                 scan->highest = imports[i].scheduler;
@@ -52,11 +59,14 @@ static void note_import(const char *name, void *context)
     }
 }
 
-static enum task_scheduler scheduler_for_imports(void)
+static enum task_scheduler scheduler_for_imports(const struct omp_runtime *runtime)
 {
     uint64_t loads = objects_ever_loaded();
-    if (loads != last_scan.loads)
+    if (loads != last_scan.loads) {
+        last_scan.own_base = object_at(imports).base;
+        last_scan.runtime_base = object_at(runtime->omp_get_thread_num).base;
         for_each_import(note_import, &last_scan);
+    }
     last_scan.loads = loads;
     return last_scan.highest;
 }
@@ -85,7 +95,7 @@ enum task_scheduler choose_task_scheduler(const struct parallel_region *region,
         return FALLBACK_REQUESTED;
     if (region->mean_call_ns > 0 && region->row->tasks == TASKS_NONE)
         return FALLBACK_UNEXPECTED;
-    enum task_scheduler scheduler = scheduler_for_imports();
+    enum task_scheduler scheduler = scheduler_for_imports(runtime);
     if (scheduler != TASKS_ON_QUEUES)
         return scheduler == TASKS_NONE ? FALLBACK_UNEXPECTED : scheduler;
     /* The size of a team nested in a task depends on settings that the runtime keeps per task. */

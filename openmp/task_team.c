@@ -26,9 +26,11 @@ int64_t task_spin_time(const struct task_team *team)
 
 void task_nap(struct task_worker *worker, bool is_over)
 {
+    int error = errno;
     if (!is_over)
         futex_wait(&worker->sleep_state, BLOCKED, monotonic_ns() + NAP_TIME);
     finish_sleep(worker, BLOCKED, false);
+    errno = error;
 }
 
 static void complete_barrier(struct task_team *team)
@@ -60,6 +62,14 @@ static bool is_parked(const struct task_thread *self)
     return limit > 0 && self->worker->index >= limit;
 }
 
+static struct prony_task *next_task(struct task_thread *self, const struct prony_task *barrier)
+{
+    int error = errno;
+    struct prony_task *task = find_work(self->worker, barrier, task_spin_time(self->team));
+    errno = error;
+    return task;
+}
+
 static void run_tasks_until(struct task_thread *self, const struct task_wait *wait,
                             const struct prony_task *barrier)
 {
@@ -69,7 +79,7 @@ static void run_tasks_until(struct task_thread *self, const struct task_wait *wa
         if (is_parked(self)) {
             prepare_to_sleep(worker, BLOCKED);
             task_nap(worker, is_done(worker, barrier));
-        } else if ((task = find_work(worker, barrier, task_spin_time(self->team)))) {
+        } else if ((task = next_task(self, barrier))) {
             bool is_stolen = task_of(task)->creator != self;
             int64_t start_ns = monotonic_ns();
             task_run_taken(self, task_of(task), wait);
@@ -98,6 +108,17 @@ void task_barrier(struct task_thread *self)
         task_group_release(team, &team->group);
     member_set_working(self->member, false);
     run_tasks_until(self, &wait, barrier);
+}
+
+void *task_barrier_broadcast(struct task_thread *self, void *data)
+{
+    struct task_team *team = self->team;
+    if (data)
+        team->broadcast = data;
+    task_barrier(self);
+    team->runtime->GOMP_barrier();
+    member_count_barrier(self->member);
+    return team->broadcast;
 }
 
 struct task_thread *task_team_enter(struct task_team *team, struct team_member *member)

@@ -87,6 +87,13 @@ static void finish_taken(struct task_thread *self, struct omp_task *task)
     wake_worker(creator->worker);
 }
 
+/* At a barrier, the children that a task leaves go through the deque, to start in order. */
+static bool runs_children_at_once(const struct task_thread *self, const struct task_wait *wait,
+                                  const struct task_group *group)
+{
+    return wait->group != &self->team->group && covers_group(wait, group);
+}
+
 void task_run_taken(struct task_thread *self, struct omp_task *task, const struct task_wait *wait)
 {
     const struct omp_task *outer = self->taken;
@@ -104,7 +111,7 @@ void task_run_taken(struct task_thread *self, struct omp_task *task, const struc
 
     group->unfinished++; /* for the children that it has left on the stack */
     finish_taken(self, task);
-    drain(self, mark, covers_group(wait, group) ? group : NULL);
+    drain(self, mark, runs_children_at_once(self, wait, group) ? group : NULL);
     task_group_release(self->team, group);
     member_set_working(self->member, false);
 }

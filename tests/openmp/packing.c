@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 /* NOLINTNEXTLINE(readability-redundant-declaration): libgomp has no such function. */
@@ -265,6 +266,26 @@ static void unmarked_then_barriers(void)
     }
 }
 
+static int thread_count(void)
+{
+    struct stat folder;
+    EXPECT(stat("/proc/self/task", &folder) == 0);
+    return (int)folder.st_nlink - 2;
+}
+
+/* With no active levels allowed, both calls are outermost, and each starts a monitor thread. */
+static void nested_calls(void)
+{
+    int own_threads = thread_count();
+#pragma omp parallel
+    {
+        usleep(1000);
+#pragma omp parallel
+        while (thread_count() > own_threads + 1)
+            usleep(1000);
+    }
+}
+
 /* Under --random. A thread must not keep the mask that moved it away from a packed CPU. */
 static void spreading(void)
 {
@@ -312,6 +333,7 @@ int main(int argc, char **argv)
         {"unmarked", unmarked},
         {"unmarked_trial", unmarked_trial},
         {"unmarked_then_barriers", unmarked_then_barriers},
+        {"nested_calls", nested_calls},
         {"spreading", spreading},
     };
     for (int i = 1; i < argc; i++) {

@@ -2,6 +2,8 @@
  * waiting thread runs the wrong one, or if a task's ICVs are not its own. */
 #include "cpus.h"
 
+#include <dlfcn.h>
+#include <errno.h>
 #include <stdatomic.h>
 
 /* Held by the waiting task throughout. The tasks that it must not wait for need it. */
@@ -144,11 +146,59 @@ static void a_barrier_starts_tasks_in_order(void)
     }
 }
 
+/* Every thread runs a task that leaves a pipeline behind it. */
+static void a_barrier_starts_grandchildren_in_order(void)
+{
+    static atomic_int turns[64], started;
+    started = 0;
+    for (int pipeline = 0; pipeline < omp_get_num_threads(); pipeline++) {
+        turns[pipeline] = 0;
+#pragma omp task
+        {
+            started++;
+            poll_until(&started, omp_get_num_threads());
+            for (int i = 0; i < 20; i++) {
+#pragma omp task
+                {
+                    poll_until(&turns[pipeline], i);
+                    turns[pipeline]++;
+                }
+            }
+        }
+    }
+}
+
+/* The nested team has one thread, which runs the child at the barrier that ends the region. */
+static void a_nested_region_completes_its_own_tasks(void)
+{
+    int done = 0;
+#pragma omp parallel
+#pragma omp task final(1)
+    EXPECT(omp_in_final());
+#pragma omp parallel shared(done)
+#pragma omp task
+#pragma omp task
+    {
+        usleep(2000);
+        done = omp_get_level();
+    }
+    EXPECT(done == 2);
+}
+
+#ifdef BY_DLSYM
+#define SETTER(name) ((__typeof__(name) *)dlsym(RTLD_DEFAULT, #name))
+#else
+#define SETTER(name) name
+#endif
+
 static void set_icvs(int key)
 {
-    omp_set_num_threads(key);
-    omp_set_dynamic(key % 2);
-    omp_set_schedule(key % 3 ? omp_sched_guided : omp_sched_static, key);
+#ifdef BY_DLSYM /* importing this one would leave the tasks to libgomp */
+    SETTER(omp_set_max_active_levels)(key % 4);
+#endif
+    SETTER(omp_set_num_threads)(key);
+    SETTER(omp_set_dynamic)(key % 2);
+    SETTER(omp_set_schedule)(key % 3 ? omp_sched_guided : omp_sched_static, key);
 }
 
 static void check_icvs(int key)
@@ -158,6 +208,9 @@ static void check_icvs(int key)
     omp_get_schedule(&kind, &chunk);
     EXPECT(omp_get_max_threads() == key && omp_get_dynamic() == key % 2);
     EXPECT(kind == (key % 3 ? omp_sched_guided : omp_sched_static) && chunk == key);
+#ifdef BY_DLSYM
+    EXPECT(omp_get_max_active_levels() == key % 4);
+#endif
 }
 
 static void tree_of_icvs(int key)
@@ -198,6 +251,45 @@ static void run(void (*scenario)(void))
     }
 }
 
+static void copyprivate_runs_and_completes_tasks(void)
+{
+    static atomic_int started;
+#pragma omp parallel
+    for (int i = 1; i < 5; i++) {
+        int value[1] = {0}; /* gcc copies an array after the barrier */
+#pragma omp single copyprivate(value)
+        {
+            started = 0;
+#pragma omp task shared(value)
+            {
+                started = 1;
+                usleep(1000);
+                value[0] = i;
+            }
+            poll_until(&started, 1);
+        }
+        EXPECT(value[0] == i);
+    }
+}
+
+/* libgomp itself keeps errno only where it makes system calls without libc. */
+static void waits_keep_errno(void)
+{
+#ifdef __x86_64__
+    static atomic_int started;
+    started = 0;
+#pragma omp task
+    {
+        started = 1;
+        usleep(10000);
+    }
+    poll_until(&started, 1);
+    errno = 0;
+#pragma omp taskwait
+    EXPECT(errno == 0);
+#endif
+}
+
 int main(void)
 {
     omp_init_lock(&lock);
@@ -211,7 +303,11 @@ int main(void)
         run(taskgroup_ignores_an_older_siblings_children);
         run(finished_tasks_leave_room_to_defer);
         run(a_barrier_starts_tasks_in_order);
+        run(a_barrier_starts_grandchildren_in_order);
+        run(a_nested_region_completes_its_own_tasks);
         run(icvs_belong_to_each_task);
+        run(waits_keep_errno);
+        copyprivate_runs_and_completes_tasks();
     }
     run(a_long_backlog_is_not_waited_for);
     return 0;

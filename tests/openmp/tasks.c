@@ -286,6 +286,10 @@ OPTIONAL void nesting(void)
     omp_set_max_active_levels(1);
 }
 
+OPTIONAL void taskyield(void){
+#pragma omp taskyield
+}
+
 /* In a fixed-address program, a function whose address is taken is in the symbol hash table. */
 OPTIONAL void detach(void)
 {

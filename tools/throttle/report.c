@@ -49,6 +49,7 @@ static const struct wording fallbacks[TASK_SCHEDULERS] = {
     [FALLBACK_MEMBARRIER] = {"membarrier", "the membarrier system call is unavailable"},
     [FALLBACK_NEWER_FEATURE] = {"newer_feature",
                                 "the program uses task features of OpenMP 5.1 or later"},
+    [FALLBACK_TASKYIELD] = {"taskyield", "the program uses taskyield, so its tasks may poll"},
     [FALLBACK_NEST_LOCK] = {"nest_lock", "the program uses nestable locks"},
     [FALLBACK_TARGET] = {"target", "the program uses target constructs"},
     [FALLBACK_CANCELLATION] = {"cancellation", "the program uses cancellation"},

@@ -171,6 +171,13 @@ def test_steps_replace_instructions_when_they_return(counted):
     assert counted("unmarked_then_barriers", 3e9, 3e8)["progress"] == "steps"
 
 
+def test_a_host_has_one_monitor_at_a_time(packed, machine, built):
+    machine.core_pmu().generic({"instructions": TIME * 3e9, "branches": TIME * 1e9})
+    env = {**machine.live(), "OMP_MAX_ACTIVE_LEVELS": "0"}
+    report = packed(run=[built("gcc", "packing.c"), "nested_calls"], env=env)
+    assert [region["calls"] for region in report["regions"]] == [1, 1]
+
+
 def test_threads_get_their_masks_back_after_spreading(packed, built):
     command = [built("gcc", "packing.c"), "spreading"]
     assert decisions(packed("--random", 1, run=command, threads=2)) == ["throttled"]
@@ -209,16 +216,18 @@ def test_tasks_behave_as_on_libgomp(packed, built, threads, flags):
     assert report["stdout"] == run(*command, env={"OMP_NUM_THREADS": str(threads)}).stdout
 
 
-@pytest.mark.parametrize("threads", [2, 4])
+@pytest.mark.parametrize("threads, setters", [(2, "-DBY_DLSYM"), (4, "-UBY_DLSYM")])
 @pytest.mark.parametrize("flags", [[], ["--random", 7]])
-def test_tasks_inherit_icvs_and_waits_cover_only_their_tasks(packed, built, threads, flags):
-    program = built("gcc", "task_scopes.c")
+def test_tasks_inherit_icvs_and_waits_cover_only_their_tasks(
+    packed, built, threads, setters, flags
+):
+    program = built("gcc", "task_scopes.c", setters)
     run(program, env={"OMP_NUM_THREADS": str(threads)})
     assert schedulers(packed(*flags, run=[program], threads=threads)) == {("prony", None)}
 
 
 @pytest.mark.parametrize(
-    "feature", ["task_reduction", "nest_lock", "cancellation", "nesting", "detach"]
+    "feature", ["task_reduction", "nest_lock", "cancellation", "nesting", "detach", "taskyield"]
 )
 def test_unsupported_features_leave_tasks_to_the_runtime(packed, built, feature):
     report = packed(
