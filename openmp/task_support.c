@@ -29,9 +29,9 @@ static const struct {
     {"omp_set_schedule", .sets_icv = true},
     {"dlsym", .sets_icv = true}, /* these can reach a setter that is not imported */
     {"dlvsym", .sets_icv = true},
-    {"dlopen", .sets_icv = true},
     {"omp_set_max_active_levels", FALLBACK_NESTING},
     {"omp_set_nested", FALLBACK_NESTING},
+    {"dlopen", FALLBACK_LATE_LOADING}, /* a library loaded within a region may use any of these */
     {"omp_fulfill_event", FALLBACK_DETACH},
     {"omp_set_nest_lock", FALLBACK_NEST_LOCK}, /* the runtime's record of a task owns the lock */
     {"omp_test_nest_lock", FALLBACK_NEST_LOCK},
@@ -39,7 +39,8 @@ static const struct {
 
 static _Thread_local struct import_scan {
     uint64_t loads;
-    uintptr_t own_base, runtime_base; /* both import dlsym(), for purposes of their own */
+    uintptr_t own_base,
+        runtime_base; /* both import dlsym() and dlopen(), for purposes of their own */
     enum task_scheduler highest;
     bool sets_icv;
 } last_scan;

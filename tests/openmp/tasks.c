@@ -2,6 +2,7 @@
  * UNSUPPORTED defined as one of the functions at the end, it also uses that feature. */
 #include "cpus.h"
 
+#include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -284,6 +285,11 @@ OPTIONAL void nesting(void)
     }
 #pragma omp taskwait
     omp_set_max_active_levels(1);
+}
+
+OPTIONAL void late_loading(void)
+{
+    EXPECT(dlopen("libm.so.6", RTLD_NOW));
 }
 
 OPTIONAL void taskyield(void){

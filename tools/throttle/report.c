@@ -47,6 +47,7 @@ static const struct wording fallbacks[TASK_SCHEDULERS] = {
     [FALLBACK_OLD_COMPILER] = {"old_compiler", "the code was built by a gcc before 4.9"},
     [FALLBACK_NESTING] = {"nesting", "the program can nest parallel regions"},
     [FALLBACK_MEMBARRIER] = {"membarrier", "the membarrier system call is unavailable"},
+    [FALLBACK_LATE_LOADING] = {"late_loading", "the program can load libraries while it runs"},
     [FALLBACK_NEWER_FEATURE] = {"newer_feature",
                                 "the program uses task features of OpenMP 5.1 or later"},
     [FALLBACK_TASKYIELD] = {"taskyield", "the program uses taskyield, so its tasks may poll"},

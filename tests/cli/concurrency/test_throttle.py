@@ -227,7 +227,16 @@ def test_tasks_inherit_icvs_and_waits_cover_only_their_tasks(
 
 
 @pytest.mark.parametrize(
-    "feature", ["task_reduction", "nest_lock", "cancellation", "nesting", "detach", "taskyield"]
+    "feature",
+    [
+        "task_reduction",
+        "nest_lock",
+        "cancellation",
+        "nesting",
+        "detach",
+        "taskyield",
+        "late_loading",
+    ],
 )
 def test_unsupported_features_leave_tasks_to_the_runtime(packed, built, feature):
     report = packed(
