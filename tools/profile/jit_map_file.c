@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "machine/proc_pid.h"
+#include "symbols/regular_file.h"
 #include "util/alloc.h"
 
 #include <errno.h>
@@ -69,12 +70,9 @@ int jit_map_file_open(struct jit_map_file *file)
     free(file->refusal);
     file->refusal = NULL;
     if (handle >= 0 && fstat(handle, &status) == 0 &&
-        !(file->refusal = reason_to_refuse(file, &status))) {
-        char path[64];
-        text_format(path, sizeof path, "/proc/self/fd/%d", handle);
-        if ((fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)) < 0)
-            file->refusal = text_new("it cannot be read: %s", strerror(errno));
-    }
+        !(file->refusal = reason_to_refuse(file, &status)) &&
+        (fd = path_descriptor_open(handle)) < 0)
+        file->refusal = text_new("it cannot be read: %s", strerror(errno));
     file_close(&handle);
     return fd;
 }

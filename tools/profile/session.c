@@ -180,10 +180,6 @@ static int sample_program(struct profile_session *session)
     text_copy(profile->machine, sizeof profile->machine, name ? name : "unknown processor");
     profile->attribution.cpu_count = session->machine.cpu_count;
 
-    /* Keeps libdw from blocking on debuginfod downloads. The command has already been forked, so it
-     * keeps the variable. */
-    unsetenv("DEBUGINFOD_URLS");
-
     if ((status = open_meters(session)) == 0 && (status = open_perf_sampler(session)) == 0 &&
         (status = connection_start(&session->meters.measurement.connection)) == 0) {
         profile->includes_kernel = perf_sampler_includes_kernel(session->perf);

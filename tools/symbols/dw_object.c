@@ -5,7 +5,9 @@
 #include "base/shared_library.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/dw_debug_file.h"
 #include "symbols/dw_debug_info.h"
+#include "symbols/regular_file.h"
 #include "util/alloc.h"
 
 #include <fcntl.h>
@@ -29,8 +31,6 @@ struct elf_object {
     struct address_ranges symbols;
     struct debug_info debug;
 };
-
-#define DEBUG_ROOT "/usr/lib/debug"
 
 #define SYMBOL(name) {#name, &dw.name},
 
@@ -107,9 +107,10 @@ static int open_vdso(void)
 static int open_if_same(const char *path, uint64_t inode)
 {
     struct stat status;
-    bool is_same = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-                   (uint32_t)status.st_ino == (uint32_t)inode;
-    return is_same ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    int fd = regular_file_open(path, &status);
+    if (fd >= 0 && (uint32_t)status.st_ino != (uint32_t)inode)
+        file_close(&fd);
+    return fd;
 }
 
 /* The process's root directory as a prefix for paths, which is empty if the root is ours. */
@@ -125,7 +126,7 @@ static char *root_of(pid_t pid)
     return root;
 }
 
-/* Sets *path to where we see the file, which is where libdw starts to look for its debug file. */
+/* Sets *path to where we see the file, beside which its debug file may be. */
 static int open_file(const struct elf_object *object, pid_t pid, const char *root, char **path)
 {
     *path = text_new("%s%s", root, object->path);
@@ -186,27 +187,21 @@ static void read_symbols(struct elf_object *object)
 
 static void open_object(struct elf_object *object, pid_t pid, bool symbols_only)
 {
-    static char *debug_path; /* NULL is libdw's default, for a debug file that it wants later */
-    static Dwfl_Callbacks callbacks = {.debuginfo_path = &debug_path};
-    callbacks.find_debuginfo = dw.dwfl_standard_find_debuginfo;
-
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = debug_file_find};
     char *root = root_of(pid), *path;
     object->opened = true;
     object->fd = open_file(object, pid, root, &path);
     if (object->fd >= 0) {
         fstat(object->fd, &object->as_opened);
         object->session = must(dw.dwfl_begin(&callbacks));
-        object->module = dw.dwfl_report_elf(object->session, path, path, object->fd, 0, true);
+        object->module = dw.dwfl_report_elf(object->session, root, path, object->fd, 0, true);
         dw.dwfl_report_end(object->session, NULL, NULL);
     }
     if (object->module) {
-        debug_path = *root ? text_new(":.debug:%s" DEBUG_ROOT ":" DEBUG_ROOT, root) : NULL;
         read_segments(object);
         read_symbols(object);
         if (!symbols_only)
             debug_info_open(&object->debug, object->module);
-        free(debug_path);
-        debug_path = NULL;
     } else {
         file_close(&object->fd);
     }

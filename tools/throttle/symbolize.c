@@ -60,7 +60,6 @@ static void name_from_files(struct team_results *regions)
 {
     if (regions->count == 0 || object_cache_load_library() < 0)
         return;
-    unsetenv("DEBUGINFOD_URLS"); /* or libdw would keep us waiting for those servers */
     struct call_tree calls = {0};
     struct object_cache objects = {.calls = &calls};
     for (size_t i = 0; i < regions->count; i++)

@@ -125,6 +125,32 @@ def test_a_stripped_program_is_unwound_and_its_debug_file_found(folded, tmp_path
     assert through(folded(bare, "library", 0.1), "[bare]", "relay", "[bare]") == about(0.1)
 
 
+@pytest.mark.parametrize("has_build_id", [True, False])
+def test_only_the_right_debug_file_is_read(folded, tmp_path, has_build_id):
+    """Without a build ID, the link's checksum tells. Opening a FIFO would block for ever."""
+    shutil.copy(PHASES.with_name("librelay.so"), tmp_path)
+    bare, beside, below = tmp_path / "bare", tmp_path / "a.dbg", tmp_path / ".debug/a.dbg"
+    below.parent.mkdir()
+    run("objcopy", "--only-keep-debug", PHASES, below)
+    removal = [] if has_build_id else ["--remove-section=.note.gnu.build-id"]
+    run("objcopy", "--strip-all", *removal, f"--add-gnu-debuglink={below}", PHASES, bare)
+    for make_wrong in os.mkfifo, lambda path: shutil.copy(PHASES.with_name("generated"), path):
+        make_wrong(beside)
+        assert through(folded(bare, "first", 0.1), "main", "first", "churn") == about(0.1)
+        beside.unlink()
+
+
+@pytest.mark.skipif(not shutil.which("dwz"), reason="needs dwz")
+@pytest.mark.parametrize("link", ["shared.dbg", "{}/shared.dbg"])
+def test_dwarf_that_programs_share(folded, tmp_path, link):
+    """As in distributions' debug packages. The name of an inlined function is only there."""
+    for name in ("phases", "librelay.so"):
+        shutil.copy(PHASES.with_name(name), tmp_path)
+    shutil.copy(PHASES, tmp_path / "twin")
+    run("dwz", "-m", "shared.dbg", "-M", link.format(tmp_path), "phases", "twin", cwd=tmp_path)
+    assert through(folded(tmp_path / "phases", "first", 0.1), "first", "churn") == about(0.1)
+
+
 def test_a_program_that_is_written_over(folded, tmp_path):
     """cp keeps the inode, which the profiler has mapped by the time that it has saved."""
     shutil.copy(PHASES.with_name("librelay.so"), tmp_path)
@@ -148,6 +174,14 @@ def test_no_server_is_asked_for_debug_files(folded, tmp_path):
         env["DEBUGINFOD_URLS"] = f"http://127.0.0.1:{server.getsockname()[1]}"
         assert folded("sh", "-c", "until [ $((i += 1)) = 50000 ]; do :; done", env=env)
         assert select.select([server], [], [], 0)[0] == []
+
+
+def test_the_debuginfod_client_is_not_even_loaded(tmp_path):
+    """It brings libcurl and thirty other libraries."""
+    run("objcopy", "--strip-all", PHASES, tmp_path / "bare")
+    shutil.copy(PHASES.with_name("librelay.so"), tmp_path)
+    loaded = prony("profile", tmp_path / "bare", "first", 0.05, env={"LD_DEBUG": "files"}).stderr
+    assert "file=libdw.so" in loaded and "libdebuginfod" not in loaded
 
 
 @needs_root
