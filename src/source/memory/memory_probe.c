@@ -19,7 +19,8 @@ enum {
     ROUNDS_PER_VERDICT = LEAST_PAIRS * ROUNDS_PER_PAIR
 };
 
-/* A round costs more than the other experiments together, and its result varies less. */
+/* A round costs more than the other experiments together, and its result varies less. Dense probing
+ * takes one on every visit, since it must tell a run's phases apart by a few percent of latency. */
 enum { VISITS_PER_ROUND = 3 };
 
 /* With the clock probe's share, 0.2%. */
@@ -29,7 +30,7 @@ struct memory_probe {
     struct memory_timer timer;
     struct slot *rounds, *load_time, *wait_time;
     struct probe_budget budget;
-    size_t visit_count, round_count;
+    size_t visits_per_round, visit_count, round_count;
     struct running_stats level;
     double quiet_ns;
     int64_t quiet_at_ns;
@@ -75,6 +76,7 @@ static int memory_probe_open(struct source_context *context, void *state)
     declare_ratio(context, SYSTEM_SCOPE, "mem_latency_ns", self->load_time, self->rounds, 1);
     declare_ratio(context, SYSTEM_SCOPE, "mem_contention_pct", self->wait_time, self->load_time,
                   100);
+    self->visits_per_round = context->options->probe_densely ? 1 : VISITS_PER_ROUND;
     self->quiet_ns = idle_latency_load();
     self->quiet_at_ns = monotonic_ns();
     return open_pairs(context, self);
@@ -156,7 +158,7 @@ static void complete_pair(const struct machine *machine, struct memory_probe *se
 static void memory_probe_visit(void *state, const struct probe_visit *visit)
 {
     struct memory_probe *self = state;
-    if (self->visit_count++ % VISITS_PER_ROUND == 0)
+    if (self->visit_count++ % self->visits_per_round == 0)
         take_round(self, visit->time_ns);
 }
 
