@@ -220,5 +220,6 @@ void jit_code_add_warnings(const struct jit_code *jit, uint64_t notable, json_t 
                                jit_runtime_remedy(runtime));
     if (not_in_map > notable)
         json_append_printf(warnings, "some generated code is missing from its perf map; a JVM "
-                                     "lists only the code that it has when it writes the map");
+                                     "lists only the code that it has when it writes the map, so "
+                                     "run jcmd shortly before the profile ends");
 }

@@ -179,8 +179,9 @@ json_t *profile_warnings(const struct profile *profile)
     if ((double)profile->truncated > WARNING_FRACTION * samples)
         json_append_printf(warnings,
                            "%.0f%% of the stacks were deeper than the copied size, and are "
-                           "shown under [incomplete]; --stack goes up to 64KiB",
-                           100 * (double)profile->truncated / samples);
+                           "shown under [incomplete]%s",
+                           100 * (double)profile->truncated / samples,
+                           profile->copies_most_stack ? "" : "; --stack goes up to 64KiB");
     if (profile->calls.full)
         json_append_printf(warnings, "there are too many different stacks, and the later "
                                      "ones are counted in their callers");

@@ -44,6 +44,7 @@ struct profile {
     bool is_command;   /* a command was run */
     bool follows_tree; /* the subject is a command or a process, and not a cgroup or the machine */
     bool splits_threads;
+    bool copies_most_stack;                  /* --stack is at its maximum */
     enum weight weight;                      /* the one that was asked for */
     const struct profile_baseline *baseline; /* or NULL */
     bool finished;

@@ -209,6 +209,7 @@ int profile_run(const struct profile_request *request, struct profile *profile)
         .is_command = request->subject.argv != NULL,
         .follows_tree = !request->whole_machine && !request->subject.cgroup,
         .splits_threads = request->splits_threads,
+        .copies_most_stack = request->stack_size == UINT16_MAX,
         .weight = request->weight,
         .baseline = request->baseline,
         .unix_ns = clock_ns(CLOCK_REALTIME),

@@ -94,6 +94,16 @@ def test_stacks_are_whole_without_frame_pointers(nobody, public):
     assert through(stacks, "[incomplete]") < 0.005
 
 
+def test_no_larger_copy_is_advised_than_the_largest(tmp_path):
+    source = """int main(void) {
+        volatile char room[1 << 17];
+        for (int i = 0; i < 100000000; i++) room[i % sizeof room] = 0;
+    }"""
+    run("cc", "-O1", "-xc", "-", "-o", tmp_path / "a", input=source)
+    warnings = " ".join(profile_json("--stack", "64KiB", tmp_path / "a")["warnings"])
+    assert "deeper than the copied size" in warnings and "--stack goes" not in warnings
+
+
 def test_stacks_deeper_than_the_copy_are_marked():
     report = profile_json("--stack", "4KiB", PHASES, "deep", 0.1)
     assert "--stack goes up" in report["warnings"][0]

@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -215,3 +216,27 @@ def test_java_is_named_by_the_command_in_the_report(tmp_path):
     Path(f"/tmp/perf-{report['threads'][0]['pid']}.map").unlink()
     stacks = read_folded(tmp_path / "p.folded")
     assert through(stacks, "JavaMain", "int Work.fib(int)") > 0.3 * stacks.total()
+
+
+@pytest.mark.heavy
+@pytest.mark.skipif(not shutil.which("jcmd"), reason="needs a JDK")
+def test_a_running_jvm_is_named_by_a_map_that_jcmd_writes_later(start, tmp_path):
+    (tmp_path / "Work.java").write_text(
+        """class Work {
+            static int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+            public static void main(String[] words) { for (;;) System.out.println(fib(36)); }
+        }"""
+    )
+    options = "-XX:+PreserveFramePointer", "-XX:TieredStopAtLevel=1"  # one version of the code
+    java = start("java", *options, "Work.java", cwd=tmp_path, stdout=subprocess.PIPE)
+    java.stdout.readline()
+    saved = tmp_path / "p.folded"
+    profiler = start(PRONY, "profile", "-o", saved, "--pid", java.pid)
+    wait_for(lambda: saved.exists() and "[generated code]" in saved.read_text())
+    run("jcmd", java.pid, "Compiler.perfmap")
+    profiler.send_signal(signal.SIGINT)
+    profiler.wait()
+    Path(f"/tmp/perf-{java.pid}.map").unlink()
+    stacks = read_folded(saved)
+    assert through(stacks, "JavaMain", "int Work.fib(int)") > 0.3 * stacks.total()
+    assert through(stacks, "[generated code]") < 0.05 * stacks.total()
