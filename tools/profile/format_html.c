@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "output/html_page.h"
 #include "profile/formats.h"
+#include "profile/ranking.h"
 #include "symbols/demangle.h"
 #include "util/alloc.h"
 
@@ -68,6 +69,24 @@ static json_t *functions_of(const struct call_tree *calls, struct path_table *pa
     return list;
 }
 
+/* What the terminal's table says of each function, so that the page cannot differ from it. */
+static json_t *ranking_of(const struct profile *profile)
+{
+    json_t *list = must(json_array());
+    struct ranking ranking = rank_functions(profile);
+    for (const struct ranking_row *row = ranking.rows; row < ranking.rows + ranking.count; row++) {
+        json_t *entry =
+            json_pack("[i, i]", (int)(row->function - profile->calls.functions), (int)row->line);
+        if (profile->baseline) {
+            json_array_append_new(entry, json_real(row->baseline_s));
+            json_array_append_new(entry, json_real(row->self[WEIGHT_TIME] - row->baseline_s));
+        }
+        json_array_append_new(list, entry);
+    }
+    free(ranking.rows);
+    return list;
+}
+
 /* One string, because the file is rewritten often and JSON values cost ten times as much. */
 static json_t *nodes_of(const struct profile *profile)
 {
@@ -78,8 +97,8 @@ static json_t *nodes_of(const struct profile *profile)
     for (uint32_t i = 0; i < calls->node_count; i++) {
         const struct call_node *node = &calls->nodes[i];
         const struct source_location *location = &calls->locations[node->location];
-        fprintf(stream, "%u %u %u %d", node->parent == NONE ? 0 : i - node->parent,
-                location->function, location->line, location->inlined_into != NONE);
+        fprintf(stream, "%u %u %d", node->parent == NONE ? 0 : i - node->parent, location->function,
+                location->inlined_into != NONE);
         for (enum weight weight = 0;
              node_weight(profile, i, WEIGHT_TIME) > 0 && weight < WEIGHT_COUNT; weight++)
             fprintf(stream, " %lld", llround(node_weight(profile, i, weight) * 1e6));
@@ -95,12 +114,13 @@ int profile_write_html(FILE *stream, const struct profile *profile)
 {
     struct path_table paths = {.list = must(json_array())};
     json_t *data = must(json_pack(
-        "{so sb so sI sf so so si so so so}", "subject", json_text(profile->subject), "isCommand",
-        profile->is_command && profile->follows_tree, "machine", json_text(profile->machine),
-        "unixSeconds", (json_int_t)(profile->unix_ns / SECOND), "seconds",
-        seconds_of(profile->wall_ns), "warnings", profile_warnings(profile), "weights",
-        weights_of(profile), "chosen", (int)profile->weight, "functions",
-        functions_of(&profile->calls, &paths), "paths", paths.list, "nodes", nodes_of(profile)));
+        "{so sb so sI sf so so si sb so so so so}", "subject", json_text(profile->subject),
+        "isCommand", profile->is_command && profile->follows_tree, "machine",
+        json_text(profile->machine), "unixSeconds", (json_int_t)(profile->unix_ns / SECOND),
+        "seconds", seconds_of(profile->wall_ns), "warnings", profile_warnings(profile), "weights",
+        weights_of(profile), "chosen", (int)profile->weight, "hasBaseline",
+        profile->baseline != NULL, "functions", functions_of(&profile->calls, &paths), "paths",
+        paths.list, "ranking", ranking_of(profile), "nodes", nodes_of(profile)));
     hash_index_free(&paths.index);
     html_page_write(stream, flame_page, data);
     return 0;

@@ -2,7 +2,7 @@
 import { button, byId, element, swatch } from "../dom.js";
 import { counted } from "../format.js";
 import { sumByRoutine } from "./tree.js";
-import { baseName, formatWeight, hottestLine, percent } from "./labels.js";
+import { baseName, formatAdded, formatTime, formatWeight, hottestLine, percent } from "./labels.js";
 
 const MAX_ROWS = 50;
 
@@ -15,37 +15,42 @@ function gaugeCell(part, whole) {
 
 /**
  * @param {ViewState} view
- * @param {Weight[]} weights
+ * @param {Profile} profile
  * @param {(routine: Routine) => void} pick
  */
-export function listFunctions({ focus, weight, matches }, weights, pick) {
+export function listFunctions({ focus, weight, matches }, { weights, hasBaseline }, pick) {
   const whole = focus.total[weight];
   const sums = sumByRoutine(focus)
     .filter((sum) => matches?.has(sum.routine) ?? true)
     .sort((a, b) => b.self[weight] - a.self[weight] || b.total[weight] - a.total[weight]);
+  if (hasBaseline) sums.sort((a, b) => b.routine.addedS - a.routine.addedS);
 
   const rows = sums.slice(0, MAX_ROWS).map((sum) => {
     const { routine } = sum;
     const name = button("link", () => pick(routine), swatch(routine.colour), routine.name);
     name.title = routine.fullName;
     const own = weights.map((kind, i) => element("td", "", formatWeight(kind, sum.self[i])));
+    const change = hasBaseline ? [formatAdded(routine), formatTime(routine.baselineS)] : [];
     return element(
       "tr",
       "",
       element("td", "", name),
-      element("td", "remark", baseName(hottestLine(sum) || routine.object)),
+      element("td", "remark", baseName(hottestLine(routine) || routine.object)),
+      ...change.map((text) => element("td", "", text)),
       gaugeCell(sum.self[weight], whole),
       element("td", "", percent(sum.total[weight], whole)),
       ...own.filter((_, i) => weights[i].known),
     );
   });
   const titles = weights.filter((kind) => kind.known).map((kind) => kind.title);
-  const heads = ["Function", "Hottest line", "Self", "Total", ...titles];
+  const changeTitles = hasBaseline ? ["Added", "Baseline"] : [];
+  const heads = ["Function", "Hottest line", ...changeTitles, "Self", "Total", ...titles];
   const head = element("tr", "", ...heads.map((text) => element("th", "", text)));
   byId("functions").replaceChildren(head, ...rows);
 
-  const part = sums.length > MAX_ROWS ? `The heaviest ${MAX_ROWS} of ` : "";
+  const part = sums.length > MAX_ROWS ? `The first ${MAX_ROWS} of ` : "";
   const scope = focus.parent ? ` within ${focus.routine.name}` : "";
-  byId("listed").textContent =
-    `${part}${counted(sums.length, "function")}${scope}. Only Total includes what they call.`;
+  const order = hasBaseline ? ", by the self time added in the whole profile" : "";
+  const listed = `${part}${counted(sums.length, "function")}${scope}${order}`;
+  byId("listed").textContent = `${listed}. Only Total includes what they call.`;
 }

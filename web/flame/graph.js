@@ -1,6 +1,5 @@
-// The flame graph, with callers above what they call, and its tooltip.
+// The flame graph, with callers above what they call.
 import { byId, element } from "../dom.js";
-import { formatWeight, hottestLine, percent } from "./labels.js";
 
 const ROW_PX = 23;
 const MIN_BAR_PX = 1.5;
@@ -9,9 +8,12 @@ const MIN_LABEL_PX = 28;
 /** @type {WeakMap<EventTarget, Call>} */
 const callOfBar = new WeakMap();
 
-/** @param {Event} event */
-export function callUnder(event) {
-  return event.target ? callOfBar.get(event.target) : undefined;
+/** @type {Map<Call, HTMLElement>} */
+const barOfCall = new Map();
+
+/** @param {EventTarget | null} target */
+export function callOf(target) {
+  return target ? callOfBar.get(target) : undefined;
 }
 
 /**
@@ -32,14 +34,21 @@ export function drawGraph({ focus, weight, matches }) {
   const scale = width / focus.total[weight];
   const bars = document.createDocumentFragment();
   let rows = 0;
+  const focusedCall = callOf(document.activeElement);
+  barOfCall.clear();
 
   /** @param {Call} call @param {number} row @param {number} left @param {number} pixels */
   function addBar(call, row, left, pixels) {
+    const { name, colour, shade } = call.routine;
     const bar = element("div", "bar", ...(pixels >= MIN_LABEL_PX ? label(call.routine) : []));
     bar.classList.toggle("inlined", call.inlined);
     bar.classList.toggle("match", matches?.has(call.routine) ?? false);
     bar.style.cssText = `top: ${row * ROW_PX}px; left: ${left}px;
-      width: ${Math.max(pixels - 1, 1)}px; --hue: var(--${call.routine.colour})`;
+      width: ${Math.max(pixels - 1, 1)}px; --hue: var(--${colour}); --depth: ${shade}`;
+    bar.role = "button";
+    bar.ariaLabel = name;
+    bar.tabIndex = call === focus ? 0 : -1;
+    barOfCall.set(call, bar);
     callOfBar.set(bar, call);
     rows = Math.max(rows, row + 1);
     return bars.appendChild(bar);
@@ -66,42 +75,44 @@ export function drawGraph({ focus, weight, matches }) {
   graph.classList.toggle("searching", matches !== null);
   graph.style.height = `${rows * ROW_PX}px`;
   graph.replaceChildren(bars);
+  if (focusedCall) (barOfCall.get(focusedCall) ?? barOfCall.get(focus))?.focus();
 }
 
-/** @param {Call} call @param {Call} root @param {Weight[]} weights */
-function tooltipTable(call, root, weights) {
-  const heads = ["", "Total", "Of all", "Self"].map((text) => element("th", "", text));
-  const rows = weights.map((weight, i) => {
-    const [total, self] = [call.total[i], call.self[i]];
-    const cells = [
-      formatWeight(weight, total),
-      percent(total, root.total[i]),
-      formatWeight(weight, self),
-    ];
-    return element("tr", "", ...[weight.title, ...cells].map((text) => element("td", "", text)));
-  });
-  const known = rows.filter((_, i) => weights[i].known);
-  return element("table", "", element("tr", "", ...heads), ...known);
+/**
+ * Scrolls to the highest match, or else to the frame that is zoomed into.
+ * @param {Call} focus
+ * @param {Set<Routine> | null} [matches]
+ */
+export function reveal(focus, matches) {
+  const matching = [...barOfCall].filter(([call]) => matches?.has(call.routine));
+  const [highest] = matching.map(([, bar]) => bar).sort((a, b) => a.offsetTop - b.offsetTop);
+  const bar = highest ?? barOfCall.get(focus);
+  const box = byId("window");
+  const depth = bar.offsetTop - box.scrollTop;
+  if (depth < 0 || depth > box.clientHeight - 4 * ROW_PX)
+    box.scrollTop = bar.offsetTop - box.clientHeight / 3;
+  bar.scrollIntoView({ block: "nearest" });
 }
 
-/** @param {MouseEvent} event @param {Call} root @param {Weight[]} weights */
-export function showTooltip(event, root, weights) {
-  const tip = byId("tip");
-  const call = callUnder(event);
-  tip.hidden = !call;
-  if (!call) return;
+/** @param {Call | null | undefined} call */
+export function focusBar(call) {
+  if (call) barOfCall.get(call)?.focus();
+}
 
-  const { name, fullName, object } = call.routine;
-  const home = call.inlined ? `inlined into ${call.parent?.routine.name}` : object;
-  tip.replaceChildren(
-    element("h2", "", name),
-    element("code", "", fullName === name ? "" : fullName),
-    element("p", "remark", hottestLine(call)),
-    element("p", "remark", home),
-    tooltipTable(call, root, weights),
-  );
-  const { clientWidth, clientHeight } = document.documentElement;
-  const fitsBelow = event.clientY + 18 + tip.offsetHeight < clientHeight;
-  tip.style.left = `${Math.min(event.clientX + 12, clientWidth - tip.offsetWidth - 8)}px`;
-  tip.style.top = `${event.clientY + (fitsBelow ? 18 : -12 - tip.offsetHeight)}px`;
+/**
+ * Where each arrow key leads from a frame: to its caller, its widest callee, or along its row.
+ * @param {Call} call
+ * @param {number} weight
+ * @returns {Record<string, Call | null | undefined>}
+ */
+export function neighbours(call, weight) {
+  const top = barOfCall.get(call)?.style.top;
+  const row = [...barOfCall].filter(([, bar]) => bar.style.top === top).map(([one]) => one);
+  const callees = call.children.filter((child) => barOfCall.has(child));
+  return {
+    ArrowUp: call.parent,
+    ArrowDown: callees.sort((a, b) => b.total[weight] - a.total[weight])[0],
+    ArrowLeft: row[row.indexOf(call) - 1],
+    ArrowRight: row[row.indexOf(call) + 1],
+  };
 }

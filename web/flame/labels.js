@@ -16,11 +16,18 @@ export function percent(part, whole) {
   return whole > 0 ? `${((100 * part) / whole).toFixed(1)}%` : "–";
 }
 
-/**
- * The source file, with the line at which most time passed.
- * @param {Amounts} amounts
- */
-export function hottestLine({ routine, lines }) {
-  const [hottest] = [...lines].sort((a, b) => b[1] - a[1]);
-  return routine.file && hottest ? `${routine.file}:${hottest[0]}` : routine.file;
+/** @param {Routine} routine */
+export function hottestLine({ file, line }) {
+  return file && line ? `${file}:${line}` : file;
+}
+
+/** @param {number} seconds */
+export function formatTime(seconds) {
+  return seconds ? amount(seconds, "s") : "0";
+}
+
+/** @param {Routine} routine */
+export function formatAdded({ addedS }) {
+  const sign = ["−", "", "+"][Math.sign(addedS) + 1];
+  return sign + formatTime(Math.abs(addedS));
 }

@@ -1,12 +1,12 @@
 // Builds the page, and handles its events.
-import { button, byId, element, followTheme, swatch } from "../dom.js";
+import { button, byId, element, followTheme } from "../dom.js";
 import { amountParts, dateText, duration } from "../format.js";
+import { colourByChange, colourByObject } from "./colours.js";
 import { listFunctions } from "./functions.js";
-import { callUnder, drawGraph, showTooltip } from "./graph.js";
+import { callOf, drawGraph, focusBar, neighbours, reveal } from "./graph.js";
+import { followWithTooltip } from "./tooltip.js";
 import { buildTree, matchedWeight, sumByRoutine } from "./tree.js";
 import { baseName, percent } from "./labels.js";
-
-const OBJECT_COLOURS = ["orange", "blue", "green", "red", "teal"];
 
 /** @type {Profile} */
 const profile = JSON.parse(byId("data").textContent ?? "");
@@ -21,23 +21,8 @@ const view = {
   matches: null,
 };
 
-/** The programs and libraries with the most time get a colour each. */
-function colourObjects() {
-  /** @type {Map<string, number>} */
-  const times = new Map();
-  for (const { routine, self } of everything)
-    if (routine.object) times.set(routine.object, (times.get(routine.object) ?? 0) + self[0]);
-  const objects = [...times].sort((a, b) => b[1] - a[1]).map(([object]) => object);
-  for (const { routine } of everything)
-    if (routine.object) routine.colour = OBJECT_COLOURS[objects.indexOf(routine.object)] ?? "brown";
-
-  const keys = objects.slice(0, OBJECT_COLOURS.length + 1).map((object, i) => {
-    const colour = OBJECT_COLOURS[i];
-    const name = colour ? baseName(object) : "others";
-    return element("span", "key", swatch(colour ?? "brown", "area"), name);
-  });
-  byId("legend").replaceChildren(...keys);
-}
+/** What has been zoomed into. An entry of the browser's history holds an index into this. */
+const zooms = [root];
 
 /** @param {Weight} weight @param {number} index */
 function weightTile(weight, index) {
@@ -65,6 +50,7 @@ function drawHeader() {
   byId("facts").append(...facts.map((fact) => element("span", "fact", fact)));
   byId("warnings").append(...profile.warnings.map((text) => element("p", "notice", text)));
   byId("weights").append(...profile.weights.map(weightTile));
+  byId("legend").append(...(profile.hasBaseline ? colourByChange : colourByObject)(everything));
 }
 
 /** @param {Partial<ViewState>} change */
@@ -80,14 +66,22 @@ function updateView(change) {
   byId("reset").toggleAttribute("disabled", focus === root && !matches);
   byId("tip").hidden = true;
   drawGraph(view);
-  listFunctions(view, profile.weights, pickRoutine);
+  listFunctions(view, profile, pickRoutine);
+}
+
+/** @param {Partial<ViewState>} change */
+function goTo(change) {
+  if (change.focus && change.focus !== view.focus)
+    history.pushState(zooms.push(change.focus) - 1, "");
+  updateView(change);
+  reveal(view.focus, change.matches);
 }
 
 /** @param {Routine} routine */
 function pickRoutine(routine) {
   search.value = routine.name;
-  updateView({ matches: new Set([routine]) });
-  search.scrollIntoView({ block: "center" });
+  goTo({ matches: new Set([routine]) });
+  byId("window").focus({ preventScroll: true });
 }
 
 /** Matches plain text, since C++ names are full of regular expression metacharacters. */
@@ -96,21 +90,43 @@ function findMatches() {
   const found = everything
     .map((sum) => sum.routine)
     .filter(({ name }) => name.toLowerCase().includes(wanted));
-  updateView({ matches: wanted ? new Set(found) : null });
+  goTo({ matches: wanted ? new Set(found) : null });
 }
 
 function showAll() {
   search.value = "";
-  updateView({ focus: root, matches: null });
+  goTo({ focus: root, matches: null });
 }
 
-byId("graph").addEventListener("click", (event) =>
-  updateView({ focus: callUnder(event) ?? view.focus }),
-);
-byId("graph").addEventListener("mousemove", (event) => showTooltip(event, root, profile.weights));
-byId("graph").addEventListener("mouseleave", () => (byId("tip").hidden = true));
+/** @param {MouseEvent} event */
+function zoomToClicked(event) {
+  const call = callOf(event.target);
+  if (!call) return;
+  // A frame with the focus shows its tooltip, which a mouse gets by pointing.
+  const byMouse = event instanceof PointerEvent && event.pointerType === "mouse";
+  if (byMouse && event.target instanceof HTMLElement) event.target.blur();
+  goTo({ focus: call });
+  if (!byMouse) focusBar(call);
+}
+
+/** @param {KeyboardEvent} event */
+function moveByKey(event) {
+  const call = callOf(event.target);
+  if (!call || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.key === "Enter" || event.key === " ") goTo({ focus: call });
+  else if (event.key.startsWith("Arrow")) focusBar(neighbours(call, view.weight)[event.key]);
+  else return;
+  event.preventDefault();
+}
+
+byId("graph").addEventListener("click", zoomToClicked);
+byId("graph").addEventListener("keydown", moveByKey);
 byId("reset").addEventListener("click", showAll);
 search.addEventListener("input", findMatches);
+addEventListener("popstate", ({ state }) => {
+  updateView({ focus: zooms[state] ?? root });
+  reveal(view.focus);
+});
 addEventListener("resize", () => drawGraph(view));
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") showAll();
@@ -121,6 +137,6 @@ addEventListener("keydown", (event) => {
 });
 
 followTheme();
-colourObjects();
+followWithTooltip(root, profile);
 drawHeader();
 updateView({});

@@ -2,7 +2,7 @@
 
 /** @param {Routine} routine @param {number} weights @returns {Amounts} */
 function zeroAmounts(routine, weights) {
-  return { routine, self: Array(weights).fill(0), total: Array(weights).fill(0), lines: new Map() };
+  return { routine, self: Array(weights).fill(0), total: Array(weights).fill(0) };
 }
 
 /** @param {number[]} sums @param {number[]} values */
@@ -10,9 +10,10 @@ function addAll(sums, values) {
   values.forEach((value, i) => (sums[i] += value));
 }
 
-/** @param {Amounts} amounts @param {number} line @param {number} time */
-function addLine(amounts, line, time) {
-  if (line && time) amounts.lines.set(line, (amounts.lines.get(line) ?? 0) + time);
+/** @param {Partial<Routine> & {name: string, fullName: string}} known @returns {Routine} */
+function newRoutine(known) {
+  const place = { scope: 0, object: "", file: "", line: 0 };
+  return { ...place, baselineS: 0, addedS: 0, colour: "grey", shade: 1, ...known };
 }
 
 /**
@@ -22,9 +23,11 @@ function addLine(amounts, line, time) {
  */
 export function buildTree(profile) {
   const { paths, weights } = profile;
-  const routines = profile.functions.map(([fullName, object, file, scope, name = fullName]) => (
-    { name, fullName, scope, object: paths[object], file: paths[file], colour: "grey" }
-  ));
+  const routines = profile.functions.map(([fullName, object, file, scope, name = fullName]) =>
+    newRoutine({ name, fullName, scope, object: paths[object], file: paths[file] }),
+  );
+  for (const [number, line, baselineS = 0, addedS = 0] of profile.ranking)
+    Object.assign(routines[number], { line, baselineS, addedS });
 
   /** @type {Map<Call, Map<Routine, Call>>} */
   const callees = new Map();
@@ -37,25 +40,23 @@ export function buildTree(profile) {
     parent?.children.push(call);
     return call;
   }
-  const all = { name: "all", fullName: "all", scope: 0, object: "", file: "", colour: "grey" };
-  const root = newCall(null, all, false);
+  const root = newCall(null, newRoutine({ name: "all", fullName: "all" }), false);
 
-  /** @type {{call: Call, parent: number, line: number, total: number[]}[]} */
+  /** @type {{call: Call, parent: number, total: number[]}[]} */
   const nodes = [];
   for (const text of profile.nodes.split(",").slice(0, -1)) {
-    const [back, number, line, inlined, ...millionths] = text.split(" ").map(Number);
+    const [back, number, inlined, ...millionths] = text.split(" ").map(Number);
     const parent = back ? nodes.length - back : -1;
     const caller = nodes[parent]?.call ?? root;
     const routine = routines[number];
     const call = callees.get(caller)?.get(routine) ?? newCall(caller, routine, inlined === 1);
     const total = weights.map((_, i) => (millionths[i] ?? 0) / 1e6);
     addAll(call.self, total);
-    nodes.push({ call, parent, line, total });
+    nodes.push({ call, parent, total });
   }
-  for (const { call, parent, line, total } of [...nodes].reverse()) {
+  for (const { call, parent, total } of [...nodes].reverse()) {
     addAll(call.total, total);
     addAll(nodes[parent]?.total ?? root.total, total);
-    addLine(call, line, total[0]);
   }
 
   // By name, so that a frame keeps its place when the weight changes.
@@ -80,7 +81,6 @@ export function sumByRoutine(top) {
     sums.set(call.routine, sum);
     addAll(sum.self, call.self);
     if (isOutermost) addAll(sum.total, call.total);
-    call.lines.forEach((time, line) => addLine(sum, line, time));
 
     entered.add(call.routine);
     call.children.forEach(visit);

@@ -18,10 +18,12 @@ interface Profile {
   warnings: string[];
   weights: Weight[];
   chosen: number;
+  hasBaseline: boolean;
   paths: string[];
   functions: [fullName: string, object: number, file: number, scope: number, name?: string][];
-  // For each: how far back its parent is (0 for none), its function, its line, whether it is
-  // inlined, and then any weights of its own, in millionths. A comma ends it.
+  ranking: [routine: number, line: number, baselineS?: number, addedS?: number][];
+  // For each: how far back its parent is (0 for none), its function, whether it is inlined, and
+  // then any weights of its own, in millionths. A comma ends it.
   nodes: string;
 }
 
@@ -31,7 +33,11 @@ interface Routine {
   scope: number; // how many characters of the name come before the function's own
   object: string; // empty for a label, such as a process name
   file: string;
+  line: number; // the one with the most samples, or 0
+  baselineS: number; // its self time in the baseline
+  addedS: number; // how much more it has in this profile
   colour: string;
+  shade: number; // how strong the colour is, where 1 is normal
 }
 
 // Each array has a value for every weight.
@@ -39,7 +45,6 @@ interface Amounts {
   routine: Routine;
   self: number[];
   total: number[];
-  lines: Map<number, number>; // the time spent at each
 }
 
 interface Call extends Amounts {

@@ -9,6 +9,9 @@ import pytest
 TIME_LABELS = """return [...document.querySelectorAll(".plot")].map((plot) =>
     [...plot.querySelectorAll(".dygraph-axis-label-x")].map((label) => label.textContent))"""
 
+OVERFLOW = """return [document.documentElement, ...document.querySelectorAll("header, .scroll")]
+    .filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.outerHTML.slice(0, 80))"""
+
 
 @pytest.fixture(scope="module")
 def chromium():
@@ -33,6 +36,16 @@ def chromium():
     service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
     with webdriver.Chrome(service=service, options=options) as driver:
         yield driver
+
+
+@pytest.fixture
+def phone(chromium):
+    screen = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+    chromium.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    chromium.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    yield
+    chromium.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": False})
+    chromium.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 
 class Page:

@@ -10,7 +10,7 @@ from bisect import bisect
 from itertools import accumulate
 
 import pytest
-from browser import Page, chromium  # noqa: F401
+from browser import OVERFLOW, Page, chromium, phone  # noqa: F401
 from fake_gpus import FakeNvml, Gpu
 from pages import noisy_recording, record, summary, ticks
 from pytest import approx
@@ -45,9 +45,6 @@ PEAKS = """const canvas = arguments[0].querySelector("canvas");
             inked[(i / 4) % canvas.width] = true;
     return inked.filter((on, x) => on && !inked[x - 1]).length"""
 
-OVERFLOW = """return [document.documentElement, ...document.querySelectorAll("header, .scroll")]
-    .filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.outerHTML.slice(0, 80))"""
-
 # Notes the last moment at which the page, given the chance to check, still said that it was live.
 WATCH_STATUS = """setInterval(() => {
     const now = Date.now();
@@ -69,16 +66,6 @@ def view(chromium, tmp_path):  # noqa: F811
     yield opener
     assert chromium.get_log("browser") == []
     assert pages[-1].requests() - {"data:,"} == {path.as_uri()}
-
-
-@pytest.fixture
-def phone(chromium):  # noqa: F811
-    screen = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
-    chromium.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
-    chromium.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": True})
-    yield
-    chromium.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": False})
-    chromium.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 
 def swipe(page, element, *fingers):
@@ -260,7 +247,7 @@ def test_the_keyboard_and_the_time_of_day(view, tmp_path):
     assert re.fullmatch(r"\d+:\d[49]:15", page.texts(".dygraph-axis-label-x")[0])
 
 
-def test_a_phone(view, phone, tmp_path):
+def test_a_phone(view, phone, tmp_path):  # noqa: F811
     before = record(tmp_path / "before.csv", machine(8), ticks(100, rate=1))
     after = record(tmp_path / "after.csv", machine(8), ticks(100, rate=1), "2026-01-03T00:00:00Z")
     page = view(before, after)
