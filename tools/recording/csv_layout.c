@@ -87,7 +87,9 @@ static size_t align_bursts(struct csv_preview *preview)
     if (size < 2 || 2 * size > count)
         return 0;
     for (size_t i = size; i < count; i += size) {
-        double spread_s = fabs(rows[i - 1].time_s - rows[i - size].time_s);
+        size_t last = (i + size < count ? i + size : count) - 1;
+        double spread_s = fmax(fabs(rows[i - 1].time_s - rows[i - size].time_s),
+                               fabs(rows[last].time_s - rows[i].time_s));
         misfits += rows[i].time_s - rows[i - 1].time_s <= 2 * spread_s;
     }
     if (misfits > count / size / 10)
@@ -152,6 +154,18 @@ static bool takes_turns(const struct csv_preview *preview, size_t distinct)
     return preview->count >= 2 * distinct && misfits <= preview->count / 10;
 }
 
+/* Whether the column numbers the rows of each time, from 0 or 1. */
+static bool numbers_rows(const struct csv_preview *preview, size_t column)
+{
+    double first = number_at(preview, 0, column), expected = first;
+    for (size_t i = 1; i < preview->count; i++) {
+        expected = preview->rows[i].time_s == preview->rows[i - 1].time_s ? expected + 1 : first;
+        if (number_at(preview, i, column) != expected)
+            return false;
+    }
+    return first == 0 || first == 1;
+}
+
 enum key_rank { NOT_A_KEY, POSSIBLE_KEY, NAMED_KEY, CERTAIN_KEY };
 
 static enum key_rank rank_key(struct csv_preview *preview, size_t column, const char *name,
@@ -161,6 +175,8 @@ static enum key_rank rank_key(struct csv_preview *preview, size_t column, const 
     enum cell_kinds kinds = *unit_of_column(name).name || !(is_named || overlaps)
                                 ? MEASUREMENTS
                                 : kinds_in(preview, column);
+    if (kinds == ALL_WHOLE_NUMBERS && !is_named && numbers_rows(preview, column))
+        return POSSIBLE_KEY;
     if (kinds == ALL_WHOLE_NUMBERS && !name_has_word(name, IDENTIFIERS) &&
         !name_has_only(name, KEY_NAMES " no num number"))
         return NOT_A_KEY; /* such as cpu_usage */

@@ -142,8 +142,8 @@ static int add_all_meters(struct recording_reader *reader, struct csv_import *cs
     return result;
 }
 
-/* One odd row is left out later, but a header that fits no row cannot be trusted for any. */
-static int check_widths(struct csv_import *csv, const struct csv_preview *preview)
+/* Wide rows are left out one by one, but a first header that fits few cannot be trusted for any. */
+static int check_widths(struct csv_import *csv, const struct csv_preview *preview, bool is_first)
 {
     size_t width = csv->header.names.count, wide = 0, full = 0, widest = 0;
     for (const struct preview_row *row = preview->rows; row < preview->rows + preview->count;
@@ -153,7 +153,7 @@ static int check_widths(struct csv_import *csv, const struct csv_preview *previe
         widest = row->cells.count > widest ? row->cells.count : widest;
     }
     csv->has_full_rows = !csv->is_recording && 2 * full > preview->count;
-    if (2 * wide <= preview->count)
+    if (!is_first || 2 * wide <= preview->count)
         return 0;
     return fail(-EINVAL, "%zu cells, but the header has %zu%s", widest, width,
                 csv->header.delimiter == ',' ? "; are there decimal commas?" : "");
@@ -176,7 +176,7 @@ static int begin_table(struct recording_reader *reader, struct csv_import *csv,
 
     struct csv_preview preview;
     preview_open(&preview, rows, header, csv->time);
-    int result = check_widths(csv, &preview);
+    int result = check_widths(csv, &preview, *first_row);
     if (result == 0 && !csv->is_recording)
         result = preview_find_keys(&preview, &header->names, &csv->time, reader->options.keys,
                                    &csv->keys);
@@ -295,7 +295,8 @@ static int read_other_line(struct recording_reader *reader, struct csv_import *c
         csv->header = next;
         result = begin_table(reader, csv, "");
     } else if (*line != '#' || !csv->is_recording) {
-        reader_skip(reader, &reader->skipped[SKIPPED_LINE], reader->cells.items[0]);
+        const char *first = reader->cells.items[0];
+        reader_skip(reader, &reader->skipped[SKIPPED_LINE], *first ? first : line);
     }
     free(line);
     return result < 0 ? result : 0;

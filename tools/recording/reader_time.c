@@ -62,6 +62,17 @@ static bool scan_month_name_date(const char **text, struct timestamp *stamp)
     return false;
 }
 
+/* With no year, a day and a month give no date, and what follows them is read as a time of day. */
+static void skip_yearless_date(const char **text)
+{
+    const char *at = *text;
+    uint64_t first, second;
+    if (scan_u64(&at, &first) && first <= 31 &&
+        (scan_after(&at, '-', &second) || scan_after(&at, '/', &second)) && second <= 31 &&
+        *at == ' ')
+        *text = at + 1;
+}
+
 static bool scan_time_of_day(const char **text, double *seconds)
 {
     uint64_t hour, minute, second = 0, milliseconds;
@@ -110,6 +121,8 @@ bool timestamp_parse(const char *text, struct timestamp *stamp)
     bool has_date = scan_date(&text, stamp) || scan_month_name_date(&text, stamp);
     if (stamp->days[0] < 0 && stamp->days[1] < 0)
         return false;
+    if (!has_date)
+        skip_yearless_date(&text);
     return (has_date && !*text) ||
            (scan_time_of_day(&text, &stamp->seconds) && parse_zone(text, stamp));
 }

@@ -20,7 +20,7 @@ struct timestamp {
 };
 
 /* 2026-01-02T03:04:05.6+01:00, 2026/01/02 03:04, 02.01.2026 03:04, 1/2/2026 3:04 PM,
- * 2 Jan 2026 03:04, 03:04:05. */
+ * 2 Jan 2026 03:04, 02-01 03:04:05, 03:04:05. */
 bool timestamp_parse(const char *text, struct timestamp *stamp);
 
 /* Reads an ambiguous date in the given order, if one is given. False if it is then no date. */

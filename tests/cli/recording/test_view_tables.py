@@ -46,6 +46,11 @@ def test_keyed_rows_are_separate_series(key, first, second, layout):
     assert (recording["rows"], recording["warnings"]) == (10, [])
 
 
+def test_a_column_that_numbers_each_time_s_rows_is_a_key():
+    rows = [(t, line, 5 + line) for t in range(4) for line in range(2 if t < 2 else 1)]
+    assert values(read(table("time,TTY,rate", rows))) == {"rate {TTY=0}": 5, "rate {TTY=1}": 6}
+
+
 def test_two_keys_and_a_redundant_one():
     rows = [(t, h, c, f"{h}-{c}", c) for t in range(3) for h in "ab" for c in range(3)]
     recording = read(table("time,host,cpu,label,load", rows))
@@ -237,6 +242,9 @@ def test_one_odd_line_costs_only_itself(odd):
         ("time,version,P\n1,3.10.12,30\n2,3.10.12,50\n", "'version'"),
         ("2026/01/02 10:00:00, 30 W\n2026/01/02 10:00:01, 50 W\n", "no header"),
         ("time,P\n1,30\ntime,P\n2,50\n", ""),
+        ('"Cmdline:","dstat","Date:","today"\ntime,P\n31-12 23:59:59,30\n01-01 00:00:00,50\n', ""),
+        ("time,P\n1,30\n2,50\n,CPU: Xeon\n", "',CPU: Xeon'"),
+        ("# t;P\n1;30\n2;50\n# t;CPU*\n1;5;6\n2;5;6\n", "2 rows with more cells"),
         ("time,P\n10:00:00:50,30\n10:00:00:900,50\n", ""),
     ],
 )
