@@ -30,7 +30,7 @@ struct csv_import {
     json_t *labels;
     size_t rows;
     double first_step_s; /* taken as the length of the first row's interval */
-    bool is_recording, has_full_rows;
+    bool is_recording, has_full_rows, warned_of_points;
 };
 
 static void report_columns(struct recording_reader *reader, struct csv_import *csv)
@@ -243,6 +243,20 @@ static void check_for_rounding(struct recording_reader *reader, const char *cell
     reader_warn(reader, "a spreadsheet may have rounded counters, which makes rates coarse");
 }
 
+/* Semicolons come from places where 1.234 is a thousand and more, but from other programs too. */
+static void check_for_thousands(struct recording_reader *reader, struct csv_import *csv,
+                                const char *cell)
+{
+    if (csv->time.decimal_mark || csv->header.delimiter != ';' || csv->warned_of_points ||
+        !strchr(cell, '.'))
+        return;
+    csv->warned_of_points = true;
+    reader_warn(reader,
+                "the point of '%.40s' was taken to mark decimals; if it marks thousands, say so "
+                "with --decimal comma",
+                cell);
+}
+
 static int read_cell(struct recording_reader *reader, struct csv_import *csv,
                      struct csv_series *series, size_t index)
 {
@@ -271,6 +285,7 @@ static int read_cell(struct recording_reader *reader, struct csv_import *csv,
             reader_skip(reader, &column->bad_cells, cell);
         return 0;
     }
+    check_for_thousands(reader, csv, cell);
     column->has_numbers = true;
     if (column->is_increment && isinf(reader->latest_s[meter]) && csv->first_step_s > 0)
         reader_emit(reader, meter, reader->time_s - csv->first_step_s, 0);

@@ -254,6 +254,13 @@ def test_headers(text, warning):
     assert warning in str(recording["warnings"]) and bool(warning) == bool(recording["warnings"])
 
 
+def test_a_point_that_may_mark_thousands():
+    text = "time;P\n1;2.400\n2;2.400\n"
+    assert values(read(text)) == {"P": 2.4} and "--decimal comma" in read(text)["warnings"][0]
+    settled = read(text, "--decimal", "comma")
+    assert (values(settled), settled["warnings"]) == ({"P": 2400}, [])
+
+
 def test_a_new_header_begins_a_new_table():
     text = "# t;n;a\n1;1;5\n2;1;5\n# t;n;dev;b\n1;2;x;6\n1;2;y;7\n2;2;x;6\n2;2;y;7\n# t;n\n1;3\n"
     assert values(read(text)) == {
