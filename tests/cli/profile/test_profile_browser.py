@@ -62,7 +62,8 @@ def test_widths_zoom_search_and_tip(flame):
     page.find("#reset")[0].click()
 
     page.mouse().send_keys("/DESC").perform()
-    assert page.texts(".bar.match") == ["descend"] * 20
+    labelled = [text for text in page.texts(".bar.match") if text]  # not a stray sample's frame
+    assert labelled == ["descend"] * 20
     matched = float(page.texts("#matched")[0].removesuffix("% matched"))
     assert matched == approx(100 * share(report, "descend"), abs=0.1)
     assert len(page.find("#functions tr")) == 2
