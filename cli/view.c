@@ -3,6 +3,7 @@
 #include "carbon_options.h"
 #include "chart/chart_page.h"
 #include "command.h"
+#include "efficiency/report.h"
 #include "output/output.h"
 #include "reading_options.h"
 #include "util/alloc.h"
@@ -76,8 +77,55 @@ static json_t *reading_arguments(void)
     return arguments;
 }
 
+static bool has_result(char **paths)
+{
+    while (*paths && !is_replay_result(*paths))
+        paths++;
+    return *paths != NULL;
+}
+
+static int report_ranking(const struct machine_ranking *ranking)
+{
+    struct output output;
+    if (output_open(&output, given.output, stdout) < 0)
+        return failure();
+    FILE *stream = output_begin(&output);
+    if (given.json)
+        json_print(stream, machine_ranking_to_json(ranking));
+    else if (given.output)
+        machine_ranking_write_page(stream, ranking);
+    if (!given.json && (!given.output || output.is_replaced))
+        machine_ranking_print(stdout, ranking);
+    return output_close(&output) < 0 ? failure() : EXIT_SUCCESS;
+}
+
+static int view_results(char **paths)
+{
+    json_t *arguments = reading_arguments();
+    bool reads_recordings = given.from || given.to || json_array_size(arguments) > 0;
+    json_decref(arguments);
+    if (reads_recordings)
+        return usage_error("a replay's result takes only --output and --json");
+    if (given.output && (would_lose_recording(given.output, paths) ||
+                         (!given.json && is_replay_result(given.output))))
+        return usage_error("--output would overwrite %s", given.output);
+
+    struct machine_ranking ranking = {0};
+    int status = 0;
+    for (; status == 0 && *paths; paths++)
+        status = machine_ranking_load(&ranking, *paths);
+    if (status == 0)
+        machine_ranking_finish(&ranking);
+    status = status < 0 ? failure() : report_ranking(&ranking);
+    machine_ranking_free(&ranking);
+    return status;
+}
+
 static int run_view(char **operands)
 {
+    if (has_result(operands))
+        return view_results(operands);
+
     struct load_options loading;
     struct carbon carbon;
     if (parse_options(&loading) < 0 ||
@@ -121,7 +169,8 @@ const struct command view_command = {
         "-x or -j, and any CSV with a time column. Files may be compressed with zstd, gzip, xz "
         "or bzip2, and '-' "
         "is standard input. Several recordings are overlaid, and the rotated files of one "
-        "recording are joined.",
+        "recording are joined. Given the results of 'prony replay', it compares their machines in "
+        "text, and on a page with -o.",
     .example = "prony view before.csv after.csv -o page.html",
     .options = options,
     .omits = NO_BOARD | NO_SYSROOT,

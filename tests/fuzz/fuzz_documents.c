@@ -63,7 +63,7 @@ static void as_replay_results(char *text)
     if (is_loaded) {
         machine_ranking_finish(&ranking);
         for (size_t i = 1; i < ranking.range_count; i++)
-            insist(ranking.ranges[i].from_pct == ranking.ranges[i - 1].to_pct);
+            insist(ranking.ranges[i].from_pct >= ranking.ranges[i - 1].to_pct);
         machine_ranking_print(nowhere(), &ranking);
         machine_ranking_write_page(nowhere(), &ranking);
         insist_on_json(machine_ranking_to_json(&ranking));

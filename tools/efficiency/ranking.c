@@ -85,16 +85,19 @@ static struct estimate power_at(const struct replay_result *result, double load_
                              a.high + t * (b.high - a.high)};
 }
 
-/* Whether the machine was shown unable to carry this load, as opposed to not being offered it. */
+/* Whether this load is clearly more than the machine can carry, and not just more than it was
+ * offered. */
 static bool is_beyond_capacity(const struct replay_result *result, double load_pct)
 {
     const struct result_level *top = result->levels;
+    double most_pct = result->max_throughput_pct;
     for (size_t i = 0; i < result->level_count; i++) {
-        if (carried_load_pct(&result->levels[i]) >= load_pct)
-            return false;
+        most_pct = fmax(most_pct, carried_load_pct(&result->levels[i]));
         top = result->levels[i].level_pct > top->level_pct ? &result->levels[i] : top;
     }
-    return top->of_maximum_pct == 100 || (!top->reached && carried_load_pct(top) < top->level_pct);
+    bool was_saturated =
+        is_graduated(result) || (!top->reached && carried_load_pct(top) < top->level_pct);
+    return was_saturated && load_pct > most_pct * (1 + LOAD_TOLERANCE);
 }
 
 /* Whether this range lies wholly below every other that is known. */
@@ -126,18 +129,20 @@ static bool judge_load(const struct machine_ranking *ranking, double load_pct,
     return able > 0;
 }
 
-static void extend_ranges(struct machine_ranking *ranking, double load_pct)
+/* `adjoins`: the load before this one was judged. Returns whether this one was. */
+static bool extend_ranges(struct machine_ranking *ranking, double load_pct, bool adjoins)
 {
     struct load_range next;
-    struct load_range *last = ranking->ranges ? &ranking->ranges[ranking->range_count - 1] : NULL;
+    struct load_range *last = adjoins ? &ranking->ranges[ranking->range_count - 1] : NULL;
     if (!judge_load(ranking, load_pct, &next))
-        return;
+        return false;
     if (last && last->verdict == next.verdict && last->winner == next.winner) {
         last->to_pct = load_pct;
     } else {
         next.from_pct = last ? last->to_pct : load_pct;
         *PUSH(ranking->ranges, ranking->range_count) = next;
     }
+    return true;
 }
 
 static void find_ranges(struct machine_ranking *ranking)
@@ -149,10 +154,11 @@ static void find_ranges(struct machine_ranking *ranking)
             loads[count++] = carried_load_pct(&ranking->results[i].levels[level]);
     sort_doubles(loads, count);
 
+    bool adjoins = false;
     for (size_t i = 0; i < count; i++) {
         double width = i + 1 < count ? loads[i + 1] - loads[i] : 0;
         for (int step = 0; step < (width > 0 ? LOADS_PER_INTERVAL : 1); step++)
-            extend_ranges(ranking, loads[i] + width * step / LOADS_PER_INTERVAL);
+            adjoins = extend_ranges(ranking, loads[i] + width * step / LOADS_PER_INTERVAL, adjoins);
     }
     if (ranking->range_count == 0)
         json_append_printf(ranking->warnings,
@@ -215,20 +221,25 @@ static bool have_same_meter(struct machine_ranking *ranking)
     return true;
 }
 
-/* Machines go by their host names, unless those do not tell them apart. */
-static void choose_names(struct machine_ranking *ranking)
+enum naming { BY_HOST, BY_FILE, BY_PATH };
+
+/* Returns whether the names tell the machines apart. */
+static bool try_names(struct machine_ranking *ranking, enum naming naming)
 {
-    bool has_hosts = true;
-    for (size_t i = 0; i < ranking->count; i++) {
-        const char *host = ranking->results[i].host;
-        has_hosts &= host && *host;
-        for (size_t j = 0; has_hosts && j < i; j++)
-            has_hosts = strcmp(host, ranking->results[j].host) != 0;
-    }
+    bool are_distinct = true;
     for (size_t i = 0; i < ranking->count; i++) {
         const struct replay_result *result = &ranking->results[i];
-        ranking->names[i] = has_hosts ? result->host : result->path ? result->path : "this run";
+        const char *path = result->path ? result->path : "this run";
+        const char *name = naming == BY_HOST   ? result->host
+                           : naming == BY_FILE ? basename(path)
+                                               : path;
+        if (naming == BY_HOST && (!name || !*name))
+            return false;
+        for (size_t j = 0; j < i; j++)
+            are_distinct &= strcmp(name, ranking->names[j]) != 0;
+        ranking->names[i] = name;
     }
+    return are_distinct;
 }
 
 static void add_warnings_of(struct machine_ranking *ranking, size_t index)
@@ -252,7 +263,8 @@ static void add_warnings_of(struct machine_ranking *ranking, size_t index)
 void machine_ranking_finish(struct machine_ranking *ranking)
 {
     ranking->warnings = must(json_array());
-    choose_names(ranking);
+    if (!try_names(ranking, BY_HOST) && !try_names(ranking, BY_FILE))
+        try_names(ranking, BY_PATH);
     if (ranking->count > 1 && have_same_meter(ranking)) {
         find_ranges(ranking);
         find_best_score(ranking);

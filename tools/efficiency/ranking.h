@@ -18,7 +18,7 @@ struct machine_ranking {
 
     /* Filled by machine_ranking_finish(). */
     const char *names[MAX_RESULTS];
-    struct load_range *ranges; /* ascending and adjacent; none if no load can be judged */
+    struct load_range *ranges; /* ascending, with gaps where no load can be judged */
     size_t range_count;
     const char *best_score; /* the name of the machine that clearly has it, or NULL */
     json_t *warnings;

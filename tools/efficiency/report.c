@@ -114,10 +114,10 @@ static json_t *machine_to_json(const struct replay_result *result, const char *n
     json_t *levels = must(json_array());
     for (size_t i = 0; i < result->level_count; i++)
         json_array_append_new(levels, level_to_json(&result->levels[i]));
-    json_t *object = must(json_pack(
-        "{so so so so so so}", "name", json_text(name), "file", json_text(result->path),
-        "model_name", json_text(result->model_name), "cpus", json_quantity(result->cpus),
-        "max_throughput_pct", json_quantity(result->max_throughput_pct), "levels", levels));
+    json_t *object = must(json_pack("{so so so so so}", "name", json_text(name), "model_name",
+                                    json_text(result->model_name), "cpus",
+                                    json_quantity(result->cpus), "max_throughput_pct",
+                                    json_quantity(result->max_throughput_pct), "levels", levels));
     replay_result_add_scores(result, object);
     return object;
 }

@@ -227,14 +227,18 @@ static double throughput_pct(const struct prony_load *load)
     return 100 * load->work_s / load->seconds;
 }
 
-/* Returns whether there were any. */
+/* Each kind is described only once, since the levels are marked. Returns whether there were any. */
 static bool warn_of_disturbances(struct sweep *sweep, const struct sweep_run *run, const char *when)
 {
-    size_t before = json_array_size(sweep->warnings);
-    for (size_t i = 0; i < DISTURBANCES; i++)
-        if (run->disturbances.warnings[i])
-            json_append_printf(sweep->warnings, "%s, %s", when, run->disturbances.warnings[i]);
-    return json_array_size(sweep->warnings) > before;
+    bool is_disturbed = false;
+    for (size_t i = 0; i < DISTURBANCES; i++) {
+        const char *warning = run->disturbances.warnings[i];
+        if (warning && !sweep->has_warned[i])
+            json_append_printf(sweep->warnings, "%s, %s", when, warning);
+        sweep->has_warned[i] |= warning != NULL;
+        is_disturbed |= warning != NULL;
+    }
+    return is_disturbed;
 }
 
 static void add_level(struct sweep *sweep, double level_pct, double given_pct,

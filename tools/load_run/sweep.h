@@ -3,7 +3,7 @@
 
 #include "load/load.h"
 #include "load/profile.h"
-#include "output/figures.h"
+#include "measure/run_report.h"
 
 struct level_report {
     double level_pct, throughput_pct; /* offered and carried, against the original's full load */
@@ -36,6 +36,7 @@ struct sweep {
     struct level_report *levels;
     size_t level_count;
     json_t *warnings;
+    bool has_warned[DISTURBANCES];
     struct running_stats power_ratios; /* of the replay's power to the original's, at each level */
     int signal;                        /* that stopped it, or 0 */
     bool is_cut_short;                 /* by that, or by a failure */

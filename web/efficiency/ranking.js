@@ -9,13 +9,13 @@ export const ranking = JSON.parse(byId("data").textContent ?? "");
  * @template {string} Name
  * @param {Readings<Name>} owner
  * @param {Name} name
- * @returns {Reading | undefined}
+ * @returns {RankedReading | undefined}
  */
 export function readingOf(owner, name) {
   return owner[name] ?? owner[`${name}_estimate`];
 }
 
-/** @param {Reading | undefined} reading */
+/** @param {RankedReading | undefined} reading */
 export function readingText(reading) {
   if (!reading) return "–";
   return tilde(reading) + amount(reading.value, reading.unit).replace(" ", "\u00a0");

@@ -1,6 +1,6 @@
 // What tools/efficiency/report.c writes into the page. Loads are percentages of the original's.
 
-interface Reading {
+interface RankedReading {
   value: number;
   unit: string;
   source: string;
@@ -10,7 +10,7 @@ interface Reading {
 }
 
 // Holds a reading under its name, or with "_estimate" after it.
-type Readings<Name extends string> = { [key in Name | `${Name}_estimate`]?: Reading };
+type Readings<Name extends string> = { [key in Name | `${Name}_estimate`]?: RankedReading };
 
 interface MachineLevel extends Readings<"power" | "efficiency"> {
   level_pct: number;

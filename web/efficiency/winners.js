@@ -35,10 +35,11 @@ function powerAt(machine, load) {
 
 /** @param {number} load */
 function describeLoad(load) {
-  const winner = ranking.ranges.find((range) => load <= range.to_pct)?.winner ?? null;
+  const range = ranking.ranges.find(({ from_pct: from, to_pct: to }) => from <= load && load <= to);
+  const winner = range?.winner ?? null;
   const powers = ranking.machines.map((machine) => {
     const power = powerAt(machine, load);
-    const text = power ? `: ${readingText(power)}` : ": beyond its maximum";
+    const text = power ? `: ${readingText(power)}` : ": not carried";
     return element("span", "", ...machineLabel(machine.name), text);
   });
   const verdict = `${loadText(load)}: ${winner === null ? "no winner" : `${winner} wins`}`;

@@ -7,9 +7,10 @@ import pytest
 from browser import Page, chromium  # noqa: F401
 from formula import TIME
 from loads import own_calibration, write_profile  # noqa: F401
+from replay_results import crossing_pair, write_result
 from simulated_sensors import zone
 from simulator import Machine
-from support import prony
+from support import prony, wait_for
 
 pytestmark = pytest.mark.heavy
 
@@ -37,3 +38,37 @@ def test_the_page_plots_each_level_and_fits_a_phone(chromium, tmp_path, has_sens
     assert all(text.startswith("~") != has_sensor for text in page.texts("td:nth-child(3)"))
     assert chromium.execute_script("return document.documentElement.scrollWidth") <= 390
     assert chromium.get_log("browser") == [] and page.requests() == {path.as_uri()}
+
+
+def test_the_slider_takes_keys_and_touch(chromium: Any, tmp_path: Path) -> None:  # noqa: F811
+    from selenium.webdriver import Keys
+
+    prony("view", *crossing_pair(tmp_path), "-o", tmp_path / "page.html")
+    page = open_on_phone(chromium, tmp_path / "page.html")
+    assert page.texts("#ranges b") == ["small", "large", "large"]
+    assert "Best level: 100% of its maximum, at 22.2\u00a0ms/J" in page.texts("#scores p")
+
+    (slider,) = page.find("#load")
+    slider.send_keys(Keys.HOME, *[Keys.RIGHT] * 10)
+    assert page.texts("#chosen > *") == [
+        "40.0%: small wins",
+        "small: 60.0\u00a0W",
+        "large: 90.0\u00a0W",
+    ]
+    box = chromium.execute_script("return arguments[0].getBoundingClientRect()", slider)
+    finger = {"x": box["right"] - 4, "y": box["top"] + box["height"] / 2}
+    for kind, points in ("touchStart", [finger]), ("touchEnd", []):
+        chromium.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    wait_for(lambda: page.texts("#chosen > *")[:2] == ["400%: large wins", "small: not carried"])
+    assert chromium.get_log("browser") == []
+
+
+def test_a_results_text_stays_text(chromium: Any, tmp_path: Path) -> None:  # noqa: F811
+    markup = "</script><img src=x>" + "w" * 80
+    named = {"machine": {"host": markup, "cpus": 2}, "model_name": markup, "warnings": [markup]}
+    files = write_result(tmp_path / "a.json", lambda load: 9, **named), crossing_pair(tmp_path)[1]
+    prony("view", *files, "-o", tmp_path / "page.html")
+    page = open_on_phone(chromium, tmp_path / "page.html")
+    assert page.texts("#ranges b")[0] == markup and not page.find("img")
+    assert chromium.execute_script("return document.documentElement.scrollWidth") <= 390
+    assert chromium.get_log("browser") == []
