@@ -275,7 +275,7 @@ def test_the_hottest_of_128_cores(view, tmp_path):
     page = view(path)
     assert tiles(page)["Hottest core"] == "97.0°C" and page.texts(".tile button") == ["core77"]
     assert float(tiles(page)["Power"][:-1]) == approx(170, rel=0.2)
-    assert "system.energy_j · measured" in page.texts(".tile .source")
+    wait_for(lambda: "system.energy_j · measured" in page.texts(".tile .source"))
 
     page.find("#filter")[0].send_keys("core")
     next(one for one in page.find("#table th button") if one.text == "Max").click()
@@ -316,7 +316,7 @@ def test_the_live_page_is_current_or_says_that_it_is_not(chromium, phone, start,
     page = Page(chromium, address)
     chromium.execute_script(WATCH_STATUS)
     wait_for(lambda: re.fullmatch(r"(7\d|8\d)\.\dW", tiles(page).get("Power now", "")))
-    assert "system.energy_j · measured" in page.texts(".tile .source")
+    wait_for(lambda: "system.energy_j · measured" in page.texts(".tile .source"))
 
     # After a scroll by touch, it goes on updating, and keeps the focus.
     swipe(page, plot_of(page, "Power"), (160, 100, 162, 10))
