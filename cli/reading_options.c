@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "output/output.h"
-#include "view/load_recordings.h"
 
 #include <sys/stat.h>
 

@@ -136,7 +136,7 @@ function headlineOf(recording, key, figure, span, showsCurrent) {
     isRough: statistics.some(({ isRough }) => isRough),
     subject: key === "peak_core_temp_c" ? scopeOf(meter) : "",
     remarks: [range, wattHoursText(meter, value, unit), remark].filter(Boolean),
-    source: sourceText(meters, label),
+    source: factor === undefined ? sourceText(meters, label) : label,
   };
 }
 

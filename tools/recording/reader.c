@@ -305,3 +305,8 @@ void reader_close(struct recording_reader *reader)
     json_decref(reader->indices);
     json_decref(reader->warnings);
 }
+
+bool is_compressed_name(const char *path)
+{
+    return matches_globs((const char *[]){"*.zst", "*.gz", "*.xz", "*.bz2", NULL}, path);
+}

@@ -143,3 +143,5 @@ size_t ordinal_of(json_t **seen, const char *key);
 
 /* Like text_copy(), but cuts only between UTF-8 characters. */
 void copy_as_utf8(char *buffer, size_t size, const char *text);
+
+bool is_compressed_name(const char *path);

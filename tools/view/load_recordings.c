@@ -21,11 +21,6 @@ struct rotated_file {
     size_t rank; /* order in which its base path was first named */
 };
 
-bool is_compressed_name(const char *path)
-{
-    return matches_globs((const char *[]){"*.zst", "*.gz", "*.xz", "*.bz2", NULL}, path);
-}
-
 static struct rotated_file parse_file_name(const char *path)
 {
     const char *name = basename(path), *end = strchr(name, '\0');

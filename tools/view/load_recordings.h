@@ -30,5 +30,3 @@ struct recordings {
 int recordings_load(struct recordings *recordings, char *const *paths,
                     const struct load_options *options);
 void recordings_free(struct recordings *recordings);
-
-bool is_compressed_name(const char *path);
