@@ -89,10 +89,10 @@ static enum power_rank power_rank(const struct time_series *series)
         {"limit cap tdp max min peak default target budget setpoint rated threshold pl range "
          "capacity",
          SETTING},
-        {"core cores ia gt pp uncore dram ram memory mem soc fan phase reactive apparent",
+        {"core cores ia gt pp uncore dram ram memory mem soc agent fan phase reactive apparent",
          COMPONENT},
         {"package pkg processor cpu socket skt", PACKAGE},
-        {"gpu", GPU},
+        {"gpu graphics tbp", GPU},
         {"total system wall node platform psys all", WHOLE},
     };
     const struct meter_record *record = &series->record;

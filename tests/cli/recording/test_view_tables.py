@@ -151,6 +151,7 @@ def test_energy_for_each_row_that_happens_to_rise():
         ("power.limit [W],power.draw [W]", [1]),
         ("IA Power (W),Processor Power_0 (W),Processor Power_1 (W)", [1, 2]),
         ("CPU (W),GPU (W),Total (W)", [2]),
+        ("System Agent Power [W],CPU Package Power [W],Total Graphics Power [W]", [1]),
         ("Power 1 (W),Power 5 (W)", [0]),
     ],
 )
