@@ -148,7 +148,7 @@ function figureOf(recordings, name, redraw) {
     overlay(recordings, (one) =>
       metersIn(one).map((meter, i) => ({
         meter,
-        label: labelFor(meter, "") || "mean",
+        label: labelFor(meter, "") || "value",
         colour: hue(i),
       })),
     ),

@@ -4,6 +4,7 @@ import { byId, element } from "../dom.js";
 const ROW_PX = 23;
 const MIN_BAR_PX = 1.5;
 const MIN_LABEL_PX = 28;
+const CHARACTER_PX = 7;
 
 /** @type {WeakMap<EventTarget, Call>} */
 const callOfBar = new WeakMap();
@@ -17,13 +18,16 @@ export function callOf(target) {
 }
 
 /**
- * In a narrow frame, the scope is shortened before the function's own name is.
+ * In a narrow frame, the scope is shortened and then left out, before the function's own name is.
  * @param {Routine} routine
+ * @param {number} pixels
  */
-function label({ name, scope }) {
+function label({ name, scope }, pixels) {
+  if (pixels < MIN_LABEL_PX) return [];
   if (!scope) return [name];
   const characters = [...name];
   const [before, own] = [characters.slice(0, scope), characters.slice(scope)];
+  if (pixels < MIN_LABEL_PX + CHARACTER_PX * own.length) return [own.join("")];
   return [element("span", "scope", before.join("")), element("span", "own", own.join(""))];
 }
 
@@ -40,12 +44,12 @@ export function drawGraph({ focus, weight, matches }) {
   /** @param {Call} call @param {number} row @param {number} left @param {number} pixels */
   function addBar(call, row, left, pixels) {
     const { name, colour, shade } = call.routine;
-    const bar = element("div", "bar", ...(pixels >= MIN_LABEL_PX ? label(call.routine) : []));
+    const bar = element("div", "bar", ...label(call.routine, pixels));
     bar.classList.toggle("inlined", call.inlined);
     bar.classList.toggle("match", matches?.has(call.routine) ?? false);
     bar.style.cssText = `top: ${row * ROW_PX}px; left: ${left}px;
       width: ${Math.max(pixels - 1, 1)}px; --hue: var(--${colour}); --depth: ${shade}`;
-    bar.role = "button";
+    bar.setAttribute("role", "button");
     bar.ariaLabel = name;
     bar.tabIndex = call === focus ? 0 : -1;
     barOfCall.set(call, bar);
