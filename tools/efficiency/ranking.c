@@ -14,6 +14,9 @@
 /* A measured figure is given this range on each side, since that much may be lost to the above. */
 #define MEASURED_MARGIN (LOAD_TOLERANCE / 2)
 
+/* A maximum throughput varies by a few percent from one run to the next. */
+#define CAPACITY_MARGIN 0.1
+
 /* The loads that are judged from each level to the next. */
 enum { LOADS_PER_INTERVAL = 100 };
 
@@ -97,7 +100,7 @@ static bool is_beyond_capacity(const struct replay_result *result, double load_p
     }
     bool was_saturated =
         is_graduated(result) || (!top->reached && carried_load_pct(top) < top->level_pct);
-    return was_saturated && load_pct > most_pct * (1 + LOAD_TOLERANCE);
+    return was_saturated && load_pct > most_pct * (1 + CAPACITY_MARGIN);
 }
 
 /* Whether this range lies wholly below every other that is known. */

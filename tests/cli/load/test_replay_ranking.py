@@ -117,7 +117,7 @@ def test_the_winner_changes_where_the_curves_cross(tmp_path: Path) -> None:
 
 def test_machines_that_are_nearly_equal_have_no_winner(tmp_path: Path) -> None:
     one = write_result(tmp_path / "a.json", lambda load: 50 + load, maximum=200)
-    other = write_result(tmp_path / "b.json", lambda load: 51 + load, maximum=204)
+    other = write_result(tmp_path / "b.json", lambda load: 51 + load, maximum=215)
     ranking = prony_json("view", one, other)
     assert verdicts(ranking) == [(None, "too-close")] and ranking["best_score"] is None
 
