@@ -6,6 +6,7 @@
 #include "util/alloc.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 void job_regions_free(struct job_regions *regions)
 {
@@ -43,6 +44,7 @@ void job_regions_add(struct job_regions *regions, size_t rank, struct region_rep
         *PUSH(regions->parts, regions->part_count) = (struct rank_region){
             .rank = (uint32_t)rank,
             .wall_s = row->figures.values[COLUMN_WALL_TIME],
+            .cpu_s = row->figures.values[COLUMN_CPU_TIME],
             .measured_j = region_row_value(row, energy),
             .thread = slowest_thread_of(row),
         };
@@ -65,26 +67,37 @@ static double lag_s(const struct rank_region *part)
     return part ? part->thread.time_s - part->thread.typical_s : 0;
 }
 
-static void find_typical_times(struct job_regions *regions)
+/* The spread is the interquartile range, narrowed where one slow node would be a part of it. */
+static struct usual_time usual_time_of(double *times, size_t count, size_t node_ranks)
+{
+    double typical_s = typical_value(times, count);
+    size_t outliers = MIN(MAX((count + 3) / 4, node_ranks), count / 2);
+    return (struct usual_time){typical_s, times[count - 1 - outliers] - times[(count - 1) / 4]};
+}
+
+static void find_usual_times(struct job_regions *regions, size_t node_ranks)
 {
     size_t row_count = regions->merge.sum.row_count;
     size_t *ends = must(calloc(row_count + 1, sizeof *ends)); /* of each row's times so far */
-    double *times = must(calloc(regions->part_count + 1, sizeof *times));
+    double *wall_s = must(calloc(2 * regions->part_count + 1, sizeof *wall_s));
+    double *cpu_s = wall_s + regions->part_count;
     for (size_t i = 0; i < row_count; i++)
         ends[i + 1] = ends[i] + regions->rows[i].ranks.times.count;
-    for (size_t i = 0; i < regions->part_count; i++)
-        times[ends[regions->parts[i].row]++] = regions->parts[i].wall_s;
-    for (size_t i = 0; i < row_count; i++) {
-        size_t count = regions->rows[i].ranks.times.count;
-        double *own = times + ends[i] - count;
-        regions->rows[i].typical_s = typical_value(own, count);
-        regions->rows[i].spread_s = regions->rows[i].typical_s - own[(count - 1) / 4];
+    for (size_t i = 0; i < regions->part_count; i++) {
+        size_t place = ends[regions->parts[i].row]++;
+        wall_s[place] = regions->parts[i].wall_s;
+        cpu_s[place] = fmax(regions->parts[i].cpu_s, 0); /* a NAN could not be sorted */
     }
-    free(times);
+    for (size_t i = 0; i < row_count; i++) {
+        size_t count = regions->rows[i].ranks.times.count, first = ends[i] - count;
+        regions->rows[i].wall = usual_time_of(wall_s + first, count, node_ranks);
+        regions->rows[i].cpu = usual_time_of(cpu_s + first, count, node_ranks);
+    }
+    free(wall_s);
     free(ends);
 }
 
-void job_regions_finish(struct job_regions *regions, const double *energy_shares)
+void job_regions_finish(struct job_regions *regions, const double *energy_shares, size_t node_ranks)
 {
     struct region_report *sum = &regions->merge.sum;
     int energy = region_report_find_column(sum, "energy_j");
@@ -105,7 +118,7 @@ void job_regions_finish(struct job_regions *regions, const double *energy_shares
             figures->flags |= energy_shares[part->rank] < 1 ? ROW_SHARED : 0;
         }
     }
-    find_typical_times(regions);
+    find_usual_times(regions, node_ranks);
 }
 
 char *job_region_path(const struct job_regions *regions, size_t row)

@@ -14,14 +14,18 @@ struct slow_thread {
 /* What is kept of one rank's row, since a job's whole reports might not fit in memory. */
 struct rank_region {
     uint32_t rank, row;
-    double wall_s, measured_j;
+    double wall_s, cpu_s, measured_j;
     struct slow_thread thread;
+};
+
+/* Of the ranks' times in a region. The spread leaves out those that may be outliers. */
+struct usual_time {
+    double typical_s, spread_s;
 };
 
 struct job_region {
     struct balance ranks; /* of their wall times; its members are rank numbers */
-    double typical_s;
-    double spread_s;                       /* from the lower quartile to that */
+    struct usual_time wall, cpu;
     bool is_wait;                          /* the other ranks wait here for the slowest */
     const struct rank_region *most_uneven; /* where a thread lagged the most; or NULL */
 };
@@ -40,8 +44,9 @@ void job_regions_free(struct job_regions *regions);
 void job_regions_add(struct job_regions *regions, size_t rank, struct region_report *report);
 
 /* A sensor gives each rank its whole node's energy, of which `energy_shares` has each rank's part.
- */
-void job_regions_finish(struct job_regions *regions, const double *energy_shares);
+ * `node_ranks` is the most that one node has, or 0 if there is only one node. */
+void job_regions_finish(struct job_regions *regions, const double *energy_shares,
+                        size_t node_ranks);
 
 /* The caller frees the text. */
 char *job_region_path(const struct job_regions *regions, size_t row);

@@ -16,13 +16,29 @@ enum { MIN_SPREADS = 3, MIN_RANKS_FOR_SPREAD = 5 };
 /* A nested region with this much of a delay says better where it is. */
 #define NESTED_SHARE 0.8
 
+/* The rank that arrives last spends less than this part of the typical time in a wait. */
+#define MAX_SHARE_OF_WAIT 0.5
+
+static bool exceeds(double seconds, double typical_s)
+{
+    return seconds > MIN_REGION_DELAY_S && seconds > MIN_SHARE_OF_TYPICAL * typical_s;
+}
+
+static bool stands_out(double time_s, struct usual_time usual)
+{
+    double excess_s = time_s - usual.typical_s;
+    return exceeds(excess_s, usual.typical_s) && excess_s >= MIN_SPREADS * usual.spread_s;
+}
+
+/* Where ranks compete for CPUs their wall times scatter, but extra work still shows as CPU time. */
 static struct laggard rank_delay(const struct job *job, const struct rank_region *part)
 {
     const struct job_region *region = &job->regions.rows[part->row];
     bool is_usual = region->ranks.times.count >= MIN_RANKS_FOR_SPREAD &&
-                    part->wall_s - region->typical_s < MIN_SPREADS * region->spread_s;
+                    !stands_out(part->wall_s, region->wall) &&
+                    !stands_out(part->cpu_s, region->cpu);
     return (struct laggard){part, part->wall_s,
-                            region->is_wait || is_usual ? NAN : region->typical_s};
+                            region->is_wait || is_usual ? NAN : region->wall.typical_s};
 }
 
 static struct laggard thread_delay(const struct job *job, const struct rank_region *part)
@@ -38,7 +54,7 @@ static double delay_s(const struct laggard *laggard)
 
 static bool is_significant(const struct job *job, double seconds, double typical_s)
 {
-    return seconds > MIN_REGION_DELAY_S && seconds > MIN_SHARE_OF_TYPICAL * typical_s &&
+    return exceeds(seconds, typical_s) &&
            seconds > MIN_SHARE_OF_JOB * figures_value(&job->figures, "cmd.wall_s");
 }
 
@@ -81,7 +97,7 @@ static struct laggards find(const struct job *job,
 /* A rank's time in a region as a fraction of the typical one, if it was clearly quicker; else 1. */
 static double quickness(const struct job *job, const struct rank_region *part)
 {
-    double typical_s = job->regions.rows[part->row].typical_s;
+    double typical_s = job->regions.rows[part->row].wall.typical_s;
     return is_significant(job, typical_s - part->wall_s, typical_s) ? part->wall_s / typical_s : 1;
 }
 
@@ -100,7 +116,7 @@ static void mark_waits(struct job *job)
         if (is_suspect[part->rank] && quickness(job, part) < (last ? quickness(job, last) : 1))
             last = part;
     for (const struct rank_region *part = parts; last && part < end; part++)
-        if (part->rank == last->rank && quickness(job, part) < 1)
+        if (part->rank == last->rank && quickness(job, part) < MAX_SHARE_OF_WAIT)
             job->regions.rows[part->row].is_wait = true;
     free(is_suspect);
     free(suspects.items);

@@ -77,7 +77,7 @@ static json_t *slow_rank_to_json(const struct job *job, const struct rank_region
 {
     return must(json_pack("{si so so}", "rank", (int)part->rank, "time_s",
                           json_quantity(part->wall_s), "typical_s",
-                          json_quantity(job->regions.rows[part->row].typical_s)));
+                          json_quantity(job->regions.rows[part->row].wall.typical_s)));
 }
 
 json_t *job_ranks_to_json(const struct job *job)

@@ -7,6 +7,7 @@
 #include "util/alloc.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum reduction { SUM, MEAN, MAXIMUM };
 
@@ -144,7 +145,10 @@ static void aggregate_regions(struct job *job)
     double *shares = must(calloc(job->size + 1, sizeof *shares));
     for (size_t i = 0; i < job->node_count; i++)
         share_energy(&job->nodes[i], shares);
-    job_regions_finish(&job->regions, shares);
+    size_t node_ranks = 0;
+    for (size_t i = 0; job->node_count > 1 && i < job->node_count; i++)
+        node_ranks = MAX(node_ranks, job->nodes[i].rank_count);
+    job_regions_finish(&job->regions, shares, node_ranks);
     free(shares);
 
     const struct region_report *sum = &job->regions.merge.sum;

@@ -114,7 +114,7 @@ def _follows(loop: object) -> bool:
 def _wrap_callbacks() -> None:
     """asyncio has no public hook for a switch of tasks. A version without these is left alone."""
     global _is_wrapped
-    run = getattr(asyncio.Handle, "_run", None)
+    run: Any = getattr(asyncio.Handle, "_run", None)
     if not run or not hasattr(asyncio.Handle, "_context"):
         return
 

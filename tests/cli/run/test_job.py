@@ -311,6 +311,49 @@ def test_ranks_that_wait_for_the_slow_one_are_not_called_slow(golden):
     assert [slow["rank"] for slow in prony_json("job", golden)["slow_ranks"]] == [2]
 
 
+def slow_ranks_of(directory, times, ranks_per_node, cpu_times={}):
+    """`times` has each region's wall time in each rank."""
+    model = json.loads((GOLDEN / "rank-0.json").read_text())
+    for rank, own in enumerate(columns := list(zip(*times.values()))):
+        name = f"n{rank // ranks_per_node}"
+        place = {"rank": rank, "ranks": len(columns), "node": name, "boot_id": name}
+        rows = [region(path, 0, seconds, 0) for path, seconds in zip(times, own)]
+        for row in rows:
+            cpu_s = cpu_times.get(row["name"], times[row["name"]])[rank]
+            row["meters"]["cpu_s"] = {**row["meters"]["wall_s"], "value": cpu_s}
+        text = json.dumps({**model, **place, "regions": rows})
+        (directory / f"rank-{rank}.json").write_text(text)
+    return sorted(slow["rank"] for slow in prony_json("job", directory)["slow_ranks"])
+
+
+def test_uneven_waits_name_no_rank(tmp_path):
+    """From LULESH, whose slow ranks delay their neighbours before the others wait for them all."""
+    times = {
+        "timestep": [1.49, 3.94, 1.00, 1.30, 3.95, 1.31, 1.43, 4.32],
+        "exchange": [3.59, 0.84, 1.50, 3.72, 0.93, 0.92, 3.57, 0.80],
+        "kinematics": [0.01, 0.01, 3.00, 0.01, 0.01, 0.01, 0.01, 0.01],
+        "material": [3.58, 3.76, 3.43, 3.71, 3.59, 6.49, 3.63, 3.44],
+    }
+    assert slow_ranks_of(tmp_path, times, 8) == [2, 5]
+    waits = [1.15, 0.57, 0.48, 0.70, 0.60, 0.82, 0.71, 0.92]
+    assert slow_ranks_of(tmp_path, {"timestep": waits}, 8) == []
+
+
+def test_extra_work_is_named_on_a_crowded_machine(tmp_path):
+    """From LULESH. Rank 7 happened to be quick in the region that had rank 0's extra work."""
+    times = {
+        "kinematics": [0.01] * 7 + [1.88],
+        "material": [2.99, 2.22, 1.44, 1.92, 2.20, 1.92, 1.93, 1.32],
+    }
+    cpu_times = {"material": [0.359, 0.179, 0.193, 0.173, 0.180, 0.177, 0.175, 0.163]}
+    assert slow_ranks_of(tmp_path, times, 8, cpu_times) == [0, 7]
+
+
+def test_all_the_ranks_of_a_slow_node_are_named(tmp_path):
+    times = {"work": [4] * 6 + [6] * 3, "wait": [2.1] * 6 + [0.1] * 3}
+    assert slow_ranks_of(tmp_path, times, 3) == [6, 7, 8]
+
+
 def test_damaged_regions_cost_only_those_regions(golden):
     add_regions(golden / "rank-0.json", region("a", 0, 1, 1))
     add_regions(golden / "rank-1.json", region("a", 5, 1, 1))
