@@ -3,9 +3,12 @@
 #include "command.h"
 
 static bool json;
+static struct text_list waits;
 static struct carbon_options carbon_given;
 
 static const struct command_option options[] = {
+    {"wait", 0, "GLOB", "name no rank as slow in these regions, where ranks wait; may be repeated",
+     .texts = &waits},
     CARBON_OPTIONS(carbon_given),
     JSON_OPTION(json),
     {0},
@@ -20,7 +23,7 @@ static int run_job(char **operands)
         return usage_error("%s", error_text());
 
     struct job job;
-    int status = job_load(operands[0], &job);
+    int status = job_load(operands[0], waits.items, &job);
     if (status == 0)
         job_add_carbon(&job, &carbon);
     if (status == 0 && json)
@@ -37,8 +40,7 @@ const struct command job_command = {
     .usage = "[OPTION...] DIR",
     .details = "Reads the files that 'prony stat --job DIR' wrote under mpirun or srun, and totals "
                "them by rank, by node, by region and for the job. Each node's energy is counted "
-               "once, however many "
-               "ranks ran on it.",
+               "once, however many ranks ran on it.",
     .example = "mpirun prony stat --job run1 -- ./solver; prony job run1",
     .options = options,
     .omits = NO_BOARD | NO_SYSROOT,

@@ -82,7 +82,7 @@ static void as_job(char *text)
     }
 
     struct job job;
-    if (succeeds(job_load(directory, &job))) {
+    if (succeeds(job_load(directory, NULL, &job))) {
         job_print(nowhere(), &job);
         insist_on_json(job_to_json(&job));
     }

@@ -169,7 +169,7 @@ static void find_absent_nodes(struct job *job)
     json_decref(expected);
 }
 
-int job_load(const char *directory, struct job *job)
+int job_load(const char *directory, const char *const *waits, struct job *job)
 {
     *job = (struct job){.absent = must(json_array()), .warnings = must(json_array())};
     region_merge_init(&job->regions.merge);
@@ -181,7 +181,7 @@ int job_load(const char *directory, struct job *job)
     find_absent_nodes(job);
     job_aggregate(job);
     job_find_stragglers(job);
-    job_find_laggards(job);
+    job_find_laggards(job, waits);
     return 0;
 }
 

@@ -57,8 +57,9 @@ struct job {
     json_t *warnings;
 };
 
-/* Free the job even after a failure. */
-int job_load(const char *directory, struct job *job);
+/* `waits` has globs for the names of regions in which ranks wait for one another. It ends with
+ * NULL, or is NULL. Free the job even after a failure. */
+int job_load(const char *directory, const char *const *waits, struct job *job);
 void job_free(struct job *job);
 
 /* Formats a list as "ranks 0-3, 7", truncated if it is long. The caller frees the text. */
@@ -88,4 +89,4 @@ void job_node_add_gpus(struct job_node *node);
 void job_find_stragglers(struct job *job);
 
 /* Fills slow_ranks and slow_threads. */
-void job_find_laggards(struct job *job);
+void job_find_laggards(struct job *job, const char *const *waits);

@@ -1,8 +1,10 @@
 /* Finds the ranks and threads that took longer in a region than the others did. */
 #include "job/job.h"
 
+#include "output/json.h"
 #include "util/alloc.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 /* A delay counts if it reaches all three. docs/cluster.md lists them. */
@@ -103,7 +105,7 @@ static double quickness(const struct job *job, const struct rank_region *part)
 
 /* The rank that arrives last hardly waits. So of the ranks that are slow somewhere, the one that is
  * also quickest somewhere holds the others up, and the regions in which it is quick are waits. */
-static void mark_waits(struct job *job)
+static void infer_waits(struct job *job)
 {
     struct laggards suspects = find(job, rank_delay);
     bool *is_suspect = must(calloc(job->size + 1, sizeof *is_suspect));
@@ -122,9 +124,28 @@ static void mark_waits(struct job *job)
     free(suspects.items);
 }
 
-void job_find_laggards(struct job *job)
+/* A region around a wait includes that wait. */
+static void mark_waits(struct job *job, const char *glob)
 {
-    mark_waits(job);
+    const struct region_report *sum = &job->regions.merge.sum;
+    bool is_found = false;
+    for (int32_t i = 0; i < (int32_t)sum->row_count; i++) {
+        if (fnmatch(glob, sum->rows[i].figures.name, 0) != 0)
+            continue;
+        is_found = true;
+        for (int32_t row = i; row != NO_PARENT; row = sum->rows[row].figures.parent)
+            job->regions.rows[row].is_wait = true;
+    }
+    if (!is_found)
+        json_append_printf(job->warnings, "--wait: no region's name matches '%s'", glob);
+}
+
+void job_find_laggards(struct job *job, const char *const *waits)
+{
+    if (!waits || !*waits)
+        infer_waits(job);
+    for (; waits && *waits; waits++)
+        mark_waits(job, *waits);
     job->slow_ranks = find(job, rank_delay);
     job->slow_threads = find(job, thread_delay);
     for (size_t i = 0; i < job->slow_ranks.count; i++)

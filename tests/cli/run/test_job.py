@@ -354,6 +354,13 @@ def test_all_the_ranks_of_a_slow_node_are_named(tmp_path):
     assert slow_ranks_of(tmp_path, times, 3) == [6, 7, 8]
 
 
+def test_the_user_can_name_the_waits(tmp_path):
+    assert slow_ranks_of(tmp_path, {"work": [2, 5], "reduce": [3.1, 0.1]}, 2) == [0, 1]
+    report = prony_json("job", "--wait", "red*", "--wait", "halo", tmp_path)
+    assert [(slow["rank"], slow["region"]) for slow in report["slow_ranks"]] == [(1, "work")]
+    assert report["warnings"] == ["--wait: no region's name matches 'halo'"]
+
+
 def test_damaged_regions_cost_only_those_regions(golden):
     add_regions(golden / "rank-0.json", region("a", 0, 1, 1))
     add_regions(golden / "rank-1.json", region("a", 5, 1, 1))
