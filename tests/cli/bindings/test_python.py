@@ -279,8 +279,9 @@ def test_a_loop_that_cannot_be_followed_runs_unchanged_and_is_reported(python, p
 
 
 def test_uvloop_is_reported(python):
-    pytest.importorskip("uvloop")
-    results, _, mistake = python("    import asyncio, uvloop; uvloop.install()" + OVERLAPPING_TASKS)
+    (package,) = pytest.importorskip("uvloop").__path__
+    start = f"    sys.path.append('{package}/..'); import asyncio, uvloop; uvloop.install()"
+    results, _, mistake = python(start + OVERLAPPING_TASKS)
     assert results == ["a", "b"] and "uvloop" in mistake
 
 
