@@ -66,6 +66,14 @@ static void print_machine(FILE *stream, const struct replay_result *result, cons
     fputc('\n', stream);
 }
 
+static bool was_disturbed(const struct replay_result *result)
+{
+    for (size_t i = 0; i < result->level_count; i++)
+        if (result->levels[i].disturbed)
+            return true;
+    return false;
+}
+
 static void print_ranges(FILE *stream, const struct machine_ranking *ranking)
 {
     static const struct table_column columns[] = {
@@ -82,6 +90,10 @@ static void print_ranges(FILE *stream, const struct machine_ranking *ranking)
     table_print(&table);
     print_styled(stream, NULL, "  Best score: %s\n",
                  ranking->best_score ? ranking->best_score : "no clear winner");
+    for (size_t i = 0; i < ranking->count; i++)
+        if (was_disturbed(&ranking->results[i]))
+            print_styled(stream, SGR_WARNING, "  %s was disturbed, so it may rank too low.\n",
+                         ranking->names[i]);
     fputc('\n', stream);
 }
 

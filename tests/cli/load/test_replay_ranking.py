@@ -122,6 +122,13 @@ def test_machines_that_are_nearly_equal_have_no_winner(tmp_path: Path) -> None:
     assert verdicts(ranking) == [(None, "too-close")] and ranking["best_score"] is None
 
 
+def test_a_disturbed_result_is_ranked_with_a_caution(tmp_path: Path) -> None:
+    small, large = crossing_pair(tmp_path)
+    small.write_text(small.read_text().replace('"disturbed": false', '"disturbed": true', 1))
+    text = prony("view", small, large).stdout
+    assert "small was disturbed, so it may rank too low" in text and "large was" not in text
+
+
 def test_the_best_level_need_not_be_the_highest(tmp_path: Path) -> None:
     result = write_result(tmp_path / "a.json", lambda load: 49 + load**2 / 100)
     (machine,) = prony_json("view", result)["machines"]
