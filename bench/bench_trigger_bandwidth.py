@@ -32,7 +32,7 @@ def stress_ng(methods: str, history: dict[str, list[float]]) -> float:
 def judge_bandwidth(event: str, kernels: str, methods: str, rounds: int) -> None:
     listed = re.findall(rf"^({kernels}\w*) ", output_of("likwid-bench", "-a"), re.MULTILINE)
     best = max(listed, key=likwid)
-    trigger = partial(events_a_second, event, "--variant=simd", "--working-set", BUFFER, "-n", "3G")
+    trigger = partial(events_a_second, event, "--working-set", BUFFER, "-n", "3G")
     history: dict[str, list[float]] = {}
     trials = [trigger, trigger, partial(likwid, best), partial(stress_ng, methods, history)]
     ours, again, *peers = interleave(trials, rounds)

@@ -15,7 +15,11 @@ struct trigger_config replay_trigger_config(size_t event)
 {
     /* A real program's loads overlap, so a pointer chase could not keep up with it. */
     bool chases = event >= PRONY_L2_HITS && event <= PRONY_L3_MISSES;
-    return (struct trigger_config){event, {.pattern = chases ? "random" : NULL}};
+
+    /* Naming a choice stops mem-read from picking a variant other than the calibrated one. */
+    return (struct trigger_config){
+        event,
+        {.pattern = chases ? "random" : NULL, .cache = event == PRONY_MEM_READ ? "use" : NULL}};
 }
 
 static int run_calibration(struct load_worker *worker, void *context)

@@ -67,7 +67,7 @@ static const struct kernels *find(const char *variant)
 {
     for (const struct kernels *set = arch_kernels; set->name; set++) {
         bool fits = strcmp(variant, set->name) == 0 || (set->is_simd && !strcmp(variant, "simd"));
-        if (fits && (!set->is_usable || set->is_usable()))
+        if (fits && kernels_are_usable(set))
             return set;
     }
     return strcmp(variant, "c") == 0 ? &c_kernels : NULL;

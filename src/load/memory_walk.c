@@ -1,7 +1,10 @@
 #include "load/memory_walk.h"
 
 #include "arch/probe.h"
+#include "base/array.h"
+#include "base/clock.h"
 #include "base/error.h"
+#include "base/statistics.h"
 #include "load/kernel_variants.h"
 #include "load/xorshift.h"
 
@@ -10,8 +13,12 @@
 /* Six lines is beyond what next-line and streaming prefetchers fetch. */
 enum { STRIDE = 6, UNITS_PER_LINE = LINE_BYTES / OFFSET_UNIT };
 
-/* An offset in lines that keeps the two streams from using the same cache set at once. */
+/* An offset in lines that keeps the streams from using the same cache set at once. */
 enum { STREAM_SKEW = 67 };
+
+/* Streams come in powers of two. */
+enum { DEFAULT_STREAMS = 2, STREAM_CHOICES = 4, MAX_STREAMS = 1 << (STREAM_CHOICES - 1) };
+enum { MAX_VARIANTS = 4, TRIAL_LINES = 1 << 15, TRIAL_ROUNDS = 7 };
 
 enum { INSTRUCTIONS_PER_CALL = 40, INSTRUCTIONS_PER_FLUSH = 9 };
 
@@ -52,23 +59,24 @@ static size_t layout_random(struct memory_walk *walk, size_t lines)
     return block_lines;
 }
 
-/* Two streams, one in each half of the buffer, keep more lines in flight than one does. */
-static void layout_sequential(struct memory_walk *walk, size_t lines)
+/* Several streams, each in its own part of the buffer, keep more lines in flight than one does. The
+ * size in bytes does not depend on their number. */
+static void layout_sequential(struct memory_walk *walk, size_t lines, size_t streams)
 {
     walk->columns = 1;
     walk->blocks = (lines + WALK_ROWS / 2) / WALK_ROWS;
-    walk->block_bytes = WALK_ROWS / 2 * LINE_BYTES;
-    size_t half = walk->blocks * WALK_ROWS / 2 + STREAM_SKEW;
+    walk->block_bytes = WALK_ROWS / streams * LINE_BYTES;
+    size_t part = walk->blocks * WALK_ROWS / streams + STREAM_SKEW;
     for (size_t row = 0; row < WALK_ROWS; row++)
-        walk->rows[row] = (uint32_t)((row % 2 * half + row / 2) * UNITS_PER_LINE);
-    walk->bytes = 2 * half * LINE_BYTES;
+        walk->rows[row] = (uint32_t)((row % streams * part + row / streams) * UNITS_PER_LINE);
+    walk->bytes = (walk->blocks * WALK_ROWS + MAX_STREAMS * STREAM_SKEW) * LINE_BYTES;
 }
 
 static void layout_pattern(struct memory_walk *walk, const char *pattern, size_t lines)
 {
     walk->column_step = 1;
     if (strcmp(pattern, "sequential") == 0) {
-        layout_sequential(walk, lines);
+        layout_sequential(walk, lines, DEFAULT_STREAMS);
         return;
     }
     size_t block_lines =
@@ -176,6 +184,52 @@ int walk_open(struct memory_walk *walk, struct prony_trigger_setup *setup,
     setup->working_set = lines * LINE_BYTES;
     setup->effects[PRONY_INSTRUCTIONS] = instructions / defaults->events_per_line;
     return 0;
+}
+
+struct read_method {
+    const struct kernels *kernels;
+    size_t streams;
+    double times_ns[TRIAL_ROUNDS];
+};
+
+/* Each trial reads a part of the buffer that the previous ones have not brought into the caches. */
+static double time_read(const struct memory_walk *walk, const struct read_method *method,
+                        size_t number)
+{
+    struct memory_walk trial = {.column_step = 1};
+    layout_sequential(&trial, TRIAL_LINES, method->streams);
+    trial.buffer.start = walk->buffer.start + number % (walk->bytes / trial.bytes) * trial.bytes;
+    int64_t start_ns = monotonic_ns();
+    visit(&trial, method->kernels->read, TRIAL_LINES);
+    return (double)(monotonic_ns() - start_ns);
+}
+
+void walk_choose_fastest_read(struct memory_walk *walk, struct prony_trigger_setup *setup)
+{
+    struct read_method methods[MAX_VARIANTS * STREAM_CHOICES], *best = methods;
+    size_t count = 0, lines = walk->blocks * WALK_ROWS;
+    for (const struct kernels *set = arch_kernels; set->name && count < LENGTH(methods); set++)
+        for (size_t streams = 1; kernels_are_usable(set) && streams <= MAX_STREAMS; streams *= 2)
+            methods[count++] = (struct read_method){set, streams};
+    if (count == 0 || lines < TRIAL_LINES)
+        return;
+
+    for (size_t trial = 0; trial < count * TRIAL_ROUNDS; trial++)
+        methods[trial % count].times_ns[trial / count] =
+            time_read(walk, &methods[trial % count], trial);
+    for (struct read_method *method = methods; method < methods + count; method++) {
+        sort_doubles(method->times_ns, TRIAL_ROUNDS);
+        if (method->times_ns[TRIAL_ROUNDS / 2] < best->times_ns[TRIAL_ROUNDS / 2])
+            best = method;
+    }
+
+    setup->effects[PRONY_INSTRUCTIONS] +=
+        ((double)best->kernels->instructions_per_line - walk->kernels->instructions_per_line) /
+        walk->events_per_line;
+    setup->variant = best->kernels->name;
+    walk->kernels = best->kernels;
+    walk->touch = best->kernels->read;
+    layout_sequential(walk, lines, best->streams);
 }
 
 int walk_open_chase(void *walk, struct prony_trigger_setup *setup)

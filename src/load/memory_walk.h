@@ -41,3 +41,7 @@ int walk_open(struct memory_walk *walk, struct prony_trigger_setup *setup,
 int walk_open_chase(void *walk, struct prony_trigger_setup *setup);
 int64_t walk_fire(void *walk, uint64_t count);
 void walk_close(void *walk);
+
+/* Times each variant with each number of streams, and switches a sequential read that has just been
+ * opened to the fastest. Takes some 10 ms. A buffer below 2 MiB is left as it is. */
+void walk_choose_fastest_read(struct memory_walk *walk, struct prony_trigger_setup *setup);

@@ -9,7 +9,12 @@ static int mem_read_open(void *walk, struct prony_trigger_setup *setup)
     /* With sequential access, the prefetchers fetch each line before a load can miss. */
     if (setup->pattern && strcmp(setup->pattern, "sequential") != 0)
         setup->effects[PRONY_L3_MISSES] = 1.0 / LINE_BYTES;
-    return walk_open(walk, setup, &defaults);
+
+    bool is_free_to_choose = !setup->variant && !setup->pattern && !setup->cache;
+    int status = walk_open(walk, setup, &defaults);
+    if (status == 0 && is_free_to_choose)
+        walk_choose_fastest_read(walk, setup);
+    return status;
 }
 
 const struct prony_trigger mem_read_trigger = {

@@ -111,6 +111,14 @@ def test_every_variant_pattern_and_mode_runs():
                 assert report["expected"] == 3 << 20
 
 
+def test_mem_read_measures_its_variant_unless_one_is_named():
+    argv = ["mem-read", "-n", "40MiB", "--working-set", "9MiB"]
+    chosen, named = trigger(*argv), trigger(*argv, "--variant", "c")
+    assert named["variant"] == "c" and chosen["variant"] in "avx512 avx2 sse2 neon asm c".split()
+    for key in "pattern", "expected", "working_set_bytes":
+        assert chosen[key] == named[key]
+
+
 def test_an_uncounted_event_says_so():
     argv = [BUILD / "tests/programs/refuse_perf", PRONY, "trigger", "flops", "--count", "96k"]
     assert re.search("result +not counted +96,000 by the trigger's own", run(*argv).stdout)
