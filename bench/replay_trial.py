@@ -69,6 +69,14 @@ def feeder(process: "subprocess.Popen[bytes]", pieces: Iterator[bytes]) -> Drive
     return drive
 
 
+def calibrate_probe() -> None:
+    """Without it, a clone of a running process has no memory behaviour."""
+    argv = words([PRONY, "clone", "-o", os.devnull, "--calibrate", "sleep", "0.2"])
+    said = " ".join(subprocess.run(argv, check=True, capture_output=True, text=True).stderr.split())
+    if "cannot tell" in said and "too short a time" not in said:
+        note(f"the probe was not calibrated:{said.rpartition(':')[2]}")
+
+
 def clone(pid: int, profile: Path, level: int) -> Rates:
     """Gives the program's rates, as counted from outside during the same seconds."""
     argv: list[Word] = [PRONY, "clone", "-o", profile, "--level", level, "--pid", pid]
@@ -102,6 +110,7 @@ def mean(errors: Sequence[float]) -> Estimate:
 def try_program(pid: int, drive: Driver, unit: str) -> None:
     errors: dict[str, list[float]] = {method: [] for method in METHODS}
     full = None
+    calibrate_probe()
     with scratch() as directory, ThreadPoolExecutor() as pool:
         profile = directory / "load.json"
         for level in LEVELS:

@@ -16,6 +16,7 @@ static struct {
     uint64_t pid;
     int64_t duration_ns, step_ns;
     double level_pct;
+    bool calibrate, no_probe;
 } given = {.step_ns = SECOND, .level_pct = NAN};
 
 static const struct command_option options[] = {
@@ -31,6 +32,10 @@ static const struct command_option options[] = {
      .percent = &given.level_pct},
     {"step", 0, "TIME", "length of each step of the profile (default 1s)",
      .duration_ns = &given.step_ns},
+    {"calibrate", 0, NULL, "afterwards, load one CPU and the memory for 2 s to calibrate the probe",
+     .flag = &given.calibrate},
+    {"no-probe", 0, NULL, "without a PMU, do not estimate the use of caches and memory",
+     .flag = &given.no_probe},
     {0},
 };
 
@@ -43,6 +48,8 @@ static int check_usage(char **command)
         return usage_error("name the profile to write, as in '-o load.json'");
     if (given.recording && (*command || attached))
         return usage_error("--from cannot be combined with a command, --pid or --cgroup");
+    if (given.calibrate && (given.no_probe || given.recording))
+        return usage_error("--calibrate cannot be combined with --no-probe or --from");
     if (same_file(given.recording, given.output))
         return usage_error("--output would overwrite the recording");
     if (given.duration_ns && (*command || given.recording))
@@ -126,7 +133,12 @@ static int run_clone(char **operands)
 
     struct output output;
     struct load_profile kept = {0};
-    struct load_trace trace = {.bins.step_s = seconds_of(given.step_ns)};
+    struct load_trace trace = {
+        .probe_mode = given.no_probe    ? NEVER_PROBE
+                      : given.calibrate ? CALIBRATE_PROBE
+                                        : PROBE,
+        .bins.step_s = seconds_of(given.step_ns),
+    };
     int status = EXIT_SUCCESS;
     if (read_kept_levels(&kept) < 0 || output_open(&output, given.output, NULL) < 0 ||
         clone_into(&output, &kept, operands, &trace) < 0)

@@ -1,5 +1,6 @@
 #include "load/calibration.h"
 
+#include "base/text.h"
 #include "load/calibration_cache.h"
 #include "load/event_counters.h"
 #include "load/registry.h"
@@ -22,6 +23,14 @@ struct trigger_config replay_trigger_config(size_t event)
         {.pattern = chases ? "random" : NULL, .cache = event == PRONY_MEM_READ ? "use" : NULL}};
 }
 
+struct trigger_config probed_trigger_config(size_t event)
+{
+    if (event == PRONY_L3_HITS || event == PRONY_L3_MISSES)
+        return (struct trigger_config){event, {.pattern = "chase"}};
+    return event == PRONY_MEM_WRITE ? (struct trigger_config){event, {.cache = "use"}}
+                                    : replay_trigger_config(event);
+}
+
 static int run_calibration(struct load_worker *worker, void *context)
 {
     (void)context;
@@ -37,15 +46,17 @@ static int run_calibration(struct load_worker *worker, void *context)
     return status;
 }
 
-static int open_single_worker(struct worker_pool *pool, size_t event, const struct machine *machine,
+static int open_single_worker(struct worker_pool *pool, struct trigger_config trigger,
+                              const struct machine *machine,
                               const struct worker_placement *placement)
 {
     struct worker_pool_config config = {
         .workers = 1,
         .trigger_count = 1,
-        .triggers = {replay_trigger_config(event)},
+        .triggers = {trigger},
         .work = run_calibration,
     };
+    config.triggers[0].setup.working_set = 0; /* a cached result must not depend on it */
     return worker_pool_open(pool, machine, placement, &config);
 }
 
@@ -96,7 +107,7 @@ static bool read_cached(struct calibration *calibration, const struct machine *m
     return is_usable;
 }
 
-int calibration_measure(struct calibration *calibration, size_t event,
+int calibration_measure(struct calibration *calibration, struct trigger_config config,
                         const struct machine *machine, const struct worker_placement *placement)
 {
     struct event_counters counters;
@@ -106,12 +117,15 @@ int calibration_measure(struct calibration *calibration, size_t event,
         calibration->measured |= counters.counted_by[other] ? EVENT_BIT(other) : 0;
 
     /* A plug-in may have been rebuilt, so it is measured each time. */
-    const char *name = prony_trigger_at(event)->name;
-    bool is_cached = event < BUILT_IN_EVENTS;
+    char name[64];
+    const char *choice = config.setup.pattern ? config.setup.pattern : config.setup.cache;
+    text_format(name, sizeof name, choice ? "%s %s" : "%s", prony_trigger_at(config.event)->name,
+                choice);
+    bool is_cached = config.event < BUILT_IN_EVENTS;
     int status = 0;
     if (!is_cached || !read_cached(calibration, machine, name)) {
         struct worker_pool pool;
-        if ((status = open_single_worker(&pool, event, machine, placement)) == 0 &&
+        if ((status = open_single_worker(&pool, config, machine, placement)) == 0 &&
             (status = measure(calibration, &counters, &pool)) == 0 && is_cached)
             calibration_cache_put(machine, name, calibration_to_json(calibration));
         worker_pool_close(&pool);
@@ -132,8 +146,9 @@ int calibration_run(struct calibration *calibration, size_t event, const struct 
                     const struct worker_placement *placement)
 {
     struct worker_pool pool = {0};
-    int status = calibration_measure(calibration, event, machine, placement);
-    if (status == 0 && (status = open_single_worker(&pool, event, machine, placement)) == 0)
+    struct trigger_config config = replay_trigger_config(event);
+    int status = calibration_measure(calibration, config, machine, placement);
+    if (status == 0 && (status = open_single_worker(&pool, config, machine, placement)) == 0)
         calibration_complete(calibration, pool.workers[0].instances);
     worker_pool_close(&pool);
     return status;

@@ -12,9 +12,12 @@ struct calibration {
 /* The configuration in which a trigger is both calibrated and replayed. */
 struct trigger_config replay_trigger_config(size_t event);
 
+/* The same for a level that was probed, whose loads depend on each other. */
+struct trigger_config probed_trigger_config(size_t event);
+
 /* Measures, unless the result is cached. Fills only the measured effects. Nothing else in the
  * process should be busy. */
-int calibration_measure(struct calibration *calibration, size_t event,
+int calibration_measure(struct calibration *calibration, struct trigger_config config,
                         const struct machine *machine, const struct worker_placement *placement);
 
 /* Takes the other effects from the model that the trigger declared when it was opened. */

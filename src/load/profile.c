@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "load/registry.h"
 #include "load/worker_pool.h"
 
 #include <math.h>
@@ -16,10 +17,17 @@ enum { MAX_MIB = 32 };
 /* Prefixes the last error with its location in the document. */
 #define fail_at(status, format, ...) fail(status, format "%s", __VA_ARGS__, error_text())
 
+const char *const probed_estimate_keys[PROBED_ESTIMATES] = {
+    [STALL_PCT] = "stall_estimate_pct",
+    [MEMORY_TRAFFIC] = "traffic_estimate_bytes_per_s",
+    [CACHE_FOOTPRINT] = "footprint_estimate_bytes",
+};
+
 const char *load_quantity_name(size_t quantity)
 {
+    static const char *const cycles[] = {"user-cycles", "system-cycles", "stall-cycles"};
     if (quantity >= USER_CYCLES)
-        return quantity == USER_CYCLES ? "user-cycles" : "system-cycles";
+        return cycles[quantity - USER_CYCLES];
     const struct prony_trigger *trigger = prony_trigger_at(quantity);
     return trigger ? trigger->name : NULL;
 }
@@ -86,10 +94,51 @@ static int read_step(struct load_step *step, json_t *object)
         else if (status == 0 && strcmp(key, "seconds") != 0)
             status = fail(-EINVAL,
                           "%.64s: there is no such field; a step has seconds, user-cycles, "
-                          "system-cycles and the events of 'prony trigger --list'",
+                          "system-cycles, stall-cycles and the events of 'prony trigger --list'",
                           key);
     }
+    if (status == 0 && step->rates[STALL_CYCLES] > step->rates[USER_CYCLES])
+        return fail(-ERANGE, "stall-cycles: must not exceed user-cycles, of which it is a part");
     return status == 0 && step->seconds == 0 ? fail(-EINVAL, "seconds: is missing") : status;
+}
+
+static int read_estimate(struct probed_estimate *estimate, json_t *object, double max)
+{
+    int status;
+    if (!json_object_get(object, "value"))
+        return fail(-EINVAL, "value: is missing");
+    if ((status = check_fields(object, "value low high")) < 0 ||
+        (status = read_number(object, "value", 0, max, &estimate->value)) < 0)
+        return status;
+    estimate->low = estimate->high = estimate->value;
+    status = read_number(object, "low", 0, estimate->value, &estimate->low);
+    return status < 0 ? status
+                      : read_number(object, "high", estimate->value, MAX_RATE, &estimate->high);
+}
+
+static int read_probed(struct load_level *level, json_t *object)
+{
+    static const double maxima[] = {
+        [STALL_PCT] = 100, [MEMORY_TRAFFIC] = MAX_RATE, [CACHE_FOOTPRINT] = MAX_WORKING_SET};
+    level->is_probed = object != NULL;
+    for (size_t i = 0; object && i < PROBED_ESTIMATES; i++) {
+        const char *key = probed_estimate_keys[i];
+        int status = read_estimate(&level->estimates[i], json_object_get(object, key), maxima[i]);
+        if (status < 0)
+            return fail_at(status, "probed.%s.", key);
+    }
+    if (json_object_size(object) > PROBED_ESTIMATES)
+        return fail(-EINVAL, "probed: has a field other than its %d estimates", PROBED_ESTIMATES);
+    return 0;
+}
+
+static int read_core(struct core_speed *core, const json_t *level)
+{
+    const json_t *model = json_object_get(level, "core_model");
+    if (model && !(json_is_string(model) &&
+                   text_copy(core->model, sizeof core->model, json_string_value(model))))
+        return fail(-EINVAL, "core_model: must be a text of under %zu bytes", sizeof core->model);
+    return read_number(level, "core_ipc", MIN_CORE_IPC, MAX_CORE_IPC, &core->ipc);
 }
 
 static int read_level(struct load_level *level, json_t *object)
@@ -97,11 +146,14 @@ static int read_level(struct load_level *level, json_t *object)
     double workers = 1;
     int status;
     *level = (struct load_level){.level_pct = 100, .power_w = NAN};
-    if ((status = check_fields(object, "level_pct workers power_w comment steps")) < 0 ||
+    if ((status = check_fields(
+             object, "level_pct workers power_w core_model core_ipc probed comment steps")) < 0 ||
         (status = read_number(object, "level_pct", MIN_LEVEL_PCT, MAX_LEVEL_PCT,
                               &level->level_pct)) < 0 ||
         (status = read_number(object, "workers", 1, MAX_WORKERS, &workers)) < 0 ||
         (status = read_number(object, "power_w", 0.001, MAX_POWER_W, &level->power_w)) < 0 ||
+        (status = read_core(&level->core, object)) < 0 ||
+        (status = read_probed(level, json_object_get(object, "probed"))) < 0 ||
         (status = check_list(object, "steps", MAX_STEPS)) < 0)
         return status;
     if (workers != floor(workers))
@@ -149,8 +201,8 @@ static int read_document(struct load_profile *profile, json_t *document)
         return fail(-EINVAL,
                     "prony_load: is missing; a load profile starts with {\"prony_load\": %d",
                     LOAD_PROFILE_VERSION);
-    if (json_number_value(version) != LOAD_PROFILE_VERSION)
-        return fail(-ENOTSUP, "prony_load: must be %d, the only version that this prony reads",
+    if (json_number_value(version) != 1 && json_number_value(version) != LOAD_PROFILE_VERSION)
+        return fail(-ENOTSUP, "prony_load: must be 1 or %d, the versions that this prony reads",
                     LOAD_PROFILE_VERSION);
 
     int status;

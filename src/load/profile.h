@@ -1,11 +1,13 @@
-/* A load profile: rates of work over time, at one or more levels. docs/replay.md has the format. */
+/* A load profile: rates of work over time, at one or more levels. docs/formats.md has the format.
+ */
 #pragma once
 
+#include "load/core_speed.h"
 #include "prony/load.h"
 
 #include <jansson.h>
 
-enum { LOAD_PROFILE_VERSION = 1, MAX_LEVELS = 101, MAX_STEPS = 100000, MAX_LEVEL_PCT = 1000 };
+enum { LOAD_PROFILE_VERSION = 2, MAX_LEVELS = 101, MAX_STEPS = 100000, MAX_LEVEL_PCT = 1000 };
 
 #define MIN_LEVEL_PCT 0.1
 #define MIN_STEP_S    0.001
@@ -13,13 +15,23 @@ enum { LOAD_PROFILE_VERSION = 1, MAX_LEVELS = 101, MAX_STEPS = 100000, MAX_LEVEL
 #define MAX_RATE      1e14
 #define MAX_POWER_W   1e6
 
-/* A step's rates are indexed by event, followed by these. */
-enum { USER_CYCLES = PRONY_MAX_EVENTS, SYSTEM_CYCLES, LOAD_QUANTITIES };
+/* A step's rates are indexed by event, followed by these. Stall cycles are the part of the user
+ * cycles that the step's cache and memory events stand for. */
+enum { USER_CYCLES = PRONY_MAX_EVENTS, SYSTEM_CYCLES, STALL_CYCLES, LOAD_QUANTITIES };
 
 struct load_step {
     double seconds;
     double rates[LOAD_QUANTITIES]; /* per second, summed over all workers */
 };
+
+enum { STALL_PCT, MEMORY_TRAFFIC, CACHE_FOOTPRINT, PROBED_ESTIMATES };
+
+struct probed_estimate {
+    double value, low, high;
+};
+
+/* The keys of a level's "probed" object. */
+extern const char *const probed_estimate_keys[PROBED_ESTIMATES];
 
 struct load_level {
     double level_pct;
@@ -27,6 +39,11 @@ struct load_level {
     double power_w; /* measured by a sensor; else NAN */
     struct load_step *steps;
     size_t step_count;
+
+    /* Since version 2. */
+    struct core_speed core;
+    bool is_probed;
+    struct probed_estimate estimates[PROBED_ESTIMATES];
 };
 
 struct load_profile {

@@ -7,9 +7,6 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#define MIN_WORKING_SET (UINT64_C(16) << 10)
-#define MAX_WORKING_SET (UINT64_C(16) << 30)
-
 enum { MAX_NAME_LENGTH = 31 };
 
 extern const struct prony_trigger instructions_trigger, flops_trigger, branch_misses_trigger,
@@ -55,7 +52,7 @@ static bool is_free_name(const char *name)
 {
     size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-");
     return length > 0 && length <= MAX_NAME_LENGTH && !name[length] && trigger_find(name) < 0 &&
-           !has_word("seconds user-cycles system-cycles", name);
+           !has_word("seconds user-cycles system-cycles stall-cycles", name);
 }
 
 int prony_trigger_add(const struct prony_trigger *trigger)

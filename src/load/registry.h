@@ -7,8 +7,14 @@
 
 enum { BUILT_IN_EVENTS = PRONY_SYSTEM_TIME + 1 };
 
+#define MIN_WORKING_SET (UINT64_C(16) << 10)
+#define MAX_WORKING_SET (UINT64_C(16) << 30)
+
 /* A set of events. */
 #define EVENT_BIT(event) (UINT64_C(1) << (event))
+
+/* l2-hits to mem-write. */
+#define MEMORY_EVENTS (EVENT_BIT(PRONY_MEM_WRITE + 1) - EVENT_BIT(PRONY_L2_HITS))
 
 static inline bool event_is_cpu_time(size_t event)
 {

@@ -17,6 +17,9 @@
 
 #define CONTROL_PERIOD (50 * MILLISECOND)
 
+/* Of a step's user cycles, so that user time stays a target. */
+#define MIN_COMPUTE_SHARE 0.001
+
 enum {
     MAX_TRIGGERS = PRONY_MAX_EVENTS,
     PERIODS_PER_SECOND = SECOND / CONTROL_PERIOD,
@@ -32,6 +35,7 @@ struct replay {
     double first_clock_mhz;
     double work_s; /* the targets so far, in seconds of the level at its mean rates */
     double mean_cost;
+    double stalled_ns; /* in the memory triggers of a level with stall cycles, so far */
 
     const struct mix_method *method;
     struct trigger_mix mix;
@@ -92,9 +96,21 @@ static void advance_profile(struct replay *replay, double seconds, double *delta
         replay->targets[i] += deltas[i];
 }
 
+/* The loads that replace stall cycles are fixed work. However long they take counts towards the
+ * target, or feedback would make up for a slower or faster memory with the busy loop. */
+static void add_stalls_to_target(struct replay *replay)
+{
+    double stalled_ns = (double)replay->schedule.timed_ns;
+    for (size_t i = 0; i < replay->mix.size; i++)
+        if (replay->events[i] == PRONY_USER_TIME)
+            replay->targets[i] += stalled_ns - replay->stalled_ns;
+    replay->stalled_ns = stalled_ns;
+}
+
 static void read_progress(struct prony_load *load, struct replay *replay)
 {
     double fired[MAX_TRIGGERS] = {0};
+    add_stalls_to_target(replay);
     event_counters_read(&replay->counters);
     for (size_t i = 0; i < replay->mix.size; i++) {
         for (size_t worker = 0; worker < load->pool.count; worker++)
@@ -234,16 +250,21 @@ static int open_workers(struct prony_load *load, struct replay *replay,
                         struct worker_pool_config *config, const double *mean_rates)
 {
     struct calibration calibrations[MAX_TRIGGERS];
-    uint64_t events = 0;
+    uint64_t events = 0, fixed = replay->schedule.timed_events;
     int status = 0;
     for (size_t i = 0; status == 0 && i < config->trigger_count; i++) {
         events |= EVENT_BIT(replay->events[i]);
-        status = calibration_measure(&calibrations[i], replay->events[i], &load->machine,
+        status = calibration_measure(&calibrations[i], config->triggers[i], &load->machine,
                                      &load->placement);
+
+        /* Fixed work is not corrected by a counter, and its time is accounted for apart. */
+        calibrations[i].measured &= ~fixed;
+        if (fixed & EVENT_BIT(replay->events[i]))
+            calibrations[i].measured &= ~EVENT_BIT(PRONY_USER_TIME);
     }
     if (status < 0)
         return status;
-    event_counters_open(&replay->counters, &load->machine, RUSAGE_SELF, events);
+    event_counters_open(&replay->counters, &load->machine, RUSAGE_SELF, events & ~fixed);
     if ((status = worker_pool_open(&load->pool, &load->machine, &load->placement, config)) < 0)
         return status;
 
@@ -260,10 +281,35 @@ static int open_workers(struct prony_load *load, struct replay *replay,
     return 0;
 }
 
+/* Leaves only the cycles of computation, as this machine's core would take them. */
+static void convert_cycles(struct load_level *level, const struct machine *machine)
+{
+    double ratio = core_speed_cycle_ratio(&level->core, machine);
+    for (size_t i = 0; i < level->step_count; i++) {
+        double *rates = level->steps[i].rates, user = rates[USER_CYCLES];
+        rates[USER_CYCLES] = ratio * fmax(user - rates[STALL_CYCLES], MIN_COMPUTE_SHARE * user);
+        rates[SYSTEM_CYCLES] *= ratio;
+    }
+}
+
+static struct trigger_config trigger_for(const struct load_level *level, size_t event,
+                                         bool has_stalls)
+{
+    if (!has_stalls)
+        return replay_trigger_config(event);
+    struct trigger_config config = probed_trigger_config(event);
+    if (event == PRONY_L3_HITS && level->is_probed)
+        config.setup.working_set =
+            (size_t)fmax(level->estimates[CACHE_FOOTPRINT].value, MIN_WORKING_SET);
+    return config;
+}
+
 static int prepare_replay(struct prony_load *load, struct replay *replay,
                           const struct prony_load_options *options)
 {
+    convert_cycles(&replay->level, &load->machine);
     struct load_step mean = load_level_mean(&replay->level);
+    bool has_stalls = mean.rates[STALL_CYCLES] > 0;
     size_t cpus = load->placement.count, workers = replay->level.workers;
     struct worker_pool_config config = {
         .workers = options->workers ? options->workers : (workers < cpus ? workers : cpus),
@@ -284,13 +330,15 @@ static int prepare_replay(struct prony_load *load, struct replay *replay,
         size_t i = config.trigger_count;
         if ((mean_rates[i] = rate_of(&mean, event, replay->clock_mhz)) > 0) {
             replay->events[i] = event;
-            config.triggers[config.trigger_count++] = replay_trigger_config(event);
+            config.triggers[config.trigger_count++] =
+                trigger_for(&replay->level, event, has_stalls);
         }
     }
     replay->schedule = (struct replay_schedule){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .slice_ns = slice_for(&mean, config.workers),
         .until_ns = 1,
+        .timed_events = has_stalls ? MEMORY_EVENTS : 0,
     };
     int status = open_workers(load, replay, &config, mean_rates);
     replay->mean_cost = step_cost(replay, &mean);

@@ -1,5 +1,7 @@
 #include "load/schedule.h"
 
+#include "load/registry.h"
+
 #include <math.h>
 
 /* Triggers run round-robin within this much CPU time, which keeps their proportions in a worker
@@ -67,6 +69,16 @@ static bool compute_backlog(struct replay_schedule *schedule, const struct load_
     return is_finished;
 }
 
+static int fire(struct replay_schedule *schedule, struct trigger_instance *instance, uint64_t count)
+{
+    if (!(schedule->timed_events & EVENT_BIT(instance->event)))
+        return trigger_instance_fire(instance, count);
+    int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int status = trigger_instance_fire(instance, count);
+    schedule->timed_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+    return status;
+}
+
 int schedule_follow(struct load_worker *worker, void *context)
 {
     struct replay_schedule *schedule = context;
@@ -83,8 +95,8 @@ int schedule_follow(struct load_worker *worker, void *context)
             cost_ns += backlog[i] * schedule->costs_ns[i];
         double fraction = cost_ns > ROUND_NS ? ROUND_NS / cost_ns : 1;
         for (size_t i = 0; i < count; i++) {
-            int status = backlog[i] ? trigger_instance_fire(&worker->instances[i],
-                                                            (uint64_t)ceil(backlog[i] * fraction))
+            int status = backlog[i] ? fire(schedule, &worker->instances[i],
+                                           (uint64_t)ceil(backlog[i] * fraction))
                                     : 0;
             if (status < 0)
                 return status;

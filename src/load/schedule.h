@@ -14,6 +14,10 @@ struct replay_schedule {
     double before[PRONY_MAX_EVENTS], after[PRONY_MAX_EVENTS];
     bool is_final;
 
+    /* The CPU time that the workers have spent in the triggers of these events. */
+    uint64_t timed_events;
+    _Atomic int64_t timed_ns;
+
     uint64_t iterations; /* of the workers' loops, each of which causes events too */
 };
 

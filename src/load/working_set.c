@@ -45,6 +45,11 @@ static struct cache_sizes advertised_caches(const struct machine *machine)
     return (struct cache_sizes){bytes[1], bytes[2], bytes[3]};
 }
 
+size_t l2_cache_bytes(const struct machine *machine)
+{
+    return (size_t)advertised_caches(machine).l2;
+}
+
 static double load_latency_ns(double bytes)
 {
     struct line_buffer buffer;

@@ -3,6 +3,8 @@
 #include "load/placement.h"
 #include "prony/load.h"
 
+size_t l2_cache_bytes(const struct machine *machine);
+
 /* The effective L3 size, found by timing loads: a virtual machine gets only what its neighbours
  * leave. The result is cached. 0 if there is no L3. */
 size_t usable_l3_bytes(const struct machine *machine);

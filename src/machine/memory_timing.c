@@ -16,6 +16,9 @@ enum { PAGE = 4096, LINE = 64, HITS = 8 };
 /* Above the latency of a last-level cache, and below that of memory. */
 #define MISS_NS 55
 
+/* A mean above this includes an interrupt. */
+#define MAX_OVERHEAD_NS 80
+
 /* Refresh and row misses spread the loads of an idle memory this far. */
 #define QUIET_MEAN_OVER_FLOOR 1.3
 
@@ -137,6 +140,30 @@ double memory_timer_evicted_share(struct memory_timer *timer)
     for (size_t load = 0; load < timer->loads; load++)
         misses += (double)arch_time_load(line_at(timer, pages, load)) > miss_ticks;
     return (double)misses / (double)timer->loads;
+}
+
+struct reload_times memory_timer_reload(struct memory_timer *timer)
+{
+    char *pages = local_pages(timer);
+    size_t loads = timer->loads, hits = 0;
+    double ticks[FULL_ROUND], again[FULL_ROUND];
+    touch_lines(timer, pages, PAGE / 2);
+    for (size_t load = 0; load < loads; load++)
+        ticks[load] = (double)arch_time_load(line_at(timer, pages, load));
+    for (size_t load = 0; load < loads; load++)
+        again[load] = (double)arch_time_load(line_at(timer, pages, load));
+
+    /* A counter may step by more than the latency of a hit, so only untrimmed means can show it. */
+    double scale = ns_per_tick(timer), overhead = mean_of(again, loads), hit_ns = 0;
+    if (overhead * scale > MAX_OVERHEAD_NS)
+        return (struct reload_times){NAN, NAN};
+    for (size_t load = 0; load < loads; load++) {
+        double ns = (ticks[load] - overhead) * scale;
+        hits += ns <= MISS_NS;
+        hit_ns += ns <= MISS_NS ? ns : 0;
+    }
+    return (struct reload_times){1 - (double)hits / (double)loads,
+                                 hits ? hit_ns / (double)hits : 0};
 }
 
 double uncontended_ns(struct load_times times, double quiet_ns)

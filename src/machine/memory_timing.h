@@ -36,6 +36,14 @@ struct load_times memory_timer_round(struct memory_timer *timer);
 void memory_timer_prime(struct memory_timer *timer);
 double memory_timer_evicted_share(struct memory_timer *timer);
 
+struct reload_times {
+    double missed; /* the share of the lines that were in no cache */
+    double hit_ns; /* the mean latency of the others, beyond that of L1 */
+};
+
+/* Like memory_timer_evicted_share(), at twice the cost. Both are NAN after an interruption. */
+struct reload_times memory_timer_reload(struct memory_timer *timer);
+
 /* How long a load would have taken with no contention: as the round's floor suggests, or as
  * `quiet_ns` (if not 0) remembers. Never more than it did take. */
 double uncontended_ns(struct load_times times, double quiet_ns);

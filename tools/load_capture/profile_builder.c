@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "client/energy.h"
 #include "load/worker_pool.h"
+#include "load_capture/memory_model.h"
 #include "output/json.h"
 #include "util/alloc.h"
 
@@ -18,6 +19,9 @@ enum { LAST_BIN = MAX_BINS - 1 };
 
 /* Tick-based accounting can make one busy CPU look this much more than one. */
 #define BUSY_MARGIN 0.1
+
+/* An idle CPU's caches are flushed, or filled by other guests, which the probe would count. */
+#define MIN_PROBED_BUSY_SHARE 0.5
 
 /* Each event uses the first of its rows that was recorded: a counter, or the difference of two. */
 static const struct {
@@ -127,16 +131,53 @@ static double fill_step(const struct profile_builder *builder, size_t first, siz
     return user + system;
 }
 
-static void warn(const struct profile_builder *builder, json_t *warnings)
+/* Returns why the probe's readings cannot be used, or NULL. */
+static const char *add_probed_memory(const struct profile_builder *builder,
+                                     const struct load_trace *trace, struct load_level *level)
+{
+    if (!trace->is_probed)
+        return *trace->probe_failure ? trace->probe_failure : NULL;
+
+    double user = rate_in(builder->user, 0, LAST_BIN);
+    double cpus = user + rate_in(builder->system, 0, LAST_BIN), cycles = 0, squares = 0;
+    for (const struct load_step *step = level->steps; step < level->steps + level->step_count;
+         step++) {
+        double rate = step->rates[USER_CYCLES] + step->rates[SYSTEM_CYCLES];
+        cycles += rate * step->seconds;
+        squares += rate * rate * step->seconds;
+    }
+
+    /* The probe sees the steps in proportion to their load. */
+    double probed_load = cpus * squares * load_level_mean(level).seconds / (cycles * cycles);
+    double busy_share = probed_load / fmin((double)level->workers, (double)trace->probed_cores);
+    if (!(busy_share >= MIN_PROBED_BUSY_SHARE && user > 0))
+        return "the probe needs a workload that keeps its CPUs at least half busy";
+    struct memory_evidence evidence = {trace->evictions, user / cpus, busy_share, cpus,
+                                       trace->resident_bytes};
+    memory_model_apply(&trace->calibration, &evidence, level);
+    return NULL;
+}
+
+static void warn_of_memory(const struct profile_builder *builder, const char *probe_failure,
+                           json_t *warnings)
 {
     bool has_memory = false;
     for (size_t event = PRONY_L2_HITS; event <= PRONY_MEM_WRITE; event++)
         has_memory |= builder->plus[event] != NULL;
-    if (!has_memory)
+    if (probe_failure)
+        json_append_printf(warnings,
+                           "cannot tell how the workload uses caches and memory, so a replay will "
+                           "not reproduce that, or its power: %s",
+                           probe_failure);
+    else if (!has_memory)
         json_append_printf(warnings,
                            "no cache or memory events were counted, so a replay will match CPU "
                            "time and the kernel's counts but will not reproduce power; "
                            "clone on a machine with a PMU for that");
+}
+
+static void warn_of_cycles(const struct profile_builder *builder, json_t *warnings)
+{
     if (!builder->clock && (builder->has_user_cycles || builder->has_system_cycles))
         json_append_printf(warnings,
                            "the real clock was not measured, so cycles are estimated at %.0f MHz",
@@ -186,7 +227,6 @@ int build_profile(const struct load_trace *trace, struct load_level *level, json
         return fail(-ENODATA, "CPU time cannot be converted to cycles without system.clock_mhz");
     if (bins->step_s > MAX_STEP_S / 2)
         return fail(-E2BIG, "the trace lasts %.3g days, which is too long", bins->end_s / 86400);
-    warn(&builder, warnings);
 
     enum energy_kind kind = choose_energy(has_risen, bins);
     level->power_w =
@@ -205,5 +245,10 @@ int build_profile(const struct load_trace *trace, struct load_level *level, json
             fmax(peak_cpus, fill_step(&builder, i, is_last ? LAST_BIN : i, &level->steps[i]));
     }
     level->workers = workers_for(trace, peak_cpus);
+    level->core = trace->core;
+    const char *probe_failure = add_probed_memory(&builder, trace, level);
+    if (!level->is_probed)
+        warn_of_memory(&builder, probe_failure, warnings);
+    warn_of_cycles(&builder, warnings);
     return check_plausible(level);
 }

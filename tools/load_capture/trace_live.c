@@ -1,5 +1,6 @@
 #include "load_capture/trace.h"
 
+#include "base/sysroot.h"
 #include "base/text.h"
 #include "client/connection.h"
 #include "client/energy.h"
@@ -19,6 +20,9 @@
 /* The fraction of the time between two calls that an active thread runs. A watchdog runs less. */
 #define ACTIVE_FRACTION 0.03
 
+/* The share of one CPU that the eviction probe may use. */
+#define PROBE_BUDGET 0.004
+
 static const char *const wanted[] = {
     "cmd.*",
     "system.clock_mhz",
@@ -37,6 +41,8 @@ struct live_capture {
     struct prony_cursor **cursors; /* one for each of the trace's meters */
     size_t cursor_count;
     int64_t start_ns;
+    struct worker_placement allowed;
+    struct eviction_probe probe;
 };
 
 /* The same events that will count the replay. */
@@ -127,9 +133,73 @@ static void add_rusage_totals(struct live_capture *capture, const struct rusage 
     }
 }
 
-static int follow_run(struct live_capture *capture)
+static bool needs_probe(const struct live_capture *capture)
+{
+    const struct load_trace *trace = capture->trace;
+    for (size_t i = 0; i < trace->bins.count; i++)
+        if (strstr(trace->bins.meters[i]->record.name, "instructions"))
+            return false;
+    return trace->probe_mode != NEVER_PROBE && capture->subject.tree && sysroot_is_live();
+}
+
+static bool may_calibrate(const struct live_capture *capture)
+{
+    const struct subject_request *request = &capture->subject.request;
+    return capture->trace->probe_mode == CALIBRATE_PROBE || !(request->pid || request->cgroup);
+}
+
+static int start_probe(struct live_capture *capture, const struct machine *machine)
+{
+    struct load_trace *trace = capture->trace;
+    trace->core = core_speed_measure(machine);
+    if (!may_calibrate(capture) && !probe_calibration_read(&trace->calibration, machine))
+        return fail(-ENODATA, "the probe is not calibrated; --calibrate allows that, by loading "
+                              "one CPU and the memory for two seconds after the recording");
+    capture->probe =
+        (struct eviction_probe){&capture->allowed, capture->subject.tree, PROBE_BUDGET};
+    int status = worker_placement_open(&capture->allowed, machine);
+    return status < 0 ? status : eviction_probe_start(&capture->probe, machine);
+}
+
+static int finish_probe(struct live_capture *capture, const struct machine *machine)
+{
+    struct load_trace *trace = capture->trace;
+    struct probe_calibration *calibration = &trace->calibration;
+    int status = 0;
+    if (trace->probe_mode == CALIBRATE_PROBE)
+        status = probe_calibration_measure(calibration, machine, &capture->allowed);
+    if (status == 0)
+        status = eviction_curve_check(&capture->probe.curve);
+    if (status == 0 && trace->probe_mode == PROBE && may_calibrate(capture) &&
+        !probe_calibration_read(calibration, machine))
+        status = probe_calibration_measure(calibration, machine, &capture->allowed);
+    if (status < 0)
+        return status;
+
+    struct prony_reading peak = {.value = NAN};
+    const struct prony_meter *meter =
+        prony_board_find(capture->connection.board, "cmd.peak_memory_bytes");
+    trace->resident_bytes = meter && prony_meter_read(meter, &peak) == 0 ? peak.value : NAN;
+    trace->evictions =
+        eviction_curve_rates(&capture->probe.curve, calibration->l2_ns, calibration->l3_ns);
+    trace->probed_cores = capture->probe.visited_cores;
+    trace->is_probed = true;
+    return 0;
+}
+
+/* A probe that fails costs only its estimates. */
+static bool check_probe(struct load_trace *trace, int status)
+{
+    if (status < 0)
+        text_copy(trace->probe_failure, sizeof trace->probe_failure, error_text());
+    return status == 0;
+}
+
+static int follow_run(struct live_capture *capture, const struct machine *machine)
 {
     struct subject *subject = &capture->subject;
+    bool is_probing =
+        needs_probe(capture) && check_probe(capture->trace, start_probe(capture, machine));
     int status = connection_start(&capture->connection);
     if (status < 0)
         return status;
@@ -139,6 +209,7 @@ static int follow_run(struct live_capture *capture)
         drain(capture);
     while (!subject_wait(subject, monotonic_ns() + DRAIN_INTERVAL));
     connection_stop(&capture->connection);
+    eviction_probe_stop(&capture->probe);
     drain(capture);
 
     capture->trace->ending = subject->ending;
@@ -147,6 +218,8 @@ static int follow_run(struct live_capture *capture)
                                 *subject->request.argv);
     if (subject_usage(subject))
         add_rusage_totals(capture, subject_usage(subject));
+    if (is_probing)
+        check_probe(capture->trace, finish_probe(capture, machine));
     return 0;
 }
 
@@ -163,9 +236,12 @@ int trace_live(struct load_trace *trace, const struct subject_request *request, 
 
     struct live_capture capture = {trace};
     if ((status = subject_open(&capture.subject, request)) == 0 &&
-        (status = open_inputs(&capture, &machine)) == 0 && (status = follow_run(&capture)) == 0)
+        (status = open_inputs(&capture, &machine)) == 0 &&
+        (status = follow_run(&capture, &machine)) == 0)
         subject_add_warnings(&capture.subject, &machine, warnings);
 
+    eviction_probe_stop(&capture.probe);
+    worker_placement_close(&capture.allowed);
     for (size_t i = 0; i < capture.cursor_count; i++)
         prony_cursor_close(capture.cursors[i]);
     free(capture.cursors);

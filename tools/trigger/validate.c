@@ -91,7 +91,8 @@ static void validate_event(struct validation *validation, size_t event,
     }
 
     struct calibration calibration;
-    bool calibrated = calibration_measure(&calibration, event, machine, placement) == 0;
+    bool calibrated =
+        calibration_measure(&calibration, replay_trigger_config(event), machine, placement) == 0;
     uint64_t count = calibrated ? count_for(event, &calibration) : 1;
     size_t worker_counts[] = {1, placement->core_count, placement->count};
     if (validation->options.workers)

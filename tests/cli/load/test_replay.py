@@ -249,7 +249,7 @@ def test_a_profile_as_windows_saves_it(tmp_path, encoding):
         ('"level_pct": 50', '"level_pct": 100', "levels[1].level_pct: there is already"),
         ('"power_w": 30', '"power_w": -30', "levels[0].power_w: must be from"),
         ('"steps": [', '"steps": [7, ', "levels[0].steps[0]: must be an object"),
-        ('"prony_load": 1', '"prony_load": 2', "prony_load: must be 1"),
+        ('"prony_load": 1', '"prony_load": 3', "prony_load: must be 1 or 2"),
         ('"prony_load": 1,', "", "prony_load: is missing"),
     ],
 )
