@@ -103,11 +103,13 @@ static void count_untried_time(const struct call_interval *interval, int64_t ns)
         add_to_counter(row, COUNTER_LONG_INTERVAL_NS, ns);
 }
 
-static void record_history(const struct call_interval *interval, int64_t ns, double work)
+static void record_history(const struct call_interval *interval, int64_t ns, double work,
+                           bool was_applied)
 {
     struct controller *controller = interval->controller;
     controller->unsampled_ns = interval->samples_cpu ? 0 : controller->unsampled_ns + ns;
-    controller->last_ns = ns;
+    if (was_applied) /* or each stall would make the watchdog wait longer for the next */
+        controller->last_ns = ns;
     if (is_steady(interval)) {
         controller->steady_ns += (double)ns;
         controller->steady_work += work;
@@ -165,7 +167,7 @@ void interval_end(const struct call_interval *interval, int64_t ns, double work,
         raise_decision(row, decision_of(interval));
         return;
     }
-    record_history(interval, ns, work);
+    record_history(interval, ns, work, was_applied);
     /* A limit that was lifted early must not pass its test, so assume perfect scaling. */
     update_policy(interval, was_applied ? ns : ns * interval->max_limit / interval->limit, work);
 }
