@@ -30,7 +30,7 @@ static const struct command_option options[] = {
      "find this machine's maximum throughput, and take levels as percentages of it "
      "(default " GRADUATED_LEVELS ", 10s each)",
      .flag = &given.graduated},
-    {"baseline", 0, "RESULT.json", "compare with another machine's result; may be repeated",
+    {"baseline", 0, "FILE", "compare with another machine's JSON result; may be repeated",
      .texts = &given.baselines},
     {"duration", 0, "TIME", "run each level for TIME, truncating or repeating the profile",
      .duration_ns = &given.load.duration_ns},
