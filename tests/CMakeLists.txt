@@ -54,6 +54,7 @@ foreach(file ${cli_files})
     prony_test(${label} ${PYTHON} -m pytest -q -rs ${file})
 endforeach()
 set_tests_properties(cli.soak PROPERTIES RUN_SERIAL ON)
-set_tests_properties(cli.install cli.qemu_arm PROPERTIES COST 100 TIMEOUT 900) # the longest first
+# The longest start first.
+set_tests_properties(cli.install cli.docs cli.qemu_arm PROPERTIES COST 100 TIMEOUT 900)
 
 prony_subdirectories()

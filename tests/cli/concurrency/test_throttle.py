@@ -528,7 +528,7 @@ def test_installed_under_any_prefix(throttled, built, tmp_path, folder):
     assert decisions(throttled(built(), "once", binary=tmp_path / "link")) == ["untried"]
 
 
-def test_a_roster_full_of_rubbish(throttled):
+def test_a_corrupt_shared_table(throttled):
     script = """if True:
         import os, random
         with open(os.environ["PRONY_THROTTLE"], "r+b") as roster:

@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import subprocess
+import time
 from bisect import bisect
 from itertools import accumulate
 
@@ -81,8 +82,10 @@ def swipe(page, element, *fingers):
         event = {"type": kind, "touchPoints": [] if kind == "touchEnd" else places}
         page.driver.execute_cdp_cmd("Input.dispatchTouchEvent", event)
 
-    for kind, share in ("touchStart", 0), ("touchMove", 0.5), ("touchMove", 1), ("touchEnd", 1):
+    for kind, share in ("touchStart", 0), ("touchMove", 0.5), ("touchMove", 1):
         touch(kind, share)
+    time.sleep(0.2)  # a finger that lifts while it moves leaves the page scrolling
+    touch("touchEnd", 1)
 
 
 def plot_of(page, title):

@@ -79,11 +79,14 @@ def guest(tmp_path_factory):
     shutil.copy(preload("fill_registers")["LD_PRELOAD"], root)
     shutil.copy(next(modules.glob("**/msr.ko*")), root / "msr.ko")
 
+    # With a host thread for each CPU, or with its check of the timer, the kernel can fail to boot
+    # on a loaded host.
     console = run(
-        *"qemu-system-x86_64 -accel tcg -nic none -m 512 -display none -serial stdio".split(),
+        *"qemu-system-x86_64 -accel tcg,thread=single -nic none -m 512".split(),
+        *"-display none -serial stdio".split(),
         *"-no-reboot -cpu IvyBridge,model=62 -smp 4,sockets=2,cores=2".split(),
         *["-kernel", image, "-initrd", debian.initramfs(root, "amd64", SCRIPT)],
-        *["-append", "console=ttyS0 loglevel=1 panic=-1"],
+        *["-append", "console=ttyS0 loglevel=1 panic=-1 no_timer_check"],
         input="",
         timeout=400,
     ).stdout

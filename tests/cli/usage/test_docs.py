@@ -80,7 +80,7 @@ def run_example(user_shell, tmp_path, start):
     put(directory, {name: f"#!/bin/sh\n{script}" for name, script in FAKE_PROGRAMS.items()})
     for name in FAKE_PROGRAMS:
         (directory / name).chmod(0o755)
-    for name in "before.csv", "after.csv", "turbostat.txt":
+    for name in "before.csv", "after.csv", "week.csv", "turbostat.txt":
         shutil.copy(RECORDING, directory / name)
     write_recording(directory / "load.csv", states := random_states(100))
     write_meter(directory / "wall-meter.csv", states)
