@@ -1,6 +1,6 @@
 #include "load_capture/memory_model.h"
 
-#include "arch/kernels.h"
+#include "load/memory_walk.h"
 
 #include <math.h>
 

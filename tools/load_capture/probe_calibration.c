@@ -1,8 +1,8 @@
 #include "load_capture/probe_calibration.h"
 
-#include "arch/kernels.h"
 #include "load/calibration.h"
 #include "load/calibration_cache.h"
+#include "load/memory_walk.h"
 #include "load/working_set.h"
 
 #include <math.h>

@@ -176,13 +176,14 @@ static void init_sweep(struct sweep *sweep, const struct machine *machine)
     sweep->warnings = must(json_array());
     choose_work(sweep);
 
-    double memory = 0;
+    bool describes_memory = false;
     for (size_t i = 0; i < sweep->profile->level_count; i++) {
         struct load_step mean = load_level_mean(&sweep->profile->levels[i]);
+        describes_memory |= sweep->profile->levels[i].is_probed;
         for (size_t event = PRONY_L2_HITS; event <= PRONY_MEM_WRITE; event++)
-            memory += mean.rates[event];
+            describes_memory |= mean.rates[event] > 0;
     }
-    if (memory == 0)
+    if (!describes_memory)
         json_append_printf(sweep->warnings,
                            "the profile has no cache or memory events, so this power "
                            "is not that of the original workload");
