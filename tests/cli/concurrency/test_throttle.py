@@ -531,8 +531,8 @@ def test_installed_under_any_prefix(throttled, built, tmp_path, folder):
 def test_a_corrupt_shared_table(throttled):
     script = """if True:
         import os, random
-        with open(os.environ["PRONY_THROTTLE"], "r+b") as roster:
-            roster.write(random.Random(1).randbytes(100_000))
+        with open(os.environ["PRONY_THROTTLE"], "r+b") as table:
+            table.write(random.Random(1).randbytes(100_000))
         __import__("time").sleep(0.1)"""
     assert "were left alone" in " ".join(throttled(sys.executable, "-c", script)["warnings"])
 
