@@ -12,6 +12,10 @@
 /* The mean readings of a shorter run are too noisy to be remembered as the best. */
 #define SHORTEST_REMEMBERED_S 0.1
 
+/* The most by which one run lowers a remembered reading. A rare wrong clock would otherwise be
+ * blamed for hours. */
+static const double largest_fall[SLOWDOWN_CAUSES] = {[CAUSE_MEMORY] = 1, [CAUSE_CLOCK] = 0.02};
+
 /* So that they adapt within a day or two to a move to a slower host. */
 #define QUIET_RISE_PER_HOUR 0.01
 
@@ -66,7 +70,7 @@ static double over_quiet(const struct figures *figures, enum slowdown_cause caus
     double reading = slowdown_reading(figures, cause), *best = &quiet->of[cause];
     if (figures_value(figures, "cmd.cpu_s") >= SHORTEST_REMEMBERED_S && reading > 0 &&
         (*best == 0 || reading < *best))
-        *best = reading;
+        *best = fmax(reading, *best * (1 - largest_fall[cause]));
     return *best > 0 ? fmax(reading / *best, 1) : 1;
 }
 

@@ -72,6 +72,18 @@ static void a_short_run_sets_no_record(void **state)
     assert_near(estimate(quiet_run, &quiet).factor, 1, 0);
 }
 
+static void a_faster_clock_is_believed_only_if_it_recurs(void **state)
+{
+    struct quiet_readings quiet = {0};
+    struct run fast = {1, 0, 0, 100, 3600, 3600};
+    estimate(quiet_run, &quiet);
+    estimate(fast, &quiet);
+    assert_near(estimate(quiet_run, &quiet).factor, 1.02, 0.001);
+    for (int i = 0; i < 10; i++)
+        estimate(fast, &quiet);
+    assert_near(estimate(quiet_run, &quiet).factor, 1.2, 1e-9);
+}
+
 static void only_the_cores_reading_is_required(void **state)
 {
     assert_true(after_a_quiet_run((struct run){1, 50, NAN, NAN, NAN, NAN}).factor > 1);
@@ -85,6 +97,7 @@ int main(void)
         cmocka_unit_test(more_cache_threads_or_vectors_are_no_excuse),
         cmocka_unit_test(a_first_run_blames_only_what_needs_no_history),
         cmocka_unit_test(a_short_run_sets_no_record),
+        cmocka_unit_test(a_faster_clock_is_believed_only_if_it_recurs),
         cmocka_unit_test(only_the_cores_reading_is_required),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
