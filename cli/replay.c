@@ -61,8 +61,6 @@ static int check_usage(char **operands, struct level_list *levels)
         return usage_error("name one load profile, as in 'prony replay load.json'");
     if (given.level && given.levels)
         return usage_error("give --level or --levels, not both");
-    if (!chosen && given.graduated)
-        chosen = GRADUATED_LEVELS;
     if (chosen && parse_levels(chosen, levels->percents, &levels->count) < 0)
         return usage_error("--level%s: %s", given.levels ? "s" : "", error_text());
     for (size_t i = 0; given.graduated && i < levels->count; i++)
@@ -98,7 +96,9 @@ static int complete_options(struct sweep *sweep, const struct machine_ranking *b
     const struct replay_result *baseline = baselines->count ? baselines->results : NULL;
     if (baseline && *duration_ns == 0 && baseline->duration_s > 0)
         *duration_ns = llround(baseline->duration_s * 1e9);
-    if (levels->count == 0 && baseline) {
+    if (levels->count == 0 && given.graduated && !(baseline && is_graduated(baseline))) {
+        parse_levels(GRADUATED_LEVELS, levels->percents, &levels->count);
+    } else if (levels->count == 0 && baseline) {
         given.graduated = is_graduated(baseline);
         for (; levels->count < baseline->level_count; levels->count++)
             levels->percents[levels->count] = given_level_pct(&baseline->levels[levels->count]);

@@ -142,6 +142,8 @@ static bool extend_ranges(struct machine_ranking *ranking, double load_pct, bool
     if (last && last->verdict == next.verdict && last->winner == next.winner) {
         last->to_pct = load_pct;
     } else {
+        if (last && last->verdict == TOO_CLOSE)
+            last->to_pct = load_pct; /* so that a win never starts where the ranges overlap */
         next.from_pct = last ? last->to_pct : load_pct;
         *PUSH(ranking->ranges, ranking->range_count) = next;
     }

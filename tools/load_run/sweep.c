@@ -88,19 +88,29 @@ static void choose_work(struct sweep *sweep)
         is_chosen = try_work_quantity(sweep, event);
 }
 
+/* Those that the replay itself took would rise with a slower core or memory. */
+static double original_cycles(const struct sweep *sweep, const struct level_report *report)
+{
+    struct load_level level;
+    if (report->level_pct == 0)
+        return 0;
+    if (load_level_at(sweep->profile, report->level_pct, &level) < 0)
+        return NAN;
+    double offered = rate_of_work(&level, USER_CYCLES) * report->seconds;
+    free(level.steps);
+    return offered * report->throughput_pct / report->level_pct;
+}
+
 static double work_done(const struct sweep *sweep, const struct level_report *report)
 {
     if (!sweep->work_name)
         return NAN;
-    double sum = 0;
-    for (size_t i = 0; i < report->outcome_count; i++) {
-        const struct load_outcome *outcome = &report->outcomes[i];
-        if (strcmp(sweep->work_name, prony_trigger_at(outcome->event)->name) == 0)
-            sum += load_result_events(&outcome->result);
-        else if (event_is_cpu_time(outcome->event) && strcmp(sweep->work_name, "cycles") == 0)
-            sum += load_result_events(&outcome->result) * report->clock_mhz / 1e3;
-    }
-    return sum / WORK_UNIT;
+    if (strcmp(sweep->work_name, "cycles") == 0)
+        return original_cycles(sweep, report);
+    for (size_t i = 0; i < report->outcome_count; i++)
+        if (strcmp(sweep->work_name, prony_trigger_at(report->outcomes[i].event)->name) == 0)
+            return load_result_events(&report->outcomes[i].result);
+    return 0;
 }
 
 static void add_figure(struct figures *figures, const struct meter_record *energy, const char *stem,
@@ -263,7 +273,7 @@ static void add_level(struct sweep *sweep, double level_pct, double given_pct,
     memcpy(report->outcomes, load->outcomes, sizeof report->outcomes);
     for (size_t i = 0; i < report->outcome_count; i++)
         report->reached &= report->outcomes[i].result.reached != 0;
-    report->work = work_done(sweep, report);
+    report->work = work_done(sweep, report) / WORK_UNIT;
     find_energy(report, &load->frames);
     compare_power(sweep, report);
     if (!sweep->signal)

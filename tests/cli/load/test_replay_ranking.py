@@ -58,6 +58,12 @@ def test_graduated_levels_are_shares_of_the_maximum(tmp_path: Path) -> None:
     assert result["score"]["value"] == pytest.approx(work / watts) and work > 0
 
 
+def test_a_graduated_baseline_gives_its_levels_to_a_graduated_run() -> None:
+    argv = ["--graduated", "--baseline", GOLDEN_RESULT, "--duration=100ms", "--workers=1"]
+    levels = prony_json("replay", GOLDEN, *argv)["levels"]
+    assert [level["of_maximum_pct"] for level in levels] == [100, 50, 0]
+
+
 def work_s(level: dict[str, Any]) -> float:
     return level["throughput_pct"] / 100 * level["wall_s"]
 
@@ -73,6 +79,16 @@ def test_work_is_the_originals_and_not_the_cycles(tmp_path: Path) -> None:
     half, full = json.loads(done.stdout)["levels"]
     assert work_s(half) / half["work_units"] == pytest.approx(0.5 / 0.09, rel=0.15)
     assert work_s(full) / full["work_units"] == pytest.approx(1 / 0.1, rel=0.15)
+
+
+def test_time_lost_to_memory_is_not_work(tmp_path: Path) -> None:
+    """These loads take far more than the cycles that they stand for, as on a slower memory."""
+    step = {"seconds": 0.2, "user-cycles": 2e7, "stall-cycles": 1e7, "l3-misses": 1e6}
+    document = {"prony_load": 2, "levels": [{"steps": [step]}]}
+    (profile := tmp_path / "load.json").write_text(json.dumps(document))
+    idle, full = prony_json("replay", profile, "--levels=0,100")["levels"]
+    assert idle["work_units"] == 0
+    assert 0 < full["work_units"] <= 1.001 * 0.2 * 2e7 / 1e9
 
 
 def test_only_work_that_was_done_counts(tmp_path: Path) -> None:
@@ -113,6 +129,14 @@ def test_the_winner_changes_where_the_curves_cross(tmp_path: Path) -> None:
     assert done.stdout == prony("view", *files).stdout
     assert "Score: 15.4 ms/J over 11 levels" in done.stdout and "Best score: large" in done.stdout
     assert (tmp_path / "page.html").read_text().startswith("<!DOCTYPE html>")
+
+
+def test_no_win_reaches_into_the_overlap(tmp_path: Path) -> None:
+    steep = write_result(tmp_path / "a.json", lambda load: 20 + load, levels=[0, 100])
+    flat = write_result(tmp_path / "b.json", lambda load: 70, levels=[0, 100])
+    below, _, above = prony_json("view", steep, flat)["ranges"]
+    assert (20 + below["to_pct"]) * 1.015 < 70 * 0.985
+    assert (20 + above["from_pct"]) * 0.985 > 70 * 1.015
 
 
 def test_machines_that_are_nearly_equal_have_no_winner(tmp_path: Path) -> None:
