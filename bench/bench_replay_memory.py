@@ -1,6 +1,6 @@
 """clone and replay with no PMU: the effect on neighbours, and the loss beside a memory hog
 
-Set WORKLOADS to run only some. xz and PostgreSQL were left out of all tuning."""
+Set WORKLOADS to run only some. No constant of the model is fitted to xz or PostgreSQL."""
 
 import json
 import os
@@ -19,10 +19,11 @@ from itertools import combinations
 from pathlib import Path
 from typing import Callable, Iterator, Optional, Sequence
 
-from harness import PRONY, Estimate, Unavailable, judge, need, note, program
+from harness import PRONY, Estimate, Unavailable, judge, need, note, output_of, program
 from replay_trial import await_true, calibrate_probe, scratch
 
-ROUNDS, SETTLE_S, WINDOW_S, CLONE_S = 30, 0.015, 0.04, 4
+ROUNDS, MIN_ROUNDS, PATIENCE_S, SAME_DIE_NS = 30, 6, 55, 120
+SETTLE_S, WINDOW_S, CLONE_S = 0.015, 0.04, 4
 STEADY = shlex.quote(str(program("steady_work")))
 
 # A replay fires its triggers in proportion, so these faults show its progress from outside.
@@ -114,6 +115,8 @@ def started(workload: Workload, cpu: int, directory: Path) -> Iterator[Task]:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGTERM)
                 os.killpg(process.pid, signal.SIGCONT)
+    if workload.script is POSTGRES:
+        await_true(lambda: not (directory / "data/postmaster.pid").exists())
 
 
 def rates_of(*tasks: Task) -> list[float]:
@@ -165,11 +168,31 @@ def run_round(subjects: dict[str, Task], neighbours: dict[str, Task], dice: rand
     return rates
 
 
+def share_a_die(cpus: Sequence[int]) -> bool:
+    return float(output_of(program("line_transfer"), *cpus[:2])) < SAME_DIE_NS
+
+
+def rounds_on_one_die(cpus: Sequence[int], one_round: Callable[[], Round]) -> list[Round]:
+    """On separate dies, two CPUs hardly contend, and any replay would pass. A host tends to bring
+    idle ones together."""
+    rounds: list[Round] = []
+    deadline = time.monotonic() + PATIENCE_S
+    while len(rounds) < ROUNDS and time.monotonic() < deadline:
+        if share_a_die(cpus):
+            rates = one_round()
+            rounds += [rates] * share_a_die(cpus)
+        else:
+            time.sleep(0.02)
+    if len(rounds) < MIN_ROUNDS:
+        raise Unavailable("the first two CPUs rarely share their last level of cache")
+    return rounds
+
+
 def try_workload(
-    workload: Workload, cpu: int, neighbours: dict[str, Task], directory: Path
+    workload: Workload, cpus: Sequence[int], neighbours: dict[str, Task], directory: Path
 ) -> list[Round]:
     with ExitStack() as stack:
-        original = stack.enter_context(started(workload, cpu, directory))
+        original = stack.enter_context(started(workload, cpus[0], directory))
         subjects = {"original": original, "again": original}
         for name, options in (
             ("replay", [f"--duration={CLONE_S}s"]),
@@ -177,9 +200,11 @@ def try_workload(
         ):
             profile = directory / f"{name}.json"
             clone(original, workload, profile, *options)
-            subjects[name] = stack.enter_context(started(flat_out_replay(profile), cpu, directory))
-        dice = random.Random(1)
-        return [run_round(subjects, neighbours, dice) for _ in range(ROUNDS)]
+            subjects[name] = stack.enter_context(
+                started(flat_out_replay(profile), cpus[0], directory)
+            )
+        rounds = rounds_on_one_die(cpus, partial(run_round, subjects, neighbours, random.Random(1)))
+    return rounds
 
 
 def speed(rounds: Sequence[Round], name: str, beside: str) -> float:
@@ -220,6 +245,7 @@ def loss_error(subject: str, results: Sequence[Sequence[Round]]) -> float:
 
 
 def describe(rounds: Sequence[Round]) -> None:
+    note(f"{len(rounds)} rounds")
     for subject in "original", "again", "replay", "unprobed":
         stream, chase = (slowdown_pct(rounds, subject, name) for name in ("stream", "chase"))
         loss = loss_pct(rounds, subject)
@@ -284,18 +310,17 @@ def measure(workloads: dict[str, Workload]) -> dict[str, list[Round]]:
     with scratch() as directory, ExitStack() as stack:
         write_text(directory / "text")
 
-        # A host moves a virtual CPU whenever it wakes, so neither is ever left idle.
-        for cpu in cpus[:2]:
-            idler = Workload(f"exec chrt --idle 0 {STEADY} registers 64")
-            stack.enter_context(stack.enter_context(started(idler, cpu, directory)).resumed())
         neighbours = {
             name: stack.enter_context(started(workload, cpus[1], directory))
             for name, workload in NEIGHBOURS.items()
         }
         for name, workload in workloads.items():
             note(f"{name}:")
-            results[name] = try_workload(workload, cpus[0], neighbours, directory)
-            describe(results[name])
+            try:
+                results[name] = try_workload(workload, cpus, neighbours, directory)
+                describe(results[name])
+            except Unavailable as lack:
+                note(f"left out of every figure below: {lack}")
     return results
 
 

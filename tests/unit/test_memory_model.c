@@ -95,6 +95,14 @@ static void each_reference_load_is_recognised(void **state)
     require(step.rates[PRONY_L3_MISSES] < 1e4);
 }
 
+static void a_stream_is_recognised_while_l3_keeps_lines_longer(void **state)
+{
+    explain((struct memory_evidence){{55200, 4400}, 1, 1, 1, 1e9});
+    assert_near(step.rates[PRONY_MEM_READ], 4e8 * 64, 1e9);
+    explain((struct memory_evidence){{55200, 4400}, 0.7, 1, 1, 1e9});
+    require(step.rates[PRONY_MEM_READ] < 1e8 * 64 * 1.1);
+}
+
 static void a_neighbours_traffic_is_not_the_workloads(void **state)
 {
     struct eviction_rates beside_hog = {200, 5000};
@@ -142,6 +150,7 @@ int main(void)
         cmocka_unit_test(rates_are_proportional_to_the_evictions),
         cmocka_unit_test(an_incomplete_curve_names_its_cause),
         cmocka_unit_test(each_reference_load_is_recognised),
+        cmocka_unit_test(a_stream_is_recognised_while_l3_keeps_lines_longer),
         cmocka_unit_test(a_neighbours_traffic_is_not_the_workloads),
         cmocka_unit_test(siblings_share_their_evictions),
         cmocka_unit_test(any_evidence_gives_a_valid_level),

@@ -37,9 +37,10 @@ int eviction_curve_check(const struct eviction_curve *curve)
         return 0;
     if (curve->attempts < 2 * MIN_TRIALS * DELAY_BINS)
         return fail(-ENODATA, "the probe found the workload running for too short a time");
-    return fail(-EBUSY, curve->rejected > curve->attempts / 2
-                            ? "another guest kept using the core, and so its caches"
-                            : "the probe could not wake up on time");
+    return fail(-EBUSY,
+                curve->rejected > curve->attempts / 2
+                    ? "another guest kept using the core, and so its caches"
+                    : "the probe could not wake up on time; as root it gets real-time priority");
 }
 
 double eviction_curve_hit_ns(const struct eviction_curve *curve, size_t first, size_t last)
@@ -181,7 +182,10 @@ static void *probe_main(void *argument)
     bool is_visited[MAX_CPUS] = {0};
     int64_t due_ns = 0, used_ns = 0;
     int current = -1;
-    request_short_time_slice();
+
+    /* Among several runnable threads, the fair scheduler makes one that has just run wait. */
+    if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){1}) != 0)
+        request_short_time_slice();
     prctl(PR_SET_TIMERSLACK, 1UL);
 
     for (double phase = 0; !probe->is_stopping;) {

@@ -12,12 +12,24 @@
 /* Loads that would fill this much of the time one after another are all taken to be waited for. */
 #define EXPOSED_SHARE 0.6
 
+/* A buffer hits in L3 if it is this many times the size of L2, and is reused this soon. */
+#define MIN_L2_MULTIPLE 2
+#define L3_SURVIVAL_S   1e-3
+
 /* Less is within the noise, and not worth a replay's buffers. */
 #define MIN_STALL_SHARE 0.005
 
 /* The error of an eviction rate, as a factor; and how much further a range extends. */
 #define RATE_TOLERANCE 1.1
 #define RANGE_MARGIN   1.5
+
+/* The probe cannot tell other guests' traffic from the workload's. A range allows for this share of
+ * the reference stream. */
+#define NEIGHBOURS_STREAM_SHARE 0.25
+
+/* An L3 adapts its replacement policy, and may keep lines this many times as long as it did during
+ * the calibration. */
+#define MAX_RETENTION 4
 
 /* A process with less user time may be copying files, which are not in its resident set. */
 #define SELF_CONTAINED_USER_SHARE 0.9
@@ -44,19 +56,27 @@ static struct eviction_rates rates_of(const struct probe_calibration *calibratio
 }
 
 /* The evictions that one thread of the workload caused, if the background was `background` times as
- * strong as during the calibration. */
+ * strong as during the calibration, and L3 kept the probe's lines `retention` times as long. */
 static struct eviction_rates own_evictions(const struct probe_calibration *calibration,
                                            const struct memory_evidence *evidence,
-                                           double background)
+                                           double background, double retention)
 {
     struct eviction_rates own = above_background(calibration, evidence->evictions, background),
                           stream = rates_of(calibration, STREAM);
     own.l2 /= fmax(1, evidence->busy_share);
     own.l3 /= fmax(1, evidence->busy_share);
 
+    /* What is too fast for a chase in L3 is a stream, if L3's policy can have hidden it. But the
+     * kernel's code and buffers fill L2 as fast without coming from memory. */
+    bool is_self_contained = evidence->user_share > SELF_CONTAINED_USER_SHARE;
+    double chase_l2 = rates_of(calibration, CHASE_IN_L3).l2;
+    double streamed = is_self_contained && stream.l2 > chase_l2
+                          ? (own.l2 - chase_l2) / (stream.l2 - chase_l2)
+                          : 0;
+    own.l3 = fmax(retention * own.l3, fmin(MAX_RETENTION * own.l3, streamed * stream.l3));
+
     /* Other cores evict from L3 too, but the thread's own lines must have passed through L2. */
-    bool fits_l3 = evidence->resident_bytes < calibration->l3_bytes / 2 &&
-                   evidence->user_share > SELF_CONTAINED_USER_SHARE;
+    bool fits_l3 = evidence->resident_bytes < calibration->l3_bytes / 2 && is_self_contained;
     own.l3 = fits_l3 ? 0 : fmin(own.l3, RATE_TOLERANCE * own.l2 * stream.l3 / stream.l2);
     return own;
 }
@@ -116,26 +136,36 @@ static double traffic_of(const struct probe_calibration *calibration, struct loa
                          lines_of(calibration, mix, STREAM) * (1 + STREAM_WRITTEN_SHARE));
 }
 
+/* The bytes that one worker's hits touch before its lines would have left L3. */
+static double bytes_kept_in_l3(const struct probe_calibration *calibration,
+                               const struct memory_evidence *evidence, struct load_mix mix)
+{
+    return lines_of(calibration, mix, CHASE_IN_L3) * fmin(evidence->busy_share, 1) * LINE_BYTES *
+           L3_SURVIVAL_S;
+}
+
 /* The probe tells only which levels overflow, so the resident set gives the other bound. */
 static struct probed_estimate estimate_footprint(const struct probe_calibration *calibration,
                                                  const struct memory_evidence *evidence,
-                                                 size_t workers)
+                                                 struct load_mix mix, size_t workers)
 {
     double l2 = calibration->l2_bytes, l3 = calibration->l3_bytes / (double)workers;
     if (evidence->evictions.l2 < rates_of(calibration, CHASE_IN_MEMORY).l2 / 4)
         return (struct probed_estimate){l2 / 2, 0, l2};
 
-    /* A replay's buffer must be twice the size of L2 to miss it. */
-    double high = fmax(2 * l2, fmin(l2 + l3, evidence->resident_bytes));
-    return (struct probed_estimate){sqrt(2 * l2 * high), l2, high};
+    double least = MIN_L2_MULTIPLE * l2,
+           high = fmax(least, fmin(l2 + l3, evidence->resident_bytes));
+    double kept = fmax(least, bytes_kept_in_l3(calibration, evidence, mix));
+    return (struct probed_estimate){fmin(sqrt(least * high), kept), l2, high};
 }
 
 static void fill_estimates(const struct probe_calibration *calibration,
                            const struct memory_evidence *evidence, struct load_mix mix,
                            struct load_level *level)
 {
-    struct eviction_rates least = own_evictions(calibration, evidence, 3),
-                          most = own_evictions(calibration, evidence, 0);
+    struct eviction_rates least = own_evictions(calibration, evidence, 3, 1),
+                          most = own_evictions(calibration, evidence, 0, MAX_RETENTION);
+    least.l3 = fmax(0, least.l3 - NEIGHBOURS_STREAM_SHARE * rates_of(calibration, STREAM).l3);
     double margin = RANGE_MARGIN / fmin(evidence->busy_share, 1), cpus = evidence->busy_cpus;
     struct load_mix least_dependent = feasible_mix(calibration, least, 1, 1);
     double stall = 100 * stall_share(mix), traffic = cpus * traffic_of(calibration, mix);
@@ -150,7 +180,8 @@ static void fill_estimates(const struct probe_calibration *calibration,
         fmin(traffic, cpus * traffic_of(calibration, least_dependent)) / RANGE_MARGIN,
         fmax(traffic, cpus * traffic_of(calibration, mix_for(calibration, most, 0))) * margin,
     };
-    level->estimates[CACHE_FOOTPRINT] = estimate_footprint(calibration, evidence, level->workers);
+    level->estimates[CACHE_FOOTPRINT] =
+        estimate_footprint(calibration, evidence, mix, level->workers);
     level->is_probed = true;
 }
 
@@ -158,11 +189,15 @@ void memory_model_apply(const struct probe_calibration *calibration,
                         const struct memory_evidence *evidence, struct load_level *level)
 {
     /* The less time the loads would fill, the more other work there is to hide them behind. */
-    struct eviction_rates own = own_evictions(calibration, evidence, 1);
+    struct eviction_rates own = own_evictions(calibration, evidence, 1, 1);
     double dependent = fmin(1, stall_share(mix_for(calibration, own, 1)) / EXPOSED_SHARE);
     double user = evidence->user_share;
     double max_share = fmax(0, MAX_STALL_SHARE * user - USER_TIME_OF_SYSTEM_TIME * (1 - user));
     struct load_mix mix = feasible_mix(calibration, own, dependent, max_share);
+
+    /* Rare hits would come round to each line too late, and be misses in a replay. */
+    if (bytes_kept_in_l3(calibration, evidence, mix) < MIN_L2_MULTIPLE * calibration->l2_bytes)
+        mix.shares[CHASE_IN_L3] = 0;
     fill_estimates(calibration, evidence, mix, level);
     if (stall_share(mix) < MIN_STALL_SHARE)
         return;
