@@ -113,6 +113,15 @@ static void a_neighbours_traffic_is_not_the_workloads(void **state)
     require(step.rates[PRONY_MEM_READ] == 0 && step.rates[PRONY_L3_HITS] > 0);
 }
 
+static void a_pipes_copies_are_not_taken_for_stalls(void **state)
+{
+    struct eviction_rates from_l2 = {20000, 150};
+    require(!explain((struct memory_evidence){from_l2, 0.7, 1, 1, 3e6}).is_probed);
+    require(step.rates[STALL_CYCLES] == 0 && step.rates[PRONY_L3_HITS] == 0);
+    require(explain((struct memory_evidence){from_l2, 1, 1, 1, 3e6}).is_probed);
+    require(explain((struct memory_evidence){{55200, 17100}, 0.7, 1, 1, 1e9}).is_probed);
+}
+
 static void siblings_share_their_evictions(void **state)
 {
     explain((struct memory_evidence){{200 + 2 * 7000, 100 + 2 * 1200}, 1, 2, 2, 1e9});
@@ -152,6 +161,7 @@ int main(void)
         cmocka_unit_test(each_reference_load_is_recognised),
         cmocka_unit_test(a_stream_is_recognised_while_l3_keeps_lines_longer),
         cmocka_unit_test(a_neighbours_traffic_is_not_the_workloads),
+        cmocka_unit_test(a_pipes_copies_are_not_taken_for_stalls),
         cmocka_unit_test(siblings_share_their_evictions),
         cmocka_unit_test(any_evidence_gives_a_valid_level),
     };

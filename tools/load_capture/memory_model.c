@@ -34,6 +34,9 @@
 /* A process with less user time may be copying files, which are not in its resident set. */
 #define SELF_CONTAINED_USER_SHARE 0.9
 
+/* A range of the stall time from here to 100% says nothing. */
+#define NEGLIGIBLE_STALL_PCT 5
+
 enum { BISECTIONS = 20 };
 
 /* The share of the CPU time spent in each reference load. */
@@ -182,7 +185,15 @@ static void fill_estimates(const struct probe_calibration *calibration,
     };
     level->estimates[CACHE_FOOTPRINT] =
         estimate_footprint(calibration, evidence, mix, level->workers);
-    level->is_probed = true;
+}
+
+/* The kernel's copies evict as many lines as user code that waits for each load. Replaying them as
+ * such loads would turn a pipeline into a program that depends on memory. */
+static bool may_be_the_kernels(const struct memory_evidence *evidence,
+                               const struct probed_estimate *stall)
+{
+    return evidence->user_share <= SELF_CONTAINED_USER_SHARE && stall->low < NEGLIGIBLE_STALL_PCT &&
+           stall->high >= 100;
 }
 
 void memory_model_apply(const struct probe_calibration *calibration,
@@ -199,7 +210,8 @@ void memory_model_apply(const struct probe_calibration *calibration,
     if (bytes_kept_in_l3(calibration, evidence, mix) < MIN_L2_MULTIPLE * calibration->l2_bytes)
         mix.shares[CHASE_IN_L3] = 0;
     fill_estimates(calibration, evidence, mix, level);
-    if (stall_share(mix) < MIN_STALL_SHARE)
+    level->is_probed = !may_be_the_kernels(evidence, &level->estimates[STALL_PCT]);
+    if (!level->is_probed || stall_share(mix) < MIN_STALL_SHARE)
         return;
 
     double mean_cycles = load_level_mean(level).rates[USER_CYCLES];

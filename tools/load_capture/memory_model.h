@@ -14,6 +14,7 @@ struct memory_evidence {
 };
 
 /* Adds the loads, the streams and the cycles that they replace to each step of the level, in
- * proportion to its user time, and fills the level's estimates. */
+ * proportion to its user time, and fills the level's estimates. It leaves `is_probed` false, and
+ * the steps as they are, if the evictions may all be the kernel's. */
 void memory_model_apply(const struct probe_calibration *calibration,
                         const struct memory_evidence *evidence, struct load_level *level);

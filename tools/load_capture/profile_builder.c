@@ -155,7 +155,8 @@ static const char *add_probed_memory(const struct profile_builder *builder,
     struct memory_evidence evidence = {trace->evictions, user / cpus, busy_share, cpus,
                                        trace->resident_bytes};
     memory_model_apply(&trace->calibration, &evidence, level);
-    return NULL;
+    return level->is_probed ? NULL
+                            : "the probe cannot tell its loads from the kernel's work for it";
 }
 
 static void warn_of_memory(const struct profile_builder *builder, const char *probe_failure,
