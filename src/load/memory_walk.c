@@ -230,6 +230,7 @@ void walk_choose_fastest_read(struct memory_walk *walk, struct prony_trigger_set
     walk->kernels = best->kernels;
     walk->touch = best->kernels->read;
     layout_sequential(walk, lines, best->streams);
+    visit(walk, walk->touch, lines); /* or the first reads would hit what the trials left cached */
 }
 
 int walk_open_chase(void *walk, struct prony_trigger_setup *setup)
