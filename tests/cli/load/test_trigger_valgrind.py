@@ -51,7 +51,7 @@ def test_branch_misses(tmp_path):
         ("l3-hits", 2e6, "--variant simd --pattern stride"),
         ("l3-misses", 1e6, ""),
         ("l3-misses", 1e6, "--variant simd --pattern random"),
-        ("mem-read", 128e6, ""),
+        ("mem-read", 128e6, "--variant simd"),
         ("mem-write", 128e6, ""),
         ("mem-write", 128e6, "--variant c --pattern stride"),
     ],
@@ -63,6 +63,17 @@ def test_caches_and_memory(tmp_path, event, count, options):
         for argv in (["trigger", event, "--count", int(asked)] for asked in (1, count))
     )
     assert long[event] - short[event] == pytest.approx(count, rel=0.01)
+
+
+def test_mem_read_with_the_streams_that_it_chose(tmp_path):
+    """The two runs may choose differently, and so differ by a cache's worth in their start-up."""
+    calibrate("trigger", "l3-hits", "--count", 1)
+    count = 20 * cache_bytes(3)
+    short, long = (
+        under_cachegrind(tmp_path, "trigger", "mem-read", "--count", asked)["mem-read"]
+        for asked in (1, count)
+    )
+    assert long - short == pytest.approx(count, abs=cache_bytes(3))
 
 
 @pytest.mark.parametrize(
