@@ -58,6 +58,11 @@ static struct eviction_rates rates_of(const struct probe_calibration *calibratio
     return above_background(calibration, calibration->loads[load].evictions, 1);
 }
 
+static bool is_self_contained(const struct memory_evidence *evidence)
+{
+    return evidence->user_share > SELF_CONTAINED_USER_SHARE;
+}
+
 /* The evictions that one thread of the workload caused, if the background was `background` times as
  * strong as during the calibration, and L3 kept the probe's lines `retention` times as long. */
 static struct eviction_rates own_evictions(const struct probe_calibration *calibration,
@@ -71,15 +76,15 @@ static struct eviction_rates own_evictions(const struct probe_calibration *calib
 
     /* What is too fast for a chase in L3 is a stream, if L3's policy can have hidden it. But the
      * kernel's code and buffers fill L2 as fast without coming from memory. */
-    bool is_self_contained = evidence->user_share > SELF_CONTAINED_USER_SHARE;
     double chase_l2 = rates_of(calibration, CHASE_IN_L3).l2;
-    double streamed = is_self_contained && stream.l2 > chase_l2
+    double streamed = is_self_contained(evidence) && stream.l2 > chase_l2
                           ? (own.l2 - chase_l2) / (stream.l2 - chase_l2)
                           : 0;
     own.l3 = fmax(retention * own.l3, fmin(MAX_RETENTION * own.l3, streamed * stream.l3));
 
     /* Other cores evict from L3 too, but the thread's own lines must have passed through L2. */
-    bool fits_l3 = evidence->resident_bytes < calibration->l3_bytes / 2 && is_self_contained;
+    bool fits_l3 =
+        evidence->resident_bytes < calibration->l3_bytes / 2 && is_self_contained(evidence);
     own.l3 = fits_l3 ? 0 : fmin(own.l3, RATE_TOLERANCE * own.l2 * stream.l3 / stream.l2);
     return own;
 }
@@ -192,8 +197,7 @@ static void fill_estimates(const struct probe_calibration *calibration,
 static bool may_be_the_kernels(const struct memory_evidence *evidence,
                                const struct probed_estimate *stall)
 {
-    return evidence->user_share <= SELF_CONTAINED_USER_SHARE && stall->low < NEGLIGIBLE_STALL_PCT &&
-           stall->high >= 100;
+    return !is_self_contained(evidence) && stall->low < NEGLIGIBLE_STALL_PCT && stall->high >= 100;
 }
 
 void memory_model_apply(const struct probe_calibration *calibration,
