@@ -81,6 +81,14 @@ const struct cpu *machine_cpu(const struct machine *machine, unsigned id)
                    sizeof *machine->cpus, compare_ids);
 }
 
+size_t machine_allowed_cpus(const struct machine *machine)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < machine->cpu_count; i++)
+        count += machine->cpus[i].allowed;
+    return count;
+}
+
 const char *machine_name(const struct machine *machine)
 {
     const char *name = machine->identity.model_name;

@@ -34,6 +34,9 @@ void machine_identify(struct machine *machine);
 /* NULL for a CPU that is not online. */
 const struct cpu *machine_cpu(const struct machine *machine, unsigned id);
 
+/* How many CPUs this process may run on. */
+size_t machine_allowed_cpus(const struct machine *machine);
+
 /* The model's name, or the nearest thing to one. NULL where nothing is known. */
 const char *machine_name(const struct machine *machine);
 

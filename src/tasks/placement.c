@@ -15,10 +15,7 @@ struct cpu_rank {
 
 unsigned usable_cpu_count(const struct machine *machine)
 {
-    unsigned count = 0;
-    for (size_t i = 0; i < machine->cpu_count; i++)
-        count += machine->cpus[i].allowed;
-
+    unsigned count = (unsigned)machine_allowed_cpus(machine);
     struct cgroup group;
     double quota = cgroup_of_process(0, "cpu", &group) == 0 ? cgroup_find_quota(&group) : 0;
     if (quota > 0 && quota < count)

@@ -35,14 +35,6 @@ void machine_info_close(struct machine_info *info)
     machine_close(&info->machine);
 }
 
-static size_t allowed_cpus(const struct machine *machine)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < machine->cpu_count; i++)
-        count += machine->cpus[i].allowed;
-    return count;
-}
-
 static json_t *source_to_json(const struct machine_info *info, const struct source_context *context)
 {
     bool available = context->status == 0;
@@ -82,11 +74,11 @@ json_t *machine_info_to_json(const struct machine_info *info)
         json_array_append_new(sources, source_to_json(info, context));
 
     json_t *cpu = cpu_to_json(info);
-    json_t *topology =
-        json_pack("{s:i, s:i, s:i, s:i, s:i, s:i, s:i}", "cpus", (int)machine->cpu_count,
-                  "allowed_cpus", (int)allowed_cpus(machine), "cores", (int)machine->core_count,
-                  "l3caches", (int)machine->l3cache_count, "dies", (int)machine->die_count,
-                  "packages", (int)machine->package_count, "numa_nodes", (int)machine->numa_count);
+    json_t *topology = json_pack(
+        "{s:i, s:i, s:i, s:i, s:i, s:i, s:i}", "cpus", (int)machine->cpu_count, "allowed_cpus",
+        (int)machine_allowed_cpus(machine), "cores", (int)machine->core_count, "l3caches",
+        (int)machine->l3cache_count, "dies", (int)machine->die_count, "packages",
+        (int)machine->package_count, "numa_nodes", (int)machine->numa_count);
     return must(json_pack("{s:o, s:o, s:o}", "cpu", cpu, "topology", topology, "sources", sources));
 }
 
@@ -144,8 +136,8 @@ static void print_machine(FILE *stream, const struct machine_info *info)
     print_turbo(stream, &info->turbo);
 
     char allowed[40] = "";
-    if (allowed_cpus(machine) < machine->cpu_count)
-        text_format(allowed, sizeof allowed, " (%zu allowed)", allowed_cpus(machine));
+    if (machine_allowed_cpus(machine) < machine->cpu_count)
+        text_format(allowed, sizeof allowed, " (%zu allowed)", machine_allowed_cpus(machine));
     print_row(stream, NULL, "topology",
               text_new("%zu CPU%s%s, %zu core%s, %zu L3 cache%s, %zu package%s, %zu NUMA node%s",
                        COUNTED(machine->cpu_count), allowed, COUNTED(machine->core_count),

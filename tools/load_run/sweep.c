@@ -13,6 +13,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define MIN_REPORTED_S 0.05
 
@@ -316,8 +317,7 @@ static int count_allowed_cpus(size_t *count)
     int status = machine_open(&machine);
     if (status < 0)
         return status;
-    for (size_t i = 0; i < machine.cpu_count && *count < MAX_WORKERS; i++)
-        *count += machine.cpus[i].allowed;
+    *count = MIN(machine_allowed_cpus(&machine), MAX_WORKERS);
     machine_close(&machine);
     return 0;
 }

@@ -91,9 +91,7 @@ static void *run_governor(void *context)
         if (!wait_for_wakeup(self, wakeups, SECOND))
             return NULL;
 
-    struct poll_state state = {0};
-    for (size_t i = 0; i < self->machine->cpu_count; i++)
-        state.workers += self->machine->cpus[i].allowed;
+    struct poll_state state = {.workers = (unsigned)machine_allowed_cpus(self->machine)};
     state.workers = clamp(state.workers, 1, MAX_GOVERNED_WORKERS);
     struct prony_governor_options options = {.size = sizeof options, .name = "throttle"};
     if (governor_open_on(self->machine, state.workers, NULL, &options, &state.governor) < 0) {
